@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.25)
+project(hodo VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Count, sample and trace programs on Linux")
+
+option(HODO_BUILD_COMMAND "Build the hodo command, not only the library that programs link" ${PROJECT_IS_TOP_LEVEL})
+option(HODO_BUILD_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(HODO_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(HODO_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+include(GNUInstallDirs)
+include(cmake/HodoDependencies.cmake)
+include(cmake/HodoTargets.cmake)
+
+add_subdirectory(src)
+if(HODO_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+endif()
+if(HODO_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

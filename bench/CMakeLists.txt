@@ -1,0 +1,1 @@
+# Programs that the scripts in this folder time.

@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# What every benchmark script uses. Source it after `set -euo pipefail`.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+bin=${HODO_BIN:-$root/build/release/bin}
+data=${HODO_BENCH_DATA:-$root/build/bench-data}
+perf=$("$root/tools/peer-perf" 2>/dev/null)
+export root bin data perf hodo=$bin/hodo
+mkdir -p "$data"
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# recordings SCALE: prints the folder of tools/make-recordings' files at that scale, making them first if need be.
+recordings() {
+  local folder=$data/rec$1
+  if [[ ! -e $folder/done ]]; then
+    PERF=$perf "$root/tools/make-recordings" "$folder" "$1" >&2
+    touch "$folder/done"
+  fi
+  echo "$folder"
+}
+
+# measure COMMAND: prints its median wall time in seconds and its peak resident memory in MB. Output is discarded.
+# The first run gives the memory, and also the time if it takes over three seconds.
+measure() {
+  local seconds kilobytes
+  /usr/bin/time -f '%e %M' -o "$scratch/time" bash -c "exec $1" >/dev/null 2>"$scratch/errors" ||
+    { cat "$scratch/errors" >&2 && return 1; }
+  read -r seconds kilobytes <"$scratch/time"
+  if ((${seconds%.*} < 3)); then
+    hyperfine -N --min-runs 3 --max-runs 200 --export-json "$scratch/runs.json" "$1" >/dev/null 2>&1
+    seconds=$(jq '.results[0].median' "$scratch/runs.json")
+  fi
+  echo "$seconds $((kilobytes / 1024))"
+}
+
+# ratio WORK TARGET PEER_VALUE OUR_VALUE UNIT [NOTE]: prints one row. Less is better; TARGET is the least ratio wanted.
+ratio() {
+  awk -v work="$1" -v target="$2" -v peer="$3" -v ours="$4" -v unit="$5" -v note="${6-}" 'BEGIN {
+    ratio = peer / ours
+    printf "%-52s peer %9.4g %-3s hodo %9.4g %-3s %7.2fx  target %4sx %-6s %s\n",
+      work, peer, unit, ours, unit, ratio, target, (ratio >= target ? "met" : "MISSED"), note
+  }'
+}
+
+# compare WORK TARGET PEER_COMMAND OUR_COMMAND: times both and prints the row. The commands use no shell syntax.
+compare() {
+  local theirs ours
+  theirs=$(measure "$3")
+  ours=$(measure "$4")
+  ratio "$1" "$2" "${theirs% *}" "${ours% *}" s "${theirs#* } MB against ${ours#* } MB"
+}
+
+# figure WORK TEXT: prints a row for a measurement that has no peer.
+figure() { printf '%-52s %s\n' "$1" "$2"; }
+
+# same WHAT PEER_RESULT OUR_RESULT: stops the benchmark unless both did the same work.
+same() {
+  [[ -n $2 && $2 == "$3" ]] && return
+  printf 'bench: %s differ\n  peer: %s\n  hodo: %s\n' "$1" "$2" "$3" >&2
+  exit 1
+}

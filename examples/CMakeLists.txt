@@ -1,0 +1,1 @@
+# Each example is built and run by the tests.

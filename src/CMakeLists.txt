@@ -1,0 +1,62 @@
+# The folders that programs link: no elfutils, Zydis, zstd or Abseil.
+hodo_component(base USES fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS HODO_VERSION="${PROJECT_VERSION}")
+
+hodo_component(kernel USES hodo_base)
+
+hodo_component(events USES hodo_base ${CMAKE_DL_LIBS})
+
+hodo_component(metrics USES hodo_events)
+
+hodo_component(counting USES hodo_kernel hodo_events hodo_metrics)
+
+hodo_component(regions USES hodo_counting)
+
+hodo_component(perfdata_write FOLDERS perfdata/write USES hodo_base)
+
+hodo_component(sampling USES hodo_kernel hodo_events hodo_perfdata_write)
+
+set(runtime_objects base kernel events metrics counting regions perfdata_write sampling)
+list(TRANSFORM runtime_objects REPLACE "(.+)" "$<TARGET_OBJECTS:hodo_\\1>")
+add_library(libhodo SHARED ${runtime_objects})
+add_library(hodo::hodo ALIAS libhodo)
+set_target_properties(libhodo PROPERTIES OUTPUT_NAME hodo EXPORT_NAME hodo LINKER_LANGUAGE CXX
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_include_directories(libhodo INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(libhodo PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(libhodo PRIVATE LINKER:--gc-sections LINKER:--as-needed)
+
+if(NOT HODO_BUILD_COMMAND)
+  return()
+endif()
+
+hodo_component(perfdata USES hodo_base absl::flat_hash_map PkgConfig::zstd PkgConfig::traceevent)
+
+hodo_component(symbols FOLDERS symbols symbols/dwarf
+               USES hodo_base absl::flat_hash_map PkgConfig::elfutils PkgConfig::deflate PkgConfig::zstd ${HODO_IBERTY})
+
+hodo_component(recorder USES hodo_kernel hodo_events hodo_sampling hodo_perfdata hodo_perfdata_write)
+
+hodo_component(unwind USES hodo_base absl::flat_hash_map)
+
+hodo_component(pt USES hodo_base absl::flat_hash_map ${HODO_ZYDIS})
+
+hodo_component(replay FOLDERS replay replay/trace USES hodo_perfdata hodo_symbols hodo_unwind hodo_pt)
+
+hodo_component(profile USES hodo_replay hodo_metrics)
+
+hodo_component(output FOLDERS output output/script USES hodo_profile hodo_counting hodo_regions PkgConfig::deflate)
+
+hodo_component(cli USES hodo_output hodo_recorder)
+
+file(GLOB commands CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/cli cli/*_command.cpp)
+list(TRANSFORM commands REPLACE "(.*)_command.cpp" "HODO_COMMAND(\\1)\n")
+list(JOIN commands "" commands)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/commands.inc CONTENT "${commands}")
+
+add_executable(hodo main.cpp)
+hodo_target_defaults(hodo)
+target_include_directories(hodo PRIVATE ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(hodo PRIVATE hodo_cli)
+target_link_options(hodo PRIVATE LINKER:--gc-sections)

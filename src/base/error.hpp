@@ -1,0 +1,23 @@
+#pragma once
+
+#include <hodo/error.hpp>
+#include <string>
+
+namespace hodo {
+
+/// The user's flags make no sense; the command exits with status 2.
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The reader of our output has gone; the command ends quietly.
+class ClosedPipe : public Error {
+ public:
+  ClosedPipe() : Error{"cannot write", "the pipe was closed"} {}
+};
+
+/// An error for a failed system call, with the usual remedy for that `errno` unless one is given.
+[[nodiscard]] Error system_error(const std::string& failure, int code, std::string remedy = {});
+
+}  // namespace hodo

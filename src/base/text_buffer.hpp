@@ -1,0 +1,94 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+namespace hodo {
+
+/// Text under construction. Every call but `print` is cheap enough to make once per sample.
+class TextBuffer {
+ public:
+  TextBuffer() = default;
+  TextBuffer(TextBuffer&& other) noexcept { swap(other); }
+  TextBuffer& operator=(TextBuffer&& other) noexcept {
+    swap(other);
+    return *this;
+  }
+
+  [[nodiscard]] std::string_view view() const { return {data_.get(), size_}; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+  void clear() { size_ = 0; }
+  void truncate(std::size_t size) { size_ = std::min(size, size_); }
+
+  /// Room for `count` more characters. Write there, then `advance` by as many as were used.
+  [[nodiscard]] char* reserve(std::size_t count) {
+    if (count >= capacity_ - size_) [[unlikely]]
+      grow(count);
+    return data_.get() + size_;
+  }
+  void advance(std::size_t count) { size_ += count; }
+
+  void append(char character) {
+    *reserve(1) = character;
+    ++size_;
+  }
+  void append(std::string_view text) {
+    std::copy_n(text.data(), text.size(), reserve(text.size()));
+    size_ += text.size();
+  }
+  void fill(std::size_t count, char character = ' ') {
+    std::memset(reserve(count), character, count);
+    size_ += count;
+  }
+  /// `text` at the right of a field of `width` bytes, or at its left.
+  void right(std::string_view text, std::size_t width, char padding = ' ') {
+    if (text.size() < width) fill(width - text.size(), padding);
+    append(text);
+  }
+  void left(std::string_view text, std::size_t width) {
+    append(text);
+    if (text.size() < width) fill(width - text.size());
+  }
+
+  template <class Integer>
+  void decimal(Integer value, std::size_t width = 0, char padding = ' ') {
+    char digits[24];
+    right({digits, std::to_chars(digits, digits + sizeof digits, value).ptr}, width, padding);
+  }
+  void hex(std::uint64_t value, std::size_t width = 0, char padding = ' ') {
+    const auto count = static_cast<std::size_t>(67 - std::countl_zero(value | 1)) / 4;
+    if (count < width) fill(width - count, padding);
+    char* at = reserve(count);
+    for (std::size_t i = count; i-- > 0; value >>= 4) at[i] = "0123456789abcdef"[value & 15];
+    size_ += count;
+  }
+
+  template <class... Args>
+  void print(fmt::format_string<Args...> format, Args&&... args) {
+    vprint(format, fmt::make_format_args(args...));
+  }
+
+ private:
+  void swap(TextBuffer& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+    std::swap(capacity_, other.capacity_);
+  }
+  void grow(std::size_t count);
+  void vprint(fmt::string_view format, fmt::format_args args);
+
+  std::unique_ptr<char[]> data_;
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
+};
+
+}  // namespace hodo

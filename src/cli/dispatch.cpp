@@ -1,0 +1,80 @@
+#include "cli/dispatch.hpp"
+
+#include <fmt/format.h>
+
+#include <csignal>
+#include <new>
+
+#include "base/error.hpp"
+#include "base/output.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
+#include "cli/common_flags.hpp"
+#include "cli/help.hpp"
+
+namespace hodo::cli {
+namespace {
+
+const CommandEntry& find_command(std::span<const CommandEntry> commands, const std::string& name) {
+  std::vector<std::string> names;
+  for (const auto& entry : commands) {
+    if (entry.name == name) return entry;
+    names.emplace_back(entry.name);
+  }
+  const auto close = closest_names(name, names, 1);
+  throw UsageError{fmt::format("unknown command '{}'", name), "",
+                   close.empty() ? "'hodo --help' lists the commands" : fmt::format("did you mean '{}'?", close[0])};
+}
+
+int run_command(const CommandEntry& entry, std::span<const std::string> words) {
+  const auto command = entry.make();
+  Flags flags;
+  command->declare(flags);
+  bool wants_help = false;
+  flags.flag("-h,--help", wants_help, "Show this help");
+  flags.parse(words);
+  if (!wants_help) return command->run();
+  auto out = Output::open("-");
+  write_command_help(out, entry.name, command->help(), flags);
+  out.commit();
+  return exit_ok;
+}
+
+int run_words(std::span<const CommandEntry> commands, std::span<const std::string> words) {
+  const std::string first = words.empty() ? "" : words[0];
+  const bool is_help = first == "help" || first == "--help" || first == "-h";
+  const bool is_version = first == "version" || first == "--version";
+  if (is_help && words.size() > 1) return run_command(find_command(commands, words[1]), {{std::string{"--help"}}});
+  if (!words.empty() && !is_help && !is_version) return run_command(find_command(commands, first), words.subspan(1));
+  auto out = words.empty() ? Output::standard_error() : Output::open("-");
+  if (is_version) {
+    out.print("hodo {}\n", version());
+  } else {
+    write_overview(out, commands);
+  }
+  out.commit();
+  return words.empty() ? exit_bad_usage : exit_ok;
+}
+
+}  // namespace
+
+int dispatch(std::span<const CommandEntry> commands, std::span<const std::string> words) {
+  try {
+    return run_words(commands, words);
+  } catch (const ClosedPipe&) {
+    return 128 + SIGPIPE;
+  } catch (const UsageError& error) {
+    print_diagnostic("error", error.what(),
+                     error.remedy().empty() ? fmt::format("see 'hodo {} --help'", words[0]) : error.remedy());
+    return exit_bad_usage;
+  } catch (const Error& error) {
+    print_diagnostic("error", error.what(), error.remedy());
+  } catch (const std::bad_alloc&) {
+    print_diagnostic("error", "out of memory", "free some memory, raise 'ulimit -v', or use fewer --threads");
+  } catch (const std::exception& error) {
+    print_diagnostic("error", error.what(), "");
+  }
+  return exit_no_result;
+}
+
+}  // namespace hodo::cli

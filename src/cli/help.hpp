@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "base/output.hpp"
+#include "cli/command.hpp"
+
+namespace hodo::cli {
+
+/// "-i, --input FILE"
+[[nodiscard]] std::string flag_synopsis(const Flags::Entry& entry);
+
+void write_overview(Output& out, std::span<const CommandEntry> commands);
+void write_command_help(Output& out, std::string_view name, const Help& help, const Flags& flags);
+
+}  // namespace hodo::cli

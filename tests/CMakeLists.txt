@@ -1,0 +1,79 @@
+find_package(GTest REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(hodo_test_support STATIC EXCLUDE_FROM_ALL ${support_sources})
+hodo_target_defaults(hodo_test_support)
+target_include_directories(hodo_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+# Test code is compiled unoptimised, which halves its build time.
+target_compile_options(hodo_test_support PUBLIC -O0 -fPIC)
+target_link_libraries(hodo_test_support PUBLIC hodo_base GTest::gtest_main)
+set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
+  "HODO_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";HODO_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
+
+add_custom_target(tests)
+
+# hodo_test(FOLDER [USES target...] [RUNS target...]): FOLDER_test, from tests/FOLDER/*.cpp. It links what it USES, and
+# the programs that it RUNS are built first.
+function(hodo_test folder)
+  cmake_parse_arguments(arg "" "" "USES;RUNS" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}_test EXCLUDE_FROM_ALL ${sources})
+  hodo_target_defaults(${folder}_test)
+  target_link_libraries(${folder}_test PRIVATE hodo_test_support ${arg_USES})
+  add_dependencies(${folder}_test hodo_test_support ${arg_RUNS})
+  add_dependencies(tests ${folder}_test)
+  add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
+  set_tests_properties(${folder} PROPERTIES TIMEOUT 900)
+endfunction()
+
+# hodo_test_program(NAME SOURCE...): a workload for tests to measure; `built_program("NAME")` gives its path.
+function(hodo_test_program name)
+  add_executable(${name} EXCLUDE_FROM_ALL ${ARGN})
+  hodo_target_defaults(${name})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
+  target_compile_options(${name} PRIVATE -O2 -g -fno-omit-frame-pointer -fno-sanitize=all)
+  target_link_options(${name} PRIVATE -fno-sanitize=all)
+  target_link_libraries(${name} PRIVATE Threads::Threads)
+endfunction()
+
+hodo_test(base)
+
+hodo_test(kernel USES hodo_kernel)
+
+hodo_test(events USES hodo_events)
+
+hodo_test(metrics USES hodo_metrics)
+
+hodo_test(counting USES hodo_counting)
+
+hodo_test(regions USES hodo_regions)
+
+hodo_test(sampling USES hodo_sampling)
+
+if(NOT HODO_BUILD_COMMAND)
+  return()
+endif()
+
+hodo_test(perfdata USES hodo_perfdata hodo_perfdata_write)
+
+hodo_test(symbols USES hodo_symbols)
+
+hodo_test(recorder USES hodo_recorder)
+
+hodo_test(unwind USES hodo_unwind)
+
+hodo_test(pt USES hodo_pt ipt)
+
+hodo_test(replay USES hodo_replay)
+
+hodo_test(profile USES hodo_profile)
+
+hodo_test(output USES hodo_output)
+
+# End to end, through the hodo command.
+hodo_test(cli RUNS hodo)
+
+add_subdirectory(fuzz)

@@ -1,0 +1,71 @@
+#include "base/files.hpp"
+#include "base/output.hpp"
+#include "base/parallel.hpp"
+#include "support/support.hpp"
+
+namespace hodo {
+namespace {
+
+using Names = std::vector<std::string>;
+
+TEST(Output, LeavesNothingUnlessCommitted) {
+  const test::TempDir folder;
+  const auto path = folder.write("result", "earlier");
+  {
+    auto out = Output::open(path);
+    out.write("half");
+  }
+  EXPECT_EQ(list_folder(folder.path()), Names{"result"});
+  EXPECT_EQ(read_file(path), "earlier");
+}
+
+TEST(Output, KeepsTheEarlierFile) {
+  const test::TempDir folder;
+  const auto path = folder.write("result", "earlier");
+  auto out = Output::open(path);
+  out.append("later");
+  out.commit();
+  EXPECT_EQ(list_folder(folder.path()), (Names{"result", "result.old"}));
+  EXPECT_EQ(read_file(path), "later");
+  EXPECT_EQ(read_file(path + ".old"), "earlier");
+}
+
+TEST(Output, NamesAFullDisk) {
+  auto out = Output::open("/dev/full");
+  out.append("text");
+  EXPECT_TRUE(test::contains(test::error_of([&] { out.commit(); }), "'/dev/full': No space left"));
+}
+
+TEST(Files, RefusesEndlessInput) {
+  EXPECT_TRUE(test::contains(test::error_of([] { (void)read_file("/dev/zero", 10'000); }), "limit of 10000 bytes"));
+}
+
+TEST(Cursor, FailsForGoodPastTheEnd) {
+  Cursor cursor{to_bytes("\xE5\x8E\x26\x7F\x01")};
+  EXPECT_EQ(cursor.uleb(), 624485U);
+  EXPECT_EQ(cursor.sleb(), -1);
+  EXPECT_TRUE(cursor.ok());
+  EXPECT_TRUE(cursor.take(UINT64_MAX / 2 + 1, 2).empty());
+  EXPECT_EQ(cursor.u8(), 0);
+  EXPECT_FALSE(cursor.ok());
+}
+
+TEST(Parallel, TextComesInOrder) {
+  std::string text;
+  std::string expected;
+  for (int i = 0; i < 3000; ++i) expected += std::to_string(i);
+  parallel_text(
+      7, 3000, [](unsigned, std::size_t index, TextBuffer& out) { out.decimal(index); },
+      [&](std::string_view piece) { text += piece; });
+  EXPECT_EQ(text, expected);
+}
+
+TEST(Parallel, AFailureStopsEveryWorker) {
+  const auto fail_at_fifty = [](unsigned, std::size_t index, TextBuffer&) {
+    if (index == 50) throw Error{"failed", "on purpose"};
+  };
+  EXPECT_THROW(parallel_text(4, 1'000'000, fail_at_fifty, [](std::string_view) {}), Error);
+}
+
+}  // namespace
+}  // namespace hodo

@@ -1,0 +1,81 @@
+#include "base/text.hpp"
+
+#include <random>
+
+#include "base/display.hpp"
+#include "base/escape.hpp"
+#include "base/json_writer.hpp"
+#include "base/rank.hpp"
+#include "support/support.hpp"
+
+namespace hodo {
+namespace {
+
+using namespace std::chrono_literals;
+using Views = std::vector<std::string_view>;
+
+TEST(Text, SplitsLinesHoweverTheyEnd) {
+  EXPECT_EQ(split_lines("\xEF\xBB\xBF"
+                        "a\r\n\r\nb\rc\nd"),
+            (Views{"a", "", "b", "c", "d"}));
+}
+
+TEST(Text, ParsesOnlyWholeNumbersThatFit) {
+  EXPECT_EQ(parse_unsigned("0x1F"), 31U);
+  EXPECT_EQ(parse_unsigned("18446744073709551615"), UINT64_MAX);
+  for (const auto* bad : {"", "0x", "12a", "-1", "18446744073709551616"}) EXPECT_FALSE(parse_unsigned(bad)) << bad;
+}
+
+TEST(Text, ParsesDurationsAndLists) {
+  EXPECT_EQ(parse_duration("1.5s", 1ms), 1500ms);
+  EXPECT_EQ(parse_duration("20", 1ms), 20ms);
+  for (const auto* bad : {"", "s", "-1s", "3 weeks", "1e30s"}) EXPECT_FALSE(parse_duration(bad, 1s)) << bad;
+  EXPECT_EQ(parse_number_list("0, 2-4"), (std::vector{0, 2, 3, 4}));
+  for (const auto* bad : {"3-1", "a", "0-99999999"}) EXPECT_FALSE(parse_number_list(bad)) << bad;
+}
+
+TEST(Text, SuggestsCloseNames) {
+  const std::vector<std::string> names{"cycles", "instructions", "branches"};
+  EXPECT_EQ(closest_names("INSTRUCTOINS", names), std::vector<std::string>{"instructions"});
+  EXPECT_TRUE(closest_names("zzz", names).empty());
+}
+
+TEST(Escape, AnyBytesSurviveJsonAsValidText) {
+  std::mt19937 random{1};
+  constexpr std::string_view alphabet = "</!\"\\\n\x01 a\xC3\xA9\xE2\x82\xAC\xED\xA0\xF4\x90\xFF";
+  for (int round = 0; round < 500; ++round) {
+    std::string name;
+    for (auto left = random() % 12; left > 0; --left) name += alphabet[random() % alphabet.size()];
+    TextBuffer out;
+    JsonWriter{out}.begin_object().field("name", name).end();
+    EXPECT_EQ(JsonValue::parse(out.view(), "test")["name"].text(), valid_utf8(name));
+    EXPECT_FALSE(test::contains(out.view(), "</"));
+  }
+}
+
+TEST(Escape, NamesStayTextInCsvXmlAndTerminals) {
+  TextBuffer out;
+  append_csv_field(out, "a,\"b\"");
+  append_xml_text(out, "<a&'>");
+  EXPECT_EQ(out.view(), "\"a,\"\"b\"\"\"&lt;a&amp;&#39;&gt;");
+  EXPECT_EQ(printable("\x1b[2J\xC2\x9Bé"), "?[2J?é");
+}
+
+TEST(Json, RefusesDeepNestingByName) {
+  const auto error = test::error_of([] { (void)JsonValue::parse(std::string(100'000, '['), "deep.json"); });
+  EXPECT_TRUE(test::contains(error, "deep.json"));
+  EXPECT_TRUE(test::contains(error, "limit of 64"));
+}
+
+TEST(Display, FitsTheWidestTextColumnToTheTerminal) {
+  Table table{{{"n", Table::Align::right}, {"name"}}};
+  table.add_row({with_commas(1234), "a-rather-long-function-name"});
+  TextBuffer out;
+  table.write_text(out, 20);
+  EXPECT_EQ(out.view(), "    n  name\n1,234  a-rather-lon…\n");
+}
+
+TEST(Rank, ExpandsFileNames) { EXPECT_EQ(expand_file_name("%h.%r.100%%.%x%", {"node", 7}), "node.7.100%.%x%"); }
+
+}  // namespace
+}  // namespace hodo
