@@ -1,0 +1,129 @@
+// The kernel's ring buffers. DataRing and AuxRing work over plain memory, so that a test can play the kernel.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "kernel/event_fd.hpp"
+#include "kernel/mapping.hpp"
+
+namespace hodo::kernel {
+
+/// A stretch of a ring, in order: `second` is the part that wrapped round. Positions count bytes ever written.
+struct RingBytes {
+  std::span<const std::byte> first;
+  std::span<const std::byte> second;
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+
+  [[nodiscard]] std::size_t size() const noexcept { return first.size() + second.size(); }
+  [[nodiscard]] bool empty() const noexcept { return first.empty(); }
+  /// Copies `out.size()` bytes from `offset`; they must lie inside.
+  void copy_to(std::span<std::byte> out, std::size_t offset = 0) const noexcept;
+};
+
+/// Positions `begin` to `end` of `area`, whose size is a power of two; at most its newest `area.size()` bytes.
+[[nodiscard]] RingBytes ring_bytes(std::span<const std::byte> area, std::uint64_t begin, std::uint64_t end) noexcept;
+
+/// The ring of records. One thread at a time may use it.
+class DataRing {
+ public:
+  DataRing(perf_event_mmap_page& control, std::span<const std::byte> area) : control_{&control}, area_{area} {}
+
+  /// The whole records that are waiting. They stay valid until consume().
+  [[nodiscard]] RingBytes pending() const noexcept {
+    // Acquire: the records are visible before the head that announces them.
+    return ring_bytes(area_, control_->data_tail, __atomic_load_n(&control_->data_head, __ATOMIC_ACQUIRE));
+  }
+
+  /// Gives the space before position `end` back to the kernel.
+  void consume(std::uint64_t end) noexcept {
+    // Release: our reads are over before the kernel may write there again.
+    __atomic_store_n(&control_->data_tail, end, __ATOMIC_RELEASE);
+  }
+
+  /// Calls `visit(const perf_event_header&, std::span<const std::byte> record)` for each waiting record, header
+  /// included, then consumes them. Only a record that wraps is copied. Returns the bytes skipped as malformed.
+  template <class Visit>
+  std::size_t drain(Visit&& visit) {
+    const RingBytes bytes = pending();
+    std::size_t offset = 0;
+    while (bytes.size() - offset >= sizeof(perf_event_header)) {
+      perf_event_header header{};
+      std::memcpy(&header, record_at(bytes, offset, sizeof header).data(), sizeof header);
+      if (header.size < sizeof header || header.size > bytes.size() - offset) break;
+      visit(header, record_at(bytes, offset, header.size));
+      offset += header.size;
+    }
+    consume(bytes.end);
+    return bytes.size() - offset;
+  }
+
+  [[nodiscard]] std::size_t capacity() const noexcept { return area_.size(); }
+
+ private:
+  std::span<const std::byte> record_at(const RingBytes& bytes, std::size_t offset, std::size_t size) {
+    if (offset + size <= bytes.first.size()) return bytes.first.subspan(offset, size);
+    if (offset >= bytes.first.size()) return bytes.second.subspan(offset - bytes.first.size(), size);
+    joined_.resize(size);
+    bytes.copy_to(joined_, offset);
+    return joined_;
+  }
+
+  perf_event_mmap_page* control_;
+  std::span<const std::byte> area_;
+  std::vector<std::byte> joined_;
+};
+
+/// The AUX area, where hardware writes a trace.
+class AuxRing {
+ public:
+  AuxRing(perf_event_mmap_page& control, std::span<const std::byte> area) : control_{&control}, area_{area} {}
+
+  [[nodiscard]] std::uint64_t head() const noexcept { return __atomic_load_n(&control_->aux_head, __ATOMIC_ACQUIRE); }
+  /// The trace that is waiting, when the area does not overwrite itself.
+  [[nodiscard]] RingBytes pending() const noexcept { return ring_bytes(area_, control_->aux_tail, head()); }
+  void consume(std::uint64_t end) noexcept { __atomic_store_n(&control_->aux_tail, end, __ATOMIC_RELEASE); }
+  /// All of it, for snapshots of an area that overwrites itself; see ring_bytes().
+  [[nodiscard]] std::span<const std::byte> area() const noexcept { return area_; }
+
+ private:
+  perf_event_mmap_page* control_;
+  std::span<const std::byte> area_;
+};
+
+struct RingSize {
+  std::size_t data_pages = 0;  ///< A power of two.
+  std::size_t aux_pages = 0;   ///< A power of two, or 0 for no AUX area.
+  bool aux_overwrites = false;
+};
+
+/// An event's rings, mapped.
+class MappedRing {
+ public:
+  /// Throws an Error that names the locked-memory limits if they are what refuses it.
+  [[nodiscard]] static MappedRing map(const EventFd& event, RingSize size);
+  /// Nothing, with errno set, on failure: EPERM means that a smaller size may fit.
+  [[nodiscard]] static std::optional<MappedRing> try_map(const EventFd& event, RingSize size) noexcept;
+
+  [[nodiscard]] perf_event_mmap_page& control() const noexcept {
+    return *static_cast<perf_event_mmap_page*>(data_mapping_.address());
+  }
+  [[nodiscard]] DataRing& data() noexcept { return data_; }
+  [[nodiscard]] std::optional<AuxRing> aux() const noexcept;
+
+ private:
+  MappedRing(Mapping data_mapping, std::optional<Mapping> aux_mapping);
+
+  Mapping data_mapping_;
+  std::optional<Mapping> aux_mapping_;
+  DataRing data_;
+};
+
+}  // namespace hodo::kernel
