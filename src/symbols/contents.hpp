@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/bytes.hpp"
+
+namespace hodo::symbols {
+
+/// The bytes of a file, wherever they came from. Copies share them.
+struct Contents {
+  Bytes bytes;
+  std::shared_ptr<const void> owner;
+  std::string origin;  ///< The path they were read from.
+
+  /// Nothing unless `path` is a readable regular file.
+  [[nodiscard]] static std::optional<Contents> of_file(const std::string& path);
+  [[nodiscard]] static Contents of_text(std::string text, std::string origin = {});
+};
+
+}  // namespace hodo::symbols

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/build_id.hpp"
+#include "base/ids.hpp"
+#include "base/ledger.hpp"
+#include "symbols/binary.hpp"
+#include "symbols/jit_symbols.hpp"
+#include "symbols/kernel_symbols.hpp"
+#include "symbols/search_options.hpp"
+
+namespace hodo::symbols {
+
+/// Why addresses have no names.
+enum class Problem : std::uint8_t {
+  none,
+  missing,
+  mismatch,  ///< The file at that path is not the recorded one.
+  unreadable,
+  not_elf,
+  stripped,  ///< Never from `open`: for addresses with no symbol in a binary that `is_stripped`.
+  hidden,    ///< The kernel shows its addresses as zero.
+};
+
+/// For the ledger: "the file is missing", and what to do about it.
+[[nodiscard]] std::string_view cause_of(Problem problem);
+[[nodiscard]] std::string_view remedy_for(Problem problem);
+
+/// A mapped file, as the recording describes it.
+struct BinaryRequest {
+  std::string path;  ///< Also "[vdso]".
+  BuildId build_id;
+  Pid pid = no_pid;  ///< A process that mapped it, whose root is searched while it lives.
+  /// With no build id, these tell a replaced file from the recorded one. 0 if unknown.
+  std::uint64_t device = 0;  ///< `makedev(major, minor)`
+  std::uint64_t inode = 0;
+};
+
+struct KernelRequest {
+  BuildId build_id;
+  std::string release;  ///< As `uname -r`. With neither this nor a build id, the running kernel is assumed.
+};
+
+template <class Table>
+struct Found {
+  const Table* table = nullptr;  ///< Null exactly if there is a problem. It lives as long as the Library.
+  Problem problem = Problem::none;
+};
+
+/// Finds binaries and parses each once, for all processes. Every call is thread-safe, and different files are read in
+/// parallel. It opens only regular files, and never gives names from a file that it knows to be the wrong one.
+class Library {
+ public:
+  /// Throws if a file or folder that the options name is absent.
+  explicit Library(SearchOptions options = {});
+  Library(const Library&) = delete;
+  Library& operator=(const Library&) = delete;
+  ~Library();
+
+  [[nodiscard]] Found<Binary> open(const BinaryRequest& request);
+  /// The kernel takes tens of milliseconds to print its symbols, so call this early and from a thread of its own.
+  [[nodiscard]] Found<KernelSymbols> kernel(const KernelRequest& request);
+  /// Null if the process left no perf map or jitdump file. `jitdump_path` is that of its mapping named jit-N.dump, if
+  /// it has one. Files that have grown since the last call are read again.
+  [[nodiscard]] std::shared_ptr<const JitSymbols> jit(Pid pid, const std::string& jitdump_path = {});
+  /// A source file that debug data names.
+  [[nodiscard]] std::optional<Contents> source(const std::string& path);
+
+  /// Adds what went wrong with debug data and JIT files. Problems that `open` and `kernel` returned are the caller's
+  /// to report, for it knows their weight.
+  void add_warnings(Ledger& ledger) const;
+
+  /// Every file found so far, and all their debug files, by their keys in an archive.
+  [[nodiscard]] std::vector<std::pair<std::string, Contents>> files_to_archive();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Whether a mapping of this name announces a jitdump file.
+[[nodiscard]] bool is_jitdump_path(std::string_view path);
+
+}  // namespace hodo::symbols

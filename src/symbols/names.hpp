@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace hodo::symbols {
+
+/// The full name of a C++ or Rust symbol, with its parameters, as perf 6.12 prints it. A suffix such as "@plt" stays.
+/// Any other name comes back unchanged.
+[[nodiscard]] std::string demangle(std::string_view raw_name);
+
+/// A demangled name for display: with no return type or parameters, and with long template arguments as "<…>".
+[[nodiscard]] std::string shorten(std::string_view name);
+
+/// Whether a user who typed `typed` means this symbol: its stored name, its full name, or the full name without
+/// parameters, or without template arguments too.
+[[nodiscard]] bool is_named(std::string_view raw_name, std::string_view typed);
+
+}  // namespace hodo::symbols

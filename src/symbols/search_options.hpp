@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "symbols/contents.hpp"
+
+namespace hodo::symbols {
+
+/// Where to look for the files that name a recording's addresses.
+struct SearchOptions {
+  std::string symfs;  ///< A folder that stands for the recorded machine's root.
+  std::string kallsyms;
+  std::string vmlinux;
+  std::vector<std::string> debug_folders;  ///< Searched before /usr/lib/debug.
+  std::string build_id_cache;              ///< perf's; by default $PERF_BUILDID_DIR or ~/.debug.
+  std::string jit_folder;                  ///< Searched first for perf-PID.map and jit-PID.dump.
+  bool debuginfod = false;
+
+  // What the recording itself supplies.
+
+  /// The files that `hodo archive` appended; see `split_archive`.
+  Contents archive;
+  /// When the recording was last written, in Unix seconds. A binary with no build id that is newer has been replaced.
+  std::optional<std::int64_t> recorded_at;
+};
+
+}  // namespace hodo::symbols
