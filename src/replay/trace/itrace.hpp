@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace hodo::replay {
+
+/// Which samples to make from a processor trace: the meaning of `--itrace`.
+struct ItraceOptions {
+  enum class PeriodUnit : std::uint8_t { instructions, ticks, nanoseconds };
+  /// How much of the control flow is worked out.
+  enum class Detail : std::uint8_t { every_instruction, packet_addresses, psb_addresses };
+
+  static constexpr std::uint32_t max_entries = 1024;
+
+  bool instructions = false;
+  std::uint64_t period = 100'000;  ///< 0 means every instruction.
+  PeriodUnit period_unit = PeriodUnit::nanoseconds;
+
+  bool branches = false;
+  bool only_calls = false;
+  bool only_returns = false;
+  bool transactions = false;
+  bool ptwrites = false;
+  bool power_events = false;
+  bool interrupt_events = false;
+  bool pebs_events = false;
+
+  bool errors = false;
+  bool hide_overflows = false;
+  bool hide_lost_data = false;
+
+  std::uint32_t chain_entries = 16;
+  bool chains = false;
+  bool chains_on_recorded = false;
+  std::uint32_t last_branch_entries = 64;
+  bool last_branches = false;
+  bool last_branches_on_recorded = false;
+  bool mispredict_all = false;
+  /// Track how deep in calls each branch is, for indented output.
+  bool call_depth = false;
+
+  bool log = false;
+  bool log_only_errors = false;
+  bool log_to_stdout = false;
+
+  std::uint64_t skip = 0;
+  Detail detail = Detail::every_instruction;
+  bool ignore_time = false;
+  bool approximate_ipc = false;
+
+  bool operator==(const ItraceOptions&) const = default;
+};
+
+/// What a bare `--itrace` means, what reports use without the flag, and what `script` uses in both cases.
+inline constexpr std::string_view bare_itrace = "ibxwpe";
+inline constexpr std::string_view report_itrace = "igxwpe";
+inline constexpr std::string_view script_itrace = "cxwpIe";
+
+/// Throws a UsageError that names the letter at fault.
+[[nodiscard]] ItraceOptions parse_itrace(std::string_view letters);
+
+}  // namespace hodo::replay
