@@ -120,7 +120,8 @@ TEST(CounterPage, RealRdpmcInstructionJoinsBothHalves) {
   ASSERT_EQ(sigaction(SIGSEGV, &emulate, &previous), 0);
   // No CPU has this counter, so the instruction faults even where rdpmc is allowed.
   std::uint64_t count = 0;
-  const bool read = read_count(page_on_counter(0x777, 1), count);
+  const auto page = page_on_counter(0x777, 1);
+  const bool read = read_count(page, count);
   sigaction(SIGSEGV, &previous, nullptr);
   EXPECT_TRUE(read);
   EXPECT_EQ(count, 0x1234'80000778U);

@@ -1,0 +1,122 @@
+// What `hodo stat` measures and saves, as a plain value. docs/counting.md gives its JSON form.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/ledger.hpp"
+#include "base/rank.hpp"
+#include "counting/count.hpp"
+
+namespace hodo::counting {
+
+/// One thread, CPU, core, socket or rank. Only the ids that apply are set.
+struct Row {
+  std::string label;  ///< As perf writes it: "worker-1234", "CPU3", "S0-D0-C1", "S0".
+  std::optional<int> thread;
+  std::optional<int> cpu;
+  std::optional<int> core;
+  std::optional<int> socket;
+  std::uint64_t cpus = 0;  ///< How many CPUs it sums.
+  Values values;
+};
+
+/// One step of a timeline, holding that step's counts only.
+struct Interval {
+  std::uint64_t end_ns = 0;  ///< From the start of the run.
+  std::uint64_t duration_ns = 0;
+  Values values;
+  std::vector<Row> rows;
+};
+
+/// One of several repeats.
+struct Run {
+  std::uint64_t elapsed_ns = 0;
+  Values values;
+};
+
+/// How one quantity varies from call to call of a region.
+struct Distribution {
+  struct Bucket {
+    std::uint64_t low = 0;
+    std::uint64_t high = 0;  ///< Inclusive.
+    std::uint64_t calls = 0;
+  };
+  std::string event;  ///< An event, or "time".
+  std::string unit;
+  std::uint64_t min = 0;
+  std::uint64_t p50 = 0;
+  std::uint64_t p90 = 0;
+  std::uint64_t p99 = 0;
+  std::uint64_t max = 0;
+  std::vector<Bucket> buckets;  ///< Those that are not empty, in rising order.
+};
+
+/// One region in one thread. The time and `values` are inclusive.
+struct Region {
+  std::string name;
+  std::optional<int> thread;  ///< Nothing in a sum over threads or ranks.
+  std::optional<int> pid;
+  std::string thread_name;
+  std::uint64_t calls = 0;
+  std::uint64_t items = 0;
+  std::uint64_t time_ns = 0;
+  std::uint64_t exclusive_time_ns = 0;
+  std::vector<Spread> time_spreads;
+  Values values;
+  std::vector<Count> exclusive_counts;
+  std::vector<Distribution> distributions;
+};
+
+/// A metric's recipe, saved so that `hodo merge` can evaluate it on summed counts.
+struct MetricRecipe {
+  /// A variable of the formula is the count of `event` in the same group, a `constant`, or with neither the time.
+  struct Operand {
+    std::string variable;
+    std::string event;
+    std::optional<double> constant;
+    double factor = 1;  ///< Applied to the count or to the seconds.
+  };
+  std::string name;
+  std::string group;
+  std::string formula;
+  std::vector<Operand> operands;
+};
+
+/// The ranks that `hodo merge` joined, and those it could not.
+struct MergeSummary {
+  struct Member {
+    std::uint64_t rank = 0;
+    std::string host;
+    std::string file;
+    std::uint64_t elapsed_ns = 0;
+  };
+  std::vector<Member> ranks;
+  std::vector<std::uint64_t> missing_ranks;
+  std::vector<std::string> damaged_files;
+};
+
+struct StatResult {
+  std::vector<std::string> command;
+  std::string target;      ///< What was measured, for people: "'make -j8'", "process 1234", "CPUs 0-3".
+  bool host_wide = false;  ///< The counts cover whole CPUs or a cgroup, so ranks on one host saw the same.
+  JobPlace place;
+  std::optional<int> exit_status;
+  std::uint64_t elapsed_ns = 0;  ///< This and `values` are means if there are `runs`.
+  std::vector<Spread> elapsed_spreads;
+  std::optional<std::uint64_t> user_ns;
+  std::optional<std::uint64_t> system_ns;
+
+  Values values;
+  std::vector<Row> rows;
+  std::vector<Interval> intervals;
+  std::vector<Run> runs;
+  std::optional<std::vector<Region>> regions;  ///< Set, though perhaps empty, if regions were asked for.
+  std::vector<MetricRecipe> recipes;
+  std::optional<MergeSummary> merged;
+  Ledger ledger;
+};
+
+}  // namespace hodo::counting

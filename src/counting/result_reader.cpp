@@ -1,0 +1,212 @@
+#include <fmt/core.h>
+
+#include <climits>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/json_value.hpp"
+#include "counting/result_json.hpp"
+
+namespace hodo::counting {
+namespace {
+
+/// Thrown where the file's name is not at hand.
+struct Malformed {
+  std::string cause;
+};
+
+std::optional<std::uint64_t> optional_whole(const JsonValue& object, std::string_view key) {
+  const JsonValue& value = object[key];
+  if (!value.is_null() && !value.to_uint()) throw Malformed{fmt::format("\"{}\" is not a whole number", key)};
+  return value.to_uint();
+}
+
+std::uint64_t whole(const JsonValue& object, std::string_view key) { return optional_whole(object, key).value_or(0); }
+
+std::optional<int> optional_id(const JsonValue& object, std::string_view key) {
+  const auto number = optional_whole(object, key);
+  if (number > INT_MAX) throw Malformed{fmt::format("\"{}\" is too large", key)};
+  return number ? std::optional{static_cast<int>(*number)} : std::nullopt;
+}
+
+const std::string& required_text(const JsonValue& object, std::string_view key) {
+  if (object[key].kind() != JsonValue::Kind::string) throw Malformed{fmt::format("an entry has no \"{}\"", key)};
+  return object[key].text();
+}
+
+template <class Read>
+auto read_list(const JsonValue& object, std::string_view key, Read read) {
+  const JsonValue& list = object[key];
+  if (!list.is_null() && !list.is_array()) throw Malformed{fmt::format("\"{}\" is not a list", key)};
+  std::vector<decltype(read(list))> items;
+  items.reserve(list.items().size());
+  for (const JsonValue& item : list.items()) items.push_back(read(item));
+  return items;
+}
+
+std::string read_text(const JsonValue& json) { return json.text(); }
+
+std::vector<Spread> read_spreads(const JsonValue& object, std::string_view prefix = {}) {
+  std::vector<Spread> spreads;
+  for (const Over over : {Over::rows, Over::runs, Over::ranks}) {
+    const JsonValue& json = object[fmt::format("{}over_{}", prefix, over_name(over))];
+    const std::uint64_t count = whole(json, "count");
+    if (count == 0) continue;
+    const auto number = [&](std::string_view key) { return json[key].to_double().value_or(0); };
+    spreads.push_back({over, count, number("sum"), number("min"), number("max"), whole(json, "min_at"),
+                       whole(json, "max_at"), number("stddev") * number("stddev") * static_cast<double>(count - 1)});
+  }
+  return spreads;
+}
+
+Status read_status(const JsonValue& json) {
+  const std::string& name = required_text(json, "status");
+  for (const Status status : {Status::counted, Status::estimated, Status::not_scheduled, Status::unsupported}) {
+    if (name == status_name(status)) return status;
+  }
+  throw Malformed{fmt::format("\"{}\" is not a status", name)};
+}
+
+Amount read_amount(const JsonValue& json, std::string_view estimate_key) {
+  return {whole(json, "raw"), whole(json, estimate_key), whole(json, "time_enabled_ns"),
+          whole(json, "time_running_ns")};
+}
+
+Count read_count(const JsonValue& json) {
+  const double scale = json["scale"].to_double().value_or(1);
+  Count count{.event = required_text(json, "event"),
+              .group = json["group"].text(),
+              .unit = json["unit"].text(),
+              .scale = scale,
+              .status = read_status(json),
+              .amount = read_amount(json, scale == 1 ? "value" : "estimate"),
+              .reason = json["reason"].text(),
+              .socket_wide = json["socket_wide"].to_bool().value_or(false),
+              .user_only = json["user_only"].to_bool().value_or(false),
+              .parts = read_list(json, "parts",
+                                 [](const JsonValue& part) {
+                                   return CountPart{required_text(part, "pmu"), read_amount(part, "estimate")};
+                                 }),
+              .spreads = read_spreads(json)};
+  if (count.has_value() && json["value"].is_null()) throw Malformed{fmt::format("'{}' has no value", count.event)};
+  return count;
+}
+
+MetricValue read_metric(const JsonValue& json) {
+  return {.name = required_text(json, "name"),
+          .group = json["group"].text(),
+          .unit = json["unit"].text(),
+          .value = json["value"].to_double(),
+          .reason = json["reason"].text(),
+          .coverage = json["coverage"].to_double().value_or(1),
+          .out_of_range = json["out_of_range"].to_bool().value_or(false),
+          .spreads = read_spreads(json)};
+}
+
+Values read_values(const JsonValue& json) {
+  return {read_list(json, "counts", read_count), read_list(json, "metrics", read_metric)};
+}
+
+Row read_row(const JsonValue& json) {
+  return {json["label"].text(),        optional_id(json, "thread"), optional_id(json, "cpu"), optional_id(json, "core"),
+          optional_id(json, "socket"), whole(json, "cpus"),         read_values(json)};
+}
+
+Interval read_interval(const JsonValue& json) {
+  return {whole(json, "end_ns"), whole(json, "duration_ns"), read_values(json), read_list(json, "rows", read_row)};
+}
+
+Run read_run(const JsonValue& json) { return {whole(json, "elapsed_ns"), read_values(json)}; }
+
+Distribution read_distribution(const JsonValue& json) {
+  const auto read_bucket = [](const JsonValue& bucket) {
+    return Distribution::Bucket{whole(bucket, "low"), whole(bucket, "high"), whole(bucket, "calls")};
+  };
+  return {
+      required_text(json, "event"), json["unit"].text(), whole(json, "min"), whole(json, "p50"),
+      whole(json, "p90"),           whole(json, "p99"),  whole(json, "max"), read_list(json, "buckets", read_bucket)};
+}
+
+Region read_region(const JsonValue& json) {
+  return {.name = required_text(json, "name"),
+          .thread = optional_id(json, "thread"),
+          .pid = optional_id(json, "pid"),
+          .thread_name = json["thread_name"].text(),
+          .calls = whole(json, "calls"),
+          .items = whole(json, "items"),
+          .time_ns = whole(json, "time_ns"),
+          .exclusive_time_ns = whole(json, "exclusive_time_ns"),
+          .time_spreads = read_spreads(json, "time_"),
+          .values = read_values(json),
+          .exclusive_counts = read_list(json, "exclusive_counts", read_count),
+          .distributions = read_list(json, "distributions", read_distribution)};
+}
+
+MetricRecipe read_recipe(const JsonValue& json) {
+  const auto read_operand = [](const JsonValue& operand) {
+    return MetricRecipe::Operand{required_text(operand, "variable"), operand["event"].text(),
+                                 operand["constant"].to_double(), operand["factor"].to_double().value_or(1)};
+  };
+  return {required_text(json, "name"), json["group"].text(), required_text(json, "formula"),
+          read_list(json, "operands", read_operand)};
+}
+
+MergeSummary read_merge_summary(const JsonValue& json) {
+  const auto read_member = [](const JsonValue& member) {
+    return MergeSummary::Member{whole(member, "rank"), member["host"].text(), member["file"].text(),
+                                whole(member, "elapsed_ns")};
+  };
+  return {read_list(json, "ranks", read_member),
+          read_list(json, "missing_ranks", [](const JsonValue& rank) { return rank.to_uint().value_or(0); }),
+          read_list(json, "damaged_files", read_text)};
+}
+
+StatResult read_whole_result(const JsonValue& json) {
+  const auto version = json["format_version"].to_uint();
+  if (!version || !json["counts"].is_array()) throw Malformed{R"(it lacks "format_version" or "counts")"};
+  if (*version > json_format_version) throw Malformed{fmt::format("its format, {}, is newer than ours", *version)};
+
+  StatResult result{.command = read_list(json, "command", read_text),
+                    .target = json["target"].text(),
+                    .host_wide = json["host_wide"].to_bool().value_or(false),
+                    .place = {json["host"].text(), optional_whole(json, "rank"), optional_whole(json, "local_rank"),
+                              optional_whole(json, "job_size")},
+                    .exit_status = optional_id(json, "exit_status"),
+                    .elapsed_ns = whole(json, "elapsed_ns"),
+                    .elapsed_spreads = read_spreads(json, "elapsed_"),
+                    .user_ns = optional_whole(json, "user_ns"),
+                    .system_ns = optional_whole(json, "system_ns"),
+                    .values = read_values(json),
+                    .rows = read_list(json, "rows", read_row),
+                    .intervals = read_list(json, "intervals", read_interval),
+                    .runs = read_list(json, "runs", read_run),
+                    .recipes = read_list(json, "recipes", read_recipe)};
+  if (!json["regions"].is_null()) result.regions = read_list(json, "regions", read_region);
+  if (!json["ranks"].is_null()) result.merged = read_merge_summary(json);
+  for (const JsonValue& warning : json["warnings"].items()) {
+    result.ledger.add({required_text(warning, "code"), warning["message"].text(), warning["remedy"].text()});
+  }
+  return result;
+}
+
+}  // namespace
+
+bool looks_like_result(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  return first != std::string_view::npos && text[first] == '{';
+}
+
+StatResult parse_result(std::string_view text, std::string_view file_name) {
+  try {
+    if (!looks_like_result(text)) throw Malformed{text.empty() ? "it is empty" : "it is not JSON in UTF-8"};
+    return read_whole_result(JsonValue::parse(text, file_name));
+  } catch (const Malformed& malformed) {
+    throw Error{fmt::format("'{}' is not a usable result of 'hodo stat'", file_name), malformed.cause,
+                "save one with 'hodo stat --format json -o FILE'"};
+  }
+}
+
+StatResult read_result(const std::string& path) { return parse_result(read_file(path), path); }
+
+}  // namespace hodo::counting

@@ -1,0 +1,182 @@
+#include "counting/result_json.hpp"
+
+namespace hodo::counting {
+namespace {
+
+constexpr std::size_t result_line_depth = 2;
+
+template <class Item, class Write>
+void write_objects(JsonWriter& json, std::string_view name, const std::vector<Item>& items, Write write) {
+  json.begin_array(name);
+  for (const Item& item : items) {
+    json.begin_object();
+    write(json, item);
+    json.end();
+  }
+  json.end();
+}
+
+template <class Item, class Write>
+void write_objects_if_any(JsonWriter& json, std::string_view name, const std::vector<Item>& items, Write write) {
+  if (!items.empty()) write_objects(json, name, items, write);
+}
+
+template <class Item>
+void write_list(JsonWriter& json, std::string_view name, const std::vector<Item>& items) {
+  json.begin_array(name);
+  for (const Item& item : items) json.value(item);
+  json.end();
+}
+
+void write_text_if_any(JsonWriter& json, std::string_view name, const std::string& text) {
+  if (!text.empty()) json.field(name, text);
+}
+
+void write_spreads(JsonWriter& json, const std::vector<Spread>& spreads, const std::string& prefix = {}) {
+  for (const Spread& spread : spreads) {
+    json.begin_object(prefix + "over_" + std::string{over_name(spread.over)});
+    json.field("count", spread.count).field("sum", spread.sum).field("mean", spread.mean());
+    json.field("min", spread.min)
+        .field("min_at", spread.min_at)
+        .field("max", spread.max)
+        .field("max_at", spread.max_at);
+    json.field("stddev", spread.standard_deviation());
+    if (spread.over != Over::runs) {
+      json.field("imbalance", spread.imbalance());
+    } else if (const auto margin = spread.margin_95()) {
+      json.field("ci95_low", spread.mean() - *margin).field("ci95_high", spread.mean() + *margin);
+    }
+    json.end();
+  }
+}
+
+void write_raw_and_times(JsonWriter& json, const Amount& amount) {
+  json.field("raw", amount.raw);
+  json.field("time_enabled_ns", amount.time_enabled_ns).field("time_running_ns", amount.time_running_ns);
+}
+
+void write_count(JsonWriter& json, const Count& count) {
+  json.field("event", count.event).field("status", status_name(count.status));
+  if (count.has_value() && count.scale == 1) {
+    json.field("value", count.amount.estimate);
+  } else {
+    json.field("value", count.value());
+  }
+  json.field("unit", count.unit);
+  json.field("raw", count.has_value() ? std::optional{count.amount.raw} : std::nullopt);
+  json.field("time_enabled_ns", count.amount.time_enabled_ns).field("time_running_ns", count.amount.time_running_ns);
+  json.field("coverage", count.has_value() ? count.amount.coverage() : 0.0);
+  write_text_if_any(json, "group", count.group);
+  write_text_if_any(json, "reason", count.reason);
+  if (count.scale != 1) json.field("scale", count.scale).field("estimate", count.amount.estimate);
+  if (count.socket_wide) json.field("socket_wide", true);
+  if (count.user_only) json.field("user_only", true);
+  write_objects_if_any(json, "parts", count.parts, [](JsonWriter& into, const CountPart& part) {
+    into.field("pmu", part.pmu).field("estimate", part.amount.estimate);
+    write_raw_and_times(into, part.amount);
+  });
+  write_spreads(json, count.spreads);
+}
+
+void write_metric(JsonWriter& json, const MetricValue& metric) {
+  json.field("name", metric.name).field("value", metric.value).field("unit", metric.unit);
+  json.field("coverage", metric.value ? metric.coverage : 0.0);
+  write_text_if_any(json, "group", metric.group);
+  write_text_if_any(json, "reason", metric.reason);
+  if (metric.out_of_range) json.field("out_of_range", true);
+  write_spreads(json, metric.spreads);
+}
+
+void write_row(JsonWriter& json, const Row& row) {
+  json.field("label", row.label);
+  if (row.thread) json.field("thread", row.thread);
+  if (row.cpu) json.field("cpu", row.cpu);
+  if (row.core) json.field("core", row.core);
+  if (row.socket) json.field("socket", row.socket);
+  if (row.cpus > 0) json.field("cpus", row.cpus);
+  write_values(json, row.values);
+}
+
+void write_distribution(JsonWriter& json, const Distribution& distribution) {
+  json.field("event", distribution.event).field("unit", distribution.unit).field("min", distribution.min);
+  json.field("p50", distribution.p50).field("p90", distribution.p90).field("p99", distribution.p99);
+  json.field("max", distribution.max);
+  write_objects(json, "buckets", distribution.buckets, [](JsonWriter& into, const Distribution::Bucket& bucket) {
+    into.field("low", bucket.low).field("high", bucket.high).field("calls", bucket.calls);
+  });
+}
+
+void write_region(JsonWriter& json, const Region& region) {
+  json.field("name", region.name).field("thread", region.thread).field("thread_name", region.thread_name);
+  json.field("pid", region.pid).field("calls", region.calls).field("items", region.items);
+  json.field("time_ns", region.time_ns).field("exclusive_time_ns", region.exclusive_time_ns);
+  write_spreads(json, region.time_spreads, "time_");
+  write_values(json, region.values);
+  write_objects_if_any(json, "exclusive_counts", region.exclusive_counts, write_count);
+  write_objects_if_any(json, "distributions", region.distributions, write_distribution);
+}
+
+void write_recipe(JsonWriter& json, const MetricRecipe& recipe) {
+  json.field("name", recipe.name).field("group", recipe.group).field("formula", recipe.formula);
+  write_objects(json, "operands", recipe.operands, [](JsonWriter& into, const MetricRecipe::Operand& operand) {
+    into.field("variable", operand.variable);
+    write_text_if_any(into, "event", operand.event);
+    if (operand.constant) into.field("constant", operand.constant);
+    if (operand.factor != 1) into.field("factor", operand.factor);
+  });
+}
+
+void write_merge_summary(JsonWriter& json, const MergeSummary& merged) {
+  write_objects(json, "ranks", merged.ranks, [](JsonWriter& into, const MergeSummary::Member& member) {
+    into.field("rank", member.rank).field("host", member.host).field("file", member.file);
+    into.field("elapsed_ns", member.elapsed_ns);
+  });
+  write_list(json, "missing_ranks", merged.missing_ranks);
+  write_list(json, "damaged_files", merged.damaged_files);
+}
+
+void write_origin(JsonWriter& json, const StatResult& result) {
+  write_list(json, "command", result.command);
+  json.field("target", result.target).field("host_wide", result.host_wide).field("host", result.place.host);
+  if (result.place.rank) json.field("rank", result.place.rank).field("local_rank", result.place.local_rank);
+  if (result.place.size) json.field("job_size", result.place.size);
+  json.field("exit_status", result.exit_status).field("elapsed_ns", result.elapsed_ns);
+  write_spreads(json, result.elapsed_spreads, "elapsed_");
+  json.field("user_ns", result.user_ns).field("system_ns", result.system_ns);
+}
+
+}  // namespace
+
+void write_values(JsonWriter& json, const Values& values) {
+  write_objects(json, "counts", values.counts, write_count);
+  write_objects(json, "metrics", values.metrics, write_metric);
+}
+
+ResultJsonStream::ResultJsonStream(TextBuffer& out) : json_{out, result_line_depth} { json_.begin_result(); }
+
+void ResultJsonStream::add(const Interval& interval) {
+  if (!std::exchange(in_intervals_, true)) json_.begin_array("intervals");
+  json_.begin_object().field("end_ns", interval.end_ns).field("duration_ns", interval.duration_ns);
+  write_values(json_, interval.values);
+  write_objects_if_any(json_, "rows", interval.rows, write_row);
+  json_.end();
+}
+
+void ResultJsonStream::finish(const StatResult& result) {
+  for (const Interval& interval : result.intervals) add(interval);
+  if (in_intervals_) json_.end();
+  write_origin(json_, result);
+  write_values(json_, result.values);
+  write_objects_if_any(json_, "rows", result.rows, write_row);
+  write_objects_if_any(json_, "runs", result.runs, [](JsonWriter& into, const Run& run) {
+    write_values(into.field("elapsed_ns", run.elapsed_ns), run.values);
+  });
+  if (result.regions) write_objects(json_, "regions", *result.regions, write_region);
+  write_objects_if_any(json_, "recipes", result.recipes, write_recipe);
+  if (result.merged) write_merge_summary(json_, *result.merged);
+  json_.end_result(result.ledger);
+}
+
+void write_result_json(TextBuffer& out, const StatResult& result) { ResultJsonStream{out}.finish(result); }
+
+}  // namespace hodo::counting
