@@ -1,0 +1,84 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <string>
+#include <vector>
+
+#include "perfdata/records.hpp"
+
+namespace hodo::perfdata {
+
+/// An event's place in its recording's list.
+enum class EventId : std::uint32_t {};
+
+struct Event {
+  EventId id{};
+  perf_event_attr attr{};  ///< Fields that the file lacks are 0.
+  std::string name;
+  std::vector<std::uint64_t> sample_ids;  ///< The kernel's ids for its descriptors.
+
+  [[nodiscard]] bool has(std::uint64_t sample_field) const { return (attr.sample_type & sample_field) != 0; }
+};
+
+/// What `sample_id_all` appends to records other than samples.
+struct Trailer {
+  const Event* event = nullptr;
+  Pid pid = no_pid;
+  Tid tid = no_tid;
+  Timestamp time{};
+  Cpu cpu = no_cpu;
+};
+
+/// A recording's events, and the way from a record to its own.
+class EventList {
+ public:
+  static constexpr std::size_t max_events = 65'536;
+
+  /// Reads an attr of any size. Earlier references to events become invalid.
+  Event& add(Bytes attr);
+  void add_sample_id(EventId event, std::uint64_t sample_id);
+
+  [[nodiscard]] const std::vector<Event>& all() const { return events_; }
+  [[nodiscard]] Event& operator[](EventId id) { return events_[raw(id)]; }
+  [[nodiscard]] const Event* with_sample_id(std::uint64_t sample_id) const;
+
+  /// The event of a SAMPLE record's body; null if its id is unknown.
+  [[nodiscard]] const Event* of_sample(Bytes body) const {
+    if (events_.size() == 1) return events_.data();
+    return at_offset(body, id_offset_);
+  }
+  [[nodiscard]] Trailer trailer(const RecordView& record) const;
+
+  /// Whether samples and other records all carry a time. If not, their order in the file is the only order.
+  [[nodiscard]] bool timed() const { return timed_; }
+  /// A sample's place in that order.
+  [[nodiscard]] Timestamp order_of_sample(Bytes body) const;
+  /// Where every sample's body has that time, or SIZE_MAX if there is no one place.
+  [[nodiscard]] std::size_t common_time_offset() const { return time_offset_; }
+
+ private:
+  static constexpr std::size_t no_id = SIZE_MAX;
+
+  [[nodiscard]] const Event* at_offset(Bytes body, std::size_t offset) const;
+
+  std::vector<Event> events_;
+  absl::flat_hash_map<std::uint64_t, EventId> by_sample_id_;
+  std::size_t id_offset_ = no_id;           ///< From the start of a sample's body.
+  std::size_t id_offset_from_end_ = no_id;  ///< From the end of another record.
+  std::size_t time_offset_ = SIZE_MAX;
+  bool timed_ = false;
+};
+
+/// The bytes that those of `fields` which `sample_type` has take up, at a word each.
+[[nodiscard]] inline std::size_t size_of_fields(std::uint64_t sample_type, std::uint64_t fields) {
+  return 8 * static_cast<std::size_t>(__builtin_popcountll(sample_type & fields));
+}
+
+inline constexpr std::uint64_t trailer_fields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+                                                PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+
+/// perf's name for an event that its file does not name.
+[[nodiscard]] std::string default_event_name(const perf_event_attr& attr);
+
+}  // namespace hodo::perfdata

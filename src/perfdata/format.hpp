@@ -1,0 +1,96 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+// The constants and fixed structures of perf.data that the kernel's header does not give.
+
+namespace hodo::perfdata {
+
+inline constexpr std::string_view file_magic = "PERFILE2";
+
+struct Section {
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+};
+
+/// In pipe mode only the first two fields exist. Each attr in `attrs` is followed by the Section of its ids; the data
+/// is followed by one Section for each feature bit that is set.
+struct FileHeader {
+  std::array<char, 8> magic{};
+  std::uint64_t size = 0;
+  std::uint64_t attr_size = 0;
+  Section attrs;
+  Section data;
+  Section event_types;
+  std::array<std::uint64_t, 4> features{};
+};
+inline constexpr std::uint64_t pipe_header_size = 16;
+
+/// Record types that tools write; the kernel's are PERF_RECORD_*.
+namespace record_type {
+inline constexpr std::uint32_t callchain_deferred = 22;
+inline constexpr std::uint32_t attr = 64;
+inline constexpr std::uint32_t event_type = 65;
+inline constexpr std::uint32_t tracing_data = 66;
+inline constexpr std::uint32_t build_id = 67;
+inline constexpr std::uint32_t finished_round = 68;
+inline constexpr std::uint32_t id_index = 69;
+inline constexpr std::uint32_t auxtrace_info = 70;
+inline constexpr std::uint32_t auxtrace = 71;
+inline constexpr std::uint32_t auxtrace_error = 72;
+inline constexpr std::uint32_t thread_map = 73;
+inline constexpr std::uint32_t cpu_map = 74;
+inline constexpr std::uint32_t event_update = 78;
+inline constexpr std::uint32_t time_conv = 79;
+inline constexpr std::uint32_t feature = 80;
+inline constexpr std::uint32_t compressed = 81;
+inline constexpr std::uint32_t finished_init = 82;
+inline constexpr std::uint32_t compressed2 = 83;
+inline constexpr std::uint32_t bpf_metadata = 84;
+}  // namespace record_type
+
+namespace feature {
+inline constexpr unsigned tracing_data = 1;
+inline constexpr unsigned build_id = 2;
+inline constexpr unsigned hostname = 3;
+inline constexpr unsigned os_release = 4;
+inline constexpr unsigned version = 5;
+inline constexpr unsigned arch = 6;
+inline constexpr unsigned cpu_count = 7;
+inline constexpr unsigned cpu_description = 8;
+inline constexpr unsigned cpu_id = 9;
+inline constexpr unsigned total_memory = 10;
+inline constexpr unsigned command_line = 11;
+inline constexpr unsigned event_description = 12;
+inline constexpr unsigned branch_stack = 15;
+inline constexpr unsigned pmu_mappings = 16;
+inline constexpr unsigned group_description = 17;
+inline constexpr unsigned auxtrace = 18;
+inline constexpr unsigned sample_time = 21;
+inline constexpr unsigned clock_id = 23;
+inline constexpr unsigned compressed = 27;
+inline constexpr unsigned clock_data = 29;
+inline constexpr unsigned last_of_perf = 33;
+inline constexpr unsigned simpleperf_meta_info = 129;
+/// Ours: lines of key=value text, padded with NULs.
+inline constexpr unsigned hodo_metadata = 240;
+/// Ours: the files that `hodo archive` stores.
+inline constexpr unsigned hodo_archive = 241;
+inline constexpr unsigned limit = 256;
+}  // namespace feature
+
+/// An EVENT_UPDATE record holds a u64 kind, a u64 event id, and then the value.
+inline constexpr std::uint64_t event_update_name = 2;
+/// Ours: metadata text in pipe mode, where perf refuses features that it does not know.
+inline constexpr std::uint64_t event_update_hodo_metadata = 0x6f646f68;
+
+/// The flag in a build-id entry's misc field that says byte 20 of the id holds its length.
+inline constexpr std::uint16_t misc_build_id_size = 1 << 15;
+
+inline constexpr std::uint16_t auxtrace_record_size = 48;
+
+}  // namespace hodo::perfdata

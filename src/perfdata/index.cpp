@@ -1,0 +1,191 @@
+#include "perfdata/index.hpp"
+
+#include <algorithm>
+
+#include "base/progress.hpp"
+
+namespace hodo::perfdata {
+namespace {
+
+constexpr std::size_t chunk_size = 256 << 10;
+/// Files are mapped in windows, and large ones unmapped again, so that the resident set stays small.
+constexpr std::size_t window_size = 8 << 20;
+constexpr std::size_t max_damage_entries = 1000;
+
+class Indexer {
+ public:
+  Indexer(Container& container, const MappedFile& file)
+      : container_{container}, file_{file}, data_{container.data}, framer_{data_, false, container.header.pipe_mode} {}
+
+  std::optional<Index> run() {
+    Progress progress{"Indexing", data_.size()};
+    while (position_ < data_.size()) {
+      const auto window = data_.subspan(position_, std::min(window_size, data_.size() - position_));
+      file_.prefetch(window);
+      for (const std::size_t end = position_ + window.size(); position_ < end;) {
+        take_samples(end);
+        if (position_ < end && !take_other()) return std::nullopt;
+      }
+      if (data_.size() > resident_file_limit) file_.release(window);
+      progress.advance(window.size());
+    }
+    close_chunk(position_);
+    if (samples_ > 0) index_.counts[PERF_RECORD_SAMPLE] = samples_;
+    if (!index_.chunks.empty()) {
+      const auto by_time = [](const Chunk& a, const Chunk& b) { return a.earliest < b.earliest; };
+      index_.first_sample_time = std::min_element(index_.chunks.begin(), index_.chunks.end(), by_time)->earliest;
+    }
+    std::sort(index_.side_band.begin(), index_.side_band.end());
+    return std::move(index_);
+  }
+
+ private:
+  /// The hot loop: all the samples in a row.
+  void take_samples(std::size_t window_end) {
+    const auto& events = container_.events;
+    const std::size_t time_offset = events.common_time_offset();
+    const std::size_t end = std::min(window_end, chunk_.begin + chunk_size);
+    std::size_t position = position_;
+    std::uint64_t count = 0;
+    std::uint64_t late = 0;
+    unsigned modes = 0;
+    Timestamp earliest = chunk_.earliest;
+    Timestamp latest = index_.last_sample_time;
+    while (position < end && data_.size() - position >= sizeof(perf_event_header)) {
+      const std::byte* const start = data_.data() + position;
+      __builtin_prefetch(start + 1024);
+      const auto header = load<perf_event_header>(start);
+      if (header.type != PERF_RECORD_SAMPLE || header.size < sizeof header || header.size > data_.size() - position) {
+        break;
+      }
+      const Bytes body{start + sizeof header, header.size - sizeof header};
+      const Timestamp time = body.size() >= 8 && time_offset <= body.size() - 8
+                                 ? load<Timestamp>(body.data() + time_offset)
+                                 : events.order_of_sample(body);
+      earliest = std::min(earliest, time);
+      latest = std::max(latest, time);
+      late += time < settled_ && time != Timestamp{} ? 1 : 0;
+      modes |= 1U << (header.misc & PERF_RECORD_MISC_CPUMODE_MASK);
+      position += header.size;
+      ++count;
+    }
+    position_ = position;
+    samples_ += count;
+    chunk_samples_ += count;
+    chunk_.earliest = earliest;
+    index_.last_sample_time = latest;
+    index_.out_of_order += late;
+    index_.has_kernel_samples |= (modes >> PERF_RECORD_MISC_KERNEL & 1) != 0;
+    if (position_ >= chunk_.begin + chunk_size) {
+      close_chunk(position_);
+      if (position_ < window_end) take_samples(window_end);
+    }
+  }
+
+  bool take_other() {
+    const auto frame = framer_.at(position_);
+    if (frame.size == 0) {
+      auto damage = framer_.skip_damage(position_);
+      step_over(damage.size);
+      damage.offset += container_.data_offset;
+      if (container_.damage.size() < max_damage_entries) container_.damage.push_back(std::move(damage));
+      return true;
+    }
+    const auto type = frame.header.type;
+    const auto whole = data_.subspan(position_, frame.size);
+    const RecordView record{frame.header, whole.first(frame.record_size).subspan(sizeof frame.header)};
+    const bool is_compressed = type == record_type::compressed || type == record_type::compressed2;
+    if (is_compressed && !record.body.empty() && !container_.header.compressed) return false;
+    if (is_foreign(record)) {
+      ++index_.unknown_counts[type];
+    } else {
+      ++index_.counts[type];
+      note(record, whole.subspan(frame.record_size));
+    }
+    if (frame.size == frame.header.size) {
+      position_ += frame.size;
+    } else {
+      step_over(frame.size);
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool is_foreign(const RecordView& record) const {
+    const auto type = record.header.type;
+    if (record_name(type).empty()) return true;
+    if (type == record_type::auxtrace && record.header.size != auxtrace_record_size) return true;
+    // Patched perfs used these numbers for their own header records. perf's own come after the events.
+    return type >= record_type::id_index && type < record_type::feature && container_.events.all().empty();
+  }
+
+  void note(const RecordView& record, Bytes payload) {
+    Header& header = container_.header;
+    Cursor body{record.body};
+    switch (record.header.type) {
+      case record_type::attr: return add_event_from_record(record.body, container_.events);
+      case record_type::feature:
+        if (const auto bit = body.u64(); bit < feature::limit) {
+          read_feature(static_cast<unsigned>(bit), body.rest(), header, container_.events);
+        }
+        return;
+      case record_type::tracing_data:
+        body.skip(4);
+        header.features[feature::tracing_data] = header.pipe_mode ? payload : body.rest();
+        return;
+      case record_type::build_id:
+        if (auto entry = BuildIdRecord::parse(record)) header.build_ids.push_back(std::move(*entry));
+        return;
+      case record_type::event_update: return update_event(body);
+      case record_type::auxtrace:
+        body.skip(8);
+        index_.aux_buffers.push_back(
+            {payload, body.u64(), body.u64(), body.u32(), body.read<Tid>(), body.read<Cpu>(), position_});
+        return;
+      case record_type::finished_round: settled_ = std::exchange(round_latest_, index_.last_sample_time); return;
+      case record_type::compressed:
+      case record_type::compressed2: return;
+      default:
+        index_.side_band.push_back(
+            {container_.events.timed() ? container_.events.trailer(record).time : Timestamp{}, position_});
+    }
+  }
+
+  void update_event(Cursor body) {
+    const std::uint64_t kind = body.u64();
+    const Event* event = container_.events.with_sample_id(body.u64());
+    if (kind == event_update_hodo_metadata) read_metadata(body.rest(), container_.header);
+    if (kind == event_update_name && event != nullptr) container_.events[event->id].name = text_before_nul(body.rest());
+  }
+
+  /// Leaves bytes out of every chunk.
+  void step_over(std::size_t size) {
+    close_chunk(position_ + size);
+    position_ += size;
+  }
+
+  void close_chunk(std::size_t next_begin) {
+    chunk_.end = position_;
+    if (std::exchange(chunk_samples_, 0) > 0) index_.chunks.push_back(chunk_);
+    chunk_ = {next_begin};
+  }
+
+  Container& container_;
+  const MappedFile& file_;
+  Bytes data_;
+  Framer framer_;
+  Index index_;
+  std::size_t position_ = 0;
+  Chunk chunk_;
+  std::uint64_t chunk_samples_ = 0;
+  std::uint64_t samples_ = 0;
+  Timestamp round_latest_{};  ///< The latest time at the end of the last round,
+  Timestamp settled_{};       ///< and of the one before: nothing should now be older.
+};
+
+}  // namespace
+
+std::optional<Index> build_index(Container& container, const MappedFile& file) {
+  return Indexer{container, file}.run();
+}
+
+}  // namespace hodo::perfdata

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+
+#include "base/mapped_file.hpp"
+#include "perfdata/container.hpp"
+
+namespace hodo::perfdata {
+
+/// Larger files are taken out of the resident set as they are read.
+inline constexpr std::size_t resident_file_limit = 32 << 20;
+
+/// A run of whole records with samples in it: the unit of parallel work. Every record's size is its header's.
+struct Chunk {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  Timestamp earliest{UINT64_MAX};  ///< Of its samples, as `EventList::order_of_sample` gives.
+};
+
+/// What one pass over the records finds. Its size follows the side-band records, not the samples.
+struct Index {
+  std::map<std::uint32_t, std::uint64_t> counts;  ///< By type, for the types that we know.
+  std::map<std::uint32_t, std::uint64_t> unknown_counts;
+  std::vector<Chunk> chunks;
+  /// Every known record but samples and those that only shape the file, in order.
+  std::vector<Moment> side_band;
+  std::vector<AuxBuffer> aux_buffers;
+  Timestamp first_sample_time{};
+  Timestamp last_sample_time{};
+  /// Records older than the rounds around them allow.
+  std::uint64_t out_of_order = 0;
+  bool has_kernel_samples = false;
+
+  [[nodiscard]] std::uint64_t count(std::uint32_t type) const {
+    const auto found = counts.find(type);
+    return found == counts.end() ? 0 : found->second;
+  }
+};
+
+/// Walks `container.data`, which lies in `file` unless that is empty, and adds to the container what pipe-mode records
+/// say and any damage. Gives nothing if the data has to be flattened first.
+[[nodiscard]] std::optional<Index> build_index(Container& container, const MappedFile& file);
+
+}  // namespace hodo::perfdata

@@ -1,0 +1,108 @@
+#include "perfdata/recording.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "perfdata/flatten.hpp"
+#include "perfdata/tracepoints.hpp"
+
+namespace hodo::perfdata {
+namespace {
+
+MappedFile copy_to_scratch(int fd, const std::string& name) {
+  std::vector<std::byte> block(1 << 20);
+  std::size_t size = read_fully(fd, std::span{block}.first(file_magic.size()), name);
+  require_magic(Bytes{block}.first(size), name);
+  const auto scratch = open_scratch_file();
+  for (; size > 0; size = read_fully(fd, block, name)) {
+    if (const int code = write_fully(scratch.get(), Bytes{block}.first(size)); code != 0) {
+      throw system_error(fmt::format("cannot copy '{}' to a scratch file", name), code,
+                         "set TMPDIR to a folder with more room");
+    }
+  }
+  return {scratch.get(), name};
+}
+
+}  // namespace
+
+Recording Recording::open(const std::string& path) {
+  Recording recording;
+  recording.name_ = path == "-" ? "standard input" : path;
+  if (path == "perf.data" && ::access(path.c_str(), F_OK) != 0) {
+    throw system_error("cannot open 'perf.data'", ENOENT, "make it with 'hodo record', or name another file with -i");
+  }
+  const auto fd = open_for_reading(path);
+  struct stat status{};
+  ::fstat(fd.get(), &status);
+  std::vector<MappedFile> more_streams;
+  if (S_ISDIR(status.st_mode)) {
+    if (::access((path + "/data").c_str(), F_OK) != 0)
+      throw system_error(fmt::format("cannot read '{}'", path), EISDIR);
+    recording.file_ = MappedFile::open(path + "/data");
+    for (const auto& name : list_folder(path)) {
+      if (name.starts_with("data.")) more_streams.push_back(MappedFile::open(path + "/" + name));
+    }
+  } else if (S_ISREG(status.st_mode)) {
+    recording.file_ = MappedFile{fd.get(), recording.name_};
+  } else {
+    recording.file_ = copy_to_scratch(fd.get(), recording.name_);
+  }
+  recording.read(more_streams);
+  return recording;
+}
+
+Recording Recording::from_bytes(std::string bytes, std::string name) {
+  Recording recording;
+  recording.name_ = std::move(name);
+  recording.memory_ = std::make_unique<const std::string>(std::move(bytes));
+  recording.read({});
+  return recording;
+}
+
+void Recording::read(const std::vector<MappedFile>& more_streams) {
+  container_ = read_container(file(), name_);
+  std::optional<Index> index;
+  if (!header().big_endian && more_streams.empty()) index = build_index(container_, file_);
+  if (!index) {
+    container_ = read_container(file(), name_);
+    Flattener flattener{container_, name_};
+    flattener.add_stream(container_.data, container_.data_offset);
+    for (const auto& stream : more_streams) flattener.add_stream(stream.bytes(), 0);
+    flat_ = flattener.finish();
+    container_.data = flat_.bytes();
+    index = build_index(container_, flat_);
+  }
+  if (!index || events().all().empty()) {
+    throw Error{fmt::format("cannot read '{}'", name_),
+                fmt::format("it describes no event; it is damaged or cut off, and has {} bytes", file().size()),
+                "record it again"};
+  }
+  index_ = std::move(*index);
+  name_events();
+}
+
+void Recording::name_events() {
+  std::optional<TracepointFormats> formats;
+  for (const auto& event : events().all()) {
+    auto& name = container_.events[event.id].name;
+    if (name.empty() && event.attr.type == PERF_TYPE_TRACEPOINT) {
+      if (!formats) formats.emplace(header().feature(feature::tracing_data));
+      name = formats->name(event.attr.config);
+    }
+    if (name.empty()) name = default_event_name(event.attr);
+  }
+}
+
+void Recording::will_read(Bytes part) const {
+  if (data().size() > resident_file_limit) data_file().prefetch(part);
+}
+
+void Recording::have_read(Bytes part) const {
+  if (data().size() > resident_file_limit) data_file().release(part);
+}
+
+bool Recording::unfinished() const { return container_.unfinished || header().metadata_value("unfinished") == "1"; }
+
+}  // namespace hodo::perfdata

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "perfdata/index.hpp"
+
+namespace hodo::perfdata {
+
+/// Any perf.data, opened as one flat range of native-endian records with an index. Immutable, so any thread may read.
+class Recording {
+ public:
+  /// A file, "-" for standard input, or the folder that `perf record --threads` makes.
+  /// Throws an Error that names it only if nothing in it can be read.
+  [[nodiscard]] static Recording open(const std::string& path);
+  [[nodiscard]] static Recording from_bytes(std::string bytes, std::string name = "recording");
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const Header& header() const { return container_.header; }
+  [[nodiscard]] const EventList& events() const { return container_.events; }
+  [[nodiscard]] const Index& index() const { return index_; }
+
+  /// The file as it is stored.
+  [[nodiscard]] Bytes file() const { return memory_ ? to_bytes(*memory_) : file_.bytes(); }
+  [[nodiscard]] Bytes data() const { return container_.data; }
+  /// `position` comes from the index.
+  [[nodiscard]] RecordView record_at(std::uint64_t position) const {
+    const std::byte* start = data().data() + position;
+    const auto header = load<perf_event_header>(start);
+    return {header, {start + sizeof header, header.size - sizeof header}};
+  }
+
+  /// Calls `visit(record, position)` for each sample in a chunk.
+  template <class Visit>
+  void for_each_sample(const Chunk& chunk, Visit visit) const {
+    for (auto position = chunk.begin; position < chunk.end;) {
+      const auto record = record_at(position);
+      if (record.header.type == PERF_RECORD_SAMPLE) visit(record, position);
+      position += record.header.size;
+    }
+  }
+  /// Bracket the reading of a part of `data()`, to keep a large file's pages out of the resident set.
+  void will_read(Bytes part) const;
+  void have_read(Bytes part) const;
+
+  [[nodiscard]] bool unfinished() const;
+  [[nodiscard]] const std::vector<Damage>& damage() const { return container_.damage; }
+  [[nodiscard]] bool complete() const { return !unfinished() && damage().empty(); }
+
+ private:
+  Recording() = default;
+  void read(const std::vector<MappedFile>& more_streams);
+  void name_events();
+  [[nodiscard]] const MappedFile& data_file() const { return flat_.bytes().empty() ? file_ : flat_; }
+
+  std::string name_;
+  MappedFile file_;
+  std::unique_ptr<const std::string> memory_;
+  MappedFile flat_;
+  Container container_;
+  Index index_;
+};
+
+}  // namespace hodo::perfdata
