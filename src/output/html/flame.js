@@ -1,0 +1,222 @@
+// The flame graph. Boxes are made only when wide enough to see, so its cost follows the screen and not the profile.
+
+const flameRowHeight = 17;
+const narrowestBox = 0.6;
+
+class FlameBox {
+  period = 0;
+  /** Where the box starts, in period from the left edge of the whole graph. */
+  start = 0;
+  /** @type {number[]} The stack nodes that it stands for. */ nodes = [];
+  /** @type {number[]} In an inverted graph, the period that each of them carries. */ periods = [];
+  /** @type {FlameBox[] | undefined} */ children;
+
+  /** @param {number} frame @param {FlameBox | undefined} parent */
+  constructor(frame, parent) {
+    this.frame = frame;
+    this.parent = parent;
+    /** @type {number} */
+    this.depth = parent ? parent.depth + 1 : 0;
+  }
+}
+
+/** @param {Stacks} stacks @param {FlameBox} box */
+function calleeBoxes(stacks, box) {
+  const boxes = [];
+  for (let node = box.nodes[0] + 1; node < stacks.end[box.nodes[0]]; node = stacks.end[node]) {
+    if (stacks.total[node] === 0) continue;
+    const child = new FlameBox(stacks.frame[node], box);
+    child.period = stacks.total[node];
+    child.nodes.push(node);
+    boxes.push(child);
+  }
+  return boxes;
+}
+
+/** @param {Stacks} stacks @param {FlameBox} box */
+function callerBoxes(stacks, box) {
+  /** @type {Map<number, FlameBox>} */
+  const boxes = new Map();
+  /** @param {number} node @param {number} period */
+  const add = (node, period) => {
+    if (node === 0 || period === 0) return;
+    let child = boxes.get(stacks.frame[node]);
+    if (!child) boxes.set(stacks.frame[node], (child = new FlameBox(stacks.frame[node], box)));
+    child.period += period;
+    child.nodes.push(node);
+    child.periods.push(period);
+  };
+  if (box.parent) box.nodes.forEach((node, index) => add(stacks.parent[node], box.periods[index]));
+  else stacks.self.forEach((period, node) => add(node, period));
+  return [...boxes.values()].sort((a, b) => b.period - a.period);
+}
+
+class FlameGraph {
+  root = new FlameBox(rootFrame, undefined);
+  zoomed = this.root;
+  cursor = this.root;
+  inverted = false;
+  /** @type {Uint8Array | undefined} Flags of the frames that match the search. */ matches;
+  /** @type {FlameBox[][]} The boxes wide enough to see, by depth. */ rows = [];
+  /** @type {(frame: number) => void} */ onChoose = () => {};
+
+  /** @param {Stacks} stacks */
+  constructor(stacks) {
+    this.stacks = stacks;
+    this.resetButton = /** @type {HTMLButtonElement} */ (byId("reset-zoom"));
+    this.resetButton.addEventListener("click", () => this.zoom(this.root));
+    const box = byId("flame");
+    this.view = new ScrollingCanvas(box, () => this.draw());
+    box.addEventListener("mousemove", (event) => this.point(this.boxAt(event) ?? this.cursor));
+    box.addEventListener("click", (event) => this.open(this.boxAt(event)));
+    box.addEventListener("keydown", (event) => this.handleKey(event));
+  }
+
+  /** Starts again from new weights, and stays zoomed on the same path as far as it still exists. */
+  rebuild() {
+    const path = [];
+    for (let box = this.zoomed; box.parent; box = box.parent) path.push(box.frame);
+    this.root = new FlameBox(rootFrame, undefined);
+    this.root.period = this.stacks.total[0];
+    this.root.nodes.push(0);
+    let target = this.root;
+    for (const frame of path.reverse()) {
+      const child = this.childrenOf(target).find((box) => box.frame === frame);
+      if (!child) break;
+      target = child;
+    }
+    this.zoom(target);
+  }
+
+  /** @param {FlameBox} box */
+  childrenOf(box) {
+    if (!box.children) {
+      box.children = (this.inverted ? callerBoxes : calleeBoxes)(this.stacks, box);
+      let start = box.start;
+      for (const child of box.children) {
+        child.start = start;
+        start += child.period;
+      }
+    }
+    return box.children;
+  }
+
+  /** @param {FlameBox} box */
+  zoom(box) {
+    this.zoomed = box;
+    this.resetButton.disabled = box === this.root;
+    this.point(box, true);
+    this.view.reveal(box.depth * flameRowHeight, (box.depth + 1) * flameRowHeight);
+  }
+
+  /** @param {FlameBox | undefined} box */
+  open(box) {
+    if (!box) return;
+    this.zoom(box);
+    if (box.parent) this.onChoose(box.frame);
+  }
+
+  /**
+   * Moves the cursor and describes the box under it.
+   * @param {FlameBox} box
+   */
+  point(box, always = false) {
+    if (box === this.cursor && !always) return;
+    this.cursor = box;
+    const { frames, event } = this.stacks;
+    const inlined = frames.kind(box.frame) === FrameKind.inlined ? "inlined" : "";
+    const facts = [formatQuantity(box.period, event.unit), frames.module(box.frame), inlined].filter(Boolean);
+    byId("frame-details").replaceChildren(
+      element("b", "", formatPercent(box.period, this.root.period)),
+      element("span", "muted", ` · ${facts.join(" · ")} · `),
+      element("code", "", frames.fullName(box.frame)));
+    this.draw();
+  }
+
+  /**
+   * Left edge and width in pixels; the ancestors of the zoomed box span the view.
+   * @param {FlameBox} box
+   */
+  extent(box) {
+    const width = this.view.box.clientWidth;
+    if (box.depth <= this.zoomed.depth) return [0, width];
+    const scale = width / this.zoomed.period;
+    return [(box.start - this.zoomed.start) * scale, box.period * scale];
+  }
+
+  layOut() {
+    this.rows = [];
+    for (let box = this.zoomed.parent; box; box = box.parent) this.rows[box.depth] = [box];
+    const least = (this.zoomed.period * narrowestBox) / this.view.box.clientWidth;
+    for (let row = [this.zoomed]; row.length > 0; ) {
+      this.rows.push(row);
+      row = row.flatMap((box) => this.childrenOf(box).filter((child) => child.period >= least));
+    }
+  }
+
+  /** Warm for user code, paler where inlined, blue for the kernel; a name always has the same shade. */
+  palette() {
+    const { frames } = this.stacks;
+    const [match, dimmed, idle] = ["match", "dimmed", "idle"].map(themeValue);
+    const [saturation, lightness] = ["frame-saturation", "frame-lightness"].map((name) => Number(themeValue(name)));
+    return (/** @type {number} */ frame) => {
+      if (this.matches) return this.matches[frame] ? match : dimmed;
+      const kind = frames.kind(frame);
+      if (kind === FrameKind.marker) return idle;
+      const shade = (Math.imul(frame + 1, 0x9e3779b1) >>> 0) / 2 ** 32;
+      if (kind === FrameKind.kernel) return `hsl(${198 + 24 * shade} ${saturation - 14}% ${lightness + 2}%)`;
+      if (kind === FrameKind.inlined) return `hsl(${40 + 12 * shade} ${saturation - 14}% ${lightness + 4 * shade - 2}%)`;
+      return `hsl(${8 + 26 * shade} ${saturation}% ${lightness}%)`;
+    };
+  }
+
+  draw() {
+    this.layOut();
+    const context = this.view.begin(this.rows.length * flameRowHeight);
+    const [colourOf, ink] = [this.palette(), themeValue("frame-text")];
+    const { scrollTop, clientHeight } = this.view.box;
+    const inView = this.rows.slice(Math.floor(scrollTop / flameRowHeight), Math.ceil((scrollTop + clientHeight) / flameRowHeight));
+    for (const box of inView.flat()) {
+      const [x, width] = this.extent(box);
+      const y = box.depth * flameRowHeight;
+      context.globalAlpha = box.depth < this.zoomed.depth ? 0.55 : 1;
+      context.fillStyle = colourOf(box.frame);
+      context.fillRect(x, y, width > 3 ? width - 1 : width, flameRowHeight - 1);
+      context.fillStyle = ink;
+      this.view.label(this.stacks.frames.shortName(box.frame), x + 4, y + flameRowHeight / 2, width - 7);
+    }
+    const [x, width] = this.extent(this.cursor);
+    context.globalAlpha = 1;
+    context.strokeStyle = themeValue("text");
+    if (this.cursor.parent) context.strokeRect(x + 0.5, this.cursor.depth * flameRowHeight + 0.5, Math.max(1, width - 2), flameRowHeight - 2);
+  }
+
+  /** @param {MouseEvent} event */
+  boxAt(event) {
+    const { x, y } = this.view.locate(event);
+    return this.rows[Math.floor(y / flameRowHeight)]?.find((box) => {
+      const [left, width] = this.extent(box);
+      return x >= left && x < left + width;
+    });
+  }
+
+  /** @param {KeyboardEvent} event */
+  handleKey(event) {
+    const { cursor } = this;
+    const row = this.rows[cursor.depth] ?? [];
+    const below = (this.rows[cursor.depth + 1] ?? []).filter((box) => box.parent === cursor);
+    /** @type {Record<string, FlameBox | undefined>} */
+    const moves = {
+      ArrowUp: cursor.parent,
+      ArrowDown: below.sort((a, b) => b.period - a.period)[0],
+      ArrowLeft: row[row.indexOf(cursor) - 1],
+      ArrowRight: row[row.indexOf(cursor) + 1],
+    };
+    if (event.key === "Enter") this.open(cursor);
+    else if (event.key === "Backspace") this.zoom(this.zoomed.parent ?? this.root);
+    else if (event.key in moves) this.point(moves[event.key] ?? cursor);
+    else return;
+    event.preventDefault();
+    this.view.reveal(this.cursor.depth * flameRowHeight, (this.cursor.depth + 1) * flameRowHeight);
+  }
+}
