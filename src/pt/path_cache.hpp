@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "pt/code.hpp"
+#include "pt/path.hpp"
+
+namespace hodo::pt {
+
+/// The decoded code of one worker thread, for traces of one Config.
+class PathCache {
+ public:
+  static constexpr std::size_t default_memory_limit = std::size_t{32} << 20U;
+
+  explicit PathCache(const Config& config, std::size_t memory_limit = default_memory_limit);
+  PathCache(const PathCache&) = delete;
+  PathCache& operator=(const PathCache&) = delete;
+  ~PathCache();
+
+  /// Sets the address space and mode of the lookups that follow.
+  void select(const CodeSource& code, Mode mode) {
+    if (&code == code_ && mode == mode_) return;
+    code_ = &code;
+    mode_ = mode;
+    ++epoch_;
+  }
+  /// Needed only when a CodeSource was destroyed and another may have taken its place in memory.
+  void deselect() { code_ = nullptr; }
+
+  [[nodiscard]] const Path& find(Address start, const Goal& goal) {
+    const std::uint16_t code = goal.code();
+    const Path* path = buckets_[bucket(start ^ goal.address << 8U, code)];
+    if (path->start == start && path->goal_code == code && path->region->epoch == epoch_ &&
+        (goal.kind < Goal::Kind::reach || path->goal_address == goal.address)) [[likely]] {
+      return *path;
+    }
+    return find_or_build(start, goal);
+  }
+
+  /// Forgets everything if the cache is over its limit. The decoder calls it before each batch.
+  void trim() {
+    if (full_) clear();
+  }
+  /// Changes whenever the cache forgets: earlier paths are then gone, and their ids are used again.
+  [[nodiscard]] std::uint64_t generation() const { return generation_; }
+  /// The share of lookups that hit is 1 - paths_built / steps.
+  [[nodiscard]] std::uint64_t paths_built() const { return paths_built_; }
+
+ private:
+  static constexpr unsigned bucket_bits = 16;
+  struct Storage;
+
+  [[nodiscard]] static std::size_t bucket(Address key, std::uint16_t code) {
+    return ((key ^ std::uint64_t{code} << 32U) * 0x9e3779b97f4a7c15ULL) >> (64U - bucket_bits);
+  }
+  [[nodiscard]] const Path& find_or_build(Address start, Goal goal);
+  [[nodiscard]] const Path* search(Address start, const Goal& goal) const;
+  void clear();
+
+  std::vector<const Path*> buckets_;
+  std::uint64_t epoch_ = 1;
+  const CodeSource* code_ = nullptr;
+  Mode mode_ = Mode::bits_64;
+  bool full_ = false;
+  bool return_compression_;
+  std::size_t memory_limit_;
+  std::uint64_t generation_ = 0;
+  std::uint64_t paths_built_ = 0;
+  std::unique_ptr<Storage> storage_;
+};
+
+}  // namespace hodo::pt
