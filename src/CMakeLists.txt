@@ -5,6 +5,8 @@ set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS HODO
 hodo_component(kernel USES hodo_base)
 
 hodo_component(events USES hodo_base ${CMAKE_DL_LIBS})
+file(GLOB event_tables CONFIGURE_DEPENDS events/tables/*.txt)
+hodo_embed(hodo_events event_tables ${event_tables})
 
 hodo_component(metrics USES hodo_events)
 

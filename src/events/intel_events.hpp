@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "events/table_event.hpp"
+
+namespace hodo::events {
+
+/// Reads one of Intel's event files. Core events go to `core_pmu`; `smt` chooses between the two
+/// lists of counters. Throws an Error that names the file and the event at fault.
+[[nodiscard]] std::vector<TableEvent> parse_intel_events(std::string_view json, const std::string& file_name,
+                                                         const std::string& core_pmu, bool smt);
+
+}  // namespace hodo::events

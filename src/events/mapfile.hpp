@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "events/cpu_id.hpp"
+
+namespace hodo::events {
+
+/// A file that Intel's mapfile.csv names for a CPU.
+struct MappedFileRow {
+  std::string path;
+  std::string type;      ///< "core", "hybridcore", "uncore", "uncore experimental", "metrics", ...
+  std::string core_pmu;  ///< "cpu", or the PMU of one core type.
+};
+
+/// The rows of `text` whose key matches `cpu`. `folder` holds the mapfile, and goes before each path.
+[[nodiscard]] std::vector<MappedFileRow> parse_mapfile(std::string_view text, const std::string& folder,
+                                                       const CpuId& cpu);
+
+/// The rows for `cpu` in the first folder of `event_path` (separated by colons) that has any.
+/// Throws if a folder has no mapfile.csv.
+[[nodiscard]] std::vector<MappedFileRow> find_mapped_files(std::string_view event_path, const CpuId& cpu);
+
+}  // namespace hodo::events

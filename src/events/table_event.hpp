@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "events/event.hpp"
+
+namespace hodo::events {
+
+/// An event of a vendor's table, in the kernel's terms.
+struct TableEvent {
+  std::string name;
+  /// "cpu" (every core type), "cpu_atom", "uncore_imc" (every unit), ... If empty, `terms` is the
+  /// name of a generic event.
+  std::string pmu;
+  std::string terms;  ///< As between the slashes of perf's syntax.
+  std::string description;
+  std::string_view source;  ///< "intel-json", "libpfm4" or "built-in".
+  std::optional<CounterConstraint> counters;
+  std::optional<std::uint64_t> default_period;
+  bool needs_precise = false;  ///< Its samples mean something only with :p.
+  bool deprecated = false;
+  std::string unsupported;  ///< Why it cannot be encoded.
+};
+
+/// What Intel's, perf's, libpfm4's and LIKWID's spellings of one name have in common: capitals,
+/// with '_' for every '.' and ':'.
+[[nodiscard]] std::string spelling_key(std::string_view name);
+
+}  // namespace hodo::events

@@ -1,0 +1,143 @@
+#include "events/tables.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "events/built_in_table.hpp"
+#include "events/intel_events.hpp"
+#include "events/sysfs.hpp"
+
+namespace hodo::events {
+
+const std::vector<CoreModel>& Tables::cores() const {
+  if (cores_.empty()) cores_ = core_models(machine_.cpu_id());
+  return cores_;
+}
+
+const std::vector<MappedFileRow>& Tables::intel_files() const {
+  if (!intel_files_) intel_files_ = find_mapped_files(machine_.description().event_path, machine_.cpu_id());
+  return *intel_files_;
+}
+
+const Tables::IntelTable& Tables::intel(Side side) const {
+  auto& loaded = side == Side::core ? intel_core_ : intel_uncore_;
+  if (loaded) return *loaded;
+  IntelTable table;
+  for (const auto& file : intel_files()) {
+    if (side == Side::core ? file.type != "core" && file.type != "hybridcore" : !file.type.starts_with("uncore"))
+      continue;
+    if (!is_readable(file.path)) {
+      // People copy only the core files; libpfm4 and the kernel have the usual uncore events.
+      if (side == Side::uncore) continue;
+      ledger_.add({"event-file-missing", fmt::format("mapfile.csv names '{}', which cannot be read", file.path),
+                   "copy it from https://github.com/intel/perfmon"});
+      continue;
+    }
+    const bool smt = machine_.is_only_named() || machine_.topology().threads_per_core > 1;
+    for (auto& event : parse_intel_events(read_file(file.path), file.path, file.core_pmu, smt)) {
+      table.by_key.emplace(spelling_key(event.name), table.events.size());
+      table.events.push_back(std::move(event));
+    }
+  }
+  return loaded.emplace(std::move(table));
+}
+
+const std::vector<LibpfmTable>& Tables::libpfm(Side side) const {
+  if (side == Side::uncore) {
+    if (!libpfm_uncore_) libpfm_uncore_ = LibpfmTable::of_uncore(cores().front());
+    return *libpfm_uncore_;
+  }
+  if (!libpfm_core_) {
+    libpfm_core_.emplace();
+    for (const auto& core : cores()) {
+      if (auto table = LibpfmTable::of_core(core, !machine_.description().cpu))
+        libpfm_core_->push_back(std::move(*table));
+    }
+  }
+  return *libpfm_core_;
+}
+
+std::vector<TableEvent> Tables::find(std::string_view name) const {
+  const auto key = spelling_key(name);
+  if (key.empty()) return {};
+  const Side side = key.starts_with("UNC_") ? Side::uncore : Side::core;
+  const auto& table = intel(side);
+  std::set<std::size_t> matches;
+  for (auto [at, end] = table.by_key.equal_range(key); at != end; ++at) matches.insert(at->second);
+
+  // Intel has names that differ only in '.' and '_'. One for each PMU is wanted, and the exact spelling wins.
+  std::vector<TableEvent> found;
+  for (const bool exact : {true, false}) {
+    for (const auto index : matches) {
+      const auto& event = table.events[index];
+      if (exact && !equal_ignoring_case(event.name, name)) continue;
+      if (std::none_of(found.begin(), found.end(), [&](auto& other) { return other.pmu == event.pmu; }))
+        found.push_back(event);
+    }
+  }
+  if (found.empty()) found = built_in_events(cores(), key);
+  if (!found.empty()) return found;
+  for (const auto& pmu : libpfm(side)) {
+    if (auto event = pmu.find(key)) found.push_back(std::move(*event));
+  }
+  return found;
+}
+
+std::vector<TableEvent> Tables::compose(std::string_view specification) const {
+  std::vector<TableEvent> found;
+  for (const auto& pmu : libpfm(spelling_key(specification).starts_with("UNC_") ? Side::uncore : Side::core)) {
+    if (auto event = pmu.encode(specification)) found.push_back(std::move(*event));
+  }
+  return found;
+}
+
+std::vector<TableEvent> Tables::all() const {
+  std::vector<TableEvent> events;
+  std::set<std::string> known;
+  const auto add_new = [&](std::vector<TableEvent> source) {
+    std::erase_if(source, [&](const TableEvent& event) { return known.contains(spelling_key(event.name)); });
+    for (auto& event : source) {
+      known.insert(spelling_key(event.name));
+      events.push_back(std::move(event));
+    }
+  };
+  add_new(intel(Side::core).events);
+  add_new(intel(Side::uncore).events);
+  add_new(built_in_events(cores()));
+  for (const Side side : {Side::core, Side::uncore}) {
+    if (!intel(side).events.empty()) continue;
+    std::vector<TableEvent> source;
+    for (const auto& pmu : libpfm(side)) {
+      for (auto& event : pmu.all()) source.push_back(std::move(event));
+    }
+    add_new(std::move(source));
+  }
+  return events;
+}
+
+bool Tables::has_libpfm_pmu(std::string_view name) const {
+  const auto lower = to_lower(name);
+  const auto uncore = cores().front().libpfm_uncore;
+  if (!uncore.empty() && lower.starts_with(uncore)) return true;
+  const auto& tables = libpfm(Side::core);
+  return std::any_of(tables.begin(), tables.end(), [&](const LibpfmTable& table) { return table.name() == lower; });
+}
+
+std::optional<Warning> Tables::missing_model_warning() const {
+  if (!intel(Side::core).events.empty() || !libpfm(Side::core).empty() || cores().front().is_in("neoverse")) {
+    return std::nullopt;
+  }
+  return Warning{
+      "model-tables-missing",
+      fmt::format("the model tables for the CPU {} are missing; generic, raw and kernel-advertised events work",
+                  machine_.cpu_id().text()),
+      machine_.cpu_id().is_intel()
+          ? "give --event-path or HODO_EVENT_PATH a copy of https://github.com/intel/perfmon that has this CPU"
+          : "install a libpfm4 that knows this CPU, or give --event-path a mapfile.csv that names its events"};
+}
+
+}  // namespace hodo::events
