@@ -36,7 +36,8 @@ endif()
 hodo_component(perfdata USES hodo_base absl::flat_hash_map PkgConfig::zstd PkgConfig::traceevent)
 
 hodo_component(symbols FOLDERS symbols symbols/dwarf
-               USES hodo_base absl::flat_hash_map PkgConfig::elfutils PkgConfig::deflate PkgConfig::zstd ${HODO_IBERTY})
+               USES hodo_base absl::flat_hash_map PkgConfig::elfutils PkgConfig::deflate PkgConfig::zstd ${HODO_IBERTY}
+                    ${CMAKE_DL_LIBS})
 
 hodo_component(recorder USES hodo_kernel hodo_events hodo_sampling hodo_perfdata hodo_perfdata_write)
 

@@ -13,7 +13,7 @@
 
 namespace hodo::symbols {
 
-class Finder;
+class DebugFinder;
 
 struct SectionView {
   Bytes bytes;  ///< Empty if there is no such section.
@@ -24,9 +24,8 @@ struct SectionView {
 /// functions, are read when first asked for. Every call is thread-safe, and results live as long as the Binary.
 class Binary {
  public:
-  /// Null unless `file` is ELF. Without a `finder`, which must outlive the result, no other file is looked for;
-  /// `key` names this binary's files in an archive.
-  [[nodiscard]] static std::unique_ptr<Binary> parse(Contents file, Finder* finder = nullptr, std::string key = {});
+  /// Null unless `file` is ELF. Without a `finder`, no other file is looked for.
+  [[nodiscard]] static std::unique_ptr<Binary> parse(Contents file, std::shared_ptr<const DebugFinder> finder = {});
   Binary(const Binary&) = delete;
   Binary& operator=(const Binary&) = delete;
   ~Binary();

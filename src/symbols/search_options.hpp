@@ -25,6 +25,8 @@ struct SearchOptions {
   Contents archive;
   /// When the recording was last written, in Unix seconds. A binary with no build id that is newer has been replaced.
   std::optional<std::int64_t> recorded_at;
+  /// The recorded machine's `uname -r`. If it is not ours, a binary with no build id is taken to be another machine's.
+  std::string kernel_release;
 };
 
 }  // namespace hodo::symbols

@@ -1,0 +1,160 @@
+#include "symbols/jit_files.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/display.hpp"
+#include "base/text.hpp"
+
+namespace hodo::symbols {
+namespace {
+
+struct JitdumpHeader {
+  std::uint32_t magic, version, size, machine, padding, pid;
+  std::uint64_t time, flags;
+};
+
+struct JitdumpRecord {
+  enum Kind : std::uint32_t { load = 0, move = 1, debug_info = 2 } kind;
+  std::uint32_t size;
+  std::uint64_t time;
+};
+
+constexpr std::uint32_t jitdump_magic = 0x4a695444;
+constexpr std::uint64_t jitdump_uses_cpu_clock = 1;
+// V8 signs its files so, and adds to each line's address the size of an ELF header that `perf inject` once put first.
+constexpr std::uint32_t v8_padding = 0xdeadbeef;
+constexpr std::uint64_t v8_line_bias = 0x40;
+
+class JitdumpReader {
+ public:
+  explicit JitdumpReader(std::uint64_t line_bias) : line_bias_{line_bias} {}
+
+  /// Whether the record was whole.
+  bool read(JitdumpRecord::Kind kind, Timestamp time, Cursor body) {
+    if (kind == JitdumpRecord::load) read_load(time, body);
+    if (kind == JitdumpRecord::move) read_move(time, body);
+    if (kind == JitdumpRecord::debug_info) read_lines(body);
+    return body.ok();
+  }
+
+  std::vector<JitFunction> functions() && { return std::move(functions_); }
+
+ private:
+  static constexpr std::size_t pid_tid_and_vma = 16;
+
+  void read_load(Timestamp time, Cursor& body) {
+    body.skip(pid_tid_and_vma);
+    JitFunction function{{body.u64(), body.u64()}, time};
+    const auto code_index = body.u64();
+    function.name = body.c_string();
+    function.code = body.take(function.size);
+    if (!body.ok()) return;
+    if (auto lines = pending_lines_.extract(function.start)) function.lines = std::move(lines.mapped());
+    by_code_index_[code_index] = functions_.size();
+    functions_.push_back(std::move(function));
+  }
+
+  void read_move(Timestamp time, Cursor& body) {
+    body.skip(pid_tid_and_vma + sizeof(std::uint64_t));
+    const auto start = body.u64();
+    const auto size = body.u64();
+    const auto original = by_code_index_.find(body.u64());
+    if (!body.ok() || original == by_code_index_.end()) return;
+    auto moved = functions_[original->second];
+    moved.start = start;
+    moved.size = size;
+    moved.loaded = time;
+    functions_.push_back(std::move(moved));
+  }
+
+  /// A function's lines come before its code.
+  void read_lines(Cursor& body) {
+    const auto start = body.u64();
+    std::vector<JitFunction::Line> lines;
+    for (auto count = body.u64(); count > 0 && body.ok(); --count) {
+      const auto offset = body.u64() - start - line_bias_;
+      const auto line = body.u32();
+      body.skip(sizeof(std::uint32_t));
+      const auto file = body.c_string();
+      const bool repeats_file = file == "\xff" && !lines.empty();
+      lines.push_back({offset, {repeats_file ? lines.back().position.file : file, line}});
+    }
+    std::stable_sort(lines.begin(), lines.end(),
+                     [](const auto& left, const auto& right) { return left.offset < right.offset; });
+    // Some versions of V8 write garbled file names. The function's name is still good, so only its lines are dropped.
+    pending_lines_[start] = body.ok() ? std::move(lines) : std::vector<JitFunction::Line>{};
+    body = Cursor{};
+  }
+
+  std::uint64_t line_bias_;
+  std::vector<JitFunction> functions_;
+  std::unordered_map<std::uint64_t, std::size_t> by_code_index_;
+  std::unordered_map<std::uint64_t, std::vector<JitFunction::Line>> pending_lines_;
+};
+
+void warn_of_jit_damage(Ledger& ledger, const Contents& file, std::string_view what) {
+  ledger.add({"jit-file-damaged", fmt::format("'{}' {}, so some generated code may have no name", file.origin, what),
+              "let the program exit normally, so that it writes the whole file"});
+}
+
+std::optional<std::uint64_t> take_hex_word(std::string_view& line) {
+  const auto word = line.substr(0, line.find_first_of(" \t"));
+  line = trim(line.substr(word.size()));
+  return parse_hex(word);
+}
+
+}  // namespace
+
+std::vector<JitFunction> read_perf_map(const Contents& file, Ledger& ledger) {
+  std::vector<JitFunction> functions;
+  std::uint64_t malformed = 0;
+  for (auto line : split_lines(as_text(file.bytes))) {
+    line = trim(line);
+    if (line.empty() || line.starts_with('#')) continue;
+    const auto start = take_hex_word(line);
+    const auto size = take_hex_word(line);
+    if (start && size && !line.empty()) {
+      functions.push_back({{*start, *size, line}});
+    } else {
+      ++malformed;
+    }
+  }
+  if (malformed != 0)
+    warn_of_jit_damage(ledger, file,
+                       fmt::format("has {} not of the form 'START SIZE name'", counted(malformed, "line")));
+  return functions;
+}
+
+std::vector<JitFunction> read_jitdump(const Contents& file, Ledger& ledger) {
+  if (file.bytes.empty()) return {};
+  Cursor cursor{file.bytes};
+  const auto header = cursor.read<JitdumpHeader>();
+  cursor.skip(header.size - sizeof header);
+  if (!cursor.ok() || header.magic != jitdump_magic) {
+    warn_of_jit_damage(ledger, file, "is not a jitdump file in this machine's byte order");
+    return {};
+  }
+  const bool has_times = (header.flags & jitdump_uses_cpu_clock) == 0;
+  if (!has_times) {
+    ledger.add({"jit-ambiguous",
+                fmt::format("'{}' is timed by the CPU's counter, so an address that was reused gets its last name",
+                            file.origin),
+                "run the program without JITDUMP_USE_ARCH_TIMESTAMP"});
+  }
+  JitdumpReader reader{header.padding == v8_padding ? v8_line_bias : 0};
+  while (!cursor.at_end()) {
+    const auto offset = file.bytes.size() - cursor.remaining();
+    const auto record = cursor.read<JitdumpRecord>();
+    const Cursor body{cursor.take(record.size - sizeof record)};
+    if (!cursor.ok() || !reader.read(record.kind, Timestamp{has_times ? record.time : 0}, body)) {
+      warn_of_jit_damage(ledger, file, fmt::format("is cut short or damaged at byte {}", offset));
+      break;
+    }
+  }
+  return std::move(reader).functions();
+}
+
+}  // namespace hodo::symbols

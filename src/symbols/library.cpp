@@ -1,0 +1,252 @@
+#include "symbols/library.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/mapped_file.hpp"
+#include "base/text.hpp"
+#include "symbols/debug_finder.hpp"
+#include "symbols/lazy.hpp"
+#include "symbols/locate_binary.hpp"
+#include "symbols/this_machine.hpp"
+
+namespace hodo::symbols {
+namespace {
+
+struct OpenedBinary {
+  std::unique_ptr<Binary> binary;
+  Problem problem = Problem::none;
+  bool is_doubtful = false;
+};
+
+struct OpenedKernel {
+  std::unique_ptr<Binary> vmlinux;
+  std::unique_ptr<KernelSymbols> symbols;
+  Problem problem = Problem::none;
+};
+
+struct OpenedJit {
+  std::shared_ptr<const JitSymbols> symbols;
+  std::size_t file_bytes = 0;
+};
+
+std::string binary_key(const BinaryRequest& request) {
+  return fmt::format("{} {}",
+                     request.build_id.empty() ? fmt::format("inode-{}", request.inode) : request.build_id.hex(),
+                     request.path);
+}
+
+OpenedBinary open_binary(FileStore& store, const BinaryRequest& request, const std::string& key) {
+  BinaryLocation place;
+  const auto search = [&] {
+    place = locate_binary(store, request);
+    return place.file;
+  };
+  auto file =
+      request.build_id.empty() ? store.find_unconfirmed("binary " + key, search) : store.find("binary " + key, search);
+  if (!file) return {nullptr, place.problem};
+  auto binary = Binary::parse(std::move(*file), std::make_shared<DebugFinder>(store, key, place.root, request.path));
+  if (!binary) return {nullptr, Problem::not_elf};
+  if (!request.build_id.empty() && binary->build_id() != request.build_id) return {nullptr, Problem::mismatch};
+  return {std::move(binary), Problem::none, place.is_doubtful};
+}
+
+Contents read_given_kallsyms(const std::string& path) {
+  auto file = Contents::of_text(read_file(path), path);
+  require_plain_text(as_text(file.bytes), path);
+  if (KernelSymbols{file}.empty()) {
+    throw Error{fmt::format("cannot use '{}' for --kallsyms", path),
+                "it has no line 'ADDRESS TYPE name' with an address other than zero",
+                "copy /proc/kallsyms as root on the recorded machine"};
+  }
+  return file;
+}
+
+Contents read_given_vmlinux(const std::string& path) {
+  const auto mapped = std::make_shared<MappedFile>(MappedFile::open(path));
+  Contents file{mapped->bytes(), mapped, path};
+  if (!ElfFile::parse(file)) {
+    throw Error{fmt::format("cannot use '{}' for --vmlinux", path), "it is not an ELF file",
+                "name the uncompressed vmlinux, not vmlinuz"};
+  }
+  return file;
+}
+
+bool is_running_kernel(const KernelRequest& request) {
+  const auto running = running_kernel_build_id();
+  if (!request.build_id.empty() && !running.empty()) return request.build_id == running;
+  return request.release.empty() ? request.build_id.empty() : request.release == running_kernel_release();
+}
+
+std::optional<Contents> find_vmlinux(const FileStore& store, const BuildId& id, const std::string& release) {
+  if (id.empty()) return std::nullopt;
+  auto paths = store.debug_paths(id, "");
+  auto roots = store.debug_folders("");
+  roots.push_back(store.options().symfs);
+  for (const auto& root : roots) {
+    paths.insert(paths.end(), {fmt::format("{}/boot/vmlinux-{}", root, release),
+                               fmt::format("{}/lib/modules/{}/vmlinux", root, release),
+                               fmt::format("{}/lib/modules/{}/build/vmlinux", root, release), root + "/vmlinux"});
+  }
+  return first_elf(paths,
+                   [&](const ElfFile& file) { return file.build_id() == id && file.section(".symtab") != nullptr; });
+}
+
+}  // namespace
+
+struct Library::State {
+  explicit State(SearchOptions options) : store{std::move(options)} {
+    if (!store.options().kallsyms.empty()) given_kallsyms = read_given_kallsyms(store.options().kallsyms);
+    if (!store.options().vmlinux.empty()) given_vmlinux = read_given_vmlinux(store.options().vmlinux);
+  }
+
+  /// Entries never move or go, so each can be filled outside the lock.
+  template <class Value>
+  const Lazy<Value>& slot(std::map<std::string, Lazy<Value>>& slots, const std::string& key) {
+    const std::lock_guard lock{mutex};
+    return slots[key];
+  }
+
+  std::unique_ptr<Binary> open_vmlinux(const BuildId& id, const std::string& release);
+  OpenedKernel open_kernel(const KernelRequest& request);
+  [[nodiscard]] std::vector<const Binary*> opened_binaries() const;
+
+  FileStore store;
+  std::optional<Contents> given_kallsyms;
+  std::optional<Contents> given_vmlinux;
+  mutable std::mutex mutex;
+  std::map<std::string, Lazy<OpenedBinary>> binaries;
+  std::map<std::string, Lazy<OpenedKernel>> kernels;
+  std::map<Pid, OpenedJit> jits;
+  Ledger warnings;
+};
+
+std::unique_ptr<Binary> Library::State::open_vmlinux(const BuildId& id, const std::string& release) {
+  const std::string key = "vmlinux";
+  auto file = if_elf(given_vmlinux, [&](const ElfFile& given) { return id.empty() || given.build_id() == id; });
+  if (file) {
+    store.put(key, *file);
+  } else {
+    file = store.find(key, [&] { return find_vmlinux(store, id, release); });
+    const std::lock_guard lock{mutex};
+    if (given_vmlinux) {
+      warnings.add({"vmlinux-mismatch",
+                    fmt::format("'{}' is not the recorded kernel, and is ignored", given_vmlinux->origin),
+                    fmt::format("give --vmlinux the image with build id {}", id.hex())});
+    }
+  }
+  return file ? Binary::parse(*file, std::make_shared<DebugFinder>(store, key, "", file->origin)) : nullptr;
+}
+
+OpenedKernel Library::State::open_kernel(const KernelRequest& request) {
+  const bool is_running = is_running_kernel(request);
+  const auto id = request.build_id.empty() && is_running ? running_kernel_build_id() : request.build_id;
+  auto vmlinux = open_vmlinux(id, request.release.empty() ? running_kernel_release() : request.release);
+
+  const std::string key = "kallsyms";
+  if (given_kallsyms) store.put(key, *given_kallsyms);
+  const auto kallsyms = given_kallsyms ? given_kallsyms : store.find(key, [&] {
+    auto text = is_running ? running_kallsyms() : std::nullopt;
+    return text || id.empty() ? text : first_file({store.cache_entry(id) + "/kallsyms", store.cache_entry(id)});
+  });
+  auto symbols = std::make_unique<KernelSymbols>(kallsyms.value_or(Contents{}), vmlinux.get());
+  if (symbols->empty() && store.debuginfod() != nullptr) {
+    const auto download = store.find("vmlinux", [&] { return store.debuginfod()->debug_file(id); });
+    vmlinux = download ? Binary::parse(*download) : nullptr;
+    symbols = std::make_unique<KernelSymbols>(Contents{}, vmlinux.get());
+  }
+  if (symbols->empty()) return {nullptr, nullptr, is_running ? Problem::hidden : Problem::missing};
+  return {std::move(vmlinux), std::move(symbols)};
+}
+
+std::vector<const Binary*> Library::State::opened_binaries() const {
+  const std::lock_guard lock{mutex};
+  std::vector<const Binary*> result;
+  for (const auto& [key, slot] : binaries) {
+    if (slot.peek() != nullptr && slot.peek()->binary) result.push_back(slot.peek()->binary.get());
+  }
+  for (const auto& [key, slot] : kernels) {
+    if (slot.peek() != nullptr && slot.peek()->vmlinux) result.push_back(slot.peek()->vmlinux.get());
+  }
+  return result;
+}
+
+Library::Library(SearchOptions options) : state_{std::make_unique<State>(std::move(options))} {}
+
+Library::~Library() = default;
+
+Found<Binary> Library::open(const BinaryRequest& request) {
+  const auto key = binary_key(request);
+  const auto& opened =
+      state_->slot(state_->binaries, key).get([&] { return open_binary(state_->store, request, key); });
+  return {opened.binary.get(), opened.problem};
+}
+
+Found<KernelSymbols> Library::kernel(const KernelRequest& request) {
+  const auto key = fmt::format("{} {}", request.build_id.hex(), request.release);
+  const auto& opened = state_->slot(state_->kernels, key).get([&] { return state_->open_kernel(request); });
+  return {opened.symbols.get(), opened.problem};
+}
+
+std::shared_ptr<const JitSymbols> Library::jit(Pid pid, const std::string& jitdump_path) {
+  auto& store = state_->store;
+  const auto find = [&](std::string_view role, const std::string& path, const std::string& path_in_container) {
+    const auto search = [&] {
+      std::vector paths{store.options().symfs + path, path, root_of_process(pid) + path_in_container};
+      if (const auto& folder = store.options().jit_folder; !folder.empty()) {
+        paths.insert(paths.begin(), fmt::format("{}/{}", folder, base_name(path)));
+      }
+      return first_file(paths);
+    };
+    return store.find_unconfirmed(fmt::format("{} {}", role, raw(pid)), search).value_or(Contents{});
+  };
+  const auto perf_map_path = [](Pid number) { return fmt::format("/tmp/perf-{}.map", raw(number)); };
+  const auto dump_path = jitdump_path.empty() ? fmt::format("/tmp/jit-{}.dump", raw(pid)) : jitdump_path;
+  auto jitdump = find("jitdump", dump_path, dump_path);
+  auto perf_map = find("perf-map", perf_map_path(pid), perf_map_path(innermost_pid(pid)));
+  const auto file_bytes = jitdump.bytes.size() + perf_map.bytes.size();
+
+  const std::lock_guard lock{state_->mutex};
+  auto& opened = state_->jits[pid];
+  if (file_bytes > opened.file_bytes)
+    opened = {std::make_shared<JitSymbols>(std::move(jitdump), std::move(perf_map)), file_bytes};
+  return opened.symbols;
+}
+
+std::optional<Contents> Library::source(const std::string& path) {
+  auto& store = state_->store;
+  return store.find("source " + path, [&] { return first_file({store.options().symfs + "/" + path, path}); });
+}
+
+void Library::add_warnings(Ledger& ledger) const {
+  for (const auto* binary : state_->opened_binaries()) binary->add_warnings(ledger);
+  const std::lock_guard lock{state_->mutex};
+  ledger.merge(state_->warnings);
+  for (const auto& [key, slot] : state_->binaries) {
+    if (slot.peek() == nullptr || !slot.peek()->is_doubtful) continue;
+    ledger.add(
+        {"binary-unconfirmed",
+         fmt::format(
+             "the recording has no build id for '{}' and gives it another inode, so its names may be another file's",
+             slot.peek()->binary->origin()),
+         "point --symfs at the recorded files ('--symfs /' if these are the ones), or record with hodo"});
+  }
+  for (const auto& [pid, opened] : state_->jits) {
+    if (opened.symbols) opened.symbols->add_warnings(ledger);
+  }
+}
+
+ArchivedFiles Library::files_to_archive() {
+  for (const auto* binary : state_->opened_binaries()) binary->find_all_files();
+  return state_->store.found();
+}
+
+bool is_jitdump_path(std::string_view path) {
+  const auto name = base_name(path);
+  return name.starts_with("jit-") && name.ends_with(".dump");
+}
+
+}  // namespace hodo::symbols

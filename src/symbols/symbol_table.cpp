@@ -1,0 +1,69 @@
+#include "symbols/symbol_table.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <tuple>
+
+#include "symbols/names.hpp"
+
+namespace hodo::symbols {
+namespace {
+
+/// A sized name beats an empty one and a global one a local one; then fewer leading underscores win, then length.
+auto alias_merit(const SymbolTable::Entry& entry) {
+  const auto name = demangle(entry.name);
+  const auto underscores = std::min(name.find_first_not_of('_'), name.size());
+  return std::tuple{entry.size != 0, entry.rank, ~underscores, name.size()};
+}
+
+}  // namespace
+
+SymbolTable::SymbolTable(std::vector<Entry> entries) : entries_{std::move(entries)} {
+  // kallsyms is in order up to its modules.
+  const auto by_start = [](const Entry& left, const Entry& right) { return left.start < right.start; };
+  const auto disorder = std::is_sorted_until(entries_.begin(), entries_.end(), by_start);
+  std::stable_sort(disorder, entries_.end(), by_start);
+  std::inplace_merge(entries_.begin(), disorder, entries_.end(), by_start);
+
+  std::uint32_t open = 0;
+  for (std::uint32_t i = 0; i < entries_.size(); ++i) {
+    auto& entry = entries_[i];
+    if (entry.open_ended && i + 1 < entries_.size())
+      entry.size = std::min(entry.size, entries_[i + 1].start - entry.start);
+    while (open != 0 && !entries_[open - 1].contains(entry.start)) open = entries_[open - 1].enclosing;
+    entry.enclosing = open;
+    open = i + 1;
+  }
+}
+
+const Symbol* SymbolTable::at(std::uint64_t address) const {
+  const auto after = std::upper_bound(entries_.begin(), entries_.end(), address,
+                                      [](std::uint64_t wanted, const Entry& entry) { return wanted < entry.start; });
+  for (auto next = static_cast<std::size_t>(after - entries_.begin()); next != 0; next = entries_[next - 1].enclosing) {
+    if (const auto& best = best_alias(next - 1); best.contains(address)) return &best;
+    if (entries_[next - 1].contains(address)) return &entries_[next - 1];
+  }
+  return nullptr;
+}
+
+// The choice needs demangled names, so it is made only for the symbols that are hit.
+const SymbolTable::Entry& SymbolTable::best_alias(std::size_t last) const {
+  const auto start = entries_[last].start;
+  if (last == 0 || entries_[last - 1].start != start) return entries_[last];
+  // Threads that race here store the same number, so no ordering is needed.
+  const std::atomic_ref preferred{entries_[last].preferred};
+  if (const auto known = preferred.load(std::memory_order_relaxed); known != 0) return entries_[known - 1];
+
+  auto best = last;
+  auto best_merit = alias_merit(entries_[last]);
+  for (auto i = last; i-- > 0 && entries_[i].start == start;) {
+    if (const auto merit = alias_merit(entries_[i]); merit >= best_merit) {
+      best = i;
+      best_merit = merit;
+    }
+  }
+  preferred.store(static_cast<std::uint32_t>(best + 1), std::memory_order_relaxed);
+  return entries_[best];
+}
+
+}  // namespace hodo::symbols
