@@ -45,6 +45,7 @@ Recording Recording::open(const std::string& path) {
       if (name.starts_with("data.")) more_streams.push_back(MappedFile::open(path + "/" + name));
     }
   } else if (S_ISREG(status.st_mode)) {
+    recording.modified_at_ = status.st_mtime;
     recording.file_ = MappedFile{fd.get(), recording.name_};
   } else {
     recording.file_ = copy_to_scratch(fd.get(), recording.name_);

@@ -20,6 +20,9 @@ class Recording {
   [[nodiscard]] const EventList& events() const { return container_.events; }
   [[nodiscard]] const Index& index() const { return index_; }
 
+  /// When the file was last written, in Unix seconds; nothing for a pipe.
+  [[nodiscard]] std::optional<std::int64_t> modified_at() const { return modified_at_; }
+
   /// The file as it is stored.
   [[nodiscard]] Bytes file() const { return memory_ ? to_bytes(*memory_) : file_.bytes(); }
   [[nodiscard]] Bytes data() const { return container_.data; }
@@ -54,6 +57,7 @@ class Recording {
   [[nodiscard]] const MappedFile& data_file() const { return flat_.bytes().empty() ? file_ : flat_; }
 
   std::string name_;
+  std::optional<std::int64_t> modified_at_;
   MappedFile file_;
   std::unique_ptr<const std::string> memory_;
   MappedFile flat_;

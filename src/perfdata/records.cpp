@@ -1,6 +1,7 @@
 #include "perfdata/records.hpp"
 
 #include <sys/mman.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 
@@ -61,7 +62,8 @@ std::optional<MmapRecord> MmapRecord::parse(const RecordView& record) {
       identity.skip(3);
       map.build_id = BuildId{identity.take(std::min(size, BuildId::max_size))};
     } else {
-      identity.skip(8);
+      const std::uint32_t device_major = identity.u32();
+      map.device = makedev(device_major, identity.u32());
       map.inode = identity.u64();
     }
     map.executable = (cursor.u32() & PROT_EXEC) != 0;

@@ -38,6 +38,7 @@ struct MmapRecord {
   RuntimeAddress start{};
   std::uint64_t size = 0;
   FileOffset offset{};
+  std::uint64_t device = 0;
   std::uint64_t inode = 0;
   BuildId build_id;
   bool executable = true;

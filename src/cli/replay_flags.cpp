@@ -1,0 +1,70 @@
+#include "cli/replay_flags.hpp"
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "cli/common_flags.hpp"
+#include "cli/symbol_flags.hpp"
+#include "replay/session.hpp"
+
+namespace hodo::cli {
+namespace {
+
+/// Commas inside brackets belong to a C++ name.
+Flags::Handler names_into(std::vector<std::string>& names) {
+  return [&names](const std::string& text) {
+    names.emplace_back();
+    int depth = 0;
+    for (const char c : text) {
+      depth += (c == '(' || c == '<' ? 1 : 0) - (depth > 0 && (c == ')' || c == '>') ? 1 : 0);
+      if (c == ',' && depth == 0) {
+        names.emplace_back();
+      } else if (c != ' ' || !names.back().empty()) {
+        names.back() += c;
+      }
+    }
+  };
+}
+
+Flags::Handler numbers_into(std::vector<int>& numbers, const char* flag) {
+  return [&numbers, flag](const std::string& text) {
+    const auto list = parse_number_list(text);
+    if (!list) throw UsageError{fmt::format("bad value '{}' for {}", text, flag), "", "give numbers such as 0,2-3"};
+    numbers.insert(numbers.end(), list->begin(), list->end());
+  };
+}
+
+}  // namespace
+
+void ReplayFlags::declare(Flags& flags) {
+  add_input_flag(flags, input);
+  declare_options(flags);
+}
+
+void ReplayFlags::declare_options(Flags& flags) {
+  options.progress = true;
+  add_threads_flag(flags, options.threads);
+  add_strict_flag(flags, strict);
+  flags.flag("--inline", options.detail.inlined, "Show inlined functions in stacks (the default)");
+  flags.flag("--no-inline", options.detail.inlined, "Leave inlined functions out of stacks", false);
+  flags.option("--max-stack", "N", options.detail.max_stack, "Keep this many frames of a stack (default: 4096)");
+  flags.flag("-f,--force", [] {}, "Accepted for perf's sake; hodo reads a file whoever owns it");
+  add_symbol_flags(flags, options.search);
+}
+
+std::unique_ptr<replay::Session> ReplayFlags::open(const std::string& path) const {
+  return std::make_unique<replay::Session>(perfdata::Recording::open(path), options);
+}
+
+void add_filter_flags(Flags& flags, replay::FilterOptions& filter) {
+  flags.option("-c,--comms", "NAMES", names_into(filter.comms), "Only threads of these names");
+  flags.option("-d,--dsos", "NAMES", names_into(filter.dsos), "Only samples in these binaries");
+  flags.option("-S,--symbols", "NAMES", names_into(filter.symbols), "Only samples in these functions");
+  flags.option("--pid", "IDS", numbers_into(filter.pids, "--pid"), "Only these processes");
+  flags.option("--tid", "IDS", numbers_into(filter.tids, "--tid"), "Only these threads");
+  flags.option("-C,--cpu", "LIST", numbers_into(filter.cpus, "--cpu"), "Only samples on these CPUs");
+  flags.option("--time", "RANGE", filter.time, "Only this time: START,STOP in seconds, or 0%-50%, or 10%/2");
+}
+
+}  // namespace hodo::cli

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "perfdata/recording.hpp"
+#include "replay/sample.hpp"
+
+namespace hodo::replay {
+
+/// Which samples the user wants. An empty list accepts all.
+struct FilterOptions {
+  std::vector<std::string> comms;
+  std::vector<std::string> dsos;
+  std::vector<std::string> symbols;
+  std::vector<int> pids;
+  std::vector<int> tids;
+  std::vector<int> cpus;
+  /// perf's forms, several separated by spaces: "START,STOP" in seconds, either optional; "10%/2"; "0%-10%".
+  std::string time;
+
+  [[nodiscard]] bool empty() const;
+};
+
+/// Each worker needs its own copy, as verdicts on names are remembered.
+class Filter {
+ public:
+  /// Throws UsageError for a bad time.
+  Filter(FilterOptions options, const perfdata::Recording& recording);
+
+  [[nodiscard]] bool accepts(const Sample& sample) { return accepts_all_ || judge(sample); }
+  [[nodiscard]] bool accepts_all() const { return accepts_all_; }
+  [[nodiscard]] bool accepts_time(Timestamp time) const;
+
+ private:
+  enum class Verdict : std::uint8_t { unknown, no, yes };
+
+  bool judge(const Sample& sample);
+  [[nodiscard]] bool accepts_function(const Function& function) const;
+
+  FilterOptions options_;
+  bool accepts_all_;
+  std::vector<std::pair<Timestamp, Timestamp>> times_;  ///< Both ends included.
+  std::vector<Verdict> by_comm_;
+  std::vector<Verdict> by_function_;
+};
+
+}  // namespace hodo::replay

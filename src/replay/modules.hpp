@@ -1,0 +1,39 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <deque>
+
+#include "perfdata/header.hpp"
+#include "replay/sample.hpp"
+
+namespace hodo::replay {
+
+/// The distinct modules of a recording, under the names that perf gives them.
+class Modules {
+ public:
+  explicit Modules(const perfdata::Header& header);
+
+  [[nodiscard]] const Module& unknown() const { return modules_.front(); }
+  const Module& user(const perfdata::MmapRecord& map);
+  const Module& kernel(const perfdata::MmapRecord& map);
+  const Module& kernel_module(const perfdata::MmapRecord& map);
+  /// BPF programs and trampolines, which KSYMBOL records name.
+  const Module& kernel_program(std::string_view name);
+
+  [[nodiscard]] const std::deque<Module>& all() const { return modules_; }
+
+ private:
+  /// Adds the module that `describe` gives unless `key` is known.
+  template <class Describe>
+  const Module& intern(std::string_view key, Describe describe);
+  [[nodiscard]] BuildId build_id_of(const perfdata::MmapRecord& map, std::string_view path) const;
+
+  std::deque<Module> modules_;
+  absl::flat_hash_map<std::string, const Module*> by_key_;
+  absl::flat_hash_map<std::string, BuildId> build_ids_;
+  std::string kernel_path_ = "[kernel.kallsyms]";
+  std::string key_;
+};
+
+}  // namespace hodo::replay

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+
+#include "symbols/library.hpp"
+
+namespace hodo::replay {
+
+/// How much of each sample to work out. What is not asked for costs nothing.
+struct Detail {
+  bool stacks = true;
+  bool inlined = true;  ///< In stacks.
+  bool lines = false;
+  bool branches = false;
+  /// Without this, kernel addresses are all one function, and the kernel's symbols are not read.
+  bool kernel_names = true;
+  std::size_t max_stack = 4096;
+};
+
+struct Options {
+  Detail detail;
+  symbols::SearchOptions search;
+  /// To share parsed binaries between sessions; `search` is then unused.
+  std::shared_ptr<symbols::Library> library;
+  unsigned threads = 1;
+  bool progress = false;
+};
+
+}  // namespace hodo::replay

@@ -1,0 +1,145 @@
+#include "replay/resolver.hpp"
+
+namespace hodo::replay {
+namespace {
+
+/// A return address belongs to the call before it, which may be its function's last instruction. Signal trampolines
+/// are returned to at their first, with nothing before them.
+template <class Find>
+auto find_for_role(std::uint64_t address, Resolver::Role role, Find find) {
+  const auto* before = role == Resolver::Role::return_address ? find(address - 1) : nullptr;
+  return before != nullptr ? before : find(address);
+}
+
+}  // namespace
+
+Resolver::Resolver(const History& history, Names& names, const Detail& detail)
+    : history_{history}, names_{names}, detail_{detail}, recent_(std::size_t{1} << recent_bits) {
+  Location& unknown = new_location();
+  unknown.function = &names.unresolved(history.modules().unknown(), {});
+  unknown_ = &unknown;
+}
+
+Location& Resolver::new_location() {
+  Location& location = locations_.emplace_back();
+  location.index = static_cast<std::uint32_t>(locations_.size() - 1);
+  return location;
+}
+
+const Location& Resolver::marker(std::string_view name) {
+  Location& location = new_location();
+  location.function = &names_.marker(name);
+  return location;
+}
+
+const Location& Resolver::look_up(SpaceId space, bool kernel, RuntimeAddress address, Role role, Timestamp time) {
+  const Mapping* mapping = &recent_mapping_.mapping;
+  if (kernel || recent_mapping_.space != space || !mapping->contains(address)) {
+    mapping = kernel ? history_.find_in_kernel(space, address) : history_.find(space, address);
+    if (mapping == nullptr) return *unknown_;
+    if (!kernel) recent_mapping_ = {space, *mapping};
+  }
+  if (mapping->module->kind == Module::Kind::anonymous) return look_up_generated(*mapping, address, role, time);
+  if (role == Role::first_frame && !detail_.inlined) role = Role::leaf;
+
+  const FileOffset offset = mapping->offset_of(address);
+  const std::pair place{offset, raw(mapping->module->id) << 2 | raw(role)};
+  if (const auto found = locations_by_place_.find(place); found != locations_by_place_.end()) return *found->second;
+  Location& location = new_location();
+  location.offset = offset;
+  location.is_return_address = role == Role::return_address;
+  describe(location, *mapping, role);
+  locations_by_place_.emplace(place, &location);
+  return location;
+}
+
+const Location& Resolver::look_up_generated(const Mapping& mapping, RuntimeAddress address, Role role, Timestamp time) {
+  const auto* jit = names_.source(mapping).jit.get();
+  const auto when = time == Timestamp{} ? std::nullopt : std::optional{time};
+  const symbols::JitFunction* code = find_for_role(raw(address), role, [&](std::uint64_t at) {
+    return jit != nullptr ? jit->function_at(RuntimeAddress{at}, when) : nullptr;
+  });
+  const Location*& known =
+      generated_[{code != nullptr ? static_cast<const void*>(code) : mapping.module, address, role}];
+  if (known != nullptr) return *known;
+  Location& location = new_location();
+  location.offset = FileOffset{raw(address)};
+  location.is_return_address = role == Role::return_address;
+  const RuntimeAddress instruction = address - (location.is_return_address ? 1U : 0U);
+  location.depends_on_time = jit != nullptr && jit->depends_on_time(instruction);
+  set_function(location, *mapping.module, code, raw(address));
+  if (code != nullptr && detail_.lines) location.line = location.position = code->line_at(instruction);
+  known = &location;
+  return location;
+}
+
+void Resolver::describe(Location& location, const Mapping& mapping, Role role) {
+  const Module& module = *mapping.module;
+  if (module.kind == Module::Kind::kernel_program || (module.in_kernel() && !detail_.kernel_names)) {
+    location.function = &names_.named(module, module.name, Function::Kind::symbol);
+    location.offset_in_function = location.offset - mapping.offset;
+    return;
+  }
+  const ModuleSource& source = names_.source(mapping);
+  const symbols::Symbol* symbol = nullptr;
+  std::optional<ElfAddress> in_binary;
+  std::uint64_t address = 0;
+  if (source.kernel != nullptr) {
+    address = raw(location.offset) + source.kernel_slide;
+    symbol = find_for_role(address, role, [&](std::uint64_t at) { return source.kernel->symbol_at(at); });
+    if (source.binary != nullptr) in_binary = source.kernel->vmlinux_address(address);
+  } else if (source.binary != nullptr && (in_binary = source.binary->address_of(location.offset))) {
+    address = raw(*in_binary);
+    symbol = find_for_role(address, role, [&](std::uint64_t at) { return source.binary->symbol_at(ElfAddress{at}); });
+  }
+  set_function(location, module, symbol, address);
+  if (in_binary) add_source(location, *source.binary, *in_binary - (location.is_return_address ? 1U : 0U), role);
+}
+
+void Resolver::set_function(Location& location, const Module& module, const symbols::Symbol* symbol,
+                            std::uint64_t address) {
+  location.symbol = symbol;
+  if (symbol == nullptr) {
+    location.function = &names_.unresolved(module, location.offset);
+    return;
+  }
+  const Function*& function = functions_[symbol];
+  if (function == nullptr || function->module != &module) {
+    function = &names_.named(module, symbol->name, Function::Kind::symbol);
+  }
+  location.function = function;
+  location.offset_in_function = address - symbol->start;
+}
+
+void Resolver::add_source(Location& location, const symbols::Binary& binary, ElfAddress address, Role role) {
+  if (!detail_.inlined || role == Role::leaf) {
+    if (detail_.lines) location.line = location.position = binary.line_at(address);
+    return;
+  }
+  binary.frames_at(address, source_frames_);
+  if (source_frames_.empty()) return;
+  location.line = source_frames_.front().position;
+  location.position = source_frames_.back().position;
+  source_frames_.pop_back();
+  if (source_frames_.empty()) return;
+  auto& inlined = inlined_.emplace_back();
+  inlined.reserve(source_frames_.size());
+  for (const auto& frame : source_frames_) {
+    const auto name = frame.function.empty() ? std::string_view{"[unknown]"} : frame.function;
+    inlined.push_back({&names_.named(location.module(), name, Function::Kind::inlined), frame.position});
+  }
+  location.inlined = inlined;
+}
+
+const unwind::Rule& Resolver::rule(const Location& location) {
+  if (location.rule != nullptr) return *location.rule;
+  unwind::Rule& rule = rules_.emplace_back();
+  if (const auto* table = names_.frame_table(location.module())) {
+    const auto address = names_.loaded_source(location.module())->binary->address_of(location.offset);
+    if (address) rule = table->rule_at(*address - (location.is_return_address ? 1U : 0U));
+  }
+  location.rule = &rule;
+  return rule;
+}
+
+}  // namespace hodo::replay

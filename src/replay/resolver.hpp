@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <deque>
+
+#include "replay/names.hpp"
+#include "replay/options.hpp"
+
+namespace hodo::replay {
+
+/// One worker's way from addresses to locations. An address that it has seen costs no lock and no allocation.
+class Resolver {
+ public:
+  /// What an address is to its sample, which decides how much is looked up.
+  enum class Role : std::uint8_t { leaf, first_frame, return_address };
+
+  Resolver(const History& history, Names& names, const Detail& detail);
+
+  /// Valid until the next call.
+  const ThreadState& thread(Pid pid, Tid tid, Moment moment) {
+    ThreadState& state = threads_[static_cast<std::uint32_t>(raw(tid)) % threads_.size()];
+    if (!state.holds_for(pid, tid, moment)) [[unlikely]]
+      state = history_.thread_at(pid, tid, moment);
+    return state;
+  }
+
+  /// `cpu_mode` is a PERF_RECORD_MISC_ value; `time` tells which generated code was there.
+  const Location& locate(const ThreadState& thread, unsigned cpu_mode, RuntimeAddress address, Role role,
+                         Timestamp time) {
+    const bool kernel = cpu_mode == PERF_RECORD_MISC_KERNEL;
+    if (!kernel && cpu_mode != PERF_RECORD_MISC_USER) return *unknown_;
+    const SpaceId space = kernel ? thread.kernel_space : thread.space;
+    const std::uint32_t context = raw(space) << 3 | (kernel ? 4U : 0U) | raw(role);
+    Recent& recent =
+        recent_[(raw(address) + (std::uint64_t{context} << 20)) * 0x9E3779B97F4A7C15 >> (64 - recent_bits)];
+    if (recent.address == address && recent.context == context) [[likely]]
+      return *recent.location;
+    const Location& location = look_up(space, kernel, address, role, time);
+    if (!location.depends_on_time) recent = {address, &location, context};
+    return location;
+  }
+
+  /// A frame that stands for no code.
+  [[nodiscard]] const Location& marker(std::string_view name);
+  /// How to step from a user-space location to its caller; a rule of kind `missing` where that is unknown.
+  [[nodiscard]] const unwind::Rule& rule(const Location& location);
+
+  [[nodiscard]] const History& history() const { return history_; }
+  [[nodiscard]] const Detail& detail() const { return detail_; }
+
+ private:
+  static constexpr unsigned recent_bits = 13;
+  struct Recent {
+    RuntimeAddress address{};
+    const Location* location = nullptr;
+    std::uint32_t context = UINT32_MAX;
+  };
+  struct RecentMapping {
+    SpaceId space{};
+    Mapping mapping;
+  };
+
+  const Location& look_up(SpaceId space, bool kernel, RuntimeAddress address, Role role, Timestamp time);
+  const Location& look_up_generated(const Mapping& mapping, RuntimeAddress address, Role role, Timestamp time);
+  void describe(Location& location, const Mapping& mapping, Role role);
+  void add_source(Location& location, const symbols::Binary& binary, ElfAddress address, Role role);
+  void set_function(Location& location, const Module& module, const symbols::Symbol* symbol, std::uint64_t address);
+  Location& new_location();
+
+  const History& history_;
+  Names& names_;
+  Detail detail_;
+  std::array<ThreadState, 64> threads_;
+  std::vector<Recent> recent_;
+  RecentMapping recent_mapping_;
+  /// By offset, and by module and role.
+  absl::flat_hash_map<std::pair<FileOffset, std::uint32_t>, const Location*> locations_by_place_;
+  absl::flat_hash_map<std::tuple<const void*, RuntimeAddress, Role>, const Location*> generated_;
+  absl::flat_hash_map<const symbols::Symbol*, const Function*> functions_;
+  std::deque<Location> locations_;
+  std::deque<std::vector<InlinedFrame>> inlined_;
+  std::deque<unwind::Rule> rules_;
+  std::vector<symbols::SourceFrame> source_frames_;
+  const Location* unknown_;
+};
+
+}  // namespace hodo::replay

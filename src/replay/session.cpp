@@ -1,0 +1,162 @@
+#include "replay/session.hpp"
+
+#include "base/parallel.hpp"
+#include "base/progress.hpp"
+#include "perfdata/time_order.hpp"
+
+namespace hodo::replay {
+namespace {
+
+Options with_library(Options options, const perfdata::Recording& recording) {
+  options.threads = std::max(options.threads, 1U);
+  options.search.recorded_at = recording.modified_at();
+  if (!options.library) options.library = std::make_shared<symbols::Library>(options.search);
+  return options;
+}
+
+class DiscardingSink final : public SampleSink {
+ public:
+  void add(const Sample& /*sample*/) override {}
+};
+
+}  // namespace
+
+Session::Session(perfdata::Recording recording, Options options)
+    : recording_{std::move(recording)},
+      options_{with_library(std::move(options), recording_)},
+      history_{recording_},
+      names_{recording_.header(), history_, *options_.library},
+      readers_(options_.threads) {
+  for (const Event& event : recording_.events().all()) events_.push_back(&event);
+  const Mapping* kernel = history_.kernel_mapping();
+  if (kernel == nullptr || !recording_.index().has_kernel_samples || !options_.detail.kernel_names) return;
+  kernel_loading_ = true;
+  kernel_loader_ = std::async(std::launch::async | std::launch::deferred, [this, kernel] {
+    (void)names_.source(*kernel);
+    kernel_loading_ = false;
+  });
+}
+
+Session::~Session() = default;
+
+const Event& Session::add_event(std::string name, const perf_event_attr& attr) {
+  events_.push_back(&synthesized_events_.emplace_back(Event{id_at<EventId>(events_.size()), attr, std::move(name)}));
+  return *events_.back();
+}
+
+SampleReader& Session::reader(unsigned worker) {
+  auto& reader = readers_[worker];
+  if (!reader) {
+    reader = std::make_unique<SampleReader>(recording_, history_, names_, options_.detail);
+    reader->reset(events_.size());
+  }
+  return *reader;
+}
+
+void Session::begin_pass() {
+  for (const auto& reader : readers_) {
+    if (reader) reader->reset(events_.size());
+  }
+}
+
+bool Session::has_counter_values() const {
+  const auto& events = recording_.events().all();
+  return std::any_of(events.begin(), events.end(), [](const Event& event) { return event.has(PERF_SAMPLE_READ); });
+}
+
+void Session::for_each_sample(std::span<SampleSink* const> sinks) {
+  begin_pass();
+  if (has_counter_values()) {
+    read_in_order(*sinks[0]);
+  } else {
+    read_in_parallel(sinks);
+  }
+}
+
+void Session::for_each_sample_in_order(SampleSink& sink) {
+  begin_pass();
+  read_in_order(sink);
+}
+
+void Session::count_samples() {
+  DiscardingSink sink;
+  for_each_sample(std::vector<SampleSink*>(workers(), &sink));
+}
+
+void Session::read_in_parallel(std::span<SampleSink* const> sinks) {
+  const auto& chunks = recording_.index().chunks;
+  Progress progress{"Reading", chunks.size(), options_.progress};
+  // The kernel takes long to print its symbols. Meanwhile its samples are put aside, and the others go ahead.
+  std::vector<std::vector<std::uint64_t>> put_aside(chunks.size());
+  const auto read_chunk = [&](unsigned worker, std::size_t index, bool second_round) {
+    if (second_round && put_aside[index].empty()) return;
+    SampleReader& own = reader(worker);
+    const auto deliver = [sink = sinks[worker]](const Sample& sample) { sink->add(sample); };
+    const auto bytes = recording_.data().subspan(chunks[index].begin, chunks[index].end - chunks[index].begin);
+    recording_.will_read(bytes);
+    if (second_round) {
+      for (const auto position : put_aside[index]) own.read(recording_.record_at(position), position, deliver);
+    } else {
+      const bool kernel_must_wait = kernel_loading_;
+      recording_.for_each_sample(chunks[index], [&](const perfdata::RecordView& record, std::uint64_t position) {
+        if (kernel_must_wait && record.cpu_mode() == PERF_RECORD_MISC_KERNEL)
+          return put_aside[index].push_back(position);
+        own.read(record, position, deliver);
+      });
+      progress.advance(1);
+    }
+    recording_.have_read(bytes);
+  };
+  for (const bool second_round : {false, true}) {
+    parallel_for(workers(), chunks.size(),
+                 [&](unsigned worker, std::size_t i) { read_chunk(worker, i, second_round); });
+  }
+}
+
+void Session::read_in_order(SampleSink& sink) {
+  Progress progress{"Reading", recording_.index().count(PERF_RECORD_SAMPLE), options_.progress};
+  SampleReader& own = reader(0);
+  perfdata::TimeOrder order{recording_};
+  for (auto wave = order.next_wave(); !wave.empty(); wave = order.next_wave()) {
+    for (const Moment moment : wave) {
+      own.read(recording_.record_at(moment.position), moment.position, [&](const Sample& sample) { sink.add(sample); });
+    }
+    progress.advance(wave.size());
+  }
+}
+
+void Session::print_samples(std::span<SamplePrinter* const> printers,
+                            const std::function<void(std::string_view)>& consume) {
+  begin_pass();
+  const std::uint64_t samples = recording_.index().count(PERF_RECORD_SAMPLE);
+  Progress progress{"Printing", samples, options_.progress};
+  // A batch's text should fit the CPU's cache.
+  constexpr std::uint64_t record_bytes_a_batch = 24 << 10;
+  const std::size_t batch =
+      std::max<std::uint64_t>(16, record_bytes_a_batch * samples / (recording_.data().size() + 1));
+  perfdata::TimeOrder order{recording_};
+  for (auto wave = order.next_wave(); !wave.empty(); wave = order.next_wave()) {
+    const auto print_batch = [&](unsigned worker, std::size_t index, TextBuffer& out) {
+      SampleReader& own = reader(worker);
+      for (const Moment moment : wave.subspan(index * batch, std::min(batch, wave.size() - index * batch))) {
+        own.read(recording_.record_at(moment.position), moment.position,
+                 [&](const Sample& sample) { printers[worker]->print(sample, out); });
+      }
+    };
+    parallel_text(has_counter_values() ? 1 : workers(), (wave.size() + batch - 1) / batch, print_batch, consume);
+    progress.advance(wave.size());
+  }
+}
+
+Account Session::account() {
+  Tally tally{std::vector<Weight>(events_.size())};
+  for (const auto& reader : readers_) {
+    if (reader) tally += reader->tally();
+  }
+  Account account = take_account(recording_, history_, names_, std::move(tally));
+  account.ledger.merge(notes_);
+  library().add_warnings(account.ledger);
+  return account;
+}
+
+}  // namespace hodo::replay

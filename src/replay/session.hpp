@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <future>
+
+#include "base/ledger.hpp"
+#include "replay/account.hpp"
+#include "replay/sample_reader.hpp"
+
+namespace hodo::replay {
+
+/// A recording, ready to be replayed as resolved samples.
+class Session {
+ public:
+  Session(perfdata::Recording recording, Options options);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  [[nodiscard]] const perfdata::Recording& recording() const { return recording_; }
+  [[nodiscard]] const History& history() const { return history_; }
+  [[nodiscard]] Names& names() { return names_; }
+  [[nodiscard]] symbols::Library& library() { return *options_.library; }
+  [[nodiscard]] const Options& options() const { return options_; }
+
+  /// The recorded events and then any synthesized ones, by EventId.
+  [[nodiscard]] const std::vector<const Event*>& events() const { return events_; }
+  /// Adds an event for synthesized samples.
+  const Event& add_event(std::string name, const perf_event_attr& attr);
+
+  [[nodiscard]] unsigned workers() const { return options_.threads; }
+  /// Only that worker may use it during a pass.
+  [[nodiscard]] SampleReader& reader(unsigned worker);
+
+  /// One pass: every sample goes to one of the sinks, in no order. There is a sink for each of `workers()`.
+  void for_each_sample(std::span<SampleSink* const> sinks);
+  /// One pass on the calling thread, in time order.
+  void for_each_sample_in_order(SampleSink& sink);
+  /// One pass: `consume` gets the text that the printers make, in time order. There is one for each of `workers()`.
+  void print_samples(std::span<SamplePrinter* const> printers, const std::function<void(std::string_view)>& consume);
+  /// One pass that only fills the account.
+  void count_samples();
+
+  /// The figures and the warnings of the last pass.
+  [[nodiscard]] Account account();
+  [[nodiscard]] Ledger ledger() { return account().ledger; }
+  /// For warnings from sources of synthesized samples.
+  [[nodiscard]] Ledger& notes() { return notes_; }
+
+ private:
+  void begin_pass();
+  [[nodiscard]] bool has_counter_values() const;
+  void read_in_order(SampleSink& sink);
+  void read_in_parallel(std::span<SampleSink* const> sinks);
+
+  perfdata::Recording recording_;
+  Options options_;
+  History history_;
+  Names names_;
+  std::vector<const Event*> events_;
+  std::deque<Event> synthesized_events_;
+  std::vector<std::unique_ptr<SampleReader>> readers_;
+  Ledger notes_;
+  std::atomic<bool> kernel_loading_{false};
+  std::future<void> kernel_loader_;
+};
+
+}  // namespace hodo::replay

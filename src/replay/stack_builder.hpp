@@ -1,0 +1,43 @@
+#pragma once
+
+#include "replay/resolver.hpp"
+#include "replay/tally.hpp"
+#include "unwind/step.hpp"
+
+namespace hodo::replay {
+
+/// In a call chain that was unwound while recording, a last entry of this plus a StackEnd says why it ends early.
+inline constexpr std::uint64_t recorded_stack_end = 0x7fff'ffff'ffff'ff00;
+
+/// Makes one stack of a sample's call chain, LBR call stack, or registers and copied stack.
+class StackBuilder {
+ public:
+  StackBuilder(Resolver& resolver, std::string_view arch);
+
+  /// Valid until the next call. Empty if the sample has no stack.
+  std::span<const Frame> build(const perfdata::SampleFields& fields, const ThreadState& thread, Tally& tally);
+
+  /// Only the user frames that the sample's registers and stack give, with no marker.
+  std::span<const Frame> unwind_user(const perfdata::SampleFields& fields, const ThreadState& thread);
+  [[nodiscard]] StackEnd end() const { return end_; }
+  [[nodiscard]] bool inferred() const { return inferred_; }
+
+ private:
+  void start(const perfdata::SampleFields& fields);
+  void push(const ThreadState& thread, unsigned cpu_mode, RuntimeAddress address, Resolver::Role role, Timestamp time);
+  void add_chain(const perfdata::SampleFields& fields, const ThreadState& thread);
+  void add_lbr(const perfdata::SampleFields& fields, const ThreadState& thread);
+  void add_unwound(const perfdata::SampleFields& fields, const ThreadState& thread);
+  [[nodiscard]] bool reaches_thread_start() const;
+
+  Resolver& resolver_;
+  std::optional<unwind::Arch> arch_;
+  std::array<const Location*, stack_end_count> markers_{};
+  std::vector<Frame> frames_;  ///< Room for the longest stack; `size_` are in use.
+  std::size_t size_ = 0;
+  std::size_t first_user_frame_ = 0;
+  StackEnd end_ = StackEnd::whole;
+  bool inferred_ = false;
+};
+
+}  // namespace hodo::replay

@@ -1,0 +1,62 @@
+#include "unwind/frame_table.hpp"
+
+#include <dwarf.h>
+
+#include <algorithm>
+
+#include "unwind/program.hpp"
+
+namespace hodo::unwind {
+
+FrameTable::FrameTable(FrameSections sections) : sections_{std::move(sections)} {
+  Cursor cursor{sections_.eh_frame_hdr};
+  const auto [version, pointer_form, count_form, table_form] = cursor.read<std::array<std::uint8_t, 4>>();
+  if (version != 1 || count_form != DW_EH_PE_udata4 || table_form != (DW_EH_PE_datarel | DW_EH_PE_sdata4)) return;
+  read_encoded(cursor, pointer_form);
+  search_table_ = cursor.take(cursor.u32(), 8);
+}
+
+std::optional<Description> FrameTable::find_in_eh_frame(ElfAddress address) const {
+  const FrameSection section{sections_.eh_frame, sections_.eh_frame_address, true};
+  if (search_table_.empty()) {
+    std::call_once(eh_frame_.once, [&] { eh_frame_.scan(section); });
+    return eh_frame_.find(address);
+  }
+  const auto cell = [&](std::size_t index) {
+    return sections_.eh_frame_hdr_address +
+           static_cast<std::uint64_t>(load<std::int32_t>(search_table_.data() + 4 * index));
+  };
+  std::size_t first = 0;
+  for (std::size_t count = search_table_.size() / 8; count > 1; count -= count / 2) {
+    if (cell(2 * (first + count / 2)) <= address) first += count / 2;
+  }
+  const auto found = read_description(section, cell(2 * first + 1) - sections_.eh_frame_address);
+  return found && found->covers(address) ? found : std::nullopt;
+}
+
+void FrameTable::Scanned::scan(const FrameSection& frames) {
+  section = frames;
+  for (std::optional<std::uint64_t> offset = 0; offset; offset = next_entry(section, *offset)) {
+    const auto description = read_description(section, *offset);
+    // A linker leaves the entries of functions that it dropped at address 0.
+    if (description && description->start != ElfAddress{}) starts.emplace_back(description->start, *offset);
+  }
+  std::sort(starts.begin(), starts.end());
+}
+
+std::optional<Description> FrameTable::Scanned::find(ElfAddress address) const {
+  const auto next = std::upper_bound(starts.begin(), starts.end(), std::pair{address, UINT64_MAX});
+  const auto found = next == starts.begin() ? std::nullopt : read_description(section, next[-1].second);
+  return found && found->covers(address) ? found : std::nullopt;
+}
+
+Rule FrameTable::rule_at(ElfAddress address) const {
+  auto description = find_in_eh_frame(address);
+  if (!description && sections_.debug_frame) {
+    std::call_once(debug_frame_.once, [&] { debug_frame_.scan({sections_.debug_frame(), {}, false}); });
+    description = debug_frame_.find(address);
+  }
+  return description ? run_program(*description, address) : Rule{};
+}
+
+}  // namespace hodo::unwind

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+
+#include "unwind/entries.hpp"
+#include "unwind/rule.hpp"
+
+namespace hodo::unwind {
+
+/// A 64-bit little-endian binary's unwind data, which must outlive the table and its rules.
+struct FrameSections {
+  Bytes eh_frame;
+  ElfAddress eh_frame_address{};
+  Bytes eh_frame_hdr;
+  ElfAddress eh_frame_hdr_address{};
+  /// Called only if .eh_frame has no answer.
+  std::function<Bytes()> debug_frame;
+};
+
+/// Finds the rule for an address. Thread-safe; callers keep the rules that they have asked for.
+class FrameTable {
+ public:
+  explicit FrameTable(FrameSections sections);
+
+  [[nodiscard]] Rule rule_at(ElfAddress address) const;
+
+ private:
+  /// For sections that come with no sorted table.
+  struct Scanned {
+    std::once_flag once;
+    FrameSection section;
+    std::vector<std::pair<ElfAddress, std::uint64_t>> starts;
+
+    void scan(const FrameSection& frames);
+    [[nodiscard]] std::optional<Description> find(ElfAddress address) const;
+  };
+
+  [[nodiscard]] std::optional<Description> find_in_eh_frame(ElfAddress address) const;
+
+  FrameSections sections_;
+  Bytes search_table_;  ///< Pairs of 32-bit offsets from .eh_frame_hdr: a function's start, and its entry.
+  mutable Scanned eh_frame_;
+  mutable Scanned debug_frame_;
+};
+
+}  // namespace hodo::unwind

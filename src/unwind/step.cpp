@@ -1,0 +1,129 @@
+#include "unwind/step.hpp"
+
+#include "unwind/expression.hpp"
+
+namespace hodo::unwind {
+namespace {
+
+constexpr std::uint8_t not_followed = 0xFF;
+/// By perf's number: ax, bx, cx, dx, si, di, bp, sp, ip, flags, six segments, r8 to r15. On arm64 the two agree.
+constexpr std::uint8_t x86_dwarf_numbers[] = {0,
+                                              3,
+                                              2,
+                                              1,
+                                              4,
+                                              5,
+                                              6,
+                                              7,
+                                              16,
+                                              not_followed,
+                                              not_followed,
+                                              not_followed,
+                                              not_followed,
+                                              not_followed,
+                                              not_followed,
+                                              not_followed,
+                                              8,
+                                              9,
+                                              10,
+                                              11,
+                                              12,
+                                              13,
+                                              14,
+                                              15};
+
+/// arm64 may sign a return address in the bits above these.
+constexpr std::uint64_t arm64_address_mask = (1ULL << 48) - 1;
+
+}  // namespace
+
+std::optional<Arch> arch_named(std::string_view name) {
+#if defined(__aarch64__)
+  if (name.empty()) return Arch::arm64;
+#endif
+  if (name == "x86_64" || name.empty()) return Arch::x86_64;
+  if (name == "aarch64" || name == "arm64") return Arch::arm64;
+  return std::nullopt;
+}
+
+Walk::Walk(Arch arch, std::uint64_t perf_mask, Bytes registers, Bytes stack)
+    : arch_{arch},
+      pc_{arch == Arch::x86_64 ? 16U : 32U},
+      sp_{arch == Arch::x86_64 ? 7U : 31U},
+      fp_{arch == Arch::x86_64 ? 6U : 29U} {
+  Cursor values{registers};
+  for (; perf_mask != 0; perf_mask &= perf_mask - 1) {
+    auto number = static_cast<unsigned>(__builtin_ctzll(perf_mask));
+    if (arch == Arch::x86_64) number = number < std::size(x86_dwarf_numbers) ? x86_dwarf_numbers[number] : not_followed;
+    const std::uint64_t value = values.u64();
+    if (number < register_count) state_.set(number, value);
+  }
+  state_.stack_start = state_.values[sp_];
+  state_.stack = stack;
+}
+
+std::optional<std::uint64_t> Walk::value_of(const Recipe& recipe, std::uint64_t cfa) const {
+  const auto offset = static_cast<std::uint64_t>(recipe.offset);
+  switch (recipe.kind) {
+    case Recipe::Kind::at_offset:
+      // An epilogue has already popped what its rule still places below the stack pointer.
+      return cfa + offset < state_.stack_start ? state_.get(recipe.target) : state_.read(cfa + offset);
+    case Recipe::Kind::is_offset: return cfa + offset;
+    case Recipe::Kind::from_register:
+      if (const auto base = state_.get(recipe.source)) return *base + offset;
+      return std::nullopt;
+    case Recipe::Kind::at_expression:
+      if (const auto address = evaluate(recipe.expression, state_, cfa)) return state_.read(*address);
+      return std::nullopt;
+    case Recipe::Kind::is_expression: return evaluate(recipe.expression, state_, cfa);
+    default: return std::nullopt;
+  }
+}
+
+Step Walk::step(const Rule& rule) {
+  if (rule.kind == Rule::Kind::outermost) return Step::outermost;
+  if (rule.kind == Rule::Kind::signal && arch_ == Arch::arm64) return leave_arm64_signal_frame();
+  const bool by_expression = rule.cfa.kind == Recipe::Kind::is_expression;
+  const auto cfa = by_expression ? evaluate(rule.cfa.expression, state_, std::nullopt) : value_of(rule.cfa, 0);
+  if (!cfa) return by_expression || rule.cfa.kind == Recipe::Kind::from_register ? Step::past_copy : Step::failed;
+
+  // Every recipe reads the callee's registers, so none is set until all are known.
+  std::array<std::optional<std::uint64_t>, register_count> found;
+  for (std::size_t i = 0; i < rule.registers.size(); ++i) found[i] = value_of(rule.registers[i], *cfa);
+  const std::uint64_t callee_sp = state_.values[sp_];
+  const std::uint64_t callee_pc = state_.values[pc_];
+  state_.set(sp_, cfa);
+  for (std::size_t i = 0; i < rule.registers.size(); ++i) state_.set(rule.registers[i].target, found[i]);
+
+  const auto return_address = state_.get(rule.return_register);
+  if (!return_address) return Step::past_copy;
+  if (rule.kind == Rule::Kind::signal) return arrive(*return_address, state_.values[sp_], Step::interrupted);
+  if (*cfa < callee_sp || (*cfa == callee_sp && *return_address == callee_pc)) return Step::failed;
+  return arrive(*return_address, state_.values[sp_], Step::called);
+}
+
+Step Walk::follow_frame_pointer() {
+  const auto frame = state_.get(fp_);
+  if (frame == 0U) return Step::outermost;
+  if (!frame || *frame < state_.values[sp_] || *frame % 8 != 0) return Step::failed;
+  const auto return_address = state_.read(*frame + 8);
+  if (!return_address) return Step::past_copy;
+  state_.known = 0;
+  state_.set(fp_, state_.read(*frame));
+  return arrive(*return_address, *frame + 16, Step::called);
+}
+
+Step Walk::leave_arm64_signal_frame() {
+  // struct rt_sigframe: siginfo, the ucontext up to its mcontext, the fault address, and then x0-x30, sp and pc.
+  const std::uint64_t registers = state_.values[sp_] + 128 + 176 + 8;
+  for (unsigned number = 0; number < register_count; ++number) state_.set(number, state_.read(registers + 8 * number));
+  return state_.get(pc_) ? arrive(state_.values[pc_], state_.values[sp_], Step::interrupted) : Step::past_copy;
+}
+
+Step Walk::arrive(std::uint64_t pc, std::uint64_t sp, Step kind) {
+  state_.set(pc_, arch_ == Arch::arm64 ? pc & arm64_address_mask : pc);
+  state_.set(sp_, sp);
+  return pc == 0 ? Step::outermost : kind;
+}
+
+}  // namespace hodo::unwind

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/ids.hpp"
+#include "unwind/machine_state.hpp"
+
+namespace hodo::unwind {
+
+enum class Arch : std::uint8_t { x86_64, arm64 };
+
+/// From a recording's name for it. A recording that gives none is taken to be this machine's.
+[[nodiscard]] std::optional<Arch> arch_named(std::string_view name);
+
+enum class Step : std::uint8_t {
+  called,       ///< `pc()` is now a return address.
+  interrupted,  ///< `pc()` is now the instruction that a signal interrupted.
+  outermost,
+  past_copy,
+  failed,
+};
+
+/// A walk up one sample's stack.
+class Walk {
+ public:
+  /// `registers` has a word for each bit of `perf_mask`, in perf's numbering; `stack` starts at the stack pointer.
+  Walk(Arch arch, std::uint64_t perf_mask, Bytes registers, Bytes stack);
+
+  [[nodiscard]] RuntimeAddress pc() const { return RuntimeAddress{state_.values[pc_]}; }
+
+  Step step(const Rule& rule);
+  /// For code with no rule. The result is a guess.
+  Step follow_frame_pointer();
+  /// For arm64's signal trampoline, which has no usable rule. The kernel's frame is at the stack pointer.
+  Step leave_arm64_signal_frame();
+
+ private:
+  [[nodiscard]] std::optional<std::uint64_t> value_of(const Recipe& recipe, std::uint64_t cfa) const;
+  Step arrive(std::uint64_t pc, std::uint64_t sp, Step kind);
+
+  Arch arch_;
+  unsigned pc_;
+  unsigned sp_;
+  unsigned fp_;
+  MachineState state_;
+};
+
+}  // namespace hodo::unwind
