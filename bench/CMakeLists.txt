@@ -1,1 +1,5 @@
 # Programs that the scripts in this folder time.
+
+add_executable(symbolize symbolize.cpp)
+hodo_target_defaults(symbolize)
+target_link_libraries(symbolize PRIVATE hodo_symbols)
