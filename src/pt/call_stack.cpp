@@ -34,6 +34,7 @@ Move Move::of(const Run& run, Address target) {
 }
 
 Move Move::of(const Event& event) {
+  if (event.kind == Event::Kind::gap && event.cause != GapCause::broken_ptwrite) return {.kind = Kind::gap};
   if (event.kind == Event::Kind::psb) return {.kind = event.exact_address ? Kind::resume : Kind::none};
   if (event.kind != Event::Kind::branch || (event.flags & flag::trace_end) != 0 || event.to == 0) return {};
   if ((event.flags & flag::trace_begin) != 0) return {.kind = Kind::resume};
@@ -55,6 +56,7 @@ void CallStack::apply(const Move& move, Tsc tsc) {
     case Move::Kind::direct_jump:
     case Move::Kind::indirect_jump: return jump(move);
     case Move::Kind::resume: return resume(move.place);
+    case Move::Kind::gap: return cut(tsc);
   }
 }
 

@@ -25,6 +25,7 @@ struct Move {
     direct_jump,
     indirect_jump,
     resume,  ///< Tracing begins, or says where it is at a PSB.
+    gap,     ///< Cuts the stack.
   };
   Kind kind = Kind::none;
   Place place;  ///< Of the target.

@@ -23,7 +23,7 @@ struct FunctionName {
   std::string_view name;           ///< Empty without a symbol.
   std::string_view module;         ///< The mapped file, even if it could not be read; empty if nothing is mapped.
   Address entry = 0;               ///< Where the function starts; 0 if that is unknown.
-  std::uint64_t entry_offset = 0;  ///< The same place within the module, which tells namesakes apart.
+  std::uint64_t entry_offset = 0;  ///< The same place within the module, to tell unnamed functions apart.
 };
 
 /// One address space at one moment. It never changes, and several threads use it at once.

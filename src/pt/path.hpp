@@ -71,6 +71,7 @@ struct KnownRegion {
 /// The fields that the inner loop reads fill the first cache line.
 struct alignas(64) Path {
   static constexpr std::size_t max_pushes = 3;
+  static constexpr std::size_t max_runs = 32;
 
   Address start = 0;
   const KnownRegion* region = nullptr;

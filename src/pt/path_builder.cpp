@@ -7,7 +7,6 @@
 namespace hodo::pt {
 namespace {
 
-constexpr std::size_t max_path_runs = 32;
 constexpr std::size_t max_path_instructions = 1024;
 /// perf's convention for processors without PTWRITE: a jump over these bytes, then 64 conditional branches.
 constexpr std::string_view emulated_ptwrite_marker = "\x0f\x0bperf,ptwrite  ";
@@ -46,7 +45,7 @@ Path PathBuilder::build(Address start, const Goal& goal, RegionBlocks& region, c
 PathBuilder::Outcome PathBuilder::walk_block() {
   const auto arrived = [this] { return seeks(Goal::Kind::reach) && path_.exit == goal_.address; };
   if (arrived()) return Ending::reached;
-  if (!region_->code.contains(path_.exit) || runs_.size() >= max_path_runs || sizes_.size() >= max_path_instructions) {
+  if (!region_->code.contains(path_.exit) || runs_.size() >= Path::max_runs || sizes_.size() >= max_path_instructions) {
     return Ending::unfinished;
   }
   const Block block = region_->at(path_.exit, *source_);

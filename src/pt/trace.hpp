@@ -4,6 +4,7 @@
 #include <limits>
 #include <vector>
 
+#include "base/mapped_file.hpp"
 #include "pt/code.hpp"
 #include "pt/config.hpp"
 
@@ -38,6 +39,8 @@ struct Trace {
   Config config;
   std::vector<Stream> streams;  ///< Those of one queue in order.
   const Sideband* sideband = nullptr;
+  /// The file that holds the pieces, if it is mapped: pages are fetched ahead and given back, to keep memory small.
+  const MappedFile* file = nullptr;
   double nanoseconds_per_tick = 0;  ///< 0 if unknown.
 };
 
