@@ -18,8 +18,8 @@ Abbreviations::Abbreviations(Cursor table, Encoding encoding) {
       if (spec.name == 0) break;
       if (spec.form == DW_FORM_implicit_const) spec.constant = static_cast<std::uint64_t>(table.sleb());
       entry.has_code |= spec.name == DW_AT_low_pc || spec.name == DW_AT_ranges;
-      const auto size = fixed_size(spec.form, encoding);
-      entry.size = size && entry.size ? std::optional{*entry.size + static_cast<std::uint32_t>(*size)} : std::nullopt;
+      spec.size = fixed_size(spec.form, encoding);
+      entry.size = spec.size && entry.size ? std::optional{*entry.size + *spec.size} : std::nullopt;
       attributes_.push_back(spec);
     }
     if (!table.ok() || entry.attribute_count > most_attributes) break;

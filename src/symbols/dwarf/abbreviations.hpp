@@ -12,6 +12,7 @@ struct AttributeSpec {
   std::uint32_t name = 0;
   std::uint32_t form = 0;
   std::uint64_t constant = 0;  ///< Of DW_FORM_implicit_const.
+  std::optional<std::uint8_t> size;
 };
 
 /// The shape of a debugging entry.

@@ -13,7 +13,7 @@ Cursor take_unit(Cursor& section, Encoding& encoding) {
   return unit;
 }
 
-std::optional<std::size_t> fixed_size(std::uint32_t form, Encoding encoding) {
+std::optional<std::uint8_t> fixed_size(std::uint32_t form, Encoding encoding) {
   switch (form) {
     case DW_FORM_flag_present:
     case DW_FORM_implicit_const: return 0;

@@ -52,7 +52,7 @@ inline Cursor cursor_at(Bytes bytes, std::uint64_t offset) {
 Cursor take_unit(Cursor& section, Encoding& encoding);
 
 /// Nothing if the size varies.
-[[nodiscard]] std::optional<std::size_t> fixed_size(std::uint32_t form, Encoding encoding);
+[[nodiscard]] std::optional<std::uint8_t> fixed_size(std::uint32_t form, Encoding encoding);
 
 /// An unknown form fails the cursor.
 Value read_value(Cursor& cursor, std::uint32_t form, Encoding encoding);

@@ -81,14 +81,23 @@ class Unit {
   template <class Visit>
   void read_attributes(Cursor& cursor, const Abbreviation& entry, Visit visit) const {
     for (const auto& spec : abbreviations_.attributes(entry)) {
-      visit(spec.name, spec.form == DW_FORM_implicit_const ? Value{spec.form, spec.constant}
-                                                           : read_value(cursor, spec.form, header_.encoding));
+      if (spec.size) {
+        visit(spec.name, Value{spec.form, *spec.size == 0 ? spec.constant : read_sized(cursor, *spec.size)});
+      } else {
+        visit(spec.name, read_value(cursor, spec.form, header_.encoding));
+      }
     }
   }
 
   void skip_attributes(Cursor& cursor, const Abbreviation& entry) const {
     if (entry.size) return cursor.skip(*entry.size);
-    read_attributes(cursor, entry, [](std::uint32_t, const Value&) {});
+    for (const auto& spec : abbreviations_.attributes(entry)) {
+      if (spec.size) {
+        cursor.skip(*spec.size);
+      } else {
+        read_value(cursor, spec.form, header_.encoding);
+      }
+    }
   }
 
   [[nodiscard]] std::string_view string(const Value& value) const;
