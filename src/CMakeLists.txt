@@ -9,6 +9,9 @@ file(GLOB event_tables CONFIGURE_DEPENDS events/tables/*.txt)
 hodo_embed(hodo_events event_tables ${event_tables})
 
 hodo_component(metrics USES hodo_events)
+file(GLOB group_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/groups/*.txt)
+hodo_embed(hodo_metrics groups ${group_files})
+install(FILES ${group_files} DESTINATION ${CMAKE_INSTALL_DATADIR}/hodo/groups)
 
 hodo_component(counting USES hodo_kernel hodo_events hodo_metrics)
 

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
+
+#include "metrics/formula_node.hpp"
 
 namespace hodo::metrics {
 
@@ -20,19 +20,20 @@ struct Outcome {
 /// Arithmetic over named variables; docs/groups.md gives the language.
 class Formula {
  public:
-  /// What a variable stands for: a number, or another variable.
-  using Binding = std::variant<double, std::string>;
   using Lookup = std::function<std::optional<double>(std::string_view variable)>;
 
-  /// `declared` names are recognised whatever characters they hold, longest first. Any other name
+  /// `declared` names are recognised in any letter case and whatever they hold, longest first. Any other name
   /// is a word or stands in braces. Throws Error with the position of a mistake.
   static Formula parse(std::string_view text, std::span<const std::string> declared = {});
+
+  static Formula number(double value);
+  static Formula variable(std::string name);
 
   /// Each variable once, in order of first use.
   [[nodiscard]] std::vector<std::string> variables() const;
 
   /// Replaces every variable, and drops the branches that constant conditions rule out.
-  [[nodiscard]] Formula bind(const std::function<Binding(std::string_view variable)>& binding) const;
+  [[nodiscard]] Formula bind(const std::function<Formula(std::string_view variable)>& binding) const;
 
   /// Has no value when a variable it needs has none, or when the result is not a finite number.
   [[nodiscard]] Outcome evaluate(const Lookup& lookup) const;
@@ -40,15 +41,9 @@ class Formula {
   /// Text that `parse` reads back, with no declared names, to an equal formula.
   [[nodiscard]] std::string text() const;
 
-  enum class Operation : std::uint8_t { number, variable, apply, choose };
-  struct Node {
-    Operation operation = Operation::number;
-    double number = 0;
-    std::string name;            ///< Of the variable, operator or function.
-    std::vector<Node> operands;  ///< For `choose`: the condition, then the two branches.
-  };
-
  private:
+  static Formula of(Node root);
+
   Node root_;
 };
 

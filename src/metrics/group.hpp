@@ -49,8 +49,8 @@ struct Group {
 };
 
 /// What `-M` takes: the path of a group file or of Intel's metrics JSON, the name of a group, or
-/// the name of one of Intel's metrics or metric groups. Throws Error, with suggestions, when there
-/// is no such group, when its file is faulty, or when it cannot be used on this machine at all.
+/// the name of one of Intel's metrics or metric groups. Throws Error, with suggestions, when this
+/// CPU has no such group or its file is faulty.
 [[nodiscard]] Group load_group(std::string_view name_or_path, const events::Resolver& resolver);
 
 }  // namespace hodo::metrics

@@ -1,0 +1,136 @@
+#include "metrics/definition.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/error.hpp"
+#include "metrics/machine_constants.hpp"
+
+namespace hodo::metrics {
+namespace {
+
+using events::Event;
+
+bool counts_on(const Event& event, std::string_view pmu) {
+  return std::any_of(event.encodings.begin(), event.encodings.end(),
+                     [&](auto& encoding) { return encoding.pmu == pmu; });
+}
+
+bool is_on_hybrid_cores(const Event& event) { return !event.encodings.empty() && event.encodings.front().hybrid; }
+
+class GroupResolver {
+ public:
+  GroupResolver(const GroupDefinition& definition, const events::Resolver& resolver)
+      : definition_{definition}, resolver_{resolver} {
+    for (const auto& event : definition.events) declared_.emplace(event.variable, &event);
+  }
+
+  Group run(bool keep_unused_events) && {
+    group_ = {definition_.name, definition_.summary, definition_.explanation, {}, {}, definition_.ledger};
+    if (keep_unused_events) {
+      for (const auto& event : definition_.events) include(event);
+    }
+    for (auto metric : definition_.metrics) {
+      metric.formula = metric.formula.bind([this](std::string_view variable) { return bind(variable); });
+      group_.metrics.push_back(std::move(metric));
+    }
+    add_slots_leader();
+    keep_common_core_types();
+    group_.ledger.merge(resolver_.ledger());
+    return std::move(group_);
+  }
+
+ private:
+  /// One bad event must not cost the others, so it only makes its own metrics unavailable.
+  Event resolve_leniently(const std::string& text) {
+    try {
+      return resolver_.resolve(text);
+    } catch (const UsageError& error) {
+      group_.ledger.add(
+          {"group-event-unknown", fmt::format("in the group '{}': {}", group_.name, error.what()), error.remedy()});
+      return {.name = text, .kind = events::EventKind::hardware, .unsupported = error.what()};
+    }
+  }
+
+  const Event& include(const EventDefinition& wanted) {
+    const auto [place, is_new] = included_.try_emplace(&wanted, group_.events.size());
+    if (is_new) {
+      auto event = resolve_leniently(wanted.text);
+      if (event.name == wanted.text) event.name = wanted.name;
+      while (!names_.insert(event.name).second) event.name += ":" + wanted.variable;
+      group_.events.push_back(std::move(event));
+    }
+    return group_.events[place->second];
+  }
+
+  Formula bind(std::string_view variable) {
+    constexpr std::string_view source_count = "#source_count ";
+    if (const auto found = declared_.find(variable); found != declared_.end()) {
+      return Formula::variable(include(*found->second).name);
+    }
+    if (auto constant = bind_constant(variable, resolver_)) return std::move(*constant);
+    if (variable.starts_with(source_count)) {
+      const auto found = declared_.find(variable.substr(source_count.size()));
+      const auto units = found == declared_.end() ? 0 : include(*found->second).encodings.size();
+      return units > 0 ? Formula::number(static_cast<double>(units)) : Formula::variable("#the number of uncore units");
+    }
+    return Formula::variable(variable.starts_with('#') ? std::string{variable} : fmt::format("#'{}'", variable));
+  }
+
+  void add_slots_leader() {
+    const auto any_is = [this](events::TopdownRole role) {
+      return std::any_of(group_.events.begin(), group_.events.end(), [role](const Event& event) {
+        return !event.encodings.empty() && event.encodings.front().counters.topdown == role;
+      });
+    };
+    if (any_is(events::TopdownRole::metric) && !any_is(events::TopdownRole::slots) &&
+        names_.insert("TOPDOWN.SLOTS").second) {
+      group_.events.insert(group_.events.begin(), resolve_leniently("TOPDOWN.SLOTS"));
+    }
+  }
+
+  /// A quotient of counts from different core types would mean nothing.
+  void keep_common_core_types() {
+    if (std::none_of(group_.events.begin(), group_.events.end(), is_on_hybrid_cores)) return;
+    std::set<std::string> common;
+    for (const auto* core : resolver_.machine().core_pmus()) {
+      if (!definition_.core_pmu.empty() && core->name != definition_.core_pmu) continue;
+      const auto covers = [&](const Event& event) {
+        return !is_on_hybrid_cores(event) || counts_on(event, core->name);
+      };
+      if (std::all_of(group_.events.begin(), group_.events.end(), covers)) common.insert(core->name);
+    }
+    // With no type in common, the author has chosen the core types event by event.
+    if (common.empty() || common.size() == resolver_.machine().core_pmus().size()) return;
+    for (auto& event : group_.events) {
+      std::erase_if(event.encodings, [&](auto& encoding) { return encoding.hybrid && !common.contains(encoding.pmu); });
+    }
+    group_.ledger.add({"one-core-type",
+                       fmt::format("the group '{}' counts only while on {}; the other cores lack its events",
+                                   group_.name, *common.begin()),
+                       "pin the program to those cores"});
+  }
+
+  const GroupDefinition& definition_;
+  const events::Resolver& resolver_;
+  std::map<std::string_view, const EventDefinition*> declared_;
+  std::map<const EventDefinition*, std::size_t> included_;
+  std::set<std::string> names_{std::string{time_variable}};
+  Group group_;
+};
+
+}  // namespace
+
+Group resolve_group(const GroupDefinition& definition, const events::Resolver& resolver, bool keep_unused_events) {
+  if (definition.requires_no_smt && resolver.machine().topology().threads_per_core > 1) {
+    throw Error{fmt::format("cannot use the group '{}'", definition.name),
+                "it is marked REQUIRE_NOHT, and this machine runs several threads on each core",
+                "write 'off' to /sys/devices/system/cpu/smt/control, or choose another group"};
+  }
+  return GroupResolver{definition, resolver}.run(keep_unused_events);
+}
+
+}  // namespace hodo::metrics

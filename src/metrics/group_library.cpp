@@ -1,0 +1,195 @@
+#include "metrics/group_library.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "events/syntax.hpp"
+#include "events/sysfs.hpp"
+#include "events/tables.hpp"
+#include "metrics/group_file.hpp"
+
+namespace hodo::metrics {
+namespace {
+
+struct EmbeddedGroup {
+  std::string_view file;
+  std::string_view text;
+};
+
+constexpr EmbeddedGroup embedded_groups[] = {
+#include "embedded/groups.inc"
+};
+
+using NamePair = std::pair<std::string_view, std::string_view>;
+
+/// Other tools' names for our groups.
+constexpr NamePair group_synonyms[] = {{"instructions-per-clock", "ipc"},
+                                       {"branch-mispredict-rate", "branches"},
+                                       {"branch", "branches"},
+                                       {"caches", "cache"},
+                                       {"mem", "memory"},
+                                       {"TopdownL1", "topdown"},
+                                       {"TopdownL2", "topdown2"}};
+
+/// LIKWID's folder for each kind of core.
+constexpr NamePair likwid_folders[] = {{"Nehalem", "nehalem"},
+                                       {"Westmere", "westmere"},
+                                       {"Sandy Bridge", "sandybridge"},
+                                       {"Sandy Bridge-EP", "sandybridgeEP"},
+                                       {"Ivy Bridge", "ivybridge"},
+                                       {"Ivy Bridge-EP", "ivybridgeEP"},
+                                       {"Haswell", "haswell"},
+                                       {"Haswell-EP", "haswellEP"},
+                                       {"Broadwell", "broadwell"},
+                                       {"Broadwell-EP", "broadwellEP"},
+                                       {"Skylake", "skylake"},
+                                       {"Skylake-X", "skylakeX"},
+                                       {"Cascade Lake", "CLX"},
+                                       {"Ice Lake", "ICL"},
+                                       {"Ice Lake-SP", "ICX"},
+                                       {"Tiger Lake", "TGL"},
+                                       {"Rocket Lake", "RKL"},
+                                       {"Sapphire Rapids", "SPR"},
+                                       {"Emerald Rapids", "EMR"},
+                                       {"Granite Rapids", "GNR"},
+                                       {"Zen", "zen"},
+                                       {"Zen 2", "zen2"},
+                                       {"Zen 3", "zen3"},
+                                       {"Zen 4", "zen4"},
+                                       {"Zen 5", "zen5"},
+                                       {"Neoverse N1", "arm8_n1"}};
+
+std::string_view translate(std::span<const NamePair> pairs, std::string_view name) {
+  const auto found =
+      std::find_if(pairs.begin(), pairs.end(), [&](auto& pair) { return equal_ignoring_case(pair.first, name); });
+  return found == pairs.end() ? "" : found->second;
+}
+
+std::string_view environment_value(const char* variable) {
+  const char* value = ::secure_getenv(variable);
+  return value == nullptr ? "" : value;
+}
+
+/// Files are called NAME.txt or NAME.FAMILY.txt. Of those with one name, the narrowest family wins.
+void add_sources(std::vector<GroupSource> files, const events::CoreModel& core, std::vector<GroupSource>& sources) {
+  auto families = split(core.families, " ");
+  families.emplace_back();
+  std::vector<GroupSource> chosen;
+  for (const auto family : families) {
+    for (auto& file : files) {
+      const auto parts = split(base_name(file.path), ".");
+      if (parts.size() != (family.empty() ? 2 : 3) || parts.back() != "txt" || (!family.empty() && parts[1] != family))
+        continue;
+      if (std::any_of(chosen.begin(), chosen.end(), [&](auto& other) { return other.name == parts[0]; })) continue;
+      chosen.push_back({std::string{parts[0]}, file.path, file.text});
+    }
+  }
+  std::sort(chosen.begin(), chosen.end(), [](auto& a, auto& b) { return a.name < b.name; });
+  sources.insert(sources.end(), chosen.begin(), chosen.end());
+}
+
+std::vector<GroupSource> files_of(const std::string& folder) {
+  std::vector<GroupSource> files;
+  for (const auto& file : list_folder(folder)) files.push_back({.path = fmt::format("{}/{}", folder, file)});
+  return files;
+}
+
+Group load_group_file(const std::string& path, const events::Resolver& resolver) {
+  const auto text = read_file(path, std::size_t{64} << 20);
+  const auto first = text.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
+  const bool is_json = path.ends_with(".json") || (first != std::string::npos && text[first] == '{');
+  if (is_json) return resolve_group(parse_intel_metrics(text, path).all, resolver, false);
+  return resolve_group(parse_group_file(text, path), resolver);
+}
+
+const GroupSource* find_source(const std::vector<GroupSource>& sources, std::string_view name) {
+  // LIKWID's ENERGY and our energy can both be had, by their exact names.
+  auto found = std::find_if(sources.begin(), sources.end(), [&](auto& source) { return source.name == name; });
+  if (found == sources.end()) {
+    found = std::find_if(sources.begin(), sources.end(),
+                         [&](auto& source) { return equal_ignoring_case(source.name, name); });
+  }
+  return found == sources.end() ? nullptr : &*found;
+}
+
+bool is_file_not_folder(const std::string& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 && !S_ISDIR(status.st_mode);
+}
+
+UsageError no_such_group(std::string_view name, std::vector<std::string> known, const events::Resolver& resolver) {
+  const auto failure = fmt::format("cannot use the group '{}'", name);
+  const auto synonym = translate(group_synonyms, name);
+  const auto stem = to_lower(synonym.empty() ? name : synonym) + ".";
+  const auto is_variant = [&](const EmbeddedGroup& group) { return group.file.starts_with(stem); };
+  if (std::any_of(std::begin(embedded_groups), std::end(embedded_groups), is_variant)) {
+    return {failure, fmt::format("the CPU {} is not known to have events for it", resolver.machine().cpu_id().text()),
+            "run 'hodo list groups' to see this CPU's groups"};
+  }
+  return {
+      failure, "no group, metric or file has that name",
+      events::suggestion(name, known, "run 'hodo list groups' to see the groups; Intel's metrics need --event-path")};
+}
+
+}  // namespace
+
+GroupDefinition GroupSource::read() const {
+  return is_built_in() ? parse_group_file(text, path) : parse_group_file(read_file(path, max_group_file_size), path);
+}
+
+std::vector<GroupSource> group_sources(const events::Resolver& resolver) {
+  const auto& core = resolver.tables().cores().front();
+  const auto likwid_folder = translate(likwid_folders, core.title);
+  std::vector<GroupSource> sources;
+  for (const auto folder : split(environment_value("HODO_GROUP_PATH"), ":"))
+    add_sources(files_of(std::string{folder}), core, sources);
+  if (const auto home = environment_value("HOME"); !home.empty() && !likwid_folder.empty()) {
+    add_sources(files_of(fmt::format("{}/.likwid/groups/{}", home, likwid_folder)), core, sources);
+  }
+  std::vector<GroupSource> built_in;
+  for (const auto& group : embedded_groups) built_in.push_back({.path = std::string{group.file}, .text = group.text});
+  add_sources(std::move(built_in), core, sources);
+  for (const std::string_view prefix : {"/usr/local", "/usr"}) {
+    if (!likwid_folder.empty())
+      add_sources(files_of(fmt::format("{}/share/likwid/perfgroups/{}", prefix, likwid_folder)), core, sources);
+  }
+  return sources;
+}
+
+std::vector<IntelMetrics> intel_metric_files(const events::Resolver& resolver) {
+  std::vector<IntelMetrics> files;
+  for (const auto& row : resolver.tables().intel_files()) {
+    if (row.type != "metrics" || !events::is_readable(row.path)) continue;
+    files.push_back(parse_intel_metrics(read_file(row.path), row.path));
+    if (row.core_pmu != "cpu") files.back().all.core_pmu = row.core_pmu;
+  }
+  return files;
+}
+
+Group load_group(std::string_view name_or_path, const events::Resolver& resolver) {
+  const std::string name{trim(name_or_path)};
+  if (name.find('/') != std::string::npos || name.ends_with(".txt") || name.ends_with(".json")) {
+    return load_group_file(name, resolver);
+  }
+  const auto sources = group_sources(resolver);
+  if (const auto* source = find_source(sources, name)) return resolve_group(source->read(), resolver);
+  if (is_file_not_folder(name)) return load_group_file(name, resolver);
+
+  std::vector<std::string> known;
+  for (const auto& file : intel_metric_files(resolver)) {
+    if (const auto chosen = file.select(name); !chosen.metrics.empty()) return resolve_group(chosen, resolver, false);
+    for (const auto& metric : file.all.metrics) known.push_back(metric.name);
+    for (const auto& groups : file.groups_of) known.insert(known.end(), groups.begin(), groups.end());
+  }
+  if (const auto* source = find_source(sources, translate(group_synonyms, name)))
+    return resolve_group(source->read(), resolver);
+  for (const auto& source : sources) known.push_back(source.name);
+  throw no_such_group(name, std::move(known), resolver);
+}
+
+}  // namespace hodo::metrics
