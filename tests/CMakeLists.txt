@@ -61,7 +61,9 @@ hodo_test(perfdata USES hodo_perfdata hodo_perfdata_write)
 
 hodo_test(symbols USES hodo_symbols)
 
-hodo_test(recorder USES hodo_recorder)
+hodo_test_program(sampled_workload recorder/programs/sampled_workload.cpp)
+target_link_options(sampled_workload PRIVATE -no-pie)
+hodo_test(recorder USES hodo_recorder RUNS hodo sampled_workload)
 
 hodo_test(unwind USES hodo_unwind)
 

@@ -1,0 +1,90 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <climits>
+
+#include "base/display.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/rank.hpp"
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "cli/common_flags.hpp"
+#include "cli/record_flags.hpp"
+#include "recorder/record_filter.hpp"
+#include "recorder/recorder.hpp"
+
+namespace hodo::cli {
+namespace {
+
+class RecordCommand final : public Command {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {
+        "Sample a program into a perf.data file", "[FLAGS] [--] COMMAND...  or  [FLAGS] -p PID | -t TID | -a | -C CPUS",
+        "Runs a command, or attaches to what is running, and samples it with its threads and children. The default "
+        "event is cycles where there are hardware counters, and cpu-clock elsewhere. The file stays readable, by "
+        "hodo and by perf, even if the recorder is killed or the disk fills.\n\n"
+        "--first-period, --long-period, --jitter, --seed, --tag, --switch-after and --switch-timeout apply to every "
+        "event, and are also terms of a single one: page-faults/period=100,jitter=0xf/. Changing a period stops "
+        "the thread briefly at each overflow.\n\n"
+        "The exit status is the command's.",
+        "hodo record -g -- make -j8\n"
+        "hodo record -p 1234 --duration 10s -o service.data\n"
+        "hodo record --call-graph dwarf -z -- ./server\n"
+        "hodo record -e page-faults -c 100 --jitter 0x1f --companion task-clock -- ./app"};
+  }
+
+  void declare(Flags& flags) override {
+    flags.command_line(settings_.scope.command);
+    add_scope_flags(flags, settings_.scope);
+    add_sample_flags(flags, settings_);
+    flags.option("-o,--output", "FILE", path_,
+                 "Write here (default perf.data; - is standard output). %h, %r and %p are host, rank and process");
+    flags.optional_value(
+        "-z,--compression-level", "LEVEL",
+        [this](const std::string& level) {
+          compression_ =
+              level.empty() ? 1 : static_cast<int>(std::min<std::uint64_t>(parse_unsigned(level).value_or(0), INT_MAX));
+        },
+        "Compress with zstd (default level 1)");
+    add_timing_flags(flags, settings_);
+    add_programming_flags(flags, settings_);
+    flags.flag("-q,--quiet", quiet_, "Print only warnings and errors");
+    add_strict_flag(flags, strict_);
+  }
+
+  int run() override {
+    check_settings(settings_);
+    const auto words = try_read_file("/proc/self/cmdline").value_or("");
+    for (const auto word : split(words, {"\0", 1})) settings_.command_line.emplace_back(word);
+    const auto path = expand_file_name(path_, JobPlace::of_this_process());
+    auto sink = perfdata::open_sink(path);
+    if (compression_) sink = recorder::make_compressor(std::move(sink), *compression_);
+
+    recorder::Hooks hooks;
+    if (!quiet_) hooks.notice = notice;
+    if (path == "-") hooks.stdout_fd = STDERR_FILENO;
+    const auto outcome = recorder::record(settings_, *sink, hooks);
+    if (!quiet_) {
+      notice(fmt::format("recorded {} to {}, with a buffer of {} on each of {}", counted(outcome.samples, "sample"),
+                         path == "-" ? "standard output" : path, size_text(outcome.ring_bytes),
+                         counted(outcome.ring_count, "CPU")));
+    }
+    const int verdict = finish(outcome.ledger, strict_);
+    return outcome.status != 0 ? outcome.status : verdict;
+  }
+
+ private:
+  recorder::Settings settings_;
+  std::string path_ = "perf.data";
+  std::optional<int> compression_;
+  bool quiet_ = false;
+  bool strict_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_record_command() { return std::make_unique<RecordCommand>(); }
+
+}  // namespace hodo::cli

@@ -1,0 +1,139 @@
+// A perf.data file is a header, the events, the records, and a trailer of feature sections that must directly follow
+// the last record. Readers need the trailer for event names, tracepoints and compression, so a file that is to outlive
+// its writer must always have one. New records therefore go past the old trailer first, and overwrite it last.
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "base/error.hpp"
+#include "base/output.hpp"
+#include "perfdata/write/sink.hpp"
+
+namespace hodo::perfdata {
+namespace {
+
+ByteBuilder event_section(const Preamble& preamble, std::uint32_t attr_size) {
+  ByteBuilder out;
+  out.u32(preamble.events.size());
+  out.u32(attr_size);
+  for (const auto& event : preamble.events) {
+    put_attr(out, event.attr, attr_size);
+    out.u32(event.ids.size());
+    out.counted(event.name);
+    out.put(std::as_bytes(std::span{event.ids}));
+  }
+  return out;
+}
+
+class FileSink final : public Sink {
+ public:
+  explicit FileSink(std::string path) : path_{std::move(path)} {}
+
+  void begin(const Preamble& preamble) override {
+    keep_as_old(path_);
+    file_ = UniqueFd{::open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)};
+    if (!file_) throw system_error("cannot create '" + path_ + "'", errno);
+    const auto attr_size = smallest_attr_size(preamble);
+    write_events(preamble, attr_size);
+    features_ = preamble.features;
+    features_[feature::event_description] = event_section(preamble, attr_size);
+    if (!preamble.groups.empty()) features_[feature::group_description] = group_section(preamble);
+    if (!preamble.tracing_data.empty()) features_[feature::tracing_data] = preamble.tracing_data;
+    for (const auto& image : preamble.images) put_image(features_[feature::build_id], image);
+    commit();
+  }
+
+  void write(Bytes records) override {
+    const auto overlap = std::min(records.size(), trailer_size_ - over_trailer_.size());
+    over_trailer_.put(records.first(overlap));
+    write_at(data_end() + pending_size_ + overlap, records.subspan(overlap));
+    pending_size_ += records.size();
+  }
+
+  void note(const Notes& notes) override { notes_ += notes.text(); }
+  void commit() override { publish("unfinished=1\n"); }
+  void finish() override { publish("unfinished=0\n"); }
+
+ private:
+  void write_events(const Preamble& preamble, std::uint32_t attr_size) {
+    ByteBuilder ids;
+    ByteBuilder attrs;
+    for (const auto& event : preamble.events) {
+      put_attr(attrs, event.attr, attr_size);
+      attrs.put(bytes_of(Section{sizeof header_ + ids.size(), event.ids.size() * sizeof(std::uint64_t)}));
+      ids.put(std::as_bytes(std::span{event.ids}));
+    }
+    file_magic.copy(header_.magic.data(), header_.magic.size());
+    header_.size = sizeof header_;
+    header_.attr_size = attr_size + sizeof(Section);
+    header_.attrs = {sizeof header_ + ids.size(), attrs.size()};
+    header_.data = {header_.attrs.offset + attrs.size(), 0};
+    write_at(sizeof header_, ids.bytes());
+    write_at(header_.attrs.offset, attrs.bytes());
+  }
+
+  void publish(std::string_view state) {
+    write(bytes_of(perf_event_header{record_type::finished_round, 0, sizeof(perf_event_header)}));
+    const auto records_size = pending_size_;
+    auto& metadata = features_[feature::hodo_metadata];
+    metadata.clear();
+    metadata.put(to_bytes(notes_));
+    metadata.put(to_bytes(state));
+    const auto trailer = make_trailer(data_end() + records_size);
+    write(trailer.bytes());
+
+    // The file has all the room it needs now. For two short writes it has no trailer, but is still valid.
+    header_.features = {};
+    write_at(0, bytes_of(header_));
+    write_at(data_end(), over_trailer_.bytes());
+    header_.data.size += records_size;
+    for (const auto& [bit, section] : features_) {
+      header_.features[bit / 64] |= std::uint64_t{1} << bit % 64;
+    }
+    write_at(0, bytes_of(header_));
+    trailer_size_ = trailer.size();
+    over_trailer_.clear();
+    pending_size_ = 0;
+  }
+
+  [[nodiscard]] ByteBuilder make_trailer(std::uint64_t offset) const {
+    ByteBuilder out;
+    offset += features_.size() * sizeof(Section);
+    for (const auto& [bit, section] : features_) {
+      out.put(bytes_of(Section{offset, section.size()}));
+      offset += section.size();
+    }
+    for (const auto& [bit, section] : features_) out.put(section.bytes());
+    return out;
+  }
+
+  void write_at(std::uint64_t offset, Bytes bytes) const {
+    while (!bytes.empty()) {
+      const auto written = ::pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+      if (written < 0 && errno == EINTR) continue;
+      if (written < 0) throw system_error("cannot write '" + path_ + "'", errno);
+      bytes = bytes.subspan(static_cast<std::size_t>(written));
+      offset += static_cast<std::uint64_t>(written);
+    }
+  }
+
+  [[nodiscard]] std::uint64_t data_end() const { return header_.data.offset + header_.data.size; }
+
+  std::string path_;
+  UniqueFd file_;
+  FileHeader header_{};
+  std::map<unsigned, ByteBuilder> features_;
+  std::string notes_;
+  std::size_t trailer_size_ = 0;
+  ByteBuilder over_trailer_;        ///< The first of the pending bytes, which will replace the trailer.
+  std::uint64_t pending_size_ = 0;  ///< Bytes since the last commit.
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> make_file_sink(std::string path) { return std::make_unique<FileSink>(std::move(path)); }
+
+}  // namespace hodo::perfdata

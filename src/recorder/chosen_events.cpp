@@ -1,0 +1,179 @@
+#include "recorder/chosen_events.hpp"
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "events/tracepoints.hpp"
+#include "kernel/event_fd.hpp"
+#include "kernel/open_failure.hpp"
+#include "kernel/system.hpp"
+#include "perfdata/write/tracing_data.hpp"
+
+namespace hodo::recorder {
+namespace {
+
+#if defined(__x86_64__)
+constexpr std::uint64_t user_registers = 0xff0fff;  // All but the four segment registers that the kernel refuses.
+#elif defined(__aarch64__)
+constexpr std::uint64_t user_registers = (std::uint64_t{1} << 33) - 1;
+#else
+constexpr std::uint64_t user_registers = 0;
+#endif
+
+bool kernel_is_visible() {
+  auto attr = kernel::dummy_event_attr();
+  attr.exclude_kernel = 0;
+  return !kernel::may_work_in_user_mode(kernel::EventFd::try_open(attr, kernel::Target::self()).error, attr);
+}
+
+bool can_sample(perf_event_attr attr) {
+  attr.disabled = 1;
+  attr.sample_period = 1'000'000;
+  return kernel::EventFd::try_open(attr, kernel::Target::self()).event.has_value();
+}
+
+void add_call_graph(perf_event_attr& attr, const CallGraph& call_graph) {
+  using enum CallGraph::Method;
+  if (call_graph.method == none) return;
+  attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+  attr.sample_max_stack = call_graph.max_depth;
+  if (call_graph.method == stack_copy) {
+    if (user_registers == 0) throw Error{"cannot copy stacks", "this is not x86-64 or arm64", "use --call-graph fp"};
+    attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr.sample_regs_user = user_registers;
+    attr.sample_stack_user = call_graph.stack_bytes;
+    attr.exclude_callchain_user = 1;
+  } else if (call_graph.method == branch_stack && attr.type != PERF_TYPE_SOFTWARE) {
+    attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+    attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK | PERF_SAMPLE_BRANCH_NO_CYCLES |
+                              PERF_SAMPLE_BRANCH_NO_FLAGS;
+  }
+}
+
+void require_branch_hardware(const Settings& settings, const std::vector<ChosenGroup>& groups) {
+  if (settings.branch_filter == 0 && settings.call_graph.method != CallGraph::Method::branch_stack) return;
+  for (const auto& chosen : groups) {
+    for (const auto& event : chosen.group.events) {
+      if (event.kind == events::EventKind::hardware) return;
+    }
+  }
+  throw Error{"cannot record branch stacks",
+              fmt::format("only a hardware event has them, and '{}' is none", groups[0].group.events[0].name),
+              "record cycles on a CPU with LBR or BRBE; for stacks elsewhere use --call-graph fp or dwarf"};
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> numeric_term(const events::Event& event, std::string_view term,
+                                          std::optional<std::uint64_t> otherwise) {
+  const auto found = event.caller_terms.find(term);
+  if (found == event.caller_terms.end()) return otherwise;
+  if (const auto number = parse_unsigned(found->second)) return number;
+  throw UsageError{fmt::format("bad event '{}'", event.name), fmt::format("{}= needs a number of 64 bits", term)};
+}
+
+EventChooser::EventChooser(const Settings& settings, EventPlan& plan)
+    : settings_{settings},
+      plan_{plan},
+      machine_{events::Machine::host(settings.event_path)},
+      resolver_{machine_,
+                {"call-graph", "stack-size", "first-period", "long-period", "jitter", "seed", "tag", "switch-after",
+                 "switch-timeout"}},
+      may_see_kernel_{kernel_is_visible()} {}
+
+std::vector<ChosenGroup> EventChooser::choose() {
+  std::vector<ChosenGroup> chosen;
+  for (const auto& choice : settings_.events) {
+    for (auto& group : resolve(choice.list)) chosen.push_back({std::move(group), choice.filter, choice.set});
+  }
+  if (chosen.empty()) chosen.push_back({default_event().front()});
+  require_branch_hardware(settings_, chosen);
+  return chosen;
+}
+
+std::vector<events::EventGroup> EventChooser::default_event() {
+  if (kernel::has_core_pmu()) {
+    auto cycles = resolve("cycles:P");
+    const auto& encodings = cycles[0].events[0].encodings;
+    if (can_sample(encodings[0].attr)) {
+      plan_.notices.emplace_back("sampling cycles");
+      return cycles;
+    }
+  }
+  plan_.notices.emplace_back("sampling cpu-clock, as this machine has no hardware counter that can sample cycles");
+  return resolve("cpu-clock");
+}
+
+std::vector<events::EventGroup> EventChooser::resolve(const std::string& list) {
+  auto groups = resolver_.resolve_list(list);
+  for (auto& group : groups) {
+    for (auto& event : group.events) admit(event);
+  }
+  return groups;
+}
+
+void EventChooser::admit(events::Event& event) {
+  const auto failure = fmt::format("cannot record '{}'", event.name);
+  if (!event.is_supported()) throw Error{failure, event.unsupported, "'hodo list' shows what this machine has"};
+  if (event.encodings.empty() || event.scope != events::Scope::task) {
+    throw Error{failure, "it belongs to no instruction, so it cannot be sampled", "count it with 'hodo stat'"};
+  }
+  const bool falls_back = !may_see_kernel_ && !event.explicit_privilege;
+  for (auto& encoding : event.encodings) {
+    auto& attr = encoding.attr;
+    if (falls_back) attr.exclude_kernel = attr.exclude_hv = 1;
+    if (!event.most_precise) continue;
+    for (attr.precise_ip = 3; attr.precise_ip > 0 && !can_sample(attr);) --attr.precise_ip;
+  }
+  if (falls_back) {
+    const bool has_modifiers = event.most_precise || event.name.ends_with('/');
+    event.name += has_modifiers ? "u" : ":u";
+    plan_.ledger.add({"kernel-unseen",
+                      fmt::format("time and events in the kernel were not sampled: kernel.perf_event_paranoid is {}",
+                                  kernel::paranoid_level().value_or(2)),
+                      "run as root or with CAP_PERFMON, or set kernel.perf_event_paranoid to 1"});
+  }
+  if (event.encodings[0].attr.type != PERF_TYPE_TRACEPOINT) return;
+  // An event that name= has renamed can be found only by its number.
+  const auto words = split(event.name, ":/");
+  auto found = words.size() < 2 ? std::vector<events::Tracepoint>{} : find_tracepoints(machine_, words[0], words[1]);
+  if (found.empty()) found = find_tracepoints(machine_, "*", "*");
+  for (const auto& tracepoint : found) {
+    if (tracepoint.id(machine_) != event.encodings[0].attr.config) continue;
+    tracepoint_folders_.push_back(
+        fmt::format("{}/events/{}/{}", machine_.tracefs_root(), tracepoint.subsystem, tracepoint.event));
+  }
+}
+
+perf_event_attr EventChooser::attr_for(const events::Event& event, const events::Encoding& encoding) const {
+  auto attr = encoding.attr;
+  attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+  if (settings_.data_addresses) attr.sample_type |= PERF_SAMPLE_ADDR;
+  if (attr.type == PERF_TYPE_TRACEPOINT) attr.sample_type |= PERF_SAMPLE_RAW;
+  attr.sample_id_all = 1;
+  attr.use_clockid = settings_.clock.has_value();
+  attr.clockid = settings_.clock.value_or(0);
+
+  auto call_graph = settings_.call_graph;
+  if (const auto own = event.caller_terms.find("call-graph"); own != event.caller_terms.end()) {
+    const auto size = numeric_term(event, "stack-size", std::nullopt);
+    call_graph = CallGraph::parse(own->second == "no" ? "none" : own->second + (size ? fmt::format(",{}", *size) : ""));
+  }
+  add_call_graph(attr, call_graph);
+  if (settings_.branch_filter != 0 && event.kind == events::EventKind::hardware) {
+    attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+    attr.branch_sample_type = settings_.branch_filter;
+  }
+  return attr;
+}
+
+void EventChooser::finish() {
+  plan_.ledger.merge(resolver_.ledger());
+  plan_.tracing_data = perfdata::tracing_data(tracepoint_folders_);
+  if (const auto& cpu = machine_.cpu_id(); cpu.is_intel() || cpu.is_amd()) {
+    plan_.cpu_id = fmt::format("{},{},{},{}", cpu.vendor, cpu.family, cpu.model, cpu.stepping);
+  }
+}
+
+}  // namespace hodo::recorder

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "events/resolver.hpp"
+#include "recorder/event_plan.hpp"
+
+namespace hodo::recorder {
+
+/// One item of an event list, with where it came from.
+struct ChosenGroup {
+  events::EventGroup group;
+  std::string filter{};
+  std::size_t set = 0;
+};
+
+inline constexpr std::uint64_t default_frequency = 4000;
+
+/// Turns names into events that this user may sample here, with the fields that the settings ask for.
+class EventChooser {
+ public:
+  /// Notices, warnings and tracepoint formats go to `plan`.
+  EventChooser(const Settings& settings, EventPlan& plan);
+
+  /// The user's events, or the default one.
+  [[nodiscard]] std::vector<ChosenGroup> choose();
+  [[nodiscard]] std::vector<events::EventGroup> resolve(const std::string& list);
+  /// All but the period and what is tracked.
+  [[nodiscard]] perf_event_attr attr_for(const events::Event& event, const events::Encoding& encoding) const;
+  [[nodiscard]] bool may_see_kernel() const { return may_see_kernel_; }
+  /// Call it once every event has been resolved.
+  void finish();
+
+ private:
+  void admit(events::Event& event);
+  [[nodiscard]] std::vector<events::EventGroup> default_event();
+
+  const Settings& settings_;
+  EventPlan& plan_;
+  events::Machine machine_;
+  events::Resolver resolver_;
+  bool may_see_kernel_;
+  std::vector<std::string> tracepoint_folders_;
+};
+
+/// The value of one of the recorder's own terms, such as `jitter=`; `otherwise` if the event has none.
+[[nodiscard]] std::optional<std::uint64_t> numeric_term(const events::Event& event, std::string_view term,
+                                                        std::optional<std::uint64_t> otherwise);
+
+}  // namespace hodo::recorder

@@ -1,0 +1,194 @@
+#include "recorder/cpu_rings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/display.hpp"
+#include "base/error.hpp"
+#include "kernel/open_failure.hpp"
+#include "kernel/system.hpp"
+
+namespace hodo::recorder {
+namespace {
+
+std::vector<int> cpus_in(const Scope& scope) {
+  auto cpus = kernel::online_cpus();
+  if (scope.cpus.empty()) return cpus;
+  for (const int cpu : scope.cpus) {
+    if (std::find(cpus.begin(), cpus.end(), cpu) != cpus.end()) continue;
+    throw Error{fmt::format("cannot record on CPU {}", cpu), "it is offline or does not exist",
+                "see /sys/devices/system/cpu/online"};
+  }
+  std::erase_if(cpus,
+                [&](int cpu) { return std::find(scope.cpus.begin(), scope.cpus.end(), cpu) == scope.cpus.end(); });
+  return cpus;
+}
+
+/// Twice perf's size, and more for copied stacks, which fill that in 30 ms. All rings together stay under 256 MiB.
+std::size_t preferred_ring_pages(std::span<const PlannedEvent> events, std::size_t ring_count) {
+  const auto copies_stack = [](const PlannedEvent& event) { return event.attr.sample_type & PERF_SAMPLE_STACK_USER; };
+  std::size_t bytes = std::any_of(events.begin(), events.end(), copies_stack) ? 4 << 20 : 1 << 20;
+  while (bytes > 512 << 10 && bytes * ring_count > 256 << 20) bytes /= 2;
+  return bytes / kernel::page_size();
+}
+
+}  // namespace
+
+std::vector<pid_t> threads_in(const Scope& scope, bool may_be_gone) {
+  std::vector<pid_t> threads;
+  const auto add = [&](std::string_view kind, pid_t id, const std::vector<pid_t>& found) {
+    if (!may_be_gone && std::none_of(found.begin(), found.end(), kernel::is_alive)) {
+      throw Error{fmt::format("cannot attach to {} {}", kind, id), fmt::format("there is no such {}", kind),
+                  "check the id with 'ps'"};
+    }
+    threads.insert(threads.end(), found.begin(), found.end());
+  };
+  for (const pid_t pid : scope.processes) add("process", pid, kernel::threads_of(pid));
+  for (const pid_t tid : scope.threads) add("thread", tid, {tid});
+  std::sort(threads.begin(), threads.end());
+  threads.erase(std::unique(threads.begin(), threads.end()), threads.end());
+  return threads;
+}
+
+CpuRings::CpuRings(std::span<const PlannedEvent> events, const Settings& settings, pid_t launched, Ledger& ledger)
+    : events_{events} {
+  for (const int cpu : cpus_in(settings.scope)) rings_.push_back({cpu, {}, {}});
+  if (settings.scope.attaches()) {
+    attach(settings.scope, ledger);
+  } else {
+    open_on(settings.scope.launches() ? launched : -1);
+  }
+  if (rings_[0].events.empty()) throw Error{"cannot record", "every thread ended before recording began"};
+  map_rings(settings);
+}
+
+/// A thread that starts meanwhile has inherited the events only if its parent had them by then, and nothing tells
+/// which. Opening them again might count it twice, so the only sure way is to start over.
+void CpuRings::attach(const Scope& scope, Ledger& ledger) {
+  constexpr int max_attempts = 20;
+  auto threads = threads_in(scope, false);
+  for (int attempt = 1;; ++attempt) {
+    for (const pid_t tid : threads) open_on(tid);
+    auto now = threads_in(scope, true);
+    const auto is_new = [&](pid_t tid) { return !std::binary_search(threads.begin(), threads.end(), tid); };
+    const auto started = static_cast<std::uint64_t>(std::count_if(now.begin(), now.end(), is_new));
+    if (started == 0) return;
+    if (attempt == max_attempts) {
+      return ledger.add({"threads-missed",
+                         fmt::format("{} started while the recorder was attaching, and may have no samples",
+                                     counted(started, "thread")),
+                         "launch the program under 'hodo record', or record with -a"});
+    }
+    for (auto& ring : rings_) ring.events.clear();
+    threads = std::move(now);
+  }
+}
+
+bool CpuRings::open_on(pid_t tid) {
+  for (auto& ring : rings_) {
+    const auto target = kernel::Target::thread(tid, ring.cpu);
+    std::size_t leader = 0;
+    for (std::size_t index = 0; index < events_.size(); ++index) {
+      const auto& event = events_[index];
+      if (!event.cpus.empty() && std::find(event.cpus.begin(), event.cpus.end(), ring.cpu) == event.cpus.end())
+        continue;
+      const bool leads = event.leader == index;
+      if (leads) leader = ring.events.size();
+      auto [fd, error] = kernel::EventFd::try_open(event.attr, target, leads ? nullptr : &ring.events[leader].fd);
+      if (error == ESRCH) return false;
+      if (!fd) throw kernel::explain_open_failure(error, event.attr, target, kernel::probe_host()).to_error(event.name);
+      if (!event.filter.empty()) fd->set_filter(event.filter);
+      ring.events.push_back({std::move(*fd), index});
+    }
+  }
+  return true;
+}
+
+void CpuRings::map_rings(const Settings& settings) {
+  std::erase_if(rings_, [](const Ring& ring) { return ring.events.empty(); });
+  auto pages = settings.ring_pages.value_or(preferred_ring_pages(events_, rings_.size()));
+  if (!settings.ring_pages) {
+    while (pages > 1 && !try_map_rings(pages)) pages /= 2;
+  }
+  for (auto& ring : rings_) {
+    const auto& owner = ring.events[0].fd;
+    if (!ring.mapping) ring.mapping = kernel::MappedRing::map(owner, {pages});
+    for (const auto& event : std::span{ring.events}.subspan(1)) event.fd.set_output(owner);
+  }
+  ring_bytes_ = pages * kernel::page_size();
+}
+
+/// Other processes of the user share the allowance of locked memory, so only trying tells what fits.
+bool CpuRings::try_map_rings(std::size_t pages) {
+  for (auto& ring : rings_) {
+    ring.mapping = kernel::MappedRing::try_map(ring.events[0].fd, {pages});
+    if (ring.mapping) continue;
+    for (auto& mapped : rings_) mapped.mapping.reset();
+    return false;
+  }
+  return true;
+}
+
+std::vector<std::uint64_t> CpuRings::ids_of(std::size_t event) const {
+  std::vector<std::uint64_t> ids;
+  for (const auto& ring : rings_) {
+    for (const auto& open : ring.events) {
+      if (open.event == event) ids.push_back(open.fd.id());
+    }
+  }
+  return ids;
+}
+
+void CpuRings::set_enabled(bool trackers, bool on) const {
+  for (const auto& ring : rings_) {
+    for (const auto& [fd, index] : ring.events) {
+      if (events_[index].only_tracks == trackers && events_[index].leader == index) on ? fd.enable() : fd.disable();
+    }
+  }
+}
+
+void CpuRings::add_to_poll(std::vector<pollfd>& entries) const {
+  for (const auto& ring : rings_) {
+    entries.push_back({ring.watched < ring.events.size() ? ring.events[ring.watched].fd.fd() : -1, POLLIN, 0});
+  }
+}
+
+bool CpuRings::note_readiness(std::span<const pollfd> entries) {
+  bool is_ready = false;
+  for (std::size_t index = 0; index < rings_.size(); ++index) {
+    is_ready |= entries[index].revents != 0;
+    if (entries[index].revents & (POLLHUP | POLLERR)) ++rings_[index].watched;
+  }
+  return is_ready;
+}
+
+bool CpuRings::all_ended() const {
+  return std::all_of(rings_.begin(), rings_.end(), [](const Ring& ring) { return ring.watched == ring.events.size(); });
+}
+
+void CpuRings::drain(perfdata::ByteBuilder& out) {
+  for (auto& ring : rings_) {
+    auto& data = ring.mapping->data();
+    const auto waiting = data.pending();
+    out.put(waiting.first);
+    out.put(waiting.second);
+    data.consume(waiting.end);
+  }
+}
+
+std::vector<CpuRings::Loss> CpuRings::read_losses() const {
+  std::vector<Loss> losses;
+  for (const auto& ring : rings_) {
+    for (const auto& [fd, index] : ring.events) {
+      // Every member of a group that is read whole would give its leader's figure.
+      if (events_[index].leader != index && events_[index].attr.read_format & PERF_FORMAT_GROUP) continue;
+      const auto reading = fd.read();
+      if (reading && reading->lost != 0) losses.push_back({reading->id, reading->lost, !events_[index].only_tracks});
+    }
+  }
+  return losses;
+}
+
+}  // namespace hodo::recorder

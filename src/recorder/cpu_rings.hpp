@@ -1,0 +1,77 @@
+#pragma once
+
+#include <poll.h>
+#include <sys/types.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/ledger.hpp"
+#include "kernel/ring.hpp"
+#include "perfdata/write/byte_builder.hpp"
+#include "recorder/event_plan.hpp"
+
+namespace hodo::recorder {
+
+/// The planned events, open for every thread and CPU in scope, with one ring for each CPU.
+class CpuRings {
+ public:
+  struct Loss {
+    std::uint64_t id = 0;
+    std::uint64_t records = 0;
+    bool of_samples = true;
+  };
+
+  /// `launched` is the command's process, if that is what is recorded. The events start disabled.
+  CpuRings(std::span<const PlannedEvent> events, const Settings& settings, pid_t launched, Ledger& ledger);
+
+  [[nodiscard]] std::vector<std::uint64_t> ids_of(std::size_t event) const;
+  [[nodiscard]] std::size_t ring_count() const { return rings_.size(); }
+  [[nodiscard]] std::size_t ring_bytes() const { return ring_bytes_; }
+
+  void set_tracking(bool on) const { set_enabled(true, on); }
+  void set_sampling(bool on) const { set_enabled(false, on); }
+
+  /// Appends one entry for each ring. It is ready when the ring is half full.
+  void add_to_poll(std::vector<pollfd>& entries) const;
+  /// Takes those entries back after `poll`. Returns whether a ring wants emptying.
+  bool note_readiness(std::span<const pollfd> entries);
+  /// Every thread that was recorded has ended.
+  [[nodiscard]] bool all_ended() const;
+
+  /// Moves every waiting record to `out`.
+  void drain(perfdata::ByteBuilder& out);
+  /// What each event has lost, as the kernel counts it. Its LOST records miss a loss after which nothing was written.
+  [[nodiscard]] std::vector<Loss> read_losses() const;
+
+ private:
+  struct OpenEvent {
+    kernel::EventFd fd;
+    std::size_t event = 0;
+  };
+  struct Ring {
+    int cpu = 0;
+    std::vector<OpenEvent> events;
+    std::optional<kernel::MappedRing> mapping;
+    std::size_t watched = 0;  ///< Any of its events signals for the ring, until that event's threads have ended.
+  };
+
+  void attach(const Scope& scope, Ledger& ledger);
+  /// Returns false if the thread has gone.
+  bool open_on(pid_t tid);
+  void map_rings(const Settings& settings);
+  [[nodiscard]] bool try_map_rings(std::size_t pages);
+  void set_enabled(bool trackers, bool on) const;
+
+  std::span<const PlannedEvent> events_;
+  std::vector<Ring> rings_;
+  std::size_t ring_bytes_ = 0;
+};
+
+/// The threads that -p and -t name, in rising order. Throws if one of those does not exist, unless `may_be_gone`.
+[[nodiscard]] std::vector<pid_t> threads_in(const Scope& scope, bool may_be_gone);
+
+}  // namespace hodo::recorder

@@ -1,0 +1,142 @@
+#include "recorder/event_plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "kernel/event_fd.hpp"
+#include "kernel/system.hpp"
+#include "recorder/chosen_events.hpp"
+#include "recorder/programmed_plan.hpp"
+
+namespace hodo::recorder {
+namespace {
+
+void set_rate(perf_event_attr& attr, const events::Event& event, const Settings& settings, EventPlan& plan) {
+  const bool has_own = event.period || event.frequency;
+  const auto period = has_own ? event.period : settings.period;
+  const auto frequency = has_own ? event.frequency : settings.frequency;
+  const auto failure = fmt::format("cannot sample '{}'", event.name);
+  if (period == 0U) throw UsageError{failure, "its period is zero", "give a period of at least 1"};
+  if (frequency == 0U) throw UsageError{failure, "its frequency is zero", "give a frequency of at least 1"};
+  if (period > std::uint64_t{INT64_MAX})
+    throw UsageError{failure, "its period overflows 63 bits", "give a smaller one"};
+  if (period) {
+    // The kernel stretches a clock's shorter periods to this, but would state them as given.
+    attr.sample_period = std::max(*period, sampling::is_clock(attr) ? sampling::min_clock_period_ns : 1);
+    if (attr.sample_period != *period) plan.notices.emplace_back("a clock's period is at least 10000 ns");
+    return;
+  }
+  // Only here may samples state their period: with a fixed one, that makes software events sample every occurrence.
+  attr.sample_type |= PERF_SAMPLE_PERIOD;
+  if (!frequency && (attr.type == PERF_TYPE_TRACEPOINT || attr.type == PERF_TYPE_BREAKPOINT)) {
+    attr.sample_period = 1;
+    return;
+  }
+  const auto wanted = frequency.value_or(default_frequency);
+  attr.freq = 1;
+  attr.sample_freq = std::min(wanted, kernel::max_sample_rate());
+  if (attr.sample_freq == wanted) return;
+  plan.notices.push_back(
+      fmt::format("sampling at {} Hz, the limit in kernel.perf_event_max_sample_rate", attr.sample_freq));
+}
+
+/// On a hybrid CPU a group is opened once for each kind of core.
+void add_group(EventPlan& plan, const ChosenGroup& chosen, const EventChooser& chooser, const Settings& settings) {
+  const auto& members = chosen.group.events;
+  const auto& kinds = std::max_element(members.begin(), members.end(), [](const auto& left, const auto& right) {
+                        return left.encodings.size() < right.encodings.size();
+                      })->encodings;
+  const bool reads_group = members[0].sample_read;
+  for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
+    const auto leader = plan.events.size();
+    for (const auto& event : members) {
+      auto attr = chooser.attr_for(event, event.encodings[std::min(kind, event.encodings.size() - 1)]);
+      if (!reads_group || &event == members.data()) set_rate(attr, event, settings, plan);
+      if (reads_group) {
+        attr.sample_type |= PERF_SAMPLE_READ;
+        attr.read_format = PERF_FORMAT_GROUP;
+      }
+      plan.events.push_back({kinds.size() > 1 ? fmt::format("{}/{}/", kinds[kind].pmu, event.name) : event.name, attr,
+                             attr.type == PERF_TYPE_TRACEPOINT ? chosen.filter : "", kinds[kind].cpus, leader});
+      plan.events.back().tag = numeric_term(event, "tag", settings.programming.tag);
+    }
+  }
+}
+
+/// The stack at each switch away from a thread, which only the kernel's side of it can sample.
+void add_wait_stacks(EventPlan& plan, EventChooser& chooser) {
+  if (!chooser.may_see_kernel()) {
+    plan.ledger.add({"off-cpu-no-stacks",
+                     "waits were timed, but their stacks were not recorded: that needs access to the kernel's events",
+                     "run as root or with CAP_PERFMON, or set kernel.perf_event_paranoid to 1"});
+    return;
+  }
+  const auto event = chooser.resolve("context-switches")[0].events[0];
+  auto attr = chooser.attr_for(event, event.encodings[0]);
+  attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+  attr.sample_period = 1;
+  plan.events.push_back({event.name, attr, "", {}, plan.events.size()});
+}
+
+void insert_tracker(EventPlan& plan, const Settings& settings) {
+  auto attr = kernel::dummy_event_attr();
+  attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+  attr.sample_id_all = 1;
+  attr.use_clockid = settings.clock.has_value();
+  attr.clockid = settings.clock.value_or(0);
+  for (auto& event : plan.events) ++event.leader;
+  const auto& name = plan.programmed ? plan.programmed->sets[0].members[0].name : plan.events[0].name;
+  plan.events.insert(plan.events.begin(), {.name = name, .attr = attr, .only_tracks = true});
+}
+
+void track(perf_event_attr& attr, const Settings& settings) {
+  attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+  attr.mmap_data = settings.data_addresses;
+  attr.context_switch = settings.off_cpu;
+  auto probe = kernel::dummy_event_attr();
+  probe.build_id = 1;
+  attr.build_id = kernel::EventFd::try_open(probe, kernel::Target::self()).event.has_value();
+}
+
+}  // namespace
+
+void copy_tracking(const perf_event_attr& tracker, perf_event_attr& attr) {
+  attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+  attr.mmap_data = tracker.mmap_data;
+  attr.context_switch = tracker.context_switch;
+  attr.build_id = tracker.build_id;
+}
+
+EventPlan plan_events(const Settings& settings) {
+  EventPlan plan;
+  EventChooser chooser{settings, plan};
+  const auto groups = chooser.choose();
+  if (needs_programming(settings, groups)) {
+    plan.programmed = plan_programmed(settings, groups, chooser);
+  } else {
+    for (const auto& group : groups) add_group(plan, group, chooser, settings);
+  }
+  if (settings.off_cpu) add_wait_stacks(plan, chooser);
+  chooser.finish();
+
+  const bool has_several = plan.programmed || plan.events.size() > 1;
+  const bool may_pause = settings.starts_paused() || !settings.control.empty();
+  if (plan.programmed || may_pause || !plan.events[0].cpus.empty()) insert_tracker(plan, settings);
+  track(plan.events[0].attr, settings);
+
+  const std::uint64_t read_format = PERF_FORMAT_ID | (kernel::can_read_lost() ? PERF_FORMAT_LOST : 0);
+  for (std::size_t index = 0; index < plan.events.size(); ++index) {
+    auto& event = plan.events[index];
+    const bool leads = event.leader == index;
+    if (has_several) event.attr.sample_type |= PERF_SAMPLE_IDENTIFIER;
+    event.attr.read_format |= read_format;
+    event.attr.disabled = leads;
+    event.attr.inherit = settings.scope.follow_children && !settings.scope.is_system_wide();
+    event.attr.enable_on_exec = leads && settings.scope.launches() && (event.only_tracks || !settings.starts_paused());
+  }
+  return plan;
+}
+
+}  // namespace hodo::recorder

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/ledger.hpp"
+#include "perfdata/write/preamble.hpp"
+#include "recorder/settings.hpp"
+#include "sampling/plan.hpp"
+
+namespace hodo::recorder {
+
+/// An event that is opened once for each CPU, and whose samples are stored as the kernel made them.
+struct PlannedEvent {
+  std::string name;
+  perf_event_attr attr{};
+  std::string filter{};
+  std::vector<int> cpus{};  ///< Empty: all.
+  std::size_t leader = 0;   ///< Its own index, unless it is a later member of a group.
+  /// It only reports mappings, names and switches, and runs even while sampling is paused. The file leaves it out and
+  /// gives its records to the first event.
+  bool only_tracks = false;
+  std::optional<std::uint64_t> tag{};
+};
+
+struct EventPlan {
+  std::vector<PlannedEvent> events;  ///< The first reports mappings and names, and exists on every CPU.
+  /// Events whose periods the recorder controls. They are opened for each thread instead.
+  std::optional<sampling::Plan> programmed;
+  perfdata::ByteBuilder tracing_data;
+  std::string cpu_id;
+  std::vector<std::string> notices;  ///< Choices that were made for the user.
+  Ledger ledger;
+};
+
+/// Resolves the events and fits them to what this kernel offers and permits.
+[[nodiscard]] EventPlan plan_events(const Settings& settings);
+
+/// Makes `attr` report what `tracker` reports besides samples.
+void copy_tracking(const perf_event_attr& tracker, perf_event_attr& attr);
+
+}  // namespace hodo::recorder

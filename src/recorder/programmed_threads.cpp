@@ -1,0 +1,157 @@
+#include "recorder/programmed_threads.hpp"
+
+#include <fmt/format.h>
+#include <sys/epoll.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cerrno>
+
+#include "base/display.hpp"
+#include "base/error.hpp"
+#include "kernel/system.hpp"
+#include "recorder/cpu_rings.hpp"
+
+namespace hodo::recorder {
+namespace {
+
+Error cannot_trace(pid_t tid, int code) {
+  return system_error(
+      fmt::format("cannot trace thread {}, which programmed periods, companions and sets need", tid), code,
+      "end any debugger on it; to attach, run as root or set kernel.yama.ptrace_scope to 0; or use plain -c or -F");
+}
+
+std::size_t thread_ring_pages(const sampling::Plan& plan) {
+  std::size_t bytes = 32 << 10;
+  for (const auto& set : plan.sets) {
+    for (const auto& member : set.members) bytes = std::max<std::size_t>(bytes, member.attr.sample_stack_user * 32);
+  }
+  return std::bit_ceil((bytes + kernel::page_size() - 1) / kernel::page_size());
+}
+
+}  // namespace
+
+ProgrammedThreads::ProgrammedThreads(const sampling::Plan& plan, const Settings& settings, pid_t child,
+                                     perfdata::Preamble& preamble, perfdata::Notes& notes)
+    : plan_{plan},
+      batch_{settings.programming.batch},
+      writer_{plan, preamble, notes},
+      totals_{plan},
+      epoll_{::epoll_create1(EPOLL_CLOEXEC)} {
+  if (!epoll_) throw system_error("cannot watch the threads' rings", errno);
+  tracer_.emplace(static_cast<Observer&>(*this), settings.scope.follow_children, child);
+  if (settings.scope.attaches()) {
+    attach(settings.scope);
+    return;
+  }
+  if (const int code = tracer_->seize(child)) throw cannot_trace(child, code);
+  running_ = !settings.starts_paused();
+  open(child, running_);
+}
+
+/// A thread that a traced one starts is traced from birth, and refuses to be seized again.
+void ProgrammedThreads::attach(const Scope& scope) {
+  for (bool first_pass = true, found = true; std::exchange(found, false); first_pass = false) {
+    for (const pid_t tid : threads_in(scope, !first_pass)) {
+      if (tracer_->traces(tid)) continue;
+      const int code = tracer_->seize(tid);
+      if (code != 0 && threads_.empty() && kernel::is_alive(tid)) throw cannot_trace(tid, code);
+      if (code != 0) continue;
+      found = true;
+      threads_.empty() ? open(tid, false) : started(tid);
+    }
+  }
+}
+
+void ProgrammedThreads::open(pid_t tid, bool on_exec) {
+  const sampling::ThreadSetup setup{
+      tid, threads_seen_++, {sampling::Interruption::Kind::stop}, thread_ring_pages(plan_), on_exec};
+  auto& counters = threads_.try_emplace(tid, plan_, setup).first->second.counters;
+  epoll_event wanted{EPOLLIN | EPOLLET, {}};
+  ::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, counters.ring_fd(), &wanted);
+  if (running_ && !on_exec) counters.set_running(true);
+}
+
+void ProgrammedThreads::started(pid_t tid) {
+  try {
+    open(tid, false);
+  } catch (const Error& error) {
+    if (!kernel::is_alive(tid)) return;
+    ++threads_missed_;
+    miss_cause_ = error.what();
+  }
+}
+
+void ProgrammedThreads::collect(Thread& thread) {
+  while (const auto* overflow = thread.counters.next()) {
+    writer_.put(samples_, *overflow);
+    if (++thread.samples % batch_ == 0) thread.counters.hand_over(*overflow->counter);
+  }
+}
+
+void ProgrammedThreads::overflowed(pid_t tid) {
+  const auto found = threads_.find(tid);
+  if (found == threads_.end()) return;
+  ++stops_;
+  auto& counters = found->second.counters;
+  counters.begin_service();
+  collect(found->second);
+  counters.end_service();
+}
+
+void ProgrammedThreads::renamed(pid_t from, pid_t to) {
+  ended(to);
+  auto node = threads_.extract(from);
+  if (!node) return;
+  node.key() = to;
+  node.mapped().counters.rename(to);
+  threads_.insert(std::move(node));
+}
+
+void ProgrammedThreads::ended(pid_t tid) {
+  const auto found = threads_.find(tid);
+  if (found == threads_.end()) return;
+  auto& counters = found->second.counters;
+  counters.set_running(false);
+  collect(found->second);
+  totals_.add(counters.totals());
+  threads_.erase(found);
+}
+
+void ProgrammedThreads::set_running(bool running) {
+  if (std::exchange(running_, running) == running) return;
+  for (auto& [tid, thread] : threads_) thread.counters.set_running(running);
+}
+
+void ProgrammedThreads::drain(perfdata::ByteBuilder& out) {
+  std::array<epoll_event, 256> ready{};
+  ::epoll_wait(epoll_.get(), ready.data(), ready.size(), 0);
+  for (auto& [tid, thread] : threads_) collect(thread);
+  out.put(samples_.bytes());
+  samples_.clear();
+}
+
+void ProgrammedThreads::finish(perfdata::Notes& notes, Ledger& ledger) {
+  while (!threads_.empty()) ended(threads_.begin()->first);
+  tracer_.reset();
+  const auto summary = sampling::summarize(plan_, totals_);
+  sampling::note_totals(notes, plan_, summary);
+  notes.add("overflow_stops", stops_);
+  for (const auto& warning : summary.warnings) ledger.add(warning);
+  if (threads_missed_ == 0) return;
+  ledger.add({"threads-missed",
+              fmt::format("{} of {} have no samples: {}", with_commas(threads_missed_),
+                          counted(threads_seen_, "thread"), miss_cause_),
+              "raise 'ulimit -n' and 'ulimit -l', since each thread has its own events and ring"});
+}
+
+std::string ProgrammedThreads::cost() const {
+  if (stops_ == 0) return {};
+  return fmt::format(
+      "to set exact periods the target was stopped {}, each for two context switches (tens of "
+      "microseconds); a longer period costs less",
+      counted(stops_, "time"));
+}
+
+}  // namespace hodo::recorder

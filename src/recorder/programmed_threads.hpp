@@ -1,0 +1,70 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/ledger.hpp"
+#include "base/unique_fd.hpp"
+#include "recorder/settings.hpp"
+#include "recorder/tracer.hpp"
+#include "sampling/sample_writer.hpp"
+#include "sampling/thread_counters.hpp"
+
+namespace hodo::recorder {
+
+/// Runs a sampling plan in every thread of the target, present and future.
+class ProgrammedThreads final : private Tracer::Observer {
+ public:
+  /// `child` is the command's process, or -1. Adds its events to `preamble` and `notes`.
+  ProgrammedThreads(const sampling::Plan& plan, const Settings& settings, pid_t child, perfdata::Preamble& preamble,
+                    perfdata::Notes& notes);
+
+  void set_running(bool running);
+  /// Call it after each SIGCHLD.
+  void service() { tracer_->service(); }
+  /// Readable when a thread's ring wants emptying.
+  [[nodiscard]] int fd() const { return epoll_.get(); }
+  /// Moves every waiting sample to `out`.
+  void drain(perfdata::ByteBuilder& out);
+
+  /// Lets the threads go. Their last samples await `drain`.
+  void finish(perfdata::Notes& notes, Ledger& ledger);
+  /// What halting the threads cost, as a sentence; empty if they were never halted.
+  [[nodiscard]] std::string cost() const;
+
+ private:
+  struct Thread {
+    Thread(const sampling::Plan& plan, const sampling::ThreadSetup& setup) : counters{plan, setup} {}
+    sampling::ThreadCounters counters;
+    std::uint64_t samples = 0;
+  };
+
+  void attach(const Scope& scope);
+  void open(pid_t tid, bool on_exec);
+  void collect(Thread& thread);
+  void started(pid_t tid) override;
+  void overflowed(pid_t tid) override;
+  void renamed(pid_t from, pid_t to) override;
+  void ended(pid_t tid) override;
+
+  const sampling::Plan& plan_;
+  std::uint64_t batch_;
+  sampling::SampleWriter writer_;
+  sampling::Totals totals_;
+  perfdata::ByteBuilder samples_;
+  bool running_ = false;
+  std::uint64_t threads_seen_ = 0;
+  std::uint64_t threads_missed_ = 0;
+  std::string miss_cause_;
+  std::uint64_t stops_ = 0;
+
+  std::optional<Tracer> tracer_;  ///< Before `threads_`, whose events must close before it lets go.
+  UniqueFd epoll_;
+  std::map<pid_t, Thread> threads_;
+};
+
+}  // namespace hodo::recorder

@@ -1,0 +1,86 @@
+#include "recorder/record_stream.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace hodo::recorder {
+namespace {
+
+std::optional<Pid> process_of(pid_t tid) {
+  const auto status = try_read_file(fmt::format("/proc/{}/status", tid)).value_or("");
+  for (const auto line : split(status, "\n")) {
+    if (line.starts_with("Tgid:")) return Pid{std::stoi(std::string{line.substr(5)})};
+  }
+  return std::nullopt;
+}
+
+std::set<Pid> existing_processes(const Scope& scope) {
+  std::set<Pid> processes;
+  for (const auto& ids : {scope.processes, scope.threads}) {
+    for (const pid_t id : ids) {
+      if (const auto pid = process_of(id)) processes.insert(*pid);
+    }
+  }
+  if (!scope.is_system_wide()) return processes;
+  for (const auto& name : list_folder("/proc")) {
+    if (const auto pid = parse_unsigned(name)) processes.insert(Pid{static_cast<pid_t>(*pid)});
+  }
+  return processes;
+}
+
+}  // namespace
+
+RecordStream::RecordStream(perfdata::Sink& sink, const perfdata::Preamble& preamble)
+    : sink_{sink}, sideband_{preamble.events[0].attr, preamble.events[0].ids[0]} {
+  sink.begin(preamble);
+}
+
+void RecordStream::inspect(std::span<std::byte> records) {
+  while (!records.empty()) {
+    const auto header = load<perf_event_header>(records.data());
+    const auto record = records.first(header.size);
+    if (header.type == PERF_RECORD_SAMPLE) {
+      ++samples_;
+    } else if (header.type == PERF_RECORD_MMAP2) {
+      sideband_.complete_mapping(record);
+    } else if (header.type == PERF_RECORD_LOST) {
+      lost_ += load<std::uint64_t>(&record[sizeof header + sizeof(std::uint64_t)]);
+    }
+    records = records.subspan(header.size);
+  }
+}
+
+void RecordStream::write() {
+  // Readers hold two rounds in memory to sort them.
+  constexpr std::uint64_t largest_round = 4 << 20;
+  if (pending_.empty()) return;
+  inspect(pending_.editable());
+  sink_.write(pending_.bytes());
+  uncommitted_bytes_ += pending_.size();
+  pending_.clear();
+  if (uncommitted_bytes_ >= largest_round) commit();
+}
+
+void RecordStream::commit() {
+  if (std::exchange(uncommitted_bytes_, 0) != 0) sink_.commit();
+}
+
+void RecordStream::add_snapshot(const Scope& scope, bool with_kernel) {
+  if (with_kernel) sideband_.put_kernel(pending_);
+  for (const auto pid : existing_processes(scope)) sideband_.put_process(pending_, pid);
+}
+
+void RecordStream::add_losses(std::span<const CpuRings::Loss> losses) {
+  std::uint64_t total = 0;
+  for (const auto& loss : losses) total += loss.records;
+  if (total > lost_) sideband_.put_lost(pending_, total - lost_);
+  for (const auto& loss : losses) {
+    if (loss.of_samples) sideband_.put_lost_samples(pending_, loss.id, loss.records);
+  }
+}
+
+}  // namespace hodo::recorder

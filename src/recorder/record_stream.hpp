@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "perfdata/write/sideband.hpp"
+#include "perfdata/write/sink.hpp"
+#include "recorder/cpu_rings.hpp"
+
+namespace hodo::recorder {
+
+/// Takes records to the sink, counts them on the way, and adds those that the kernel does not send.
+class RecordStream {
+ public:
+  /// Begins the sink.
+  RecordStream(perfdata::Sink& sink, const perfdata::Preamble& preamble);
+
+  /// Append whole records to it, then call `write`.
+  [[nodiscard]] perfdata::ByteBuilder& pending() { return pending_; }
+  void write();
+  /// Commits, if anything was written since the last time.
+  void commit();
+
+  /// The names and mappings that existed before the events were enabled.
+  void add_snapshot(const Scope& scope, bool with_kernel);
+  /// The final figures. Call it after the last `write` of the kernel's records.
+  void add_losses(std::span<const CpuRings::Loss> losses);
+
+  [[nodiscard]] std::uint64_t samples() const { return samples_; }
+  [[nodiscard]] std::uint64_t lost() const { return lost_; }
+
+ private:
+  void inspect(std::span<std::byte> records);
+
+  perfdata::Sink& sink_;
+  perfdata::Sideband sideband_;
+  perfdata::ByteBuilder pending_;
+  std::uint64_t uncommitted_bytes_ = 0;
+  std::uint64_t samples_ = 0;
+  std::uint64_t lost_ = 0;
+};
+
+}  // namespace hodo::recorder

@@ -1,0 +1,235 @@
+#include "recorder/recorder.hpp"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+
+#include "base/error.hpp"
+#include "kernel/system.hpp"
+#include "recorder/control.hpp"
+#include "recorder/cpu_rings.hpp"
+#include "recorder/programmed_threads.hpp"
+#include "recorder/record_stream.hpp"
+#include "recorder/workload.hpp"
+
+namespace hodo::recorder {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+/// A killed recorder loses at most this much.
+constexpr auto commit_interval = 100ms;
+/// An interrupted command has this long to end by itself, and is recorded meanwhile.
+constexpr auto interrupt_grace = 1s;
+
+Clock::time_point after(std::optional<std::chrono::nanoseconds> delay) {
+  const auto now = Clock::now();
+  return delay && *delay < Clock::time_point::max() - now ? now + *delay : Clock::time_point::max();
+}
+
+/// Adds the events that are open on each CPU to those already in `preamble`.
+void describe_events(const EventPlan& plan, const CpuRings& rings, perfdata::Preamble& preamble,
+                     perfdata::Notes& notes) {
+  auto& listed = preamble.events;
+  for (std::size_t index = 0; index < plan.events.size(); ++index) {
+    const auto& event = plan.events[index];
+    auto ids = rings.ids_of(index);
+    if (event.only_tracks || ids.empty()) continue;
+    if (event.leader + 1 == index) preamble.groups.push_back({static_cast<std::uint32_t>(listed.size() - 1), 1});
+    if (event.leader != index) ++preamble.groups.back().size;
+    if (event.tag) notes.add("counter", {std::to_string(listed.size()), "0", std::to_string(*event.tag)});
+    if (event.attr.sample_type & PERF_SAMPLE_BRANCH_STACK &&
+        !(event.attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)) {
+      preamble.features.try_emplace(perfdata::feature::branch_stack);
+    }
+    listed.push_back({event.name, event.attr, std::move(ids)});
+  }
+  if (listed.empty()) throw Error{"cannot record", "the events do not exist on the chosen CPUs", "choose other CPUs"};
+  if (plan.events[0].only_tracks) {
+    copy_tracking(plan.events[0].attr, listed[0].attr);
+    for (const auto id : rings.ids_of(0)) listed[0].ids.push_back(id);
+  }
+  preamble.tracing_data = plan.tracing_data;
+  if (!plan.cpu_id.empty()) preamble.features[perfdata::feature::cpu_id].counted(plan.cpu_id);
+}
+
+/// One recording, from open events to a finished sink.
+class Session {
+ public:
+  Session(const Settings& settings, const EventPlan& plan, const Hooks& hooks, kernel::SignalWatch& signals,
+          Workload& workload, Control& control)
+      : settings_{settings},
+        hooks_{hooks},
+        signals_{signals},
+        workload_{workload},
+        control_{control},
+        ledger_{plan.ledger},
+        rings_{plan.events, settings, workload.pid(), ledger_} {
+    if (plan.programmed) programmed_.emplace(*plan.programmed, settings, workload.pid(), preamble_, first_notes_);
+    describe_events(plan, rings_, preamble_, first_notes_);
+    describe_host(preamble_, settings.command_line);
+  }
+
+  void start() {
+    if (!settings_.scope.launches()) {
+      rings_.set_tracking(true);
+      if (!settings_.starts_paused()) set_sampling(true);
+    }
+    workload_.release();
+    enable_at_ = after(settings_.delay);
+    end_at_ =
+        after(settings_.duration ? std::optional{*settings_.duration + settings_.delay.value_or(0ns)} : std::nullopt);
+  }
+
+  Outcome run(perfdata::Sink& sink) {
+    RecordStream stream{sink, preamble_};
+    const auto early_warnings = ledger_.warnings().size();
+    for (const auto& warning : ledger_.warnings()) first_notes_.add(warning);
+    sink.note(first_notes_);
+    const auto sees_kernel = [](const auto& event) { return !event.attr.exclude_kernel; };
+    stream.add_snapshot(settings_.scope, std::any_of(preamble_.events.begin(), preamble_.events.end(), sees_kernel));
+    pump(stream);
+
+    perfdata::Notes notes;
+    stop(notes);
+    drain(stream);
+    stream.add_losses(rings_.read_losses());
+    stream.write();
+    for (const auto& warning : std::span{ledger_.warnings()}.subspan(early_warnings)) notes.add(warning);
+    sink.note(notes);
+    sink.finish();
+    return {0, stream.samples(), stream.lost(), rings_.ring_count(), rings_.ring_bytes(), ledger_};
+  }
+
+ private:
+  void pump(RecordStream& stream) {
+    for (auto commit_at = Clock::now(); Clock::now() < end_at_;) {
+      const bool is_filling = wait_until(std::min({commit_at, enable_at_, end_at_}));
+      const auto now = Clock::now();
+      if (now >= enable_at_) {
+        set_sampling(true);
+        enable_at_ = Clock::time_point::max();
+      }
+      if (is_filling || now >= commit_at) drain(stream);
+      if (now < commit_at) continue;
+      stream.commit();
+      commit_at = now + commit_interval;
+      if (hooks_.keep_going && !hooks_.keep_going()) return;
+    }
+  }
+
+  /// Handles whatever happens first. Returns whether a ring wants emptying.
+  bool wait_until(Clock::time_point deadline) {
+    enum Source : std::uint8_t { signal, command_end, control, thread_ring, first_cpu_ring };
+    entries_ = {{signals_.fd(), POLLIN, 0},
+                {workload_.fd(), POLLIN, 0},
+                {control_.fd(), POLLIN, 0},
+                {programmed_ ? programmed_->fd() : -1, POLLIN, 0}};
+    rings_.add_to_poll(entries_);
+    const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
+    if (::poll(entries_.data(), entries_.size(), static_cast<int>(std::max<long>(timeout, 0))) < 0 && errno != EINTR) {
+      throw system_error("cannot wait for samples", errno);
+    }
+    if (entries_[signal].revents != 0) handle_signal();
+    if (entries_[control].revents != 0) handle_commands();
+    const bool is_filling = rings_.note_readiness(std::span{entries_}.subspan(first_cpu_ring));
+    // A launched command's events end just before it does, and its status is still to come.
+    if (entries_[command_end].revents != 0 || (settings_.scope.attaches() && rings_.all_ended())) end_at_ = {};
+    return is_filling || entries_[thread_ring].revents != 0;
+  }
+
+  void handle_signal() {
+    const auto signal = signals_.take();
+    if (signal && signal->number == SIGCHLD && programmed_) programmed_->service();
+    if (!signal || !asks_to_end(*signal)) return;
+    workload_.interrupt(*signal);
+    const bool waits = settings_.scope.launches() && !std::exchange(interrupted_, true);
+    end_at_ = waits ? std::min(end_at_, after(interrupt_grace)) : Clock::time_point{};
+  }
+
+  void handle_commands() {
+    using enum Control::Command;
+    control_.receive();
+    while (const auto command = control_.next()) {
+      if (command == enable || command == disable || command == stop) set_sampling(command == enable);
+      if (command == stop) end_at_ = {};
+      if (command != unknown) {
+        control_.acknowledge();
+      } else if (hooks_.notice) {
+        hooks_.notice("ignored a control command: use enable, disable, stop or ping");
+      }
+    }
+  }
+
+  void set_sampling(bool on) {
+    rings_.set_sampling(on);
+    if (programmed_) programmed_->set_running(on);
+  }
+
+  void drain(RecordStream& stream) {
+    rings_.drain(stream.pending());
+    if (programmed_) programmed_->drain(stream.pending());
+    stream.write();
+  }
+
+  void stop(perfdata::Notes& notes) {
+    set_sampling(false);
+    rings_.set_tracking(false);
+    if (timespec now{}; settings_.clock && ::clock_gettime(*settings_.clock, &now) == 0) {
+      notes.add("end_time_ns", static_cast<std::uint64_t>(now.tv_sec * 1'000'000'000 + now.tv_nsec));
+    }
+    if (!programmed_) return;
+    programmed_->finish(notes, ledger_);
+    if (const auto cost = programmed_->cost(); hooks_.notice && !cost.empty()) hooks_.notice(cost);
+  }
+
+  const Settings& settings_;
+  const Hooks& hooks_;
+  kernel::SignalWatch& signals_;
+  Workload& workload_;
+  Control& control_;
+  Ledger ledger_;
+  CpuRings rings_;
+  perfdata::Preamble preamble_;
+  perfdata::Notes first_notes_;
+  std::optional<ProgrammedThreads> programmed_;
+  std::vector<pollfd> entries_;
+  Clock::time_point enable_at_;
+  Clock::time_point end_at_;
+  bool interrupted_ = false;
+};
+
+}  // namespace
+
+Outcome record(const Settings& settings, perfdata::Sink& sink, const Hooks& hooks) {
+  // With SIGPIPE and SIGXFSZ blocked, a write fails with an error that can be reported.
+  kernel::SignalWatch signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGPIPE, SIGXFSZ};
+  Control control{settings.control};
+  const auto plan = plan_events(settings);
+  Workload workload{settings.scope.command,
+                    {.environment = hooks.environment,
+                     .stdout_fd = hooks.stdout_fd,
+                     .signal_mask = signals.original_mask(),
+                     .descriptor_limit = kernel::descriptor_limit()}};
+  kernel::raise_descriptor_limit();
+
+  std::optional<Session> session{std::in_place, settings, plan, hooks, signals, workload, control};
+  if (hooks.notice) std::for_each(plan.notices.begin(), plan.notices.end(), hooks.notice);
+  session->start();
+  Outcome outcome;
+  try {
+    outcome = session->run(sink);
+  } catch (const Error&) {
+    session.reset();
+    workload.end(signals);
+    throw;
+  }
+  session.reset();
+  outcome.status = workload.end(signals);
+  return outcome;
+}
+
+}  // namespace hodo::recorder

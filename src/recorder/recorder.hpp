@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/ledger.hpp"
+#include "perfdata/write/sink.hpp"
+#include "recorder/settings.hpp"
+
+namespace hodo::recorder {
+
+struct Hooks {
+  /// Gets each choice that is made for the user, such as the default event.
+  std::function<void(std::string_view)> notice{};
+  /// Called ten times a second, after a commit. False ends the recording.
+  std::function<bool()> keep_going{};
+  std::vector<std::string> environment{};  ///< "NAME=value", for the command.
+  int stdout_fd = -1;                      ///< The command's standard output; -1 shares ours.
+};
+
+struct Outcome {
+  int status = 0;  ///< The command's, as a shell reports it.
+  std::uint64_t samples = 0;
+  std::uint64_t lost = 0;
+  std::size_t ring_count = 0;
+  std::size_t ring_bytes = 0;
+  /// What only the recorder can know. It is in the recording too.
+  Ledger ledger;
+};
+
+/// Records until the command or the attached threads end, the duration is over, or an interrupt comes. Meanwhile it
+/// blocks SIGINT, SIGTERM and a few more in the calling thread; any other thread must block them too.
+/// Throws an Error for its own failures, after ending the command. The sink is not begun unless recording could start.
+Outcome record(const Settings& settings, perfdata::Sink& sink, const Hooks& hooks = {});
+
+}  // namespace hodo::recorder

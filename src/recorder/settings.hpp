@@ -1,0 +1,93 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <cstdint>
+#include <ctime>
+#include <hodo/sampler.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hodo::recorder {
+
+/// What to record. With none of these but `command`, it is the command; otherwise the command only sets the time.
+struct Scope {
+  std::vector<std::string> command;
+  std::vector<pid_t> processes;
+  std::vector<pid_t> threads;
+  bool all_cpus = false;
+  std::vector<int> cpus;
+  bool follow_children = true;
+
+  [[nodiscard]] bool attaches() const { return !processes.empty() || !threads.empty(); }
+  [[nodiscard]] bool is_system_wide() const { return !attaches() && (all_cpus || !cpus.empty()); }
+  [[nodiscard]] bool launches() const { return !attaches() && !is_system_wide(); }
+};
+
+struct CallGraph {
+  enum class Method : std::uint8_t { none, frame_pointers, stack_copy, branch_stack };
+  Method method = Method::none;
+  std::uint32_t stack_bytes = 8192;
+  std::uint16_t max_depth = 0;  ///< 0: the kernel's limit.
+
+  /// "fp[,DEPTH]", "dwarf[,SIZE]", "lbr" or "none". Throws UsageError.
+  [[nodiscard]] static CallGraph parse(std::string_view text);
+};
+
+/// PERF_SAMPLE_BRANCH_* bits for a list such as "any_call,u". Throws UsageError.
+[[nodiscard]] std::uint64_t parse_branch_filter(std::string_view text);
+
+/// Nothing for "perf", the kernel's own clock, which programs cannot read. Throws UsageError.
+[[nodiscard]] std::optional<clockid_t> parse_clock(std::string_view text);
+
+/// A ring's size in pages, rounded up to a power of two, from a number of pages or a size such as "4M".
+[[nodiscard]] std::size_t parse_ring_pages(std::string_view text);
+
+struct EventChoice {
+  std::string list;      ///< As typed after -e.
+  std::string filter{};  ///< For its tracepoints.
+  std::size_t set = 0;
+};
+
+/// Defaults for every sampling event. The same words are terms of a single event: `page-faults/jitter=0xf/`.
+struct Programming {
+  std::optional<std::uint64_t> first_period;
+  std::optional<std::uint64_t> long_period;
+  std::optional<std::uint64_t> jitter;
+  std::optional<std::uint64_t> seed;
+  std::optional<std::uint64_t> tag;
+  std::optional<std::uint64_t> switch_after;
+  std::optional<std::chrono::nanoseconds> switch_timeout;
+  std::vector<Companion> companions;  ///< Each `event` may be a list.
+  std::uint64_t batch = 32;           ///< A thread hands over after this many samples.
+};
+
+struct Settings {
+  Scope scope;
+  std::vector<EventChoice> events;  ///< None: cycles where there is a PMU, and the CPU clock elsewhere.
+  std::string event_path;
+  std::optional<std::uint64_t> period;
+  std::optional<std::uint64_t> frequency;
+  Programming programming;
+
+  CallGraph call_graph;
+  std::uint64_t branch_filter = 0;
+  bool data_addresses = false;
+  bool off_cpu = false;
+  std::optional<clockid_t> clock = CLOCK_MONOTONIC;
+
+  std::optional<std::size_t> ring_pages;  ///< By default, as many as locked memory allows, up to a useful size.
+  bool start_paused = false;
+  std::optional<std::chrono::nanoseconds> delay;  ///< Sampling starts after this.
+  std::optional<std::chrono::nanoseconds> duration;
+  std::string control;  ///< "fifo:COMMANDS[,ACKS]" or "fd:COMMANDS[,ACKS]".
+
+  std::vector<std::string> command_line;  ///< The recorder's own, for the header.
+
+  [[nodiscard]] bool starts_paused() const { return start_paused || delay.has_value(); }
+};
+
+}  // namespace hodo::recorder

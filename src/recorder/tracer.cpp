@@ -1,0 +1,128 @@
+#include "recorder/tracer.hpp"
+
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <thread>
+
+#include "kernel/system.hpp"
+
+namespace hodo::recorder {
+namespace {
+
+/// A SIGSTOP that a program sends has a code of 0 or less.
+bool is_overflow_signal(const siginfo_t& info) {
+  return info.si_signo == SIGSTOP &&
+         (info.si_code == SI_SIGIO || (info.si_code >= POLL_IN && info.si_code <= POLL_HUP));
+}
+
+bool has_overflow_signal_queued(pid_t tid) {
+  siginfo_t info{};
+  for (__ptrace_peeksiginfo_args place{0, 0, 1}; ::ptrace(PTRACE_PEEKSIGINFO, tid, &place, &info) == 1; ++place.off) {
+    if (is_overflow_signal(info)) return true;
+  }
+  return false;
+}
+
+pid_t event_message(pid_t tid) {
+  unsigned long message = 0;
+  ::ptrace(PTRACE_GETEVENTMSG, tid, nullptr, &message);
+  return static_cast<pid_t>(message);
+}
+
+}  // namespace
+
+int Tracer::seize(pid_t tid) {
+  const long children = follow_children_ ? PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK : 0;
+  if (::ptrace(PTRACE_SEIZE, tid, nullptr, children | PTRACE_O_TRACEEXEC) != 0) return errno;
+  threads_.insert(tid);
+  guard_.add(tid);
+  return 0;
+}
+
+void Tracer::service() {
+  // Busy threads stop again at once, so this must end for the rings to be emptied. SIGCHLD brings us back for them.
+  for (auto budget = threads_.size(); budget > 0 && handle_next_stop();) --budget;
+  while (handle_next_exit()) {
+  }
+}
+
+bool Tracer::handle_next_stop() {
+  siginfo_t info{};
+  if (::waitid(P_ALL, 0, &info, WSTOPPED | WNOHANG | __WALL) != 0 || info.si_pid == 0) return false;
+  if (info.si_code == CLD_TRAPPED) handle_stop(info.si_pid, info.si_status);
+  return true;
+}
+
+bool Tracer::handle_next_exit() {
+  siginfo_t info{};
+  if (::waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 || info.si_pid == 0) return false;
+  if (info.si_code == CLD_TRAPPED) return false;
+  const pid_t tid = info.si_pid;
+  forget(tid);
+  return tid != own_child_ && ::waitid(P_PID, static_cast<id_t>(tid), &info, WEXITED | WNOHANG | __WALL) == 0;
+}
+
+void Tracer::handle_stop(pid_t tid, int status) {
+  const int event = status >> 8;
+  const int signal = status & 0xff;
+  adopt(tid);
+  if (event == 0) {
+    siginfo_t info{};
+    const bool is_ours =
+        signal == SIGSTOP && ::ptrace(PTRACE_GETSIGINFO, tid, nullptr, &info) == 0 && is_overflow_signal(info);
+    if (is_ours && !detaching_) observer_.overflowed(tid);
+    return resume(tid, is_ours ? 0 : signal, false);
+  }
+  if (event == PTRACE_EVENT_EXEC) {
+    if (const pid_t former = event_message(tid); former != tid && traces(former)) {
+      if (!detaching_) observer_.renamed(former, tid);
+      forget(former);
+    }
+  } else if (event != PTRACE_EVENT_STOP) {
+    // A new thread's own first stop may be reported much later. Its parent's report comes in order of birth.
+    if (const pid_t child = event_message(tid); !detaching_ && kernel::is_alive(child)) adopt(child);
+  }
+  resume(tid, 0, event == PTRACE_EVENT_STOP && signal != SIGTRAP);
+}
+
+void Tracer::adopt(pid_t tid) {
+  if (!threads_.insert(tid).second) return;
+  guard_.add(tid);
+  if (!detaching_) observer_.started(tid);
+}
+
+void Tracer::forget(pid_t tid) {
+  if (threads_.erase(tid) == 0) return;
+  guard_.remove(tid);
+  if (!detaching_) observer_.ended(tid);
+}
+
+void Tracer::resume(pid_t tid, int signal, bool is_group_stop) {
+  // A last overflow's SIGSTOP would outlive the tracing, so such a thread runs on until it reports it.
+  if (detaching_ && !has_overflow_signal_queued(tid)) {
+    if (::ptrace(PTRACE_DETACH, tid, nullptr, long{signal}) == 0) forget(tid);
+    return;
+  }
+  ::ptrace(is_group_stop && !detaching_ ? PTRACE_LISTEN : PTRACE_CONT, tid, nullptr, long{signal});
+}
+
+Tracer::~Tracer() {
+  using namespace std::chrono_literals;
+  detaching_ = true;
+  for (const pid_t tid : threads_) ::ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr);
+  // A thread that sleeps in the kernel for longer is let go by our exit, and the guard cancels its signal.
+  const auto deadline = std::chrono::steady_clock::now() + 2s;
+  while (std::chrono::steady_clock::now() < deadline) {
+    while (handle_next_stop() || handle_next_exit()) {
+    }
+    if (std::none_of(threads_.begin(), threads_.end(), kernel::is_alive)) return;
+    std::this_thread::sleep_for(200us);
+  }
+}
+
+}  // namespace hodo::recorder

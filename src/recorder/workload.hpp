@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernel/child.hpp"
+#include "kernel/signals.hpp"
+
+namespace hodo::recorder {
+
+/// The command that a recording runs, if it has one, and how it is brought to an end.
+class Workload {
+ public:
+  /// Forks, but holds the command until `release`.
+  Workload(const std::vector<std::string>& command, const kernel::ChildOptions& options);
+
+  /// -1 without a command.
+  [[nodiscard]] pid_t pid() const { return child_ ? child_->pid() : -1; }
+  /// Readable once the command has ended; -1 without one.
+  [[nodiscard]] int fd() { return child_ ? child_->pidfd() : -1; }
+  void release();
+  /// Passes on a signal that asks the recorder to end.
+  void interrupt(kernel::CaughtSignal signal);
+
+  /// Ends the command if it still runs: with SIGTERM, and after a further interrupt or some seconds with SIGKILL.
+  /// Returns its status as a shell would. Being ended only because the recording was over is no failure.
+  int end(kernel::SignalWatch& signals);
+
+ private:
+  std::optional<kernel::Child> child_;
+  int interrupted_by_ = 0;
+};
+
+/// Whether a signal that the recorder watches asks it to end.
+[[nodiscard]] bool asks_to_end(kernel::CaughtSignal signal);
+
+}  // namespace hodo::recorder
