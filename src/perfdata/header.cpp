@@ -81,7 +81,8 @@ bool read_feature(unsigned bit, Bytes section, Header& header, EventList& events
     case feature::command_line:
       for (auto left = cursor.u32(); left > 0 && cursor.ok(); --left)
         header.command_line.push_back(read_string(cursor));
-      break;
+      if (!cursor.ok()) header.command_line.clear();  // hiperf stores one string here.
+      return true;
     case feature::pmu_mappings:
       for (auto left = cursor.u32(); left > 0 && cursor.ok(); --left) {
         const std::uint32_t type = cursor.u32();

@@ -144,6 +144,7 @@ void StackBuilder::add_unwound(const perfdata::SampleFields& fields, const Threa
     return;
   }
   unwind::Walk walk{*arch_, sampled.mask, sampled.values.bytes(), fields.user_stack};
+  bool guessing = false;
   for (auto step = unwind::Step::interrupted; size_ + 1 < frames_.size();) {
     // Like perf, show an address inside the call and not the one after it.
     const RuntimeAddress address = walk.pc() - (step == unwind::Step::interrupted ? 0U : 1U);
@@ -151,16 +152,14 @@ void StackBuilder::add_unwound(const perfdata::SampleFields& fields, const Threa
     const Location& location = *frames_[size_ - 1].location;
     if (location.module().kind == Module::Kind::unknown && size_ > first_user_frame_ + 1) {
       --size_;
-      end_ = inferred_ ? StackEnd::no_unwind_data : StackEnd::bad_unwind_data;
+      end_ = guessing || inferred_ ? StackEnd::no_unwind_data : StackEnd::bad_unwind_data;
       return;
     }
+    inferred_ |= guessing;
     const unwind::Rule& rule = resolver_.rule(location);
-    const bool guessing = rule.kind == unwind::Rule::Kind::missing;
+    guessing = rule.kind == unwind::Rule::Kind::missing;
     step = guessing ? walk.follow_frame_pointer() : walk.step(rule);
-    if (step == unwind::Step::called || step == unwind::Step::interrupted) {
-      inferred_ |= guessing;
-      continue;
-    }
+    if (step == unwind::Step::called || step == unwind::Step::interrupted) continue;
     if (step == unwind::Step::outermost && !guessing) return;
     if (location.function->starts_thread && location.function->name != "main") return;
     end_ = guessing                          ? StackEnd::no_unwind_data

@@ -1,0 +1,68 @@
+#include "cli/command.hpp"
+#include "cli/common_flags.hpp"
+#include "cli/replay_flags.hpp"
+#include "output/recording_header.hpp"
+#include "output/script/script.hpp"
+#include "replay/session.hpp"
+
+namespace hodo::cli {
+namespace {
+
+class ScriptCommand final : public Command {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {"Print every sample, as perf script does", "[FLAGS]",
+            "Prints a recording's samples in time order, in the text that flame-graph scripts expect.",
+            "hodo script | stackcollapse-perf.pl > stacks.folded\nhodo script -F comm,tid,time,period,ip,sym\n"
+            "hodo script -F +pid,+srcline --no-inline"};
+  }
+
+  void declare(Flags& flags) override {
+    replay_.declare(flags);
+    add_output_flag(flags, output_);
+    flags.option(
+        "-F,--fields", "FIELDS", [this](const std::string& text) { script_.fields.add(text); },
+        "The fields to print, or +FIELD and -FIELD to change the default; after hw:, sw: or trace: for those "
+        "events only");
+    flags.flag("-G,--hide-call-graph", replay_.options.detail.stacks, "Print no stacks", false);
+    flags.flag("--ns", script_.nanoseconds, "Print times in nanoseconds");
+    flags.flag("--reltime", script_.relative_time, "Print times from the first sample");
+    flags.flag("--header", header_, "Start with where and how the recording was made");
+    flags.flag("--header-only", header_only_, "Print only that");
+    add_filter_flags(flags, script_.filter);
+  }
+
+  int run() override {
+    auto out = Output::open(output_);
+    auto recording = perfdata::Recording::open(replay_.input);
+    if (header_ || header_only_) output::write_recording_header(out, recording);
+    if (header_only_) {
+      out.commit();
+      return exit_ok;
+    }
+    output::script::fit_detail(script_.fields, recording.events(), replay_.options.detail);
+    replay_.options.progress = out.terminal_width() == 0;
+    replay::Session session{std::move(recording), replay_.options};
+    const auto printed = output::script::write_script(out, session, script_);
+    out.commit();
+    auto account = session.account();
+    if (printed == 0 && account.total.samples > 0 && !script_.filter.empty()) {
+      account.ledger.add(
+          {"filter-matched-nothing", "no sample passes the filters", "'hodo report' shows what there is"});
+    }
+    return finish(account.ledger, replay_.strict);
+  }
+
+ private:
+  ReplayFlags replay_;
+  std::string output_;
+  output::script::ScriptOptions script_;
+  bool header_ = false;
+  bool header_only_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_script_command() { return std::make_unique<ScriptCommand>(); }
+
+}  // namespace hodo::cli

@@ -1,0 +1,83 @@
+#include "output/script/frame_text.hpp"
+
+#include "base/escape.hpp"
+#include "base/text.hpp"
+
+namespace hodo::output::script {
+namespace {
+
+constexpr std::size_t address_width = 16;
+constexpr std::size_t most_text_kept = 32 << 20;
+
+void append_name(TextBuffer& out, std::string_view name) {
+  const bool plain = std::all_of(name.begin(), name.end(), [](char c) { return c >= ' ' && c < 0x7F; });
+  plain ? out.append(name) : out.append(printable(name));
+}
+
+}  // namespace
+
+void append_symbol(TextBuffer& out, const replay::Location& location, const replay::Function& function,
+                   bool with_offset) {
+  if (function.kind == replay::Function::Kind::unresolved) return out.append("[unknown]");
+  append_name(out, function.name);
+  if (!with_offset || !location.resolved()) return;
+  out.append("+0x");
+  out.hex(location.offset_in_function);
+}
+
+void FrameText::remember(const replay::Frame& frame) {
+  const replay::Location& location = *frame.location;
+  if (texts_.size() > most_text_kept) {
+    texts_.clear();
+    known_.clear();
+  }
+  if (location.index >= known_.size()) known_.resize(2 * std::size_t{location.index} + 1);
+  Known& known = known_[location.index];
+  if (known.size != 0 && (form_ == Form::in_line || location.inlined.empty())) {
+    // The same code in another process: only the address differs.
+    address_.clear();
+    address_.hex(raw(frame.address), address_width);
+    char* const start = texts_.reserve(0) - texts_.size() + known.start + (form_ == Form::in_stack ? 1 : 0);
+    std::copy_n(address_.view().data(), address_width, start);
+    known.address = frame.address;
+    return;
+  }
+  const std::size_t start = texts_.size();
+  if (form_ == Form::in_stack) {
+    for (const auto& inlined : location.inlined) render(frame, *inlined.function, inlined.position);
+  }
+  render(frame, *location.function, form_ == Form::in_stack ? location.position : location.line);
+  known = {frame.address, static_cast<std::uint32_t>(start), static_cast<std::uint32_t>(texts_.size() - start)};
+}
+
+void FrameText::render(const replay::Frame& frame, const replay::Function& function, symbols::SourceLine position) {
+  const replay::Location& location = *frame.location;
+  const bool inlined = function.kind == replay::Function::Kind::inlined;
+  const bool mapped = location.module().kind != replay::Module::Kind::unknown;
+  if (form_ == Form::in_stack) texts_.append('\t');
+  texts_.hex(raw(frame.address), address_width);
+  if (fields_.has(Field::sym)) {
+    texts_.append(' ');
+    append_symbol(texts_, location, function, fields_.has(Field::symoff));
+  }
+  if (fields_.has_any({Field::dso, Field::dsoff}) && !inlined) {
+    texts_.append(" (");
+    append_name(texts_, location.module().path);
+    if (fields_.has(Field::dsoff) && mapped) texts_.print("+{:#x}", raw(location.offset));
+    texts_.append(')');
+  }
+  if (fields_.has(Field::srcline) && mapped) {
+    texts_.append("\n  ");
+    if (position.file.empty()) {
+      append_name(texts_, location.module().name);
+      texts_.print("[{:x}]", raw(location.offset));
+    } else {
+      append_name(texts_, base_name(position.file));
+      texts_.print(":{}", position.line);
+    }
+  }
+  if (inlined) texts_.append(" (inlined)");
+  if (form_ == Form::in_stack) texts_.append('\n');
+}
+
+}  // namespace hodo::output::script

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "output/script/frame_text.hpp"
+#include "perfdata/tracepoints.hpp"
+#include "replay/filter.hpp"
+
+namespace hodo::replay {
+class Session;
+}
+
+namespace hodo::output::script {
+
+struct ScriptOptions {
+  FieldChoice fields;
+  replay::FilterOptions filter;
+  bool nanoseconds = false;
+  bool relative_time = false;
+};
+
+/// One worker's printer of perf script's text.
+class Printer final : public replay::SamplePrinter {
+ public:
+  Printer(replay::Session& session, unsigned worker, const ScriptOptions& options);
+
+  void print(const replay::Sample& sample, TextBuffer& out) override;
+  [[nodiscard]] std::uint64_t printed() const { return printed_; }
+
+ private:
+  struct EventStyle {
+    FieldSet fields;
+    std::string name;  ///< Padded, with its colon.
+    bool with_stack = false;
+    FrameText leaf;
+    FrameText stack;
+  };
+
+  void append_start(const replay::Sample& sample, const EventStyle& style, TextBuffer& out);
+  void append_time(Timestamp time, TextBuffer& out) const;
+  void append_before_ip(const replay::Sample& sample, EventStyle& style, TextBuffer& out);
+  void append_after_ip(const replay::Sample& sample, FieldSet fields, TextBuffer& out) const;
+
+  replay::Session& session_;
+  unsigned worker_;
+  replay::Filter filter_;
+  bool nanoseconds_;
+  Timestamp time_origin_;
+  std::vector<EventStyle> styles_;
+  std::vector<std::string> comms_;  ///< Printable, by CommId.
+  std::unique_ptr<perfdata::TracepointPrinter> tracepoints_;
+  std::uint64_t printed_ = 0;
+};
+
+}  // namespace hodo::output::script
