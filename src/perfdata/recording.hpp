@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "base/archive_footer.hpp"
 #include "perfdata/index.hpp"
 
 namespace hodo::perfdata {
@@ -23,8 +24,9 @@ class Recording {
   /// When the file was last written, in Unix seconds; nothing for a pipe.
   [[nodiscard]] std::optional<std::int64_t> modified_at() const { return modified_at_; }
 
-  /// The file as it is stored.
-  [[nodiscard]] Bytes file() const { return memory_ ? to_bytes(*memory_) : file_.bytes(); }
+  /// The file as it is stored, and what `hodo archive` put after it.
+  [[nodiscard]] Bytes file() const { return stored().first(recording_size_in(stored())); }
+  [[nodiscard]] Bytes archived_files() const { return stored().subspan(file().size()); }
   [[nodiscard]] Bytes data() const { return container_.data; }
   /// `position` comes from the index.
   [[nodiscard]] RecordView record_at(std::uint64_t position) const {
@@ -54,6 +56,7 @@ class Recording {
   Recording() = default;
   void read(const std::vector<MappedFile>& more_streams);
   void name_events();
+  [[nodiscard]] Bytes stored() const { return memory_ ? to_bytes(*memory_) : file_.bytes(); }
   [[nodiscard]] const MappedFile& data_file() const { return flat_.bytes().empty() ? file_ : flat_; }
 
   std::string name_;

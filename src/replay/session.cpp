@@ -10,6 +10,8 @@ namespace {
 Options with_library(Options options, const perfdata::Recording& recording) {
   options.threads = std::max(options.threads, 1U);
   options.search.recorded_at = recording.modified_at();
+  options.search.kernel_release = recording.header().os_release;
+  options.search.archive = {recording.archived_files(), nullptr, recording.name()};
   if (!options.library) options.library = std::make_shared<symbols::Library>(options.search);
   return options;
 }

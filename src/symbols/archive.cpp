@@ -2,23 +2,13 @@
 
 #include <array>
 
+#include "base/archive_footer.hpp"
+#include "base/error.hpp"
+
 namespace hodo::symbols {
 namespace {
 
-constexpr std::string_view archive_magic = "HODOARC1";
 constexpr std::uint64_t archive_alignment = 64;
-
-/// The last bytes of an archive. Offsets count from the end of the recording.
-struct ArchiveFooter {
-  std::uint64_t recording_size;
-  std::uint64_t list_offset;
-  std::array<char, archive_magic.size()> magic;
-};
-
-std::optional<ArchiveFooter> footer_of(Bytes file) {
-  if (file.size() < sizeof(ArchiveFooter) || !as_text(file).ends_with(archive_magic)) return std::nullopt;
-  return load<ArchiveFooter>(file.last(sizeof(ArchiveFooter)).data());
-}
 
 Error archive_damage(const Contents& files) {
   return {"cannot read the archive '" + files.origin + "'", "its list of files is damaged",
@@ -27,15 +17,9 @@ Error archive_damage(const Contents& files) {
 
 }  // namespace
 
-ArchiveParts split_archive(Bytes file) {
-  const auto footer = footer_of(file);
-  if (!footer || footer->recording_size > file.size() - sizeof *footer) return {file, {}};
-  return {file.first(footer->recording_size), file.subspan(footer->recording_size)};
-}
-
 ArchivedFiles read_archived_files(const Contents& files) {
   if (files.bytes.empty()) return {};
-  const auto footer = footer_of(files.bytes);
+  const auto footer = ArchiveFooter::of(files.bytes);
   if (!footer) throw archive_damage(files);
   Cursor list{files.bytes.first(files.bytes.size() - sizeof *footer)};
   list.skip(footer->list_offset);
@@ -73,10 +57,8 @@ void write_archived_files(std::uint64_t recording_size, const ArchivedFiles& fil
     list.append(key.c_str()).push_back('\0');
     list.append(file.origin.c_str()).push_back('\0');
   }
-  ArchiveFooter footer{recording_size, end};
-  archive_magic.copy(footer.magic.data(), footer.magic.size());
   write(to_bytes(list));
-  write(bytes_of(footer));
+  write(bytes_of(ArchiveFooter{recording_size, end}));
 }
 
 }  // namespace hodo::symbols

@@ -2,22 +2,13 @@
 
 #include <functional>
 #include <map>
-#include <span>
 #include <string>
 
-#include "base/error.hpp"
 #include "symbols/contents.hpp"
 
-// An archive is a recording, unchanged, and after it the files that name its addresses. See docs/symbols.md.
+// The files that follow the recording in an archive. docs/symbols.md gives the layout.
 
 namespace hodo::symbols {
-
-struct ArchiveParts {
-  Bytes recording;
-  Bytes files;  ///< For `SearchOptions::archive`. Empty if this is a plain recording.
-};
-
-[[nodiscard]] ArchiveParts split_archive(Bytes file);
 
 using ArchivedFiles = std::map<std::string, Contents>;
 

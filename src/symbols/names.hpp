@@ -12,6 +12,9 @@ namespace hodo::symbols {
 /// A demangled name for display: with no return type or parameters, and with long template arguments as "<…>".
 [[nodiscard]] std::string shorten(std::string_view name);
 
+/// A demangled name with no return type, parameters or template arguments: "std::vector::push_back".
+[[nodiscard]] std::string bare_name(std::string_view name);
+
 /// Whether a user who typed `typed` means this symbol: its stored name, its full name, or the full name without
 /// parameters, or without template arguments too.
 [[nodiscard]] bool is_named(std::string_view raw_name, std::string_view typed);

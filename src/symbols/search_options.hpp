@@ -21,7 +21,7 @@ struct SearchOptions {
 
   // What the recording itself supplies.
 
-  /// The files that `hodo archive` appended; see `split_archive`.
+  /// The files that `hodo archive` appended.
   Contents archive;
   /// When the recording was last written, in Unix seconds. A binary with no build id that is newer has been replaced.
   std::optional<std::int64_t> recorded_at;

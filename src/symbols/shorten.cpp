@@ -131,6 +131,8 @@ std::string shorten(std::string_view name) {
   return NameCutter{name, TemplateArguments::abbreviate}.cut();
 }
 
+std::string bare_name(std::string_view name) { return NameCutter{name, TemplateArguments::drop}.cut(); }
+
 bool is_named(std::string_view raw_name, std::string_view typed) {
   if (raw_name == typed) return true;
   const auto name = demangle(raw_name);

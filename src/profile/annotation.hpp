@@ -1,0 +1,60 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/ledger.hpp"
+#include "replay/filter.hpp"
+#include "replay/tally.hpp"
+#include "symbols/symbol.hpp"
+
+namespace hodo::replay {
+class Session;
+}
+
+// Where in a function its samples fell. The views in these values live as long as the Session.
+
+namespace hodo::profile {
+
+struct AnnotatedInstruction {
+  std::uint64_t address = 0;
+  std::string text;    ///< Empty if it cannot be disassembled.
+  std::string target;  ///< The function that a direct call or jump goes to, if it is another.
+  symbols::SourceLine position;
+  symbols::SourceLine call_site;  ///< For inlined code, the function's own line.
+  std::string_view source;
+  replay::Weight weight;
+};
+
+struct AnnotatedLine {
+  symbols::SourceLine position;
+  std::string_view source;
+  replay::Weight weight;
+};
+
+struct AnnotatedFunction {
+  std::string_view name;
+  std::string_view module;
+  std::uint64_t start = 0;
+  replay::Weight weight;
+  std::vector<AnnotatedLine> lines;  ///< Those with samples, heaviest first.
+  /// By address: all of them, or where they cannot be disassembled, those with samples.
+  std::vector<AnnotatedInstruction> instructions;
+};
+
+struct AnnotatedEvent {
+  std::string_view name;
+  replay::Weight weight;                     ///< Of all functions.
+  std::vector<AnnotatedFunction> functions;  ///< Heaviest first.
+};
+
+struct Annotation {
+  std::vector<AnnotatedEvent> events;
+  Ledger ledger;
+};
+
+/// Annotates each sampled function that is called `name`, or if that is empty, the heaviest. Throws if there is none.
+[[nodiscard]] Annotation annotate(replay::Session& session, const replay::FilterOptions& filter,
+                                  const std::string& name);
+
+}  // namespace hodo::profile
