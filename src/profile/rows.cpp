@@ -50,7 +50,13 @@ class FrameClasses {
 /// Finds the nodes that count towards each class, in one pass over a tree.
 class ClassWalker {
  public:
-  ClassWalker(const Profile& profile, const SortKeys& keys) : profile_{profile}, classes_{profile, keys} {}
+  ClassWalker(const Profile& profile, const SortKeys& keys) : profile_{profile}, classes_{profile, keys} {
+    const bool by_name =
+        std::any_of(keys.begin(), keys.end(), [](auto* key) { return key->of_frame && key->names_function; });
+    // A marker has a name, but neither a binary nor a line.
+    for (const auto& frame : profile.frames)
+      has_row_.push_back(frame.selected && (by_name || frame.kind != FrameKind::marker));
+  }
 
   [[nodiscard]] const FrameClasses& classes() const { return classes_; }
 
@@ -59,7 +65,7 @@ class ClassWalker {
   template <class OnSelf, class OnChildren>
   void walk(const StackTree& stacks, OnSelf on_self, OnChildren on_children) {
     stacks.for_each_node([&](NodeId id, const StackTree::Node& node) {
-      if (const auto number = classes_.of(node.frame); profile_[node.frame].selected && !is_on_stack(number, id)) {
+      if (const auto number = classes_.of(node.frame); has_row_[raw(node.frame)] && !is_on_stack(number, id)) {
         counted_until_[number] = start_ + raw(node.end);
         on_children(number, id, node.total_period);
       }
@@ -81,6 +87,7 @@ class ClassWalker {
 
   const Profile& profile_;
   FrameClasses classes_;
+  std::vector<bool> has_row_;
   /// Positions run on from tree to tree, so that nothing need be cleared between groups.
   std::uint64_t start_ = 0;
   std::vector<std::uint64_t> counted_until_;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,7 +38,6 @@ using SortKeys = std::vector<const SortKey*>;
 
 inline constexpr std::size_t max_frame_keys = 4;
 
-[[nodiscard]] std::span<const SortKey> all_sort_keys();
 /// Throws a UsageError that lists the keys.
 [[nodiscard]] const SortKey* sort_key(std::string_view name);
 /// "comm,dso,symbol". A repeated key counts once.

@@ -31,12 +31,12 @@ class Filter {
   [[nodiscard]] bool accepts(const Sample& sample) { return accepts_all_ || judge(sample); }
   [[nodiscard]] bool accepts_all() const { return accepts_all_; }
   [[nodiscard]] bool accepts_time(Timestamp time) const;
+  [[nodiscard]] bool accepts_function(const Function& function) const;
 
  private:
   enum class Verdict : std::uint8_t { unknown, no, yes };
 
   bool judge(const Sample& sample);
-  [[nodiscard]] bool accepts_function(const Function& function) const;
 
   FilterOptions options_;
   bool accepts_all_;

@@ -20,6 +20,7 @@ class Session {
   [[nodiscard]] const perfdata::Recording& recording() const { return recording_; }
   [[nodiscard]] const History& history() const { return history_; }
   [[nodiscard]] Names& names() { return names_; }
+  [[nodiscard]] const Names& names() const { return names_; }
   [[nodiscard]] symbols::Library& library() { return *options_.library; }
   [[nodiscard]] const Options& options() const { return options_; }
 

@@ -1,0 +1,25 @@
+#include "cli/empty_profile.hpp"
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "cli/common_flags.hpp"
+
+namespace hodo::cli {
+
+void explain_if_empty(const profile::Profile& profile) {
+  const Warning* cause = nullptr;
+  Ledger others;
+  for (const auto& warning : profile.ledger.warnings()) {
+    if (warning.code == "no-samples" || warning.code == "no-match" || warning.code == "no-branches") {
+      cause = &warning;
+    } else {
+      others.add(warning);
+    }
+  }
+  if (!cause) return;
+  finish(others, /*strict=*/false);
+  throw Error{fmt::format("nothing to show from '{}'", profile.source), cause->message, cause->remedy};
+}
+
+}  // namespace hodo::cli

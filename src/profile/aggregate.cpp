@@ -1,0 +1,120 @@
+#include "profile/aggregate.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/display.hpp"
+#include "base/error.hpp"
+#include "profile/merge.hpp"
+#include "replay/session.hpp"
+
+namespace hodo::profile {
+namespace {
+
+/// An exact name wins; otherwise "cycles" also means "cycles:u" and "cycles/period=9/".
+std::vector<bool> events_named(const replay::Session& session, const std::string& typed) {
+  const auto& events = session.events();
+  const bool exact = std::any_of(events.begin(), events.end(), [&](const auto* event) { return event->name == typed; });
+  std::vector<bool> wanted;
+  std::vector<std::string_view> names;
+  for (const auto* event : events) {
+    const auto& name = event->name;
+    wanted.push_back(typed.empty() ||
+                     (exact ? name == typed : name.starts_with(typed + ":") || name.starts_with(typed + "/")));
+    names.emplace_back(name);
+  }
+  if (!typed.empty() && std::find(wanted.begin(), wanted.end(), true) == wanted.end()) {
+    throw Error{fmt::format("'{}' has no event '{}'", session.recording().name(), typed), "",
+                fmt::format("choose one of: {}", fmt::join(names, ", "))};
+  }
+  return wanted;
+}
+
+Event sum_event(const replay::Event& source, const std::deque<Collector>& collectors, bool counts_branches) {
+  const auto& attr = source.attr;
+  const bool is_clock = attr.type == PERF_TYPE_SOFTWARE &&
+                        (attr.config == PERF_COUNT_SW_CPU_CLOCK || attr.config == PERF_COUNT_SW_TASK_CLOCK);
+  Event event{source.name, is_clock && !counts_branches};
+  event.has_stacks = !counts_branches && source.has(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+  double periods = 0;
+  double squared_periods = 0;
+  for (const auto& collector : collectors) {
+    const auto& totals = collector.totals()[raw(source.id)];
+    event.has_stacks |= totals.has_stacks;
+    event.selected += totals.selected;
+    event.unfiltered += totals.unfiltered;
+    periods += totals.periods;
+    squared_periods += totals.squared_periods;
+  }
+  const bool saw_every_event = !counts_branches && !attr.freq && event.unfiltered.period == event.unfiltered.samples;
+  // Kish's effective sample size, rounded so that the order of the sums leaves no trace.
+  event.effective_samples = saw_every_event ? INFINITY : std::round(periods * periods / std::max(1.0, squared_periods));
+  return event;
+}
+
+void warn_if_nothing_selected(Profile& profile, const Request& request) {
+  Weight selected;
+  Weight unfiltered;
+  for (const auto& event : profile.events) {
+    selected += event.selected;
+    unfiltered += event.unfiltered;
+  }
+  if (selected.samples > 0 || profile.ledger.has("no-samples")) return;
+  if (unfiltered.samples > 0) {
+    profile.ledger.add({"no-match",
+                        fmt::format("the filters match none of the {}", counted(unfiltered.samples, "sample")),
+                        "see what the recording holds with 'hodo report --sort comm,tid,dso,symbol'"});
+  } else if (request.counts_branches()) {
+    profile.ledger.add({"no-branches", "no sample has a branch stack",
+                        "record with 'perf record -b', or for a trace add --itrace=il"});
+  } else {
+    profile.ledger.add({"no-match", fmt::format("the event '{}' has no samples", request.event), "leave out --event"});
+  }
+}
+
+}  // namespace
+
+bool Request::counts_branches() const {
+  return std::any_of(keys.begin(), keys.end(), [](const SortKey* key) { return key->of_branch; });
+}
+
+void Request::prepare(replay::Detail& wanted) const {
+  wanted.lines |= detail >= Detail::lines;
+  wanted.branches |= counts_branches();
+}
+
+Profile aggregate(replay::Session& session, const Request& request) {
+  Profile profile{.source = session.recording().name(),
+                  .command_line = fmt::format("{}", fmt::join(session.recording().header().command_line, " "))};
+  std::copy_if(request.keys.begin(), request.keys.end(), std::back_inserter(profile.group_keys),
+               [](const SortKey* key) { return !key->of_frame; });
+
+  const auto wanted = events_named(session, request.event);
+  std::deque<Collector> collectors;
+  std::vector<replay::SampleSink*> sinks(session.workers());
+  for (auto& sink : sinks) sink = &collectors.emplace_back(session, request, profile.group_keys, wanted);
+  session.for_each_sample(sinks);
+  merge_collectors(session, request, collectors, profile);
+
+  std::vector<std::size_t> places;
+  for (const auto* event : session.events()) {
+    places.push_back(profile.events.size());
+    if (wanted[raw(event->id)]) profile.events.push_back(sum_event(*event, collectors, request.counts_branches()));
+  }
+  for (auto& group : profile.groups) group.event = places[group.event];
+  profile.ledger = session.ledger();
+  warn_if_nothing_selected(profile, request);
+  return profile;
+}
+
+void warn_unless_stacks(Profile& profile) {
+  const auto shows_stacks = [](const Event& event) { return event.has_stacks && event.selected.samples > 0; };
+  if (std::none_of(profile.events.begin(), profile.events.end(), shows_stacks) && !profile.groups.empty()) {
+    profile.ledger.add({"no-stacks", "the samples have no call stacks, so functions are shown without their callers",
+                        "record with -g, or with --call-graph dwarf for code built without frame pointers"});
+  }
+}
+
+}  // namespace hodo::profile
