@@ -1,0 +1,211 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "base/error.hpp"
+#include "base/output.hpp"
+#include "base/progress.hpp"
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "cli/common_flags.hpp"
+#include "cli/symbol_flags.hpp"
+#include "output/trace_summary.hpp"
+#include "pt/dump.hpp"
+#include "replay/session.hpp"
+#include "replay/trace/raw_trace.hpp"
+
+namespace hodo::cli {
+namespace {
+
+std::uint32_t trace_number(std::string_view text, std::string_view flag, std::uint32_t least, std::uint32_t most) {
+  const auto number = parse_unsigned(text);
+  if (number && *number >= least && *number <= most) return static_cast<std::uint32_t>(*number);
+  throw UsageError{fmt::format("bad value '{}' for {}", text, flag), "",
+                   fmt::format("give a number from {} to {}", least, most)};
+}
+
+output::TraceSort parse_trace_sort(const std::string& text) {
+  constexpr std::array<std::string_view, 4> keys{"instructions", "calls", "inclusive", "exclusive"};
+  const auto* const found = std::find(keys.begin(), keys.end(), to_lower(text));
+  if (found != keys.end()) return static_cast<output::TraceSort>(found - keys.begin());
+  throw UsageError{fmt::format("cannot sort by '{}'", text), "", "use instructions, calls, inclusive or exclusive"};
+}
+
+std::uint64_t trace_size(const pt::Trace& trace) {
+  std::uint64_t size = 0;
+  for (const pt::Stream& stream : trace.streams) {
+    for (const Bytes piece : stream.pieces) size += piece.size();
+  }
+  return size;
+}
+
+class TraceCommand final : public Command {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {"Decode an Intel PT trace into exact counts and times", "[FLAGS]",
+            "Prints the trace's totals, and for each function its instructions, its calls, its inclusive and exclusive "
+            "time and the percentiles of its calls' durations. Nothing is sampled. Where trace or code is missing "
+            "there is a counted gap, and no instruction is guessed.\n\n"
+            "The input is a recording (-i), or bare packets (--raw) with a list of mappings (--maps). Each line of "
+            "that list holds an address, a size and a file offset in hex, and a path.",
+            "hodo trace -i perf.data --sort exclusive\n"
+            "hodo trace --raw trace.pt --maps maps.txt --cpu 6/85/4 --format json\n"
+            "hodo trace --addresses | ./cache-simulator\n"
+            "hodo trace --raw trace.pt --dump"};
+  }
+
+  void declare(Flags& flags) override {
+    add_input_flag(flags, input_);
+    default_input_ = input_;
+    add_output_flag(flags, output_);
+    add_format_flag(flags, format_);
+    add_threads_flag(flags, options_.threads);
+    add_strict_flag(flags, strict_);
+    flags.flag("--totals", view_.has_profile, "Only the totals, without the function profile", false);
+    flags.flag("--addresses", addresses_, "Write each executed address as 8 little-endian bytes");
+    flags.flag("--dump", dump_, "Print one line for each packet");
+    flags.option(
+        "-s,--sort", "KEY", [this](const std::string& text) { view_.sort = parse_trace_sort(text); },
+        "Order functions by instructions (the default), calls, inclusive or exclusive");
+    flags.option("--top", "N", top_, "Show N functions in text; 0 is all (default: 40 on a terminal, else all)");
+    flags.flag("--full-names", view_.full_names, "Keep parameters and template arguments in text");
+    flags.option(
+        "--tid", "TID",
+        [this](const std::string& text) {
+          options_.only_tid = trace_number(text, "--tid", 0, std::numeric_limits<std::int32_t>::max());
+        },
+        "Only this thread of a recording");
+    declare_raw_flags(flags);
+    add_symbol_flags(flags, raw_.search);
+  }
+
+  int run() override {
+    check_usage();
+    auto out = Output::open(output_);
+    if (addresses_ && out.terminal_width() != 0) {
+      throw UsageError{"will not write binary addresses to a terminal", "", "use -o FILE or a pipe"};
+    }
+    if (!raw_.trace_path.empty()) {
+      const replay::RawTrace input{raw_};
+      return decode(input.trace(), input.ledger(), out);
+    }
+    throw Error{"cannot read recordings yet", ""};
+  }
+
+ private:
+  void declare_raw_flags(Flags& flags) {
+    const auto raw_option = [&](const char* name, const char* value_name, Flags::Handler handler, const char* help) {
+      flags.option(
+          name, value_name,
+          [this, name, handler = std::move(handler)](const std::string& text) {
+            raw_flag_ = name;
+            handler(text);
+          },
+          help);
+    };
+    flags.option("--raw", "TRACE", raw_.trace_path, "Read bare packets from TRACE instead of a recording");
+    raw_option("--maps", "MAPS", [this](const std::string& text) { raw_.maps_path = text; }, "The raw trace's code");
+    raw_option(
+        "--cpu", "F/M/S", [this](const std::string& text) { set_cpu(text); },
+        "The family, model and stepping that wrote the raw trace, for errata");
+    raw_option(
+        "--filter", "FILTER", [this](const std::string& text) { raw_.filter = text; },
+        "The raw trace's address filter, such as 'filter 0x401000/0x80'");
+    raw_option(
+        "--nominal-ratio", "N",
+        [this](const std::string& text) { raw_.timing.nominal_ratio = trace_number(text, "--nominal-ratio", 1, 255); },
+        "The raw trace's TSC frequency in units of 100 MHz; without it there are no times");
+    raw_option(
+        "--tsc-ratio", "N/D", [this](const std::string& text) { set_tsc_ratio(text); },
+        "TSC ticks per crystal tick (CPUID 0x15: EBX/EAX), to use the raw trace's MTC packets");
+    raw_option(
+        "--mtc-period", "N",
+        [this](const std::string& text) {
+          raw_.timing.mtc_period = static_cast<std::uint8_t>(trace_number(text, "--mtc-period", 0, 15));
+        },
+        "The raw trace's mtc_period (default 3)");
+  }
+
+  void set_cpu(const std::string& text) {
+    raw_.cpu = pt::parse_cpu(text);
+    if (raw_.cpu) return;
+    throw UsageError{fmt::format("bad value '{}' for --cpu", text), "", "give FAMILY/MODEL/STEPPING, such as 6/85/4"};
+  }
+
+  void set_tsc_ratio(std::string_view text) {
+    const std::size_t slash = text.find('/');
+    constexpr std::uint32_t most = std::numeric_limits<std::uint32_t>::max();
+    raw_.timing.tsc_ratio_numerator = trace_number(text.substr(0, slash), "--tsc-ratio", 1, most);
+    raw_.timing.tsc_ratio_denominator =
+        slash == std::string_view::npos ? 1 : trace_number(text.substr(slash + 1), "--tsc-ratio", 1, most);
+  }
+
+  void check_usage() const {
+    const bool is_raw = !raw_.trace_path.empty();
+    if (addresses_ && dump_) throw UsageError{"--addresses and --dump exclude each other", ""};
+    if (is_raw && input_ != default_input_) throw UsageError{"-i and --raw exclude each other", ""};
+    if (!is_raw && !raw_flag_.empty()) {
+      throw UsageError{fmt::format("{} needs --raw", raw_flag_), "a recording describes itself"};
+    }
+    if (is_raw && !dump_ && raw_.maps_path.empty()) {
+      throw UsageError{"--raw needs --maps", "a trace can be followed only through its code", "or use --dump"};
+    }
+    if (options_.only_tid && (is_raw || dump_)) throw UsageError{"--tid does not apply to --raw or --dump", ""};
+    if (raw_.timing.tsc_ratio_numerator != 0 && raw_.timing.nominal_ratio == 0) {
+      throw UsageError{"--tsc-ratio needs --nominal-ratio", ""};
+    }
+  }
+
+  int decode(const pt::Trace& trace, Ledger ledger, Output& out) {
+    const auto write = [&](std::string_view block) { out.write(block); };
+    if (dump_) {
+      pt::dump_packets(trace, options_.threads, write, ledger);
+    } else {
+      const pt::Summary summary = summarize(trace, write);
+      summary.add_warnings(ledger);
+      view_.nanoseconds_per_tick = trace.nanoseconds_per_tick;
+      if (!addresses_) render(summary, ledger, out);
+    }
+    out.commit();
+    return finish(ledger, strict_);
+  }
+
+  pt::Summary summarize(const pt::Trace& trace, const std::function<void(std::string_view)>& write) const {
+    Progress progress{"Decoding", trace_size(trace)};
+    pt::SummaryOptions options = options_;
+    options.on_progress = [&](std::uint64_t bytes) { progress.advance(bytes); };
+    if (addresses_) return pt::write_addresses(trace, options, write);
+    return view_.has_profile ? pt::profile_trace(trace, options) : pt::count_trace(trace, options);
+  }
+
+  void render(const pt::Summary& summary, const Ledger& ledger, Output& out) {
+    constexpr std::uint64_t rows_on_a_terminal = 40;
+    view_.text_rows = top_.value_or(out.terminal_width() != 0 ? rows_on_a_terminal : 0);
+    switch (format_) {
+      case Format::text: return output::write_trace_text(out, summary, view_);
+      case Format::json: return output::write_trace_json(out, summary, view_, ledger);
+      case Format::csv: return output::write_trace_csv(out, summary, view_);
+    }
+  }
+
+  std::string input_;
+  std::string default_input_;
+  std::string output_;
+  Format format_ = Format::text;
+  bool strict_ = false;
+  bool addresses_ = false;
+  bool dump_ = false;
+  std::optional<std::uint64_t> top_;
+  pt::SummaryOptions options_;
+  output::TraceView view_;
+  replay::RawTraceOptions raw_{.timing = {.mtc_period = 3}};
+  std::string_view raw_flag_;  ///< One that was given and needs --raw.
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_trace_command() { return std::make_unique<TraceCommand>(); }
+
+}  // namespace hodo::cli
