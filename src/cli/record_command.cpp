@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <climits>
@@ -6,16 +7,40 @@
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/parallel.hpp"
 #include "base/rank.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/record_flags.hpp"
+#include "cli/replay_flags.hpp"
 #include "recorder/record_filter.hpp"
 #include "recorder/recorder.hpp"
+#include "replay/session.hpp"
 
 namespace hodo::cli {
 namespace {
+
+/// The warnings that `hodo check` gives for the file. A pipe cannot be read again, so it gets the recorder's own.
+Ledger final_ledger(const std::string& path, const recorder::Outcome& outcome) {
+  if (struct stat status {}; path != "-" && ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
+    ReplayFlags replay;
+    replay.options.threads = default_thread_count();
+    replay.options.detail.inlined = false;
+    replay.options.detail.kernel_names = false;  // The kernel takes a tenth of a second to list them.
+    const auto session = replay.open(path);
+    session->count_samples();
+    return session->ledger();
+  }
+  auto ledger = outcome.ledger;
+  if (outcome.lost == 0) return ledger;
+  const auto due = outcome.samples + outcome.lost;
+  ledger.add({"lost-samples",
+              fmt::format("lost {} of {} ({}): the kernel's buffer was full", with_commas(outcome.lost),
+                          counted(due, "sample"), percent_text(outcome.lost, due)),
+              "record with a larger buffer (-m) or a lower rate (-F, -c), or read the pipe faster"});
+  return ledger;
+}
 
 class RecordCommand final : public Command {
  public:
@@ -71,7 +96,7 @@ class RecordCommand final : public Command {
                          path == "-" ? "standard output" : path, size_text(outcome.ring_bytes),
                          counted(outcome.ring_count, "CPU")));
     }
-    const int verdict = finish(outcome.ledger, strict_);
+    const int verdict = finish(final_ledger(path, outcome), strict_);
     return outcome.status != 0 ? outcome.status : verdict;
   }
 

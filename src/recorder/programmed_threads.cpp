@@ -35,7 +35,7 @@ std::size_t thread_ring_pages(const sampling::Plan& plan) {
 ProgrammedThreads::ProgrammedThreads(const sampling::Plan& plan, const Settings& settings, pid_t child,
                                      perfdata::Preamble& preamble, perfdata::Notes& notes)
     : plan_{plan},
-      batch_{settings.programming.batch},
+      settings_{settings},
       writer_{plan, preamble, notes},
       totals_{plan},
       epoll_{::epoll_create1(EPOLL_CLOEXEC)} {
@@ -86,7 +86,8 @@ void ProgrammedThreads::started(pid_t tid) {
 void ProgrammedThreads::collect(Thread& thread) {
   while (const auto* overflow = thread.counters.next()) {
     writer_.put(samples_, *overflow);
-    if (++thread.samples % batch_ == 0) thread.counters.hand_over(*overflow->counter);
+    thread.last_overflow_ns = overflow->head.time_ns;
+    if (++thread.samples % settings_.programming.batch == 0) thread.counters.hand_over(*overflow->counter);
   }
 }
 
@@ -98,6 +99,8 @@ void ProgrammedThreads::overflowed(pid_t tid) {
   counters.begin_service();
   collect(found->second);
   counters.end_service();
+  const auto since = std::exchange(found->second.last_overflow_ns, 0);
+  if (const auto now = settings_.now_ns(); since != 0 && now > since) stopped_ns_ += *now - since;
 }
 
 void ProgrammedThreads::renamed(pid_t from, pid_t to) {
@@ -137,7 +140,7 @@ void ProgrammedThreads::finish(perfdata::Notes& notes, Ledger& ledger) {
   tracer_.reset();
   const auto summary = sampling::summarize(plan_, totals_);
   sampling::note_totals(notes, plan_, summary);
-  notes.add("overflow_stops", stops_);
+  notes.add("overflow_stops", {std::to_string(stops_), std::to_string(stopped_ns_)});
   for (const auto& warning : summary.warnings) ledger.add(warning);
   if (threads_missed_ == 0) return;
   ledger.add({"threads-missed",
@@ -148,10 +151,11 @@ void ProgrammedThreads::finish(perfdata::Notes& notes, Ledger& ledger) {
 
 std::string ProgrammedThreads::cost() const {
   if (stops_ == 0) return {};
-  return fmt::format(
-      "to set exact periods the target was stopped {}, each for two context switches (tens of "
-      "microseconds); a longer period costs less",
-      counted(stops_, "time"));
+  auto text = fmt::format("to set exact periods, the target was stopped {}", counted(stops_, "time"));
+  if (stopped_ns_ == 0) return text;
+  const auto all_ns = static_cast<double>(stopped_ns_);
+  return text + fmt::format(", for at least {} each and {} in all", duration_text(all_ns / static_cast<double>(stops_)),
+                            duration_text(all_ns));
 }
 
 }  // namespace hodo::recorder

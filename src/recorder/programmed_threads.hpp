@@ -41,6 +41,7 @@ class ProgrammedThreads final : private Tracer::Observer {
     Thread(const sampling::Plan& plan, const sampling::ThreadSetup& setup) : counters{plan, setup} {}
     sampling::ThreadCounters counters;
     std::uint64_t samples = 0;
+    std::uint64_t last_overflow_ns = 0;
   };
 
   void attach(const Scope& scope);
@@ -52,7 +53,7 @@ class ProgrammedThreads final : private Tracer::Observer {
   void ended(pid_t tid) override;
 
   const sampling::Plan& plan_;
-  std::uint64_t batch_;
+  const Settings& settings_;
   sampling::SampleWriter writer_;
   sampling::Totals totals_;
   perfdata::ByteBuilder samples_;
@@ -61,6 +62,7 @@ class ProgrammedThreads final : private Tracer::Observer {
   std::uint64_t threads_missed_ = 0;
   std::string miss_cause_;
   std::uint64_t stops_ = 0;
+  std::uint64_t stopped_ns_ = 0;
 
   std::optional<Tracer> tracer_;  ///< Before `threads_`, whose events must close before it lets go.
   UniqueFd epoll_;

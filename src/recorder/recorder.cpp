@@ -73,19 +73,9 @@ class Session {
     describe_host(preamble_, settings.command_line);
   }
 
-  void start() {
-    if (!settings_.scope.launches()) {
-      rings_.set_tracking(true);
-      if (!settings_.starts_paused()) set_sampling(true);
-    }
-    workload_.release();
-    enable_at_ = after(settings_.delay);
-    end_at_ =
-        after(settings_.duration ? std::optional{*settings_.duration + settings_.delay.value_or(0ns)} : std::nullopt);
-  }
-
   Outcome run(perfdata::Sink& sink) {
     RecordStream stream{sink, preamble_};
+    start();
     const auto early_warnings = ledger_.warnings().size();
     for (const auto& warning : ledger_.warnings()) first_notes_.add(warning);
     sink.note(first_notes_);
@@ -105,6 +95,17 @@ class Session {
   }
 
  private:
+  void start() {
+    if (!settings_.scope.launches()) {
+      rings_.set_tracking(true);
+      if (!settings_.starts_paused()) set_sampling(true);
+    }
+    workload_.release();
+    enable_at_ = after(settings_.delay);
+    end_at_ =
+        after(settings_.duration ? std::optional{*settings_.duration + settings_.delay.value_or(0ns)} : std::nullopt);
+  }
+
   void pump(RecordStream& stream) {
     for (auto commit_at = Clock::now(); Clock::now() < end_at_;) {
       const bool is_filling = wait_until(std::min({commit_at, enable_at_, end_at_}));
@@ -178,9 +179,7 @@ class Session {
   void stop(perfdata::Notes& notes) {
     set_sampling(false);
     rings_.set_tracking(false);
-    if (timespec now{}; settings_.clock && ::clock_gettime(*settings_.clock, &now) == 0) {
-      notes.add("end_time_ns", static_cast<std::uint64_t>(now.tv_sec * 1'000'000'000 + now.tv_nsec));
-    }
+    if (const auto now = settings_.now_ns()) notes.add("end_time_ns", *now);
     if (!programmed_) return;
     programmed_->finish(notes, ledger_);
     if (const auto cost = programmed_->cost(); hooks_.notice && !cost.empty()) hooks_.notice(cost);
@@ -218,7 +217,6 @@ Outcome record(const Settings& settings, perfdata::Sink& sink, const Hooks& hook
 
   std::optional<Session> session{std::in_place, settings, plan, hooks, signals, workload, control};
   if (hooks.notice) std::for_each(plan.notices.begin(), plan.notices.end(), hooks.notice);
-  session->start();
   Outcome outcome;
   try {
     outcome = session->run(sink);

@@ -26,6 +26,12 @@ Value named_value(const std::array<std::pair<std::string_view, Value>, size>& ta
 
 }  // namespace
 
+std::optional<std::uint64_t> Settings::now_ns() const {
+  timespec now{};
+  if (!clock || ::clock_gettime(*clock, &now) != 0) return std::nullopt;
+  return static_cast<std::uint64_t>(now.tv_sec * 1'000'000'000 + now.tv_nsec);
+}
+
 CallGraph CallGraph::parse(std::string_view text) {
   static constexpr std::array<std::pair<std::string_view, Method>, 4> methods{{{"fp", Method::frame_pointers},
                                                                                {"dwarf", Method::stack_copy},

@@ -88,6 +88,8 @@ struct Settings {
   std::vector<std::string> command_line;  ///< The recorder's own, for the header.
 
   [[nodiscard]] bool starts_paused() const { return start_paused || delay.has_value(); }
+  /// The time on the samples' clock, if a program can read it.
+  [[nodiscard]] std::optional<std::uint64_t> now_ns() const;
 };
 
 }  // namespace hodo::recorder

@@ -44,18 +44,15 @@ int Tracer::seize(pid_t tid) {
   return 0;
 }
 
+/// All stops are gathered before any thread goes on, or a busy one could stop again and starve the rest.
 void Tracer::service() {
-  // Busy threads stop again at once, so this must end for the rings to be emptied. SIGCHLD brings us back for them.
-  for (auto budget = threads_.size(); budget > 0 && handle_next_stop();) --budget;
+  stops_.clear();
+  for (siginfo_t info{}; ::waitid(P_ALL, 0, &info, WSTOPPED | WNOHANG | __WALL) == 0 && info.si_pid != 0; info = {}) {
+    if (info.si_code == CLD_TRAPPED) stops_.emplace_back(info.si_pid, info.si_status);
+  }
   while (handle_next_exit()) {
   }
-}
-
-bool Tracer::handle_next_stop() {
-  siginfo_t info{};
-  if (::waitid(P_ALL, 0, &info, WSTOPPED | WNOHANG | __WALL) != 0 || info.si_pid == 0) return false;
-  if (info.si_code == CLD_TRAPPED) handle_stop(info.si_pid, info.si_status);
-  return true;
+  for (const auto& [tid, status] : stops_) handle_stop(tid, status);
 }
 
 bool Tracer::handle_next_exit() {
@@ -70,6 +67,7 @@ bool Tracer::handle_next_exit() {
 void Tracer::handle_stop(pid_t tid, int status) {
   const int event = status >> 8;
   const int signal = status & 0xff;
+  if (!traces(tid) && !kernel::is_alive(tid)) return;  // It was killed after it stopped.
   adopt(tid);
   if (event == 0) {
     siginfo_t info{};
@@ -118,8 +116,7 @@ Tracer::~Tracer() {
   // A thread that sleeps in the kernel for longer is let go by our exit, and the guard cancels its signal.
   const auto deadline = std::chrono::steady_clock::now() + 2s;
   while (std::chrono::steady_clock::now() < deadline) {
-    while (handle_next_stop() || handle_next_exit()) {
-    }
+    service();
     if (std::none_of(threads_.begin(), threads_.end(), kernel::is_alive)) return;
     std::this_thread::sleep_for(200us);
   }

@@ -3,6 +3,8 @@
 #include <sys/types.h>
 
 #include <set>
+#include <utility>
+#include <vector>
 
 #include "recorder/resume_guard.hpp"
 
@@ -37,7 +39,6 @@ class Tracer {
   void service();
 
  private:
-  bool handle_next_stop();
   bool handle_next_exit();
   void handle_stop(pid_t tid, int status);
   void adopt(pid_t tid);
@@ -50,6 +51,7 @@ class Tracer {
   bool detaching_ = false;
   ResumeGuard guard_;
   std::set<pid_t> threads_;
+  std::vector<std::pair<pid_t, int>> stops_;
 };
 
 }  // namespace hodo::recorder

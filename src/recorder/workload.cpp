@@ -1,17 +1,48 @@
 #include "recorder/workload.hpp"
 
+#include <fmt/format.h>
 #include <poll.h>
+#include <sys/stat.h>
 
 #include <array>
+#include <cerrno>
+#include <cstdlib>
+
+#include "base/text.hpp"
 
 namespace hodo::recorder {
+namespace {
+
+void require_program(const std::string& name) {
+  std::vector<std::string> paths{name};
+  if (name.find('/') == std::string::npos) {
+    const char* search = std::getenv("PATH");
+    const auto folders = fmt::format(":{}:", search != nullptr ? search : "/bin:/usr/bin");
+    if (folders.find("::") == std::string::npos) paths.clear();  // An empty entry means this folder.
+    for (const auto folder : split(folders, ":")) paths.push_back(fmt::format("{}/{}", folder, name));
+  }
+  int code = ENOENT;
+  for (const auto& path : paths) {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) != 0) continue;
+    if (S_ISREG(status.st_mode) && ::access(path.c_str(), X_OK) == 0) return;
+    code = EACCES;
+  }
+  throw system_error(fmt::format("cannot run '{}'", name), code,
+                     code == ENOENT ? "check its name and PATH" : "check that it is an executable file");
+}
+
+}  // namespace
 
 bool asks_to_end(kernel::CaughtSignal signal) {
   return signal.number == SIGINT || signal.number == SIGTERM || signal.number == SIGHUP || signal.number == SIGQUIT;
 }
 
 Workload::Workload(const std::vector<std::string>& command, const kernel::ChildOptions& options) {
-  if (!command.empty()) child_.emplace(kernel::Child::hold(command, options));
+  if (command.empty()) return;
+  // Found only by exec, a misspelt name would have pushed the user's earlier recording aside for nothing.
+  require_program(command[0]);
+  child_.emplace(kernel::Child::hold(command, options));
 }
 
 void Workload::release() {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdio>
 
 #include "base/error.hpp"
 #include "base/output.hpp"
@@ -33,17 +34,16 @@ class FileSink final : public Sink {
   explicit FileSink(std::string path) : path_{std::move(path)} {}
 
   void begin(const Preamble& preamble) override {
+    const bool existed = ::access(path_.c_str(), F_OK) == 0;
     keep_as_old(path_);
-    file_ = UniqueFd{::open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)};
-    if (!file_) throw system_error("cannot create '" + path_ + "'", errno);
-    const auto attr_size = smallest_attr_size(preamble);
-    write_events(preamble, attr_size);
-    features_ = preamble.features;
-    features_[feature::event_description] = event_section(preamble, attr_size);
-    if (!preamble.groups.empty()) features_[feature::group_description] = group_section(preamble);
-    if (!preamble.tracing_data.empty()) features_[feature::tracing_data] = preamble.tracing_data;
-    for (const auto& image : preamble.images) put_image(features_[feature::build_id], image);
-    commit();
+    const bool is_new = ::access(path_.c_str(), F_OK) != 0;
+    try {
+      create(preamble);
+    } catch (const Error&) {
+      if (is_new && existed) static_cast<void>(std::rename((path_ + ".old").c_str(), path_.c_str()));
+      if (!existed && file_) ::unlink(path_.c_str());
+      throw;
+    }
   }
 
   void write(Bytes records) override {
@@ -58,6 +58,19 @@ class FileSink final : public Sink {
   void finish() override { publish("unfinished=0\n"); }
 
  private:
+  void create(const Preamble& preamble) {
+    file_ = UniqueFd{::open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)};
+    if (!file_) throw system_error("cannot create '" + path_ + "'", errno);
+    const auto attr_size = smallest_attr_size(preamble);
+    write_events(preamble, attr_size);
+    features_ = preamble.features;
+    features_[feature::event_description] = event_section(preamble, attr_size);
+    if (!preamble.groups.empty()) features_[feature::group_description] = group_section(preamble);
+    if (!preamble.tracing_data.empty()) features_[feature::tracing_data] = preamble.tracing_data;
+    for (const auto& image : preamble.images) put_image(features_[feature::build_id], image);
+    commit();
+  }
+
   void write_events(const Preamble& preamble, std::uint32_t attr_size) {
     ByteBuilder ids;
     ByteBuilder attrs;
@@ -111,10 +124,11 @@ class FileSink final : public Sink {
   }
 
   void write_at(std::uint64_t offset, Bytes bytes) const {
+    constexpr auto remedy = "the file holds all but the last moments; to record more, make room or use -z";
     while (!bytes.empty()) {
       const auto written = ::pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
       if (written < 0 && errno == EINTR) continue;
-      if (written < 0) throw system_error("cannot write '" + path_ + "'", errno);
+      if (written < 0) throw system_error("cannot write '" + path_ + "'", errno, trailer_size_ == 0 ? "" : remedy);
       bytes = bytes.subspan(static_cast<std::size_t>(written));
       offset += static_cast<std::uint64_t>(written);
     }

@@ -1,0 +1,185 @@
+// The C interface, on top of hodo::Sampler.
+
+#include <fmt/format.h>
+#include <hodo/sampler.h>
+
+#include <algorithm>
+#include <hodo/sampler.hpp>
+
+struct hodo_sampler {
+  hodo::Sampler sampler;
+  std::vector<hodo_sample> taken{};
+  std::string warnings{};
+};
+
+namespace {
+
+std::string& last_sampler_error() {
+  thread_local std::string text;
+  return text;
+}
+
+template <class Action>
+int sampler_status(Action action) noexcept {
+  try {
+    action();
+    return 0;
+  } catch (const hodo::Error& error) {
+    last_sampler_error() = error.remedy().empty() ? error.what() : fmt::format("{}; {}", error.what(), error.remedy());
+  } catch (const std::exception& error) {
+    last_sampler_error() = error.what();
+  }
+  return -1;
+}
+
+template <class Pointee>
+Pointee* required(Pointee* pointer, std::string_view name) {
+  if (pointer == nullptr) throw hodo::Error{"cannot sample", fmt::format("'{}' is NULL", name)};
+  return pointer;
+}
+
+template <class Element>
+std::span<const Element> c_array(const Element* elements, std::size_t count, std::string_view name) {
+  return {count == 0 ? nullptr : required(elements, name), count};
+}
+
+hodo_sample to_c(const hodo::Sample& sample) noexcept {
+  return {sample.ip,
+          sample.data_address,
+          sample.time_ns,
+          sample.period,
+          sample.tag,
+          sample.pid,
+          sample.tid,
+          sample.cpu,
+          sample.set,
+          sample.counter,
+          sample.companions.data(),
+          sample.companions.size(),
+          sample.call_chain.data(),
+          sample.call_chain.size()};
+}
+
+std::vector<hodo_sample> to_c(std::span<const hodo::Sample> samples) {
+  std::vector<hodo_sample> converted;
+  converted.reserve(samples.size());
+  for (const auto& sample : samples) converted.push_back(to_c(sample));
+  return converted;
+}
+
+hodo::SamplingCounter from_c(const hodo_sampling_counter& counter) {
+  hodo::SamplingCounter converted{required(counter.event, "event"),
+                                  counter.period,
+                                  counter.first_period,
+                                  counter.long_period,
+                                  counter.random_mask,
+                                  counter.seed,
+                                  counter.tag,
+                                  counter.switch_after,
+                                  counter.notify != 0};
+  for (const auto& companion : c_array(counter.companions, counter.companion_count, "companions")) {
+    converted.companions.push_back({required(companion.event, "event"), companion.cumulative != 0});
+  }
+  return converted;
+}
+
+hodo::SamplerOptions from_c(const hodo_sampler_options& options) {
+  hodo::SamplerOptions converted;
+  for (const auto& set : c_array(options.sets, options.set_count, "sets")) {
+    auto& added = converted.sets.emplace_back();
+    added.timeout = std::chrono::nanoseconds{std::min<std::uint64_t>(set.timeout_ns, INT64_MAX)};
+    for (const auto& counter : c_array(set.counters, set.counter_count, "counters")) {
+      added.counters.push_back(from_c(counter));
+    }
+  }
+  if (options.buffer_samples != 0) converted.buffer_samples = options.buffer_samples;
+  converted.call_chain_depth = options.call_chain_depth;
+  converted.hold = options.hold != 0;
+  if (options.output != nullptr) converted.output = options.output;
+  if (options.on_overflow != nullptr) {
+    converted.on_overflow = [options](const hodo::Sample& sample) {
+      const auto shown = to_c(sample);
+      options.on_overflow(&shown, options.context);
+    };
+  }
+  if (options.on_batch != nullptr) {
+    converted.on_batch = [options](std::span<const hodo::Sample> samples) {
+      options.on_batch(to_c(samples).data(), samples.size(), options.context);
+    };
+  }
+  return converted;
+}
+
+}  // namespace
+
+const char* hodo_sampler_error() { return last_sampler_error().c_str(); }
+
+hodo_sampler* hodo_sampler_create(const hodo_sampler_options* options) {
+  std::unique_ptr<hodo_sampler> created;
+  sampler_status([&] {
+    created = std::make_unique<hodo_sampler>(hodo_sampler{hodo::Sampler{from_c(*required(options, "options"))}});
+  });
+  return created.release();
+}
+
+void hodo_sampler_destroy(hodo_sampler* sampler) { delete sampler; }
+
+int hodo_sampler_add_thread(hodo_sampler* sampler, int32_t tid) {
+  return sampler_status([&] { required(sampler, "sampler")->sampler.add_thread(tid); });
+}
+
+int hodo_sampler_remove_thread(hodo_sampler* sampler, int32_t tid) {
+  return sampler_status([&] { required(sampler, "sampler")->sampler.remove_thread(tid); });
+}
+
+int hodo_sampler_start(hodo_sampler* sampler) {
+  return sampler_status([&] { required(sampler, "sampler")->sampler.start(); });
+}
+
+int hodo_sampler_stop(hodo_sampler* sampler) {
+  return sampler_status([&] { required(sampler, "sampler")->sampler.stop(); });
+}
+
+int hodo_sampler_wait(hodo_sampler* sampler, int timeout_ms) {
+  bool is_waiting = false;
+  const int status = sampler_status(
+      [&] { is_waiting = required(sampler, "sampler")->sampler.wait(std::chrono::milliseconds{timeout_ms}); });
+  return is_waiting ? 1 : status;
+}
+
+int hodo_sampler_take(hodo_sampler* sampler, const hodo_sample** samples, size_t* count) {
+  return sampler_status([&] {
+    *required(samples, "samples") = nullptr;
+    *required(count, "count") = 0;
+    sampler->taken = to_c(required(sampler, "sampler")->sampler.take());
+    *samples = sampler->taken.data();
+    *count = sampler->taken.size();
+  });
+}
+
+int hodo_sampler_restart(hodo_sampler* sampler) {
+  return sampler_status([&] { required(sampler, "sampler")->sampler.restart(); });
+}
+
+int hodo_sampler_totals(const hodo_sampler* sampler, size_t set, size_t counter, hodo_sampling_totals* totals) {
+  return sampler_status([&] {
+    const auto sets = required(sampler, "sampler")->sampler.summary().sets;
+    if (set >= sets.size() || counter >= sets[set].counters.size()) {
+      throw hodo::Error{"cannot give totals", fmt::format("there is no counter {} in set {}", counter, set)};
+    }
+    const auto& figures = sets[set].counters[counter];
+    *required(totals, "totals") = {figures.samples, figures.count,         figures.sampled,  figures.uncovered,
+                                   figures.scaled,  sets[set].activations, sets[set].time_ns};
+  });
+}
+
+const char* hodo_sampler_warnings(hodo_sampler* sampler) {
+  const int status = sampler_status([&] {
+    const auto summary = required(sampler, "sampler")->sampler.summary();
+    sampler->warnings.clear();
+    for (const auto& [code, message, remedy] : summary.warnings) {
+      sampler->warnings += fmt::format("{}\t{}\t{}\n", code, message, remedy);
+    }
+  });
+  return status == 0 ? sampler->warnings.c_str() : nullptr;
+}
