@@ -51,7 +51,7 @@ hodo_test(counting USES hodo_counting)
 
 hodo_test(regions USES hodo_regions)
 
-hodo_test(sampling USES hodo_sampling)
+hodo_test(sampling USES hodo_sampling RUNS jitter self_sampling)
 
 if(NOT HODO_BUILD_COMMAND)
   return()

@@ -23,7 +23,7 @@ namespace {
 
 /// The warnings that `hodo check` gives for the file. A pipe cannot be read again, so it gets the recorder's own.
 Ledger final_ledger(const std::string& path, const recorder::Outcome& outcome) {
-  if (struct stat status {}; path != "-" && ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
+  if (struct stat status{}; path != "-" && ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
     ReplayFlags replay;
     replay.options.threads = default_thread_count();
     replay.options.detail.inlined = false;

@@ -23,7 +23,7 @@ void require_program(const std::string& name) {
   }
   int code = ENOENT;
   for (const auto& path : paths) {
-    struct stat status {};
+    struct stat status{};
     if (::stat(path.c_str(), &status) != 0) continue;
     if (S_ISREG(status.st_mode) && ::access(path.c_str(), X_OK) == 0) return;
     code = EACCES;

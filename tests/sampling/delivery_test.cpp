@@ -132,7 +132,9 @@ TEST_F(SamplerDelivery, AFileGivesPerfTheSamePeriods) {
   options.output = folder / "self.data";
   std::string expected;
   expected.reserve(4096);
-  options.on_overflow = [&](const Sample& sample) { fmt::format_to(std::back_inserter(expected), "{}\n", sample.period); };
+  options.on_overflow = [&](const Sample& sample) {
+    fmt::format_to(std::back_inserter(expected), "{}\n", sample.period);
+  };
   {
     Sampler sampler{options};
     sampler.start();
@@ -197,7 +199,8 @@ TEST_F(SamplerDelivery, TheExampleShowsThatJitterCuresALockedPeriod) {
   const auto output = run({built_program("jitter")}).out;
   double fixed = 50;
   double jittered = 0;
-  ASSERT_EQ(std::sscanf(output.c_str(), "fixed period left %lf%*[^\n] with jitter left %lf", &fixed, &jittered), 2) << output;
+  ASSERT_EQ(std::sscanf(output.c_str(), "fixed period left %lf%*[^\n] with jitter left %lf", &fixed, &jittered), 2)
+      << output;
   EXPECT_GT(std::abs(fixed - 50), 45) << output;
   EXPECT_NEAR(jittered, 50, 5) << "four times the sampling error\n" << output;
 }

@@ -150,7 +150,10 @@ TEST_F(SamplerSets, RunTwoCountersAtTheirOwnPeriods) {
                                           {.event = writes_to(1), .period = 25, .first_period = 4}}}}}};
   std::array<Numbers, 2> periods;
   for (const auto& sample : sample_during(sampler, [] {
-         for (int turn = 0; turn < 55; ++turn) watched_words[0] = 1, watched_words[1] = 1;
+         for (int turn = 0; turn < 55; ++turn) {
+           write_times(1, 0);
+           write_times(1, 1);
+         }
        })) {
     periods.at(sample.counter).push_back(sample.period);
   }
