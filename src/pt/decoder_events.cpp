@@ -75,7 +75,7 @@ void Decoder::take_async_branch(Address target, bool ends_trace) {
 void Decoder::report_psb(Address address, Address stated) {
   const bool ends_gap = state_ == State::in_gap;
   set_state(address != 0 ? State::tracing : State::disabled);
-  if (stated != 0) ip_ = stated;
+  ip_ = stated;
   apply_mode();
   adopt_time();
 

@@ -1,0 +1,298 @@
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "pt/function_table.hpp"
+#include "pt/function_timer.hpp"
+#include "pt/simulated_processor.hpp"
+
+namespace hodo::pt::test {
+namespace {
+
+constexpr Address main_at = 0x1000;
+constexpr Address work_at = 0x2000;
+constexpr Address leaf_at = 0x3000;
+// Offsets in each function, which starts with a jmp *rax.
+constexpr Address calls = 2;    ///< call *rax
+constexpr Address resumes = 4;  ///< jmp *rax
+constexpr Address returns = 6;  ///< ret
+constexpr Address exits = 7;    ///< syscall
+
+/// Three functions whose every branch is indirect, so that the trace alone says what happens.
+Memory puppet_program() {
+  const std::vector<std::uint8_t> body{0xff, 0xe0, 0xff, 0xd0, 0xff, 0xe0, 0xc3, 0x0f, 0x05};
+  Memory memory;
+  memory.add(main_at, body, "main").add(work_at, body, "work").add(leaf_at, body, "leaf");
+  return memory;
+}
+
+/// Writes the trace of `puppet_program`. Between moves, execution stands at one of a function's two jumps.
+class Puppeteer {
+ public:
+  explicit Puppeteer(Tsc start = 1000) { trace.sync(0, start).enable(main_at); }
+
+  Puppeteer& at(Tsc time) {
+    trace.tsc(time);
+    return *this;
+  }
+  Puppeteer& call(Address function) {
+    trace.tip(stack_.back() + calls).tip(function);
+    stack_.push_back(function);
+    return *this;
+  }
+  Puppeteer& ret() {
+    trace.tip(stack_.back() + returns);
+    stack_.pop_back();
+    trace.tip(stack_.back() + resumes);
+    return *this;
+  }
+  Puppeteer& tail_call(Address function) {
+    trace.tip(stack_.back() = function);
+    return *this;
+  }
+  Puppeteer& long_jump_to_main() {
+    stack_.resize(1);
+    trace.tip(main_at + resumes);
+    return *this;
+  }
+  Puppeteer& suspend() {
+    trace.tip(stack_.back() + exits).disable();
+    return *this;
+  }
+  /// Goes on in another trace, as on another CPU.
+  TraceBuilder move_on(Tsc time) {
+    TraceBuilder before = std::exchange(suspend().trace, {});
+    trace.sync(0, time).enable(stack_.back() + resumes);
+    return before;
+  }
+
+  TraceBuilder trace;
+
+ private:
+  std::vector<Address> stack_{main_at};
+};
+
+Summary profile_of_puppet(const TraceBuilder& trace) {
+  const Memory memory = puppet_program();
+  return profile_trace(trace_of(trace.bytes(), memory), {});
+}
+
+FunctionProfile function_named(const Summary& summary, std::string_view name) {
+  for (const FunctionProfile& function : summary.functions) {
+    if (function.name == name) return function;
+  }
+  throw std::out_of_range{std::string{name}};
+}
+
+TEST(Profile, SplitsTimeIntoInclusiveAndExclusiveAndCountsRecursionOnce) {
+  Puppeteer run;
+  run.at(1100)
+      .call(work_at)
+      .at(1200)
+      .call(work_at)
+      .at(1300)
+      .call(leaf_at)
+      .at(1700)
+      .ret()
+      .ret()
+      .at(1800)
+      .ret()
+      .at(2000)
+      .suspend();
+  const Summary summary = profile_of_puppet(run.trace);
+  const FunctionProfile work = function_named(summary, "work");
+  EXPECT_EQ(work.calls, 2U);
+  EXPECT_EQ(work.instructions, 8U);
+  EXPECT_EQ(work.inclusive, 700U);
+  EXPECT_EQ(work.exclusive, 300U);
+  EXPECT_EQ(work.durations->p50, 500U);
+  EXPECT_EQ(work.durations->max, 700U);
+  EXPECT_EQ(function_named(summary, "leaf").exclusive, 400U);
+  EXPECT_EQ(function_named(summary, "main").inclusive, 1000U);
+  EXPECT_EQ(function_named(summary, "main").inferred_frames, 1U);
+  EXPECT_FALSE(function_named(summary, "main").durations);
+  EXPECT_EQ(summary.span, 1000U);
+}
+
+TEST(Profile, PercentilesCountTheCallsThatTookNoTick) {
+  Puppeteer run;
+  Tsc now = 1000;
+  for (Tsc call = 1; call <= 100; ++call) run.call(leaf_at).at(now += call > 60 ? call : 0).ret();
+  const Durations durations = function_named(profile_of_puppet(run.trace), "leaf").durations.value();
+  EXPECT_EQ(durations.p50, 0U);
+  EXPECT_EQ(durations.p90, 90U);
+  EXPECT_EQ(durations.p99, 99U);
+  EXPECT_EQ(durations.max, 100U);
+}
+
+TEST(Profile, ATailCallEndsOneFunctionAndCallsTheNext) {
+  Puppeteer run;
+  run.call(work_at).at(1100).tail_call(leaf_at).at(1400).ret().call(work_at).tail_call(leaf_at).ret();
+  const Summary summary = profile_of_puppet(run.trace);
+  EXPECT_EQ(function_named(summary, "work").inclusive, 100U);
+  EXPECT_EQ(function_named(summary, "leaf").inclusive, 300U);
+  EXPECT_EQ(function_named(summary, "leaf").calls, 2U);
+  EXPECT_EQ(function_named(summary, "leaf").tail_calls, 2U);
+  EXPECT_EQ(summary.max_call_depth, 2U);
+}
+
+TEST(Profile, TenThousandLongJumpsLeaveTheDepthBounded) {
+  Puppeteer run;
+  for (Tsc jump = 0; jump < 10'000; ++jump) run.call(work_at).call(leaf_at).at(1010 + 10 * jump).long_jump_to_main();
+  const Summary summary = profile_of_puppet(run.trace);
+  EXPECT_EQ(summary.max_call_depth, 3U);
+  EXPECT_EQ(function_named(summary, "work").skipped_calls, 10'000U);
+  EXPECT_EQ(function_named(summary, "work").durations->max, 10U);
+}
+
+TEST(Profile, NoCallIsMeasuredAcrossAnOverflow) {
+  Puppeteer run;
+  run.call(work_at).at(1100).call(leaf_at).ret();
+  run.trace.tsc(50'000).packet(ppt_ovf).fup(work_at + resumes);
+  run.at(50'010).ret();
+  const Summary summary = profile_of_puppet(run.trace);
+  const FunctionProfile work = function_named(summary, "work");
+  EXPECT_EQ(summary.overflows, 1U);
+  EXPECT_EQ(summary.errors, 0U);
+  EXPECT_EQ(work.cut_calls, 1U);
+  EXPECT_FALSE(work.durations);
+  EXPECT_EQ(work.inclusive, 110U);
+  Ledger ledger;
+  summary.add_warnings(ledger);
+  EXPECT_TRUE(ledger.has("trace-overflow"));
+}
+
+TEST(Profile, WithoutTimingThereAreCountsAndNoSpan) {
+  const Summary summary = profile_of_puppet(Puppeteer{0}.call(work_at).ret().trace);
+  EXPECT_EQ(function_named(summary, "work").calls, 1U);
+  EXPECT_FALSE(summary.span);
+}
+
+/// Thread 1 starts on CPU 1 and thread 2 on CPU 0; at time 2000 they change places.
+class SwappingThreads final : public Sideband {
+ public:
+  [[nodiscard]] Occupant occupant(std::uint32_t queue, Tsc tsc) const override {
+    if (tsc < 2000) return {queue == 1 ? 1 : 2, &memory_, 2000};
+    return {queue == 1 ? 2 : 1, &memory_};
+  }
+
+ private:
+  Memory memory_ = puppet_program();
+};
+
+TEST(Profile, FollowsThreadsFromOneCpuToAnother) {
+  Puppeteer first;
+  Puppeteer second{1050};
+  const TraceBuilder first_early = first.call(work_at).at(1500).move_on(2100);
+  const TraceBuilder second_early = second.call(leaf_at).at(1600).move_on(2200);
+  first.at(2500).ret().suspend();
+  second.at(2700).ret().suspend();
+  const SwappingThreads sideband;
+  const Trace trace{
+      .streams = {{0, {second_early.bytes(), first.trace.bytes()}}, {1, {first_early.bytes(), second.trace.bytes()}}},
+      .sideband = &sideband};
+
+  const Summary summary = profile_trace(trace, {.threads = 3});
+  EXPECT_EQ(function_named(summary, "work").durations->max, 1500U);
+  EXPECT_EQ(function_named(summary, "leaf").durations->max, 1650U);
+  EXPECT_EQ(profile_trace(trace, {.only_tid = 2}).functions.size(), 2U);
+}
+
+/// The slow way: every branch goes to the call stack, and none cancels.
+std::vector<FunctionTime> time_every_branch(const Simulation& run, FunctionTable& table) {
+  Slice slice;
+  const auto add = [&](Move move, Address target, Tsc tsc) {
+    move.place = table.place_of(run.memory, target);
+    slice.moves.push_back({move, move.kind == Move::Kind::gap ? 0 : tsc});
+  };
+  const Bytes bytes = run.trace.bytes();
+  PathCache cache{run.config};
+  for (Decoder decoder{run.config, split_stream(std::span{&bytes, 1}).front()}; !decoder.done();) {
+    const Batch batch = decoder.next(cache, run.memory);
+    for (const Step& step : batch.steps) {
+      for (const Run& part : step.path->runs) {
+        const bool stays =
+            (part.flags & (flag::call | flag::ret)) == 0 &&
+            table.place_of(run.memory, part.last).function == table.place_of(run.memory, step.target(part)).function;
+        add(stays ? Move{} : Move::of(part, step.target(part)), step.target(part), step.tsc);
+      }
+    }
+    for (const Event& event : batch.events) {
+      if (event.kind == Event::Kind::branch || Move::of(event).kind != Move::Kind::none)
+        add(Move::of(event), Move::target_of(event), event.tsc);
+    }
+  }
+  FunctionTimer timer;
+  timer.add(slice);
+  return timer.finish();
+}
+
+TEST(Profile, CancellingInTheWorkersChangesNoTime) {
+  for (unsigned seed = 0; seed < 32; seed += 2) {
+    const Simulation run = simulate(seed, Habits::of_seed(seed), 4000);
+    FunctionTable table;
+    const std::vector<FunctionTime> expected = time_every_branch(run, table);
+    const Summary summary =
+        profile_trace(trace_of(run.trace.bytes(), run.memory, run.config), {.threads = 3, .segment_size = 100});
+    std::uint64_t instructions = 0;
+    for (const FunctionProfile& function : summary.functions) {
+      const std::uint32_t id = table.place_of(run.memory, function.entry_offset).function;
+      EXPECT_EQ(function.inclusive, expected.at(id).inclusive) << seed;
+      EXPECT_EQ(function.exclusive, expected.at(id).exclusive) << seed;
+      instructions += function.instructions;
+    }
+    EXPECT_EQ(instructions, run.addresses.size());
+  }
+}
+
+/// Writes "+f" when function f opens ("?f" if inferred), and "-", "~" or "|" when it returns, is skipped or is cut.
+class FrameLog final : public FrameListener {
+ public:
+  std::string text;
+
+  void on_open(const Frame& frame, std::size_t /*depth*/) override {
+    text += fmt::format("{}{}", frame.inferred ? '?' : '+', frame.function);
+  }
+  void on_close(const Frame& frame, std::size_t /*depth*/, Tsc end, Closure closure) override {
+    EXPECT_GE(end, frame.start);
+    text += "-~|"[static_cast<int>(closure)];
+  }
+};
+
+std::string log_of(std::initializer_list<Move> moves) {
+  FrameLog log;
+  CallStack stack{log};
+  Tsc falling = 1000;
+  for (const Move& move : moves) stack.apply(move, --falling);
+  stack.cut(0);
+  return log.text;
+}
+
+TEST(CallStack, MatchesReturnsByAddressAndInfersWhatItDidNotSee) {
+  using enum Move::Kind;
+  EXPECT_EQ(log_of({{resume, {1}}, {call, {2, true}, 0x10}, {call, {3, true}, 0x20}, {ret, {1}, 0x10}}), "?1+2+3~-|");
+  EXPECT_EQ(log_of({{resume, {3}}, {ret, {2}, 0x20}, {ret, {1}, 0x10}}), "?3-?2-?1|");
+}
+
+TEST(CallStack, ARetpolineBecomesTheFunctionItLeadsTo) {
+  using enum Move::Kind;
+  EXPECT_EQ(
+      log_of({{resume, {1}}, {call, {9, true}, 0x10}, {call, {9}, 0x90}, {ret, {2, true}, 0x200}, {ret, {1}, 0x10}}),
+      "?1+9+9~~?2-|");
+}
+
+TEST(CallStack, ASignalHandlerNestsInTheFunctionItInterrupts) {
+  using enum Move::Kind;
+  EXPECT_EQ(log_of({{resume, {1}},
+                    {call, {2, true}, 0x10},
+                    {resume, {7, true}},
+                    {ret, {8, true}, 0x800},
+                    {resume, {2}},
+                    {ret, {1}, 0x10}}),
+            "?1+2?7-?8~-|");
+}
+
+}  // namespace
+}  // namespace hodo::pt::test
