@@ -93,7 +93,7 @@ Trailer EventList::trailer(const RecordView& record) const {
   return trailer;
 }
 
-Timestamp EventList::order_of_sample(Bytes body) const {
+Timestamp EventList::find_time(Bytes body) const {
   const Event* event = timed_ ? of_sample(body) : nullptr;
   if (event == nullptr || !event->has(PERF_SAMPLE_TIME)) return {};
   const auto time = slice(body, size_of_fields(event->attr.sample_type, fields_before_time), 8);

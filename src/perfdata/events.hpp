@@ -53,20 +53,22 @@ class EventList {
   /// Whether samples and other records all carry a time. If not, their order in the file is the only order.
   [[nodiscard]] bool timed() const { return timed_; }
   /// A sample's place in that order.
-  [[nodiscard]] Timestamp order_of_sample(Bytes body) const;
-  /// Where every sample's body has that time, or SIZE_MAX if there is no one place.
-  [[nodiscard]] std::size_t common_time_offset() const { return time_offset_; }
+  [[nodiscard]] Timestamp order_of_sample(Bytes body) const {
+    return body.size() >= 8 && time_offset_ <= body.size() - 8 ? load<Timestamp>(body.data() + time_offset_)
+                                                               : find_time(body);
+  }
 
  private:
   static constexpr std::size_t no_id = SIZE_MAX;
 
+  [[nodiscard]] Timestamp find_time(Bytes body) const;
   [[nodiscard]] const Event* at_offset(Bytes body, std::size_t offset) const;
 
   std::vector<Event> events_;
   absl::flat_hash_map<std::uint64_t, EventId> by_sample_id_;
   std::size_t id_offset_ = no_id;           ///< From the start of a sample's body.
   std::size_t id_offset_from_end_ = no_id;  ///< From the end of another record.
-  std::size_t time_offset_ = SIZE_MAX;
+  std::size_t time_offset_ = SIZE_MAX;      ///< In a sample's body, if all events agree.
   bool timed_ = false;
 };
 

@@ -43,7 +43,7 @@ class Indexer {
   /// The hot loop: all the samples in a row.
   void take_samples(std::size_t window_end) {
     const auto& events = container_.events;
-    const std::size_t time_offset = events.common_time_offset();
+
     const std::size_t end = std::min(window_end, chunk_.begin + chunk_size);
     std::size_t position = position_;
     std::uint64_t count = 0;
@@ -59,9 +59,7 @@ class Indexer {
         break;
       }
       const Bytes body{start + sizeof header, header.size - sizeof header};
-      const Timestamp time = body.size() >= 8 && time_offset <= body.size() - 8
-                                 ? load<Timestamp>(body.data() + time_offset)
-                                 : events.order_of_sample(body);
+      const Timestamp time = events.order_of_sample(body);
       earliest = std::min(earliest, time);
       latest = std::max(latest, time);
       late += time < settled_ && time != Timestamp{} ? 1 : 0;

@@ -40,6 +40,7 @@ class Recording {
   void for_each_sample(const Chunk& chunk, Visit visit) const {
     for (auto position = chunk.begin; position < chunk.end;) {
       const auto record = record_at(position);
+      __builtin_prefetch(record.body.data() + 2048);
       if (record.header.type == PERF_RECORD_SAMPLE) visit(record, position);
       position += record.header.size;
     }

@@ -72,6 +72,7 @@ void History::add_user_mapping(const perfdata::MmapRecord& map, Moment moment) {
 void History::add_kernel_mapping(const perfdata::MmapRecord& map, Moment moment) {
   Mapping mapping{map.start, end_of(map.start, map.size), FileOffset{raw(map.start)}};
   if (map.path.starts_with("[kernel.kallsyms")) {
+    if (mapping.start == mapping.end && raw(mapping.start) != 0) return;
     if (raw(mapping.end) == 0) mapping.end = RuntimeAddress{UINT64_MAX};  // The recorder was not shown addresses.
     mapping.module = &modules_.kernel(map);
     kernel_ = mapping;

@@ -32,10 +32,23 @@ bool is_thread_start(std::string_view name) {
          name.starts_with("__libc_start_main");
 }
 
+/// A recording that does not say which kernel it is of, as when it is cut short, may be of any.
+bool ends_as_mapped(const symbols::KernelSymbols& table, const Mapping& kernel) {
+  return std::ranges::any_of(std::array{"_etext", "_edata"}, [&](const char* name) {
+    const auto* end = table.symbol_named(name);
+    return end != nullptr && end->start == raw(kernel.end);
+  });
+}
+
 }  // namespace
 
-Names::Names(const perfdata::Header& header, const History& history, symbols::Library& library)
-    : header_{header}, history_{history}, library_{library}, slots_(history.modules().all().size()) {}
+Names::Names(const perfdata::Header& header, const History& history, symbols::Library& library,
+             const symbols::SearchOptions& search)
+    : header_{header},
+      history_{history},
+      library_{library},
+      kernel_was_named_{!search.kallsyms.empty() || !search.vmlinux.empty()},
+      slots_(history.modules().all().size()) {}
 
 const ModuleSource& Names::source(const Mapping& mapping) {
   Slot& slot = slots_[raw(mapping.module->id)];
@@ -70,12 +83,16 @@ ModuleSource Names::load(const Mapping& mapping) {
 
 ModuleSource Names::load_kernel(const Mapping& mapping) {
   const Mapping* kernel = history_.kernel_mapping();
-  const auto found = library_.kernel({kernel != nullptr ? kernel->module->build_id : BuildId{}, header_.os_release});
+  const BuildId build_id = kernel != nullptr ? kernel->module->build_id : BuildId{};
+  const auto found = library_.kernel({build_id, header_.os_release});
   if (found.table == nullptr) return {found.problem};
-  if (mapping.module->kind == Module::Kind::kernel) {
-    const auto& reference = history_.kernel_reference();
-    return {{}, found.table->vmlinux(), found.table, found.table->slide(reference.symbol, reference.address)};
+  const auto& reference = history_.kernel_reference();
+  const std::uint64_t kernel_slide = found.table->slide(reference.symbol, reference.address);
+  const bool identified = !build_id.empty() || !header_.os_release.empty() || kernel_was_named_;
+  if (!identified && (kernel == nullptr || kernel_slide != 0 || !ends_as_mapped(*found.table, *kernel))) {
+    return {symbols::Problem::missing};
   }
+  if (mapping.module->kind == Module::Kind::kernel) return {{}, found.table->vmlinux(), found.table, kernel_slide};
   const auto slide = found.table->module_slide(mapping.module->path, mapping.start, mapping.end - mapping.start);
   return slide ? ModuleSource{{}, nullptr, found.table, *slide} : ModuleSource{symbols::Problem::missing};
 }
@@ -107,13 +124,18 @@ const Function& Names::named(const Module& module, std::string_view stored_name,
 }
 
 const Function& Names::unresolved(const Module& module, FileOffset offset) {
-  std::string name = module.name;
+  const std::lock_guard lock{mutex_};
+  const Function*& known = by_place_[{module.id, offset}];
+  if (known != nullptr) return *known;
+  std::string name;
+  name.reserve(module.name.size() + 10);
+  name = module.name;
   if (module.kind != Module::Kind::unknown) {
     char digits[16];
     name.append("+0x").append(digits, std::to_chars(digits, digits + sizeof digits, raw(offset), 16).ptr);
   }
-  const std::lock_guard lock{mutex_};
-  return intern(module, std::move(name), Function::Kind::unresolved);
+  known = &add(module, std::move(name), Function::Kind::unresolved);
+  return *known;
 }
 
 const Function& Names::marker(std::string_view name) {
@@ -123,11 +145,15 @@ const Function& Names::marker(std::string_view name) {
 
 const Function& Names::intern(const Module& module, std::string name, Function::Kind kind) {
   if (const auto found = by_name_.find({module.id, name, kind}); found != by_name_.end()) return *found->second;
-  const bool starts_thread = kind == Function::Kind::symbol && is_thread_start(name);
-  const Function& function = functions_.emplace_back(
-      Function{id_at<FunctionId>(functions_.size()), kind, starts_thread, &module, std::move(name)});
+  const Function& function = add(module, std::move(name), kind);
   by_name_[{module.id, function.name, kind}] = &function;
   return function;
+}
+
+const Function& Names::add(const Module& module, std::string name, Function::Kind kind) {
+  const bool starts_thread = kind == Function::Kind::symbol && is_thread_start(name);
+  return functions_.emplace_back(
+      Function{id_at<FunctionId>(functions_.size()), kind, starts_thread, &module, std::move(name)});
 }
 
 const Function& Names::function(FunctionId id) const {

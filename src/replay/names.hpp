@@ -25,7 +25,8 @@ struct ModuleSource {
 /// Thread-safe; workers come here once for each distinct address.
 class Names {
  public:
-  Names(const perfdata::Header& header, const History& history, symbols::Library& library);
+  Names(const perfdata::Header& header, const History& history, symbols::Library& library,
+        const symbols::SearchOptions& search);
 
   [[nodiscard]] const ModuleSource& source(const Mapping& mapping);
   /// Null unless an address in it was resolved.
@@ -52,17 +53,20 @@ class Names {
 
   [[nodiscard]] ModuleSource load(const Mapping& mapping);
   [[nodiscard]] ModuleSource load_kernel(const Mapping& mapping);
+  const Function& add(const Module& module, std::string name, Function::Kind kind);
   const Function& intern(const Module& module, std::string name, Function::Kind kind);
 
   const perfdata::Header& header_;
   const History& history_;
   symbols::Library& library_;
+  bool kernel_was_named_;
   std::vector<Slot> slots_;
 
   mutable std::mutex mutex_;
   std::deque<Function> functions_;
   absl::flat_hash_map<std::tuple<ModuleId, std::string_view, Function::Kind>, const Function*> by_name_;
   absl::flat_hash_map<std::tuple<const char*, ModuleId, Function::Kind>, const Function*> by_stored_name_;
+  absl::flat_hash_map<std::pair<ModuleId, FileOffset>, const Function*> by_place_;
 };
 
 }  // namespace hodo::replay

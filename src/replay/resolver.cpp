@@ -32,24 +32,60 @@ const Location& Resolver::marker(std::string_view name) {
   return location;
 }
 
-const Location& Resolver::look_up(SpaceId space, bool kernel, RuntimeAddress address, Role role, Timestamp time) {
-  const Mapping* mapping = &recent_mapping_.mapping;
-  if (kernel || recent_mapping_.space != space || !mapping->contains(address)) {
-    mapping = kernel ? history_.find_in_kernel(space, address) : history_.find(space, address);
-    if (mapping == nullptr) return *unknown_;
-    if (!kernel) recent_mapping_ = {space, *mapping};
-  }
-  if (mapping->module->kind == Module::Kind::anonymous) return look_up_generated(*mapping, address, role, time);
-  if (role == Role::first_frame && !detail_.inlined) role = Role::leaf;
+const Mapping* Resolver::find_mapping(SpaceId space, bool kernel, RuntimeAddress address) {
+  if (kernel) return history_.find_in_kernel(space, address);
+  RecentMapping& recent = recent_mappings_[(raw(address) >> 25) * 0x9E3779B97F4A7C15 >> 60];
+  if (recent.space == space && recent.mapping.contains(address)) return &recent.mapping;
+  const Mapping* mapping = history_.find(space, address);
+  if (mapping != nullptr) recent = {space, *mapping};
+  return mapping;
+}
 
-  const FileOffset offset = mapping->offset_of(address);
-  const std::pair place{offset, raw(mapping->module->id) << 2 | raw(role)};
-  if (const auto found = locations_by_place_.find(place); found != locations_by_place_.end()) return *found->second;
+Resolver::Place Resolver::place_of(const Mapping& mapping, RuntimeAddress address, Role role) const {
+  if (role == Role::first_frame && !detail_.inlined) role = Role::leaf;
+  return {mapping.offset_of(address), raw(mapping.module->id) << 2 | raw(role)};
+}
+
+void Resolver::expect_unseen(SpaceId space, bool kernel, RuntimeAddress address, Role role) {
+  const Mapping* mapping = find_mapping(space, kernel, address);
+  if (mapping == nullptr) return;
+  expected_.push_back({place_of(*mapping, address, role), {address, nullptr, context_of(space, kernel, role)}});
+  locations_by_place_.prefetch(expected_.back().place);
+}
+
+void Resolver::fetch_expected() {
+  for (auto& [place, recent] : expected_) {
+    const auto found = locations_by_place_.find(place);
+    if (found == locations_by_place_.end()) continue;
+    recent.location = found->second;
+    __builtin_prefetch(recent.location);
+    recent_slot(recent.address, recent.context) = recent;
+  }
+  for (const auto& expected : expected_) {
+    if (expected.recent.location != nullptr) __builtin_prefetch(expected.recent.location->function);
+  }
+  expected_.clear();
+}
+
+const Location& Resolver::look_up(SpaceId space, bool kernel, RuntimeAddress address, Role role, Timestamp time) {
+  const Mapping* mapping = find_mapping(space, kernel, address);
+  if (mapping == nullptr) return *unknown_;
+  const bool generated = mapping->module->kind == Module::Kind::anonymous;
+  const Location& location =
+      generated ? look_up_generated(*mapping, address, role, time) : look_up_stored(*mapping, address, role);
+  const std::uint32_t context = context_of(space, kernel, role);
+  if (!generated || !location.depends_on_time) recent_slot(address, context) = {address, &location, context};
+  return location;
+}
+
+const Location& Resolver::look_up_stored(const Mapping& mapping, RuntimeAddress address, Role role) {
+  const Location*& known = locations_by_place_[place_of(mapping, address, role)];
+  if (known != nullptr) return *known;
   Location& location = new_location();
-  location.offset = offset;
+  location.offset = mapping.offset_of(address);
   location.is_return_address = role == Role::return_address;
-  describe(location, *mapping, role);
-  locations_by_place_.emplace(place, &location);
+  describe(location, mapping, role);
+  known = &location;
   return location;
 }
 

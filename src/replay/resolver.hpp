@@ -30,15 +30,23 @@ class Resolver {
     const bool kernel = cpu_mode == PERF_RECORD_MISC_KERNEL;
     if (!kernel && cpu_mode != PERF_RECORD_MISC_USER) return *unknown_;
     const SpaceId space = kernel ? thread.kernel_space : thread.space;
-    const std::uint32_t context = raw(space) << 3 | (kernel ? 4U : 0U) | raw(role);
-    Recent& recent =
-        recent_[(raw(address) + (std::uint64_t{context} << 20)) * 0x9E3779B97F4A7C15 >> (64 - recent_bits)];
+    const std::uint32_t context = context_of(space, kernel, role);
+    const Recent& recent = recent_slot(address, context);
     if (recent.address == address && recent.context == context) [[likely]]
       return *recent.location;
-    const Location& location = look_up(space, kernel, address, role, time);
-    if (!location.depends_on_time) recent = {address, &location, context};
-    return location;
+    return look_up(space, kernel, address, role, time);
   }
+
+  /// Says that `locate` is about to be asked this. The locations of a large program do not fit the CPU's caches, and
+  /// fetching a batch of them side by side takes little longer than fetching one.
+  void expect(const ThreadState& thread, unsigned cpu_mode, RuntimeAddress address, Role role) {
+    const bool kernel = cpu_mode == PERF_RECORD_MISC_KERNEL;
+    const SpaceId space = kernel ? thread.kernel_space : thread.space;
+    const std::uint32_t context = context_of(space, kernel, role);
+    const Recent& recent = recent_slot(address, context);
+    if (recent.address != address || recent.context != context) expect_unseen(space, kernel, address, role);
+  }
+  void fetch_expected();
 
   /// A frame that stands for no code.
   [[nodiscard]] const Location& marker(std::string_view name);
@@ -49,7 +57,7 @@ class Resolver {
   [[nodiscard]] const Detail& detail() const { return detail_; }
 
  private:
-  static constexpr unsigned recent_bits = 13;
+  static constexpr unsigned recent_bits = 12;
   struct Recent {
     RuntimeAddress address{};
     const Location* location = nullptr;
@@ -60,6 +68,23 @@ class Resolver {
     Mapping mapping;
   };
 
+  /// An offset, and the module and role.
+  using Place = std::pair<FileOffset, std::uint32_t>;
+  struct Expected {
+    Place place;
+    Recent recent;
+  };
+
+  static std::uint32_t context_of(SpaceId space, bool kernel, Role role) {
+    return raw(space) << 3 | (kernel ? 4U : 0U) | raw(role);
+  }
+  Recent& recent_slot(RuntimeAddress address, std::uint32_t context) {
+    return recent_[(raw(address) + (std::uint64_t{context} << 20)) * 0x9E3779B97F4A7C15 >> (64 - recent_bits)];
+  }
+  const Mapping* find_mapping(SpaceId space, bool kernel, RuntimeAddress address);
+  [[nodiscard]] Place place_of(const Mapping& mapping, RuntimeAddress address, Role role) const;
+  void expect_unseen(SpaceId space, bool kernel, RuntimeAddress address, Role role);
+  const Location& look_up_stored(const Mapping& mapping, RuntimeAddress address, Role role);
   const Location& look_up(SpaceId space, bool kernel, RuntimeAddress address, Role role, Timestamp time);
   const Location& look_up_generated(const Mapping& mapping, RuntimeAddress address, Role role, Timestamp time);
   void describe(Location& location, const Mapping& mapping, Role role);
@@ -72,9 +97,9 @@ class Resolver {
   Detail detail_;
   std::array<ThreadState, 64> threads_;
   std::vector<Recent> recent_;
-  RecentMapping recent_mapping_;
-  /// By offset, and by module and role.
-  absl::flat_hash_map<std::pair<FileOffset, std::uint32_t>, const Location*> locations_by_place_;
+  std::array<RecentMapping, 16> recent_mappings_;
+  std::vector<Expected> expected_;
+  absl::flat_hash_map<Place, const Location*> locations_by_place_;
   absl::flat_hash_map<std::tuple<const void*, RuntimeAddress, Role>, const Location*> generated_;
   absl::flat_hash_map<const symbols::Symbol*, const Function*> functions_;
   std::deque<Location> locations_;

@@ -4,13 +4,36 @@ namespace hodo::replay {
 
 SampleReader::SampleReader(const perfdata::Recording& recording, const History& history, Names& names,
                            const Detail& detail)
-    : events_{recording.events()}, resolver_{history, names, detail}, stacks_{resolver_, recording.header().arch} {
+    : recording_{recording},
+      events_{recording.events()},
+      resolver_{history, names, detail},
+      stacks_{resolver_, recording.header().arch} {
   sample_.fields = &fields_;
 }
 
 void SampleReader::reset(std::size_t event_count) {
   tally_ = {std::vector<Weight>(event_count), std::vector<Weight>(resolver_.history().modules().all().size())};
   last_values_.clear();
+}
+
+void SampleReader::look_ahead(std::span<const Moment> moments) {
+  for (const Moment moment : moments) {
+    const auto record = recording_.record_at(moment.position);
+    const Event* event = events_.of_sample(record.body);
+    if (event == nullptr || !event->has(PERF_SAMPLE_IP) || !event->has(PERF_SAMPLE_TID)) continue;
+    Cursor cursor{record.body};
+    cursor.skip(event->has(PERF_SAMPLE_IDENTIFIER) ? 8 : 0);
+    const auto ip = cursor.read<RuntimeAddress>();
+    const auto pid = cursor.read<Pid>();
+    const ThreadState& thread = resolver_.thread(pid, cursor.read<Tid>(), moment);
+    resolver_.expect(thread, record.cpu_mode(), ip,
+                     wants_stack(*event) ? Resolver::Role::first_frame : Resolver::Role::leaf);
+  }
+  resolver_.fetch_expected();
+}
+
+bool SampleReader::wants_stack(const Event& event) const {
+  return resolver_.detail().stacks && event.has(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
 }
 
 bool SampleReader::accept(const perfdata::RecordView& record) {
@@ -48,9 +71,7 @@ bool SampleReader::resolve(const perfdata::RecordView& record, std::uint64_t pos
   sample_.comm = thread.comm;
   sample_.comm_then = thread.comm_then;
 
-  const Detail& detail = resolver_.detail();
-  const bool with_stack = detail.stacks && event.has(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
-  sample_.stack = with_stack ? stacks_.build(fields_, thread, tally_) : std::span<const Frame>{};
+  sample_.stack = wants_stack(event) ? stacks_.build(fields_, thread, tally_) : std::span<const Frame>{};
   if (!sample_.stack.empty() && sample_.stack[0].address == fields_.ip &&
       sample_.stack[0].location->module().in_kernel() == (fields_.cpu_mode() == PERF_RECORD_MISC_KERNEL)) {
     sample_.leaf = sample_.stack[0];
@@ -58,7 +79,7 @@ bool SampleReader::resolve(const perfdata::RecordView& record, std::uint64_t pos
     sample_.leaf = {fields_.ip,
                     &resolver_.locate(thread, fields_.cpu_mode(), fields_.ip, Resolver::Role::leaf, fields_.time)};
   }
-  if (detail.branches) resolve_branches(thread);
+  if (resolver_.detail().branches) resolve_branches(thread);
   return true;
 }
 

@@ -9,8 +9,18 @@ class SampleReader {
  public:
   SampleReader(const perfdata::Recording& recording, const History& history, Names& names, const Detail& detail);
 
-  /// Calls `visit(sample)` for the samples of one record: none if it is bad, several if it has counter values. Records
-  /// with counter values must all come to one reader, in time order.
+  /// Calls `visit(sample)` for the samples of the records at these moments: none for a bad record, and several for one
+  /// with counter values. Records with counter values must all come to one reader, in time order.
+  template <class Visit>
+  void read(std::span<const Moment> moments, Visit visit) {
+    constexpr std::size_t batch_size = 64;
+    for (; !moments.empty(); moments = moments.subspan(std::min(batch_size, moments.size()))) {
+      const auto batch = moments.first(std::min(batch_size, moments.size()));
+      look_ahead(batch);
+      for (const Moment moment : batch) read(recording_.record_at(moment.position), moment.position, visit);
+    }
+  }
+
   template <class Visit>
   void read(const perfdata::RecordView& record, std::uint64_t position, Visit visit) {
     if (!resolve(record, position)) return;
@@ -44,11 +54,14 @@ class SampleReader {
   [[nodiscard]] Tally& tally() { return tally_; }
 
  private:
+  void look_ahead(std::span<const Moment> moments);
   bool resolve(const perfdata::RecordView& record, std::uint64_t position);
+  [[nodiscard]] bool wants_stack(const Event& event) const;
   bool accept(const perfdata::RecordView& record);
   void resolve_branches(const ThreadState& thread);
   bool read_counters();
 
+  const perfdata::Recording& recording_;
   const perfdata::EventList& events_;
   Resolver resolver_;
   StackBuilder stacks_;

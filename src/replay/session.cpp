@@ -27,7 +27,7 @@ Session::Session(perfdata::Recording recording, Options options)
     : recording_{std::move(recording)},
       options_{with_library(std::move(options), recording_)},
       history_{recording_},
-      names_{recording_.header(), history_, *options_.library},
+      names_{recording_.header(), history_, *options_.library, options_.search},
       readers_(options_.threads) {
   for (const Event& event : recording_.events().all()) events_.push_back(&event);
   const Mapping* kernel = history_.kernel_mapping();
@@ -89,24 +89,24 @@ void Session::read_in_parallel(std::span<SampleSink* const> sinks) {
   const auto& chunks = recording_.index().chunks;
   Progress progress{"Reading", chunks.size(), options_.progress};
   // The kernel takes long to print its symbols. Meanwhile its samples are put aside, and the others go ahead.
-  std::vector<std::vector<std::uint64_t>> put_aside(chunks.size());
+  std::vector<std::vector<Moment>> put_aside(chunks.size());
+  std::vector<std::vector<Moment>> due(workers());
   const auto read_chunk = [&](unsigned worker, std::size_t index, bool second_round) {
     if (second_round && put_aside[index].empty()) return;
-    SampleReader& own = reader(worker);
-    const auto deliver = [sink = sinks[worker]](const Sample& sample) { sink->add(sample); };
     const auto bytes = recording_.data().subspan(chunks[index].begin, chunks[index].end - chunks[index].begin);
     recording_.will_read(bytes);
-    if (second_round) {
-      for (const auto position : put_aside[index]) own.read(recording_.record_at(position), position, deliver);
-    } else {
+    auto moments = std::move(second_round ? put_aside[index] : due[worker]);
+    if (!second_round) {
       const bool kernel_must_wait = kernel_loading_;
+      moments.clear();
       recording_.for_each_sample(chunks[index], [&](const perfdata::RecordView& record, std::uint64_t position) {
-        if (kernel_must_wait && record.cpu_mode() == PERF_RECORD_MISC_KERNEL)
-          return put_aside[index].push_back(position);
-        own.read(record, position, deliver);
+        const bool waits = kernel_must_wait && record.cpu_mode() == PERF_RECORD_MISC_KERNEL;
+        (waits ? put_aside[index] : moments).push_back({recording_.events().order_of_sample(record.body), position});
       });
       progress.advance(1);
     }
+    reader(worker).read(moments, [sink = sinks[worker]](const Sample& sample) { sink->add(sample); });
+    due[worker] = std::move(moments);
     recording_.have_read(bytes);
   };
   for (const bool second_round : {false, true}) {
@@ -120,9 +120,7 @@ void Session::read_in_order(SampleSink& sink) {
   SampleReader& own = reader(0);
   perfdata::TimeOrder order{recording_};
   for (auto wave = order.next_wave(); !wave.empty(); wave = order.next_wave()) {
-    for (const Moment moment : wave) {
-      own.read(recording_.record_at(moment.position), moment.position, [&](const Sample& sample) { sink.add(sample); });
-    }
+    own.read(wave, [&](const Sample& sample) { sink.add(sample); });
     progress.advance(wave.size());
   }
 }
@@ -133,17 +131,14 @@ void Session::print_samples(std::span<SamplePrinter* const> printers,
   const std::uint64_t samples = recording_.index().count(PERF_RECORD_SAMPLE);
   Progress progress{"Printing", samples, options_.progress};
   // A batch's text should fit the CPU's cache.
-  constexpr std::uint64_t record_bytes_a_batch = 24 << 10;
+  constexpr std::uint64_t record_bytes_a_batch = 12 << 10;
   const std::size_t batch =
       std::max<std::uint64_t>(16, record_bytes_a_batch * samples / (recording_.data().size() + 1));
   perfdata::TimeOrder order{recording_};
   for (auto wave = order.next_wave(); !wave.empty(); wave = order.next_wave()) {
     const auto print_batch = [&](unsigned worker, std::size_t index, TextBuffer& out) {
-      SampleReader& own = reader(worker);
-      for (const Moment moment : wave.subspan(index * batch, std::min(batch, wave.size() - index * batch))) {
-        own.read(recording_.record_at(moment.position), moment.position,
-                 [&](const Sample& sample) { printers[worker]->print(sample, out); });
-      }
+      reader(worker).read(wave.subspan(index * batch, std::min(batch, wave.size() - index * batch)),
+                          [&](const Sample& sample) { printers[worker]->print(sample, out); });
     };
     parallel_text(has_counter_values() ? 1 : workers(), (wave.size() + batch - 1) / batch, print_batch, consume);
     progress.advance(wave.size());
