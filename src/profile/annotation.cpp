@@ -64,7 +64,11 @@ Error no_such_function(const std::vector<SampledFunction>& functions, const std:
   if (functions.empty())
     return {"nothing to annotate", "no sample fell in a function with a name", "'hodo check' tells why"};
   std::set<std::string> distinct;
-  for (const auto& sampled : functions) distinct.insert(symbols::bare_name(sampled.function->name));
+  const bool is_qualified = name.find("::") != std::string::npos;
+  for (const auto& sampled : functions) {
+    const auto bare = symbols::bare_name(sampled.function->name);
+    distinct.insert(is_qualified ? bare : bare.substr(bare.rfind(':') + 1));
+  }
   const auto close = closest_names(name, std::vector(distinct.begin(), distinct.end()));
   return {fmt::format("cannot annotate '{}'", name), "no sample fell in a function of that name",
           close.empty() ? "'hodo report' lists the functions; for one that was inlined, name its caller"
