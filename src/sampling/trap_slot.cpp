@@ -8,7 +8,6 @@
 #include <atomic>
 #include <cerrno>
 #include <mutex>
-#include <utility>
 
 #include "base/bytes.hpp"
 #include "base/error.hpp"
@@ -65,8 +64,9 @@ void install_trap_handler() {
   const std::lock_guard lock{mutex};
   struct sigaction action{};
   ::sigaction(SIGTRAP, nullptr, &action);
-  if (action.sa_sigaction == on_trap_signal) return;
-  program_trap_action = std::exchange(action, {});
+  // Ours is set again even if it is there: a program that put it back with signal() has dropped its flags.
+  if (action.sa_sigaction != on_trap_signal) program_trap_action = action;
+  action = {};
   action.sa_sigaction = on_trap_signal;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
   ::sigaction(SIGTRAP, &action, nullptr);

@@ -171,6 +171,7 @@ TEST_F(SamplerSets, SwitchAfterOverflowsWithoutLosingAnEvent) {
   const auto& [first, second] = std::tie(summary.sets[0], summary.sets[1]);
   EXPECT_EQ((Numbers{first.activations, second.activations}), (Numbers{3, 2}));
   EXPECT_EQ((Numbers{first.counters[0].count, second.counters[0].count}), (Numbers{800, 200}));
+  ASSERT_GT(second.time_ns, 0U);
   EXPECT_EQ(second.counters[0].scaled, 200 * (first.time_ns + second.time_ns) / second.time_ns);
   EXPECT_TRUE(warns_of(summary, "partial-set"));
 }
