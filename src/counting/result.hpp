@@ -72,17 +72,10 @@ struct Region {
 
 /// A metric's recipe, saved so that `hodo merge` can evaluate it on summed counts.
 struct MetricRecipe {
-  /// A variable of the formula is the count of `event` in the same group, a `constant`, or with neither the time.
-  struct Operand {
-    std::string variable;
-    std::string event;
-    std::optional<double> constant;
-    double factor = 1;  ///< Applied to the count or to the seconds.
-  };
   std::string name;
   std::string group;
-  std::string formula;
-  std::vector<Operand> operands;
+  std::string formula;  ///< Over `time` and the events of the same group.
+  bool is_share = false;
 };
 
 /// The ranks that `hodo merge` joined, and those it could not.
@@ -100,6 +93,7 @@ struct MergeSummary {
 
 struct StatResult {
   std::vector<std::string> command;
+  std::string cgroup;
   std::string target;      ///< What was measured, for people: "'make -j8'", "process 1234", "CPUs 0-3".
   bool host_wide = false;  ///< The counts cover whole CPUs or a cgroup, so ranks on one host saw the same.
   JobPlace place;
@@ -108,6 +102,7 @@ struct StatResult {
   std::vector<Spread> elapsed_spreads;
   std::optional<std::uint64_t> user_ns;
   std::optional<std::uint64_t> system_ns;
+  std::optional<std::uint64_t> max_resident_bytes;
 
   Values values;
   std::vector<Row> rows;

@@ -143,12 +143,8 @@ Region read_region(const JsonValue& json) {
 }
 
 MetricRecipe read_recipe(const JsonValue& json) {
-  const auto read_operand = [](const JsonValue& operand) {
-    return MetricRecipe::Operand{required_text(operand, "variable"), operand["event"].text(),
-                                 operand["constant"].to_double(), operand["factor"].to_double().value_or(1)};
-  };
   return {required_text(json, "name"), json["group"].text(), required_text(json, "formula"),
-          read_list(json, "operands", read_operand)};
+          json["is_share"].to_bool().value_or(false)};
 }
 
 MergeSummary read_merge_summary(const JsonValue& json) {
@@ -167,7 +163,8 @@ StatResult read_whole_result(const JsonValue& json) {
   if (*version > json_format_version) throw Malformed{fmt::format("its format, {}, is newer than ours", *version)};
 
   StatResult result{.command = read_list(json, "command", read_text),
-                    .target = json["target"].text(),
+                    .cgroup = json["cgroup"].text(),
+.target = json["target"].text(),
                     .host_wide = json["host_wide"].to_bool().value_or(false),
                     .place = {json["host"].text(), optional_whole(json, "rank"), optional_whole(json, "local_rank"),
                               optional_whole(json, "job_size")},
@@ -176,6 +173,7 @@ StatResult read_whole_result(const JsonValue& json) {
                     .elapsed_spreads = read_spreads(json, "elapsed_"),
                     .user_ns = optional_whole(json, "user_ns"),
                     .system_ns = optional_whole(json, "system_ns"),
+.max_resident_bytes = optional_whole(json, "max_resident_bytes"),
                     .values = read_values(json),
                     .rows = read_list(json, "rows", read_row),
                     .intervals = read_list(json, "intervals", read_interval),

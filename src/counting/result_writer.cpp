@@ -118,12 +118,7 @@ void write_region(JsonWriter& json, const Region& region) {
 
 void write_recipe(JsonWriter& json, const MetricRecipe& recipe) {
   json.field("name", recipe.name).field("group", recipe.group).field("formula", recipe.formula);
-  write_objects(json, "operands", recipe.operands, [](JsonWriter& into, const MetricRecipe::Operand& operand) {
-    into.field("variable", operand.variable);
-    write_text_if_any(into, "event", operand.event);
-    if (operand.constant) into.field("constant", operand.constant);
-    if (operand.factor != 1) into.field("factor", operand.factor);
-  });
+  json.field("is_share", recipe.is_share);
 }
 
 void write_merge_summary(JsonWriter& json, const MergeSummary& merged) {
@@ -137,12 +132,14 @@ void write_merge_summary(JsonWriter& json, const MergeSummary& merged) {
 
 void write_origin(JsonWriter& json, const StatResult& result) {
   write_list(json, "command", result.command);
+  write_text_if_any(json, "cgroup", result.cgroup);
   json.field("target", result.target).field("host_wide", result.host_wide).field("host", result.place.host);
   if (result.place.rank) json.field("rank", result.place.rank).field("local_rank", result.place.local_rank);
   if (result.place.size) json.field("job_size", result.place.size);
   json.field("exit_status", result.exit_status).field("elapsed_ns", result.elapsed_ns);
   write_spreads(json, result.elapsed_spreads, "elapsed_");
   json.field("user_ns", result.user_ns).field("system_ns", result.system_ns);
+  json.field("max_resident_bytes", result.max_resident_bytes);
 }
 
 }  // namespace

@@ -1,0 +1,214 @@
+#include "counting/collector.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <set>
+
+#include "kernel/counter_page.hpp"
+
+namespace hodo::counting {
+namespace {
+
+bool belongs_at(const Source& source, const Place& place) {
+  if ((source.resource == Resource::socket) != place.socket_wide) return false;
+  return place.target.cpu < 0 || source.cpus.empty() ||
+         std::find(source.cpus.begin(), source.cpus.end(), place.target.cpu) != source.cpus.end();
+}
+
+/// These happen in the kernel, so in user mode they would open and read a false 0.
+bool happens_only_in_kernel(const perf_event_attr& attr) {
+  if (attr.type != PERF_TYPE_SOFTWARE) return attr.type == PERF_TYPE_TRACEPOINT;
+  return attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES || attr.config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+         attr.config == PERF_COUNT_SW_CGROUP_SWITCHES;
+}
+
+}  // namespace
+
+Collector::Collector(const EventSet& set, const Plan& plan, std::vector<Place> places, const Driver& driver,
+                     OpenOptions options)
+    : set_{set},
+      plan_{plan},
+      driver_{driver},
+      options_{options},
+      places_{std::move(places)},
+      groups_(places_.size() * plan.groups.size()),
+      outcomes_(plan.slots.size()),
+      totals_{places_.size(), plan.slots.size()},
+      scratch_(plan.slots.size()) {
+  for (std::size_t place = 0; place < places_.size(); ++place) {
+    for (std::size_t group = 0; group < plan.groups.size(); ++group) open_group(place, group);
+  }
+}
+
+perf_event_attr Collector::attr_for(std::size_t slot, const Place& place, bool leads) const {
+  const Source& source = plan_.slots[slot].source;
+  const bool follows_thread = place.target.tid >= 0;
+  perf_event_attr attr = source.attr;
+  attr.sample_period = 0;
+  attr.freq = attr.precise_ip = 0;
+  attr.read_format = kernel::read_with_times | (options_.report_exits ? 0U : unsigned{PERF_FORMAT_GROUP});
+  attr.disabled = leads;
+  attr.inherit = options_.inherit && follows_thread;
+  attr.inherit_stat = options_.report_exits && follows_thread;
+  if (!leads) attr.pinned = attr.exclusive = 0;
+  if (outcomes_[slot].user_only) attr.exclude_kernel = attr.exclude_hv = 1;
+  if (options_.user_reads && source.resource == Resource::core) kernel::request_user_reads(attr);
+  return attr;
+}
+
+void Collector::open_group(std::size_t place, std::size_t index) {
+  const PlannedGroup& planned = plan_.groups[index];
+  const std::size_t first = planned.first_slot;
+  if (planned.borrows_from) {
+    const std::size_t lender = plan_.groups[*planned.borrows_from].first_slot;
+    totals_.at(place)[first].open = totals_.at(place)[lender].open;
+    outcomes_[first] = outcomes_[lender];
+    return;
+  }
+  OpenGroup& group = group_at(place, index);
+  for (std::size_t slot = first; slot < first + planned.size; ++slot) {
+    if (slot != plan_.clock_slot && !belongs_at(plan_.slots[slot].source, places_[place])) continue;
+    if (!group.counters) group.counters = driver_.make_group(places_[place].target);
+    if (!open_slot(group, slot, places_[place])) continue;
+    group.slots.push_back(slot);
+    outcomes_[slot].opened = totals_.at(place)[slot].open = true;
+  }
+  group.latest.resize(group.slots.size());
+}
+
+bool Collector::open_slot(OpenGroup& group, std::size_t slot, const Place& place) {
+  const bool leads = group.slots.empty();
+  const auto attempt = [&] {
+    perf_event_attr attr = attr_for(slot, place, leads);
+    attr.enable_on_exec =
+        options_.start_on_exec && leads && place.target.tid >= 0 && is_due(plan_.groups[plan_.slots[slot].group]);
+    return group.counters->add(attr);
+  };
+  int error = attempt();
+  const perf_event_attr& wanted = plan_.slots[slot].source.attr;
+  const auto event = plan_.slots[slot].event;
+  if (!outcomes_[slot].opened && place.target.tid >= 0 && kernel::may_work_in_user_mode(error, wanted) &&
+      !happens_only_in_kernel(wanted) && !(event && set_.events[*event].modes_chosen)) {
+    outcomes_[slot].user_only = true;
+    error = attempt();
+  }
+  // A thread that has just ended is no failure of the event.
+  if (error != 0 && error != ESRCH) note_failure(slot, error, place, !leads);
+  return error == 0;
+}
+
+void Collector::note_failure(std::size_t slot, int error, const Place& place, bool in_company) {
+  const bool out_of_descriptors = error == EMFILE || error == ENFILE;
+  auto& failure = outcomes_[slot].failure;
+  if (failure && !out_of_descriptors) return;
+  if (!host_) host_ = driver_.host();
+  const perf_event_attr attr = attr_for(slot, place, true);
+  failure = kernel::explain_open_failure(error, attr, place.target, *host_);
+  if (out_of_descriptors) throw failure->to_error(set_.events[plan_.slots[slot].event.value_or(0)].name);
+
+  const bool crowded_out = in_company && error == EINVAL && driver_.make_group(place.target)->add(attr) == 0;
+  if (crowded_out) {
+    failure = {kernel::FailureKind::no_slot, "its group needs more counters than the PMU has",
+               "write a smaller group, or leave out the braces"};
+  } else if (failure->kind == kernel::FailureKind::paranoid && place.target.tid >= 0 && happens_only_in_kernel(attr)) {
+    failure->remedy = "run 'sudo sysctl kernel.perf_event_paranoid=1'; it happens only in the kernel";
+  }
+}
+
+void Collector::switch_group(std::size_t place, std::size_t index, bool on) {
+  const PlannedGroup& planned = plan_.groups[index];
+  OpenGroup& group = group_at(place, planned.borrows_from.value_or(index));
+  if (group.latest.empty()) return;
+  const bool takes_over_register = on && planned.turn && group.slots != SlotList{planned.first_slot} &&
+                                   plan_.slots[planned.first_slot].source.resource == Resource::breakpoint;
+  if (takes_over_register) {
+    collect(group, place);
+    // The kernel clears enable_on_exec at exec, and then insists that all but the address stays the same.
+    const bool moved = group.counters->move_breakpoint(attr_for(planned.first_slot, places_[place], true));
+    if (!moved) return;
+    group.slots = {planned.first_slot};
+  }
+  group.counters->set_enabled(on);
+}
+
+void Collector::start() {
+  const bool first_start = std::exchange(options_.start_on_exec, false);
+  for (std::size_t place = 0; place < places_.size(); ++place) {
+    if (first_start && places_[place].target.tid >= 0) continue;
+    // Backwards, so that the clock, which is last, covers the others.
+    for (std::size_t group = plan_.groups.size(); group-- > 0;) {
+      if (is_due(plan_.groups[group])) switch_group(place, group, true);
+    }
+  }
+}
+
+void Collector::stop() {
+  for (std::size_t place = 0; place < places_.size(); ++place) {
+    for (std::size_t group = 0; group < plan_.groups.size(); ++group) {
+      if (is_due(plan_.groups[group])) switch_group(place, group, false);
+    }
+  }
+}
+
+void Collector::next_turn() {
+  if (plan_.turns == 1) return;
+  const std::size_t earlier = std::exchange(turn_, (turn_ + 1) % plan_.turns);
+  has_rotated_ = true;
+  for (std::size_t place = 0; place < places_.size(); ++place) {
+    for (const auto& [turn, on] : {std::pair{earlier, false}, std::pair{turn_, true}}) {
+      for (std::size_t group = 0; group < plan_.groups.size(); ++group) {
+        if (plan_.groups[group].turn == turn) switch_group(place, group, on);
+      }
+    }
+  }
+}
+
+void Collector::collect(OpenGroup& group, std::size_t place) {
+  const auto readings = std::span{scratch_}.first(group.slots.size());
+  const bool in_action = group.counters->read(readings);
+  for (std::size_t i = 0; i < readings.size(); ++i) {
+    Cell& cell = totals_.at(place)[group.slots[i]];
+    if (!in_action) {
+      // A pinned event that lost its counter has no times. It must not look complete.
+      ++cell.time_enabled_ns;
+      continue;
+    }
+    cell.value += readings[i].value - group.latest[i].value;
+    cell.time_enabled_ns += readings[i].time_enabled_ns - group.latest[i].time_enabled_ns;
+    cell.time_running_ns += readings[i].time_running_ns - group.latest[i].time_running_ns;
+    group.latest[i] = readings[i];
+  }
+}
+
+const Snapshot& Collector::read() {
+  for (std::size_t i = 0; i < groups_.size(); ++i) {
+    if (!groups_[i].slots.empty()) collect(groups_[i], i / plan_.groups.size());
+  }
+  return totals_;
+}
+
+const kernel::EventFd* Collector::descriptor(std::size_t place, std::size_t slot) const {
+  const OpenGroup& group = groups_[place * plan_.groups.size() + plan_.slots[slot].group];
+  const auto member = static_cast<std::size_t>(std::find(group.slots.begin(), group.slots.end(), slot) - group.slots.begin());
+  if (member == group.slots.size() || group.counters->descriptors().empty()) return nullptr;
+  return &group.counters->descriptors()[member];
+}
+
+std::vector<Place> socket_places(const Plan& plan, std::span<const int> cpus, const Driver& driver) {
+  std::set<int> readers;
+  for (const Slot& slot : plan.slots) {
+    if (slot.source.resource == Resource::socket) readers.insert(slot.source.cpus.begin(), slot.source.cpus.end());
+  }
+  if (readers.empty()) return {};
+  std::set<int> sockets;
+  for (const int cpu : cpus) sockets.insert(driver.locate(cpu).socket);
+  std::vector<Place> places;
+  for (const int cpu : readers) {
+    if (cpus.empty() || sockets.contains(driver.locate(cpu).socket)) {
+      places.push_back({kernel::Target::whole_cpu(cpu), true});
+    }
+  }
+  return places;
+}
+
+}  // namespace hodo::counting

@@ -1,0 +1,92 @@
+// Opens a plan's groups on threads or CPUs, switches them, and reads them.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "counting/driver.hpp"
+#include "counting/plan.hpp"
+#include "counting/snapshot.hpp"
+
+namespace hodo::counting {
+
+/// Somewhere that counters are opened.
+struct Place {
+  kernel::Target target;
+  bool socket_wide = false;  ///< It has the socket PMUs whose mask names its CPU, and no others.
+};
+
+/// What became of a slot when it was opened.
+struct SlotOutcome {
+  bool opened = false;  ///< Somewhere.
+  bool user_only = false;
+  std::optional<kernel::OpenFailure> failure;  ///< The first, anywhere.
+};
+
+struct OpenOptions {
+  bool inherit = false;       ///< Threads and processes started later count too.
+  bool start_on_exec = false;  ///< Thread places start by themselves, when their held child runs its program.
+  bool report_exits = false;  ///< Each inheriting thread's counts go to a ring when it ends; see ThreadExits.
+  bool user_reads = false;
+};
+
+/// The plan's groups at every place. A refused event costs only itself; running out of descriptors throws.
+class Collector {
+ public:
+  /// `set`, `plan` and `driver` must outlive it.
+  Collector(const EventSet& set, const Plan& plan, std::vector<Place> places, const Driver& driver,
+            OpenOptions options);
+
+  void start();
+  void stop();
+  /// Takes this turn's groups off the counters and puts the next turn's on.
+  void next_turn();
+  [[nodiscard]] std::size_t turn() const { return turn_; }
+  [[nodiscard]] bool has_rotated() const { return has_rotated_; }
+
+  /// The totals since opening: one system call for each group and place.
+  const Snapshot& read();
+
+  [[nodiscard]] const std::vector<Place>& places() const { return places_; }
+  [[nodiscard]] const std::vector<SlotOutcome>& outcomes() const { return outcomes_; }
+  /// Null if the slot is not open there, or uses another's register.
+  [[nodiscard]] const kernel::EventFd* descriptor(std::size_t place, std::size_t slot) const;
+
+ private:
+  struct OpenGroup {
+    std::unique_ptr<CounterGroup> counters;
+    SlotList slots;                        ///< Where its members' counts go now; empty if nowhere.
+    std::vector<kernel::Reading> latest;  ///< What has been credited to slots so far.
+  };
+
+  [[nodiscard]] OpenGroup& group_at(std::size_t place, std::size_t group) {
+    return groups_[place * plan_.groups.size() + group];
+  }
+  [[nodiscard]] perf_event_attr attr_for(std::size_t slot, const Place& place, bool leads) const;
+  void open_group(std::size_t place, std::size_t group);
+  bool open_slot(OpenGroup& group, std::size_t slot, const Place& place);
+  void note_failure(std::size_t slot, int error, const Place& place, bool in_company);
+  void switch_group(std::size_t place, std::size_t group, bool on);
+  void collect(OpenGroup& group, std::size_t place);
+  [[nodiscard]] bool is_due(const PlannedGroup& group) const { return group.turn.value_or(turn_) == turn_; }
+
+  const EventSet& set_;
+  const Plan& plan_;
+  const Driver& driver_;
+  OpenOptions options_;
+  std::vector<Place> places_;
+  std::vector<OpenGroup> groups_;
+  std::vector<SlotOutcome> outcomes_;
+  std::optional<kernel::HostFacts> host_;
+  Snapshot totals_;
+  std::vector<kernel::Reading> scratch_;
+  std::size_t turn_ = 0;
+  bool has_rotated_ = false;
+};
+
+/// A place for each CPU in the masks of the plan's socket PMUs, on the sockets of `cpus` (empty: all sockets).
+[[nodiscard]] std::vector<Place> socket_places(const Plan& plan, std::span<const int> cpus, const Driver& driver);
+
+}  // namespace hodo::counting

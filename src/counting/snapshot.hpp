@@ -1,0 +1,40 @@
+// The readings of all counters at one moment, or their change between two.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace hodo::counting {
+
+/// One slot at one place.
+struct Cell {
+  std::uint64_t value = 0;
+  std::uint64_t time_enabled_ns = 0;
+  std::uint64_t time_running_ns = 0;
+  bool open = false;
+};
+
+/// A cell for each place and slot.
+class Snapshot {
+ public:
+  Snapshot() = default;
+  Snapshot(std::size_t places, std::size_t slots) : slots_{slots}, cells_(places * slots) {}
+
+  [[nodiscard]] std::span<Cell> at(std::size_t place) { return std::span{cells_}.subspan(place * slots_, slots_); }
+  [[nodiscard]] std::span<const Cell> at(std::size_t place) const {
+    return std::span{cells_}.subspan(place * slots_, slots_);
+  }
+  void add_place(std::span<const Cell> cells) { cells_.insert(cells_.end(), cells.begin(), cells.end()); }
+  /// What happened since `earlier`, an empty snapshot or one of the same shape.
+  [[nodiscard]] Snapshot since(const Snapshot& earlier) const;
+  Snapshot& operator+=(const Snapshot& other);
+  /// Turns a sum of `count` snapshots into their mean.
+  void divide(std::uint64_t count);
+
+ private:
+  std::size_t slots_ = 0;
+  std::vector<Cell> cells_;
+};
+
+}  // namespace hodo::counting

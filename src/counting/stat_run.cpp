@@ -1,0 +1,125 @@
+#include "counting/stat_run.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "counting/trial.hpp"
+
+namespace hodo::counting {
+namespace {
+
+Readings readings_of(const Harvest& harvest) {
+  return {harvest.totals, harvest.totals, harvest.places, harvest.outcomes, harvest.rotated};
+}
+
+Values totals_of(const TrialSetup& setup, const Harvest& harvest) {
+  return tally(setup.set, setup.plan, readings_of(harvest), select_all(harvest.real_places), harvest.times);
+}
+
+void add_run(Harvest& sum, const Harvest& run) {
+  sum.totals += run.totals;
+  sum.rotated |= run.rotated;
+  sum.times.elapsed_ns += run.times.elapsed_ns;
+  if (run.times.user_ns) *sum.times.user_ns += *run.times.user_ns;
+  if (run.times.system_ns) *sum.times.system_ns += *run.times.system_ns;
+  if (sum.exit && sum.exit->shell_code() == 0) sum.exit = run.exit;
+}
+
+void divide_into_mean(Harvest& sum, std::uint64_t runs) {
+  sum.totals.divide(runs);
+  sum.times.elapsed_ns /= runs;
+  if (sum.times.user_ns) *sum.times.user_ns /= runs;
+  if (sum.times.system_ns) *sum.times.system_ns /= runs;
+}
+
+/// The mean of the runs, each of which is also added to `result`. An interrupted run counts only if it is the first.
+Harvest run_repeatedly(const TrialSetup& setup, StatResult& result) {
+  std::optional<Harvest> sum;
+  for (bool interrupted = false; !interrupted && result.runs.size() < setup.request.repeats;) {
+    Harvest run = run_trial(setup, result.ledger);
+    interrupted = run.interrupted;
+    if (interrupted && sum) {
+      sum->exit = run.exit;
+      break;
+    }
+    result.runs.push_back({run.times.elapsed_ns, totals_of(setup, run)});
+    if (sum) {
+      add_run(*sum, run);
+    } else {
+      sum = std::move(run);
+    }
+  }
+  if (result.runs.size() < setup.request.repeats) {
+    result.ledger.add({"interrupted", fmt::format("only {} of {} runs were made", result.runs.size(), setup.request.repeats), ""});
+  }
+  divide_into_mean(*sum, result.runs.size());
+  return std::move(*sum);
+}
+
+void add_run_spreads(StatResult& result) {
+  for (std::size_t run = 0; run < result.runs.size(); ++run) {
+    const Values& values = result.runs[run].values;
+    add_to_spread(result.elapsed_spreads, Over::runs, static_cast<double>(result.runs[run].elapsed_ns), run);
+    for (std::size_t i = 0; i < values.counts.size(); ++i) {
+      add_to_spread(result.values.counts[i].spreads, Over::runs, values.counts[i].value(), run);
+    }
+    for (std::size_t i = 0; i < values.metrics.size(); ++i) {
+      add_to_spread(result.values.metrics[i].spreads, Over::runs, values.metrics[i].value, run);
+    }
+  }
+}
+
+void note_exit(StatResult& result, const Subject& subject, const kernel::ExitStatus& exit) {
+  result.exit_status = exit.shell_code();
+  if (subject.is_command()) result.max_resident_bytes = exit.max_resident_bytes;
+  if (exit.signal == 0) return;
+  result.ledger.add({"command-signalled", fmt::format("the command was ended by signal {} ({})", exit.signal, ::strsignal(exit.signal)),
+                     "the counts cover it up to then"});
+}
+
+StatResult empty_result(const EventSet& set, const StatRequest& request) {
+  StatResult result{.command = request.subject.command,
+                    .cgroup = request.subject.cgroup,
+                    .target = request.subject.description(),
+                    .host_wide = request.subject.is_host_wide(),
+                    .place = request.place,
+                    .ledger = set.ledger};
+  for (const auto& [metric, group, operands] : set.metrics) {
+    result.recipes.push_back({metric.name, group, metric.formula.text(), metric.is_share});
+  }
+  return result;
+}
+
+}  // namespace
+
+StatResult run_stat(const EventSet& set, const StatRequest& wanted, const Driver& driver) {
+  StatResult result = empty_result(set, wanted);
+  kernel::SignalWatch signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+  StatRequest request = wanted;
+  request.child.signal_mask = signals.original_mask();
+  request.child.descriptor_limit = kernel::descriptor_limit();
+  kernel::raise_descriptor_limit();
+  if (!request.on_interval) request.on_interval = [&](const Interval& next) { result.intervals.push_back(next); };
+
+  const Subject& subject = request.subject;
+  const Plan plan = make_plan(set, driver,
+                              {.always_rotate = request.turn_length.has_value(),
+                               .share_breakpoints = !subject.is_command() || request.breakdown != Breakdown::thread,
+                               .with_clock = !subject.is_host_wide() && is_by_cpu(request.breakdown)});
+  const TrialSetup setup{set, plan, request, driver, signals};
+  const Harvest harvest = request.repeats > 1 ? run_repeatedly(setup, result) : run_trial(setup, result.ledger);
+
+  result.elapsed_ns = harvest.times.elapsed_ns;
+  result.user_ns = harvest.times.user_ns;
+  result.system_ns = harvest.times.system_ns;
+  result.values = totals_of(setup, harvest);
+  result.rows = tally_rows(setup, readings_of(harvest), harvest.rows, result.elapsed_ns);
+  add_row_spreads(result.values, result.rows);
+  add_run_spreads(result);
+  note_shortfalls(result.ledger, set, plan, harvest.outcomes, result.values);
+  if (harvest.exit) note_exit(result, subject, *harvest.exit);
+  return result;
+}
+
+}  // namespace hodo::counting

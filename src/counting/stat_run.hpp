@@ -1,0 +1,36 @@
+// `hodo stat` as a library call.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+
+#include "counting/result.hpp"
+#include "counting/subject.hpp"
+#include "kernel/child.hpp"
+
+namespace hodo::counting {
+
+struct StatRequest {
+  using Duration = std::chrono::nanoseconds;
+
+  Subject subject;
+  Breakdown breakdown = Breakdown::none;
+  bool inherit = true;
+  std::optional<Duration> delay;
+  std::optional<Duration> duration;  ///< A command that is still running then is terminated.
+  std::optional<Duration> interval;
+  std::optional<std::uint64_t> interval_count;
+  std::optional<Duration> turn_length;  ///< If set, metric groups take turns even when they would fit at once.
+  std::uint64_t repeats = 1;
+  kernel::ChildOptions child;
+  JobPlace place;
+  /// Gets each interval as it ends. Without it they are kept in the result.
+  std::function<void(const Interval&)> on_interval;
+};
+
+/// Measures until the command or the processes end, the time is up, or SIGINT, SIGTERM or SIGHUP arrives.
+[[nodiscard]] StatResult run_stat(const EventSet& set, const StatRequest& request,
+                                  const Driver& driver = kernel_driver());
+
+}  // namespace hodo::counting

@@ -1,0 +1,46 @@
+// Turns readings into counts and metrics that say how far they can be trusted.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/ledger.hpp"
+#include "counting/collector.hpp"
+#include "counting/count.hpp"
+
+namespace hodo::counting {
+
+/// The places whose counts make one row or total.
+struct Selection {
+  std::vector<std::size_t> places;
+  /// Socket-wide places that another row shows. Metrics that mix them with this row's own counts may use them.
+  std::vector<std::size_t> borrowed{};
+};
+
+struct Times {
+  std::uint64_t elapsed_ns = 0;
+  std::optional<std::uint64_t> user_ns{};
+  std::optional<std::uint64_t> system_ns{};
+};
+
+/// What was read, and what is needed to judge it.
+struct Readings {
+  const Snapshot& change;
+  const Snapshot& latest;  ///< Gauges come from here.
+  const std::vector<Place>& places;
+  const std::vector<SlotOutcome>& outcomes;
+  bool rotated = false;
+};
+
+/// Metrics are evaluated on the summed counts, never summed themselves.
+[[nodiscard]] Values tally(const EventSet& set, const Plan& plan, const Readings& readings, const Selection& selection,
+                           const Times& times);
+
+/// Every place.
+[[nodiscard]] Selection select_all(std::size_t places);
+
+/// Warns of each way in which `totals` falls short of an exact count of everything.
+void note_shortfalls(Ledger& ledger, const EventSet& set, const Plan& plan, const std::vector<SlotOutcome>& outcomes,
+                     const Values& totals);
+
+}  // namespace hodo::counting

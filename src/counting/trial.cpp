@@ -1,0 +1,228 @@
+#include "counting/trial.hpp"
+
+#include <algorithm>
+
+namespace hodo::counting {
+namespace {
+
+using Clock = Ending::Clock;
+using Duration = StatRequest::Duration;
+
+constexpr Duration default_turn_length = std::chrono::milliseconds{50};
+constexpr int attach_attempts = 3;
+
+std::uint64_t nanoseconds_between(Clock::time_point earlier, Clock::time_point later) {
+  return static_cast<std::uint64_t>((later - earlier).count());
+}
+
+/// A deadline that recurs. Beats that were missed are skipped.
+class Beat {
+ public:
+  Beat(Clock::time_point start, std::optional<Duration> period)
+      : period_{period.value_or(Duration{})}, next_{period ? start + *period : Clock::time_point::max()} {}
+
+  [[nodiscard]] Clock::time_point next() const { return next_; }
+  bool take(Clock::time_point now) {
+    if (now < next_) return false;
+    next_ += period_ * ((now - next_) / period_ + 1);
+    return true;
+  }
+
+ private:
+  Duration period_;
+  Clock::time_point next_;
+};
+
+class Trial {
+ public:
+  Trial(const TrialSetup& setup, Ledger& ledger)
+      : setup_{setup}, request_{setup.request}, subject_{setup.request.subject}, ledger_{ledger} {
+    if (!subject_.command.empty()) child_.emplace(kernel::Child::hold(subject_.command, request_.child));
+    if (!subject_.cgroup.empty()) cgroup_ = open_cgroup(subject_.cgroup);
+    open_counters();
+    require_something_open();
+    ending_.emplace(subject_, child_ ? &*child_ : nullptr, setup.signals);
+    if (follows_exits()) {
+      ending_->also_wake_for(exits_.emplace(*collector_, child_->pid()).descriptors());
+    } else {
+      rows_ = lay_out_rows(collector_->places(), request_.breakdown, setup.driver);
+    }
+  }
+
+  Harvest run() {
+    begin();
+    count_until_the_end();
+    const auto stopped = Clock::now();
+    collector_->stop();
+    Harvest harvest{.totals = collector_->read(),
+                    .places = collector_->places(),
+                    .outcomes = collector_->outcomes(),
+                    .rotated = collector_->has_rotated(),
+                    .real_places = collector_->places().size(),
+                    .rows = rows_,
+                    .times = {nanoseconds_between(started_, stopped)},
+                    .interrupted = ending_->interrupted()};
+    if (request_.interval && intervals_ != request_.interval_count) close_interval(stopped);
+    if (child_) reap(harvest);
+    if (exits_) add_thread_rows(harvest);
+    return harvest;
+  }
+
+ private:
+  [[nodiscard]] bool follows_exits() const { return subject_.is_command() && request_.breakdown == Breakdown::thread; }
+
+  [[nodiscard]] std::vector<Place> choose_places(const std::vector<pid_t>& threads) const {
+    std::vector<Place> places;
+    const bool by_cpu = subject_.is_host_wide() || is_by_cpu(request_.breakdown);
+    const std::vector<int> cpus = by_cpu ? subject_.list_cpus() : std::vector{-1};
+    for (const int cpu : cpus) {
+      for (const pid_t tid : threads) places.push_back({{tid, cpu, cgroup_.get()}});
+    }
+    // The first rank of a host counts all of its sockets, so the others need not agree among themselves.
+    if (request_.place.local_rank.value_or(0) == 0) {
+      const bool in_job = request_.place.size.value_or(1) > 1;
+      const auto shared = socket_places(setup_.plan, in_job ? std::vector<int>{} : subject_.cpus, setup_.driver);
+      places.insert(places.end(), shared.begin(), shared.end());
+    }
+    return places;
+  }
+
+  void open_at(const std::vector<pid_t>& threads) {
+    collector_.emplace(setup_.set, setup_.plan, choose_places(threads), setup_.driver,
+                       OpenOptions{.inherit = request_.inherit && subject_.threads.empty(),
+                                   .start_on_exec = subject_.is_command() && !request_.delay,
+                                   .report_exits = follows_exits()});
+  }
+
+  void open_counters() {
+    if (!subject_.is_attached()) return open_at({subject_.is_command() ? child_->pid() : -1});
+    // A thread born while we attach may have inherited counters or not, so only starting again is sure.
+    for (int attempt = 0; attempt < attach_attempts; ++attempt) {
+      const auto before = subject_.list_threads();
+      open_at(before);
+      const auto after = subject_.list_threads();
+      if (std::includes(before.begin(), before.end(), after.begin(), after.end())) return;
+    }
+    ledger_.add({"threads-missed", "the process started threads while we attached, and those may not be counted",
+                 "launch it under 'hodo stat', or measure its cgroup"});
+  }
+
+  /// A command's summary is worth having without counters. Being locked out of anything else is no result.
+  void require_something_open() const {
+    const auto& outcomes = collector_->outcomes();
+    std::optional<std::size_t> refused;
+    for (std::size_t slot = outcomes.size(); slot-- > 0;) {
+      if (!setup_.plan.slots[slot].event) continue;
+      if (outcomes[slot].opened) return;
+      using enum kernel::FailureKind;
+      const auto kind = outcomes[slot].failure ? outcomes[slot].failure->kind : other;
+      if (kind == paranoid || kind == not_permitted || kind == blocked) refused = slot;
+    }
+    if (!refused || subject_.is_command()) return;
+    throw outcomes[*refused].failure->to_error(setup_.set.events[*setup_.plan.slots[*refused].event].name);
+  }
+
+  void wait_until(Clock::time_point deadline) {
+    ending_->wait_until(deadline == Clock::time_point::max() ? std::nullopt : std::optional{deadline});
+    if (exits_) exits_->drain();
+  }
+
+  void begin() {
+    if (request_.delay) {
+      if (child_) child_->release();
+      const auto deadline = Clock::now() + *request_.delay;
+      while (!ending_->reached() && Clock::now() < deadline) wait_until(deadline);
+      if (ending_->reached()) ledger_.add({"nothing-measured", "it ended before the delay did", "use a shorter delay"});
+    }
+    collector_->start();
+    interval_start_ = started_ = Clock::now();
+    if (child_ && !request_.delay) child_->release();
+  }
+
+  [[nodiscard]] std::optional<Duration> turn_length() const {
+    if (setup_.plan.turns == 1) return std::nullopt;
+    // Every group should get a turn in each interval.
+    const Duration share = request_.interval.value_or(Duration::max()) / setup_.plan.turns;
+    return request_.turn_length.value_or(std::clamp<Duration>(share, std::chrono::milliseconds{1}, default_turn_length));
+  }
+
+  void count_until_the_end() {
+    Beat time_up{started_, request_.duration};
+    Beat interval{started_, request_.interval};
+    Beat turn{started_, turn_length()};
+    while (!ending_->reached()) {
+      wait_until(std::min({time_up.next(), interval.next(), turn.next()}));
+      const auto now = Clock::now();
+      if (ending_->reached() || time_up.take(now)) return;
+      if (interval.take(now)) {
+        close_interval(now);
+        if (intervals_ == request_.interval_count) return;
+      }
+      if (turn.take(now)) collector_->next_turn();
+    }
+  }
+
+  void close_interval(Clock::time_point now) {
+    const Snapshot& latest = collector_->read();
+    const Snapshot change = latest.since(interval_base_);
+    const Readings readings{change, latest, collector_->places(), collector_->outcomes(), collector_->has_rotated()};
+    const std::uint64_t duration_ns = nanoseconds_between(interval_start_, now);
+    request_.on_interval({nanoseconds_between(started_, now), duration_ns,
+                          tally(setup_.set, setup_.plan, readings, select_all(readings.places.size()), {duration_ns}),
+                          tally_rows(setup_, readings, rows_, duration_ns)});
+    interval_base_ = latest;
+    interval_start_ = now;
+    ++intervals_;
+  }
+
+  void reap(Harvest& harvest) {
+    const bool cut_short = !ending_->reached();
+    if (cut_short) ending_->terminate_child(ledger_);
+    harvest.exit = child_->wait();
+    // The command did nothing wrong in dying of our own signal.
+    if (cut_short && (harvest.exit->signal == SIGTERM || harvest.exit->signal == SIGKILL)) harvest.exit->signal = 0;
+    if (!subject_.is_command()) return;
+    harvest.times.user_ns = harvest.exit->user_ns;
+    harvest.times.system_ns = harvest.exit->system_ns;
+  }
+
+  void add_thread_rows(Harvest& harvest) {
+    for (const auto& thread : exits_->finish(harvest.totals.at(0), ledger_)) {
+      harvest.rows.push_back({thread_row(thread.tid, thread.name), {{harvest.places.size()}}});
+      harvest.places.push_back({kernel::Target::thread(thread.tid)});
+      harvest.totals.add_place(thread.cells);
+    }
+  }
+
+  const TrialSetup& setup_;
+  const StatRequest& request_;
+  const Subject& subject_;
+  Ledger& ledger_;
+  std::optional<kernel::Child> child_;
+  UniqueFd cgroup_;
+  std::optional<Collector> collector_;
+  std::optional<ThreadExits> exits_;
+  std::optional<Ending> ending_;
+  std::vector<RowLayout> rows_;
+  Clock::time_point started_;
+  Clock::time_point interval_start_;
+  Snapshot interval_base_;
+  std::uint64_t intervals_ = 0;
+};
+
+}  // namespace
+
+Harvest run_trial(const TrialSetup& setup, Ledger& ledger) { return Trial{setup, ledger}.run(); }
+
+std::vector<Row> tally_rows(const TrialSetup& setup, const Readings& readings, const std::vector<RowLayout>& layouts,
+                            std::uint64_t elapsed_ns) {
+  std::vector<Row> rows;
+  rows.reserve(layouts.size());
+  for (const RowLayout& layout : layouts) {
+    rows.push_back(layout.row);
+    rows.back().values = tally(setup.set, setup.plan, readings, layout.selection, {elapsed_ns});
+  }
+  return rows;
+}
+
+}  // namespace hodo::counting

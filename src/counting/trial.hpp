@@ -1,0 +1,39 @@
+// One run of a measurement: launch or attach, count until it ends, and read.
+#pragma once
+
+#include <optional>
+
+#include "counting/ending.hpp"
+#include "counting/stat_run.hpp"
+#include "counting/thread_exits.hpp"
+
+namespace hodo::counting {
+
+/// What a run leaves once its counters are closed.
+struct Harvest {
+  Snapshot totals;
+  std::vector<Place> places;
+  std::vector<SlotOutcome> outcomes;
+  bool rotated = false;
+  std::size_t real_places = 0;  ///< Those after them repeat the first place's counts, thread by thread.
+  std::vector<RowLayout> rows;
+  Times times;
+  std::optional<kernel::ExitStatus> exit;
+  bool interrupted = false;
+};
+
+/// Everything that is the same for each run.
+struct TrialSetup {
+  const EventSet& set;
+  const Plan& plan;
+  const StatRequest& request;
+  const Driver& driver;
+  kernel::SignalWatch& signals;
+};
+
+[[nodiscard]] Harvest run_trial(const TrialSetup& setup, Ledger& ledger);
+
+[[nodiscard]] std::vector<Row> tally_rows(const TrialSetup& setup, const Readings& readings,
+                                          const std::vector<RowLayout>& layouts, std::uint64_t elapsed_ns);
+
+}  // namespace hodo::counting
