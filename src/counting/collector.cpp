@@ -45,7 +45,8 @@ perf_event_attr Collector::attr_for(std::size_t slot, const Place& place, bool l
   const bool follows_thread = place.target.tid >= 0;
   perf_event_attr attr = source.attr;
   attr.sample_period = 0;
-  attr.freq = attr.precise_ip = 0;
+  attr.freq = 0;
+  attr.precise_ip = 0;
   attr.read_format = kernel::read_with_times | (options_.report_exits ? 0U : unsigned{PERF_FORMAT_GROUP});
   attr.disabled = leads;
   attr.inherit = options_.inherit && follows_thread;

@@ -69,6 +69,7 @@ struct MetricValue {
   std::string reason;         ///< Why there is no value.
   double coverage = 1;        ///< The least of its operands'; below 1 it is an estimate.
   bool out_of_range = false;  ///< An impossible value, such as a share of 130%; it is not clamped.
+  std::string first_operand;  ///< The event beside which perf's CSV shows it. Not saved.
   std::vector<Spread> spreads;
 };
 

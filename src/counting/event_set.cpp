@@ -115,9 +115,9 @@ void add_usual_ratios(EventSet& set) {
     const SetEvent* b = a == nullptr || ratio.a.type == PERF_TYPE_SOFTWARE ? a : find_generic(set, ratio.b, a);
     if (b == nullptr || (!set.metrics.empty() && set.metrics.back().metric.name == ratio.name)) continue;
     const auto formula = metrics::Formula::parse(ratio.formula).bind([&](std::string_view variable) {
-      return metrics::Formula::variable(variable == "a" ? a->name : variable == "b" ? b->name : std::string{variable});
+      return metrics::Formula::Binding{variable == "a" ? a->name : variable == "b" ? b->name : std::string{variable}};
     });
-    add_metric(set, {std::string{ratio.name}, std::string{ratio.unit}, "", formula, ratio.unit == "%"}, "", 0);
+    add_metric(set, {.name = std::string{ratio.name}, .unit = std::string{ratio.unit}, .formula = formula, .is_share = ratio.unit == "%"}, "", 0);
   }
 }
 

@@ -14,6 +14,7 @@ MetricValue evaluate_metric(const metrics::Metric& metric, const std::string& gr
     const auto count = std::find_if(counts.begin(), counts.end(),
                                     [&](const Count& one) { return one.event == name && one.group == group; });
     if (count == counts.end()) return std::nullopt;
+    if (result.first_operand.empty()) result.first_operand = name;
     if (!count->has_value() && missing == nullptr) missing = &*count;
     result.coverage = std::min(result.coverage, count->amount.coverage());
     return count->value();
