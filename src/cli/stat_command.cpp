@@ -68,8 +68,8 @@ class StatCommand final : public Command {
     flags.option("--event-path", "DIR", event_path_, "Read Intel's event files from here (default: $HODO_EVENT_PATH)");
   }
 
-  static void declare_numbers(Flags& flags, std::string_view names, std::string_view value_name, std::vector<int>& target,
-                              std::string_view help) {
+  static void declare_numbers(Flags& flags, std::string_view names, std::string_view value_name,
+                              std::vector<int>& target, std::string_view help) {
     const auto add = [&target, names](const std::string& text) {
       const auto numbers = parse_number_list(text);
       if (!numbers || numbers->empty()) {
@@ -83,7 +83,8 @@ class StatCommand final : public Command {
 
   void declare_subject(Flags& flags) {
     auto& subject = request_.subject;
-    declare_numbers(flags, "-p,--pid", "PIDS", subject.processes, "Count these running processes, with all their threads");
+    declare_numbers(flags, "-p,--pid", "PIDS", subject.processes,
+                    "Count these running processes, with all their threads");
     declare_numbers(flags, "-t,--tid", "TIDS", subject.threads, "Count these running threads");
     flags.flag("-a,--all-cpus", subject.all_cpus, "Count everything on every CPU (the default with no command)");
     declare_numbers(flags, "-C,--cpu", "CPUS", subject.cpus, "Count everything on these CPUs");
@@ -92,7 +93,9 @@ class StatCommand final : public Command {
     declare_numbers(flags, "--pin", "CPUS", request_.child.cpus, "Run the command on these CPUs only");
 
     using enum counting::Breakdown;
-    const auto by = [this](counting::Breakdown breakdown) { return [this, breakdown] { request_.breakdown = breakdown; }; };
+    const auto by = [this](counting::Breakdown breakdown) {
+      return [this, breakdown] { request_.breakdown = breakdown; };
+    };
     flags.flag("--per-thread", by(thread), "Give a row for each thread");
     flags.flag("-A,--per-cpu,--no-aggr", by(cpu), "Give a row for each CPU");
     flags.flag("--per-core", by(core), "Give a row for each core");
@@ -101,7 +104,8 @@ class StatCommand final : public Command {
   }
 
   void declare_timing(Flags& flags) {
-    flags.duration("-I,--interval-print", request_.interval, millisecond, "Give a timeline with this step, such as 100ms");
+    flags.duration("-I,--interval-print", request_.interval, millisecond,
+                   "Give a timeline with this step, such as 100ms");
     flags.option("--interval-count", "N", request_.interval_count, "Stop after this many steps");
     flags.duration("--duration,--timeout", request_.duration, millisecond, "Stop after this long, and end the command");
     flags.duration("-D,--delay", request_.delay, millisecond, "Wait this long before counting");
@@ -151,7 +155,8 @@ class StatCommand final : public Command {
   [[nodiscard]] std::vector<std::string> event_lists() const {
     if (!detailed_) return lists_;
     auto lists = lists_;
-    if (lists.empty()) lists.emplace_back("task-clock,context-switches,page-faults,cycles,instructions,branches,branch-misses");
+    if (lists.empty())
+      lists.emplace_back("task-clock,context-switches,page-faults,cycles,instructions,branches,branch-misses");
     lists.emplace_back("L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses");
     return lists;
   }

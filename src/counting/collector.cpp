@@ -190,7 +190,8 @@ const Snapshot& Collector::read() {
 
 const kernel::EventFd* Collector::descriptor(std::size_t place, std::size_t slot) const {
   const OpenGroup& group = groups_[place * plan_.groups.size() + plan_.slots[slot].group];
-  const auto member = static_cast<std::size_t>(std::find(group.slots.begin(), group.slots.end(), slot) - group.slots.begin());
+  const auto member =
+      static_cast<std::size_t>(std::find(group.slots.begin(), group.slots.end(), slot) - group.slots.begin());
   if (member == group.slots.size() || group.counters->descriptors().empty()) return nullptr;
   return &group.counters->descriptors()[member];
 }

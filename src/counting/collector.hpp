@@ -26,9 +26,9 @@ struct SlotOutcome {
 };
 
 struct OpenOptions {
-  bool inherit = false;       ///< Threads and processes started later count too.
+  bool inherit = false;        ///< Threads and processes started later count too.
   bool start_on_exec = false;  ///< Thread places start by themselves, when their held child runs its program.
-  bool report_exits = false;  ///< Each inheriting thread's counts go to a ring when it ends; see ThreadExits.
+  bool report_exits = false;   ///< Each inheriting thread's counts go to a ring when it ends; see ThreadExits.
   bool user_reads = false;
 };
 
@@ -48,6 +48,7 @@ class Collector {
 
   /// The totals since opening: one system call for each group and place.
   const Snapshot& read();
+  [[nodiscard]] const Snapshot& latest() const { return totals_; }
 
   [[nodiscard]] const std::vector<Place>& places() const { return places_; }
   [[nodiscard]] const std::vector<SlotOutcome>& outcomes() const { return outcomes_; }
@@ -57,7 +58,7 @@ class Collector {
  private:
   struct OpenGroup {
     std::unique_ptr<CounterGroup> counters;
-    SlotList slots;                        ///< Where its members' counts go now; empty if nowhere.
+    SlotList slots;                       ///< Where its members' counts go now; empty if nowhere.
     std::vector<kernel::Reading> latest;  ///< What has been credited to slots so far.
   };
 

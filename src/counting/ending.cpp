@@ -10,7 +10,7 @@ constexpr std::chrono::seconds time_to_terminate{2};
 
 /// A program started in the background of a script ignores SIGINT, as we were told to.
 int signal_for_child(int number) {
-  struct sigaction ours {};
+  struct sigaction ours{};
   ::sigaction(number, nullptr, &ours);
   return ours.sa_handler == SIG_IGN ? SIGTERM : number;
 }

@@ -52,7 +52,8 @@ void add_metric(EventSet& set, metrics::Metric metric, std::string group, std::s
 
 void add_metric_group(EventSet& set, const metrics::Group& group, std::size_t part) {
   // Two files may have one name, and results tell groups apart by name.
-  const bool taken = std::any_of(set.events.begin(), set.events.end(), [&](auto& one) { return one.group == group.name; });
+  const bool taken =
+      std::any_of(set.events.begin(), set.events.end(), [&](auto& one) { return one.group == group.name; });
   const std::string name = taken ? group.name + "#" + std::to_string(part) : group.name;
   const std::size_t first_event = set.events.size();
   for (const events::Event& event : group.events) {
@@ -102,9 +103,9 @@ const SetEvent* find_generic(const EventSet& set, GenericId id, const SetEvent* 
     if (like == nullptr) return true;
     const perf_event_attr& other = like->sources[0].attr;
     return attr.exclude_user == other.exclude_user && attr.exclude_kernel == other.exclude_kernel &&
-           (id.type == PERF_TYPE_SOFTWARE ? like->sources.size() == set.core_types
-                                          : event.sources.size() == like->sources.size() &&
-                                                event.sources[0].pmu == like->sources[0].pmu);
+           (id.type == PERF_TYPE_SOFTWARE
+                ? like->sources.size() == set.core_types
+                : event.sources.size() == like->sources.size() && event.sources[0].pmu == like->sources[0].pmu);
   });
   return found == set.events.end() ? nullptr : &*found;
 }
@@ -115,9 +116,14 @@ void add_usual_ratios(EventSet& set) {
     const SetEvent* b = a == nullptr || ratio.a.type == PERF_TYPE_SOFTWARE ? a : find_generic(set, ratio.b, a);
     if (b == nullptr || (!set.metrics.empty() && set.metrics.back().metric.name == ratio.name)) continue;
     const auto formula = metrics::Formula::parse(ratio.formula).bind([&](std::string_view variable) {
-      return metrics::Formula::Binding{variable == "a" ? a->name : variable == "b" ? b->name : std::string{variable}};
+      return metrics::Formula::variable(variable == "a" ? a->name : variable == "b" ? b->name : std::string{variable});
     });
-    add_metric(set, {.name = std::string{ratio.name}, .unit = std::string{ratio.unit}, .formula = formula, .is_share = ratio.unit == "%"}, "", 0);
+    add_metric(set,
+               {.name = std::string{ratio.name},
+                .unit = std::string{ratio.unit},
+                .formula = formula,
+                .is_share = ratio.unit == "%"},
+               "", 0);
   }
 }
 
@@ -143,7 +149,8 @@ EventSet make_event_set(const events::Resolver& resolver, const std::vector<std:
     set.core_types = std::max<std::size_t>(resolver.machine().core_pmus().size(), 1);
   }
   add_usual_ratios(set);
-  for (std::size_t i = 0; i < groups.size(); ++i) add_metric_group(set, metrics::load_group(groups[i], resolver), i + 1);
+  for (std::size_t i = 0; i < groups.size(); ++i)
+    add_metric_group(set, metrics::load_group(groups[i], resolver), i + 1);
   set.ledger.merge(resolver.ledger());
   return set;
 }

@@ -39,11 +39,11 @@ struct SetEvent {
   double scale = 1;
   events::EventKind kind = events::EventKind::software;
   std::vector<Source> sources;
-  std::string unavailable;                    ///< Why there are no sources.
+  std::string unavailable;                   ///< Why there are no sources.
   std::optional<std::size_t> written_group;  ///< Equal for events that the user put in one pair of braces.
-  std::size_t part = 0;                       ///< 0 for listed events; N for those of the Nth metric group.
-  bool modes_chosen = false;                  ///< The user said ':u' or ':k', so there is no falling back.
-  bool gauge = false;                         ///< A level, such as a temperature: never subtracted.
+  std::size_t part = 0;                      ///< 0 for listed events; N for those of the Nth metric group.
+  bool modes_chosen = false;                 ///< The user said ':u' or ':k', so there is no falling back.
+  bool gauge = false;                        ///< A level, such as a temperature: never subtracted.
 };
 
 struct SetMetric {

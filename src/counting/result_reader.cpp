@@ -164,7 +164,7 @@ StatResult read_whole_result(const JsonValue& json) {
 
   StatResult result{.command = read_list(json, "command", read_text),
                     .cgroup = json["cgroup"].text(),
-.target = json["target"].text(),
+                    .target = json["target"].text(),
                     .host_wide = json["host_wide"].to_bool().value_or(false),
                     .place = {json["host"].text(), optional_whole(json, "rank"), optional_whole(json, "local_rank"),
                               optional_whole(json, "job_size")},
@@ -173,7 +173,7 @@ StatResult read_whole_result(const JsonValue& json) {
                     .elapsed_spreads = read_spreads(json, "elapsed_"),
                     .user_ns = optional_whole(json, "user_ns"),
                     .system_ns = optional_whole(json, "system_ns"),
-.max_resident_bytes = optional_whole(json, "max_resident_bytes"),
+                    .max_resident_bytes = optional_whole(json, "max_resident_bytes"),
                     .values = read_values(json),
                     .rows = read_list(json, "rows", read_row),
                     .intervals = read_list(json, "intervals", read_interval),

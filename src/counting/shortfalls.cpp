@@ -85,7 +85,8 @@ void note_shortfalls(Ledger& ledger, const EventSet& set, const Plan& plan, cons
   Shortfalls found;
   for (std::size_t index = 0; index < set.events.size(); ++index) {
     const SlotList& slots = plan.event_slots[index];
-    const auto failed = std::find_if(slots.begin(), slots.end(), [&](auto slot) { return outcomes[slot].failure.has_value(); });
+    const auto failed =
+        std::find_if(slots.begin(), slots.end(), [&](auto slot) { return outcomes[slot].failure.has_value(); });
     const Count& count = totals.counts[index];
     note_count(found, set, set.events[index], count, failed == slots.end() ? nullptr : &*outcomes[*failed].failure);
     if (failed == slots.end() && count.status == Status::not_scheduled && outcomes[slots.front()].opened) {

@@ -51,7 +51,8 @@ Harvest run_repeatedly(const TrialSetup& setup, StatResult& result) {
     }
   }
   if (result.runs.size() < setup.request.repeats) {
-    result.ledger.add({"interrupted", fmt::format("only {} of {} runs were made", result.runs.size(), setup.request.repeats), ""});
+    result.ledger.add(
+        {"interrupted", fmt::format("only {} of {} runs were made", result.runs.size(), setup.request.repeats), ""});
   }
   divide_into_mean(*sum, result.runs.size());
   return std::move(*sum);
@@ -74,7 +75,8 @@ void note_exit(StatResult& result, const Subject& subject, const kernel::ExitSta
   result.exit_status = exit.shell_code();
   if (subject.is_command()) result.max_resident_bytes = exit.max_resident_bytes;
   if (exit.signal == 0) return;
-  result.ledger.add({"command-signalled", fmt::format("the command was ended by signal {} ({})", exit.signal, ::strsignal(exit.signal)),
+  result.ledger.add({"command-signalled",
+                     fmt::format("the command was ended by signal {} ({})", exit.signal, ::strsignal(exit.signal)),
                      "the counts cover it up to then"});
 }
 

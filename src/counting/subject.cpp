@@ -78,7 +78,7 @@ std::string perf_cgroup_mount() {
 
 UniqueFd open_if_cgroup(const std::string& path) {
   UniqueFd folder{::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-  struct statfs about {};
+  struct statfs about{};
   const bool is_cgroup = folder && ::fstatfs(folder.get(), &about) == 0 &&
                          (about.f_type == CGROUP_SUPER_MAGIC || about.f_type == CGROUP2_SUPER_MAGIC);
   return is_cgroup ? std::move(folder) : UniqueFd{};
@@ -120,7 +120,8 @@ std::vector<int> Subject::list_cpus() const {
     throw UsageError{fmt::format("cannot measure CPU {}", cpu), "it is not online",
                      fmt::format("choose from {} to {}", online.front(), online.back())};
   }
-  if (!cpus.empty()) std::erase_if(online, [&](int cpu) { return std::find(cpus.begin(), cpus.end(), cpu) == cpus.end(); });
+  if (!cpus.empty())
+    std::erase_if(online, [&](int cpu) { return std::find(cpus.begin(), cpus.end(), cpu) == cpus.end(); });
   return online;
 }
 

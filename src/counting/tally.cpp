@@ -69,7 +69,7 @@ class CountMaker {
       const Source& source = plan_.slots[slot].source;
       if (set_.core_types > 1 && source.resource == Resource::core) count.parts.push_back({source.pmu, *amount});
       count.user_only |= outcomes_[slot].user_only && !is_clock(source);
-      total = total ? *total += *amount : *amount;
+      total = total ? * total += *amount : *amount;
     }
     if (total) {
       count.set(*total);

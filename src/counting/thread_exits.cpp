@@ -16,7 +16,8 @@ constexpr std::uint32_t wakeup_bytes = 4096;
 kernel::MappedRing map_what_fits(const kernel::EventFd& event, std::size_t rings_to_come) {
   const auto allowance = kernel::lock_allowance();
   const std::uint64_t share = (allowance.per_user_bytes + allowance.per_process_bytes) / 2 / rings_to_come;
-  const std::uint64_t bytes = allowance.unlimited ? wanted_ring_bytes : std::min<std::uint64_t>(share, wanted_ring_bytes);
+  const std::uint64_t bytes =
+      allowance.unlimited ? wanted_ring_bytes : std::min<std::uint64_t>(share, wanted_ring_bytes);
   for (std::size_t pages = std::bit_floor(bytes / kernel::page_size()); pages > 2; pages /= 2) {
     if (auto ring = kernel::MappedRing::try_map(event, {.data_pages = pages})) return std::move(*ring);
   }
@@ -61,7 +62,8 @@ void ThreadExits::drain() {
     // The kernel reports a loss only with the next record that fits, which may never come.
     constexpr std::size_t largest_record = 64;
     lost_records_ |= feed.ring.data().pending().size() + largest_record > feed.ring.data().capacity();
-    feed.ring.data().drain([&](const perf_event_header& header, Bytes record) { take_record(header, record, feed.slot); });
+    feed.ring.data().drain(
+        [&](const perf_event_header& header, Bytes record) { take_record(header, record, feed.slot); });
   }
 }
 
@@ -90,7 +92,8 @@ void ThreadExits::take_record(const perf_event_header& header, Bytes record, std
 }
 
 std::unordered_map<pid_t, std::string> ThreadExits::final_names() {
-  std::stable_sort(namings_.begin(), namings_.end(), [](auto& left, auto& right) { return left.time_ns < right.time_ns; });
+  std::stable_sort(namings_.begin(), namings_.end(),
+                   [](auto& left, auto& right) { return left.time_ns < right.time_ns; });
   std::unordered_map<pid_t, std::string> names;
   for (const Naming& naming : namings_) {
     std::string name = naming.parent != 0 ? names[naming.parent] : naming.name;
@@ -116,11 +119,13 @@ std::vector<ThreadExits::Thread> ThreadExits::finish(std::span<const Cell> total
   std::sort(threads.begin() + 1, threads.end(), [](auto& left, auto& right) { return left.tid < right.tid; });
 
   if (lost_records_) {
-    ledger.add({"threads-not-separated", "threads ended faster than we could read their counts, so some are in the first thread's row",
+    ledger.add({"threads-not-separated",
+                "threads ended faster than we could read their counts, so some are in the first thread's row",
                 "the totals are right; raise 'ulimit -l' for larger buffers"});
   } else if (names.size() > threads.size()) {
     ledger.add({"threads-not-separated",
-                counted(names.size() - threads.size(), "thread") + " outlived the measurement; their counts are in the first thread's row",
+                counted(names.size() - threads.size(), "thread") +
+                    " outlived the measurement; their counts are in the first thread's row",
                 "the totals are right; make the command wait for them"});
   }
   return threads;

@@ -61,8 +61,8 @@ void scale_to_core_types(std::span<Cell> cells, const Plan& plan, std::size_t co
       const std::uint64_t lost_ns = cell.time_enabled_ns - known_ns;
       base_ns += lost_ns / core_types;
     }
-    cell.time_enabled_ns = nearly_covers(cell.time_running_ns, base_ns) ? cell.time_running_ns
-                                                                       : std::min(base_ns, cell.time_enabled_ns);
+    cell.time_enabled_ns =
+        nearly_covers(cell.time_running_ns, base_ns) ? cell.time_running_ns : std::min(base_ns, cell.time_enabled_ns);
   }
 }
 

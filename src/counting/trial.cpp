@@ -143,7 +143,8 @@ class Trial {
     if (setup_.plan.turns == 1) return std::nullopt;
     // Every group should get a turn in each interval.
     const Duration share = request_.interval.value_or(Duration::max()) / setup_.plan.turns;
-    return request_.turn_length.value_or(std::clamp<Duration>(share, std::chrono::milliseconds{1}, default_turn_length));
+    return request_.turn_length.value_or(
+        std::clamp<Duration>(share, std::chrono::milliseconds{1}, default_turn_length));
   }
 
   void count_until_the_end() {

@@ -9,8 +9,9 @@ namespace {
 class StatCsvView final : public StatView {
  public:
   explicit StatCsvView(Output& out) : out_{out} {
-    out_.append("kind,interval_end_ns,row,region,group,event,status,value,unit,raw,time_enabled_ns,time_running_ns,"
-                "coverage,over,min,max,mean,stddev,reason\n");
+    out_.append(
+        "kind,interval_end_ns,row,region,group,event,status,value,unit,raw,time_enabled_ns,time_running_ns,"
+        "coverage,over,min,max,mean,stddev,reason\n");
   }
 
   void add(const counting::Interval& interval) override {
@@ -81,7 +82,7 @@ class StatCsvView final : public StatView {
     for (const auto& count : counts) {
       const bool whole = count.has_value() && count.scale == 1;
       write_line(kind, where,
-                 {count.group, count.event, status_name(count.status),
+                 {count.group, count.event, counting::status_name(count.status),
                   whole ? std::to_string(count.amount.estimate) : number_or_empty(count.value()), count.unit,
                   &count.amount, count.has_value() ? count.amount.coverage() : 0, count.spreads, count.reason});
     }

@@ -52,7 +52,8 @@ StatLine line_of_count(const counting::Count& count) {
 }
 
 StatLine line_of_metric(const counting::MetricValue& metric) {
-  StatLine line{.group = metric.group, .name = metric.name, .unit = metric.unit, .spreads = &metric.spreads, .is_metric = true};
+  StatLine line{
+      .group = metric.group, .name = metric.name, .unit = metric.unit, .spreads = &metric.spreads, .is_metric = true};
   line.value = metric.value ? line.format(*metric.value) : "unavailable";
   note_confidence(line);
   if (metric.value) mark_estimate(line, metric.coverage);

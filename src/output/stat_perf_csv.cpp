@@ -58,7 +58,9 @@ class PerfCsvView final : public StatView {
   }
 
   /// perf gives its two clocks in milliseconds.
-  static bool in_milliseconds(const counting::Count& count) { return count.unit == "ns" && !count.event.ends_with("_time"); }
+  static bool in_milliseconds(const counting::Count& count) {
+    return count.unit == "ns" && !count.event.ends_with("_time");
+  }
 
   static std::string value_field(const counting::Count& count) {
     if (!count.has_value()) return count.status == counting::Status::unsupported ? "<not supported>" : "<not counted>";
@@ -127,7 +129,8 @@ std::unique_ptr<StatView> stat_perf_csv_view(Output& out, PerfCsvOptions options
 }
 
 void write_perf_csv_comments(TextBuffer& out, const Ledger& ledger) {
-  constexpr std::array<std::string_view, 5> shown{"counts-estimated", "event-not-scheduled", "event-unsupported", "no-pmu", "user-mode-only"};
+  constexpr std::array<std::string_view, 5> shown{"counts-estimated", "event-not-scheduled", "event-unsupported",
+                                                  "no-pmu", "user-mode-only"};
   for (const Warning& warning : ledger.warnings()) {
     if (std::find(shown.begin(), shown.end(), warning.code) != shown.end()) continue;
     out.print("# {}: {}\n", warning.code, printable(warning.message));

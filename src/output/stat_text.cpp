@@ -26,7 +26,8 @@ class StatTextView final : public StatView {
     out_.print("\nCounts for {}", printable(result.target));
     if (result.merged) out_.print(", summed over {}", counted(result.merged->ranks.size(), "rank"));
     if (result.place.rank) out_.print(", rank {} on {}", *result.place.rank, printable(result.place.host));
-    if (!result.runs.empty()) out_.print(", mean of {} with its 95% confidence interval", counted(result.runs.size(), "run"));
+    if (!result.runs.empty())
+      out_.print(", mean of {} with its 95% confidence interval", counted(result.runs.size(), "run"));
     out_.append(":\n");
     const auto lines = stat_lines(result.values);
     if (!result.rows.empty()) write_rows(lines, result.rows);
@@ -51,7 +52,8 @@ class StatTextView final : public StatView {
   }
 
   static std::vector<Table::Column> with_rank_columns(std::vector<Table::Column> columns) {
-    for (const char* title : {"Min", "at rank", "Max", "at rank", "Mean", "Imbalance"}) columns.push_back({title, at_right});
+    for (const char* title : {"Min", "at rank", "Max", "at rank", "Mean", "Imbalance"})
+      columns.push_back({title, at_right});
     return columns;
   }
 
@@ -137,21 +139,24 @@ class StatTextView final : public StatView {
   void write_times(const counting::StatResult& result) {
     const auto time = [](std::uint64_t nanoseconds) { return duration_text(static_cast<double>(nanoseconds)); };
     out_.print("\n{}", time(result.elapsed_ns));
-    if (const auto* runs = find_spread(result.elapsed_spreads, counting::Over::runs); runs != nullptr && runs->margin_95()) {
+    if (const auto* runs = find_spread(result.elapsed_spreads, counting::Over::runs);
+        runs != nullptr && runs->margin_95()) {
       out_.print(" ± {}", duration_text(*runs->margin_95()));
     }
     out_.append(" elapsed");
     if (const auto* ranks = find_spread(result.elapsed_spreads, counting::Over::ranks)) {
       out_.print(" in rank {}, the slowest ({} on average)", ranks->max_at, duration_text(ranks->mean()));
     }
-    if (result.user_ns && result.system_ns) out_.print(", {} user, {} system", time(*result.user_ns), time(*result.system_ns));
+    if (result.user_ns && result.system_ns)
+      out_.print(", {} user, {} system", time(*result.user_ns), time(*result.system_ns));
     if (result.max_resident_bytes) out_.print(", {} peak memory", size_text(*result.max_resident_bytes));
     out_.append('\n');
   }
 
   void write_merged_regions(const std::vector<counting::Region>& regions) {
     for (const auto& region : regions) {
-      out_.print("\nRegion {}: {}, {}\n", printable(region.name), counted(region.calls, "call"), counted(region.items, "item"));
+      out_.print("\nRegion {}: {}, {}\n", printable(region.name), counted(region.calls, "call"),
+                 counted(region.items, "item"));
       auto lines = stat_lines(region.values);
       StatLine time{.name = "time", .unit = "ms", .spreads = &region.time_spreads, .divisor = 1e6};
       time.value = time.format(static_cast<double>(region.time_ns));

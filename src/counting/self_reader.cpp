@@ -1,0 +1,67 @@
+#include "counting/self_reader.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/error.hpp"
+
+namespace hodo::counting {
+
+SetPages::SetPages(const Plan& plan, const Collector& collector) {
+  const auto has_one_slot = [](const SlotList& slots) { return slots.size() == 1; };
+  if (plan.groups.size() != 1 || !std::all_of(plan.event_slots.begin(), plan.event_slots.end(), has_one_slot)) return;
+  std::vector<kernel::CounterPage> pages;
+  for (std::size_t slot = 0; slot < plan.slots.size(); ++slot) {
+    const kernel::EventFd* event = collector.descriptor(0, slot);
+    if (event == nullptr || plan.slots[slot].source.resource != Resource::core) return;
+    auto page = kernel::CounterPage::map(*event);
+    if (!page) return;
+    pages.push_back(std::move(*page));
+  }
+  pages_ = std::move(pages);
+}
+
+SelfReader::SelfReader() {
+  void* memory = ::mmap(nullptr, sizeof(Table), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw system_error("cannot make counters", errno);
+  ::madvise(memory, sizeof(Table), MADV_WIPEONFORK);
+  table_.reset(new (memory) Table{});
+}
+
+void SelfReader::Unmap::operator()(Table* table) const noexcept { ::munmap(table, sizeof(Table)); }
+
+void SelfReader::arm(const void* owner, const Plan& plan, const SetPages& pages) {
+  disarm();
+  if (pages.of_slots().empty() || plan.event_slots.size() > max_events) return;
+  table_->pages = {};
+  table_->size = plan.event_slots.size();
+  table_->leader = &pages.of_slots().front().page();
+  for (std::size_t event = 0; event < table_->size; ++event) {
+    table_->pages[event] = &pages.of_slots()[plan.event_slots[event].front()].page();
+  }
+  const bool topdown = std::any_of(plan.slots.begin(), plan.slots.end(),
+                                   [](const Slot& slot) { return slot.source.role == events::TopdownRole::metric; });
+  (topdown ? table_->topdown_owner : table_->plain_owner) = owner;
+}
+
+bool SelfReader::try_read_topdown(std::span<std::uint64_t> values, const Plan& plan,
+                                  std::span<const Cell> base) const noexcept {
+  kernel::TopdownRegisters registers;
+  if (table_->topdown_owner != this_thread() || !kernel::read_topdown(*table_->leader, registers)) return false;
+  for (std::size_t event = 0; event < table_->size; ++event) {
+    const std::size_t slot = plan.event_slots[event].front();
+    const Source& source = plan.slots[slot].source;
+    if (source.role == events::TopdownRole::none) {
+      if (!kernel::read_count(*table_->pages[event], values[event])) return false;
+      continue;
+    }
+    const auto byte = static_cast<unsigned>(source.attr.config >> 8) & 7U;
+    values[event] =
+        base[slot].value + (source.role == events::TopdownRole::slots ? registers.slots : registers.slots_of(byte));
+  }
+  return kernel::time_off_counter_ns(*table_->leader) == 0;
+}
+
+}  // namespace hodo::counting
