@@ -72,6 +72,12 @@ EventKind kind_of(const Pmu& pmu) {
 
 }  // namespace
 
+std::vector<const Pmu*> pmus_of_table(const Machine& machine, std::string_view pmu) {
+  auto pmus = machine.pmus_matching(pmu);
+  // With its efficiency cores turned off, a hybrid CPU has one PMU of the usual name.
+  return pmus.empty() && pmu == "cpu_core" && !machine.is_hybrid() ? machine.core_pmus() : pmus;
+}
+
 std::string missing_pmu_reason(const Machine& machine, std::string_view pmu) {
   if (pmu.starts_with("cpu") && machine.core_pmus().empty()) {
     return "this machine offers no hardware counters (virtual machines often have none)";

@@ -56,6 +56,9 @@ class Encoder {
   std::vector<Draft> drafts_;  ///< One for each of the event's encodings.
 };
 
+/// The PMUs that count the events which a table gives to `pmu`.
+[[nodiscard]] std::vector<const Pmu*> pmus_of_table(const Machine& machine, std::string_view pmu);
+
 /// Why there is no PMU of this name, for Event::unsupported.
 [[nodiscard]] std::string missing_pmu_reason(const Machine& machine, std::string_view pmu);
 

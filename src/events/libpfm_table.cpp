@@ -81,9 +81,10 @@ std::optional<TableEvent> LibpfmTable::find(std::string_view key) const {
   return std::nullopt;
 }
 
-std::vector<TableEvent> LibpfmTable::all() const {
+std::vector<TableEvent> LibpfmTable::all(const EventChooser& wanted) const {
   std::vector<TableEvent> events;
   for (auto& name : libpfm::names(first_event_)) {
+    if (!wanted(name.text, name.description)) continue;
     // Some unit masks are filters that mean nothing alone.
     auto event = encode(name.text);
     if (!event) continue;

@@ -27,7 +27,7 @@ class LibpfmTable {
   /// Anything that the library can encode: several unit masks, default ones, its own attributes.
   [[nodiscard]] std::optional<TableEvent> encode(std::string_view specification) const;
   /// Each event with each of its unit masks.
-  [[nodiscard]] std::vector<TableEvent> all() const;
+  [[nodiscard]] std::vector<TableEvent> all(const EventChooser& wanted) const;
 
  private:
   LibpfmTable(std::string name, std::string kernel_pmu, int first_event)

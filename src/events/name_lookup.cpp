@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/text.hpp"
 #include "events/assumed_pmu.hpp"
@@ -230,10 +231,7 @@ class NameLookup {
       const Pmu* only = unit == 0U ? machine_.pmu(entry.pmu) : nullptr;
       return only != nullptr ? std::vector{only} : std::vector<const Pmu*>{};
     }
-    auto pmus = machine_.pmus_matching(entry.pmu);
-    // With its efficiency cores turned off, a hybrid CPU has one PMU of the usual name.
-    if (pmus.empty() && entry.pmu == "cpu_core" && !machine_.is_hybrid()) return machine_.core_pmus();
-    return pmus;
+    return pmus_of_table(machine_, entry.pmu);
   }
 
   void add_entries(const std::vector<TableEvent>& entries) {
@@ -289,7 +287,10 @@ class NameLookup {
   [[nodiscard]] std::vector<std::string> known_names() const {
     std::vector<std::string> names;
     for (auto& generic : generic_events()) names.push_back(std::move(generic.name));
-    for (auto& entry : tables_.all()) names.push_back(std::move(entry.name));
+    std::ignore = tables_.all([&names](const std::string& name, const std::string& /*description*/) {
+      names.push_back(name);
+      return false;
+    });
     for (const auto& name : machine_.pmu_names()) {
       if (syntax_.terms) names.push_back(name);
       const Pmu* pmu = machine_.pmu(name);
@@ -320,7 +321,11 @@ class NameLookup {
     if (const auto missing = tables_.missing_model_warning(); missing && hint.empty()) {
       throw bad_event(syntax_.text, fmt::format("{}, and {}", cause, missing->message), missing->remedy);
     }
-    throw bad_event(syntax_.text, cause, hint.empty() ? "run 'hodo list' to see this machine's events" : hint);
+    auto remedy = hint.empty() ? "run 'hodo list' to see this machine's events" : hint;
+    if (machine_.cpu_id().is_intel() && tables_.intel_files().empty() && name[0].find('.') != std::string::npos) {
+      remedy += " (all of Intel's names need --event-path)";
+    }
+    throw bad_event(syntax_.text, cause, remedy);
   }
 
   /// In words between colons, as in Intel's "OFFCORE_RESPONSE:request=A:response=B".

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,6 +25,9 @@ struct TableEvent {
   bool deprecated = false;
   std::string unsupported;  ///< Why it cannot be encoded.
 };
+
+/// Chooses events before the cost of encoding them.
+using EventChooser = std::function<bool(const std::string& name, const std::string& description)>;
 
 /// What Intel's, perf's, libpfm4's and LIKWID's spellings of one name have in common: capitals,
 /// with '_' for every '.' and ':'.

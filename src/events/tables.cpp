@@ -95,14 +95,14 @@ std::vector<TableEvent> Tables::compose(std::string_view specification) const {
   return found;
 }
 
-std::vector<TableEvent> Tables::all() const {
+std::vector<TableEvent> Tables::all(const EventChooser& wanted) const {
   std::vector<TableEvent> events;
   std::set<std::string> known;
   const auto add_new = [&](std::vector<TableEvent> source) {
     std::erase_if(source, [&](const TableEvent& event) { return known.contains(spelling_key(event.name)); });
     for (auto& event : source) {
       known.insert(spelling_key(event.name));
-      events.push_back(std::move(event));
+      if (wanted(event.name, event.description)) events.push_back(std::move(event));
     }
   };
   add_new(intel(Side::core).events);
@@ -112,7 +112,7 @@ std::vector<TableEvent> Tables::all() const {
     if (!intel(side).events.empty()) continue;
     std::vector<TableEvent> source;
     for (const auto& pmu : libpfm(side)) {
-      for (auto& event : pmu.all()) source.push_back(std::move(event));
+      for (auto& event : pmu.all(wanted)) source.push_back(std::move(event));
     }
     add_new(std::move(source));
   }

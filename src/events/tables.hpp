@@ -24,7 +24,7 @@ class Tables {
   /// What only libpfm4 can put together: several unit masks, default ones, its own attributes.
   [[nodiscard]] std::vector<TableEvent> compose(std::string_view specification) const;
   /// Each name once for each PMU. Where Intel's files cover a PMU, libpfm4's names are left out.
-  [[nodiscard]] std::vector<TableEvent> all() const;
+  [[nodiscard]] std::vector<TableEvent> all(const EventChooser& wanted) const;
 
   /// Whether libpfm4 has a PMU of this name for this CPU, as in "skx::" or "skx_unc_imc3::".
   [[nodiscard]] bool has_libpfm_pmu(std::string_view name) const;

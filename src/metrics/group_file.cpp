@@ -209,6 +209,7 @@ class GroupFileParser {
     };
     std::size_t first = words.size() - 1;
     while (first > 1 && is_joint(first)) --first;
+    if (first + 1 < words.size() && (words[first] == "-" || words[first] == "+")) ++first;
     // A name may itself end in "Share %", "Rate =" or "Loads -". That is so if the rest is sound and the whole is not.
     for (std::size_t next = first + 1; next < std::min(first + 3, words.size()); ++next) {
       const auto last = words[next - 1];

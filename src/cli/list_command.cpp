@@ -1,0 +1,71 @@
+#include "base/error.hpp"
+#include "base/output.hpp"
+#include "cli/command.hpp"
+#include "cli/common_flags.hpp"
+#include "output/listing.hpp"
+
+namespace hodo::cli {
+namespace {
+
+class ListCommand final : public Command {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {.summary = "Search events, groups and metrics, for this CPU or a named one",
+            .usage = "[FLAGS] [KIND...] [PATTERN...]",
+            .description =
+                "A pattern is part of a name, or a whole name with wildcards, in any letter case and in Intel's, "
+                "libpfm4's or LIKWID's spelling. If no name matches, descriptions are searched.\n\n"
+                "A kind is one of events, groups, metrics, sw, hw, hwcache, pmu, vendor and tracepoints.",
+            .examples =
+                "hodo list fault\n"
+                "hodo list groups\n"
+                "hodo list -M os\n"
+                "hodo list --cpuid GenuineIntel-6-55-4 --details 'cycle_activity.*'\n"
+                "hodo list --cpuid GenuineIntel-6-8F -e UOPS_ISSUED.ANY:c=1:i:u"};
+  }
+
+  void declare(Flags& flags) override {
+    flags.option("--cpuid", "ID", cpu_id_, "list for this CPU, such as GenuineIntel-6-55-4, and not for this machine");
+    flags.option("--event-path", "DIR", event_path_, "a copy of Intel's perfmon files (default $HODO_EVENT_PATH)");
+    flags.option("-e,--event", "EVENTS", event_lists_, "show how these events are encoded");
+    flags.option("-M,--group", "GROUP", groups_, "explain this group, metric or group file");
+    flags.flag("-v,--details", details_, "show encodings, formulas and explanations");
+    add_output_flag(flags, output_path_);
+    add_format_flag(flags, format_);
+    add_strict_flag(flags, strict_);
+    flags.operands(words_);
+  }
+
+  int run() override {
+    const bool describes = !event_lists_.empty() || !groups_.empty();
+    if (describes && !words_.empty()) throw UsageError{"cannot list", "-e and -M take no pattern", "give one or the other"};
+    const auto machine = cpu_id_.empty() ? events::Machine::host(event_path_)
+                                         : events::Machine::named(events::CpuId::parse(cpu_id_), event_path_);
+    const events::Resolver resolver{machine};
+    const auto listing = describes ? metrics::describe(resolver, event_lists_, groups_) : metrics::search(resolver, words_);
+
+    auto out = Output::open(output_path_);
+    if (format_ == Format::json) output::write_listing_json(out, listing);
+    if (format_ == Format::csv) output::write_listing_csv(out, listing);
+    if (format_ == Format::text) output::write_listing_text(out, listing, {out.terminal_width(), details_ || describes});
+    out.commit();
+    return finish(listing.ledger, strict_);
+  }
+
+ private:
+  std::vector<std::string> words_;
+  std::vector<std::string> event_lists_;
+  std::vector<std::string> groups_;
+  std::string cpu_id_;
+  std::string event_path_;
+  std::string output_path_;
+  Format format_ = Format::text;
+  bool details_ = false;
+  bool strict_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_list_command() { return std::make_unique<ListCommand>(); }
+
+}  // namespace hodo::cli
