@@ -38,16 +38,19 @@ class ListCommand final : public Command {
 
   int run() override {
     const bool describes = !event_lists_.empty() || !groups_.empty();
-    if (describes && !words_.empty()) throw UsageError{"cannot list", "-e and -M take no pattern", "give one or the other"};
+    if (describes && !words_.empty())
+      throw UsageError{"cannot list", "-e and -M take no pattern", "give one or the other"};
     const auto machine = cpu_id_.empty() ? events::Machine::host(event_path_)
                                          : events::Machine::named(events::CpuId::parse(cpu_id_), event_path_);
     const events::Resolver resolver{machine};
-    const auto listing = describes ? metrics::describe(resolver, event_lists_, groups_) : metrics::search(resolver, words_);
+    const auto listing =
+        describes ? metrics::describe(resolver, event_lists_, groups_) : metrics::search(resolver, words_);
 
     auto out = Output::open(output_path_);
     if (format_ == Format::json) output::write_listing_json(out, listing);
     if (format_ == Format::csv) output::write_listing_csv(out, listing);
-    if (format_ == Format::text) output::write_listing_text(out, listing, {out.terminal_width(), details_ || describes});
+    if (format_ == Format::text)
+      output::write_listing_text(out, listing, {out.terminal_width(), details_ || describes});
     out.commit();
     return finish(listing.ledger, strict_);
   }

@@ -52,7 +52,7 @@ class Catalog {
     if (section == Section::vendor) return add_tables();
     if (section == Section::tracepoint) return add_tracepoints();
     for (const auto& generic : generic_events()) {
-      const auto its_section = generic.kind != EventKind::hardware   ? Section::software
+      const auto its_section = generic.kind != EventKind::hardware  ? Section::software
                                : generic.type == PERF_TYPE_HW_CACHE ? Section::cache
                                                                     : Section::hardware;
       if (its_section != section || !wants(generic.name, generic.description)) continue;
@@ -115,7 +115,8 @@ class Catalog {
   void add_tables() {
     const auto usual = usual_machine(machine_);
     for (const auto& entry : resolver_.tables().all([this](auto& name, auto& text) { return wants(name, text); })) {
-      auto& listed = events_.emplace_back(ListedEvent{entry.name, entry.pmu, entry.description, Section::vendor, entry.source});
+      auto& listed =
+          events_.emplace_back(ListedEvent{entry.name, entry.pmu, entry.description, Section::vendor, entry.source});
       listed.needs_precise = entry.needs_precise;
       listed.deprecated = entry.deprecated;
       if (!entry.unsupported.empty()) {
@@ -155,7 +156,8 @@ class Catalog {
 }  // namespace
 
 NameFilter::NameFilter(const std::vector<std::string>& patterns) {
-  for (const auto& pattern : patterns) keys_.push_back(has_wildcard(pattern) ? spelling_key(pattern) : filter_key(pattern));
+  for (const auto& pattern : patterns)
+    keys_.push_back(has_wildcard(pattern) ? spelling_key(pattern) : filter_key(pattern));
 }
 
 bool NameFilter::matches(std::string_view name) const {

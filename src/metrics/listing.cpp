@@ -25,11 +25,16 @@ struct Query {
 };
 
 /// perf's words, and the plurals that people try.
-constexpr std::pair<std::string_view, Section> section_words[] = {
-    {"sw", Section::software},    {"software", Section::software}, {"hw", Section::hardware},
-    {"hardware", Section::hardware}, {"hwcache", Section::cache},     {"pmu", Section::pmu},
-    {"pmu", Section::vendor},     {"vendor", Section::vendor},     {"tracepoint", Section::tracepoint},
-    {"tracepoints", Section::tracepoint}};
+constexpr std::pair<std::string_view, Section> section_words[] = {{"sw", Section::software},
+                                                                  {"software", Section::software},
+                                                                  {"hw", Section::hardware},
+                                                                  {"hardware", Section::hardware},
+                                                                  {"hwcache", Section::cache},
+                                                                  {"pmu", Section::pmu},
+                                                                  {"pmu", Section::vendor},
+                                                                  {"vendor", Section::vendor},
+                                                                  {"tracepoint", Section::tracepoint},
+                                                                  {"tracepoints", Section::tracepoint}};
 
 Query parse_query(const std::vector<std::string>& words) {
   const std::set all_sections{Section::software, Section::hardware, Section::cache,
@@ -117,7 +122,8 @@ class Search {
   }
 
   void collect() {
-    listing_.events = events::list_events(resolver_, {query_.sections.begin(), query_.sections.end()}, filter_, search_descriptions_);
+    listing_.events =
+        events::list_events(resolver_, {query_.sections.begin(), query_.sections.end()}, filter_, search_descriptions_);
     if (!query_.groups && !query_.metrics) return;
     std::set<std::string> seen;
     for (const auto& source : group_sources(resolver_)) {

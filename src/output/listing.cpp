@@ -15,8 +15,9 @@ using events::ListedEvent;
 using metrics::ListedGroup;
 using metrics::ListedMetric;
 
-constexpr std::string_view listing_headings[] = {"Software events",           "Hardware events", "Cache events",
-                                                 "Events that the kernel names", "Vendor events",   "Tracepoints"};
+constexpr std::string_view listing_headings[] = {"Software events", "Hardware events",
+                                                 "Cache events",    "Events that the kernel names",
+                                                 "Vendor events",   "Tracepoints"};
 constexpr std::string_view listing_kinds[] = {"software", "hardware", "cache", "pmu", "vendor", "tracepoint"};
 constexpr std::string_view listing_scopes[] = {"task", "core", "socket"};
 constexpr std::size_t listing_name_column = 46;
@@ -37,7 +38,8 @@ std::string encoding_text(const ListedEvent& event) {
   auto text = fmt::format("{}: config={:#x}", event.pmu, attr.config);
   if (attr.config1 != 0) text += fmt::format(" config1={:#x}", attr.config1);
   if (attr.config2 != 0) text += fmt::format(" config2={:#x}", attr.config2);
-  if (attr.exclude_kernel || attr.exclude_user) text += attr.exclude_user ? ", not in user mode" : ", not in the kernel";
+  if (attr.exclude_kernel || attr.exclude_user)
+    text += attr.exclude_user ? ", not in user mode" : ", not in the kernel";
   if (event.scale != 1) text += fmt::format(", times {}", event.scale);
   return text;
 }
@@ -47,14 +49,17 @@ class ListingWriter {
   ListingWriter(TextBuffer& out, ListingStyle style) : out_{out}, style_{style} {}
 
   void write(const metrics::Listing& listing) {
-    out_.print("CPU {}{}\n", printable(listing.cpu_id), listing.cpu_title.empty() ? "" : " (" + listing.cpu_title + ")");
+    out_.print("CPU {}{}\n", printable(listing.cpu_id),
+               listing.cpu_title.empty() ? "" : " (" + listing.cpu_title + ")");
     for (auto first = listing.events.begin(); first != listing.events.end();) {
-      const auto last = std::find_if(first, listing.events.end(), [&](auto& event) { return event.section != first->section; });
+      const auto last =
+          std::find_if(first, listing.events.end(), [&](auto& event) { return event.section != first->section; });
       heading(first->source == "typed" ? "Events" : listing_headings[raw(first->section)]);
       write_events({first, last});
       first = last;
     }
-    if (!listing.groups.empty() && !style_.details) heading("Groups, for hodo stat -M (hodo list -M NAME explains one)");
+    if (!listing.groups.empty() && !style_.details)
+      heading("Groups, for hodo stat -M (hodo list -M NAME explains one)");
     for (const auto& group : listing.groups) style_.details ? explain_group(group) : write_group(group);
     if (!listing.metrics.empty()) heading("Metrics");
     for (const auto& metric : listing.metrics) write_metric(metric, true);
@@ -107,7 +112,8 @@ class ListingWriter {
 
   void write_group(const ListedGroup& group) {
     const bool is_file = group.source.find('/') != std::string::npos;
-    row(group.name, !group.unavailable.empty(), is_file ? fmt::format("{} [{}]", group.summary, group.source) : group.summary);
+    row(group.name, !group.unavailable.empty(),
+        is_file ? fmt::format("{} [{}]", group.summary, group.source) : group.summary);
   }
 
   void explain_group(const ListedGroup& group) {
@@ -130,12 +136,17 @@ void write_listed_events(JsonWriter& json, const std::vector<ListedEvent>& liste
   json.begin_array("events");
   for (const auto& event : listed) {
     json.begin_object().field("name", event.name).field("pmu", event.pmu).field("description", event.description);
-    json.field("config", config_text(event, 0)).field("config1", config_text(event, 1)).field("config2", config_text(event, 2));
-    json.field("kind", event.source == "typed" ? event.source : listing_kinds[raw(event.section)]).field("source", event.source);
+    json.field("config", config_text(event, 0))
+        .field("config1", config_text(event, 1))
+        .field("config2", config_text(event, 2));
+    json.field("kind", event.source == "typed" ? event.source : listing_kinds[raw(event.section)])
+        .field("source", event.source);
     json.field("unit", event.unit).field("scale", event.scale).field("scope", listing_scopes[raw(event.scope)]);
     if (event.encoding && event.source == "typed") {
       const auto& attr = event.encoding->attr;
-      json.field("type", attr.type).field("exclude_user", attr.exclude_user != 0).field("exclude_kernel", attr.exclude_kernel != 0);
+      json.field("type", attr.type)
+          .field("exclude_user", attr.exclude_user != 0)
+          .field("exclude_kernel", attr.exclude_kernel != 0);
       json.field("precise_ip", static_cast<unsigned>(attr.precise_ip)).begin_array("cpus");
       for (const int cpu : event.encoding->cpus) json.value(cpu);
       json.end();
@@ -182,7 +193,16 @@ void write_listing_json(TextBuffer& out, const metrics::Listing& listing) {
 }
 
 void write_listing_csv(TextBuffer& out, const metrics::Listing& listing) {
-  Table table{{{"kind"}, {"name"}, {"group"}, {"pmu"}, {"config"}, {"config1"}, {"unit"}, {"description"}, {"formula"}, {"unavailable"}}};
+  Table table{{{"kind"},
+               {"name"},
+               {"group"},
+               {"pmu"},
+               {"config"},
+               {"config1"},
+               {"unit"},
+               {"description"},
+               {"formula"},
+               {"unavailable"}}};
   const auto add_events = [&](const std::vector<ListedEvent>& listed, const std::string& group) {
     for (const auto& event : listed) {
       table.add_row({"event", event.name, group, event.pmu, config_text(event, 0).value_or(""),
@@ -191,7 +211,8 @@ void write_listing_csv(TextBuffer& out, const metrics::Listing& listing) {
   };
   const auto add_metrics = [&](const std::vector<ListedMetric>& listed) {
     for (const auto& metric : listed) {
-      table.add_row({"metric", metric.name, metric.group, "", "", "", metric.unit, metric.description, metric.formula, ""});
+      table.add_row(
+          {"metric", metric.name, metric.group, "", "", "", metric.unit, metric.description, metric.formula, ""});
     }
   };
   add_events(listing.events, "");

@@ -40,7 +40,9 @@ class DescribedMachine {
     return pmu(name, type, more);
   }
 
-  DescribedMachine& hybrid_cores() { return intel_core("cpu_core", 4, "cpus=0-3").intel_core("cpu_atom", 10, "cpus=4-7"); }
+  DescribedMachine& hybrid_cores() {
+    return intel_core("cpu_core", 4, "cpus=0-3").intel_core("cpu_atom", 10, "cpus=4-7");
+  }
 
   /// CPUs are numbered socket by socket, with the threads of a core side by side.
   DescribedMachine& topology(int sockets, int cores, int threads) {
@@ -78,7 +80,9 @@ struct NamedMachine {
   explicit NamedMachine(std::string_view cpu, std::string event_path = {})
       : machine{{.sysfs_root = "", .cpu = events::CpuId::parse(cpu), .event_path = std::move(event_path)}} {}
 
-  [[nodiscard]] perf_event_attr attr(std::string_view text) const { return resolver.resolve(text).encodings.at(0).attr; }
+  [[nodiscard]] perf_event_attr attr(std::string_view text) const {
+    return resolver.resolve(text).encodings.at(0).attr;
+  }
 
   events::Machine machine;
   events::Resolver resolver{machine};

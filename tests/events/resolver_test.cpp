@@ -187,12 +187,14 @@ TEST(Resolver, OpensEveryUncoreUnitUnlessOneIsNamed) {
                 "events/cas_count_read=event=0x04,umask=0x03");
   }
   machine.pmu("uncore_imc_free_running_0", 40, "cpumask=0,4 format/event=config:0-7");
-  for (const auto* name : {"imc/cas_count_read/", "uncore_imc/event=4,umask=3/", "unc_m_cas_count.rd", "CAS_COUNT_RD"}) {
+  for (const auto* name :
+       {"imc/cas_count_read/", "uncore_imc/event=4,umask=3/", "unc_m_cas_count.rd", "CAS_COUNT_RD"}) {
     const auto event = machine.event(name);
     ASSERT_EQ(event.encodings.size(), 3U) << name;
     EXPECT_EQ(event.encodings[2].attr.config, 0x304U) << name;
   }
-  for (const auto* name : {"uncore_imc_1/cas_count_read/", "CAS_COUNT_RD:MBOX1C0", "skx_unc_imc1::UNC_M_CAS_COUNT:RD"}) {
+  for (const auto* name :
+       {"uncore_imc_1/cas_count_read/", "CAS_COUNT_RD:MBOX1C0", "skx_unc_imc1::UNC_M_CAS_COUNT:RD"}) {
     ASSERT_EQ(machine.event(name).encodings.size(), 1U) << name;
     EXPECT_EQ(machine.attr(name).type, 31U) << name;
   }

@@ -15,8 +15,9 @@ std::vector<events::ListedEvent> vendor_events(const events::Resolver& resolver)
 
 TEST(VendorNames, EverySpellingGivesTheSameEvent) {
   const NamedMachine cpu{skylake_x};
-  for (const auto* name : {"BR_MISP_RETIRED.ALL_BRANCHES", "br_misp_retired.all_branches", "BR_MISP_RETIRED_ALL_BRANCHES",
-                           "skx::BR_MISP_RETIRED:ALL_BRANCHES", "BR_MISP_RETIRED", "cpu/br_misp_retired.all_branches/"}) {
+  for (const auto* name :
+       {"BR_MISP_RETIRED.ALL_BRANCHES", "br_misp_retired.all_branches", "BR_MISP_RETIRED_ALL_BRANCHES",
+        "skx::BR_MISP_RETIRED:ALL_BRANCHES", "BR_MISP_RETIRED", "cpu/br_misp_retired.all_branches/"}) {
     EXPECT_EQ(cpu.attr(name).config, 0xc5U) << name;
   }
   for (const auto* name : {"UOPS_ISSUED.STALL_CYCLES", "UOPS_ISSUED:ANY:c=1:i", "uops_issued.any:c1:i1",
@@ -54,7 +55,8 @@ TEST(BuiltInNames, AllEncodeOnTheCpusTheyAreFor) {
     const auto entries = cpu.resolver.tables().all([](auto&, auto&) { return true; });
     EXPECT_GT(entries.size(), 50U) << id;
     for (const auto& entry : entries) {
-      if (entry.source != "built-in" || !entry.unsupported.empty() || entry.pmu == "power" || entry.pmu == "msr") continue;
+      if (entry.source != "built-in" || !entry.unsupported.empty() || entry.pmu == "power" || entry.pmu == "msr")
+        continue;
       EXPECT_EQ(cpu.resolver.resolve(entry.name).unsupported, "") << id << " " << entry.name;
     }
   }
@@ -103,11 +105,14 @@ TEST(IntelJson, EncodesUncoreAndExtendedMasks) {
     const auto event = events::parse_intel_events(R"([{"EventName": "E", )" + fields + "}]", "f", "cpu", true).at(0);
     return event.pmu + "/" + event.terms;
   };
-  EXPECT_EQ(read(R"("EventCode": "0xc4", "UMask": "0x11", "UMaskExt": "0x01", "Equal": "1")"), "cpu/event=0xc4,umask=0x111,eq=0x1");
+  EXPECT_EQ(read(R"("EventCode": "0xc4", "UMask": "0x11", "UMaskExt": "0x01", "Equal": "1")"),
+            "cpu/event=0xc4,umask=0x111,eq=0x1");
   EXPECT_EQ(read(R"("Unit": "CHA", "EventCode": "0x35", "UMask": "0x01", "UMaskExt": "0xC817FE")"),
             "uncore_cha/event=0x35,umask=0xc817fe01");
-  EXPECT_EQ(read(R"("Unit": "IIO", "EventCode": "0x83", "UMask": "4", "PortMask": "0x02", "FCMask": "7", "UMaskExt": "0x7002")"),
-            "uncore_iio/event=0x83,umask=0x4,ch_mask=0x2,fc_mask=0x7");
+  EXPECT_EQ(
+      read(
+          R"("Unit": "IIO", "EventCode": "0x83", "UMask": "4", "PortMask": "0x02", "FCMask": "7", "UMaskExt": "0x7002")"),
+      "uncore_iio/event=0x83,umask=0x4,ch_mask=0x2,fc_mask=0x7");
   EXPECT_EQ(read(R"("Unit": "QPI LL", "EventCode": "0x02", "ExtSel": "1")"), "uncore_qpi/event=0x102");
   EXPECT_EQ(read(R"("Unit": "iMC", "EventCode": "0x00", "Counter": "FIXED")"), "uncore_imc/event=0xff");
   EXPECT_TRUE(contains(error_of([&] { read(R"("EventCode": "twelve")"); }), "the EventCode of E is 'twelve'"));
@@ -123,7 +128,8 @@ TEST(Mapfile, MatchesTheWholeKey) {
       "GenuineIntel-18-1,V1,/nvl.json,hybridcore,0x20,0x000002,LowPower_Atom\r\n";
   const auto files = [&](std::string_view id) {
     std::string found;
-    for (const auto& row : events::parse_mapfile(text, "d", events::CpuId::parse(id))) found += row.path + " " + row.core_pmu;
+    for (const auto& row : events::parse_mapfile(text, "d", events::CpuId::parse(id)))
+      found += row.path + " " + row.core_pmu;
     return found;
   };
   EXPECT_EQ(files("GenuineIntel-6-55-4"), "d/skx.json cpu");

@@ -21,3 +21,7 @@ function(hodo_fuzzer name component)
   endif()
 endfunction()
 
+
+hodo_fuzzer(event_list hodo_events)
+hodo_fuzzer(event_tables hodo_events)
+hodo_fuzzer(group_file hodo_metrics)

@@ -36,12 +36,30 @@ std::string random_formula(std::mt19937& random, int depth) {
 }
 
 TEST(Formula, FollowsTheUsualRulesOfArithmetic) {
-  const std::pair<std::string_view, double> cases[] = {
-      {"1+2*3", 7},       {"8/4/2", 1},          {"10-3-2", 5},          {"2^3^2", 512},       {"-2^2", -4},
-      {"2^-1", 0.5},      {"7%4", 3},            {"1.E03*1.0e-3", 1},    {"0x10+.5", 16.5},    {"2*-abc", -6},
-      {"min(3,1,2)", 1},  {"MAX(3,4)", 4},       {"sum(1,2,3)", 6},      {"avg(1,2,6)", 3},    {"median(9,1,2,4)", 3},
-      {"var(1,3)", 1},    {"floor(-1.5)", -2},   {"sqrt(abs(-9))", 3},   {"log(exp(2))", 2},   {"cos(0)", 1},
-      {"1<2 & 2 > = 2", 1}, {"1==2 || 1!=1", 0}, {"1 if 0 else 2 if 1 else 3", 2}, {"1+1 if ab<3 else 9", 2}};
+  const std::pair<std::string_view, double> cases[] = {{"1+2*3", 7},
+                                                       {"8/4/2", 1},
+                                                       {"10-3-2", 5},
+                                                       {"2^3^2", 512},
+                                                       {"-2^2", -4},
+                                                       {"2^-1", 0.5},
+                                                       {"7%4", 3},
+                                                       {"1.E03*1.0e-3", 1},
+                                                       {"0x10+.5", 16.5},
+                                                       {"2*-abc", -6},
+                                                       {"min(3,1,2)", 1},
+                                                       {"MAX(3,4)", 4},
+                                                       {"sum(1,2,3)", 6},
+                                                       {"avg(1,2,6)", 3},
+                                                       {"median(9,1,2,4)", 3},
+                                                       {"var(1,3)", 1},
+                                                       {"floor(-1.5)", -2},
+                                                       {"sqrt(abs(-9))", 3},
+                                                       {"log(exp(2))", 2},
+                                                       {"cos(0)", 1},
+                                                       {"1<2 & 2 > = 2", 1},
+                                                       {"1==2 || 1!=1", 0},
+                                                       {"1 if 0 else 2 if 1 else 3", 2},
+                                                       {"1+1 if ab<3 else 9", 2}};
   for (const auto& [text, value] : cases) EXPECT_DOUBLE_EQ(outcome_of(text).value.value_or(-99), value) << text;
 }
 
@@ -90,7 +108,8 @@ TEST(Formula, NamesMistakesAndRefusesWhatIsTooLarge) {
                                                             {std::string(100'000, '('), "nested more than 200"},
                                                             {std::string(100'000, '-'), "nested more than 200"},
                                                             {chain, "too large"}};
-  for (const auto& mistake : cases) EXPECT_TRUE(contains(error_of([&] { Formula::parse(mistake.first); }), mistake.second));
+  for (const auto& mistake : cases)
+    EXPECT_TRUE(contains(error_of([&] { Formula::parse(mistake.first); }), mistake.second));
 }
 
 }  // namespace

@@ -30,7 +30,8 @@ metrics::MetricValue value_of(const metrics::Metric& metric, const Counts& count
 /// "name|unit|formula" for each metric.
 std::string outline(const Group& group) {
   std::string text;
-  for (const auto& metric : group.metrics) text += fmt::format("{}|{}|{};", metric.name, metric.unit, metric.formula.text());
+  for (const auto& metric : group.metrics)
+    text += fmt::format("{}|{}|{};", metric.name, metric.unit, metric.formula.text());
   return text;
 }
 
@@ -46,8 +47,10 @@ TEST(GroupFile, ReadsLikwidsFormat) {
       "SHORT Branch health\n\nEVENTSET\nFIXC0 INSTR_RETIRED_ANY\nPMC0  BR_MISP_RETIRED_ALL_BRANCHES\n\n"
       "METRICS\nWrong guesses per second [1/s] PMC0/time\nPer 1000 1.E03*PMC0/FIXC0\n\nLONG\nx = (prose\nMETRICS\n",
       cpu.resolver);
-  EXPECT_EQ(std::tuple(group.name, group.summary, group.explanation), std::tuple("mine", "Branch health", "x = (prose\nMETRICS"));
-  EXPECT_EQ(std::tuple(group.metrics.at(0).name, group.metrics.at(0).unit), std::tuple("Wrong guesses per second", "1/s"));
+  EXPECT_EQ(std::tuple(group.name, group.summary, group.explanation),
+            std::tuple("mine", "Branch health", "x = (prose\nMETRICS"));
+  EXPECT_EQ(std::tuple(group.metrics.at(0).name, group.metrics.at(0).unit),
+            std::tuple("Wrong guesses per second", "1/s"));
   const Counts counts{{"INSTR_RETIRED_ANY", 4000}, {"BR_MISP_RETIRED_ALL_BRANCHES", 10}};
   EXPECT_EQ(value_of(group.metrics.at(0), counts).value, 5);
   EXPECT_EQ(value_of(group.metrics.at(1), counts).value, 2.5);
@@ -56,10 +59,12 @@ TEST(GroupFile, ReadsLikwidsFormat) {
 
 TEST(GroupFile, GivesTheSameResultHoweverItWasSaved) {
   const NamedMachine cpu{skylake_x};
-  for (const auto* text : {"EVENTSET\nPMC0 cs\nPMC1 faults\nMETRICS\nLong ratio [x] PMC0/PMC1",
-                           "\xEF\xBB\xBF" "EVENTSET\r\nPMC0\tcs\r\nPMC1\tfaults \r\n\r\nMETRICS\r\nLong\tratio [x]\tPMC0/PMC1\r\n",
-                           "My title\neventset:\n\n  pmc0 cs\n\n  pmc1 faults\n\nMetrics\n\nLong ratio [x] PMC0/pmc1\n\nlong\n1+\n",
-                           "METRICS\n# A comment\nLong ratio [x] PMC0 / PMC1 # why\nEVENTSET\nPMC0 cs\nPMC1 faults\n"}) {
+  for (const auto* text :
+       {"EVENTSET\nPMC0 cs\nPMC1 faults\nMETRICS\nLong ratio [x] PMC0/PMC1",
+        "\xEF\xBB\xBF"
+        "EVENTSET\r\nPMC0\tcs\r\nPMC1\tfaults \r\n\r\nMETRICS\r\nLong\tratio [x]\tPMC0/PMC1\r\n",
+        "My title\neventset:\n\n  pmc0 cs\n\n  pmc1 faults\n\nMetrics\n\nLong ratio [x] PMC0/pmc1\n\nlong\n1+\n",
+        "METRICS\n# A comment\nLong ratio [x] PMC0 / PMC1 # why\nEVENTSET\nPMC0 cs\nPMC1 faults\n"}) {
     EXPECT_EQ(outline(group_of(text, cpu.resolver)), "Long ratio|x|cs / faults;") << text;
   }
 }
@@ -67,10 +72,14 @@ TEST(GroupFile, GivesTheSameResultHoweverItWasSaved) {
 TEST(GroupFile, TellsASpacedFormulaFromItsName) {
   const NamedMachine cpu{skylake_x};
   const std::pair<std::string_view, std::string_view> cases[] = {
-      {"Gap A - B", "Gap||cs - faults;"},       {"Share % A/B", "Share %||cs / faults;"},
-      {"Loads - A", "Loads -||cs;"},            {"Level 2 A", "Level 2||cs;"},
-      {"Rate = 2 * A", "Rate =||2 * cs;"},      {"Most max(A, B)", "Most||max(cs, faults);"},
-      {"Sum (all) (A + B) / 2", "Sum (all)||(cs + faults) / 2;"}, {"Minus one -A", "Minus one||-cs;"},
+      {"Gap A - B", "Gap||cs - faults;"},
+      {"Share % A/B", "Share %||cs / faults;"},
+      {"Loads - A", "Loads -||cs;"},
+      {"Level 2 A", "Level 2||cs;"},
+      {"Rate = 2 * A", "Rate =||2 * cs;"},
+      {"Most max(A, B)", "Most||max(cs, faults);"},
+      {"Sum (all) (A + B) / 2", "Sum (all)||(cs + faults) / 2;"},
+      {"Minus one -A", "Minus one||-cs;"},
       {"Pick A if A > B else B", "Pick||cs if cs > faults else faults;"}};
   for (const auto& [line, expected] : cases) {
     EXPECT_EQ(outline(group_of(fmt::format("EVENTSET\nA cs\nB faults\nMETRICS\n{}", line), cpu.resolver)), expected);
@@ -83,9 +92,13 @@ TEST(GroupFile, NamesTheLineAtFault) {
       {"EVENTSET\ncycles\n", "line 2: 'cycles' is not a counter and an event"},
       {"EVENTSET\nA cs\nMETRICS\nA/2\n", "line 4: 'A/2' is not a name and a formula"},
       {"EVENTSET\nA cs\nMETRICS\nHalf (A/2\n", "line 4: cannot read the formula"},
-      {{"\xFF\xFE" "E\0V\0", 6}, "UTF-16"}};
+      {{"\xFF\xFE"
+        "E\0V\0",
+        6},
+       "UTF-16"}};
   for (const auto& mistake : cases) {
-    EXPECT_TRUE(contains(error_of([&] { return metrics::parse_group_file(mistake.first, "mine.txt"); }), mistake.second));
+    EXPECT_TRUE(
+        contains(error_of([&] { return metrics::parse_group_file(mistake.first, "mine.txt"); }), mistake.second));
   }
 }
 
@@ -99,7 +112,8 @@ TEST(Group, AMetricWithAMissingOperandIsUnavailableAndHarmsNoOther) {
   EXPECT_EQ(unsupported_events(group), "NO_SUCH_EVENT_AT_ALL ");
   for (const std::size_t index : {0U, 1U, 2U}) EXPECT_FALSE(value_of(group.metrics.at(index), counts).value) << index;
   EXPECT_EQ(value_of(group.metrics.at(3), counts).value, 6);
-  for (const auto* code : {"group-event-unknown", "group-counter-reused", "group-variable-unknown", "group-line-ignored"}) {
+  for (const auto* code :
+       {"group-event-unknown", "group-counter-reused", "group-variable-unknown", "group-line-ignored"}) {
     EXPECT_TRUE(group.ledger.has(code)) << code;
   }
 }
@@ -107,10 +121,12 @@ TEST(Group, AMetricWithAMissingOperandIsUnavailableAndHarmsNoOther) {
 TEST(Group, TakesConstantsFromTheMachineAndAddsTheFixedCounters) {
   DescribedMachine machine{skylake_x};
   machine.intel_core().topology(2, 3, 2).file("devices/system/cpu/cpu0/tsc_freq_khz", "2000000\n");
-  const auto group = group_of("EVENTSET\nPMC0 cs\nMETRICS\nX num_sockets*num_cores*inverseClock*FIXC1\n", machine.resolver());
+  const auto group =
+      group_of("EVENTSET\nPMC0 cs\nMETRICS\nX num_sockets*num_cores*inverseClock*FIXC1\n", machine.resolver());
   EXPECT_EQ(group.metrics.at(0).operands(), std::vector<std::string>{"cycles"});
   EXPECT_DOUBLE_EQ(value_of(group.metrics.at(0), {{"cycles", 2e9}}).value.value(), 12);
-  EXPECT_TRUE(contains(error_of([&] { group_of("REQUIRE_NOHT\nEVENTSET\nA cs\n", machine.resolver()); }), "REQUIRE_NOHT"));
+  EXPECT_TRUE(
+      contains(error_of([&] { group_of("REQUIRE_NOHT\nEVENTSET\nA cs\n", machine.resolver()); }), "REQUIRE_NOHT"));
 }
 
 TEST(Group, FlagsAnImpossibleShareWithoutClampingIt) {
@@ -143,15 +159,18 @@ TEST(OurGroups, ResolveOnEachCpuThatHasThem) {
                                                                 {"0x410fd4f0", "topdown topdown2"}};
   for (const auto& [id, topdown] : cpus) {
     const NamedMachine cpu{id};
-    const auto names = fmt::format("os ipc branches cache tlb flops memory {} {}", topdown, id.starts_with("0x") ? "" : "energy");
+    const auto names =
+        fmt::format("os ipc branches cache tlb flops memory {} {}", topdown, id.starts_with("0x") ? "" : "energy");
     for (const auto name : split(names, " ")) {
       const auto group = metrics::load_group(name, cpu.resolver);
       EXPECT_EQ(unsupported_events(group), "") << id << " " << name;
       EXPECT_TRUE(group.ledger.empty()) << id << " " << name;
     }
   }
-  EXPECT_TRUE(contains(error_of([] { return metrics::load_group("topdown", NamedMachine{zen_3}.resolver); }), "not known to have"));
-  EXPECT_TRUE(contains(error_of([] { return metrics::load_group("brnaches", NamedMachine{zen_3}.resolver); }), "'branches'"));
+  EXPECT_TRUE(contains(error_of([] { return metrics::load_group("topdown", NamedMachine{zen_3}.resolver); }),
+                       "not known to have"));
+  EXPECT_TRUE(
+      contains(error_of([] { return metrics::load_group("brnaches", NamedMachine{zen_3}.resolver); }), "'branches'"));
 }
 
 TEST(OurGroups, AreAllExplainedAndDeclareWhatTheyUse) {
@@ -165,12 +184,15 @@ TEST(OurGroups, AreAllExplainedAndDeclareWhatTheyUse) {
 }
 
 TEST(OurGroups, TopdownLevelTwoSplitsLevelOneExactly) {
-  for (const auto id : {skylake_x, sapphire_rapids, std::string_view{"GenuineIntel-6-6A"}, std::string_view{"AuthenticAMD-25-11"}}) {
+  for (const auto id :
+       {skylake_x, sapphire_rapids, std::string_view{"GenuineIntel-6-6A"}, std::string_view{"AuthenticAMD-25-11"}}) {
     const NamedMachine cpu{id};
     const auto total = [&](std::string_view name) {
       double sum = 0;
       for (const auto& metric : metrics::load_group(name, cpu.resolver).metrics) {
-        const auto count = [](std::string_view event) { return static_cast<double>(1000 + std::hash<std::string_view>{}(event) % 1000); };
+        const auto count = [](std::string_view event) {
+          return static_cast<double>(1000 + std::hash<std::string_view>{}(event) % 1000);
+        };
         if (metric.name != "Other thread") sum += metric.evaluate(count, 1).value.value();
       }
       return sum;
@@ -185,7 +207,8 @@ TEST(LikwidGroups, AllParse) {
   for (const auto& folder : list_folder(std::string{likwid_groups})) {
     for (const auto& file : list_folder(fmt::format("{}/{}", likwid_groups, folder))) {
       const auto path = fmt::format("{}/{}/{}", likwid_groups, folder, file);
-      EXPECT_EQ(error_of([&] { parsed += metrics::parse_group_file(read_file(path), path).metrics.empty() ? 0 : 1; }), "");
+      EXPECT_EQ(error_of([&] { parsed += metrics::parse_group_file(read_file(path), path).metrics.empty() ? 0 : 1; }),
+                "");
     }
   }
   EXPECT_GE(parsed, 717U);
@@ -198,7 +221,8 @@ TEST(LikwidGroups, ResolveForSkylakeXAndZen3) {
     std::string text;
     for (const auto& file : list_folder(fmt::format("{}/{}", likwid_groups, folder))) {
       const auto group = metrics::load_group(fmt::format("{}/{}/{}", likwid_groups, folder, file), cpu.resolver);
-      if (!unsupported_events(group).empty() || !group.ledger.empty()) text += group.name + ": " + unsupported_events(group);
+      if (!unsupported_events(group).empty() || !group.ledger.empty())
+        text += group.name + ": " + unsupported_events(group);
     }
     return text;
   };
@@ -214,12 +238,15 @@ TEST(IntelMetrics, EveryFormulaParsesAndEvaluates) {
       {sapphire_rapids, "SPR/metrics/sapphirerapids_metrics.json", 308},
       {sapphire_rapids, "SPR/metrics/perf/sapphirerapids_metrics_perf.json", 58},
       {alder_lake, "ADL/metrics/alderlake_metrics_goldencove_core.json", 231}};
-  const auto any_count = [](std::string_view name) { return static_cast<double>(1000 + std::hash<std::string_view>{}(name) % 9973); };
+  const auto any_count = [](std::string_view name) {
+    return static_cast<double>(1000 + std::hash<std::string_view>{}(name) % 9973);
+  };
   for (const auto& [id, file, count] : files) {
     const auto path = corpus_path(fmt::format("intel-perfmon/{}", file));
     const auto definition = metrics::parse_intel_metrics(read_file(path), path).all;
     EXPECT_EQ(definition.metrics.size(), count) << file;
-    for (const auto& metric : definition.metrics) EXPECT_EQ(metric.formula.evaluate(any_count).reason, "") << metric.name;
+    for (const auto& metric : definition.metrics)
+      EXPECT_EQ(metric.formula.evaluate(any_count).reason, "") << metric.name;
 
     // The corpus has no uncore files, and package energy has no raw counter in Linux.
     const NamedMachine cpu{id, corpus_path("intel-perfmon")};
@@ -236,23 +263,28 @@ TEST(IntelMetrics, AreChosenByNameOrGroupAndCountOnlyWhatTheyNeed) {
   machine.intel_core().topology(1, 4, 1).file("devices/system/cpu/cpu0/tsc_freq_khz", "2000000\n");
   const auto frontend = metrics::load_group("tma_frontend_bound", machine.resolver());
   EXPECT_EQ(frontend.events.size(), 2U) << "without SMT the any-thread events are not needed";
-  const Counts counts{{"IDQ_UOPS_NOT_DELIVERED.CORE", 1000}, {"CPU_CLK_UNHALTED.THREAD", 1000}, {"CPU_CLK_UNHALTED.REF_TSC", 800}};
+  const Counts counts{
+      {"IDQ_UOPS_NOT_DELIVERED.CORE", 1000}, {"CPU_CLK_UNHALTED.THREAD", 1000}, {"CPU_CLK_UNHALTED.REF_TSC", 800}};
   EXPECT_EQ(value_of(frontend.metrics.at(0), counts).value, 25);
   EXPECT_GE(metrics::load_group("TmaL1", machine.resolver()).metrics.size(), 4U);
   for (const auto* name : {"cpu_operating_frequency", "Info_System_Core_Frequency"}) {
-    EXPECT_DOUBLE_EQ(value_of(metrics::load_group(name, machine.resolver()).metrics.at(0), counts, 7).value.value(), 2.5) << name;
+    EXPECT_DOUBLE_EQ(value_of(metrics::load_group(name, machine.resolver()).metrics.at(0), counts, 7).value.value(),
+                     2.5)
+        << name;
   }
 }
 
 TEST(IntelMetrics, PerfsFormScalesAndRefersToOtherMetrics) {
   const auto read = [](std::string_view json) { return metrics::parse_intel_metrics(json, "m.json").all; };
   const NamedMachine cpu{skylake_x};
-  const auto group = metrics::resolve_group(read(R"([{"MetricName": "a", "MetricExpr": "b / duration_time", "ScaleUnit": "100%"},
+  const auto group =
+      metrics::resolve_group(read(R"([{"MetricName": "a", "MetricExpr": "b / duration_time", "ScaleUnit": "100%"},
                                                      {"MetricName": "b", "MetricExpr": "cpu@event\\=0x3c@ * 2"}])"),
-                                            cpu.resolver);
+                             cpu.resolver);
   EXPECT_EQ(outline(group), "a|%|100 * ({cpu/event=0x3c/} * 2 / time);b||{cpu/event=0x3c/} * 2;");
-  EXPECT_TRUE(contains(error_of([&] { read(R"([{"MetricName": "a", "MetricExpr": "b"}, {"MetricName": "b", "MetricExpr": "a"}])"); }),
-                       "circle"));
+  EXPECT_TRUE(contains(
+      error_of([&] { read(R"([{"MetricName": "a", "MetricExpr": "b"}, {"MetricName": "b", "MetricExpr": "a"}])"); }),
+      "circle"));
 }
 
 }  // namespace
