@@ -142,7 +142,7 @@ TEST_F(LibpfmCrossCheck, AccountsForEverySkylakeXEvent) {
 
 TEST_F(LibpfmCrossCheck, AccountsForEverySapphireRapidsEvent) {
   const auto check = cross_check(sapphire_rapids, "spr");
-  EXPECT_EQ(std::tuple(check.equal, check.other_name, check.wider_miss), std::tuple(350U, 9U, 0U));
+  EXPECT_EQ(std::tuple(check.equal, check.other_name, check.wider_miss), std::tuple(351U, 8U, 0U));
   EXPECT_EQ(check.unequal,
             name_set("INST_RETIRED.ANY CPU_CLK_UNHALTED.THREAD TOPDOWN.BACKEND_BOUND_SLOTS TOPDOWN.BAD_SPEC_SLOTS "
                      "TOPDOWN.BR_MISPREDICT_SLOTS TOPDOWN.MEMORY_BOUND_SLOTS INT_MISC.UNKNOWN_BRANCH_CYCLES "
