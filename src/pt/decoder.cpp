@@ -21,16 +21,28 @@ struct TipForm {
   std::uint64_t kept = 0;   ///< The bits that come from the last address.
   std::uint8_t size = 0;    ///< 0 unless the byte starts a TIP that has an address.
   std::uint8_t extend = 0;  ///< How many high bits copy the sign.
+  Goal::Kind goal = Goal::Kind::bits;
 };
 
 constexpr std::array<TipForm, 256> tip_forms = [] {
   std::array<TipForm, 256> forms{};
+  forms.fill({~std::uint64_t{0}});
   forms[0x2d] = {~std::uint64_t{0} << 16, 3, 0};
   forms[0x4d] = {~std::uint64_t{0} << 32, 5, 0};
   forms[0x6d] = {0, 7, 16};
   forms[0x8d] = {~std::uint64_t{0} << 48, 7, 0};
   forms[0xcd] = {0, 9, 0};
+  for (TipForm& form : forms) form.goal = form.size != 0 ? Goal::Kind::target : Goal::Kind::bits;
   return forms;
+}();
+
+/// By first byte; `no_bits` unless it is a short TNT.
+constexpr std::array<std::uint8_t, 256> short_tnt_bits = [] {
+  std::array<std::uint8_t, 256> bits{};
+  for (unsigned byte = 0; byte < bits.size(); ++byte) {
+    bits[byte] = byte % 2 == 0 && byte != 0 ? static_cast<std::uint8_t>(byte / 2) : no_bits;
+  }
+  return bits;
 }();
 
 unsigned bit_count(std::uint64_t bits) { return static_cast<unsigned>(std::bit_width(bits)) - 1; }
@@ -116,27 +128,24 @@ void Decoder::run_inner_loop() {
   std::uint64_t walked = walked_;
   unsigned bits = no_bits;
   while (at < safe_end && step < steps_end) {
+    // Which of the two packets are there is unpredictable, so it is settled by masks and not by branches.
     const auto byte = std::to_integer<unsigned>(*at);
-    if (bits == no_bits && (byte & 1) == 0 && byte > 2) {
-      bits = byte >> 1;
-      ++at;
-    }
+    const unsigned fresh_bits = bits == no_bits ? short_tnt_bits[byte] : bits;
+    at += fresh_bits != bits ? 1 : 0;
+    bits = fresh_bits;
     const TipForm& tip = tip_forms[std::to_integer<unsigned>(*at)];
-    if (bits == no_bits && tip.size == 0) {
+    const Goal goal{tip.goal, static_cast<std::uint8_t>(bits)};
+    if (goal.code() == Goal{}.code()) [[unlikely]] {
       if (byte != 0) break;
       ++at;
       continue;
     }
-    const Goal goal{tip.size != 0 ? Goal::Kind::target : Goal::Kind::bits, static_cast<std::uint8_t>(bits)};
     const Path& path = cache.find(ip, goal);
-    if (path.ending == Ending::near_target) {
+    if (path.ending <= Ending::near_target) [[likely]] {
       const auto sent = static_cast<std::int64_t>(load<std::uint64_t>(at + 1) << tip.extend) >> tip.extend;
-      ip = last_ip = (last_ip & tip.kept) | (static_cast<Address>(sent) & ~tip.kept);
+      last_ip = (last_ip & tip.kept) | (static_cast<Address>(sent) & ~tip.kept);
+      ip = tip.size != 0 ? last_ip : path.exit;
       at += tip.size;
-      bits = no_bits;
-      returns_.apply(path, top);
-    } else if (path.ending == Ending::reached) {
-      ip = path.exit;
       bits = no_bits;
       returns_.apply(path, top);
     } else if (path.ending == Ending::compressed_return && top.depth != 0) {
