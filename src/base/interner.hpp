@@ -23,6 +23,11 @@ class Interner {
     ids_.emplace(texts_.emplace_back(text), id);
     return id;
   }
+  /// A new id, with no search, for a text that the caller knows to be distinct. `intern` will not find it.
+  Id add(std::string_view text) {
+    texts_.emplace_back(text);
+    return id_at<Id>(texts_.size() - 1);
+  }
   [[nodiscard]] const std::string& operator[](Id id) const { return texts_[raw(id)]; }
   [[nodiscard]] std::size_t size() const { return texts_.size(); }
 

@@ -127,6 +127,10 @@ class ReportCommand final : public Command {
   }
 
  private:
+  [[nodiscard]] bool any_key(bool (*test)(const profile::SortKey*)) const {
+    return std::any_of(request_.keys.begin(), request_.keys.end(), test);
+  }
+
   void choose_percentage(const std::string& text) {
     if (text != "absolute" && text != "relative")
       throw UsageError{fmt::format("bad value '{}' for --percentage", text), "", "use absolute or relative"};
@@ -150,6 +154,8 @@ class ReportCommand final : public Command {
     style_.least_share = least_percent_ / 100;
     style_.most_rows = most_rows_.value_or(on_terminal ? terminal_rows : 0);
     style_.fractal = graph.fractal;
+    style_.callers_only_rows =
+        by_children_ || (style_.children && any_key([](auto* key) { return key->names_function || key->innermost; }));
     style_.most_calls = graph.most_lines;
 
     profile::RowOptions options{request_.keys, by_children_};
@@ -157,16 +163,18 @@ class ReportCommand final : public Command {
     auto& trees = options.trees.emplace();
     trees.order = graph.order.value_or(by_children_ ? profile::CallOrder::caller : profile::CallOrder::callee);
     if (graph.least_percent) trees.least_share = *graph.least_percent / 100;
+    if (!graph.least_percent && !by_children_) trees.least_share_of_row = 0.1;
+    // With children values, inlined code has rows of its own.
+    trees.from_inlined_code = !style_.children || call_graph_.has_value();
     trees.most_trees = on_terminal && !call_graph_ ? terminal_trees : style_.most_rows;
     return options;
   }
 
   /// Asks the reader for no more than the report shows.
   void plan(const profile::RowOptions& options) {
-    const auto any_key = [&](auto test) { return std::any_of(request_.keys.begin(), request_.keys.end(), test); };
     if (any_key([](auto* key) { return key->innermost; }) || (options.trees && call_graph_ && call_graph_->lines))
       request_.detail = profile::Detail::lines;
-    request_.keep_unselected_stacks = style_.children && any_key([](auto* key) { return key->of_frame; });
+    request_.keep_unselected_stacks = style_.children && any_key([](auto* key) { return key->of_frame != nullptr; });
 
     auto& detail = replay_.options.detail;
     request_.prepare(detail);

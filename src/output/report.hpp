@@ -13,10 +13,11 @@ namespace hodo::output {
 struct ReportStyle {
   /// Facts about the recording, by name, to put before the rows.
   std::vector<std::pair<std::string, std::string>> header;
-  bool children = true;       ///< Give children values where there are stacks.
-  bool relative = false;      ///< Shares are of what passed the filters, instead of the whole event.
-  double least_share = 0;     ///< Leave out lighter rows.
-  std::size_t most_rows = 0;  ///< For each event; 0 is no limit.
+  bool children = true;           ///< Give children values where there are stacks.
+  bool callers_only_rows = true;  ///< Keep the rows that have no self value.
+  bool relative = false;          ///< Shares are of what passed the filters, instead of the whole event.
+  double least_share = 0;         ///< Leave out lighter rows.
+  std::size_t most_rows = 0;      ///< For each event; 0 is no limit.
 
   // For text only.
   bool show_period = false;

@@ -182,9 +182,10 @@ class EventText {
     if (shown_.left_out.empty()) return;
     std::uint64_t period = 0;
     for (const auto& row : shown_.left_out) period += row.self.period;
-    write_line(faint_ink,
-               fmt::format("{:7.2f}% in {}{}", 100 * shown_.share(period), counted(shown_.left_out.size(), "more row"),
-                           shown_.rows.size() == style_.most_rows ? " (--rows 0 shows all)" : ""));
+    write_share(shown_.share(period));
+    out_.fill(column_gap);
+    write_line(faint_ink, fmt::format("in {}{}", counted(shown_.left_out.size(), "more row"),
+                                      shown_.rows.size() == style_.most_rows ? " (--rows 0 shows all)" : ""));
   }
 
   void write_tree_title(const Row& row) {

@@ -82,6 +82,7 @@ bool Request::counts_branches() const {
 
 void Request::prepare(replay::Detail& wanted) const {
   wanted.lines |= detail >= Detail::lines;
+  wanted.offsets = detail == Detail::addresses;
   wanted.branches |= counts_branches();
 }
 

@@ -94,7 +94,7 @@ inline NodeId Collector::node_of(RawGroup& group, const replay::Frame& leaf, std
     last[shared] = {location, node};
   }
   // A stack lacks the sampled function if it covers only user space, or was taken after a precise sample's skid.
-  if (stack.empty() || stack[0].location->function != leaf.location->function)
+  if (stack.empty() || (stack[0].location != leaf.location && stack[0].location->function != leaf.location->function))
     node = descend(group.stacks, node, *leaf.location);
   return node;
 }
@@ -102,19 +102,23 @@ inline NodeId Collector::node_of(RawGroup& group, const replay::Frame& leaf, std
 inline NodeId Collector::descend(StackTreeBuilder& stacks, NodeId node, const replay::Location& location) {
   if (location.index >= expansions_.size() || expansions_[location.index].location != &location) [[unlikely]]
     expand(location);
-  const auto& expansion = expansions_[location.index];
+  auto& expansion = expansions_[location.index];
+  if (expansion.stacks == &stacks && expansion.from == node) return expansion.to;
+  expansion.stacks = &stacks;
+  expansion.from = node;
   for (const auto frame : std::span{expanded_}.subspan(expansion.begin, expansion.count))
     node = stacks.child(node, frame);
-  return node;
+  return expansion.to = node;
 }
 
 void Collector::expand(const replay::Location& location) {
   if (location.index >= expansions_.size()) expansions_.resize(2 * location.index + 1);
   expansions_[location.index] = {&location, static_cast<std::uint32_t>(expanded_.size()),
                                  static_cast<std::uint32_t>(1 + location.inlined.size())};
+  const bool keeps_offset = request_.detail == Detail::addresses || location.kind == replay::Function::Kind::unresolved;
   const auto add_frame = [&](const replay::Function* function, const symbols::SourceLine& position) {
     expanded_.push_back(frame_id({function, request_.detail >= Detail::lines ? position : symbols::SourceLine{},
-                                  request_.detail == Detail::addresses ? location.offset : FileOffset{}}));
+                                  keeps_offset ? location.offset : FileOffset{}}));
   };
   add_frame(location.function, location.inlined.empty() ? location.line : location.position);
   std::for_each(location.inlined.rbegin(), location.inlined.rend(),
@@ -122,9 +126,8 @@ void Collector::expand(const replay::Location& location) {
 }
 
 FrameId Collector::frame_id(const RawFrame& frame) {
-  const auto [found, added] =
-      frame_ids_.try_emplace({frame.function->id, frame.position.file.data(), frame.position.line, frame.offset},
-                             id_at<FrameId>(frames_.size()));
+  const auto [found, added] = frame_ids_.try_emplace(
+      {frame.function, frame.position.file.data(), frame.position.line, frame.offset}, id_at<FrameId>(frames_.size()));
   if (added) frames_.push_back(frame);
   return found->second;
 }

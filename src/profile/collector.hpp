@@ -16,7 +16,7 @@ class alignas(64) Collector final : public replay::SampleSink {
   struct RawFrame {
     const replay::Function* function = nullptr;
     symbols::SourceLine position;
-    FileOffset offset{};
+    FileOffset offset{};  ///< Kept with Detail::addresses, and for an unresolved function.
   };
   struct RawGroup {
     std::vector<std::uint64_t> key;  ///< The event's id, then a number for each group key.
@@ -60,6 +60,10 @@ class alignas(64) Collector final : public replay::SampleSink {
     const replay::Location* location = nullptr;
     std::uint32_t begin = 0;
     std::uint32_t count = 0;
+    // The last step taken through it. In a recording without stacks, and near a stack's root, the next is the same.
+    const StackTreeBuilder* stacks = nullptr;
+    NodeId from{};
+    NodeId to{};
   };
 
   void count(const replay::Sample& sample, const replay::Branch* branch, Weight weight);
@@ -81,7 +85,7 @@ class alignas(64) Collector final : public replay::SampleSink {
   std::vector<Expansion> expansions_;  ///< By Location::index.
   std::vector<FrameId> expanded_;
   std::vector<RawFrame> frames_;
-  absl::flat_hash_map<std::tuple<replay::FunctionId, const char*, std::uint32_t, FileOffset>, FrameId> frame_ids_;
+  absl::flat_hash_map<std::tuple<const replay::Function*, const char*, std::uint32_t, FileOffset>, FrameId> frame_ids_;
 
   std::deque<RawGroup> groups_;
   absl::flat_hash_map<std::vector<std::uint64_t>, RawGroup*> groups_by_key_;

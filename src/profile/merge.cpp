@@ -17,6 +17,23 @@ FrameKind kind_of(const replay::Function& function) {
   return function.kind == unresolved ? FrameKind::unresolved : FrameKind::marker;
 }
 
+/// Settles most comparisons without following a pointer: the start of the name, then more of it or else the offset
+/// that it ends in.
+using NameKey = std::pair<std::uint64_t, std::uint64_t>;
+
+NameKey name_key(const Collector::RawFrame& frame) {
+  const auto word_at = [&](std::size_t start, std::string_view name) {
+    std::uint64_t word = 0;
+    for (auto at = start; at < start + 8; ++at)
+      word = word << 8 | (at < name.size() ? static_cast<std::uint8_t>(name[at]) : 0U);
+    return word;
+  };
+  const auto& function = *frame.function;
+  if (function.kind != replay::Function::Kind::unresolved)
+    return {word_at(0, function.name), word_at(8, function.name)};
+  return {word_at(0, function.module->name), raw(frame.offset)};
+}
+
 std::strong_ordering compare_frames(const Collector::RawFrame& a, const Collector::RawFrame& b) {
   if (a.function != b.function) {
     const auto identity = [](const replay::Function& f) {
@@ -56,16 +73,19 @@ class Merger {
 
   void merge_frames() {
     struct Entry {
+      NameKey key;
       const Collector::RawFrame* frame;
       FrameId* id;
     };
     std::vector<std::vector<Entry>> sorted(collectors_.size());
-    const auto by_name = [](const Entry& a, const Entry& b) { return compare_frames(*a.frame, *b.frame) < 0; };
+    const auto by_name = [](const Entry& a, const Entry& b) {
+      return a.key != b.key ? a.key < b.key : compare_frames(*a.frame, *b.frame) < 0;
+    };
     parallel_for(session_.workers(), collectors_.size(), [&](unsigned, std::size_t worker) {
       const auto& frames = collectors_[worker].frames();
       frame_ids_[worker].resize(frames.size());
       for (std::size_t index = 0; index < frames.size(); ++index)
-        sorted[worker].push_back({&frames[index], &frame_ids_[worker][index]});
+        sorted[worker].push_back({name_key(frames[index]), &frames[index], &frame_ids_[worker][index]});
       std::sort(sorted[worker].begin(), sorted[worker].end(), by_name);
     });
     std::vector<Entry> all;
@@ -73,7 +93,7 @@ class Merger {
       const auto middle = all.insert(all.end(), entries.begin(), entries.end());
       std::inplace_merge(all.begin(), middle, all.end(), by_name);
     }
-    for (const Collector::RawFrame* previous = nullptr; const auto& [frame, id] : all) {
+    for (const Collector::RawFrame* previous = nullptr; const auto& [key, frame, id] : all) {
       if (!previous || previous->function != frame->function || compare_frames(*previous, *frame) != 0)
         add_frame(*frame);
       *id = id_at<FrameId>(profile_.frames.size() - 1);
@@ -84,8 +104,14 @@ class Merger {
   void add_frame(const Collector::RawFrame& collected) {
     const auto& function = *collected.function;
     auto& texts = profile_.texts;
-    Frame frame{
-        texts.intern(function.name), binary_id(*function.module), kind_of(function), no_text_, no_text_, no_text_};
+    // Frames come in order of name, so an equal name can only be the last one.
+    const bool repeats_name = !profile_.frames.empty() && profile_[profile_.frames.back().name] == function.name;
+    Frame frame{repeats_name ? profile_.frames.back().name : texts.add(function.name),
+                binary_id(*function.module),
+                kind_of(function),
+                no_text_,
+                no_text_,
+                no_text_};
     frame.offset = raw(collected.offset);
     frame.selected = function_filter_.accepts_function(function);
     if (const auto& [path, line] = collected.position; !path.empty()) {

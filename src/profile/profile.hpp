@@ -43,7 +43,7 @@ struct Frame {
   TextId file_name{};  ///< "parse.cpp"
   TextId file_line{};  ///< "parse.cpp:42"
   std::uint32_t line = 0;
-  std::uint64_t offset = 0;  ///< In the binary; kept only with Detail::addresses.
+  std::uint64_t offset = 0;  ///< In the binary; kept with Detail::addresses, and where unresolved.
   bool selected = true;      ///< False if a filter by binary, function or line rejects it.
 };
 

@@ -119,8 +119,14 @@ void add_rows(const Profile& profile, const Group& group, ClassWalker& walker, s
       });
 }
 
-void add_call_trees(const Group& group, const std::vector<Row*>& rows, const RowOptions& options,
-                    std::uint64_t least_period, ClassWalker& walker) {
+/// Rounded up, and at least 1.
+std::uint64_t part_of(std::uint64_t period, double share) {
+  const double part = std::ceil(static_cast<double>(period) * share);
+  return std::max<std::uint64_t>(1, part < static_cast<double>(period) ? static_cast<std::uint64_t>(part) : period);
+}
+
+void add_call_trees(const Profile& profile, const Group& group, const std::vector<Row*>& rows,
+                    const RowOptions& options, std::uint64_t least_row_period, ClassWalker& walker) {
   const auto& stacks = group.stacks;
   absl::flat_hash_map<FrameValues, std::vector<WeightedNode>> starts;
   for (const auto* row : rows) starts[row->frame_values];
@@ -133,12 +139,15 @@ void add_call_trees(const Group& group, const std::vector<Row*>& rows, const Row
     walker.walk(stacks, [](std::uint32_t, NodeId) {}, collect);
   } else {
     const auto collect_self = [&](std::uint32_t number, NodeId node) {
-      collect(number, node, stacks[node].self.period);
+      const bool from_host = options.trees->order == CallOrder::callee && !options.trees->from_inlined_code;
+      collect(number, from_host ? profile.host_of(stacks, node) : node, stacks[node].self.period);
     };
     walker.walk(stacks, collect_self, [](std::uint32_t, NodeId, std::uint64_t) {});
   }
   for (auto* row : rows) {
     auto& nodes = starts[row->frame_values];
+    const auto own_period = options.by_children ? row->children_period : row->self.period;
+    const auto least_period = std::min(least_row_period, part_of(own_period, options.trees->least_share_of_row));
     if (options.trees->order == CallOrder::callee) {
       row->calls = callers_of(stacks, std::move(nodes), least_period);
     } else if (options.by_children) {
@@ -167,16 +176,14 @@ Rows::Rows(const Profile& profile, RowOptions options)
   for (std::size_t event = 0; event < events_.size(); ++event) {
     sort(events_[event]);
     if (!options_.trees || !profile.events[event].has_stacks) continue;
-    const double whole = static_cast<double>(profile.events[event].selected.period);
-    const auto least =
-        std::max<std::uint64_t>(1, static_cast<std::uint64_t>(std::ceil(whole * options_.trees->least_share)));
+    const auto least = part_of(profile.events[event].selected.period, options_.trees->least_share);
     absl::flat_hash_map<const Group*, std::vector<Row*>> wanted;
     for (std::size_t count = 0; auto& row : events_[event]) {
       if (period(row) < least) break;
       wanted[row.group].push_back(&row);
       if (++count == options_.trees->most_trees) break;
     }
-    for (const auto& [group, rows] : wanted) add_call_trees(*group, rows, options_, least, walker);
+    for (const auto& [group, rows] : wanted) add_call_trees(profile, *group, rows, options_, least, walker);
   }
 }
 
@@ -184,15 +191,24 @@ TextId Rows::value(const Row& row, std::size_t key) const {
   return options_.keys[key]->of_frame ? row.frame_values[slots_[key]] : row.group->values[slots_[key]];
 }
 
+// Groups are in order of name and so are functions' text ids, so ties need no look at any text.
 void Rows::sort(std::vector<Row>& rows) const {
-  const auto weights = [&](const Row& row) { return std::tuple{period(row), row.children_period, row.self.period}; };
-  std::sort(rows.begin(), rows.end(), [&](const Row& a, const Row& b) {
-    if (weights(a) != weights(b)) return weights(a) > weights(b);
-    for (std::size_t key = 0; key < slots_.size(); ++key) {
-      if (value(a, key) != value(b, key)) return profile_[value(a, key)] < profile_[value(b, key)];
-    }
-    return false;
+  struct Rank {
+    std::uint64_t period;
+    std::uint64_t children_period;
+    Row* row;
+  };
+  std::vector<Rank> ranks;
+  ranks.reserve(rows.size());
+  for (auto& row : rows) ranks.push_back({period(row), row.children_period, &row});
+  std::sort(ranks.begin(), ranks.end(), [](const Rank& a, const Rank& b) {
+    return std::tie(b.period, b.children_period, a.row->group, a.row->frame_values) <
+           std::tie(a.period, a.children_period, b.row->group, b.row->frame_values);
   });
+  std::vector<Row> sorted;
+  sorted.reserve(rows.size());
+  for (const auto& rank : ranks) sorted.push_back(std::move(*rank.row));
+  rows = std::move(sorted);
 }
 
 }  // namespace hodo::profile

@@ -16,7 +16,10 @@ enum class CallOrder : std::uint8_t { caller, callee };
 
 struct TreeOptions {
   CallOrder order = CallOrder::callee;
-  double least_share = 0.005;  ///< Of the event's selected period; lighter rows and branches get no tree.
+  double least_share = 0.005;     ///< Of the event's selected period; lighter rows and branches get no tree.
+  double least_share_of_row = 1;  ///< A branch with this much of its row is shown even if it is lighter than that.
+  /// A tree of callers by self weight starts at the inlined code that was sampled, and not at the row's function.
+  bool from_inlined_code = true;
   std::size_t most_trees = 0;  ///< For each event; 0 is no limit.
 };
 
@@ -42,7 +45,7 @@ class Rows {
  public:
   Rows(const Profile& profile, RowOptions options);
 
-  /// The heaviest first, ties by name.
+  /// The heaviest first.
   [[nodiscard]] std::span<const Row> of_event(std::size_t event) const { return events_[event]; }
   /// The row's value for `options().keys[key]`.
   [[nodiscard]] TextId value(const Row& row, std::size_t key) const;

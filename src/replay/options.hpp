@@ -12,6 +12,8 @@ struct Detail {
   bool inlined = true;  ///< In stacks.
   bool lines = false;
   bool branches = false;
+  /// Without this, all addresses of a function may share one Location, which then has no offsets.
+  bool offsets = true;
   /// Without this, kernel addresses are all one function, and the kernel's symbols are not read.
   bool kernel_names = true;
   std::size_t max_stack = 4096;

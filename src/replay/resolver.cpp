@@ -16,7 +16,7 @@ auto find_for_role(std::uint64_t address, Resolver::Role role, Find find) {
 Resolver::Resolver(const History& history, Names& names, const Detail& detail)
     : history_{history}, names_{names}, detail_{detail}, recent_(std::size_t{1} << recent_bits) {
   Location& unknown = new_location();
-  unknown.function = &names.unresolved(history.modules().unknown(), {});
+  unknown.set_function(names.unresolved(history.modules().unknown(), {}));
   unknown_ = &unknown;
 }
 
@@ -28,7 +28,7 @@ Location& Resolver::new_location() {
 
 const Location& Resolver::marker(std::string_view name) {
   Location& location = new_location();
-  location.function = &names_.marker(name);
+  location.set_function(names_.marker(name));
   return location;
 }
 
@@ -62,7 +62,7 @@ void Resolver::fetch_expected() {
     recent_slot(recent.address, recent.context) = recent;
   }
   for (const auto& expected : expected_) {
-    if (expected.recent.location != nullptr) __builtin_prefetch(expected.recent.location->function);
+    if (expected.recent.location != nullptr && detail_.offsets) __builtin_prefetch(expected.recent.location->function);
   }
   expected_.clear();
 }
@@ -80,6 +80,7 @@ const Location& Resolver::look_up(SpaceId space, bool kernel, RuntimeAddress add
 
 const Location& Resolver::look_up_stored(const Mapping& mapping, RuntimeAddress address, Role role) {
   const Location*& known = locations_by_place_[place_of(mapping, address, role)];
+  if (known == nullptr && !detail_.offsets) known = shared_location(mapping, mapping.offset_of(address), role);
   if (known != nullptr) return *known;
   Location& location = new_location();
   location.offset = mapping.offset_of(address);
@@ -87,6 +88,39 @@ const Location& Resolver::look_up_stored(const Mapping& mapping, RuntimeAddress 
   describe(location, mapping, role);
   known = &location;
   return location;
+}
+
+Resolver::Found Resolver::find_symbol(const ModuleSource& source, FileOffset offset, Role role) {
+  Found found;
+  if (source.kernel != nullptr) {
+    found.address = raw(offset) + source.kernel_slide;
+    found.symbol = find_for_role(found.address, role, [&](std::uint64_t at) { return source.kernel->symbol_at(at); });
+    if (source.binary != nullptr) found.in_binary = source.kernel->vmlinux_address(found.address);
+  } else if (source.binary != nullptr && (found.in_binary = source.binary->address_of(offset))) {
+    found.address = raw(*found.in_binary);
+    found.symbol =
+        find_for_role(found.address, role, [&](std::uint64_t at) { return source.binary->symbol_at(ElfAddress{at}); });
+  }
+  return found;
+}
+
+// A program has tens of sampled addresses for each function. Sharing keeps every later table small enough to cache.
+const Location* Resolver::shared_location(const Mapping& mapping, FileOffset offset, Role role) {
+  const Module& module = *mapping.module;
+  const symbols::Symbol* symbol = nullptr;
+  if (has_symbols(module)) {
+    const ModuleSource& source = names_.source(mapping);
+    if (detail_.inlined && role != Role::leaf && source.binary != nullptr && source.binary->has_debug_info())
+      return nullptr;
+    symbol = find_symbol(source, offset, role).symbol;
+    if (symbol == nullptr) return nullptr;
+  }
+  const Location*& known = locations_by_symbol_[{symbol, &module}];
+  if (known != nullptr) return known;
+  Location& location = new_location();
+  location.symbol = symbol;
+  location.set_function(names_.named(module, symbol != nullptr ? symbol->name : module.name, Function::Kind::symbol));
+  return known = &location;
 }
 
 const Location& Resolver::look_up_generated(const Mapping& mapping, RuntimeAddress address, Role role, Timestamp time) {
@@ -111,23 +145,13 @@ const Location& Resolver::look_up_generated(const Mapping& mapping, RuntimeAddre
 
 void Resolver::describe(Location& location, const Mapping& mapping, Role role) {
   const Module& module = *mapping.module;
-  if (module.kind == Module::Kind::kernel_program || (module.in_kernel() && !detail_.kernel_names)) {
-    location.function = &names_.named(module, module.name, Function::Kind::symbol);
+  if (!has_symbols(module)) {
+    location.set_function(names_.named(module, module.name, Function::Kind::symbol));
     location.offset_in_function = location.offset - mapping.offset;
     return;
   }
   const ModuleSource& source = names_.source(mapping);
-  const symbols::Symbol* symbol = nullptr;
-  std::optional<ElfAddress> in_binary;
-  std::uint64_t address = 0;
-  if (source.kernel != nullptr) {
-    address = raw(location.offset) + source.kernel_slide;
-    symbol = find_for_role(address, role, [&](std::uint64_t at) { return source.kernel->symbol_at(at); });
-    if (source.binary != nullptr) in_binary = source.kernel->vmlinux_address(address);
-  } else if (source.binary != nullptr && (in_binary = source.binary->address_of(location.offset))) {
-    address = raw(*in_binary);
-    symbol = find_for_role(address, role, [&](std::uint64_t at) { return source.binary->symbol_at(ElfAddress{at}); });
-  }
+  const auto [symbol, address, in_binary] = find_symbol(source, location.offset, role);
   set_function(location, module, symbol, address);
   if (in_binary) add_source(location, *source.binary, *in_binary - (location.is_return_address ? 1U : 0U), role);
 }
@@ -136,14 +160,14 @@ void Resolver::set_function(Location& location, const Module& module, const symb
                             std::uint64_t address) {
   location.symbol = symbol;
   if (symbol == nullptr) {
-    location.function = &names_.unresolved(module, location.offset);
+    location.set_function(names_.unresolved(module, location.offset));
     return;
   }
   const Function*& function = functions_[symbol];
   if (function == nullptr || function->module != &module) {
     function = &names_.named(module, symbol->name, Function::Kind::symbol);
   }
-  location.function = function;
+  location.set_function(*function);
   location.offset_in_function = address - symbol->start;
 }
 

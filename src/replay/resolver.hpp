@@ -85,6 +85,20 @@ class Resolver {
   [[nodiscard]] Place place_of(const Mapping& mapping, RuntimeAddress address, Role role) const;
   void expect_unseen(SpaceId space, bool kernel, RuntimeAddress address, Role role);
   const Location& look_up_stored(const Mapping& mapping, RuntimeAddress address, Role role);
+  /// A symbol, or none, and the address that it was sought at.
+  struct Found {
+    const symbols::Symbol* symbol = nullptr;
+    std::uint64_t address = 0;
+    std::optional<ElfAddress> in_binary;
+  };
+
+  [[nodiscard]] static Found find_symbol(const ModuleSource& source, FileOffset offset, Role role);
+  /// A module without them is one function.
+  [[nodiscard]] bool has_symbols(const Module& module) const {
+    return module.kind != Module::Kind::kernel_program && (detail_.kernel_names || !module.in_kernel());
+  }
+  /// Null if the place needs a Location of its own.
+  const Location* shared_location(const Mapping& mapping, FileOffset offset, Role role);
   const Location& look_up(SpaceId space, bool kernel, RuntimeAddress address, Role role, Timestamp time);
   const Location& look_up_generated(const Mapping& mapping, RuntimeAddress address, Role role, Timestamp time);
   void describe(Location& location, const Mapping& mapping, Role role);
@@ -102,6 +116,7 @@ class Resolver {
   absl::flat_hash_map<Place, const Location*> locations_by_place_;
   absl::flat_hash_map<std::tuple<const void*, RuntimeAddress, Role>, const Location*> generated_;
   absl::flat_hash_map<const symbols::Symbol*, const Function*> functions_;
+  absl::flat_hash_map<std::pair<const symbols::Symbol*, const Module*>, const Location*> locations_by_symbol_;
   std::deque<Location> locations_;
   std::deque<std::vector<InlinedFrame>> inlined_;
   std::deque<unwind::Rule> rules_;

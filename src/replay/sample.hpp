@@ -69,7 +69,10 @@ struct Location {
   std::uint32_t index = 0;             ///< Dense within the worker, for its caches.
   bool is_return_address = false;      ///< Then the function and lines are those of the call before it.
   bool depends_on_time = false;        ///< Generated code that was replaced.
-  FileOffset offset{};                 ///< The address itself in the kernel and in anonymous memory.
+  // Copied from the function, which is in another cache line.
+  Function::Kind kind = Function::Kind::symbol;
+  bool starts_thread = false;
+  FileOffset offset{};  ///< The address itself in the kernel and in anonymous memory.
   std::uint64_t offset_in_function = 0;
   const symbols::Symbol* symbol = nullptr;
   /// The functions inlined here, innermost first. Filled for stack frames, if the options ask.
@@ -81,7 +84,12 @@ struct Location {
   mutable const unwind::Rule* rule = nullptr;
 
   [[nodiscard]] const Module& module() const { return *function->module; }
-  [[nodiscard]] bool resolved() const { return function->kind == Function::Kind::symbol; }
+  [[nodiscard]] bool resolved() const { return kind == Function::Kind::symbol; }
+  void set_function(const Function& named) {
+    function = &named;
+    kind = named.kind;
+    starts_thread = named.starts_thread;
+  }
 };
 
 struct Frame {

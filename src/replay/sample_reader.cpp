@@ -1,12 +1,26 @@
 #include "replay/sample_reader.hpp"
 
+#include <algorithm>
+
 namespace hodo::replay {
+
+namespace {
+
+/// Unwind rules differ from address to address, as lines do.
+Detail with_needed_offsets(Detail detail, const perfdata::EventList& events) {
+  const auto copies_stack = [](const Event& event) { return event.has(PERF_SAMPLE_STACK_USER); };
+  detail.offsets |=
+      detail.lines || (detail.stacks && std::any_of(events.all().begin(), events.all().end(), copies_stack));
+  return detail;
+}
+
+}  // namespace
 
 SampleReader::SampleReader(const perfdata::Recording& recording, const History& history, Names& names,
                            const Detail& detail)
     : recording_{recording},
       events_{recording.events()},
-      resolver_{history, names, detail},
+      resolver_{history, names, with_needed_offsets(detail, events_)},
       stacks_{resolver_, recording.header().arch} {
   sample_.fields = &fields_;
 }

@@ -42,8 +42,8 @@ class SampleReader {
   void count(const Sample& sample) {
     const Weight weight{1, sample.period};
     tally_.by_event[raw(sample.event->id)] += weight;
-    const Function& function = *sample.leaf.location->function;
-    if (function.kind == Function::Kind::unresolved) tally_.unresolved_by_module[raw(function.module->id)] += weight;
+    const Location& leaf = *sample.leaf.location;
+    if (leaf.kind == Function::Kind::unresolved) tally_.unresolved_by_module[raw(leaf.module().id)] += weight;
   }
 
   /// Starts a pass over the recording.

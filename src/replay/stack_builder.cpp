@@ -101,8 +101,9 @@ bool StackBuilder::reaches_thread_start() const {
   constexpr std::size_t frames_past_start = 4;
   for (std::size_t i = size_; i-- > first_user_frame_ && size_ - i <= frames_past_start;) {
     const Location& location = *frames_[i].location;
+    if (location.starts_thread) return true;
     const Module& module = location.module();
-    if (location.function->starts_thread || module.kind == Module::Kind::anonymous) return true;
+    if (module.kind == Module::Kind::anonymous) return true;
     if (location.resolved() || module.kind == Module::Kind::unknown) continue;
     if (i > first_user_frame_ && (i == size_ - 1 || is_runtime_library(module))) return true;
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
+#include <numeric>
 #include <tuple>
 
 #include "symbols/names.hpp"
@@ -34,11 +36,30 @@ SymbolTable::SymbolTable(std::vector<Entry> entries) : entries_{std::move(entrie
     entry.enclosing = open;
     open = i + 1;
   }
+  index_steps();
+}
+
+void SymbolTable::index_steps() {
+  if (entries_.empty()) return;
+  // The few symbols far from the rest, such as a kernel's per-CPU data, fall into the first and the last step.
+  const auto outliers = entries_.size() / 64;
+  base_ = entries_[outliers].start;
+  const auto span = entries_[entries_.size() - 1 - outliers].start - base_;
+  step_bits_ = static_cast<unsigned>(std::bit_width(span / (entries_.size() + 1)));
+  step_starts_.assign((span >> step_bits_) + 2, 0);
+  for (const auto& entry : entries_) ++step_starts_[step_of(entry.start) + 1];
+  std::partial_sum(step_starts_.begin(), step_starts_.end(), step_starts_.begin());
+}
+
+std::size_t SymbolTable::step_of(std::uint64_t address) const {
+  return std::min<std::uint64_t>((std::max(address, base_) - base_) >> step_bits_, step_starts_.size() - 2);
 }
 
 const Symbol* SymbolTable::at(std::uint64_t address) const {
-  const auto after = std::upper_bound(entries_.begin(), entries_.end(), address,
-                                      [](std::uint64_t wanted, const Entry& entry) { return wanted < entry.start; });
+  const auto step = step_of(address);
+  const auto after =
+      std::upper_bound(entries_.begin() + step_starts_[step], entries_.begin() + step_starts_[step + 1], address,
+                       [](std::uint64_t wanted, const Entry& entry) { return wanted < entry.start; });
   for (auto next = static_cast<std::size_t>(after - entries_.begin()); next != 0; next = entries_[next - 1].enclosing) {
     if (const auto& best = best_alias(next - 1); best.contains(address)) return &best;
     if (entries_[next - 1].contains(address)) return &entries_[next - 1];

@@ -29,9 +29,15 @@ class SymbolTable {
   [[nodiscard]] std::span<const Entry> entries() const { return entries_; }
 
  private:
+  void index_steps();
+  [[nodiscard]] std::size_t step_of(std::uint64_t address) const;
   [[nodiscard]] const Entry& best_alias(std::size_t last) const;
 
   std::vector<Entry> entries_;
+  /// For each equal step of addresses from `base_`, how many entries start before it, so that a search looks at few.
+  std::vector<std::uint32_t> step_starts_{0, 0};
+  std::uint64_t base_ = 0;
+  unsigned step_bits_ = 0;
 };
 
 }  // namespace hodo::symbols
