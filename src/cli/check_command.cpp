@@ -18,6 +18,7 @@ class CheckCommand final : public Command {
   }
 
   void declare(Flags& flags) override {
+    replay_.default_itrace = "e";
     replay_.declare(flags);
     add_output_flag(flags, output_);
     add_format_flag(flags, format_);
@@ -25,6 +26,7 @@ class CheckCommand final : public Command {
 
   int run() override {
     replay_.options.detail.inlined = false;
+    if (replay_.options.itrace) replay_.options.itrace->optional = true;
     auto out = Output::open(output_);
     const auto session = replay_.open();
     session->count_samples();

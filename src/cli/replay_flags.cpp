@@ -51,6 +51,26 @@ void ReplayFlags::declare_options(Flags& flags) {
   flags.option("--max-stack", "N", options.detail.max_stack, "Keep this many frames of a stack (default: 4096)");
   flags.flag("-f,--force", [] {}, "Accepted for perf's sake; hodo reads a file whoever owns it");
   add_symbol_flags(flags, options.search);
+
+  set_itrace(default_itrace);
+  flags.optional_value(
+      "--itrace", "LETTERS", [this](const std::string& text) { set_itrace(text.empty() ? bare_itrace : text); },
+      "Samples to make from an Intel PT trace: i[PERIOD] instructions, b branches, c calls, r returns, "
+      "x transactions, w PTWRITE, p power, e errors, g[N] call chains, l[N] last branches, sN skip");
+  flags.flag("--no-itrace", [this] { options.itrace.reset(); }, "Pass over a processor trace");
+  flags.flag("--mispred-all", [this] { if (options.itrace) options.itrace->mispredict_all = true; },
+             "Flag all last branches made from a trace as mispredicted");
+  flags.option("--kcore", "FILE", [this](const std::string& path) { if (options.itrace) options.itrace->kcore = path; },
+               "A copy of the traced kernel's memory, to decode its code from");
+}
+
+void ReplayFlags::set_itrace(std::string_view letters) {
+  replay::ItraceOptions parsed = replay::parse_itrace(letters);
+  if (options.itrace) {
+    parsed.mispredict_all = options.itrace->mispredict_all;
+    parsed.kcore = options.itrace->kcore;
+  }
+  options.itrace = std::move(parsed);
 }
 
 std::unique_ptr<replay::Session> ReplayFlags::open(const std::string& path) const {

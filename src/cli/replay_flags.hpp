@@ -13,16 +13,21 @@ class Session;
 
 namespace hodo::cli {
 
-/// What every command that reads a recording takes: -i, --threads, --strict, --no-inline, --max-stack and where
+/// What every command that reads a recording takes: -i, --threads, --strict, --no-inline, --max-stack, --itrace and where
 /// binaries are.
 struct ReplayFlags {
   std::string input;
   replay::Options options;
   bool strict = false;
+  /// The letters that apply without --itrace, and after a bare one. Set them before `declare`.
+  std::string_view default_itrace = replay::report_itrace;
+  std::string_view bare_itrace = replay::bare_itrace;
 
   void declare(Flags& flags);
   /// The same without -i, for commands that name their recordings otherwise.
   void declare_options(Flags& flags);
+  /// As --itrace=LETTERS.
+  void set_itrace(std::string_view letters);
   [[nodiscard]] std::unique_ptr<replay::Session> open() const { return open(input); }
   [[nodiscard]] std::unique_ptr<replay::Session> open(const std::string& path) const;
 };

@@ -1,3 +1,4 @@
+#include "base/error.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/replay_flags.hpp"
@@ -14,10 +15,11 @@ class ScriptCommand final : public Command {
     return {"Print every sample, as perf script does", "[FLAGS]",
             "Prints a recording's samples in time order, in the text that flame-graph scripts expect.",
             "hodo script | stackcollapse-perf.pl > stacks.folded\nhodo script -F comm,tid,time,period,ip,sym\n"
-            "hodo script -F +pid,+srcline --no-inline"};
+            "hodo script -F +pid,+srcline --no-inline\nhodo script --itrace=b -F +flags\nhodo script --call-trace"};
   }
 
   void declare(Flags& flags) override {
+    replay_.default_itrace = replay_.bare_itrace = replay::script_itrace;
     replay_.declare(flags);
     add_output_flag(flags, output_);
     flags.option(
@@ -30,6 +32,13 @@ class ScriptCommand final : public Command {
     flags.flag("--header", header_, "Start with where and how the recording was made");
     flags.flag("--header-only", header_only_, "Print only that");
     add_filter_flags(flags, script_.filter);
+    flags.flag("--call-trace", [this] { choose_trace_view("cewp", "-ip,-addr,-event,-period,+callindent"); },
+               "Print the calls in an Intel PT trace, indented by depth");
+    flags.flag("--call-ret-trace", [this] { choose_trace_view("crewp", "-ip,-addr,-event,-period,+callindent,+flags"); },
+               "The same with returns");
+    flags.optional_value("--insn-trace", "raw|disasm", [this](const std::string& form) { choose_instructions(form); },
+                         "Print each instruction in an Intel PT trace: its bytes, its disassembly, or by default both");
+    flags.flag("--xed", [this] { script_.fields.add("-insn,+disasm"); }, "As --insn-trace=disasm, after --insn-trace");
   }
 
   int run() override {
@@ -40,7 +49,7 @@ class ScriptCommand final : public Command {
       out.commit();
       return exit_ok;
     }
-    output::script::fit_detail(script_.fields, recording.events(), replay_.options.detail);
+    output::script::fit_detail(script_.fields, recording.events(), replay_.options);
     replay_.options.progress = out.terminal_width() == 0;
     replay::Session session{std::move(recording), replay_.options};
     const auto printed = output::script::write_script(out, session, script_);
@@ -54,6 +63,21 @@ class ScriptCommand final : public Command {
   }
 
  private:
+  void choose_trace_view(std::string_view itrace, std::string_view fields) {
+    replay_.set_itrace(itrace);
+    script_.fields.add(fields);
+    script_.nanoseconds = true;
+  }
+
+  void choose_instructions(const std::string& form) {
+    if (!form.empty() && form != "raw" && form != "disasm") {
+      throw UsageError{"bad value '" + form + "' for --insn-trace", "", "use raw or disasm"};
+    }
+    choose_trace_view("i0nse", "-event,-period");
+    if (form != "disasm") script_.fields.add("+insn");
+    if (form != "raw") script_.fields.add("+disasm");
+  }
+
   ReplayFlags replay_;
   std::string output_;
   output::script::ScriptOptions script_;

@@ -15,6 +15,7 @@
 #include "pt/dump.hpp"
 #include "replay/session.hpp"
 #include "replay/trace/raw_trace.hpp"
+#include "replay/trace/trace_input.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -77,6 +78,7 @@ class TraceCommand final : public Command {
           options_.only_tid = trace_number(text, "--tid", 0, std::numeric_limits<std::int32_t>::max());
         },
         "Only this thread of a recording");
+    flags.option("--kcore", "FILE", itrace_.kcore, "A copy of the traced kernel's memory, to decode its code from");
     declare_raw_flags(flags);
     add_symbol_flags(flags, raw_.search);
   }
@@ -91,7 +93,16 @@ class TraceCommand final : public Command {
       const replay::RawTrace input{raw_};
       return decode(input.trace(), input.ledger(), out);
     }
-    throw Error{"cannot read recordings yet", ""};
+    replay::Session session{perfdata::Recording::open(input_),
+                            {.detail = {.kernel_names = false}, .search = raw_.search, .itrace = itrace_}};
+    if (session.trace() == nullptr) {
+      const auto& notes = session.notes().warnings();
+      throw Error{fmt::format("cannot decode '{}'", session.recording().name()),
+                  notes.empty() ? "it holds no Intel PT trace" : notes.front().message,
+                  notes.empty() ? "record one with 'hodo record -e intel_pt//u', or see samples with 'hodo report'"
+                                : notes.front().remedy};
+    }
+    return decode(session.trace()->trace(), session.ledger(), out);
   }
 
  private:
@@ -200,6 +211,7 @@ class TraceCommand final : public Command {
   std::optional<std::uint64_t> top_;
   pt::SummaryOptions options_;
   output::TraceView view_;
+  replay::ItraceOptions itrace_;
   replay::RawTraceOptions raw_{.timing = {.mtc_period = 3}};
   std::string_view raw_flag_;  ///< One that was given and needs --raw.
 };

@@ -36,10 +36,20 @@ class Indexer {
       index_.first_sample_time = std::min_element(index_.chunks.begin(), index_.chunks.end(), by_time)->earliest;
     }
     std::sort(index_.side_band.begin(), index_.side_band.end());
+    if (!index_.aux_buffers.empty()) cover_side_band();
     return std::move(index_);
   }
 
  private:
+  /// Samples made from a trace may come at any time that the other records span.
+  void cover_side_band() {
+    const auto& moments = index_.side_band;
+    const auto first = std::upper_bound(moments.begin(), moments.end(), Moment{Timestamp{}, UINT64_MAX});
+    if (first == moments.end()) return;
+    index_.first_sample_time = index_.chunks.empty() ? first->time : std::min(index_.first_sample_time, first->time);
+    index_.last_sample_time = std::max(index_.last_sample_time, moments.back().time);
+  }
+
   /// The hot loop: all the samples in a row.
   void take_samples(std::size_t window_end) {
     const auto& events = container_.events;

@@ -28,6 +28,8 @@ class Recording {
   [[nodiscard]] Bytes file() const { return stored().first(recording_size_in(stored())); }
   [[nodiscard]] Bytes archived_files() const { return stored().subspan(file().size()); }
   [[nodiscard]] Bytes data() const { return container_.data; }
+  /// What `data()` lies in; empty if that is memory.
+  [[nodiscard]] const MappedFile& data_file() const { return flat_.bytes().empty() ? file_ : flat_; }
   /// `position` comes from the index.
   [[nodiscard]] RecordView record_at(std::uint64_t position) const {
     const std::byte* start = data().data() + position;
@@ -58,7 +60,6 @@ class Recording {
   void read(const std::vector<MappedFile>& more_streams);
   void name_events();
   [[nodiscard]] Bytes stored() const { return memory_ ? to_bytes(*memory_) : file_.bytes(); }
-  [[nodiscard]] const MappedFile& data_file() const { return flat_.bytes().empty() ? file_ : flat_; }
 
   std::string name_;
   std::optional<std::int64_t> modified_at_;

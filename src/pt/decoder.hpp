@@ -49,6 +49,9 @@ class Decoder {
   [[nodiscard]] Tsc time_resolution() const { return clock_.resolution(); }
   [[nodiscard]] bool in_guest() const { return in_guest_; }
   [[nodiscard]] std::uint64_t instructions() const { return walked_; }
+  [[nodiscard]] std::uint64_t instructions_since_tsc() const { return walked_ - walked_at_tsc_; }
+  [[nodiscard]] std::uint64_t cycles() const { return cycles_; }
+  [[nodiscard]] bool in_transaction() const { return in_transaction_; }
   /// What came before the stream's first PSB, padding aside, and could not be decoded.
   [[nodiscard]] std::size_t bytes_before_sync() const { return bytes_before_sync_; }
 

@@ -87,6 +87,11 @@ bool Filter::accepts_time(Timestamp time) const {
                                        [&](auto& range) { return range.first <= time && time <= range.second; });
 }
 
+bool Filter::accepts_place(Pid pid, Tid tid, Cpu cpu, Timestamp time) const {
+  return listed_or_any(options_.pids, raw(pid)) && listed_or_any(options_.tids, raw(tid)) &&
+         listed_or_any(options_.cpus, raw(cpu)) && accepts_time(time);
+}
+
 bool Filter::accepts_function(const Function& function) const {
   const auto& wanted = options_.symbols;
   const auto names_it = [&](const std::string& typed) { return symbols::is_named(function.name, typed); };
@@ -101,8 +106,7 @@ bool Filter::judge(const Sample& sample) {
     return verdicts[id] == Verdict::yes;
   };
   const Function& function = *sample.leaf.location->function;
-  return listed_or_any(options_.pids, raw(sample.pid)) && listed_or_any(options_.tids, raw(sample.tid)) &&
-         listed_or_any(options_.cpus, raw(sample.cpu)) && accepts_time(sample.time) &&
+  return accepts_place(sample.pid, sample.tid, sample.cpu, sample.time) &&
          remembered(by_comm_, raw(sample.comm->id), [&] { return listed_or_any(options_.comms, sample.comm->name); }) &&
          remembered(by_function_, raw(function.id), [&] { return accepts_function(function); });
 }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
+#include "replay/trace/itrace.hpp"
 #include "symbols/library.hpp"
 
 namespace hodo::replay {
@@ -24,6 +26,8 @@ struct Options {
   symbols::SearchOptions search;
   /// To share parsed binaries between sessions; `search` is then unused.
   std::shared_ptr<symbols::Library> library;
+  /// Without this, a processor trace is passed over.
+  std::optional<ItraceOptions> itrace;
   unsigned threads = 1;
   bool progress = false;
 };

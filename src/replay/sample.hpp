@@ -16,6 +16,10 @@ struct Rule;
 
 namespace hodo::replay {
 
+struct SampleBlock;
+struct TraceDetail;
+class TraceReader;
+
 using perfdata::Event;
 using perfdata::EventId;
 using perfdata::Moment;
@@ -134,6 +138,7 @@ struct Sample {
   std::span<const Branch> branches;  ///< Newest first; filled if the options ask.
   std::span<const CounterChange> counters;
   const perfdata::SampleFields* fields = nullptr;  ///< Everything else that was recorded.
+  const TraceDetail* trace = nullptr;  ///< Set if it was made from a processor trace.
 };
 
 /// Each worker has its own sink, so a sink needs no lock.
@@ -147,6 +152,8 @@ class SamplePrinter {
  public:
   virtual ~SamplePrinter() = default;
   virtual void print(const Sample& sample, TextBuffer& out) = 0;
+  /// With a processor trace, all samples come this way, the recorded ones too.
+  virtual void print_block(const SampleBlock& block, TraceReader& reader, TextBuffer& out) = 0;
 };
 
 }  // namespace hodo::replay

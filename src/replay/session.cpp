@@ -1,8 +1,12 @@
 #include "replay/session.hpp"
 
+#include <filesystem>
+
+#include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/progress.hpp"
 #include "perfdata/time_order.hpp"
+#include "replay/trace/trace_replay.hpp"
 
 namespace hodo::replay {
 namespace {
@@ -12,6 +16,12 @@ Options with_library(Options options, const perfdata::Recording& recording) {
   options.search.recorded_at = recording.modified_at();
   options.search.kernel_release = recording.header().os_release;
   options.search.archive = {recording.archived_files(), nullptr, recording.name()};
+  // `perf record --kcore` makes a folder with the kernel's code and symbols.
+  std::error_code absent;
+  if (const auto kcore = recording.name() + "/kcore_dir"; std::filesystem::is_directory(kcore, absent)) {
+    if (options.search.kallsyms.empty()) options.search.kallsyms = kcore + "/kallsyms";
+    if (options.itrace && options.itrace->kcore.empty()) options.itrace->kcore = kcore + "/kcore";
+  }
   if (!options.library) options.library = std::make_shared<symbols::Library>(options.search);
   return options;
 }
@@ -30,6 +40,7 @@ Session::Session(perfdata::Recording recording, Options options)
       names_{recording_.header(), history_, *options_.library, options_.search},
       readers_(options_.threads) {
   for (const Event& event : recording_.events().all()) events_.push_back(&event);
+  if (options_.itrace) open_trace();
   const Mapping* kernel = history_.kernel_mapping();
   if (kernel == nullptr || !recording_.index().has_kernel_samples || !options_.detail.kernel_names) return;
   kernel_loading_ = true;
@@ -41,9 +52,30 @@ Session::Session(perfdata::Recording recording, Options options)
 
 Session::~Session() = default;
 
-const Event& Session::add_event(std::string name, const perf_event_attr& attr) {
+void Session::open_trace() {
+  ItraceOptions options = *options_.itrace;
+  if (!options_.detail.stacks) options.chains = options.chains_on_recorded = false;
+  try {
+    if (auto input = TraceInput::open(recording_, history_, names_, options, notes_)) {
+      trace_ = std::make_unique<TraceReplay>(*this, std::move(input), options);
+    }
+  } catch (const Error& error) {
+    if (!options.optional) throw;
+    notes_.add({"trace-unsupported", error.what(), error.remedy()});
+  }
+}
+
+const TraceInput* Session::trace() const { return trace_ ? &trace_->input() : nullptr; }
+
+const Event& Session::add_sample_fields(EventId id, std::uint64_t fields) {
+  Event& event = synthesized_events_.emplace_back(*events_[raw(id)]);
+  event.attr.sample_type |= fields;
+  return *(events_[raw(id)] = &event);
+}
+
+Event& Session::add_event(std::string name, const perf_event_attr& attr) {
   events_.push_back(&synthesized_events_.emplace_back(Event{id_at<EventId>(events_.size()), attr, std::move(name)}));
-  return *events_.back();
+  return synthesized_events_.back();
 }
 
 SampleReader& Session::reader(unsigned worker) {
@@ -68,16 +100,20 @@ bool Session::has_counter_values() const {
 
 void Session::for_each_sample(std::span<SampleSink* const> sinks) {
   begin_pass();
+  if (trace_ && trace_->changes_recorded_samples()) {
+    return trace_->for_each_sample(has_counter_values() ? sinks.first(1) : sinks, true);
+  }
   if (has_counter_values()) {
     read_in_order(*sinks[0]);
   } else {
     read_in_parallel(sinks);
   }
+  if (trace_) trace_->for_each_sample(sinks, false);
 }
 
 void Session::for_each_sample_in_order(SampleSink& sink) {
   begin_pass();
-  read_in_order(sink);
+  trace_ ? trace_->for_each_sample(std::array{&sink}, true) : read_in_order(sink);
 }
 
 void Session::count_samples() {
@@ -128,6 +164,7 @@ void Session::read_in_order(SampleSink& sink) {
 void Session::print_samples(std::span<SamplePrinter* const> printers,
                             const std::function<void(std::string_view)>& consume) {
   begin_pass();
+  if (trace_) return trace_->print_samples(printers, consume);
   const std::uint64_t samples = recording_.index().count(PERF_RECORD_SAMPLE);
   Progress progress{"Printing", samples, options_.progress};
   // A batch's text should fit the CPU's cache.

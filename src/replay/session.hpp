@@ -9,6 +9,9 @@
 
 namespace hodo::replay {
 
+class TraceInput;
+class TraceReplay;
+
 /// A recording, ready to be replayed as resolved samples.
 class Session {
  public:
@@ -27,7 +30,13 @@ class Session {
   /// The recorded events and then any synthesized ones, by EventId.
   [[nodiscard]] const std::vector<const Event*>& events() const { return events_; }
   /// Adds an event for synthesized samples.
-  const Event& add_event(std::string name, const perf_event_attr& attr);
+  Event& add_event(std::string name, const perf_event_attr& attr);
+  /// Replaces a recorded event by one whose samples have these fields too.
+  const Event& add_sample_fields(EventId id, std::uint64_t fields);
+  /// Null unless the recording has an Intel PT trace and the options ask for it.
+  [[nodiscard]] const TraceInput* trace() const;
+  /// Whether samples hold counter values, which must be read in time order.
+  [[nodiscard]] bool has_counter_values() const;
 
   [[nodiscard]] unsigned workers() const { return options_.threads; }
   /// Only that worker may use it during a pass.
@@ -50,7 +59,7 @@ class Session {
 
  private:
   void begin_pass();
-  [[nodiscard]] bool has_counter_values() const;
+  void open_trace();
   void read_in_order(SampleSink& sink);
   void read_in_parallel(std::span<SampleSink* const> sinks);
 
@@ -62,6 +71,7 @@ class Session {
   std::deque<Event> synthesized_events_;
   std::vector<std::unique_ptr<SampleReader>> readers_;
   Ledger notes_;
+  std::unique_ptr<TraceReplay> trace_;
   std::atomic<bool> kernel_loading_{false};
   std::future<void> kernel_loader_;
 };

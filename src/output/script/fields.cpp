@@ -6,12 +6,12 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "output/script/trace_fields.hpp"
 
 namespace hodo::output::script {
 namespace {
 
-/// The attr type of events that a trace decoder makes up, such as power events.
-constexpr std::uint32_t synthesized_type = 0x80000000;
+constexpr std::uint32_t synthesized_type = replay::synthesized_event_type;
 
 struct FieldInfo {
   std::string_view name;
@@ -111,11 +111,15 @@ void FieldChoice::add(std::string_view text) {
 
 FieldSet FieldChoice::for_event(const perfdata::Event& event) const {
   FieldSet fields = default_fields(event);
+  bool as_default = true;
   for (const auto& change : changes_) {
     if (change.event_type && change.event_type != event.attr.type) continue;
     if (change.replaces) fields = {};
     for (const auto& [field, on] : change.fields) fields.set(field, on);
+    as_default &= !change.replaces && std::all_of(change.fields.begin(), change.fields.end(), [](auto& entry) { return entry.first == Field::flags; });
   }
+  // As in perf, any change but that of the flags leaves a branch's target out unless it is asked for.
+  if (as_default && is_branch_event(event.attr)) fields.set(Field::addr, true);
   for (const auto& info : field_table) {
     if (info.needs != 0 && !event.has(info.needs)) fields.set(info.field, false);
   }

@@ -4,12 +4,14 @@
 
 #include "base/escape.hpp"
 #include "output/script/rare_fields.hpp"
+#include "output/script/trace_fields.hpp"
 #include "replay/session.hpp"
+#include "replay/trace/trace_reader.hpp"
 
 namespace hodo::output::script {
 namespace {
 
-constexpr FieldSet rare_before_ip{Field::trace, Field::addr, Field::data_src, Field::weight};
+constexpr FieldSet rare_before_ip{Field::trace, Field::synth, Field::addr, Field::data_src, Field::weight};
 constexpr FieldSet rare_after_ip{Field::iregs,     Field::uregs,          Field::brstack,       Field::brstacksym,
                                  Field::phys_addr, Field::data_page_size, Field::code_page_size};
 
@@ -36,33 +38,72 @@ Printer::Printer(replay::Session& session, unsigned worker, const ScriptOptions&
                        fmt::format("{:>{}}: ", printable(event->name), name_width),
                        fields.has(Field::ip) && session.options().detail.stacks && event->has(PERF_SAMPLE_CALLCHAIN),
                        {fields, FrameText::Form::in_line},
-                       {fields, FrameText::Form::in_stack}});
+                       {fields, FrameText::Form::in_stack}, is_branch_event(event->attr)});
   }
 }
 
 void Printer::print(const replay::Sample& sample, TextBuffer& out) {
   EventStyle& style = styles_[raw(sample.event->id)];
-  const FieldSet fields = style.fields;
-  if (fields.empty() || !filter_.accepts(sample)) return;
+  if (style.fields.empty() || !filter_.accepts(sample)) return;
   ++printed_;
+  append_head(sample, style, out);
+  append_body(sample, style, out);
+}
+
+void Printer::append_head(const replay::Sample& sample, const EventStyle& style, TextBuffer& out) {
+  const FieldSet fields = style.fields;
   append_start(sample, style, out);
   if (fields.has(Field::period)) {
     out.decimal(sample.period, 10);
     out.append(' ');
   }
   if (fields.has(Field::event)) out.append(style.name);
-  if (fields.has_any(rare_before_ip)) append_before_ip(sample, style, out);
+}
+
+void Printer::append_body(const replay::Sample& sample, EventStyle& style, TextBuffer& out) {
+  const FieldSet fields = style.fields;
+  if (fields.has(Field::flags)) append_flags(out, sample.trace);
+  if (style.of_branches) {
+    append_branch(sample, style, out);
+  } else {
+    if (fields.has_any(rare_before_ip)) append_before_ip(sample, style, out);
+    append_ip(sample, style, out);
+    if (fields.has_any(rare_after_ip)) append_after_ip(sample, fields, out);
+  }
+  if (sample.trace != nullptr) {
+    if (fields.has(Field::ipc) && style.of_branches) append_ipc(out, *sample.trace);
+    if (fields.has_any({Field::insn, Field::insnlen, Field::disasm})) append_instruction(out, *sample.trace, fields);
+    if (fields.has(Field::ipc) && !style.of_branches) append_ipc(out, *sample.trace);
+  }
+  out.append('\n');
+}
+
+void Printer::append_branch(const replay::Sample& sample, EventStyle& style, TextBuffer& out) {
+  const replay::Frame target = locate_addr(sample);
+  if (style.fields.has(Field::callindent)) append_call(out, sample, target, style.fields);
+  append_ip(sample, style, out);
+  if (!style.fields.has(Field::addr)) return;
+  out.append(" => ");
+  style.leaf.append(out, target);
+}
+
+replay::Frame Printer::locate_addr(const replay::Sample& sample) {
+  if (sample.trace != nullptr) return trace_reader_->locate(sample.fields->addr);
+  auto& resolver = session_.reader(worker_).resolver();
+  const auto& thread = resolver.thread(sample.pid, sample.tid, {sample.time, UINT64_MAX});
+  return replay::locate_either_side(resolver, thread, RuntimeAddress{sample.fields->addr}, sample.time);
+}
+
+void Printer::append_ip(const replay::Sample& sample, EventStyle& style, TextBuffer& out) {
   if (style.with_stack) {
     out.append('\n');
     for (const replay::Frame& frame : sample.stack) {
       if (frame.location->function->kind != replay::Function::Kind::marker) style.stack.append(out, frame);
     }
-  } else if (fields.has(Field::ip)) {
+  } else if (style.fields.has(Field::ip)) {
     out.append(' ');
     style.leaf.append(out, sample.leaf);
   }
-  if (fields.has_any(rare_after_ip)) append_after_ip(sample, fields, out);
-  out.append('\n');
 }
 
 void Printer::append_start(const replay::Sample& sample, const EventStyle& style, TextBuffer& out) {
@@ -113,10 +154,11 @@ void Printer::append_before_ip(const replay::Sample& sample, EventStyle& style, 
     }
     tracepoints_->print(out, sample.event->attr.config, recorded.raw);
   }
+  if (style.fields.has(Field::synth) && sample.trace != nullptr) {
+    append_payload(out, *sample.trace->sample, session_.trace()->info());
+  }
   if (style.fields.has(Field::addr) && addr_has_symbol(sample.event->attr)) {
-    auto& resolver = session_.reader(worker_).resolver();
-    const auto& thread = resolver.thread(sample.pid, sample.tid, {sample.time, UINT64_MAX});
-    style.leaf.append(out, replay::locate_either_side(resolver, thread, RuntimeAddress{recorded.addr}, sample.time));
+    style.leaf.append(out, locate_addr(sample));
   } else if (style.fields.has(Field::addr)) {
     out.hex(recorded.addr, 16);
   }

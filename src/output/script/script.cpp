@@ -4,7 +4,8 @@
 
 namespace hodo::output::script {
 
-void fit_detail(const FieldChoice& fields, const perfdata::EventList& events, replay::Detail& detail) {
+void fit_detail(const FieldChoice& fields, const perfdata::EventList& events, replay::Options& options) {
+  replay::Detail& detail = options.detail;
   const auto any_event_shows = [&](FieldSet wanted) {
     return std::any_of(events.all().begin(), events.all().end(),
                        [&](const perfdata::Event& event) { return fields.for_event(event).has_any(wanted); });
@@ -12,6 +13,12 @@ void fit_detail(const FieldChoice& fields, const perfdata::EventList& events, re
   detail.inlined = detail.inlined && any_event_shows({Field::ip});
   detail.lines = any_event_shows({Field::srcline});
   detail.branches = any_event_shows({Field::brstack, Field::brstacksym});
+  if (!options.itrace) return;
+  // The events that a trace will add are not in the list yet.
+  const FieldSet traced = fields.for_event({.attr = {.type = PERF_TYPE_HARDWARE, .sample_type = UINT64_MAX}});
+  detail.branches |= traced.has_any({Field::brstack, Field::brstacksym});
+  options.itrace->call_depth = traced.has(Field::callindent);
+  options.itrace->count_cycles = traced.has(Field::ipc);
 }
 
 std::uint64_t write_script(Output& out, replay::Session& session, const ScriptOptions& options) {

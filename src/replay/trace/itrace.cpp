@@ -37,7 +37,6 @@ class ItraceParser {
       case 'w': options_.ptwrites = true; break;
       case 'p': options_.power_events = true; break;
       case 'I': options_.interrupt_events = true; break;
-      case 'o': options_.pebs_events = true; break;
       case 'e': read_error_flags(); break;
       case 'd': read_log_flags(); break;
       case 'g': read_entries(letter, options_.chains, options_.chain_entries); break;
@@ -46,12 +45,13 @@ class ItraceParser {
       case 'L': read_entries(letter, options_.last_branches_on_recorded, options_.last_branch_entries); break;
       case 's': read_skip(); break;
       case 'q':
-        options_.detail = options_.detail == ItraceOptions::Detail::every_instruction
-                              ? ItraceOptions::Detail::packet_addresses
-                              : ItraceOptions::Detail::psb_addresses;
+        options_.detail = options_.detail == pt::Detail::instructions ? pt::Detail::packet_addresses : pt::Detail::psb_addresses;
         break;
       case 'Z': options_.ignore_time = true; break;
-      case 'A': options_.approximate_ipc = true; break;
+      // Cycles are always counted to the last timing packet, which is what this asks for.
+      case 'A':
+      // PEBS in the trace, which the ledger reports as passed over.
+      case 'o':
       // Cache, TLB and memory events, which only other kinds of trace hold.
       case 'f':
       case 'm':
@@ -112,15 +112,13 @@ class ItraceParser {
     while (const auto flag = signed_flag()) {
       if (flag->letter == 'o') options_.hide_overflows = !flag->on;
       if (flag->letter == 'l') options_.hide_lost_data = !flag->on;
+      if (flag->letter == 'a') options_.repeat_errors = flag->on;
     }
   }
 
   void read_log_flags() {
     options_.log = true;
-    while (const auto flag = signed_flag()) {
-      if (flag->letter == 'e') options_.log_only_errors = flag->on;
-      if (flag->letter == 'o') options_.log_to_stdout = flag->on;
-    }
+    while (signed_flag()) continue;
   }
 
   struct SignedFlag {

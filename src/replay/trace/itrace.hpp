@@ -1,15 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
+
+#include "pt/config.hpp"
 
 namespace hodo::replay {
 
 /// Which samples to make from a processor trace: the meaning of `--itrace`.
 struct ItraceOptions {
   enum class PeriodUnit : std::uint8_t { instructions, ticks, nanoseconds };
-  /// How much of the control flow is worked out.
-  enum class Detail : std::uint8_t { every_instruction, packet_addresses, psb_addresses };
 
   static constexpr std::uint32_t max_entries = 1024;
 
@@ -24,11 +25,11 @@ struct ItraceOptions {
   bool ptwrites = false;
   bool power_events = false;
   bool interrupt_events = false;
-  bool pebs_events = false;
 
   bool errors = false;
   bool hide_overflows = false;
   bool hide_lost_data = false;
+  bool repeat_errors = false;  ///< Report every gap in a file that cannot be read, where perf reports the first few.
 
   std::uint32_t chain_entries = 16;
   bool chains = false;
@@ -41,20 +42,22 @@ struct ItraceOptions {
   bool call_depth = false;
 
   bool log = false;
-  bool log_only_errors = false;
-  bool log_to_stdout = false;
 
   std::uint64_t skip = 0;
-  Detail detail = Detail::every_instruction;
+  pt::Detail detail = pt::Detail::instructions;
   bool ignore_time = false;
-  bool approximate_ipc = false;
+  bool count_cycles = false;  ///< For instructions per cycle.
+  std::string kcore;  ///< A copy of the traced kernel's memory, or nothing.
+
+  /// Whether a trace that cannot be decoded is a warning instead of an error.
+  bool optional = false;
 
   bool operator==(const ItraceOptions&) const = default;
 };
 
 /// What a bare `--itrace` means, what reports use without the flag, and what `script` uses in both cases.
 inline constexpr std::string_view bare_itrace = "ibxwpe";
-inline constexpr std::string_view report_itrace = "igxwpe";
+inline constexpr std::string_view report_itrace = "ig1024xwe";
 inline constexpr std::string_view script_itrace = "cxwpIe";
 
 /// Throws a UsageError that names the letter at fault.

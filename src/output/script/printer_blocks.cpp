@@ -1,0 +1,69 @@
+// The half of the printer that takes samples from a processor trace a block at a time.
+
+#include "output/script/printer.hpp"
+#include "output/script/trace_fields.hpp"
+#include "replay/trace/trace_reader.hpp"
+
+namespace hodo::output::script {
+
+using replay::TraceSample;
+
+void Printer::print_block(const replay::SampleBlock& block, replay::TraceReader& reader, TextBuffer& out) {
+  trace_reader_ = &reader;
+  for (std::span<const TraceSample> rest = block.samples; !rest.empty();) {
+    const TraceSample& first = rest.front();
+    std::size_t count = 1;
+    if (first.kind == TraceSample::Kind::error) {
+      const auto& context = block.contexts[first.context];
+      const Pid pid = reader.input().history().thread_at(context.pid, context.tid, context.moment).pid;
+      if (filter_.accepts_place(pid, context.tid, context.cpu, first.time)) {
+        append_trace_error(out, first, context.cpu, pid, context.tid);
+      }
+    } else if (first.kind <= TraceSample::Kind::instruction && block.extras.empty()) {
+      count = print_alike(block, rest, out);
+    } else {
+      reader.read(block, first, [&](const replay::Sample& sample) { print(sample, out); });
+    }
+    rest = rest.subspan(count);
+  }
+}
+
+std::size_t Printer::print_alike(const replay::SampleBlock& block, std::span<const TraceSample> entries, TextBuffer& out) {
+  const TraceSample& first = entries.front();
+  replay::Sample sample = trace_reader_->resolve(block, first);
+  replay::SampleReader& counter = trace_reader_->sample_reader();
+  const pt::CodeSource* code = sample.trace->code;
+  EventStyle& style = styles_[raw(sample.event->id)];
+  head_.clear();
+  append_head(sample, style, head_);
+  (void)head_.reserve(LineCache::copy_unit);
+  const std::string_view head = head_.view();
+  const bool filters = !filter_.accepts_all() || style.fields.empty();
+
+  std::size_t count = 0;
+  for (const TraceSample& entry : entries) {
+    if (entry.time != first.time || entry.context != first.context || entry.kind != first.kind) break;
+    if (entry.kind == TraceSample::Kind::instruction && entry.value != first.value) break;
+    // This field is in the head, and may differ with each sample.
+    if (count == 1 && style.fields.has(Field::misc)) break;
+    ++count;
+    const LineCache::Key key = LineCache::key_of(entry, code);
+    const LineCache::Line* line = lines_.find(key);
+    if (line == nullptr) [[unlikely]] {
+      const replay::Sample& whole = trace_reader_->resolve(block, entry);
+      body_.clear();
+      append_body(whole, style, body_);
+      line = &lines_.add(key, *whole.leaf.location, body_.view());
+    }
+    sample.leaf.location = line->leaf;
+    counter.count(sample);
+    if (filters && (style.fields.empty() || !filter_.accepts(sample))) continue;
+    char* const start = out.reserve(head.size() + line->size + LineCache::copy_unit);
+    LineCache::copy(LineCache::copy(start, head.data(), head.size()), lines_.text(*line), line->size);
+    out.advance(head.size() + line->size);
+    ++printed_;
+  }
+  return count;
+}
+
+}  // namespace hodo::output::script

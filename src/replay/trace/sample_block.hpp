@@ -1,0 +1,89 @@
+#pragma once
+
+#include <vector>
+
+#include "pt/code.hpp"
+#include "pt/instruction.hpp"
+#include "replay/sample.hpp"
+
+namespace hodo::replay {
+
+/// The attr type of events that only a trace decoder makes, such as power events.
+inline constexpr std::uint32_t synthesized_event_type = 0x80000000;
+
+/// A sample made from a trace, before any of its addresses has a name.
+struct TraceSample {
+  /// Up to `error`, these are the synthesized events in the order of their ids.
+  enum class Kind : std::uint8_t {
+    branch,
+    instruction,
+    transaction,
+    ptwrite,
+    core_ratio,
+    psb,
+    mwait,
+    power_entry,
+    execution_stop,
+    power_exit,
+    control_flow,
+    error,
+    recorded,
+  };
+
+  pt::Address ip = 0;
+  pt::Address addr = 0;
+  Timestamp time{};
+  /// A branch's call depth, an instruction's period, an error's code, a recorded sample's position in the file, or
+  /// else the payload.
+  std::uint64_t value = 0;
+  std::uint16_t context = 0;  ///< Indexes the block's.
+  std::uint16_t flags = 0;
+  Kind kind = Kind::branch;
+  pt::Mode mode = pt::Mode::bits_64;
+  std::uint8_t size = 0;  ///< Of the instruction at `ip`, if one was executed there.
+  bool exact_address = false;
+};
+inline constexpr std::size_t synthesized_kinds = raw(TraceSample::Kind::error);
+
+/// Consecutive samples: the unit in which they are handed to other threads.
+struct SampleBlock {
+  struct Context {
+    Pid pid = no_pid;
+    Tid tid = no_tid;
+    Cpu cpu = no_cpu;
+    Moment moment;
+
+    bool operator==(const Context&) const = default;
+  };
+  /// The sample's entries end at these places in `chains` and `last_branches`, and begin where the last one's end.
+  struct Extra {
+    std::uint32_t chain_end = 0;
+    std::uint32_t last_branches_end = 0;
+    std::uint64_t instructions = 0;
+    std::uint64_t cycles = 0;  ///< 0 unless they have been counted up to this sample.
+  };
+
+  std::vector<TraceSample> samples;
+  std::vector<Context> contexts;
+  std::vector<Extra> extras;  ///< One for each sample, or none at all.
+  std::vector<std::uint64_t> chains;  ///< As in a record.
+  std::vector<perf_branch_entry> last_branches;
+
+  void clear() {
+    samples.clear();
+    contexts.clear();
+    extras.clear();
+    chains.clear();
+    last_branches.clear();
+  }
+};
+
+/// What a synthesized Sample has besides the fields of a recorded one.
+struct TraceDetail {
+  const TraceSample* sample = nullptr;
+  const pt::CodeSource* code = nullptr;
+  std::uint64_t instructions = 0;
+  std::uint64_t cycles = 0;
+};
+
+}  // namespace hodo::replay
