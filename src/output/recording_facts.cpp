@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/display.hpp"
+#include "base/text.hpp"
 
 namespace hodo::output {
 namespace {
@@ -21,6 +22,24 @@ std::string sampling_text(const perfdata::Event& event) {
 
 std::string seconds_text(Timestamp time) {
   return fmt::format("{}.{:09}", raw(time) / 1'000'000'000, raw(time) % 1'000'000'000);
+}
+
+/// How often and how long each set of a programmed recording ran, and what its counters counted.
+void add_sampling_totals(const perfdata::Header& header, Facts& facts) {
+  std::size_t counter = 0;
+  for (const auto& [key, value] : header.metadata) {
+    const auto parts = split(value, "\t");
+    const auto number = [&](std::size_t part) { return parse_unsigned(parts[part]).value_or(0); };
+    if (key == "set_total" && parts.size() >= 3) {
+      facts.emplace_back(fmt::format("set_{}", number(0)), fmt::format("{}, {}", counted(number(1), "turn"),
+                                                                       duration_text(static_cast<double>(number(2)))));
+    } else if (key == "counter_total" && parts.size() >= 6) {
+      facts.emplace_back(
+          fmt::format("counter_{}", counter++),
+          fmt::format("{} in set {}: counted {}, sampled {}, uncovered {}, scaled {}", parts[1], number(0),
+                      with_commas(number(2)), with_commas(number(3)), with_commas(number(4)), with_commas(number(5))));
+    }
+  }
 }
 
 }  // namespace
@@ -44,6 +63,7 @@ Facts recording_facts(const perfdata::Recording& recording) {
   if (header.cpus_online > 0) add("cpus", fmt::format("{} online of {}", header.cpus_online, header.cpus_available));
   if (header.memory_kib > 0) add("memory", size_text(header.memory_kib * 1024));
   for (const auto& event : recording.events().all()) add(fmt::format("event_{}", raw(event.id)), sampling_text(event));
+  add_sampling_totals(header, facts);
   if (const auto& index = recording.index(); index.first_sample_time < index.last_sample_time) {
     add("first_sample", seconds_text(index.first_sample_time));
     add("last_sample", seconds_text(index.last_sample_time));

@@ -8,6 +8,7 @@ ShownRows::ShownRows(const profile::Rows& all, std::size_t event_index, const Re
     : event{all.profile().events[event_index]},
       children{style.children && event.has_stacks},
       rows{all.of_event(event_index)},
+      companions{all, event_index},
       whole_{style.relative ? event.selected.period : event.unfiltered.period} {
   if (!style.callers_only_rows) {
     const auto last = std::find_if(rows.rbegin(), rows.rend(), [](const auto& row) { return row.self.samples > 0; });

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/output.hpp"
+#include "profile/companions.hpp"
 #include "profile/rows.hpp"
 
 namespace hodo::output {
@@ -41,6 +42,7 @@ class ShownRows {
   bool children;
   std::span<const profile::Row> rows;
   std::span<const profile::Row> left_out;
+  profile::Companions companions;
 
  private:
   std::uint64_t whole_;

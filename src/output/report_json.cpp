@@ -11,10 +11,10 @@ double rounded_percent(double share) { return std::round(share * 1e6) / 1e4; }
 
 void write_key_value(JsonWriter& json, const profile::SortKey& key, const std::string& text) {
   json.key(key.name);
-  std::int64_t number = 0;
+  std::uint64_t number = 0;
   if (!key.is_number) {
     json.value(text);
-  } else if (std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc{} && number >= 0) {
+  } else if (std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc{}) {
     json.value(number);
   } else {
     json.null();
@@ -35,12 +35,24 @@ void write_json_calls(JsonWriter& json, const profile::Profile& profile, const p
   json.end();
 }
 
+void write_json_companions(JsonWriter& json, const profile::Companions& companions, const profile::Row& row) {
+  const auto counts = companions.counts(row);
+  json.begin_object("companions");
+  for (std::size_t index = 0; index < counts.size(); ++index) json.field(companions.names()[index], counts[index]);
+  const auto metrics = companions.metrics(row);
+  json.end().begin_object("metrics");
+  for (std::size_t index = 0; index < metrics.size(); ++index)
+    json.field(companions.metric_names()[index], metrics[index]);
+  json.end();
+}
+
 void write_json_event(Output& out, JsonWriter& json, const profile::Rows& rows, const ShownRows& shown) {
   const auto& event = shown.event;
   const auto& keys = rows.options().keys;
   json.begin_object().field("name", event.name).field("unit", event.counts_nanoseconds ? "ns" : "events");
   json.field("samples", event.selected.samples).field("period", event.selected.period);
   json.field("unfiltered_samples", event.unfiltered.samples).field("unfiltered_period", event.unfiltered.period);
+  if (event.role.companion_of) json.field("companion_of", *event.role.companion_of);
   json.field("rows_left_out", shown.left_out.size()).begin_array("rows");
   for (const auto& row : shown.rows) {
     json.begin_object();
@@ -50,6 +62,7 @@ void write_json_event(Output& out, JsonWriter& json, const profile::Rows& rows, 
     if (shown.children) json.field("children_period", row.children_period);
     json.field("percent", rounded_percent(shown.share(row.self.period)));
     json.field("percent_error", rounded_percent(shown.error(row)));
+    if (!shown.companions.names().empty()) write_json_companions(json, shown.companions, row);
     if (row.inlined) json.field("inlined", true);
     if (!row.calls.empty()) write_json_calls(json, rows.profile(), row.calls);
     json.end();

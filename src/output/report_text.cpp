@@ -87,7 +87,37 @@ class EventText {
     return names_.of(all_.value(row, key), keys_[key]->names_function);
   }
 
+  /// Each companion's count, and then the metrics.
+  [[nodiscard]] std::vector<std::string> companion_cells(const Row& row) const {
+    std::vector<std::string> cells;
+    for (const auto count : shown_.companions.counts(row)) cells.push_back(with_commas(count));
+    for (const auto value : shown_.companions.metrics(row)) {
+      cells.push_back(!value ? "-" : *value < 0.1 ? fmt::format("{:.2g}", *value) : fmt::format("{:.2f}", *value));
+    }
+    return cells;
+  }
+
+  void choose_companion_widths() {
+    for (const auto* names : {&shown_.companions.names(), &shown_.companions.metric_names()}) {
+      for (const auto& name : *names) {
+        companion_titles_.push_back(printable(name));
+        companion_widths_.push_back(companion_titles_.back().size());
+      }
+    }
+    for (const auto& row : shown_.rows) {
+      const auto cells = companion_cells(row);
+      for (std::size_t index = 0; index < cells.size(); ++index)
+        companion_widths_[index] = std::max(companion_widths_[index], cells[index].size());
+    }
+  }
+
+  void write_companion_cells(const std::vector<std::string>& cells) {
+    for (std::size_t index = 0; index < cells.size(); ++index)
+      out_.right(cells[index], column_gap + companion_widths_[index]);
+  }
+
   void choose_widths() {
+    choose_companion_widths();
     samples_width_ = std::max(std::string_view{"Samples"}.size(), with_commas(shown_.event.selected.samples).size());
     period_width_ = std::max(std::string_view{"Period"}.size(), with_commas(shown_.event.selected.period).size());
     for (std::size_t key = 0; key < keys_.size(); ++key) {
@@ -107,6 +137,7 @@ class EventText {
                 (shown_.children ? column_gap + share_width : 0) +
                 (style_.show_period ? column_gap + period_width_ : 0);
     for (const auto width : widths_) used += column_gap + width;
+    for (const auto width : companion_widths_) used += column_gap + width;
     const auto excess = [&](std::size_t key) {
       if (keys_[key]->is_number || widths_[key] <= narrowest_column) return std::size_t{0};
       return widths_[key] * (keys_[key]->names_function ? 1 : 3);
@@ -141,6 +172,7 @@ class EventText {
       if (shown_.children) out_.right("Children", column_gap + share_width);
       out_.right("Samples", column_gap + samples_width_);
       if (style_.show_period) out_.right("Period", column_gap + period_width_);
+      write_companion_cells(companion_titles_);
       for (std::size_t key = 0; key < keys_.size(); ++key) write_cell(key, keys_[key]->title);
     });
     out_.append('\n');
@@ -173,6 +205,7 @@ class EventText {
     }
     out_.right(with_commas(row.self.samples), column_gap + samples_width_);
     if (style_.show_period) out_.right(with_commas(row.self.period), column_gap + period_width_);
+    write_companion_cells(companion_cells(row));
     for (std::size_t key = 0; key < keys_.size(); ++key) write_cell(key, cell(row, key), suffix(row, key));
     out_.append('\n');
     out_.spill();
@@ -254,6 +287,8 @@ class EventText {
   const profile::SortKeys& keys_;
   DisplayNames& names_;
   std::vector<std::size_t> widths_;
+  std::vector<std::string> companion_titles_;
+  std::vector<std::size_t> companion_widths_;
   std::size_t samples_width_ = 0;
   std::size_t period_width_ = 0;
 };
@@ -268,7 +303,8 @@ void write_report_text(Output& out, const profile::Rows& rows, const ReportStyle
   DisplayNames names{rows.profile(), style.full_names};
   bool first = facts.empty();
   for (std::size_t event = 0; event < rows.profile().events.size(); ++event) {
-    if (rows.profile().events[event].unfiltered.samples == 0) continue;
+    const auto& shown = rows.profile().events[event];
+    if (shown.unfiltered.samples == 0 || shown.role.companion_of) continue;
     if (!std::exchange(first, false)) out.append('\n');
     EventText{out, rows, event, style, names}.write();
   }

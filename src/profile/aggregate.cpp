@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/display.hpp"
 #include "base/error.hpp"
@@ -38,6 +39,7 @@ Event sum_event(const replay::Event& source, const std::deque<Collector>& collec
                         (attr.config == PERF_COUNT_SW_CPU_CLOCK || attr.config == PERF_COUNT_SW_TASK_CLOCK);
   Event event{source.name, is_clock && !counts_branches};
   event.has_stacks = !counts_branches && source.has(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+  if (attr.type == PERF_TYPE_HARDWARE) event.hardware_id = static_cast<std::uint32_t>(attr.config);
   double periods = 0;
   double squared_periods = 0;
   for (const auto& collector : collectors) {
@@ -92,7 +94,11 @@ Profile aggregate(replay::Session& session, const Request& request) {
   std::copy_if(request.keys.begin(), request.keys.end(), std::back_inserter(profile.group_keys),
                [](const SortKey* key) { return !key->of_frame; });
 
-  const auto wanted = events_named(session, request.event);
+  auto wanted = events_named(session, request.event);
+  const auto roles = event_roles(session);
+  for (std::size_t index = 0; index < roles.size(); ++index) {
+    if (const auto counter = roles[index].companion_of; counter && wanted[*counter]) wanted[index] = true;
+  }
   std::deque<Collector> collectors;
   std::vector<replay::SampleSink*> sinks(session.workers());
   for (auto& sink : sinks) sink = &collectors.emplace_back(session, request, profile.group_keys, wanted);
@@ -102,7 +108,12 @@ Profile aggregate(replay::Session& session, const Request& request) {
   std::vector<std::size_t> places;
   for (const auto* event : session.events()) {
     places.push_back(profile.events.size());
-    if (wanted[raw(event->id)]) profile.events.push_back(sum_event(*event, collectors, request.counts_branches()));
+    if (!wanted[raw(event->id)]) continue;
+    auto& role = profile.events.emplace_back(sum_event(*event, collectors, request.counts_branches())).role;
+    role = roles[raw(event->id)];
+    if (const auto counter = std::exchange(role.companion_of, {}); counter && wanted[*counter]) {
+      role.companion_of = places[*counter];
+    }
   }
   for (auto& group : profile.groups) group.event = places[group.event];
   profile.ledger = session.ledger();

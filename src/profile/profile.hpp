@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "base/ids.hpp"
 #include "base/interner.hpp"
 #include "base/ledger.hpp"
+#include "profile/event_roles.hpp"
 #include "profile/stack_tree.hpp"
 
 namespace hodo::profile {
@@ -55,6 +57,8 @@ struct Event {
   Weight unfiltered;  ///< All of the event.
   /// How many equal, independent samples would be as informative; infinite where every event was recorded.
   double effective_samples = 0;
+  EventRole role{};                            ///< Its `companion_of` indexes Profile::events.
+  std::optional<std::uint32_t> hardware_id{};  ///< PERF_COUNT_HW_*, for a generic hardware event.
 };
 
 struct Thread {

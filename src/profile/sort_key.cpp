@@ -65,6 +65,17 @@ constexpr SortKey key_table[] = {
      .describe = describe_number,
      .is_number = true},
 
+    {.name = "set",
+     .title = "Set",
+     .of_sample = [](const Sample& s) { return key_number(s.event->id); },
+     .describe = [](const Session& session, std::uint64_t id) { return std::to_string(event_roles(session)[id].set); },
+     .is_number = true},
+    {.name = "tag",
+     .title = "Tag",
+     .of_sample = [](const Sample& s) { return key_number(s.event->id); },
+     .describe = [](const Session& session, std::uint64_t id) { return std::to_string(event_roles(session)[id].tag); },
+     .is_number = true},
+
     {.name = "dso", .title = "Binary", .of_frame = [](const Profile& p, const Frame& f) { return p[f.binary].name; }},
     {.name = "symbol",
      .alias = "sym",

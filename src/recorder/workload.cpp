@@ -47,6 +47,7 @@ Workload::Workload(const std::vector<std::string>& command, const kernel::ChildO
 
 void Workload::release() {
   if (child_) child_->release();
+  released_ = true;
 }
 
 void Workload::interrupt(kernel::CaughtSignal signal) {
@@ -56,6 +57,7 @@ void Workload::interrupt(kernel::CaughtSignal signal) {
 
 int Workload::end(kernel::SignalWatch& signals) {
   constexpr int patience_ms = 10'000;
+  if (!released_) child_.reset();
   if (!child_) return 0;
   if (const auto status = child_->try_wait()) return status->shell_code();
   child_->send_signal(SIGTERM);

@@ -29,6 +29,7 @@ class Workload {
 
  private:
   std::optional<kernel::Child> child_;
+  bool released_ = false;
   int interrupted_by_ = 0;
 };
 

@@ -33,7 +33,7 @@ class ProgrammedRecord : public WithRecording {
 
 TEST_F(ProgrammedRecord, GivesEachThreadAndChildItsFirstSteadyAndLongPeriods) {
   const auto result = record("-e $left -c 100 --first-period 7 --long-period 250 --batch 3 $work writes-family 1000");
-  EXPECT_TRUE(contains(result.err, "the target was stopped 24 times"));
+  EXPECT_TRUE(contains(result.err, "the target was stopped 21 times"));
   const PeriodList each{7, 100, 100, 250, 100, 100, 250};
   EXPECT_EQ(period_lists(), (std::multiset{each, each, each}));
   expect_perf_agrees();
@@ -79,6 +79,18 @@ TEST_F(ProgrammedRecord, StoresCompanionsWithoutStoppingTheTarget) {
   }
   record("-c 100 -e $left --cumulative-companion $right $work writes 300 1");
   EXPECT_EQ(sh("hodo script -F event,weight | awk '$2 > 0 {print $2}'").out, "200\n400\n600\n");
+}
+
+TEST_F(ProgrammedRecord, ReportsCompanionsAndTheirRatesByFunction) {
+  record("-c 10 -e $left --companion $right $work writes 1000 1");
+  const auto report = sh("hodo report --sort symbol --format json").json();
+  const auto& row = report["events"][0]["rows"][0];
+  EXPECT_EQ(row["symbol"].text(), "write_right");
+  EXPECT_EQ(row["companions"].items().at(0).to_uint(), 2000U);
+  EXPECT_EQ(row["metrics"].items().at(0).to_double(), 2);
+  EXPECT_EQ(report["events"][1]["companion_of"].to_uint(), 0U);
+  EXPECT_TRUE(contains(sh("hodo report --sort symbol | tr -s ' '").out, " 100 2,000 2.00 write_right"));
+  EXPECT_TRUE(contains(sh("hodo report --header-only").out, "counted 1,000, sampled 1,000"));
 }
 
 TEST_F(ProgrammedRecord, SwitchesSetsAndSaysHowLongEachRan) {

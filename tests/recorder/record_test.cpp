@@ -46,7 +46,7 @@ TEST_F(Record, StoresTracepointsWithTheirFields) {
     EXPECT_EQ(check()["samples"].to_uint(), 1U);
     EXPECT_TRUE(contains(sh("hodo script").out, "/true pid="));
     for (const auto& perf : reference_perfs())
-      EXPECT_TRUE(contains(sh(perf + " script -i perf.data").out, "/true pid="));
+      EXPECT_TRUE(contains(sh(perf + " script -i perf.data --kallsyms /dev/null").out, "/true pid="));
   }
 }
 

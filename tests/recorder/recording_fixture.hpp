@@ -67,7 +67,7 @@ class WithRecording : public ::testing::Test {
     ASSERT_GT(ledger["samples"].to_uint(), 0U);
     const auto ours = fmt::format("{} {}", *ledger["samples"].to_uint(), *ledger["total_period"].to_uint());
     for (const auto& perf : reference_perfs()) {
-      const auto theirs = sh("set -o pipefail; " + perf + R"( script -i perf.data -F period |
+      const auto theirs = sh("set -o pipefail; " + perf + R"( script -i perf.data --kallsyms /dev/null -F period |
                               awk 'NF {n++; sum += $1} END {printf "%d %.0f", n, sum}')");
       EXPECT_EQ(theirs.out, ours) << perf << theirs.err;
       EXPECT_EQ(theirs.status, 0) << perf << theirs.err;

@@ -151,7 +151,7 @@ int main(int argc, char** argv) {
     close(creat("ready", 0600));
     while (access("go", F_OK) != 0) alternate(100);
   } else if (mode == "exec-from-thread") {
-    std::thread{[&] { execl(argv[0], argv[0], "writes", argv[2], nullptr); }}.join();
+    std::thread{[&] { execl("/proc/self/exe", argv[0], "writes", argv[2], nullptr); }}.join();
   } else if (mode == "faults") {
     touch_pages(number(0));
   } else if (mode == "serve") {

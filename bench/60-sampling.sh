@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# What one sample costs the measured thread in each mode of programmable sampling, beside perf record with a fixed period.
+set -euo pipefail
+# shellcheck source=bench/lib.sh
+source "$(dirname "$0")/lib.sh"
+cd "$scratch"
+
+# best COMMAND...: the shortest round of three runs, in nanoseconds.
+best() { for _ in 1 2 3; do "$@" 2>/dev/null; done | sort -n | sed -n 1p; }
+
+# cost MEAN_PERIOD COMMAND...: microseconds for each sample. A clock's samples follow from the time, and faults' from
+# their number.
+cost() {
+  awk -v period="$1" -v sampled="$(best "${@:2}")" -v bare="$bare" -v work="$work" 'BEGIN {
+    samples = (work == "spin" ? sampled : 4000) / period
+    printf "%.2f", (sampled - bare) / samples / 1000
+  }'
+}
+
+# modes WORK EVENT PERIOD MASK: sampled_work uses the same masks.
+modes() {
+  work=$1
+  local event=$2 period=$3 mask=$4 mean theirs mode
+  mean=$(awk -v period="$period" -v mask="$mask" 'BEGIN {print period + mask / 2}')
+  local run=("$bin/sampled_work" "$work") record=("$hodo" record -o ours.data -e "$event:u" -c "$period")
+  bare=$(best "${run[@]}")
+  theirs=$(cost "$period" "$perf" record -N -B --no-bpf-event -o theirs.data -e "$event:u" -c "$period" -- "${run[@]}")
+  ratio "$event: self-sampling, jitter" 0.33 "$theirs" "$(cost "$mean" "${run[@]}" jitter "$period")" us
+  row() { figure "$event: $1" "$(cost "${@:2}") us a sample, against perf's $theirs"; }
+  row "self-sampling, fixed" "$period" "${run[@]}" fixed "$period"
+  for mode in callback companions sets hold; do
+    row "self-sampling, jitter and $mode" "$mean" "${run[@]}" "$mode" "$period"
+  done
+  row "record, fixed" "$period" "${record[@]}" -- "${run[@]}"
+  row "record --companion" "$period" "${record[@]}" --companion minor-faults -- "${run[@]}"
+  row "record --jitter" "$mean" "${record[@]}" --jitter "$mask" -- "${run[@]}"
+}
+
+modes spin cpu-clock 100000 4095
+modes faults page-faults 2 1
