@@ -1,6 +1,7 @@
 // One open perf event. This is the only place that calls perf_event_open.
 #pragma once
 
+#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/types.h>
 
@@ -58,6 +59,14 @@ class EventFd {
                                             const EventFd* leader = nullptr) noexcept;
 
   [[nodiscard]] int fd() const noexcept { return fd_.get(); }
+
+  /// Moves the descriptor to a number of at least `lowest`; false if none is free.
+  [[nodiscard]] bool renumber(int lowest) noexcept {
+    UniqueFd moved{::fcntl(fd(), F_DUPFD_CLOEXEC, lowest)};
+    if (!moved) return false;
+    fd_ = std::move(moved);
+    return true;
+  }
 
   // These four never throw and are safe in a signal handler. They return false, with errno set, if refused.
   bool enable(Extent extent = Extent::event) const noexcept;

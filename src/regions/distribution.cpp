@@ -1,0 +1,38 @@
+#include "regions/distribution.hpp"
+
+#include <algorithm>
+
+namespace hodo::regions {
+
+void DistributionSum::add(const Buckets& buckets, std::uint64_t max) {
+  for (std::size_t bucket = 0; bucket < bucket_count; ++bucket) buckets_[bucket] += buckets[bucket];
+  max_ = std::max(max_, max);
+}
+
+void DistributionSum::add(const counting::Distribution& distribution) {
+  for (const auto& bucket : distribution.buckets) buckets_[bucket_of(bucket.low)] += bucket.calls;
+  max_ = std::max(max_, distribution.max);
+}
+
+std::optional<counting::Distribution> DistributionSum::finish(std::string event, std::string unit) const {
+  counting::Distribution result{.event = std::move(event), .unit = std::move(unit), .max = max_};
+  for (std::size_t bucket = 0; bucket < bucket_count; ++bucket) {
+    if (buckets_[bucket] == 0) continue;
+    const std::uint64_t high = bucket + 1 < bucket_count ? bucket_start(bucket + 1) - 1 : std::max(max_, largest_bucketed_value);
+    result.buckets.push_back({bucket_start(bucket), high, buckets_[bucket]});
+  }
+  if (result.buckets.empty()) return std::nullopt;
+  result.min = result.buckets.front().low;
+  result.p50 = percentile(buckets_, 0.5, max_);
+  result.p90 = percentile(buckets_, 0.9, max_);
+  result.p99 = percentile(buckets_, 0.99, max_);
+  return result;
+}
+
+const counting::Distribution* find_distribution(const counting::Region& region, std::string_view event) {
+  const auto found = std::find_if(region.distributions.begin(), region.distributions.end(),
+                                  [&](const counting::Distribution& one) { return one.event == event; });
+  return found == region.distributions.end() ? nullptr : &*found;
+}
+
+}  // namespace hodo::regions

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "counting/result.hpp"
+#include "regions/histogram.hpp"
+
+namespace hodo::regions {
+
+/// Gathers the calls of several turns or threads.
+class DistributionSum {
+ public:
+  void add(const Buckets& buckets, std::uint64_t max);
+  void add(const counting::Distribution& distribution);
+  /// Nothing if there were no calls.
+  [[nodiscard]] std::optional<counting::Distribution> finish(std::string event, std::string unit) const;
+
+ private:
+  Buckets buckets_{};
+  std::uint64_t max_ = 0;
+};
+
+/// The distribution of `event`, or of "time"; null if the region has none.
+[[nodiscard]] const counting::Distribution* find_distribution(const counting::Region& region, std::string_view event);
+
+}  // namespace hodo::regions

@@ -1,0 +1,20 @@
+// Measuring by environment variables, with the results written when the program exits.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace hodo::regions {
+
+class Process;
+
+/// Whether a variable is set to anything but "", 0, no, off or false.
+[[nodiscard]] bool is_switched_on(const char* name);
+
+/// Starts measuring if HODO_REGIONS, or one of the variables that say what to measure, is set. Throws an Error.
+void start_as_environment_says(Process& process);
+
+/// The value of PAPI_EVENTS as an event list.
+[[nodiscard]] std::string papi_event_list(std::string_view papi_events);
+
+}  // namespace hodo::regions

@@ -1,0 +1,24 @@
+// An arena's contents as a result, with a ledger of all that went wrong.
+#pragma once
+
+#include <optional>
+
+#include "base/bytes.hpp"
+#include "counting/result.hpp"
+#include "regions/layout.hpp"
+
+namespace hodo::regions {
+
+struct GatherOptions {
+  std::optional<int> only_pid;
+  bool reports_open_calls = true;  ///< Not while the program runs on, when open calls are no mistake.
+};
+
+/// Sets the result's regions, one for each thread and name in order of thread and first entry, and the cost of an
+/// empty region. Adds to its ledger, and gives it the metrics' recipes if it has none. `plan` must be valid.
+void gather_regions(Bytes arena, const Plan& plan, const GatherOptions& options, counting::StatResult& result);
+
+/// One row for each name, in order of first appearance, with the metrics worked out from the summed counts.
+[[nodiscard]] std::vector<counting::Region> sum_over_threads(const counting::StatResult& result);
+
+}  // namespace hodo::regions

@@ -1,0 +1,51 @@
+#include "regions/own_results.hpp"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+
+#include "base/escape.hpp"
+#include "base/output.hpp"
+#include "base/text.hpp"
+#include "counting/result_json.hpp"
+#include "regions/gather.hpp"
+#include "regions/process.hpp"
+#include "regions/tables.hpp"
+
+namespace hodo::regions {
+
+counting::StatResult own_results(Family family) {
+  const InsideLibrary inside;
+  counting::StatResult result{.target = fmt::format("'{}'", program_invocation_short_name), .place = JobPlace::of_this_process()};
+  result.regions.emplace();
+  if (const auto arena = Process::get().session().arena) {
+    const auto only_pid = family == Family::included ? std::nullopt : std::optional{::getpid()};
+    gather_regions(arena->bytes(), arena->plan(), {.only_pid = only_pid}, result);
+    result.elapsed_ns = arena->elapsed_ns();
+  }
+  return result;
+}
+
+void write_own_results(const std::string& path, Family family) {
+  const counting::StatResult result = own_results(family);
+  auto out = path.empty() ? Output::standard_error() : Output::open(expand_file_name(path, result.place));
+  const std::string name = to_lower(path);
+  if (name.ends_with(".json")) {
+    counting::write_result_json(out, result);
+    return out.commit();
+  }
+  const bool is_csv = name.ends_with(".csv");
+  if (is_csv) {
+    write_region_csv(out, result);
+  } else {
+    write_region_tables(out, result, {.width = out.terminal_width()});
+  }
+  auto diagnostics = Output::standard_error();
+  for (const Warning& warning : result.ledger.warnings()) {
+    (is_csv ? diagnostics : out).print("hodo: warning: {}{}{}\n", printable(warning.message), warning.remedy.empty() ? "" : "; ", printable(warning.remedy));
+  }
+  out.commit();
+  diagnostics.commit();
+}
+
+}  // namespace hodo::regions

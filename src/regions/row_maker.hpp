@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "counting/result.hpp"
+#include "regions/description.hpp"
+#include "regions/snapshot.hpp"
+
+namespace hodo::regions {
+
+/// Turns one (thread, region)'s raw totals into labelled counts, scaled where events took turns or shared counters.
+class RowMaker {
+ public:
+  /// `plan` must be valid and outlive it. Throws an Error if its description is damaged.
+  explicit RowMaker(const Plan& plan);
+
+  [[nodiscard]] const Description& description() const { return description_; }
+  [[nodiscard]] counting::Region make(const RegionTotals& totals) const;
+  /// Null for an event that has no counter.
+  [[nodiscard]] const CounterPlan* counter_of(std::size_t event) const { return places_[event].counter; }
+
+ private:
+  using TurnSet = std::uint64_t;
+  enum class Part : std::uint8_t { inclusive, exclusive };
+  struct Place {
+    const CounterPlan* counter = nullptr;
+    TurnSet turns = 0;
+    std::array<std::uint8_t, max_turns> columns{};
+  };
+
+  [[nodiscard]] counting::Count count(std::size_t event, const ThreadTotals& thread, const std::vector<TurnTotals>& turns,
+                                      Part part, TurnSet wanted = ~TurnSet{0}) const;
+  void add_metrics(counting::Region& row, const RegionTotals& totals) const;
+  void add_distributions(counting::Region& row, const RegionTotals& totals) const;
+  void add_turns(counting::Region& row, const RegionTotals& totals) const;
+
+  Description description_;
+  Geometry geometry_;
+  std::vector<Place> places_;
+  std::vector<std::vector<std::size_t>> operands_;
+};
+
+}  // namespace hodo::regions

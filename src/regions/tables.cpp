@@ -1,0 +1,149 @@
+#include "regions/tables.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/display.hpp"
+#include "regions/distribution.hpp"
+#include "regions/gather.hpp"
+
+namespace hodo::regions {
+namespace {
+
+using counting::Count;
+using counting::Region;
+using Cells = std::vector<std::string>;
+
+/// More threads than this in one region are listed only on request.
+constexpr std::size_t most_threads_unasked = 8;
+
+/// One line of the tables: a sum over threads, or one of them below it.
+struct Line {
+  const Region* row;
+  std::string region;
+  std::string thread;
+  bool is_detail;
+};
+
+std::vector<Line> lines_of(const std::vector<Region>& sums, const std::vector<Region>& rows, bool all_threads) {
+  std::map<std::string_view, std::vector<const Region*>> by_name;
+  for (const Region& row : rows) by_name[row.name].push_back(&row);
+  std::vector<Line> lines;
+  for (const Region& sum : sums) {
+    const auto& threads = by_name[sum.name];
+    lines.push_back({&sum, sum.name, threads.size() == 1 ? thread_label(sum) : counted(threads.size(), "thread"), false});
+    if (threads.size() == 1 || (threads.size() > most_threads_unasked && !all_threads)) continue;
+    for (const Region* row : threads) lines.push_back({row, "", "  " + thread_label(*row), true});
+  }
+  return lines;
+}
+
+Table make_table(std::initializer_list<const char*> texts, const Cells& numbers, const char* note = nullptr) {
+  std::vector<Table::Column> columns;
+  for (const char* title : texts) columns.push_back({title});
+  for (const auto& title : numbers) columns.push_back({title, Table::Align::right});
+  if (note != nullptr) columns.push_back({note});
+  return Table{std::move(columns)};
+}
+
+std::string amount_text(double value, std::string_view unit) { return unit == "ns" ? duration_text(value) : figure_text(value); }
+
+/// Total, self, per call, per item, p50, p99 and max.
+void add_figures(Cells& cells, const Region& row, std::string_view event, std::string_view unit, double total, double self) {
+  const auto per = [&](std::uint64_t count) { return count == 0 ? "-" : amount_text(total / static_cast<double>(count), unit); };
+  cells.insert(cells.end(), {amount_text(total, unit), amount_text(self, unit), per(row.calls), per(row.items)});
+  const counting::Distribution* spread = find_distribution(row, event);
+  for (const auto member : {&counting::Distribution::p50, &counting::Distribution::p99, &counting::Distribution::max}) {
+    cells.push_back(spread != nullptr ? amount_text(static_cast<double>(spread->*member), unit) : "-");
+  }
+}
+
+Table time_table(const std::vector<Line>& lines) {
+  const bool has_idle = std::any_of(lines.begin(), lines.end(), [](const Line& line) { return line.row->idle_calls != 0; });
+  Cells titles{"Calls", "Items", "Time", "Self", "Per call", "Per item", "p50", "p99", "Max"};
+  if (has_idle) titles.insert(titles.end(), {"Idle calls", "Idle time"});
+  Table table = make_table({"Region", "Thread"}, titles);
+  for (const auto& [row, region, thread, is_detail] : lines) {
+    Cells cells{region, thread, with_commas(row->calls), row->items == 0 ? "-" : with_commas(row->items)};
+    add_figures(cells, *row, "time", "ns", static_cast<double>(row->time_ns), static_cast<double>(row->exclusive_time_ns));
+    if (has_idle) {
+      cells.push_back(row->idle_calls == 0 ? "-" : with_commas(row->idle_calls));
+      cells.push_back(row->idle_calls == 0 ? "-" : duration_text(static_cast<double>(row->idle_time_ns)));
+    }
+    table.add_row(std::move(cells));
+  }
+  return table;
+}
+
+std::string estimate_note(double coverage) { return coverage < 1 ? fmt::format("estimate ({:.1f}% counted)", coverage * 100) : ""; }
+
+Cells count_cells(const Region& row, std::size_t index) {
+  const Count& count = row.values.counts[index];
+  Cells cells{count.unit.empty() || count.unit == "ns" ? count.event : fmt::format("{} [{}]", count.event, count.unit)};
+  if (count.has_value()) {
+    const auto self = index < row.exclusive_counts.size() ? row.exclusive_counts[index].value() : count.value();
+    add_figures(cells, row, count.event, count.unit, *count.value(), self.value_or(0));
+    cells.push_back(estimate_note(count.amount.coverage()));
+  } else {
+    cells.resize(8, "-");
+    cells.emplace_back(counting::status_name(count.status));
+  }
+  return cells;
+}
+
+Cells metric_cells(const counting::MetricValue& metric) {
+  Cells cells{metric.unit.empty() ? metric.name : fmt::format("{} [{}]", metric.name, metric.unit),
+              metric.value ? figure_text(*metric.value) : "-"};
+  cells.resize(8);
+  cells.push_back(!metric.value ? metric.reason : metric.out_of_range ? "impossible value" : estimate_note(metric.coverage));
+  return cells;
+}
+
+Table count_table(const std::vector<Line>& lines, bool per_thread) {
+  Table table = make_table({"Region", "Event or metric"}, {"Total", "Self", "Per call", "Per item", "p50", "p99", "Max"}, "");
+  for (const Line& line : lines) {
+    if (line.is_detail && !per_thread) continue;
+    std::string label = line.is_detail ? line.thread : line.region;
+    const auto add = [&](Cells cells) {
+      cells.insert(cells.begin(), std::exchange(label, ""));
+      table.add_row(std::move(cells));
+    };
+    for (std::size_t index = 0; index < line.row->values.counts.size(); ++index) add(count_cells(*line.row, index));
+    for (const auto& metric : line.row->values.metrics) add(metric_cells(metric));
+  }
+  return table;
+}
+
+}  // namespace
+
+std::string figure_text(double value) {
+  const double size = std::abs(value);
+  if (size >= 1e18 || !std::isfinite(value)) return fmt::format("{:.3g}", value);
+  if (size < 100 && value != std::round(value)) return fmt::format("{:#.3g}", value);
+  return (value < 0 ? "-" : "") + with_commas(static_cast<std::uint64_t>(std::llround(size)));
+}
+
+std::string thread_label(const Region& row) { return row.thread ? fmt::format("{}-{}", row.thread_name, *row.thread) : "all"; }
+
+void write_region_tables(TextBuffer& out, const counting::StatResult& result, const TableOptions& options) {
+  const auto sums = sum_over_threads(result);
+  if (sums.empty()) {
+    out.append("No region was completed.\n");
+    return;
+  }
+  const auto lines = lines_of(sums, *result.regions, options.per_thread);
+  time_table(lines).write_text(out, options.width);
+  if (const Table counts = count_table(lines, options.per_thread); !counts.empty()) {
+    out.append('\n');
+    counts.write_text(out, options.width);
+  }
+  if (const auto& empty = result.empty_region) {
+    out.print("\nAn empty region costs {}, of which {} shows in its own time. Nothing is subtracted.\n",
+              duration_text(empty->pair_ns), duration_text(empty->inside_ns));
+  }
+}
+
+}  // namespace hodo::regions
