@@ -36,13 +36,13 @@ Description Description::of(const Plan& plan) {
                                    .scale = event["scale"].to_double().value_or(1),
                                    .status = counting::Status::unsupported,
                                    .reason = event["reason"].text()},
-                                  event["as"].to_unsigned(),
-                                  event["time"].is_true()});
+                                  event["as"].to_uint(),
+                                  event["time"].to_bool() == true});
     if (description.events.size() > 4 * max_events) throw Error{"cannot read the program's list of events", "it is too long"};
   }
   for (const JsonValue& metric : json["metrics"].items()) {
     description.metrics.push_back({{metric["name"].text(), metric["unit"].text(), "",
-                                    metrics::Formula::parse(metric["formula"].text()), metric["share"].is_true()},
+                                    metrics::Formula::parse(metric["formula"].text()), metric["share"].to_bool() == true},
                                    metric["group"].text()});
   }
   for (const JsonValue& warning : json["warnings"].items()) {

@@ -1,0 +1,57 @@
+// What a measured program may leave in an arena. The input is laid over the entries of a sound one.
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#include "base/error.hpp"
+#include "counting/result_json.hpp"
+#include "regions/description.hpp"
+#include "regions/gather.hpp"
+#include "regions/tables.hpp"
+
+namespace {
+
+using namespace hodo::regions;
+
+/// Two turns, with one core event each.
+void make_plan(Plan& plan) {
+  plan.turn_ns = 1'000'000;
+  plan.turn_count = plan.counter_count = 2;
+  plan.split_idle = 1;
+  plan.counters[0] = {.source = Source::core, .turn = 0, .column = 1, .event = 0};
+  plan.counters[1] = {.source = Source::core, .turn = 1, .column = 1, .event = 1};
+  Description{{{{.event = "a"}, 0}, {{.event = "b"}, 1}}, {{{"ratio", "", "", hodo::metrics::Formula::parse("a / b")}}}}.store_in(plan);
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  std::vector<std::uint64_t> words((sizeof(ArenaHeader) + (64 << 10)) / 8);
+  auto& header = *reinterpret_cast<ArenaHeader*>(words.data());
+  auto& thread = *reinterpret_cast<ThreadEntry*>(&header + 1);
+  auto& region = *reinterpret_cast<RegionEntry*>(&thread + 1);
+  make_plan(header.plan);
+  header.newest_thread = region.thread = sizeof header;
+  header.newest_region = sizeof header + sizeof thread;
+  region.buckets = header.newest_region + 4096;
+
+  // Text is tried as the plan's description too.
+  if (size > 0 && data[0] == '{') {
+    header.plan.description_size = static_cast<std::uint32_t>(std::min(size, header.plan.description.size()));
+    std::memcpy(header.plan.description.data(), data, header.plan.description_size);
+  }
+  auto* entries = reinterpret_cast<std::uint8_t*>(size % 2 == 0 ? static_cast<void*>(&thread) : &region.open);
+  for (std::size_t i = 0; i < std::min<std::size_t>(size, 32 << 10); ++i) entries[i] ^= data[i];
+  try {
+    hodo::counting::StatResult result;
+    gather_regions(std::as_bytes(std::span{words}), header.plan, {}, result);
+    hodo::TextBuffer out;
+    write_region_tables(out, result, {});
+    write_region_csv(out, result);
+    hodo::counting::write_result_json(out, result);
+  } catch (const hodo::Error&) {
+    return 0;
+  }
+  return 0;
+}

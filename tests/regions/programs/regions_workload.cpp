@@ -1,0 +1,134 @@
+// Programs with known regions, for tests of the hodo command. The first argument picks one.
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <hodo/regions.hpp>
+#include <latch>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "../workloads.hpp"
+
+namespace {
+
+using hodo::test::fault_pages;
+
+std::atomic<std::uint64_t> allocations;
+bool allocator_has_markers = false;
+
+void known_faults() {
+  fault_pages(1);
+  for (int call = 0; call < 10; ++call) {
+    HODO_REGION("outer", 5);
+    fault_pages(30);
+    HODO_REGION("inner, \"quoted\"");
+    fault_pages(70);
+  }
+}
+
+void allow_only_exit() {
+  std::array<sock_filter, 4> filter{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                                     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 0, 1),
+                                     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+                                     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)}};
+  const sock_fprog program{filter.size(), filter.data()};
+  if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0) ::_exit(77);
+}
+
+/// Any system call kills it, and any allocation fails it.
+[[noreturn]] void million_entries() {
+  std::uint64_t before = 0;
+  for (int call = 0; call < 1'000'000; ++call) {
+    if (call == 1) {
+      before = allocations;
+      allow_only_exit();
+    }
+    HODO_REGION("hot", 1);
+    hodo_region_begin("by-name");
+    hodo_region_end("by-name", 1);
+  }
+  for (;;) ::syscall(SYS_exit_group, allocations == before ? 0 : 1);
+}
+
+void family() {
+  HODO_REGION("parent");
+  if (::fork() == 0) {
+    known_faults();
+    ::_exit(0);
+  }
+  ::wait(nullptr);
+}
+
+void many_threads(int count) {
+  std::latch all_measured{count};
+  std::latch may_end{1};
+  std::vector<std::thread> threads;
+  threads.reserve(static_cast<std::size_t>(count));
+  for (int index = 0; index < count; ++index) {
+    threads.emplace_back([&] {
+      HODO_REGION("thread", 1);
+      all_measured.count_down();
+      may_end.wait();
+    });
+  }
+  all_measured.wait();
+  for (int file = 0; file < 50; ++file) {
+    if (::open("/dev/null", O_RDONLY) < 0) ::_exit(1);
+  }
+  may_end.count_down();
+  for (auto& thread : threads) thread.join();
+}
+
+/// Does one round of known work for each line of input, and answers it.
+void serve_lines() {
+  hodo::regions::allow_control();
+  std::array<char, 64> line{};
+  while (std::puts("ready") >= 0 && std::fflush(stdout) == 0 && std::fgets(line.data(), line.size(), stdin)) known_faults();
+}
+
+}  // namespace
+
+void* operator new(std::size_t size) {
+  ++allocations;
+  if (!allocator_has_markers) return std::malloc(size);
+  HODO_REGION("allocate", size);
+  return std::malloc(size);
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
+
+int main(int argc, char** argv) {
+  const std::string_view mode = argc > 1 ? argv[1] : "faults";
+  if (mode == "million") million_entries();
+  if (mode == "marked-allocator") {
+    allocator_has_markers = true;
+    ::operator delete(::operator new(1));
+  }
+  if (mode == "family") {
+    family();
+  } else if (mode == "threads") {
+    many_threads(std::atoi(argv[2]));
+  } else if (mode == "serve") {
+    serve_lines();
+  } else {
+    known_faults();
+  }
+  if (mode == "closes-descriptors") {
+    ::closefrom(3);
+    ::usleep(1000);
+    known_faults();
+  }
+  if (mode == "killed") {
+    HODO_REGION("doomed");
+    std::raise(SIGKILL);
+  }
+}

@@ -1,0 +1,22 @@
+// Work whose cost is known exactly.
+#pragma once
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstddef>
+#include <cstdlib>
+
+namespace hodo::test {
+
+/// Takes exactly `count` page faults.
+[[gnu::noinline, gnu::no_sanitize("address")]] inline void fault_pages(std::size_t count) {
+  const auto page = static_cast<std::size_t>(::getpagesize());
+  void* memory = ::mmap(nullptr, count * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) std::abort();
+  ::madvise(memory, count * page, MADV_NOHUGEPAGE);
+  for (std::size_t i = 0; i < count; ++i) static_cast<volatile char*>(memory)[i * page] = 1;
+  ::munmap(memory, count * page);
+}
+
+}  // namespace hodo::test
