@@ -14,6 +14,16 @@ void DistributionSum::add(const counting::Distribution& distribution) {
   max_ = std::max(max_, distribution.max);
 }
 
+void DistributionSum::subtract(const counting::Distribution& distribution) {
+  for (const auto& bucket : distribution.buckets) {
+    std::uint64_t& calls = buckets_[bucket_of(bucket.low)];
+    calls -= std::min(calls, bucket.calls);
+  }
+  std::size_t end = bucket_count;
+  while (end > 1 && buckets_[end - 1] == 0) --end;
+  if (end < bucket_count) max_ = std::min(max_, bucket_start(end) - 1);
+}
+
 std::optional<counting::Distribution> DistributionSum::finish(std::string event, std::string unit) const {
   counting::Distribution result{.event = std::move(event), .unit = std::move(unit), .max = max_};
   for (std::size_t bucket = 0; bucket < bucket_count; ++bucket) {

@@ -12,6 +12,8 @@ class DistributionSum {
  public:
   void add(const Buckets& buckets, std::uint64_t max);
   void add(const counting::Distribution& distribution);
+  /// Takes out calls that were added. The maximum is then known only to within a bucket.
+  void subtract(const counting::Distribution& distribution);
   /// Nothing if there were no calls.
   [[nodiscard]] std::optional<counting::Distribution> finish(std::string event, std::string unit) const;
 

@@ -180,11 +180,8 @@ counting::Region sum_rows(const std::vector<const counting::Region*>& rows, cons
   for (const auto& [label, gathered] : distributions) {
     if (auto distribution = gathered.finish(label.first, label.second)) sum.distributions.push_back(std::move(*distribution));
   }
-  for (std::size_t index = 0; index < recipes.size() && index < rows.front()->values.metrics.size(); ++index) {
-    const auto& recipe = recipes[index];
-    const metrics::Metric metric{recipe.name, rows.front()->values.metrics[index].unit, "", metrics::Formula::parse(recipe.formula), recipe.is_share};
-    sum.values.metrics.push_back(counting::evaluate_metric(metric, recipe.group, sum.values.counts, sum.time_ns));
-  }
+  sum.values.metrics = rows.front()->values.metrics;
+  evaluate_again(sum, recipes);
   return sum;
 }
 
@@ -214,6 +211,15 @@ void gather_regions(Bytes arena, const Plan& plan, const GatherOptions& options,
   if (!result.recipes.empty()) return;
   for (const auto& [metric, group] : maker.description().metrics) {
     result.recipes.push_back({metric.name, group, metric.formula.text(), metric.is_share});
+  }
+}
+
+void evaluate_again(counting::Region& row, const std::vector<counting::MetricRecipe>& recipes) {
+  for (std::size_t index = 0; index < recipes.size() && index < row.values.metrics.size(); ++index) {
+    const auto& recipe = recipes[index];
+    auto& value = row.values.metrics[index];
+    const metrics::Metric metric{recipe.name, value.unit, "", metrics::Formula::parse(recipe.formula), recipe.is_share};
+    value = counting::evaluate_metric(metric, recipe.group, row.values.counts, row.time_ns);
   }
 }
 

@@ -7,6 +7,7 @@
 #include "base/escape.hpp"
 #include "base/output.hpp"
 #include "base/text.hpp"
+#include "counting/result_csv.hpp"
 #include "counting/result_json.hpp"
 #include "regions/gather.hpp"
 #include "regions/process.hpp"
@@ -36,7 +37,7 @@ void write_own_results(const std::string& path, Family family) {
   }
   const bool is_csv = name.ends_with(".csv");
   if (is_csv) {
-    write_region_csv(out, result);
+    counting::ResultCsv{out}.finish(result);
   } else {
     write_region_tables(out, result, {.width = out.terminal_width()});
   }

@@ -20,6 +20,16 @@ using Cells = std::vector<std::string>;
 /// More threads than this in one region are listed only on request.
 constexpr std::size_t most_threads_unasked = 8;
 
+/// Three digits that matter, or a whole number with commas: "0.0312", "4.50", "1,234".
+std::string figure_text(double value) {
+  const double size = std::abs(value);
+  if (size >= 1e18 || !std::isfinite(value)) return fmt::format("{:.3g}", value);
+  if (size < 100 && value != std::round(value)) return fmt::format("{:#.3g}", value);
+  return (value < 0 ? "-" : "") + with_commas(static_cast<std::uint64_t>(std::llround(size)));
+}
+
+std::string thread_label(const Region& row) { return row.thread ? fmt::format("{}-{}", row.thread_name, *row.thread) : "all"; }
+
 /// One line of the tables: a sum over threads, or one of them below it.
 struct Line {
   const Region* row;
@@ -117,16 +127,39 @@ Table count_table(const std::vector<Line>& lines, bool per_thread) {
   return table;
 }
 
-}  // namespace
-
-std::string figure_text(double value) {
-  const double size = std::abs(value);
-  if (size >= 1e18 || !std::isfinite(value)) return fmt::format("{:.3g}", value);
-  if (size < 100 && value != std::round(value)) return fmt::format("{:#.3g}", value);
-  return (value < 0 ? "-" : "") + with_commas(static_cast<std::uint64_t>(std::llround(size)));
+Cells top_cells(const Line& line, std::uint64_t elapsed_ns) {
+  const Region& row = *line.row;
+  const auto rate = [&](std::uint64_t count) {
+    return count == 0 || elapsed_ns == 0 ? "-" : figure_text(static_cast<double>(count) * 1e9 / static_cast<double>(elapsed_ns));
+  };
+  Cells cells{line.region, line.thread, percent_text(row.exclusive_time_ns, elapsed_ns), rate(row.calls), rate(row.items)};
+  const counting::Distribution* time = find_distribution(row, "time");
+  cells.push_back(time != nullptr ? duration_text(static_cast<double>(time->p50)) : "-");
+  cells.push_back(time != nullptr ? duration_text(static_cast<double>(time->p99)) : "-");
+  cells.emplace_back(row.items != 0 ? "item" : "call");
+  for (const Count& count : row.values.counts) {
+    const auto each = count.per(row.items != 0 ? row.items : row.calls);
+    cells.push_back(each ? (count.status == counting::Status::estimated ? "~" : "") + amount_text(*each, count.unit) : "-");
+  }
+  for (const auto& metric : row.values.metrics) cells.push_back(metric.value ? (metric.coverage < 1 ? "~" : "") + figure_text(*metric.value) : "-");
+  return cells;
 }
 
-std::string thread_label(const Region& row) { return row.thread ? fmt::format("{}-{}", row.thread_name, *row.thread) : "all"; }
+}  // namespace
+
+void write_region_top(TextBuffer& out, const counting::StatResult& result, const TableOptions& options) {
+  auto sums = sum_over_threads(result);
+  if (sums.empty()) return out.append("No region was completed.\n");
+  std::stable_sort(sums.begin(), sums.end(), [](const Region& left, const Region& right) { return left.exclusive_time_ns > right.exclusive_time_ns; });
+  Cells titles{"Self", "Calls/s", "Items/s", "p50", "p99", "Per"};
+  for (const Count& count : sums.front().values.counts) titles.push_back(count.event);
+  for (const auto& metric : sums.front().values.metrics) titles.push_back(metric.name);
+  Table table = make_table({"Region", "Thread"}, titles);
+  for (const Line& line : lines_of(sums, *result.regions, true)) {
+    if (options.per_thread || !line.is_detail) table.add_row(top_cells(line, result.elapsed_ns));
+  }
+  table.write_text(out);
+}
 
 void write_region_tables(TextBuffer& out, const counting::StatResult& result, const TableOptions& options) {
   const auto sums = sum_over_threads(result);

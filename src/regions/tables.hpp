@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
 
 #include "base/text_buffer.hpp"
 #include "counting/result.hpp"
@@ -17,13 +16,8 @@ struct TableOptions {
 /// Tables of time, counts and metrics, and the cost of an empty region.
 void write_region_tables(TextBuffer& out, const counting::StatResult& result, const TableOptions& options);
 
-/// A heading, then a row for the time, each count and each metric of every region and thread. Whole-program counts and
-/// metrics, if there are any, come first and have no region.
-void write_region_csv(TextBuffer& out, const counting::StatResult& result);
-
-/// Three digits that matter, or a whole number with commas: "0.0312", "4.50", "1,234".
-[[nodiscard]] std::string figure_text(double value);
-/// "worker-1234"
-[[nodiscard]] std::string thread_label(const counting::Region& row);
+/// One table with the busiest region first: rates over the result's time, and each count per item, or per call where
+/// there are no items.
+void write_region_top(TextBuffer& out, const counting::StatResult& result, const TableOptions& options);
 
 }  // namespace hodo::regions

@@ -48,7 +48,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     gather_regions(std::as_bytes(std::span{words}), header.plan, {}, result);
     hodo::TextBuffer out;
     write_region_tables(out, result, {});
-    write_region_csv(out, result);
+    write_region_top(out, result, {});
     hodo::counting::write_result_json(out, result);
   } catch (const hodo::Error&) {
     return 0;

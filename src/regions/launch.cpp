@@ -1,0 +1,55 @@
+#include "regions/launch.hpp"
+
+#include <fmt/format.h>
+
+#include "regions/arena.hpp"
+#include "regions/gather.hpp"
+#include "regions/planner.hpp"
+#include "regions/process.hpp"
+
+namespace hodo::regions {
+namespace {
+
+constexpr auto crowded_out_reason = "the regions need its counter";
+
+void explain_crowding(counting::StatResult& result, const std::vector<std::size_t>& crowded_out) {
+  std::vector<std::string_view> names;
+  for (const std::size_t event : crowded_out) {
+    result.values.counts[event].status = counting::Status::not_scheduled;
+    names.push_back(result.values.counts[event].event);
+  }
+  Ledger others;
+  for (const Warning& warning : result.ledger.warnings()) {
+    if (!warning.message.ends_with(crowded_out_reason)) others.add(warning);
+  }
+  result.ledger = std::move(others);
+  result.ledger.add({"region-counters-taken",
+                     fmt::format("'{}' counted in regions only: there are too few counters for whole-program totals too", fmt::join(names, "', '")),
+                     "put a region round the whole program, or run again without --regions"});
+}
+
+}  // namespace
+
+counting::StatResult run_stat_with_regions(const counting::EventSet& set, counting::StatRequest request, const Options& options) {
+  const Arena arena = Arena::create(*plan_regions(set, options));
+  request.child.environment.push_back(fmt::format("{}={}", arena_variable, arena.file().locator()));
+  request.child.keep_open.push_back(arena.file().fd());
+
+  counting::EventSet whole_program = set;
+  const auto crowded_out = crowded_out_events(set, arena.plan());
+  for (const std::size_t event : crowded_out) {
+    whole_program.events[event].sources.clear();
+    whole_program.events[event].unavailable = crowded_out_reason;
+  }
+  counting::StatResult result = counting::run_stat(whole_program, request);
+  if (!crowded_out.empty()) explain_crowding(result, crowded_out);
+
+  gather_regions(arena.bytes(), arena.plan(), {}, result);
+  if (!result.empty_region) {
+    result.ledger.add({"no-regions", "no selected thread of the command passed a region marker",
+                       "mark it with HODO_REGION and link libhodo, without HODO_DISABLE; a set-user-id program cannot be measured"});
+  }
+  return result;
+}
+
+}  // namespace hodo::regions
