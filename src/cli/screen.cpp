@@ -44,17 +44,14 @@ void Screen::draw(std::string_view frame, std::string_view keys) {
   if (!has_terminal_) take_terminal();
   const std::size_t columns = width();
   const std::size_t rows = height();
-  auto lines = split_lines(frame);
-  const std::size_t hidden = lines.size() < rows ? 0 : lines.size() - (rows - 1);
-  lines.resize(lines.size() - hidden);
+  const auto lines = split_lines(frame);
   last_frame_.clear();
   for (std::size_t row = 0; row + 1 < rows; ++row) {
     const std::string line = row < lines.size() ? fit_width(lines[row], columns) : "";
     out_.print("\x1b[{};1H\x1b[2K{}{}\x1b[m", row + 1, row == 0 ? "\x1b[1m" : "", line);
     if (row < lines.size()) last_frame_ += line + '\n';
   }
-  const std::string foot = hidden == 0 ? std::string{keys} : fmt::format("{}   ({} below)", keys, counted(hidden, "more line"));
-  out_.print("\x1b[{};1H\x1b[2K\x1b[7m{}\x1b[m", rows, fit_width(foot, columns));
+  out_.print("\x1b[{};1H\x1b[2K\x1b[7m{}\x1b[m", rows, fit_width(keys, columns));
   out_.flush();
 }
 
