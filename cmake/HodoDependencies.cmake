@@ -2,6 +2,10 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+if(HODO_BUILD_EXAMPLES OR HODO_BUILD_TESTS)
+  find_package(OpenMP REQUIRED COMPONENTS C)
+endif()
+
 if(HODO_BUILD_COMMAND)
   find_package(absl REQUIRED)
   find_package(PkgConfig REQUIRED)

@@ -30,7 +30,20 @@ set_target_properties(libhodo PROPERTIES OUTPUT_NAME hodo EXPORT_NAME hodo LINKE
 target_include_directories(libhodo INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(libhodo PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
-target_link_options(libhodo PRIVATE LINKER:--gc-sections LINKER:--as-needed)
+# Threads and exit handlers may call into it at any time, so dlclose() must not unload it.
+target_link_options(libhodo PRIVATE LINKER:--gc-sections LINKER:--as-needed LINKER:-z,nodelete LINKER:-z,now)
+
+# Apart from libhodo, so that a program can use that beside the real PAPI or LIKWID.
+add_library(hodo_compat SHARED compat/likwid.cpp compat/papi.cpp)
+add_library(hodo::compat ALIAS hodo_compat)
+hodo_target_defaults(hodo_compat)
+set_target_properties(hodo_compat PROPERTIES OUTPUT_NAME hodo-compat EXPORT_NAME compat INSTALL_RPATH "$ORIGIN"
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_include_directories(hodo_compat INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/hodo-compat>
+                                                 $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/hodo-compat>)
+target_compile_definitions(hodo_compat INTERFACE LIKWID_PERFMON)
+target_link_libraries(hodo_compat PUBLIC libhodo)
+target_link_options(hodo_compat PRIVATE LINKER:-z,now)
 
 if(NOT HODO_BUILD_COMMAND)
   return()
@@ -42,7 +55,7 @@ hodo_component(symbols FOLDERS symbols symbols/dwarf
                USES hodo_base absl::flat_hash_map PkgConfig::elfutils PkgConfig::deflate PkgConfig::zstd ${HODO_IBERTY}
                     ${CMAKE_DL_LIBS})
 
-hodo_component(recorder USES hodo_kernel hodo_events hodo_sampling hodo_perfdata hodo_perfdata_write)
+hodo_component(recorder USES hodo_regions hodo_kernel hodo_events hodo_sampling hodo_perfdata hodo_perfdata_write)
 
 hodo_component(unwind USES hodo_base absl::flat_hash_map)
 
@@ -50,7 +63,7 @@ hodo_component(pt USES hodo_base absl::flat_hash_map ${HODO_ZYDIS})
 
 hodo_component(replay FOLDERS replay replay/trace USES hodo_perfdata hodo_symbols hodo_unwind hodo_pt)
 
-hodo_component(profile USES hodo_replay hodo_metrics)
+hodo_component(profile USES hodo_perfdata_write hodo_replay hodo_metrics)
 
 hodo_component(output FOLDERS output output/script USES hodo_profile hodo_counting hodo_regions PkgConfig::deflate)
 file(GLOB viewer_files CONFIGURE_DEPENDS output/html/*.js output/html/*.css output/html/*.html)

@@ -50,6 +50,9 @@ hodo_test(metrics USES hodo_metrics)
 hodo_test(counting USES hodo_counting)
 
 hodo_test(regions USES hodo_regions)
+add_executable(regions_race EXCLUDE_FROM_ALL threads/regions_race.cpp)
+hodo_target_defaults(regions_race)
+target_link_libraries(regions_race PRIVATE hodo_regions)
 
 hodo_test(sampling USES hodo_sampling RUNS jitter self_sampling)
 
@@ -77,5 +80,9 @@ hodo_test(output USES hodo_output)
 
 # End to end, through the hodo command.
 hodo_test(cli RUNS hodo)
+
+add_subdirectory(marked)
+hodo_test(marked USES hodo_kernel RUNS hodo regions_workload regions_disabled likwid_marked papi_marked packet_pipeline
+                                       openmp_triad live_control)
 
 add_subdirectory(fuzz)

@@ -16,6 +16,7 @@
 #include "cli/replay_flags.hpp"
 #include "recorder/record_filter.hpp"
 #include "recorder/recorder.hpp"
+#include "recorder/region_labeller.hpp"
 #include "replay/session.hpp"
 
 namespace hodo::cli {
@@ -90,6 +91,7 @@ class RecordCommand final : public Command {
     recorder::Hooks hooks;
     if (!quiet_) hooks.notice = notice;
     if (path == "-") hooks.stdout_fd = STDERR_FILENO;
+    sink = recorder::make_region_labeller(std::move(sink), settings_, hooks);
     const auto outcome = recorder::record(settings_, *sink, hooks);
     if (!quiet_) {
       notice(fmt::format("recorded {} to {}, with a buffer of {} on each of {}", counted(outcome.samples, "sample"),

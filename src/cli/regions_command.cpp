@@ -145,7 +145,8 @@ class RegionsCommand final : public Command {
     if (format_ == Format::json) {
       counting::write_result_json(out, result);
     } else if (format_ == Format::csv) {
-      counting::ResultCsv{out}.finish(result);
+      counting::write_csv_heading(out);
+      counting::write_csv_rows(out, result);
     } else {
       out.print("Regions of {}, over {}{}\n\n", result.target, duration_text(static_cast<double>(result.elapsed_ns)),
                 is_measuring ? " so far: it is still being measured" : "");

@@ -4,8 +4,12 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
+#include "cli/region_flags.hpp"
 #include "counting/stat_run.hpp"
 #include "output/stat_view.hpp"
+#include "regions/environment.hpp"
+#include "regions/launch.hpp"
+#include "regions/tables.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -20,6 +24,7 @@ class StatCommand final : public Command {
             "-o, and the exit status is the command's.",
             "hodo stat -- make\n"
             "hodo stat -e page-faults,task-clock --per-thread -- ./server\n"
+            "hodo stat --regions -M ipc -- ./marked-program\n"
             "hodo stat -M branches -M cache -r 10 -- ./benchmark\n"
             "hodo stat -a --per-socket -M energy -I 1s --duration 10s\n"
             "mpirun -n 4 hodo stat --format json -o stat.%h.%r.json -- ./solver"};
@@ -29,12 +34,15 @@ class StatCommand final : public Command {
     declare_events(flags);
     declare_subject(flags);
     declare_timing(flags);
+    flags.flag("--regions", regions_, "Also give the cost of each region that the command marks, for each thread");
+    add_region_flags(flags, region_options_);
     declare_output(flags);
     flags.command_line(request_.subject.command);
   }
 
   int run() override {
     check_flags();
+    check_region_flags();
     const auto machine = events::Machine::host(event_path_);
     const auto set = counting::make_event_set(events::Resolver{machine}, event_lists(), groups_);
     request_.place = JobPlace::of_this_process();
@@ -42,8 +50,12 @@ class StatCommand final : public Command {
     const auto view = make_view(out);
     request_.on_interval = [&](const counting::Interval& interval) { view->add(interval); };
 
-    const counting::StatResult result = counting::run_stat(set, request_);
+    const counting::StatResult result = regions_ ? regions::run_stat_with_regions(set, request_, region_options_) : counting::run_stat(set, request_);
     view->finish(result);
+    if (regions_ && format_ == Format::text && perf_csv_.separator.empty()) {
+      out.append('\n');
+      regions::write_region_tables(out, result, {request_.breakdown == counting::Breakdown::thread, out.terminal_width()});
+    }
     out.commit();
     const int gate = report_warnings(result.ledger);
     return result.exit_status.value_or(exit_ok) != exit_ok ? *result.exit_status : gate;
@@ -152,6 +164,20 @@ class StatCommand final : public Command {
     }
   }
 
+  void check_region_flags() {
+    refuse_if(!regions_ && (!region_options_.threads.empty() || region_options_.split_idle || region_options_.always_read),
+              "--threads, --split-idle and --always-read need --regions", "");
+    if (!regions_) return;
+    refuse_if(request_.subject.command.empty() || request_.subject.is_attached(), "--regions needs a command",
+              "for a running program, use 'hodo regions start -p PID'");
+    refuse_if(request_.delay.has_value(), "--regions cannot go with --delay", "use 'hodo regions start' when the time comes");
+    region_options_.turn = request_.turn_length.value_or(std::chrono::nanoseconds{});
+    const char* papi_events = std::getenv("PAPI_EVENTS");
+    if (const auto list = regions::papi_event_list(papi_events != nullptr ? papi_events : ""); !list.empty() && lists_.empty()) {
+      lists_.push_back(list);
+    }
+  }
+
   [[nodiscard]] std::vector<std::string> event_lists() const {
     if (!detailed_) return lists_;
     auto lists = lists_;
@@ -189,6 +215,8 @@ class StatCommand final : public Command {
   std::string output_path_;
   output::PerfCsvOptions perf_csv_;
   Format format_ = Format::text;
+  regions::Options region_options_;
+  bool regions_ = false;
   bool detailed_ = false;
   bool strict_ = false;
 };

@@ -85,4 +85,9 @@ std::optional<double> Count::value() const {
   return static_cast<double>(amount.estimate) * scale;
 }
 
+std::optional<double> Count::per(std::uint64_t divisor) const {
+  if (!has_value() || divisor == 0) return std::nullopt;
+  return *value() / static_cast<double>(divisor);
+}
+
 }  // namespace hodo::counting

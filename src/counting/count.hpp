@@ -59,6 +59,8 @@ struct Count {
   [[nodiscard]] bool has_value() const { return status == Status::counted || status == Status::estimated; }
   /// In `unit`s.
   [[nodiscard]] std::optional<double> value() const;
+  /// For each of that many calls or items; nothing if there are none.
+  [[nodiscard]] std::optional<double> per(std::uint64_t divisor) const;
 };
 
 struct MetricValue {

@@ -54,6 +54,20 @@ struct Distribution {
   std::vector<Bucket> buckets;  ///< Those that are not empty, in rising order.
 };
 
+/// A region's share of one set of events that took turns with others.
+struct RegionTurn {
+  std::uint64_t calls = 0;
+  std::uint64_t items = 0;
+  std::uint64_t time_ns = 0;
+  std::vector<std::string> events;
+};
+
+/// What one pair of markers costs, and how much of that lands in the region's own time.
+struct EmptyRegion {
+  double pair_ns = 0;
+  double inside_ns = 0;
+};
+
 /// One region in one thread. The time and `values` are inclusive.
 struct Region {
   std::string name;
@@ -68,6 +82,11 @@ struct Region {
   Values values;
   std::vector<Count> exclusive_counts;
   std::vector<Distribution> distributions;
+  std::optional<std::uint64_t> thread_number;  ///< Within its process, in order of first marker.
+  std::uint64_t idle_calls = 0;                ///< Those with zero items, if kept apart from all the above.
+  std::uint64_t idle_time_ns = 0;
+  std::vector<Count> idle_counts;
+  std::vector<RegionTurn> turns;  ///< Empty unless there were several.
 };
 
 /// A metric's recipe, saved so that `hodo merge` can evaluate it on summed counts.
@@ -109,6 +128,8 @@ struct StatResult {
   std::vector<Interval> intervals;
   std::vector<Run> runs;
   std::optional<std::vector<Region>> regions;  ///< Set, though perhaps empty, if regions were asked for.
+  std::optional<EmptyRegion> empty_region;
+  bool still_measuring = false;  ///< This is a look at a running program.
   std::vector<MetricRecipe> recipes;
   std::optional<MergeSummary> merged;
   Ledger ledger;

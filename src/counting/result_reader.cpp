@@ -127,6 +127,10 @@ Distribution read_distribution(const JsonValue& json) {
       whole(json, "p90"),           whole(json, "p99"),  whole(json, "max"), read_list(json, "buckets", read_bucket)};
 }
 
+RegionTurn read_region_turn(const JsonValue& json) {
+  return {whole(json, "calls"), whole(json, "items"), whole(json, "time_ns"), read_list(json, "events", read_text)};
+}
+
 Region read_region(const JsonValue& json) {
   return {.name = required_text(json, "name"),
           .thread = optional_id(json, "thread"),
@@ -139,7 +143,12 @@ Region read_region(const JsonValue& json) {
           .time_spreads = read_spreads(json, "time_"),
           .values = read_values(json),
           .exclusive_counts = read_list(json, "exclusive_counts", read_count),
-          .distributions = read_list(json, "distributions", read_distribution)};
+          .distributions = read_list(json, "distributions", read_distribution),
+          .thread_number = optional_whole(json, "thread_number"),
+          .idle_calls = optional_whole(json, "idle_calls").value_or(0),
+          .idle_time_ns = optional_whole(json, "idle_time_ns").value_or(0),
+          .idle_counts = read_list(json, "idle_counts", read_count),
+          .turns = read_list(json, "turns", read_region_turn)};
 }
 
 MetricRecipe read_recipe(const JsonValue& json) {
@@ -180,6 +189,10 @@ StatResult read_whole_result(const JsonValue& json) {
                     .runs = read_list(json, "runs", read_run),
                     .recipes = read_list(json, "recipes", read_recipe)};
   if (!json["regions"].is_null()) result.regions = read_list(json, "regions", read_region);
+  if (const JsonValue& empty = json["empty_region"]; empty.is_object()) {
+    result.empty_region = {empty["pair_ns"].to_double().value_or(0), empty["inside_ns"].to_double().value_or(0)};
+  }
+  result.still_measuring = json["still_measuring"].to_bool().value_or(false);
   if (!json["ranks"].is_null()) result.merged = read_merge_summary(json);
   for (const JsonValue& warning : json["warnings"].items()) {
     result.ledger.add({required_text(warning, "code"), warning["message"].text(), warning["remedy"].text()});

@@ -111,9 +111,20 @@ void write_region(JsonWriter& json, const Region& region) {
   json.field("pid", region.pid).field("calls", region.calls).field("items", region.items);
   json.field("time_ns", region.time_ns).field("exclusive_time_ns", region.exclusive_time_ns);
   write_spreads(json, region.time_spreads, "time_");
-  write_values(json, region.values);
+  write_objects(json, "counts", region.values.counts, [&](JsonWriter& into, const Count& count) {
+    write_count(into, count);
+    into.field("per_call", count.per(region.calls)).field("per_item", count.per(region.items));
+  });
+  write_objects(json, "metrics", region.values.metrics, write_metric);
   write_objects_if_any(json, "exclusive_counts", region.exclusive_counts, write_count);
   write_objects_if_any(json, "distributions", region.distributions, write_distribution);
+  if (region.thread_number) json.field("thread_number", region.thread_number);
+  if (region.idle_calls != 0) json.field("idle_calls", region.idle_calls).field("idle_time_ns", region.idle_time_ns);
+  write_objects_if_any(json, "idle_counts", region.idle_counts, write_count);
+  write_objects_if_any(json, "turns", region.turns, [](JsonWriter& into, const RegionTurn& turn) {
+    into.field("calls", turn.calls).field("items", turn.items).field("time_ns", turn.time_ns);
+    write_list(into, "events", turn.events);
+  });
 }
 
 void write_recipe(JsonWriter& json, const MetricRecipe& recipe) {
@@ -169,6 +180,10 @@ void ResultJsonStream::finish(const StatResult& result) {
     write_values(into.field("elapsed_ns", run.elapsed_ns), run.values);
   });
   if (result.regions) write_objects(json_, "regions", *result.regions, write_region);
+  if (const auto& empty = result.empty_region) {
+    json_.begin_object("empty_region").field("pair_ns", empty->pair_ns).field("inside_ns", empty->inside_ns).end();
+  }
+  if (result.still_measuring) json_.field("still_measuring", true);
   write_objects_if_any(json_, "recipes", result.recipes, write_recipe);
   if (result.merged) write_merge_summary(json_, *result.merged);
   json_.end_result(result.ledger);

@@ -1,6 +1,4 @@
-#include <fmt/core.h>
-
-#include "base/escape.hpp"
+#include "counting/result_csv.hpp"
 #include "output/stat_view.hpp"
 
 namespace hodo::output {
@@ -8,116 +6,12 @@ namespace {
 
 class StatCsvView final : public StatView {
  public:
-  explicit StatCsvView(Output& out) : out_{out} {
-    out_.append(
-        "kind,interval_end_ns,row,region,group,event,status,value,unit,raw,time_enabled_ns,time_running_ns,"
-        "coverage,over,min,max,mean,stddev,reason\n");
-  }
+  explicit StatCsvView(Output& out) : out_{out} { counting::write_csv_heading(out); }
 
-  void add(const counting::Interval& interval) override {
-    const std::string end = std::to_string(interval.end_ns);
-    write_values({end}, interval.values);
-    for (const auto& row : interval.rows) write_values({end, row.label}, row.values);
-    out_.flush();
-  }
-
-  void finish(const counting::StatResult& result) override {
-    write_values({}, result.values);
-    write_figure({}, "elapsed", result.elapsed_ns, "ns", result.elapsed_spreads);
-    for (const auto& row : result.rows) write_values({"", row.label}, row.values);
-    if (result.regions) {
-      for (const auto& region : *result.regions) write_region(region);
-    }
-    for (const Warning& warning : result.ledger.warnings()) {
-      write_line("warning", {}, {.name = warning.code, .reason = warning.message});
-    }
-  }
+  void add(const counting::Interval& interval) override { counting::write_csv_rows(out_, interval); }
+  void finish(const counting::StatResult& result) override { counting::write_csv_rows(out_, result); }
 
  private:
-  struct Where {
-    std::string_view interval_end{};
-    std::string_view row{};
-    std::string_view region{};
-  };
-  struct Entry {
-    std::string_view group{};
-    std::string_view name{};
-    std::string_view status{};
-    std::string value{};
-    std::string_view unit{};
-    const counting::Amount* amount = nullptr;
-    std::optional<double> coverage{};
-    std::span<const counting::Spread> spreads{};
-    std::string_view reason{};
-  };
-
-  static std::string number_or_empty(std::optional<double> number) { return number ? fmt::format("{}", *number) : ""; }
-
-  void write_line(std::string_view kind, const Where& where, const Entry& entry) {
-    for (const std::string_view text : {kind, where.interval_end, where.row, where.region, entry.group, entry.name,
-                                        entry.status, std::string_view{entry.value}, entry.unit}) {
-      append_csv_field(out_, text);
-      out_.append(',');
-    }
-    if (const auto* amount = entry.amount) {
-      out_.print("{},{},{},", entry.value.empty() ? "" : std::to_string(amount->raw), amount->time_enabled_ns,
-                 amount->time_running_ns);
-    } else {
-      out_.append(",,,");
-    }
-    out_.print("{},", number_or_empty(entry.coverage));
-    if (entry.spreads.empty()) {
-      out_.append(",,,,,");
-    } else {
-      const counting::Spread& spread = entry.spreads.back();
-      out_.print("{},{},{},{},{},", over_name(spread.over), spread.min, spread.max, spread.mean(),
-                 number_or_empty(spread.standard_deviation()));
-    }
-    append_csv_field(out_, entry.reason);
-    out_.append('\n');
-    out_.spill();
-  }
-
-  void write_counts(std::string_view kind, const Where& where, const std::vector<counting::Count>& counts) {
-    for (const auto& count : counts) {
-      const bool whole = count.has_value() && count.scale == 1;
-      write_line(kind, where,
-                 {count.group, count.event, counting::status_name(count.status),
-                  whole ? std::to_string(count.amount.estimate) : number_or_empty(count.value()), count.unit,
-                  &count.amount, count.has_value() ? count.amount.coverage() : 0, count.spreads, count.reason});
-    }
-  }
-
-  void write_values(const Where& where, const counting::Values& values) {
-    write_counts("count", where, values.counts);
-    for (const auto& metric : values.metrics) {
-      const char* status = !metric.value         ? "unavailable"
-                           : metric.out_of_range ? "out-of-range"
-                           : metric.coverage < 1 ? "estimated"
-                                                 : "counted";
-      write_line("metric", where,
-                 {metric.group, metric.name, status, number_or_empty(metric.value), metric.unit, nullptr,
-                  metric.value ? metric.coverage : 0, metric.spreads, metric.reason});
-    }
-  }
-
-  void write_figure(const Where& where, std::string_view name, std::uint64_t value, std::string_view unit,
-                    std::span<const counting::Spread> spreads = {}) {
-    write_line("figure", where,
-               {.name = name, .status = "counted", .value = std::to_string(value), .unit = unit, .spreads = spreads});
-  }
-
-  void write_region(const counting::Region& region) {
-    const std::string thread = region.thread ? fmt::format("{}-{}", region.thread_name, *region.thread) : "";
-    const Where where{"", thread, region.name};
-    write_figure(where, "calls", region.calls, "");
-    write_figure(where, "items", region.items, "");
-    write_figure(where, "time", region.time_ns, "ns", region.time_spreads);
-    write_figure(where, "exclusive-time", region.exclusive_time_ns, "ns");
-    write_values(where, region.values);
-    write_counts("exclusive-count", where, region.exclusive_counts);
-  }
-
   Output& out_;
 };
 

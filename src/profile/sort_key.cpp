@@ -33,6 +33,15 @@ std::string describe_function(const Session& session, std::uint64_t id) {
   return session.names().function(id_at<replay::FunctionId>(id)).name;
 }
 
+/// The recorder notes the regions' names in the order of their numbers, which start at 1.
+std::string describe_region(const Session& session, std::uint64_t number) {
+  if (number == 0) return "[none]";
+  for (const auto& [key, value] : session.recording().header().metadata) {
+    if (key == "region" && --number == 0) return value;
+  }
+  return "[unknown]";
+}
+
 enum class Prediction : std::uint8_t { unknown, right, wrong };
 
 std::uint64_t prediction_of(const Branch& branch) {
@@ -64,6 +73,10 @@ constexpr SortKey key_table[] = {
      .of_sample = [](const Sample& s) { return key_number(s.cpu); },
      .describe = describe_number,
      .is_number = true},
+    {.name = "region",
+     .title = "Region",
+     .of_sample = [](const Sample& s) -> std::uint64_t { return s.fields != nullptr ? s.fields->region : 0; },
+     .describe = describe_region},
 
     {.name = "set",
      .title = "Set",

@@ -19,6 +19,7 @@ struct Hooks {
   /// Called ten times a second, after a commit. False ends the recording.
   std::function<bool()> keep_going{};
   std::vector<std::string> environment{};  ///< "NAME=value", for the command.
+  std::vector<int> keep_open{};            ///< Descriptors that the command inherits.
   int stdout_fd = -1;                      ///< The command's standard output; -1 shares ours.
 };
 

@@ -35,18 +35,16 @@ void write_own_results(const std::string& path, Family family) {
     counting::write_result_json(out, result);
     return out.commit();
   }
-  const bool is_csv = name.ends_with(".csv");
-  if (is_csv) {
-    counting::ResultCsv{out}.finish(result);
-  } else {
-    write_region_tables(out, result, {.width = out.terminal_width()});
+  if (name.ends_with(".csv")) {
+    counting::write_csv_heading(out);
+    counting::write_csv_rows(out, result);
+    return out.commit();
   }
-  auto diagnostics = Output::standard_error();
+  write_region_tables(out, result, {.width = out.terminal_width()});
   for (const Warning& warning : result.ledger.warnings()) {
-    (is_csv ? diagnostics : out).print("hodo: warning: {}{}{}\n", printable(warning.message), warning.remedy.empty() ? "" : "; ", printable(warning.remedy));
+    out.print("hodo: warning: {}{}{}\n", printable(warning.message), warning.remedy.empty() ? "" : "; ", printable(warning.remedy));
   }
   out.commit();
-  diagnostics.commit();
 }
 
 }  // namespace hodo::regions

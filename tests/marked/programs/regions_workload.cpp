@@ -16,7 +16,7 @@
 #include <thread>
 #include <vector>
 
-#include "../workloads.hpp"
+#include "regions/workloads.hpp"
 
 namespace {
 
