@@ -53,9 +53,11 @@ void compare(const char* name, Ours ours, Theirs theirs) {
 void beside_papi() {
   const bool privileged = ::geteuid() == 0;
   int set = PAPI_NULL;
-  require(PAPI_library_init(PAPI_VER_CURRENT) == PAPI_VER_CURRENT && PAPI_create_eventset(&set) == PAPI_OK, "starting PAPI");
+  require(PAPI_library_init(PAPI_VER_CURRENT) == PAPI_VER_CURRENT && PAPI_create_eventset(&set) == PAPI_OK,
+          "starting PAPI");
   for (const std::string name : {"perf::TASK-CLOCK", "perf::PAGE-FAULTS", "perf::CONTEXT-SWITCHES"}) {
-    require(PAPI_add_named_event(set, (name + (privileged ? ":u=1:k=1" : "")).c_str()) == PAPI_OK, "PAPI_add_named_event");
+    require(PAPI_add_named_event(set, (name + (privileged ? ":u=1:k=1" : "")).c_str()) == PAPI_OK,
+            "PAPI_add_named_event");
   }
   require(PAPI_start(set) == PAPI_OK, "PAPI_start");
   hodo::regions::start({.events = "task-clock,page-faults,context-switches"});
@@ -73,7 +75,8 @@ void beside_papi() {
     hodo::test::fault_pages(known_faults);
     PAPI_read(set, after.data());
   }
-  std::printf("faults %lld %.0f\n", after[1] - before[1], hodo::regions::results().rows.at(1).counts[1].value.value_or(-1));
+  std::printf("faults %lld %.0f\n", after[1] - before[1],
+              hodo::regions::results().rows.at(1).counts[1].value.value_or(-1));
 }
 
 void beside_papi_high_level() {

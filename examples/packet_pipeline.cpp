@@ -72,7 +72,8 @@ std::vector<std::uint8_t> build_routes() {
 [[gnu::noinline]] std::span<Packet> parse(std::span<Packet> batch) {
   HODO_REGION("parse", batch.size());
   checksum(batch);
-  const auto expired = std::partition(batch.begin(), batch.end(), [](const Packet& packet) { return packet.hops_left > 0; });
+  const auto expired =
+      std::partition(batch.begin(), batch.end(), [](const Packet& packet) { return packet.hops_left > 0; });
   return {batch.begin(), expired};
 }
 

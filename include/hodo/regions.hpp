@@ -93,9 +93,10 @@ class RegionPause {
 /// HODO_REGION(name[, items]) and HODO_NAMED_REGION(variable, name[, items])
 #define HODO_REGION(...) HODO_NAMED_REGION(HODO_DETAIL_JOIN(hodo_region_, __COUNTER__), __VA_ARGS__)
 #define HODO_NAMED_REGION(variable, ...) HODO_DETAIL_REGION(variable, __VA_ARGS__, HODO_NO_ITEMS, 0)
-#define HODO_DETAIL_REGION(variable, name, items, ...)     \
-  static std::uint32_t HODO_DETAIL_JOIN(variable, _site_); \
-  ::hodo::Region variable(HODO_DETAIL_IS_LITERAL(name), &HODO_DETAIL_JOIN(variable, _site_), name, HODO_DETAIL_ITEMS(items))
+#define HODO_DETAIL_REGION(variable, name, items, ...)                                             \
+  static std::uint32_t HODO_DETAIL_JOIN(variable, _site_);                                         \
+  ::hodo::Region variable(HODO_DETAIL_IS_LITERAL(name), &HODO_DETAIL_JOIN(variable, _site_), name, \
+                          HODO_DETAIL_ITEMS(items))
 
 #endif
 

@@ -45,17 +45,19 @@ class LiveWait {
 class RegionsCommand final : public Command {
  public:
   [[nodiscard]] Help help() const override {
-    return {"Start, stop and show the measuring of a running program's regions", "start|stop|show|clear|top -p PID [FLAGS]",
-            "Controls a program that uses HODO_REGION and has opted in, by calling hodo::regions::allow_control() or "
-            "through HODO_REGIONS_CONTROL=1. Only its own user and root can.\n\n"
-            "'start' begins measuring and returns; with the same events as before it adds to the earlier results. 'show' "
-            "prints the totals so far, 'stop' ends measuring and keeps them, and 'clear' drops them.\n\n"
-            "'top' is a table that refreshes. If nothing is being measured it starts, and stops again when it ends; "
-            "with -e or -M it always does. Keys: q quits, a switches between the last interval and all time, t shows threads.",
-            "hodo regions start -p 1234 -e task-clock,page-faults --threads 'worker*'\n"
-            "hodo regions show -p 1234 --format json\n"
-            "hodo regions start -p 1234 -M ipc --timeout 5s --wait\n"
-            "hodo regions top -p 1234"};
+    return {
+        "Start, stop and show the measuring of a running program's regions", "start|stop|show|clear|top -p PID [FLAGS]",
+        "Controls a program that uses HODO_REGION and has opted in, by calling hodo::regions::allow_control() or "
+        "through HODO_REGIONS_CONTROL=1. Only its own user and root can.\n\n"
+        "'start' begins measuring and returns; with the same events as before it adds to the earlier results. 'show' "
+        "prints the totals so far, 'stop' ends measuring and keeps them, and 'clear' drops them.\n\n"
+        "'top' is a table that refreshes. If nothing is being measured it starts, and stops again when it ends; "
+        "with -e or -M it always does. Keys: q quits, a switches between the last interval and all time, t shows "
+        "threads.",
+        "hodo regions start -p 1234 -e task-clock,page-faults --threads 'worker*'\n"
+        "hodo regions show -p 1234 --format json\n"
+        "hodo regions start -p 1234 -M ipc --timeout 5s --wait\n"
+        "hodo regions top -p 1234"};
   }
 
   void declare(Flags& flags) override {
@@ -63,16 +65,24 @@ class RegionsCommand final : public Command {
     flags.operands(words_);
     flags.option("-p,--pid", "PID", pid_, "The process");
     flags.option("-e,--event", "EVENTS", lists_, "Count these; may be repeated");
-    flags.option("-M,--metrics", "GROUP", [this](const std::string& text) {
-      for (const auto name : split(text, ",")) groups_.emplace_back(name);
-    }, "Measure a metric group, by name or file; may be repeated");
+    flags.option(
+        "-M,--metrics", "GROUP",
+        [this](const std::string& text) {
+          for (const auto name : split(text, ",")) groups_.emplace_back(name);
+        },
+        "Measure a metric group, by name or file; may be repeated");
     flags.option("--event-path", "DIR", event_path_, "Read Intel's event files from here (default: $HODO_EVENT_PATH)");
     add_region_flags(flags, options_);
-    flags.option("-t,--tid", "TIDS", [this](const std::string& text) {
-      for (const auto tid : split(text, ",")) options_.threads += fmt::format("{}tid={}", options_.threads.empty() ? "" : ",", tid);
-    }, "Measure the threads with these ids only");
+    flags.option(
+        "-t,--tid", "TIDS",
+        [this](const std::string& text) {
+          for (const auto tid : split(text, ","))
+            options_.threads += fmt::format("{}tid={}", options_.threads.empty() ? "" : ",", tid);
+        },
+        "Measure the threads with these ids only");
     flags.duration("--timeout", timeout_, 1s, "Stop measuring after this long, such as 5s");
-    flags.duration("--rotate", turn_, 1ms, "How long each set of events counts, if they do not all fit (default: 10ms)");
+    flags.duration("--rotate", turn_, 1ms,
+                   "How long each set of events counts, if they do not all fit (default: 10ms)");
     flags.flag("--wait", waits_, "With start: wait for the timeout or Ctrl-C, then stop and show");
     flags.flag("--per-thread", per_thread_, "Give each thread's counts and metrics in the text too");
     flags.duration("-d,--delay", delay_, 1s, "With top: the time between refreshes (default: 1s)");
@@ -98,7 +108,8 @@ class RegionsCommand final : public Command {
  private:
   [[nodiscard]] Pid pid() const { return Pid{static_cast<pid_t>(*pid_)}; }
   [[nodiscard]] bool chooses_what_to_measure() const {
-    return !lists_.empty() || !groups_.empty() || !options_.threads.empty() || options_.split_idle || options_.always_read || timeout_ || turn_;
+    return !lists_.empty() || !groups_.empty() || !options_.threads.empty() || options_.split_idle ||
+           options_.always_read || timeout_ || turn_;
   }
 
   [[nodiscard]] std::string check_usage() const {
@@ -109,10 +120,12 @@ class RegionsCommand final : public Command {
     }
     if (!pid_ || *pid_ == 0 || *pid_ > INT_MAX) throw UsageError{"-p must give the id of a process", ""};
     if (!starts && chooses_what_to_measure()) {
-      throw UsageError{fmt::format("'{}' takes no events, threads or times", action), "", "give them to 'hodo regions start'"};
+      throw UsageError{fmt::format("'{}' takes no events, threads or times", action), "",
+                       "give them to 'hodo regions start'"};
     }
     for (const auto& time : {timeout_, turn_, delay_}) {
-      if (time && *time < std::chrono::milliseconds{1}) throw UsageError{"--timeout, --rotate and --delay must be at least 1ms", ""};
+      if (time && *time < std::chrono::milliseconds{1})
+        throw UsageError{"--timeout, --rotate and --delay must be at least 1ms", ""};
     }
     if (action == "top" && (format_ != Format::text || !output_path_.empty())) {
       throw UsageError{"'top' writes only text, to standard output", "", "use 'hodo regions show'"};
@@ -197,7 +210,8 @@ class RegionsCommand final : public Command {
       total = std::move(now);
       next = std::chrono::steady_clock::now() + delay;
       const bool is_over = cause == LiveWait::Cause::process_ended || !process.is_measuring();
-      if (++frames == iterations_ || is_over || !screen.is_terminal()) draw(screen, all_time || is_over ? total : recent, all_time || is_over);
+      if (++frames == iterations_ || is_over || !screen.is_terminal())
+        draw(screen, all_time || is_over ? total : recent, all_time || is_over);
       if (is_over) return cause != LiveWait::Cause::process_ended;
     }
     return true;
@@ -209,14 +223,16 @@ class RegionsCommand final : public Command {
       process.refresh();
       return true;
     } catch (const Error&) {
-      if (wait.until(std::chrono::steady_clock::now() + std::chrono::seconds{1}) == LiveWait::Cause::process_ended) return false;
+      if (wait.until(std::chrono::steady_clock::now() + std::chrono::seconds{1}) == LiveWait::Cause::process_ended)
+        return false;
       throw;
     }
   }
 
   void draw(Screen& screen, const counting::StatResult& result, bool all_time) const {
     TextBuffer frame;
-    frame.print("Regions of {}, over {} {}\n", result.target, all_time ? "all" : "the last", duration_text(static_cast<double>(result.elapsed_ns)));
+    frame.print("Regions of {}, over {} {}\n", result.target, all_time ? "all" : "the last",
+                duration_text(static_cast<double>(result.elapsed_ns)));
     for (const Warning& warning : result.ledger.warnings()) frame.print("! {}\n", printable(warning.message));
     frame.append('\n');
     regions::write_region_top(frame, result, {per_thread_, screen.width()});

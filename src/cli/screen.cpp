@@ -66,7 +66,8 @@ std::optional<char> Screen::take_key() const {
 void Screen::close() noexcept {
   if (const auto modes = std::exchange(saved_modes_, std::nullopt)) ::tcsetattr(STDIN_FILENO, TCSAFLUSH, &*modes);
   if (!std::exchange(has_terminal_, false)) return;
-  if (write_fully(STDOUT_FILENO, to_bytes(leave_full_screen)) == 0) (void)write_fully(STDOUT_FILENO, to_bytes(last_frame_));
+  if (write_fully(STDOUT_FILENO, to_bytes(leave_full_screen)) == 0)
+    (void)write_fully(STDOUT_FILENO, to_bytes(last_frame_));
 }
 
 }  // namespace hodo::cli

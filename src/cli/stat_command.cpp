@@ -50,11 +50,13 @@ class StatCommand final : public Command {
     const auto view = make_view(out);
     request_.on_interval = [&](const counting::Interval& interval) { view->add(interval); };
 
-    const counting::StatResult result = regions_ ? regions::run_stat_with_regions(set, request_, region_options_) : counting::run_stat(set, request_);
+    const counting::StatResult result =
+        regions_ ? regions::run_stat_with_regions(set, request_, region_options_) : counting::run_stat(set, request_);
     view->finish(result);
     if (regions_ && format_ == Format::text && perf_csv_.separator.empty()) {
       out.append('\n');
-      regions::write_region_tables(out, result, {request_.breakdown == counting::Breakdown::thread, out.terminal_width()});
+      regions::write_region_tables(out, result,
+                                   {request_.breakdown == counting::Breakdown::thread, out.terminal_width()});
     }
     out.commit();
     const int gate = report_warnings(result.ledger);
@@ -165,15 +167,18 @@ class StatCommand final : public Command {
   }
 
   void check_region_flags() {
-    refuse_if(!regions_ && (!region_options_.threads.empty() || region_options_.split_idle || region_options_.always_read),
-              "--threads, --split-idle and --always-read need --regions", "");
+    refuse_if(
+        !regions_ && (!region_options_.threads.empty() || region_options_.split_idle || region_options_.always_read),
+        "--threads, --split-idle and --always-read need --regions", "");
     if (!regions_) return;
     refuse_if(request_.subject.command.empty() || request_.subject.is_attached(), "--regions needs a command",
               "for a running program, use 'hodo regions start -p PID'");
-    refuse_if(request_.delay.has_value(), "--regions cannot go with --delay", "use 'hodo regions start' when the time comes");
+    refuse_if(request_.delay.has_value(), "--regions cannot go with --delay",
+              "use 'hodo regions start' when the time comes");
     region_options_.turn = request_.turn_length.value_or(std::chrono::nanoseconds{});
     const char* papi_events = std::getenv("PAPI_EVENTS");
-    if (const auto list = regions::papi_event_list(papi_events != nullptr ? papi_events : ""); !list.empty() && lists_.empty()) {
+    if (const auto list = regions::papi_event_list(papi_events != nullptr ? papi_events : "");
+        !list.empty() && lists_.empty()) {
       lists_.push_back(list);
     }
   }

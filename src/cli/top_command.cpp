@@ -23,32 +23,42 @@ std::string top_subject(const recorder::Scope& scope) {
 class TopCommand final : public Command {
  public:
   [[nodiscard]] Help help() const override {
-    return {"Show a live profile of a process or the machine", "[FLAGS] [-p PID | -a | [--] COMMAND...]",
-            "Samples a running process, a command or (by default) the whole machine, and shows the functions that took the "
-            "most in the last few seconds. Lost samples are shown as they happen. Nothing is written to disk.\n\n"
-            "Keys: q quits, space freezes the view, z starts afresh, e shows the next event, and c orders by children (with "
-            "-g). If the output is no terminal, each refresh follows the last.",
-            "hodo top\n"
-            "hodo top -p 1234 -g\n"
-            "hodo top -e page-faults --sort comm,dso\n"
-            "hodo top -p 1234 -n 1 --delay 5s > busy.txt"};
+    return {
+        "Show a live profile of a process or the machine", "[FLAGS] [-p PID | -a | [--] COMMAND...]",
+        "Samples a running process, a command or (by default) the whole machine, and shows the functions that took the "
+        "most in the last few seconds. Lost samples are shown as they happen. Nothing is written to disk.\n\n"
+        "Keys: q quits, space freezes the view, z starts afresh, e shows the next event, and c orders by children "
+        "(with "
+        "-g). If the output is no terminal, each refresh follows the last.",
+        "hodo top\n"
+        "hodo top -p 1234 -g\n"
+        "hodo top -e page-faults --sort comm,dso\n"
+        "hodo top -p 1234 -n 1 --delay 5s > busy.txt"};
   }
 
   void declare(Flags& flags) override {
     using namespace std::chrono_literals;
     flags.command_line(settings_.scope.command);
     add_scope_flags(flags, settings_.scope);
-    flags.option("-e,--event", "EVENTS", [this](const std::string& list) { settings_.events.push_back({list}); },
-                 "Sample these (default: cycles, or cpu-clock without hardware counters)");
+    flags.option(
+        "-e,--event", "EVENTS", [this](const std::string& list) { settings_.events.push_back({list}); },
+        "Sample these (default: cycles, or cpu-clock without hardware counters)");
     flags.option("--event-path", "DIR", settings_.event_path, "A folder with Intel's event files");
     flags.option("-F,--freq", "HZ", settings_.frequency, "Samples a second");
     flags.option("-c,--count", "PERIOD", settings_.period, "Events between samples");
-    flags.flag("-g", [this] { settings_.call_graph = recorder::CallGraph::parse("fp"); }, "Take stacks by frame pointer, and show children values");
-    flags.option("--call-graph", "METHOD", [this](const std::string& text) { settings_.call_graph = recorder::CallGraph::parse(text); },
-                 "Take stacks by fp, dwarf or lbr");
-    flags.option("-m,--mmap-pages", "SIZE", [this](const std::string& text) { settings_.ring_pages = recorder::parse_ring_pages(text); },
-                 "Each CPU's buffer, in pages or as a size such as 4M");
-    flags.option("-s,--sort", "KEYS", sort_keys_, "Group by these (default: dso,symbol, and comm for the whole machine)");
+    flags.flag(
+        "-g", [this] { settings_.call_graph = recorder::CallGraph::parse("fp"); },
+        "Take stacks by frame pointer, and show children values");
+    flags.option(
+        "--call-graph", "METHOD",
+        [this](const std::string& text) { settings_.call_graph = recorder::CallGraph::parse(text); },
+        "Take stacks by fp, dwarf or lbr");
+    flags.option(
+        "-m,--mmap-pages", "SIZE",
+        [this](const std::string& text) { settings_.ring_pages = recorder::parse_ring_pages(text); },
+        "Each CPU's buffer, in pages or as a size such as 4M");
+    flags.option("-s,--sort", "KEYS", sort_keys_,
+                 "Group by these (default: dso,symbol, and comm for the whole machine)");
     flags.duration("-d,--delay", delay_, 1s, "The time between refreshes (default: 1s)");
     flags.duration("--window", window_, 1s, "Show the samples of this much time (default: 5s)");
     flags.duration("--duration", settings_.duration, 1s, "End after this long");
@@ -78,7 +88,9 @@ class TopCommand final : public Command {
     screen_.close();
     Ledger ledger = outcome.ledger;
     if (outcome.lost != 0) {
-      ledger.add({"lost-samples", fmt::format("lost {} of {}: the kernel's buffer was full", with_commas(outcome.lost), counted(outcome.samples + outcome.lost, "sample")),
+      ledger.add({"lost-samples",
+                  fmt::format("lost {} of {}: the kernel's buffer was full", with_commas(outcome.lost),
+                              counted(outcome.samples + outcome.lost, "sample")),
                   "use a larger buffer (-m) or a lower rate (-F, -c)"});
     }
     const int verdict = finish(ledger, strict_);

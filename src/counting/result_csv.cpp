@@ -117,7 +117,8 @@ class ResultCsv {
     if (region.items != 0) write_shares("per-item", where, region, region.items);
     for (const Distribution& spread : region.distributions) {
       for (const auto& [kind, value] : {std::pair{"p50", spread.p50}, {"p99", spread.p99}, {"max", spread.max}}) {
-        write_line(kind, where, {.name = spread.event, .status = "counted", .value = std::to_string(value), .unit = spread.unit});
+        write_line(kind, where,
+                   {.name = spread.event, .status = "counted", .value = std::to_string(value), .unit = spread.unit});
       }
     }
     if (region.idle_calls == 0) return;
@@ -128,7 +129,9 @@ class ResultCsv {
 
   void write_shares(std::string_view kind, const Where& where, const Region& region, std::uint64_t divisor) {
     for (const Count& count : region.values.counts) {
-      write_line(kind, where, {count.group, count.event, status_name(count.status), number_or_empty(count.per(divisor)), count.unit});
+      write_line(
+          kind, where,
+          {count.group, count.event, status_name(count.status), number_or_empty(count.per(divisor)), count.unit});
     }
   }
 

@@ -13,8 +13,9 @@ using profile::LiveProfile;
 
 void write_top_losses(TextBuffer& out, const LiveProfile& profile, std::uint64_t samples) {
   if (profile.all_lost() == 0) return out.append("No samples lost.\n");
-  out.print("LOST {} samples ({}) of these, and {} ({}) since the start. Lower -F or raise -m.\n", with_commas(profile.lost()),
-            percent_text(profile.lost(), samples + profile.lost()), with_commas(profile.all_lost()),
+  out.print("LOST {} samples ({}) of these, and {} ({}) since the start. Lower -F or raise -m.\n",
+            with_commas(profile.lost()), percent_text(profile.lost(), samples + profile.lost()),
+            with_commas(profile.all_lost()),
             percent_text(profile.all_lost(), profile.all_samples() + profile.all_lost()));
 }
 
@@ -31,9 +32,11 @@ void write_top_rows(TextBuffer& out, LiveProfile::Table& shown, const profile::S
   for (const profile::SortKey* key : keys) columns.push_back({std::string{key->title}});
   Table table{std::move(columns)};
   for (const auto& [values, figures] : std::span{shown.rows}.first(std::min(shown.rows.size(), style.rows))) {
-    const double share = static_cast<double>(figures.self.period) / static_cast<double>(std::max<std::uint64_t>(event.selected.period, 1));
-    std::vector<std::string> cells{percent_text(figures.self.period, event.selected.period),
-                                   fmt::format("{:.1f}", 100 * profile::sampling_error(share, event.effective_samples))};
+    const double share = static_cast<double>(figures.self.period) /
+                         static_cast<double>(std::max<std::uint64_t>(event.selected.period, 1));
+    std::vector<std::string> cells{
+        percent_text(figures.self.period, event.selected.period),
+        fmt::format("{:.1f}", 100 * profile::sampling_error(share, event.effective_samples))};
     if (event.has_stacks) cells.push_back(percent_text(figures.children_period, event.selected.period));
     cells.push_back(with_commas(figures.self.samples));
     for (std::size_t key = 0; key < keys.size(); ++key) {

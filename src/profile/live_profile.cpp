@@ -19,7 +19,8 @@ void LiveProfile::add(perfdata::Recording piece, std::uint64_t duration_ns) {
   const Profile profile = aggregate(session, request_);
   const replay::Account account = session.account();
   // The totals of lost samples come at the very end, and repeat what has been told as it happened.
-  Piece summed{profile.events, std::vector<RowMap>(profile.events.size()), duration_ns, account.lost_events, account.ledger};
+  Piece summed{profile.events, std::vector<RowMap>(profile.events.size()), duration_ns, account.lost_events,
+               account.ledger};
   const Rows rows{profile, {.keys = request_.keys}};
   for (std::size_t event = 0; event < profile.events.size(); ++event) {
     for (const profile::Row& row : rows.of_event(event)) {

@@ -38,7 +38,8 @@ KnownThreads threads_in(Bytes history) {
   for_each_live_record(history, [&](const RecordView& record, std::string_view) {
     if (record.header.type == PERF_RECORD_COMM) {
       if (const auto comm = perfdata::CommRecord::parse(record)) threads[comm->tid].pid = comm->pid;
-    } else if (const auto task = is_fork_or_exit(record.header.type) ? perfdata::TaskRecord::parse(record) : std::nullopt) {
+    } else if (const auto task =
+                   is_fork_or_exit(record.header.type) ? perfdata::TaskRecord::parse(record) : std::nullopt) {
       KnownThread& thread = threads[task->tid];
       thread.pid = task->pid;
       if (record.header.type == PERF_RECORD_FORK) thread.parent = task->parent_tid;
@@ -56,7 +57,8 @@ LiveRecording::LiveRecording()
 void LiveRecording::write(Bytes records) {
   for_each_live_record(records, [&](const RecordView& record, std::string_view whole) {
     const std::uint32_t type = record.header.type;
-    const bool lasts = is_mapping(type) || is_fork_or_exit(type) || type == PERF_RECORD_COMM || type == PERF_RECORD_KSYMBOL;
+    const bool lasts =
+        is_mapping(type) || is_fork_or_exit(type) || type == PERF_RECORD_COMM || type == PERF_RECORD_KSYMBOL;
     (lasts ? history_ : fresh_) += whole;
   });
 }
@@ -83,7 +85,8 @@ void LiveRecording::forget_the_dead() {
   for (auto& [tid, thread] : threads) {
     if (thread.exits != 0 && thread.exits >= thread.forks) continue;
     // A thread has its name, and a process its mappings, from those that it descends from.
-    for (auto next = threads.find(tid); next != threads.end() && !next->second.is_needed; next = threads.find(next->second.parent)) {
+    for (auto next = threads.find(tid); next != threads.end() && !next->second.is_needed;
+         next = threads.find(next->second.parent)) {
       next->second.is_needed = true;
       needed_processes.insert(next->second.pid);
     }

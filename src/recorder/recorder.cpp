@@ -210,7 +210,7 @@ Outcome record(const Settings& settings, perfdata::Sink& sink, const Hooks& hook
   const auto plan = plan_events(settings);
   Workload workload{settings.scope.command,
                     {.environment = hooks.environment,
- .keep_open = hooks.keep_open,
+                     .keep_open = hooks.keep_open,
                      .stdout_fd = hooks.stdout_fd,
                      .signal_mask = signals.original_mask(),
                      .descriptor_limit = kernel::descriptor_limit()}};

@@ -1,5 +1,7 @@
 #include "recorder/region_labeller.hpp"
 
+#include <fmt/core.h>
+
 #include <bit>
 #include <cstring>
 #include <unordered_map>
@@ -70,7 +72,8 @@ class RegionLabeller final : public RecordFilter {
     const LabelPlaces places =
         has_identifiers_ ? places_by_id_[load<std::uint64_t>(&sample[sizeof(perf_event_header)])] : only_places_;
     if (places.region == 0 || places.region + sizeof(std::uint32_t) > sample.size()) return;
-    const std::uint32_t region = trail_->region_at(load<Tid>(&sample[places.tid]), load<Timestamp>(&sample[places.time]));
+    const std::uint32_t region =
+        trail_->region_at(load<Tid>(&sample[places.tid]), load<Timestamp>(&sample[places.time]));
     std::memcpy(&sample[places.region], &region, sizeof region);
   }
 
@@ -101,7 +104,7 @@ std::unique_ptr<perfdata::Sink> make_region_labeller(std::unique_ptr<perfdata::S
     if (hooks.notice) hooks.notice(std::string{"samples will have no regions: "} + error.what());
     return next;
   }
-  hooks.environment.push_back(std::string{regions::trail_variable} + "=" + trail->file().locator());
+  hooks.environment.push_back(fmt::format("{}={}", regions::trail_variable, trail->file().locator()));
   hooks.keep_open.push_back(trail->file().fd());
   return std::make_unique<RegionLabeller>(std::move(next), std::move(trail));
 }

@@ -17,8 +17,9 @@ std::optional<Spread> spread_of(const counting::Region& region, std::string_view
 }
 
 Row public_row(const counting::Region& region) {
-  Row row{region.name, region.thread.value_or(0), region.thread_name, region.calls, region.items, region.time_ns,
-          region.exclusive_time_ns, region.idle_calls, region.idle_time_ns, spread_of(region, "time")};
+  Row row{
+      region.name,    region.thread.value_or(0), region.thread_name, region.calls,        region.items,
+      region.time_ns, region.exclusive_time_ns,  region.idle_calls,  region.idle_time_ns, spread_of(region, "time")};
   for (std::size_t index = 0; index < region.values.counts.size(); ++index) {
     const counting::Count& count = region.values.counts[index];
     row.counts.push_back({count.event, std::string{counting::status_name(count.status)}, count.unit, count.value(),

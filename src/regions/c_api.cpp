@@ -34,7 +34,9 @@ int catching(Action action) noexcept {
 
 std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
 
-std::chrono::nanoseconds nanoseconds_of(std::uint64_t count) { return std::chrono::nanoseconds{std::min<std::uint64_t>(count, INT64_MAX)}; }
+std::chrono::nanoseconds nanoseconds_of(std::uint64_t count) {
+  return std::chrono::nanoseconds{std::min<std::uint64_t>(count, INT64_MAX)};
+}
 
 /// Owns all that the C structures point to.
 class OwnedResults : public hodo_regions_results {
@@ -53,10 +55,12 @@ class OwnedResults : public hodo_regions_results {
                         count.exclusive.value_or(NAN), count.per_call.value_or(NAN), count.per_item.value_or(NAN)});
     }
     auto& metrics = metrics_.emplace_back();
-    for (const MetricTotal& metric : row.metrics) metrics.push_back({metric.name.c_str(), metric.unit.c_str(), metric.value.value_or(NAN)});
+    for (const MetricTotal& metric : row.metrics)
+      metrics.push_back({metric.name.c_str(), metric.unit.c_str(), metric.value.value_or(NAN)});
     const Spread spread = row.time_spread_ns.value_or(Spread{});
-    rows_.push_back({row.name.c_str(), row.thread, row.calls, row.items, row.time_ns, row.exclusive_time_ns, row.idle_calls,
-                     row.idle_time_ns, spread.p50, spread.p99, spread.max, counts.size(), metrics.size(), counts.data(), metrics.data()});
+    rows_.push_back({row.name.c_str(), row.thread, row.calls, row.items, row.time_ns, row.exclusive_time_ns,
+                     row.idle_calls, row.idle_time_ns, spread.p50, spread.p99, spread.max, counts.size(),
+                     metrics.size(), counts.data(), metrics.data()});
   }
 
   Results results_;
@@ -73,8 +77,9 @@ int hodo_regions_start(const hodo_regions_options* options) {
   using namespace hodo::regions;
   const hodo_regions_options given = options != nullptr ? *options : hodo_regions_options{};
   return catching([&] {
-    start({text_or_empty(given.events), text_or_empty(given.metrics), text_or_empty(given.threads), nanoseconds_of(given.turn_ns),
-           nanoseconds_of(given.timeout_ns), given.split_idle != 0, given.always_read != 0});
+    start({text_or_empty(given.events), text_or_empty(given.metrics), text_or_empty(given.threads),
+           nanoseconds_of(given.turn_ns), nanoseconds_of(given.timeout_ns), given.split_idle != 0,
+           given.always_read != 0});
   });
 }
 

@@ -50,7 +50,9 @@ std::optional<Arena> ask_process(Pid pid, const Request& request) {
   (void)send_message(socket.get(), bytes_of(request));
   Reply reply;
   UniqueFd results;
-  const auto receive = [&] { return receive_message(socket.get(), std::as_writable_bytes(std::span{&reply, 1}), &results); };
+  const auto receive = [&] {
+    return receive_message(socket.get(), std::as_writable_bytes(std::span{&reply, 1}), &results);
+  };
   errno = 0;
   if (!receive() && (errno != ECONNRESET || !receive())) {
     throw Error{failure, errno == EAGAIN ? "it does not answer" : "it gave no proper reply",

@@ -24,7 +24,8 @@ Answer obey(Process& process, const Request& request) {
     case Verb::show: return Answer::done;
     case Verb::start:
       if (!is_valid(request.plan)) return Answer::bad_request;
-      return process.start(request.plan, request.timeout_ns, Origin::controller) ? Answer::done : Answer::under_launcher;
+      return process.start(request.plan, request.timeout_ns, Origin::controller) ? Answer::done
+                                                                                 : Answer::under_launcher;
     case Verb::stop: return process.stop() ? Answer::done : Answer::under_launcher;
     case Verb::clear: return process.clear() ? Answer::done : Answer::under_launcher;
   }
@@ -97,7 +98,8 @@ void serve_controllers(Process& process) {
   if (!listening_socket.compare_exchange_strong(expected, about_to_listen)) return;
   const ControlAddress address{::getpid()};
   UniqueFd socket{::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
-  int error = socket && ::bind(socket.get(), address.get(), address.size) == 0 && ::listen(socket.get(), 16) == 0 ? 0 : errno;
+  int error =
+      socket && ::bind(socket.get(), address.get(), address.size) == 0 && ::listen(socket.get(), 16) == 0 ? 0 : errno;
   if (error == 0) {
     socket = move_out_of_the_way(std::move(socket));
     listening_socket = socket.get();

@@ -85,7 +85,8 @@ void CounterReader::open(std::size_t turn, std::size_t columns) noexcept {
     if (group.size == 0) continue;
     counters_[group.members[0]].event->enable();
     bool in_column_order = group.is_core && group.size == index && index + 1 == columns;
-    for (std::size_t i = 0; i < group.size; ++i) in_column_order = in_column_order && counters_[i].plan->column == i + 1;
+    for (std::size_t i = 0; i < group.size; ++i)
+      in_column_order = in_column_order && counters_[i].plan->column == i + 1;
     if (in_column_order && clock_.uses_ticks()) register_count_ = index;
   }
   Values values;

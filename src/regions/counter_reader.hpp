@@ -120,13 +120,15 @@ class CounterReader {
   [[nodiscard, gnu::always_inline]] bool read_mapped(std::uint64_t* values) const noexcept {
     if (live_registers_ != 0 && any_changed()) return false;
     const std::uint64_t now = clock_.now();
-    for (std::size_t column = 0; column < columns_; ++column) values[column] = bases_[column] + (now & clock_masks_[column]);
+    for (std::size_t column = 0; column < columns_; ++column)
+      values[column] = bases_[column] + (now & clock_masks_[column]);
     for (std::size_t i = 0; i < live_registers_; ++i) values[registers_[i].column] += read_register(registers_[i]);
     add_rings(values);
     return !any_changed();
   }
   [[gnu::always_inline]] void add_rings(std::uint64_t* values) const noexcept {
-    for (std::size_t i = 0; i < ring_count_; ++i) values[rings_[i].column] += *rings_[i].head >> rings_[i].record_size_log2;
+    for (std::size_t i = 0; i < ring_count_; ++i)
+      values[rings_[i].column] += *rings_[i].head >> rings_[i].record_size_log2;
   }
 
   void open_counter(std::size_t index) noexcept;

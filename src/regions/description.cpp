@@ -38,12 +38,14 @@ Description Description::of(const Plan& plan) {
                                    .reason = event["reason"].text()},
                                   event["as"].to_uint(),
                                   event["time"].to_bool() == true});
-    if (description.events.size() > 4 * max_events) throw Error{"cannot read the program's list of events", "it is too long"};
+    if (description.events.size() > 4 * max_events)
+      throw Error{"cannot read the program's list of events", "it is too long"};
   }
   for (const JsonValue& metric : json["metrics"].items()) {
-    description.metrics.push_back({{metric["name"].text(), metric["unit"].text(), "",
-                                    metrics::Formula::parse(metric["formula"].text()), metric["share"].to_bool() == true},
-                                   metric["group"].text()});
+    description.metrics.push_back(
+        {{metric["name"].text(), metric["unit"].text(), "", metrics::Formula::parse(metric["formula"].text()),
+          metric["share"].to_bool() == true},
+         metric["group"].text()});
   }
   for (const JsonValue& warning : json["warnings"].items()) {
     description.ledger.add({warning["code"].text(), warning["message"].text(), warning["remedy"].text()});

@@ -14,7 +14,7 @@ namespace hodo::regions {
 
 struct Description {
   struct Event {
-    counting::Count blank;                ///< The name and unit; and without `counted_as`, the reason.
+    counting::Count blank;                  ///< The name and unit; and without `counted_as`, the reason.
     std::optional<std::size_t> counted_as;  ///< CounterPlan::event. Events that count the same thing share one.
     bool is_time = false;
   };

@@ -28,7 +28,8 @@ std::optional<counting::Distribution> DistributionSum::finish(std::string event,
   counting::Distribution result{.event = std::move(event), .unit = std::move(unit), .max = max_};
   for (std::size_t bucket = 0; bucket < bucket_count; ++bucket) {
     if (buckets_[bucket] == 0) continue;
-    const std::uint64_t high = bucket + 1 < bucket_count ? bucket_start(bucket + 1) - 1 : std::max(max_, largest_bucketed_value);
+    const std::uint64_t high =
+        bucket + 1 < bucket_count ? bucket_start(bucket + 1) - 1 : std::max(max_, largest_bucketed_value);
     result.buckets.push_back({bucket_start(bucket), high, buckets_[bucket]});
   }
   if (result.buckets.empty()) return std::nullopt;

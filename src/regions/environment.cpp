@@ -32,7 +32,8 @@ std::string variable(const char* name) {
 std::chrono::nanoseconds duration_variable(const char* name) {
   const std::string text = variable(name);
   const auto duration = text.empty() ? std::chrono::nanoseconds{} : parse_duration(text, std::chrono::seconds{1});
-  if (!duration) throw Error{fmt::format("cannot understand {}={}", name, text), "", "write a time, such as 20ms or 5s"};
+  if (!duration)
+    throw Error{fmt::format("cannot understand {}={}", name, text), "", "write a time, such as 20ms or 5s"};
   return *duration;
 }
 
@@ -74,8 +75,8 @@ void obey_papi_events() {
   const std::string folder = (parent.empty() ? "." : parent) + "/papi_hl_output";
   std::filesystem::create_directories(folder);
   const auto rank = JobPlace::of_this_process().rank.value_or(static_cast<std::uint64_t>(::getpid()));
-  start_and_report_at_exit(process, {.events = papi_event_list(events)}, fmt::format("{}/rank_{:06}.json", folder, rank),
-                           is_switched_on("PAPI_REPORT"));
+  start_and_report_at_exit(process, {.events = papi_event_list(events)},
+                           fmt::format("{}/rank_{:06}.json", folder, rank), is_switched_on("PAPI_REPORT"));
 }
 
 }  // namespace

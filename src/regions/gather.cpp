@@ -59,10 +59,12 @@ class Findings {
   void write_to(Ledger& ledger, bool reports_open_calls) const {
     const auto by_region = [&](const CountByName& counts, const char* code, std::string_view what, const char* remedy) {
       std::vector<std::string> texts;
-      for (const auto& [name, count] : counts) texts.push_back(fmt::format("'{}' ({})", printable(name), with_commas(count)));
+      for (const auto& [name, count] : counts)
+        texts.push_back(fmt::format("'{}' ({})", printable(name), with_commas(count)));
       if (!texts.empty()) ledger.add({code, fmt::format("{}: {}", what, and_the_rest(texts)), remedy});
     };
-    const auto by_event = [&](const std::set<std::string>& names, const char* code, std::string_view what, const char* remedy) {
+    const auto by_event = [&](const std::set<std::string>& names, const char* code, std::string_view what,
+                              const char* remedy) {
       if (!names.empty()) ledger.add({code, fmt::format("{} {}", quoted_names(names), what), remedy});
     };
     if (reports_open_calls) {
@@ -72,9 +74,11 @@ class Findings {
     by_region(unmatched_, "region-unmatched-end", "ends without a begin were ignored",
               "check the spelling, and that the begin is on the same thread");
     by_region(untimed_, "region-too-deep",
-              fmt::format("calls nested more than {} deep are counted, but measured only as part of the outermost", FrameStack::max_depth),
+              fmt::format("calls nested more than {} deep are counted, but measured only as part of the outermost",
+                          FrameStack::max_depth),
               "mark the outermost call only");
-    by_event(estimated_, "counts-estimated", "had a counter for part of a region's time only, so the values are estimates",
+    by_event(estimated_, "counts-estimated",
+             "had a counter for part of a region's time only, so the values are estimates",
              "count fewer events in one run for exact values");
     by_event(unscheduled_, "event-not-scheduled", "never had a counter in some regions",
              "measure for longer, shorten the turns, or count fewer events");
@@ -83,8 +87,10 @@ class Findings {
     by_event(out_of_range_, "metric-out-of-range", "came out at an impossible value in some regions",
              "mark larger regions, or count fewer events; check the formula");
     if (rows_without_buckets_ != 0) {
-      ledger.add({"region-no-distribution", fmt::format("memory ran short, so there is no distribution for {}", counted(rows_without_buckets_, "row")),
-                  "select fewer threads, or count fewer events"});
+      ledger.add(
+          {"region-no-distribution",
+           fmt::format("memory ran short, so there is no distribution for {}", counted(rows_without_buckets_, "row")),
+           "select fewer threads, or count fewer events"});
     }
   }
 
@@ -106,10 +112,12 @@ void note_event_failures(Ledger& ledger, const RowMaker& maker, const std::vecto
     for (const ThreadTotals& thread : threads) ++threads_by_error[thread.errors[counter->event]];
     threads_by_error.erase(0);
     for (const auto& [error, count] : threads_by_error) {
-      auto failure = kernel::explain_open_failure(error, attr_of(*counter), kernel::Target::self(), kernel::probe_host());
+      auto failure =
+          kernel::explain_open_failure(error, attr_of(*counter), kernel::Target::self(), kernel::probe_host());
       if (error == EBADF) failure = {.cause = "the program closed its descriptor"};
       ledger.add({"partly-counted",
-                  fmt::format("'{}' is missing from the regions of {}: {}", blank.event, counted(count, "thread"), failure.cause),
+                  fmt::format("'{}' is missing from the regions of {}: {}", blank.event, counted(count, "thread"),
+                              failure.cause),
                   failure.remedy});
     }
   }
@@ -127,18 +135,23 @@ void note_thread_losses(Ledger& ledger, const SnapshotSummary& summary) {
     slow_threads += thread.slow_reads ? 1 : 0;
   }
   if (lost_calls != 0 || summary.unmeasured_threads != 0) {
-    ledger.add({"region-calls-lost",
-                fmt::format("{} and {} went unmeasured: memory ran out, or there are more than {} names or one of over {} bytes",
-                            counted(lost_calls, "call"), counted(summary.unmeasured_threads, "thread"), with_commas(Names::limit),
-                            with_commas(max_name_size)),
-                "use fewer and shorter names, or select fewer threads"});
+    ledger.add(
+        {"region-calls-lost",
+         fmt::format(
+             "{} and {} went unmeasured: memory ran out, or there are more than {} names or one of over {} bytes",
+             counted(lost_calls, "call"), counted(summary.unmeasured_threads, "thread"), with_commas(Names::limit),
+             with_commas(max_name_size)),
+         "use fewer and shorter names, or select fewer threads"});
   }
   if (slow_threads != 0) {
-    ledger.add({"region-slow-markers", fmt::format("the markers of {} made system calls, as they could not map their counters", counted(slow_threads, "thread")),
+    ledger.add({"region-slow-markers",
+                fmt::format("the markers of {} made system calls, as they could not map their counters",
+                            counted(slow_threads, "thread")),
                 "raise 'ulimit -l'"});
   }
   if (summary.damaged) {
-    ledger.add({"region-memory-damaged", "the program overwrote the memory that holds its regions, so some are missing or wrong",
+    ledger.add({"region-memory-damaged",
+                "the program overwrote the memory that holds its regions, so some are missing or wrong",
                 "look for a stray pointer in the program"});
   }
 }
@@ -147,8 +160,10 @@ std::optional<counting::EmptyRegion> median_empty_region(std::vector<ThreadTotal
   std::erase_if(threads, [](const ThreadTotals& thread) { return thread.empty_pair_ps == 0; });
   if (threads.empty()) return std::nullopt;
   const auto middle = threads.begin() + static_cast<std::ptrdiff_t>((threads.size() - 1) / 2);
-  std::nth_element(threads.begin(), middle, threads.end(), [](const auto& left, const auto& right) { return left.empty_pair_ps < right.empty_pair_ps; });
-  return counting::EmptyRegion{static_cast<double>(middle->empty_pair_ps) / 1000, static_cast<double>(middle->empty_inside_ps) / 1000};
+  std::nth_element(threads.begin(), middle, threads.end(),
+                   [](const auto& left, const auto& right) { return left.empty_pair_ps < right.empty_pair_ps; });
+  return counting::EmptyRegion{static_cast<double>(middle->empty_pair_ps) / 1000,
+                               static_cast<double>(middle->empty_inside_ps) / 1000};
 }
 
 void add_counts(std::vector<Count>& sums, const std::vector<Count>& more) {
@@ -161,7 +176,8 @@ void add_counts(std::vector<Count>& sums, const std::vector<Count>& more) {
   }
 }
 
-counting::Region sum_rows(const std::vector<const counting::Region*>& rows, const std::vector<counting::MetricRecipe>& recipes) {
+counting::Region sum_rows(const std::vector<const counting::Region*>& rows,
+                          const std::vector<counting::MetricRecipe>& recipes) {
   if (rows.size() == 1) return *rows.front();
   counting::Region sum{.name = rows.front()->name};
   std::map<std::pair<std::string, std::string>, DistributionSum> distributions;
@@ -175,10 +191,12 @@ counting::Region sum_rows(const std::vector<const counting::Region*>& rows, cons
     add_counts(sum.values.counts, row->values.counts);
     add_counts(sum.exclusive_counts, row->exclusive_counts);
     add_counts(sum.idle_counts, row->idle_counts);
-    for (const auto& distribution : row->distributions) distributions[{distribution.event, distribution.unit}].add(distribution);
+    for (const auto& distribution : row->distributions)
+      distributions[{distribution.event, distribution.unit}].add(distribution);
   }
   for (const auto& [label, gathered] : distributions) {
-    if (auto distribution = gathered.finish(label.first, label.second)) sum.distributions.push_back(std::move(*distribution));
+    if (auto distribution = gathered.finish(label.first, label.second))
+      sum.distributions.push_back(std::move(*distribution));
   }
   sum.values.metrics = rows.front()->values.metrics;
   evaluate_again(sum, recipes);
@@ -197,7 +215,8 @@ void gather_regions(Bytes arena, const Plan& plan, const GatherOptions& options,
     findings.note(totals, row);
     if (row.calls != 0 || row.idle_calls != 0) rows.push_back(std::move(row));
   });
-  if (options.only_pid) std::erase_if(summary.threads, [&](const auto& thread) { return thread.pid != *options.only_pid; });
+  if (options.only_pid)
+    std::erase_if(summary.threads, [&](const auto& thread) { return thread.pid != *options.only_pid; });
   std::reverse(rows.begin(), rows.end());
   std::stable_sort(rows.begin(), rows.end(), [](const auto& left, const auto& right) {
     return std::tie(left.pid, left.thread_number) < std::tie(right.pid, right.thread_number);

@@ -23,14 +23,17 @@ void explain_crowding(counting::StatResult& result, const std::vector<std::size_
     if (!warning.message.ends_with(crowded_out_reason)) others.add(warning);
   }
   result.ledger = std::move(others);
-  result.ledger.add({"region-counters-taken",
-                     fmt::format("'{}' counted in regions only: there are too few counters for whole-program totals too", fmt::join(names, "', '")),
-                     "put a region round the whole program, or run again without --regions"});
+  result.ledger.add(
+      {"region-counters-taken",
+       fmt::format("'{}' counted in regions only: there are too few counters for whole-program totals too",
+                   fmt::join(names, "', '")),
+       "put a region round the whole program, or run again without --regions"});
 }
 
 }  // namespace
 
-counting::StatResult run_stat_with_regions(const counting::EventSet& set, counting::StatRequest request, const Options& options) {
+counting::StatResult run_stat_with_regions(const counting::EventSet& set, counting::StatRequest request,
+                                           const Options& options) {
   const Arena arena = Arena::create(*plan_regions(set, options));
   request.child.environment.push_back(fmt::format("{}={}", arena_variable, arena.file().locator()));
   request.child.keep_open.push_back(arena.file().fd());
@@ -46,8 +49,9 @@ counting::StatResult run_stat_with_regions(const counting::EventSet& set, counti
 
   gather_regions(arena.bytes(), arena.plan(), {}, result);
   if (!result.empty_region) {
-    result.ledger.add({"no-regions", "no selected thread of the command passed a region marker",
-                       "mark it with HODO_REGION and link libhodo, without HODO_DISABLE; a set-user-id program cannot be measured"});
+    result.ledger.add(
+        {"no-regions", "no selected thread of the command passed a region marker",
+         "mark it with HODO_REGION and link libhodo, without HODO_DISABLE; a set-user-id program cannot be measured"});
   }
   return result;
 }

@@ -46,7 +46,7 @@ struct CounterPlan {
   std::uint8_t group;   ///< Within the turn. Only counters that may need read() are grouped.
   std::uint8_t column;  ///< On a hybrid CPU, an event's counters share one.
   std::uint8_t event;
-  std::uint8_t one_core_type;  ///< Time off the counter may be time on other cores, and is not scaled up.
+  std::uint8_t one_core_type;         ///< Time off the counter may be time on other cores, and is not scaled up.
   std::uint8_t may_leave_out_kernel;  ///< If the thread lacks the privilege.
 
   bool operator==(const CounterPlan&) const = default;
@@ -71,7 +71,7 @@ struct ArenaHeader {
   std::uint64_t newest_thread, newest_region;  ///< Heads of two lists; 0 ends one.
   std::uint64_t unmeasured_threads;
   std::uint64_t start_ns;  ///< On CLOCK_MONOTONIC, and moved later by each pause in measuring.
-  std::uint64_t end_ns;  ///< When measuring stops, or did.
+  std::uint64_t end_ns;    ///< When measuring stops, or did.
   Plan plan;
 };
 
@@ -79,11 +79,11 @@ struct ThreadEntry {
   std::uint64_t next;
   std::uint64_t pid, tid, number;
   std::array<std::uint64_t, 2> name;
-  std::uint64_t empty_pair_ps;  ///< The whole cost of an empty region.
-  std::uint64_t empty_inside_ps;  ///< The part of it that lands in the region's own time.
-  std::uint64_t lost_calls;       ///< No room for their region.
-  std::uint64_t user_only;  ///< It may not count in the kernel.
-  std::uint64_t slow_reads;       ///< A counter that should need no system call does.
+  std::uint64_t empty_pair_ps;                   ///< The whole cost of an empty region.
+  std::uint64_t empty_inside_ps;                 ///< The part of it that lands in the region's own time.
+  std::uint64_t lost_calls;                      ///< No room for their region.
+  std::uint64_t user_only;                       ///< It may not count in the kernel.
+  std::uint64_t slow_reads;                      ///< A counter that should need no system call does.
   std::array<std::uint16_t, max_events> errors;  ///< Why an event could not be counted: an errno, or 0.
 };
 
@@ -110,7 +110,7 @@ struct Tally {
   std::uint64_t calls;
   std::uint64_t items;
   std::uint64_t off_cpu_ns;
-  std::uint64_t missed_ns;      ///< On a CPU, while the kernel gave the core's counters to someone else.
+  std::uint64_t missed_ns;     ///< On a CPU, while the kernel gave the core's counters to someone else.
   std::uint64_t shared_calls;  ///< Calls that were partly in another turn.
 
   [[nodiscard]] Column* columns() { return reinterpret_cast<Column*>(this + 1); }

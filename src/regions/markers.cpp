@@ -38,7 +38,8 @@ void hodo_detail_leave(uint32_t id, uint64_t items) {
 uint32_t hodo_detail_enter_text(const char* name, size_t size) {
   regions::Gate* gate = regions::settled_gate();
   if (gate == nullptr) return 0;
-  std::uint32_t site = hodo::raw(regions::id_of_text(size == SIZE_MAX ? regions::text_of(name) : std::string_view{name, size}));
+  std::uint32_t site =
+      hodo::raw(regions::id_of_text(size == SIZE_MAX ? regions::text_of(name) : std::string_view{name, size}));
   return gate->enter(gate, &site, nullptr);
 }
 
@@ -102,12 +103,14 @@ int hodo_compat_checkpoint(const char* name) {
   const std::string_view text = regions::text_of(name).substr(0, regions::max_name_size - suffix.size());
   std::array<char, regions::max_name_size> label;
   const char* end = std::copy(suffix.begin(), suffix.end(), std::copy(text.begin(), text.end(), label.data()));
-  return meter->checkpoint(regions::id_of_text(regions::text_of(name)), regions::id_of_text({label.data(), end})) ? 0 : -1;
+  return meter->checkpoint(regions::id_of_text(regions::text_of(name)), regions::id_of_text({label.data(), end})) ? 0
+                                                                                                                  : -1;
 }
 
 int hodo_compat_totals(const char* name, double* counts, int capacity, double* seconds, int* calls) {
   const regions::Meter* meter = regions::active_meter();
-  const auto totals = meter != nullptr ? meter->totals(regions::id_of_text(regions::text_of(name))) : regions::Meter::Totals{};
+  const auto totals =
+      meter != nullptr ? meter->totals(regions::id_of_text(regions::text_of(name))) : regions::Meter::Totals{};
   if (seconds != nullptr) *seconds = static_cast<double>(totals.values[0]) / 1e9;
   if (calls != nullptr) *calls = static_cast<int>(std::min<std::uint64_t>(totals.calls, INT_MAX));
   const int filled = counts == nullptr ? 0 : std::max(0, std::min(capacity, static_cast<int>(totals.columns) - 1));

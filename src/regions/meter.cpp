@@ -95,7 +95,8 @@ void Meter::read(Values& values) noexcept {
 
 void Meter::exclude(std::span<Frame> frames, const Values& from, const Values& to) const noexcept {
   for (Frame& frame : frames) {
-    for (std::size_t column = 0; column < reader_.columns(); ++column) frame.start[column] += rise(from[column], to[column]);
+    for (std::size_t column = 0; column < reader_.columns(); ++column)
+      frame.start[column] += rise(from[column], to[column]);
   }
 }
 
@@ -176,7 +177,8 @@ Values Meter::settle(Frame& frame, const Values& end, Tally& tally) noexcept {
     const std::uint64_t repeated = std::exchange(frame.repeated[column], 0);
     const std::uint64_t own = rise(repeated, cost[column]);
     publish_sum(tally.columns()[column].total, own);
-    publish_sum(tally.columns()[column].nested, std::min(own, rise(repeated, std::exchange(frame.children[column], 0))));
+    publish_sum(tally.columns()[column].nested,
+                std::min(own, rise(repeated, std::exchange(frame.children[column], 0))));
   }
   frame.has_children = false;
   const Gaps gaps = std::exchange(frame.gaps, {});

@@ -17,7 +17,8 @@ namespace hodo::regions {
 
 counting::StatResult own_results(Family family) {
   const InsideLibrary inside;
-  counting::StatResult result{.target = fmt::format("'{}'", program_invocation_short_name), .place = JobPlace::of_this_process()};
+  counting::StatResult result{.target = fmt::format("'{}'", program_invocation_short_name),
+                              .place = JobPlace::of_this_process()};
   result.regions.emplace();
   if (const auto arena = Process::get().session().arena) {
     const auto only_pid = family == Family::included ? std::nullopt : std::optional{::getpid()};
@@ -42,7 +43,8 @@ void write_own_results(const std::string& path, Family family) {
   }
   write_region_tables(out, result, {.width = out.terminal_width()});
   for (const Warning& warning : result.ledger.warnings()) {
-    out.print("hodo: warning: {}{}{}\n", printable(warning.message), warning.remedy.empty() ? "" : "; ", printable(warning.remedy));
+    out.print("hodo: warning: {}{}{}\n", printable(warning.message), warning.remedy.empty() ? "" : "; ",
+              printable(warning.remedy));
   }
   out.commit();
 }

@@ -32,7 +32,8 @@ bool counts_alike(const SetEvent& left, const SetEvent& right) {
 }
 
 bool has_role(const SetEvent& event, TopdownRole role) {
-  return std::any_of(event.sources.begin(), event.sources.end(), [&](const auto& source) { return source.role == role; });
+  return std::any_of(event.sources.begin(), event.sources.end(),
+                     [&](const auto& source) { return source.role == role; });
 }
 
 /// A ring adds to the cost of every occurrence, so it suits only events that are themselves costly.
@@ -57,7 +58,8 @@ class Demand {
  public:
   void add(const SetEvent& event) {
     for (const counting::Source& source : event.sources) {
-      if (source.resource == Resource::core || source.resource == Resource::breakpoint) by_pmu_[source.pmu].push_back(&source);
+      if (source.resource == Resource::core || source.resource == Resource::breakpoint)
+        by_pmu_[source.pmu].push_back(&source);
     }
   }
 
@@ -140,7 +142,8 @@ class RegionPlanner {
   }
 
   std::size_t item_for(const SetEvent& event) {
-    const auto same = std::find_if(items_.begin(), items_.end(), [&](const SetEvent& item) { return counts_alike(item, event); });
+    const auto same =
+        std::find_if(items_.begin(), items_.end(), [&](const SetEvent& item) { return counts_alike(item, event); });
     if (same != items_.end()) return static_cast<std::size_t>(same - items_.begin());
     items_.push_back(event);
     return items_.size() - 1;
@@ -148,7 +151,9 @@ class RegionPlanner {
 
   /// The items in the order they are opened: top-down metrics count only behind `slots`.
   [[nodiscard]] std::vector<std::size_t> with_leader(Bundle bundle) const {
-    const auto is_topdown = [&](std::size_t item) { return item == slots_item_ || has_role(items_[item], TopdownRole::metric); };
+    const auto is_topdown = [&](std::size_t item) {
+      return item == slots_item_ || has_role(items_[item], TopdownRole::metric);
+    };
     if (std::none_of(bundle.begin(), bundle.end(), is_topdown)) return bundle;
     std::erase(bundle, *slots_item_);
     bundle.insert(bundle.begin(), *slots_item_);
@@ -190,8 +195,9 @@ class RegionPlanner {
       const bool is_free = items_[item].sources[0].resource == Resource::none && always.size() < most_always_counted;
       (is_free ? always : rotating).push_back(item);
     }
-    auto turns = counting::pack(rotating, wanted_together(rotating),
-                                [&](const Bundle& bundle) { return fits(counting::joined(always, bundle)); }, false);
+    auto turns = counting::pack(
+        rotating, wanted_together(rotating),
+        [&](const Bundle& bundle) { return fits(counting::joined(always, bundle)); }, false);
     if (turns.empty()) turns.emplace_back();
     for (Bundle& turn : turns) turn = counting::joined(always, turn);
     return turns;
@@ -232,11 +238,14 @@ class RegionPlanner {
   std::optional<std::size_t> slots_item_;
 };
 
-std::vector<std::string> list_of(const std::string& text) { return text.empty() ? std::vector<std::string>{} : std::vector{text}; }
+std::vector<std::string> list_of(const std::string& text) {
+  return text.empty() ? std::vector<std::string>{} : std::vector{text};
+}
 
 }  // namespace
 
-std::unique_ptr<Plan> plan_regions(const counting::EventSet& set, const Options& options, const counting::Driver& driver) {
+std::unique_ptr<Plan> plan_regions(const counting::EventSet& set, const Options& options,
+                                   const counting::Driver& driver) {
   auto plan = std::make_unique<Plan>();
   const auto turn = options.turn.count() == 0 ? default_turn : options.turn;
   if (turn < std::chrono::milliseconds{1} || turn > std::chrono::hours{24} || options.timeout.count() < 0) {
@@ -244,7 +253,8 @@ std::unique_ptr<Plan> plan_regions(const counting::EventSet& set, const Options&
   }
   check_selector(options.threads);
   if (options.threads.size() >= plan->threads.size()) {
-    throw UsageError{"cannot select threads", fmt::format("the list is longer than {} characters", plan->threads.size() - 1),
+    throw UsageError{"cannot select threads",
+                     fmt::format("the list is longer than {} characters", plan->threads.size() - 1),
                      "use ranges, or a pattern of names"};
   }
   options.threads.copy(plan->threads.data(), options.threads.size());
@@ -263,7 +273,8 @@ std::unique_ptr<Plan> plan_regions(const Options& options) {
   return plan_regions(counting::make_event_set(resolver, list_of(options.events), groups), options);
 }
 
-std::vector<std::size_t> crowded_out_events(const counting::EventSet& set, const Plan& plan, const counting::Driver& driver) {
+std::vector<std::size_t> crowded_out_events(const counting::EventSet& set, const Plan& plan,
+                                            const counting::Driver& driver) {
   const Description description = Description::of(plan);
   std::vector<std::size_t> competing;
   std::vector<bool> seen(max_events);

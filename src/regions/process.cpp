@@ -116,7 +116,8 @@ bool Process::clear() {
 void Process::begin_generation() {
   ++session_.generation;
   session_.starter = ::gettid();
-  for (ThreadLink* thread = threads_; thread != nullptr; thread = thread->next) publish(*thread->gate, attention_gate());
+  for (ThreadLink* thread = threads_; thread != nullptr; thread = thread->next)
+    publish(*thread->gate, attention_gate());
 }
 
 void Process::add_thread(ThreadLink& thread, void** gate) {

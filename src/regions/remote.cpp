@@ -27,7 +27,8 @@ void take_away(std::vector<counting::Count>& counts, const std::vector<counting:
 
 void take_away(counting::Region& row, const counting::Region& earlier) {
   using counting::Region;
-  for (const auto figure : {&Region::calls, &Region::items, &Region::time_ns, &Region::exclusive_time_ns, &Region::idle_calls, &Region::idle_time_ns}) {
+  for (const auto figure : {&Region::calls, &Region::items, &Region::time_ns, &Region::exclusive_time_ns,
+                            &Region::idle_calls, &Region::idle_time_ns}) {
     take_away(row.*figure, earlier.*figure);
   }
   take_away(row.values.counts, earlier.values.counts);
@@ -37,7 +38,8 @@ void take_away(counting::Region& row, const counting::Region& earlier) {
     DistributionSum recent;
     recent.add(whole);
     if (const auto* old = find_distribution(earlier, whole.event)) recent.subtract(*old);
-    if (auto distribution = recent.finish(whole.event, whole.unit)) row.distributions.push_back(std::move(*distribution));
+    if (auto distribution = recent.finish(whole.event, whole.unit))
+      row.distributions.push_back(std::move(*distribution));
   }
 }
 
@@ -50,7 +52,9 @@ void RemoteProcess::ask(const Request& request) {
 }
 
 Ledger RemoteProcess::start(const counting::EventSet& set, const Options& options) {
-  ask({.verb = Verb::start, .timeout_ns = static_cast<std::uint64_t>(options.timeout.count()), .plan = *plan_regions(set, options)});
+  ask({.verb = Verb::start,
+       .timeout_ns = static_cast<std::uint64_t>(options.timeout.count()),
+       .plan = *plan_regions(set, options)});
   const counting::StatResult so_far = results();
   Ledger ledger = set.ledger;
   for (const Warning& warning : so_far.ledger.warnings()) {
@@ -69,7 +73,8 @@ counting::StatResult RemoteProcess::results() const {
   counting::StatResult result{.target = fmt::format("process {}", raw(pid_)), .place = JobPlace::of_this_process()};
   result.regions.emplace();
   if (!arena_) {
-    result.ledger.add({"no-regions", "the process has not been measured", fmt::format("run 'hodo regions start -p {}'", raw(pid_))});
+    result.ledger.add(
+        {"no-regions", "the process has not been measured", fmt::format("run 'hodo regions start -p {}'", raw(pid_))});
     return result;
   }
   result.elapsed_ns = arena_->elapsed_ns();

@@ -12,7 +12,9 @@ namespace {
 
 constexpr std::uint64_t less_by(std::uint64_t value, std::uint64_t part) { return value - std::min(value, part); }
 
-bool is_core(const CounterPlan& counter) { return counter.source == Source::core || counter.source == Source::core_read; }
+bool is_core(const CounterPlan& counter) {
+  return counter.source == Source::core || counter.source == Source::core_read;
+}
 
 /// Whether leaving out the kernel changes the count. The clocks ignore it, and switches are counted another way.
 bool misses_kernel_share(const CounterPlan& counter) {
@@ -34,7 +36,9 @@ struct Activity {
     off_cpu_ns += turn.tally.off_cpu_ns;
     missed_ns += turn.tally.missed_ns;
   }
-  [[nodiscard]] std::uint64_t on_cpu_ns() const { return std::max(less_by(time_ns, off_cpu_ns), std::min<std::uint64_t>(time_ns, 1)); }
+  [[nodiscard]] std::uint64_t on_cpu_ns() const {
+    return std::max(less_by(time_ns, off_cpu_ns), std::min<std::uint64_t>(time_ns, 1));
+  }
 };
 
 Activity activity_of(const std::vector<TurnTotals>& turns) {
@@ -49,7 +53,8 @@ counting::Amount scale_up(std::uint64_t raw, const Activity& seen, const Activit
   const std::uint64_t missed_ns = on_core ? seen.missed_ns : 0;
   std::uint64_t running_ns = std::max(less_by(seen_ns, missed_ns), std::min<std::uint64_t>(raw, 1));
   if (raw == 0 && missed_ns > running_ns) running_ns = 0;  // What is left is the clocks' disagreement.
-  const std::uint64_t other_turns_ns = std::max(less_by(on_core ? all.on_cpu_ns() : all.time_ns, seen_ns), all.calls - seen.calls);
+  const std::uint64_t other_turns_ns =
+      std::max(less_by(on_core ? all.on_cpu_ns() : all.time_ns, seen_ns), all.calls - seen.calls);
   auto amount = counting::Amount::of(raw, seen_ns + other_turns_ns, running_ns);
   if (seen.calls != all.calls && seen.calls != 0 && all.shared_calls == 0) {
     // Work is a better measure than time, since the events being counted change how long a call takes.
@@ -78,13 +83,14 @@ RowMaker::RowMaker(const Plan& plan) : description_{Description::of(plan)}, geom
     const auto names = metric.operands();
     for (std::size_t event = 0; event < places_.size(); ++event) {
       const counting::Count& blank = description_.events[event].blank;
-      if (blank.group == group && std::find(names.begin(), names.end(), blank.event) != names.end()) operands.push_back(event);
+      if (blank.group == group && std::find(names.begin(), names.end(), blank.event) != names.end())
+        operands.push_back(event);
     }
   }
 }
 
-counting::Count RowMaker::count(std::size_t event, const ThreadTotals& thread, const std::vector<TurnTotals>& turns, Part part,
-                                TurnSet wanted) const {
+counting::Count RowMaker::count(std::size_t event, const ThreadTotals& thread, const std::vector<TurnTotals>& turns,
+                                Part part, TurnSet wanted) const {
   counting::Count result = description_.events[event].blank;
   const Place& place = places_[event];
   if (place.turns == 0) return result;
@@ -140,7 +146,8 @@ void RowMaker::add_metrics(counting::Region& row, const RegionTotals& totals) co
     std::vector<counting::Count> operands;
     operands.reserve(operands_[index].size());
     for (const std::size_t event : operands_[index]) {
-      operands.push_back(count(event, *totals.thread, totals.busy, Part::inclusive, common != 0 ? common : ~TurnSet{0}));
+      operands.push_back(
+          count(event, *totals.thread, totals.busy, Part::inclusive, common != 0 ? common : ~TurnSet{0}));
     }
     const auto& [metric, group] = description_.metrics[index];
     row.values.metrics.push_back(counting::evaluate_metric(metric, group, operands, row.time_ns));
@@ -160,14 +167,16 @@ void RowMaker::add_distributions(counting::Region& row, const RegionTotals& tota
   add({.turns = ~TurnSet{0}}, "time", "ns");
   for (std::size_t event = 0; event < places_.size(); ++event) {
     const counting::Count& total = row.values.counts[event];
-    if (total.has_value() && total.scale == 1 && !find_distribution(row, total.event)) add(places_[event], total.event, total.unit);
+    if (total.has_value() && total.scale == 1 && !find_distribution(row, total.event))
+      add(places_[event], total.event, total.unit);
   }
 }
 
 void RowMaker::add_turns(counting::Region& row, const RegionTotals& totals) const {
   for (std::size_t turn = 0; turn < totals.busy.size(); ++turn) {
     const TurnTotals& ours = totals.busy[turn];
-    auto& added = row.turns.emplace_back(counting::RegionTurn{ours.tally.calls, ours.tally.items, ours.columns[0].total});
+    auto& added =
+        row.turns.emplace_back(counting::RegionTurn{ours.tally.calls, ours.tally.items, ours.columns[0].total});
     for (std::size_t event = 0; event < places_.size(); ++event) {
       if (((places_[event].turns >> turn) & 1) != 0) added.events.push_back(description_.events[event].blank.event);
     }

@@ -29,8 +29,9 @@ class RowMaker {
     std::array<std::uint8_t, max_turns> columns{};
   };
 
-  [[nodiscard]] counting::Count count(std::size_t event, const ThreadTotals& thread, const std::vector<TurnTotals>& turns,
-                                      Part part, TurnSet wanted = ~TurnSet{0}) const;
+  [[nodiscard]] counting::Count count(std::size_t event, const ThreadTotals& thread,
+                                      const std::vector<TurnTotals>& turns, Part part,
+                                      TurnSet wanted = ~TurnSet{0}) const;
   void add_metrics(counting::Region& row, const RegionTotals& totals) const;
   void add_distributions(counting::Region& row, const RegionTotals& totals) const;
   void add_turns(counting::Region& row, const RegionTotals& totals) const;

@@ -20,7 +20,7 @@ constexpr std::size_t largest_shared_file = std::size_t{1} << 30;
 constexpr auto sharing_failure = "cannot share memory for regions";
 
 std::uint64_t inode_of(int fd) {
-  struct stat status {};
+  struct stat status{};
   return ::fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_ino : 0;
 }
 
@@ -36,7 +36,7 @@ UniqueFd move_out_of_the_way(UniqueFd fd) noexcept {
 }
 
 SharedFile::SharedFile(int fd, bool writable, std::size_t least_size) : writable_{writable} {
-  struct stat status {};
+  struct stat status{};
   const int seals = ::fcntl(fd, F_GET_SEALS);
   const bool sealed = seals >= 0 && (seals & F_SEAL_SHRINK) != 0 && ::fstat(fd, &status) == 0;
   size_ = static_cast<std::size_t>(status.st_size);
@@ -87,7 +87,9 @@ std::string SharedFile::locator() const { return fmt::format("{}:{}:{}", ::getpi
 
 SharedFile SharedFile::find(std::string_view locator, std::size_t least_size) {
   const auto parts = split(locator, ":");
-  const auto number = [&](std::size_t index) { return parts.size() == 3 ? parse_unsigned(parts[index]) : std::nullopt; };
+  const auto number = [&](std::size_t index) {
+    return parts.size() == 3 ? parse_unsigned(parts[index]) : std::nullopt;
+  };
   const auto pid = number(0);
   const auto fd = number(1);
   const auto inode = number(2);
@@ -96,7 +98,7 @@ SharedFile SharedFile::find(std::string_view locator, std::size_t least_size) {
 
   // Something between hodo and this program closed the descriptor. Look before opening: the pid may be another's now.
   const auto path = fmt::format("/proc/{}/fd/{}", *pid, *fd);
-  struct stat status {};
+  struct stat status{};
   const bool is_ours = ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_ino == *inode;
   const UniqueFd reopened{is_ours ? ::open(path.c_str(), O_RDWR | O_CLOEXEC) : -1};
   if (!reopened) {

@@ -37,7 +37,8 @@ class SnapshotReader {
   /// Entries do not overlap, so all that is read must fit the arena. That ends a list that loops.
   template <class Entry>
   const Entry* take(std::uint64_t offset, std::size_t size) {
-    if (offset < sizeof(ArenaHeader) || offset % 8 != 0 || size > unread_ || slice(arena_, offset, size).size() != size) {
+    if (offset < sizeof(ArenaHeader) || offset % 8 != 0 || size > unread_ ||
+        slice(arena_, offset, size).size() != size) {
       summary_.damaged = true;
       return nullptr;
     }
@@ -88,7 +89,8 @@ class SnapshotReader {
     }
     const auto* buckets = entry.buckets != 0 ? take<Buckets>(entry.buckets, geometry_.buckets_size()) : nullptr;
     region.buckets.resize(buckets != nullptr ? geometry_.buckets_size() / sizeof(Buckets) : 0);
-    for (std::size_t column = 0; column < region.buckets.size(); ++column) copy_words(buckets[column], region.buckets[column]);
+    for (std::size_t column = 0; column < region.buckets.size(); ++column)
+      copy_words(buckets[column], region.buckets[column]);
     offset = entry.next;
     return true;
   }
@@ -100,7 +102,8 @@ class SnapshotReader {
     for (int attempt = 0;; ++attempt) {
       const std::uint64_t calls = acquire(shared.calls);
       copy_words(shared, copy.tally);
-      for (std::size_t column = 0; column < columns; ++column) copy_words(shared.columns()[column], copy.columns[column]);
+      for (std::size_t column = 0; column < columns; ++column)
+        copy_words(shared.columns()[column], copy.columns[column]);
       std::atomic_thread_fence(std::memory_order_acquire);
       const std::uint64_t begun = observe(shared.calls_begun);
       copy.tally.calls = std::max(calls, begun);
@@ -120,7 +123,8 @@ class SnapshotReader {
 
 }  // namespace
 
-SnapshotSummary read_snapshot(Bytes arena, const Geometry& geometry, const std::function<void(const RegionTotals&)>& visit) {
+SnapshotSummary read_snapshot(Bytes arena, const Geometry& geometry,
+                              const std::function<void(const RegionTotals&)>& visit) {
   return SnapshotReader{arena, geometry}.read(visit);
 }
 

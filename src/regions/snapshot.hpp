@@ -46,6 +46,7 @@ struct SnapshotSummary {
 };
 
 /// Visits each (thread, region) once, newest first. `arena` starts with an ArenaHeader and is aligned like one.
-SnapshotSummary read_snapshot(Bytes arena, const Geometry& geometry, const std::function<void(const RegionTotals&)>& visit);
+SnapshotSummary read_snapshot(Bytes arena, const Geometry& geometry,
+                              const std::function<void(const RegionTotals&)>& visit);
 
 }  // namespace hodo::regions

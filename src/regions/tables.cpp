@@ -28,7 +28,9 @@ std::string figure_text(double value) {
   return (value < 0 ? "-" : "") + with_commas(static_cast<std::uint64_t>(std::llround(size)));
 }
 
-std::string thread_label(const Region& row) { return row.thread ? fmt::format("{}-{}", row.thread_name, *row.thread) : "all"; }
+std::string thread_label(const Region& row) {
+  return row.thread ? fmt::format("{}-{}", row.thread_name, *row.thread) : "all";
+}
 
 /// One line of the tables: a sum over threads, or one of them below it.
 struct Line {
@@ -44,7 +46,8 @@ std::vector<Line> lines_of(const std::vector<Region>& sums, const std::vector<Re
   std::vector<Line> lines;
   for (const Region& sum : sums) {
     const auto& threads = by_name[sum.name];
-    lines.push_back({&sum, sum.name, threads.size() == 1 ? thread_label(sum) : counted(threads.size(), "thread"), false});
+    lines.push_back(
+        {&sum, sum.name, threads.size() == 1 ? thread_label(sum) : counted(threads.size(), "thread"), false});
     if (threads.size() == 1 || (threads.size() > most_threads_unasked && !all_threads)) continue;
     for (const Region* row : threads) lines.push_back({row, "", "  " + thread_label(*row), true});
   }
@@ -59,11 +62,16 @@ Table make_table(std::initializer_list<const char*> texts, const Cells& numbers,
   return Table{std::move(columns)};
 }
 
-std::string amount_text(double value, std::string_view unit) { return unit == "ns" ? duration_text(value) : figure_text(value); }
+std::string amount_text(double value, std::string_view unit) {
+  return unit == "ns" ? duration_text(value) : figure_text(value);
+}
 
 /// Total, self, per call, per item, p50, p99 and max.
-void add_figures(Cells& cells, const Region& row, std::string_view event, std::string_view unit, double total, double self) {
-  const auto per = [&](std::uint64_t count) { return count == 0 ? "-" : amount_text(total / static_cast<double>(count), unit); };
+void add_figures(Cells& cells, const Region& row, std::string_view event, std::string_view unit, double total,
+                 double self) {
+  const auto per = [&](std::uint64_t count) {
+    return count == 0 ? "-" : amount_text(total / static_cast<double>(count), unit);
+  };
   cells.insert(cells.end(), {amount_text(total, unit), amount_text(self, unit), per(row.calls), per(row.items)});
   const counting::Distribution* spread = find_distribution(row, event);
   for (const auto member : {&counting::Distribution::p50, &counting::Distribution::p99, &counting::Distribution::max}) {
@@ -72,13 +80,15 @@ void add_figures(Cells& cells, const Region& row, std::string_view event, std::s
 }
 
 Table time_table(const std::vector<Line>& lines) {
-  const bool has_idle = std::any_of(lines.begin(), lines.end(), [](const Line& line) { return line.row->idle_calls != 0; });
+  const bool has_idle =
+      std::any_of(lines.begin(), lines.end(), [](const Line& line) { return line.row->idle_calls != 0; });
   Cells titles{"Calls", "Items", "Time", "Self", "Per call", "Per item", "p50", "p99", "Max"};
   if (has_idle) titles.insert(titles.end(), {"Idle calls", "Idle time"});
   Table table = make_table({"Region", "Thread"}, titles);
   for (const auto& [row, region, thread, is_detail] : lines) {
     Cells cells{region, thread, with_commas(row->calls), row->items == 0 ? "-" : with_commas(row->items)};
-    add_figures(cells, *row, "time", "ns", static_cast<double>(row->time_ns), static_cast<double>(row->exclusive_time_ns));
+    add_figures(cells, *row, "time", "ns", static_cast<double>(row->time_ns),
+                static_cast<double>(row->exclusive_time_ns));
     if (has_idle) {
       cells.push_back(row->idle_calls == 0 ? "-" : with_commas(row->idle_calls));
       cells.push_back(row->idle_calls == 0 ? "-" : duration_text(static_cast<double>(row->idle_time_ns)));
@@ -88,7 +98,9 @@ Table time_table(const std::vector<Line>& lines) {
   return table;
 }
 
-std::string estimate_note(double coverage) { return coverage < 1 ? fmt::format("estimate ({:.1f}% counted)", coverage * 100) : ""; }
+std::string estimate_note(double coverage) {
+  return coverage < 1 ? fmt::format("estimate ({:.1f}% counted)", coverage * 100) : "";
+}
 
 Cells count_cells(const Region& row, std::size_t index) {
   const Count& count = row.values.counts[index];
@@ -108,12 +120,15 @@ Cells metric_cells(const counting::MetricValue& metric) {
   Cells cells{metric.unit.empty() ? metric.name : fmt::format("{} [{}]", metric.name, metric.unit),
               metric.value ? figure_text(*metric.value) : "-"};
   cells.resize(8);
-  cells.push_back(!metric.value ? metric.reason : metric.out_of_range ? "impossible value" : estimate_note(metric.coverage));
+  cells.push_back(!metric.value         ? metric.reason
+                  : metric.out_of_range ? "impossible value"
+                                        : estimate_note(metric.coverage));
   return cells;
 }
 
 Table count_table(const std::vector<Line>& lines, bool per_thread) {
-  Table table = make_table({"Region", "Event or metric"}, {"Total", "Self", "Per call", "Per item", "p50", "p99", "Max"}, "");
+  Table table =
+      make_table({"Region", "Event or metric"}, {"Total", "Self", "Per call", "Per item", "p50", "p99", "Max"}, "");
   for (const Line& line : lines) {
     if (line.is_detail && !per_thread) continue;
     std::string label = line.is_detail ? line.thread : line.region;
@@ -130,18 +145,23 @@ Table count_table(const std::vector<Line>& lines, bool per_thread) {
 Cells top_cells(const Line& line, std::uint64_t elapsed_ns) {
   const Region& row = *line.row;
   const auto rate = [&](std::uint64_t count) {
-    return count == 0 || elapsed_ns == 0 ? "-" : figure_text(static_cast<double>(count) * 1e9 / static_cast<double>(elapsed_ns));
+    return count == 0 || elapsed_ns == 0
+               ? "-"
+               : figure_text(static_cast<double>(count) * 1e9 / static_cast<double>(elapsed_ns));
   };
-  Cells cells{line.region, line.thread, percent_text(row.exclusive_time_ns, elapsed_ns), rate(row.calls), rate(row.items)};
+  Cells cells{line.region, line.thread, percent_text(row.exclusive_time_ns, elapsed_ns), rate(row.calls),
+              rate(row.items)};
   const counting::Distribution* time = find_distribution(row, "time");
   cells.push_back(time != nullptr ? duration_text(static_cast<double>(time->p50)) : "-");
   cells.push_back(time != nullptr ? duration_text(static_cast<double>(time->p99)) : "-");
   cells.emplace_back(row.items != 0 ? "item" : "call");
   for (const Count& count : row.values.counts) {
     const auto each = count.per(row.items != 0 ? row.items : row.calls);
-    cells.push_back(each ? (count.status == counting::Status::estimated ? "~" : "") + amount_text(*each, count.unit) : "-");
+    cells.push_back(each ? (count.status == counting::Status::estimated ? "~" : "") + amount_text(*each, count.unit)
+                         : "-");
   }
-  for (const auto& metric : row.values.metrics) cells.push_back(metric.value ? (metric.coverage < 1 ? "~" : "") + figure_text(*metric.value) : "-");
+  for (const auto& metric : row.values.metrics)
+    cells.push_back(metric.value ? (metric.coverage < 1 ? "~" : "") + figure_text(*metric.value) : "-");
   return cells;
 }
 
@@ -150,7 +170,9 @@ Cells top_cells(const Line& line, std::uint64_t elapsed_ns) {
 void write_region_top(TextBuffer& out, const counting::StatResult& result, const TableOptions& options) {
   auto sums = sum_over_threads(result);
   if (sums.empty()) return out.append("No region was completed.\n");
-  std::stable_sort(sums.begin(), sums.end(), [](const Region& left, const Region& right) { return left.exclusive_time_ns > right.exclusive_time_ns; });
+  std::stable_sort(sums.begin(), sums.end(), [](const Region& left, const Region& right) {
+    return left.exclusive_time_ns > right.exclusive_time_ns;
+  });
   Cells titles{"Self", "Calls/s", "Items/s", "p50", "p99", "Per"};
   for (const Count& count : sums.front().values.counts) titles.push_back(count.event);
   for (const auto& metric : sums.front().values.metrics) titles.push_back(metric.name);

@@ -20,7 +20,8 @@ bool is_numbers(std::string_view part) { return part.find_first_not_of("01234567
 bool selects(std::string_view selector, std::uint32_t number, int tid, const std::string& name) {
   const auto parts = split(selector, ",");
   return parts.empty() || std::any_of(parts.begin(), parts.end(), [&](std::string_view part) {
-           if (part.starts_with(tid_prefix)) return parse_unsigned(part.substr(tid_prefix.size())) == static_cast<std::uint64_t>(tid);
+           if (part.starts_with(tid_prefix))
+             return parse_unsigned(part.substr(tid_prefix.size())) == static_cast<std::uint64_t>(tid);
            if (!is_numbers(part)) return ::fnmatch(std::string{part}.c_str(), name.c_str(), 0) == 0;
            const auto numbers = parse_number_list(part);
            return numbers && std::find(numbers->begin(), numbers->end(), static_cast<int>(number)) != numbers->end();

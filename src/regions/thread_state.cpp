@@ -65,7 +65,8 @@ bool is_selected(const Plan& plan, std::uint32_t number) {
 
 void follow(const Session& session, ThreadState& state) {
   state.is_counting = false;
-  if (state.meter != nullptr && &state.meter->arena() != session.arena.get()) delete std::exchange(state.meter, nullptr);
+  if (state.meter != nullptr && &state.meter->arena() != session.arena.get())
+    delete std::exchange(state.meter, nullptr);
   if (state.meter != nullptr) state.meter->stop();
   if (!session.arena || !session.arena->is_running() || !is_selected(session.arena->plan(), state.link.number)) return;
   try {
@@ -105,15 +106,14 @@ Gate* catch_up() noexcept {
   return gate;
 }
 
-constinit Gate attention{
-    [](Gate*, std::uint32_t* site, const char* name) noexcept -> std::uint32_t {
-      Gate* gate = catch_up();
-      return gate != nullptr ? gate->enter(gate, site, name) : 0;
-    },
-    [](Gate*, std::uint32_t id, std::uint64_t items) noexcept {
-      Gate* gate = catch_up();
-      return gate == nullptr || gate->leave(gate, id, items);
-    }};
+constinit Gate attention{[](Gate*, std::uint32_t* site, const char* name) noexcept -> std::uint32_t {
+                           Gate* gate = catch_up();
+                           return gate != nullptr ? gate->enter(gate, site, name) : 0;
+                         },
+                         [](Gate*, std::uint32_t id, std::uint64_t items) noexcept {
+                           Gate* gate = catch_up();
+                           return gate == nullptr || gate->leave(gate, id, items);
+                         }};
 
 }  // namespace
 

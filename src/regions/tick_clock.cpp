@@ -1,7 +1,6 @@
 #include "regions/tick_clock.hpp"
 
 #include <cerrno>
-
 #include <ctime>
 
 #include "base/files.hpp"

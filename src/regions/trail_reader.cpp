@@ -57,7 +57,8 @@ void TrailReader::find_new_threads() {
   const bool has_new = threads_seen_ < count;
   while (threads_seen_ < count) unfinished_threads_.push_back(threads_seen_++);
   // A thread that was killed or refused while making its ring never finishes it.
-  if (unfinished_threads_.size() > most_unfinished_threads && !has_new) unfinished_threads_.erase(unfinished_threads_.begin());
+  if (unfinished_threads_.size() > most_unfinished_threads && !has_new)
+    unfinished_threads_.erase(unfinished_threads_.begin());
   std::erase_if(unfinished_threads_, [&](std::uint32_t index) {
     return add_ring(__atomic_load_n(&header().threads[index], __ATOMIC_ACQUIRE));
   });
@@ -90,7 +91,8 @@ std::uint32_t TrailReader::region_at(Tid thread, Timestamp time) {
 std::uint32_t TrailReader::region_of(std::uint32_t number) {
   if (number == 0) return 0;
   if (number < region_of_number_.size() && region_of_number_[number] != 0) return region_of_number_[number];
-  const std::size_t offset = number < unknown_trail_name ? __atomic_load_n(&header().names[number], __ATOMIC_ACQUIRE) : 0;
+  const std::size_t offset =
+      number < unknown_trail_name ? __atomic_load_n(&header().names[number], __ATOMIC_ACQUIRE) : 0;
   const std::size_t end = std::min(offset + max_name_size, file_.size());
   if (offset == 0 || offset >= end || !file_.admit(end)) {
     ++unknown_samples_;
@@ -109,15 +111,17 @@ std::uint32_t TrailReader::intern(const std::string& name) {
 Ledger TrailReader::ledger() const {
   Ledger ledger;
   if (unknown_samples_ != 0) {
-    ledger.add({"region-unknown",
-                fmt::format("the region of {} is unknown: their threads changed region faster than the recorder kept up",
-                            counted(unknown_samples_, "sample")),
-                "mark larger regions, or leave a CPU free for the recorder"});
+    ledger.add(
+        {"region-unknown",
+         fmt::format("the region of {} is unknown: their threads changed region faster than the recorder kept up",
+                     counted(unknown_samples_, "sample")),
+         "mark larger regions, or leave a CPU free for the recorder"});
   }
   if (const std::uint64_t lost = observe(header().lost_threads); lost != 0) {
-    ledger.add({"region-threads-lost",
-                fmt::format("the samples of {} are in no region: there was no room to follow them", counted(lost, "thread")),
-                "record a part of the run with fewer threads"});
+    ledger.add(
+        {"region-threads-lost",
+         fmt::format("the samples of {} are in no region: there was no room to follow them", counted(lost, "thread")),
+         "record a part of the run with fewer threads"});
   }
   return ledger;
 }

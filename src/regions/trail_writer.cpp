@@ -21,14 +21,16 @@ constexpr int populate_for_writing = 23;  // MADV_POPULATE_WRITE, since Linux 5.
 
 TrailFile::TrailFile(std::string_view locator) : file_{SharedFile::find(locator, sizeof(TrailHeader))} {
   if (header().magic != trail_magic) {
-    throw Error{"cannot tell 'hodo record' of regions", "it is of another version", "use one version of hodo and libhodo"};
+    throw Error{"cannot tell 'hodo record' of regions", "it is of another version",
+                "use one version of hodo and libhodo"};
   }
 }
 
 std::uint32_t TrailFile::allocate(std::size_t size) const noexcept {
   size = (size + 63) / 64 * 64;
   const std::uint64_t offset = std::atomic_ref{header().used}.fetch_add(size, std::memory_order_relaxed);
-  const bool fits = offset >= sizeof(TrailHeader) && offset % 64 == 0 && offset < file_.size() && file_.admit(offset + size);
+  const bool fits =
+      offset >= sizeof(TrailHeader) && offset % 64 == 0 && offset < file_.size() && file_.admit(offset + size);
   return fits ? static_cast<std::uint32_t>(offset) : 0;
 }
 
@@ -140,7 +142,8 @@ void TrailWriter::step(std::uint16_t name) noexcept {
     // Otherwise our own page faults would be sampled as the program's.
     const InsideLibrary keeps_errno;
     const auto first = reinterpret_cast<std::uintptr_t>(steps_ + head_);
-    ::madvise(reinterpret_cast<void*>(first / 4096 * 4096), first % 4096 + steps_per_chunk * sizeof *steps_, populate_for_writing);
+    ::madvise(reinterpret_cast<void*>(first / 4096 * 4096), first % 4096 + steps_per_chunk * sizeof *steps_,
+              populate_for_writing);
   }
   if (!replaces_last) ++head_;
   publish(steps_[(head_ - 1) & (capacity_ - 1)], step_time(now - start_ns_) << step_name_bits | name);

@@ -21,7 +21,8 @@ void make_plan(Plan& plan) {
   plan.split_idle = 1;
   plan.counters[0] = {.source = Source::core, .turn = 0, .column = 1, .event = 0};
   plan.counters[1] = {.source = Source::core, .turn = 1, .column = 1, .event = 1};
-  Description{{{{.event = "a"}, 0}, {{.event = "b"}, 1}}, {{{"ratio", "", "", hodo::metrics::Formula::parse("a / b")}}}}.store_in(plan);
+  Description{{{{.event = "a"}, 0}, {{.event = "b"}, 1}}, {{{"ratio", "", "", hodo::metrics::Formula::parse("a / b")}}}}
+      .store_in(plan);
 }
 
 }  // namespace

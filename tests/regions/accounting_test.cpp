@@ -201,7 +201,9 @@ TEST_F(Regions, MarkersAgreeWithTheKernelAcrossSleeps) {
       clock_ns[index] = static_cast<double>(clock.read()->value);
     };
     measure({.events = "task-clock,context-switches", .always_read = always_read}, [&] {
-      { HODO_REGION("first"); }
+      {
+        HODO_REGION("first");
+      }
       note(0);
       {
         HODO_REGION("mixed");
@@ -235,9 +237,9 @@ TEST_F(Regions, UnpinnedThreadsThatHaveExitedKeepExactCounts) {
     threads.emplace_back([&, index] {
       all_started.arrive_and_wait();
       for (std::size_t call = 0; call < 1000 + index; ++call) {
-HODO_REGION_BEGIN("work");
-HODO_REGION_END("work", 2);
-}
+        HODO_REGION_BEGIN("work");
+        HODO_REGION_END("work", 2);
+      }
     });
   }
   for (auto& thread : threads) thread.join();
@@ -284,12 +286,14 @@ TEST_F(Regions, ASecondRunAddsToTheFirstAndNothingCountsBetween) {
 
 TEST_F(Regions, MeasuringStopsAtTheTimeout) {
   regions::start({.events = "page-faults", .timeout = 20ms});
-  { HODO_REGION("early"); }
+  {
+    HODO_REGION("early");
+  }
   std::this_thread::sleep_for(25ms);
   for (int call = 0; call < 3; ++call) {
-HODO_REGION_BEGIN("late");
-HODO_REGION_END("late");
-}
+    HODO_REGION_BEGIN("late");
+    HODO_REGION_END("late");
+  }
   EXPECT_EQ(hodo_detail_gate, nullptr);
   for (const auto& one : regions::results().rows) EXPECT_EQ(one.name, "early");
 }
@@ -300,7 +304,9 @@ TEST_F(Regions, AForkedChildHasItsOwnResults) {
   const pid_t child = ::fork();
   if (child == 0) {
     across.end();
-    { HODO_REGION("child"); }
+    {
+      HODO_REGION("child");
+    }
     const auto own = regions::results();
     ::_exit(own.rows.size() == 1 && own.rows[0].name == "child" && own.rows[0].thread == ::getpid() ? 0 : 1);
   }
@@ -347,7 +353,9 @@ TEST_F(Regions, MarkersKeepErrnoAndLowDescriptors) {
   ::close(lowest_free);
   regions::start({.events = "task-clock,page-faults,dummy"});
   errno = EDOM;
-  { HODO_REGION("work"); }
+  {
+    HODO_REGION("work");
+  }
   EXPECT_EQ(errno, EDOM);
   const UniqueFd next{::dup(0)};
   EXPECT_EQ(next.get(), lowest_free);

@@ -41,7 +41,8 @@ void allow_only_exit() {
                                      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
                                      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)}};
   const sock_fprog program{filter.size(), filter.data()};
-  if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0) ::_exit(77);
+  if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
+    ::_exit(77);
 }
 
 /// Any system call kills it, and any allocation fails it.
@@ -92,19 +93,20 @@ void many_threads(int count) {
 void serve_lines() {
   hodo::regions::allow_control();
   std::array<char, 64> line{};
-  while (std::puts("ready") >= 0 && std::fflush(stdout) == 0 && std::fgets(line.data(), line.size(), stdin)) known_faults();
+  while (std::puts("ready") >= 0 && std::fflush(stdout) == 0 && std::fgets(line.data(), line.size(), stdin))
+    known_faults();
 }
 
 }  // namespace
 
-void* operator new(std::size_t size) {
+[[gnu::noinline]] void* operator new(std::size_t size) {
   ++allocations;
   if (!allocator_has_markers) return std::malloc(size);
   HODO_REGION("allocate", size);
   return std::malloc(size);
 }
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
 
 int main(int argc, char** argv) {
   const std::string_view mode = argc > 1 ? argv[1] : "faults";
