@@ -6,6 +6,7 @@
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/empty_profile.hpp"
+#include "cli/leave_to_exit.hpp"
 #include "cli/replay_flags.hpp"
 #include "counting/result_json.hpp"
 #include "output/flame_graph.hpp"
@@ -35,8 +36,9 @@ struct ExportJob {
 
   profile::Profile aggregate() {
     flags.request.prepare(flags.replay.options.detail);
-    replay::Session session{std::move(recording), flags.replay.options};
-    auto profile = profile::aggregate(session, flags.request);
+    auto session = std::make_unique<replay::Session>(std::move(recording), flags.replay.options);
+    auto profile = profile::aggregate(*session, flags.request);
+    leave_to_exit(std::move(session));
     explain_if_empty(profile);
     return profile;
   }

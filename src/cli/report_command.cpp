@@ -7,6 +7,7 @@
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/empty_profile.hpp"
+#include "cli/leave_to_exit.hpp"
 #include "cli/replay_flags.hpp"
 #include "output/recording_facts.hpp"
 #include "output/report.hpp"
@@ -112,7 +113,7 @@ class ReportCommand final : public Command {
     auto out = Output::open(output_);
     const auto options = row_options(out);
     plan(options);
-    const auto session = replay_.open();
+    auto session = replay_.open();
     if (header_ || header_only_) style_.header = output::recording_facts(session->recording());
 
     auto profile = header_only_ ? profile::Profile{} : profile::aggregate(*session, request_);
@@ -125,7 +126,9 @@ class ReportCommand final : public Command {
     if (format_ == Format::json) output::write_report_json(out, rows, style_);
     if (format_ == Format::csv) output::write_report_csv(out, rows, style_);
     out.commit();
-    return finish(profile.ledger, replay_.strict);
+    const int status = finish(profile.ledger, replay_.strict);
+    leave_to_exit(std::pair{std::move(session), std::move(profile)});
+    return status;
   }
 
  private:

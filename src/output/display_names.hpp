@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -18,8 +19,11 @@ class DisplayNames {
   /// Only a function's name is ever shortened.
   const std::string& of(profile::TextId id, bool is_function) {
     auto& name = names_[raw(id)];
-    if (name.empty()) name = printable(is_function && !full_names_ ? symbols::shorten(profile_[id]) : profile_[id]);
-    return name;
+    if (!name.empty()) return name;
+    const auto& text = profile_[id];
+    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '(' && c != '<' && c != ':'; };
+    if (std::all_of(text.begin(), text.end(), is_plain)) return text;
+    return name = printable(is_function && !full_names_ ? symbols::shorten(text) : text);
   }
   const std::string& of(const profile::Frame& frame) {
     return of(frame.name, frame.kind == profile::FrameKind::function || frame.kind == profile::FrameKind::inlined);

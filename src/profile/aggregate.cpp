@@ -86,6 +86,9 @@ void Request::prepare(replay::Detail& wanted) const {
   wanted.lines |= detail >= Detail::lines;
   wanted.offsets = detail == Detail::addresses;
   wanted.branches |= counts_branches();
+  const auto needs_each_sample = [](const SortKey* key) { return !key->of_frame && key != sort_key("comm"); };
+  wanted.summed = !timeline && !wanted.offsets && std::none_of(keys.begin(), keys.end(), needs_each_sample) &&
+                  filter.pids.empty() && filter.tids.empty() && filter.cpus.empty() && filter.time.empty();
 }
 
 Profile aggregate(replay::Session& session, const Request& request) {
@@ -116,6 +119,9 @@ Profile aggregate(replay::Session& session, const Request& request) {
     }
   }
   for (auto& group : profile.groups) group.event = places[group.event];
+  if (const auto& index = session.recording().index(); session.options().detail.summed) {
+    profile.duration_ns = index.last_sample_time - std::min(index.first_sample_time, index.last_sample_time);
+  }
   profile.ledger = session.ledger();
   warn_if_nothing_selected(profile, request);
   return profile;

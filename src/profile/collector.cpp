@@ -31,10 +31,10 @@ void Collector::add(const replay::Sample& sample) {
   if (!totals.wanted) return;
   const auto period = static_cast<double>(sample.period);
   totals.periods += period;
-  totals.squared_periods += period * period;
+  totals.squared_periods += sample.count > 1 ? sample.squared_periods : period * period;
   if (!counts_branches_) {
     totals.has_stacks |= !sample.stack.empty();
-    return count(sample, nullptr, {1, sample.period});
+    return count(sample, nullptr, {sample.count, sample.period});
   }
   // As in perf, a branch weighs 1 and stands at its target.
   auto at_target = sample;

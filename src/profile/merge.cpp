@@ -93,11 +93,16 @@ class Merger {
       const auto middle = all.insert(all.end(), entries.begin(), entries.end());
       std::inplace_merge(all.begin(), middle, all.end(), by_name);
     }
-    for (const Collector::RawFrame* previous = nullptr; const auto& [key, frame, id] : all) {
-      if (!previous || previous->function != frame->function || compare_frames(*previous, *frame) != 0)
-        add_frame(*frame);
-      *id = id_at<FrameId>(profile_.frames.size() - 1);
-      previous = frame;
+    profile_.frames.reserve(all.size());
+    for (std::size_t index = 0; index < all.size(); ++index) {
+      // In order of name, each step to a frame, its function and its text would miss the cache.
+      if (index + 24 < all.size()) {
+        __builtin_prefetch(all[index + 24].frame);
+        __builtin_prefetch(all[index + 16].frame->function);
+        __builtin_prefetch(all[index + 8].frame->function->name.data());
+      }
+      if (index == 0 || by_name(all[index - 1], all[index])) add_frame(*all[index].frame);
+      *all[index].id = id_at<FrameId>(profile_.frames.size() - 1);
     }
   }
 

@@ -16,6 +16,8 @@ struct Detail {
   bool branches = false;
   /// Without this, all addresses of a function may share one Location, which then has no offsets.
   bool offsets = true;
+  /// Unordered passes may sum samples that have no stacks. A sum has only its event, thread name and leaf location.
+  bool summed = false;
   /// Without this, kernel addresses are all one function, and the kernel's symbols are not read.
   bool kernel_names = true;
   std::size_t max_stack = 4096;

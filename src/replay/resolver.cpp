@@ -90,6 +90,11 @@ const Location& Resolver::look_up_stored(const Mapping& mapping, RuntimeAddress 
   return location;
 }
 
+const Location& Resolver::locate_offset(const Mapping& mapping, FileOffset offset) {
+  const Location* shared = detail_.offsets ? nullptr : shared_location(mapping, offset, Role::leaf);
+  return shared != nullptr ? *shared : look_up_stored(mapping, mapping.start + (offset - mapping.offset), Role::leaf);
+}
+
 Resolver::Found Resolver::find_symbol(const ModuleSource& source, FileOffset offset, Role role) {
   Found found;
   if (source.kernel != nullptr) {

@@ -48,6 +48,10 @@ class Resolver {
   }
   void fetch_expected();
 
+  /// `locate` in two steps, for a leaf in code that is not generated. The mapping is valid until the next call.
+  const Mapping* find_mapping(SpaceId space, bool kernel, RuntimeAddress address);
+  const Location& locate_offset(const Mapping& mapping, FileOffset offset);
+
   /// A frame that stands for no code.
   [[nodiscard]] const Location& marker(std::string_view name);
   /// How to step from a user-space location to its caller; a rule of kind `missing` where that is unknown.
@@ -81,7 +85,7 @@ class Resolver {
   Recent& recent_slot(RuntimeAddress address, std::uint32_t context) {
     return recent_[(raw(address) + (std::uint64_t{context} << 20)) * 0x9E3779B97F4A7C15 >> (64 - recent_bits)];
   }
-  const Mapping* find_mapping(SpaceId space, bool kernel, RuntimeAddress address);
+
   [[nodiscard]] Place place_of(const Mapping& mapping, RuntimeAddress address, Role role) const;
   void expect_unseen(SpaceId space, bool kernel, RuntimeAddress address, Role role);
   const Location& look_up_stored(const Mapping& mapping, RuntimeAddress address, Role role);

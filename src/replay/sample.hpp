@@ -130,6 +130,9 @@ struct Sample {
   Cpu cpu = no_cpu;
   SpaceId space{};
   std::uint64_t period = 0;
+  /// Above 1 only with Detail::summed; `period` is then a sum, and `squared_periods` is set too.
+  std::uint64_t count = 1;
+  double squared_periods = 0;
   const Comm* comm = nullptr;       ///< Before a thread's first name is known, that name.
   const Comm* comm_then = nullptr;  ///< Before a thread's first name is known, ":TID".
   Frame leaf;
@@ -138,7 +141,7 @@ struct Sample {
   std::span<const Branch> branches;  ///< Newest first; filled if the options ask.
   std::span<const CounterChange> counters;
   const perfdata::SampleFields* fields = nullptr;  ///< Everything else that was recorded.
-  const TraceDetail* trace = nullptr;  ///< Set if it was made from a processor trace.
+  const TraceDetail* trace = nullptr;              ///< Set if it was made from a processor trace.
 };
 
 /// Each worker has its own sink, so a sink needs no lock.

@@ -40,10 +40,15 @@ class SampleReader {
 
   /// Adds a sample to the tally. Sources of synthesized samples call this too.
   void count(const Sample& sample) {
-    const Weight weight{1, sample.period};
+    const Weight weight{sample.count, sample.period};
     tally_.by_event[raw(sample.event->id)] += weight;
     const Location& leaf = *sample.leaf.location;
     if (leaf.kind == Function::Kind::unresolved) tally_.unresolved_by_module[raw(leaf.module().id)] += weight;
+  }
+
+  /// A record's fields, unresolved and valid until the next read. Null for a bad record, which is tallied.
+  const perfdata::SampleFields* parse(const perfdata::RecordView& record) {
+    return accept(record) ? &fields_ : nullptr;
   }
 
   /// Starts a pass over the recording.

@@ -6,6 +6,7 @@
 #include "base/parallel.hpp"
 #include "base/progress.hpp"
 #include "perfdata/time_order.hpp"
+#include "replay/place_sums.hpp"
 #include "replay/trace/trace_replay.hpp"
 
 namespace hodo::replay {
@@ -105,6 +106,8 @@ void Session::for_each_sample(std::span<SampleSink* const> sinks) {
   }
   if (has_counter_values()) {
     read_in_order(*sinks[0]);
+  } else if (can_sum()) {
+    read_summed(sinks);
   } else {
     read_in_parallel(sinks);
   }
@@ -119,6 +122,29 @@ void Session::for_each_sample_in_order(SampleSink& sink) {
 void Session::count_samples() {
   DiscardingSink sink;
   for_each_sample(std::vector<SampleSink*>(workers(), &sink));
+}
+
+bool Session::can_sum() const {
+  const Detail& detail = options_.detail;
+  const auto& events = recording_.events().all();
+  const auto has_stack = [](const Event& event) { return event.has(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER); };
+  return detail.summed && !detail.branches && !(detail.stacks && std::any_of(events.begin(), events.end(), has_stack));
+}
+
+void Session::read_summed(std::span<SampleSink* const> sinks) {
+  const auto& chunks = recording_.index().chunks;
+  Progress progress{"Reading", chunks.size(), options_.progress};
+  std::vector<PlaceSums> sums(workers(), PlaceSums{history_, workers()});
+  parallel_for(workers(), chunks.size(), [&](unsigned worker, std::size_t index) {
+    const auto bytes = recording_.data().subspan(chunks[index].begin, chunks[index].end - chunks[index].begin);
+    recording_.will_read(bytes);
+    sums[worker].add(recording_, chunks[index], reader(worker), *sinks[worker]);
+    recording_.have_read(bytes);
+    progress.advance(1);
+  });
+  parallel_for(workers(), workers(), [&](unsigned worker, std::size_t shard) {
+    for (auto& part : sums) part.deliver(shard, reader(worker), *sinks[worker]);
+  });
 }
 
 void Session::read_in_parallel(std::span<SampleSink* const> sinks) {

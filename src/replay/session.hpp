@@ -61,6 +61,8 @@ class Session {
   void begin_pass();
   void open_trace();
   void read_in_order(SampleSink& sink);
+  [[nodiscard]] bool can_sum() const;
+  void read_summed(std::span<SampleSink* const> sinks);
   void read_in_parallel(std::span<SampleSink* const> sinks);
 
   perfdata::Recording recording_;
