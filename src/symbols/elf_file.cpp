@@ -8,6 +8,8 @@
 #include <bit>
 #include <new>
 
+#include "base/huge_pages.hpp"
+
 namespace hodo::symbols {
 namespace {
 
@@ -76,6 +78,7 @@ bool inflate_exactly(std::uint32_t method, Bytes packed, std::span<std::byte> ou
 std::optional<Contents> inflate_section(std::uint32_t method, std::uint64_t size, Bytes packed) {
   if (size / highest_compression_ratio >= packed.size()) return std::nullopt;
   const std::shared_ptr<std::byte[]> buffer = std::make_unique_for_overwrite<std::byte[]>(size);
+  prefer_huge_pages(buffer.get(), size);
   if (!inflate_exactly(method, packed, {buffer.get(), size})) return std::nullopt;
   return Contents{{buffer.get(), size}, buffer};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/huge_pages.hpp"
 #include "base/text.hpp"
 
 namespace hodo::symbols {
@@ -77,6 +78,7 @@ KernelSymbols::KernelSymbols(Contents kallsyms, const Binary* vmlinux) : text_{s
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   std::vector<SymbolTable::Entry> entries;
   entries.reserve(text.size() / shortest_usual_line);
+  prefer_huge_pages(entries.data(), entries.capacity() * sizeof(SymbolTable::Entry));
   while (!text.empty()) {
     const auto size = std::min(text.find('\n'), text.size());
     const auto line = parse_kallsyms_line(text.substr(0, size));

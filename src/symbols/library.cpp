@@ -57,7 +57,8 @@ OpenedBinary open_binary(FileStore& store, const BinaryRequest& request, const s
 Contents read_given_kallsyms(const std::string& path) {
   auto file = Contents::of_text(read_file(path), path);
   require_plain_text(as_text(file.bytes), path);
-  if (KernelSymbols{file}.empty()) {
+  constexpr std::size_t enough_to_tell = 256 << 10;
+  if (KernelSymbols{{file.bytes.first(std::min(file.bytes.size(), enough_to_tell))}}.empty()) {
     throw Error{fmt::format("cannot use '{}' for --kallsyms", path),
                 "it has no line 'ADDRESS TYPE name' with an address other than zero",
                 "copy /proc/kallsyms as root on the recorded machine"};

@@ -1,6 +1,7 @@
 #include "symbols/symbol_table.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <bit>
 #include <numeric>
@@ -10,6 +11,34 @@
 
 namespace hodo::symbols {
 namespace {
+
+/// A stable radix sort of indexes, so that each entry moves once. It skips digits in which no two starts differ.
+void sort_by_start(std::vector<SymbolTable::Entry>& entries) {
+  if (std::is_sorted(entries.begin(), entries.end(), [](const auto& left, const auto& right) { return left.start < right.start; })) return;
+  constexpr unsigned digit_bits = 9;
+  constexpr std::uint64_t digit_mask = (1U << digit_bits) - 1;
+  std::vector<std::uint64_t> starts(entries.size());
+  std::vector<std::uint32_t> order(entries.size());
+  std::uint64_t differing = 0;
+  for (std::uint32_t i = 0; i < entries.size(); ++i) {
+    starts[i] = entries[i].start;
+    order[i] = i;
+    differing |= starts[i] ^ starts[0];
+  }
+  std::vector<std::uint32_t> next_order(entries.size());
+  for (unsigned shift = 0; shift < 64; shift += digit_bits) {
+    if ((differing >> shift & digit_mask) == 0) continue;
+    std::array<std::uint32_t, digit_mask + 1> places{};
+    for (const auto start : starts) ++places[start >> shift & digit_mask];
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
+    for (const auto i : order) next_order[places[starts[i] >> shift & digit_mask]++] = i;
+    order.swap(next_order);
+  }
+  std::vector<SymbolTable::Entry> sorted;
+  sorted.reserve(entries.size());
+  for (const auto i : order) sorted.push_back(entries[i]);
+  entries = std::move(sorted);
+}
 
 /// A sized name beats an empty one and a global one a local one; then fewer leading underscores win, then length.
 auto alias_merit(const SymbolTable::Entry& entry) {
@@ -21,12 +50,7 @@ auto alias_merit(const SymbolTable::Entry& entry) {
 }  // namespace
 
 SymbolTable::SymbolTable(std::vector<Entry> entries) : entries_{std::move(entries)} {
-  // kallsyms is in order up to its modules.
-  const auto by_start = [](const Entry& left, const Entry& right) { return left.start < right.start; };
-  const auto disorder = std::is_sorted_until(entries_.begin(), entries_.end(), by_start);
-  std::stable_sort(disorder, entries_.end(), by_start);
-  std::inplace_merge(entries_.begin(), disorder, entries_.end(), by_start);
-
+  sort_by_start(entries_);
   std::uint32_t open = 0;
   for (std::uint32_t i = 0; i < entries_.size(); ++i) {
     auto& entry = entries_[i];

@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 
 #include "base/files.hpp"
+#include "base/huge_pages.hpp"
 #include "base/text.hpp"
 #include "base/text_buffer.hpp"
 
@@ -28,9 +29,10 @@ std::optional<Contents> running_kallsyms() {
   const UniqueFd file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
   if (!file) return std::nullopt;
   const auto text = std::make_shared<TextBuffer>();
+  prefer_huge_pages(text->reserve(usual_size), usual_size);
   bool shows_addresses = false;
   for (auto size = piece_size; size == piece_size;) {
-    auto* const piece = text->reserve(text->empty() ? usual_size : piece_size);
+    auto* const piece = text->reserve(piece_size);
     size = read_fully(file.get(), std::as_writable_bytes(std::span{piece, piece_size}), path);
     text->advance(size);
     if (shows_addresses) continue;

@@ -1,0 +1,171 @@
+#include <fmt/format.h>
+
+#include <random>
+
+#include "symbols/shapes_build.hpp"
+
+namespace hodo::symbols {
+namespace {
+
+using Rank = SymbolTable::Rank;
+
+template <class Named>
+std::string_view name_or_empty(const Named* symbol) {
+  return symbol != nullptr ? symbol->name : "";
+}
+
+TEST(SymbolTable, PicksAmongAliasesAsPerfDoes) {
+  const auto winner = [](SymbolTable::Entry first, SymbolTable::Entry second) { return SymbolTable{{first, second}}.at(16)->name; };
+  EXPECT_EQ(winner({{16, 8, "weak"}, Rank::weak}, {{16, 8, "__local"}, Rank::local}), "__local");
+  EXPECT_EQ(winner({{16, 8, "__global"}}, {{16, 8, "local"}, Rank::local}), "__global");
+  EXPECT_EQ(winner({{16, 8, "__libc_malloc"}}, {{16, 8, "malloc"}}), "malloc");
+  EXPECT_EQ(winner({{16, 8, "free"}}, {{16, 8, "cfree"}}), "cfree");
+  EXPECT_EQ(winner({{16, 8, "one"}}, {{16, 8, "two"}}), "one");
+  EXPECT_EQ(winner({{16, 99, "unsized"}, Rank::global, true}, {{16, 99, "_last"}, Rank::global, true}), "_last");
+}
+
+TEST(SymbolTable, FindsTheInnermostOfRandomlyNestedSymbols) {
+  std::mt19937_64 random{3};
+  for (int round = 0; round < 100; ++round) {
+    const std::uint64_t base = random() >> 1;
+    std::vector<SymbolTable::Entry> entries;
+    for (std::uint64_t offset = 0; offset < 600; offset += 1 + random() % 30) entries.push_back({{base + offset, 1 + random() % 50, "f"}});
+    const auto in_order = entries;
+    std::shuffle(entries.begin(), entries.end(), random);
+    const SymbolTable table{entries};
+    for (auto address = base - 2; address < base + 700; ++address) {
+      const auto expected = std::find_if(in_order.rbegin(), in_order.rend(), [&](const Symbol& one) { return one.contains(address); });
+      const auto* found = table.at(address);
+      ASSERT_EQ(found != nullptr ? found->start : 0, expected != in_order.rend() ? expected->start : 0);
+    }
+  }
+}
+
+constexpr auto small_kallsyms =
+    "0000000000000000 A fixed_percpu_data\n"
+    "ffffffff81000000 T _stext\n"
+    "ffffffff81000000 T _text\n"
+    "ffffffff81000100 t schedule\n"
+    "ffffffff81000200 T _etext\n"
+    "ffffffff81000300 r some_constant\n"
+    "ffffffffc0002050 t snd_write\t[snd_hda]\n"
+    "ffffffffc0002010 t snd_read\t[snd_hda]\n";
+
+TEST(KernelSymbols, FollowsAKernelAndAModuleThatWereLoadedElsewhere) {
+  const KernelSymbols kernel{Contents::of_text(small_kallsyms)};
+  const auto slide = kernel.slide("_text", RuntimeAddress{0xffffffff9b000000});
+  EXPECT_EQ(name_or_empty(kernel.symbol_at(0xffffffff9b0001ff + slide)), "schedule");
+  EXPECT_EQ(kernel.symbol_at(0xffffffff9b100000 + slide), nullptr) << "beyond the end of the text";
+
+  const auto module = kernel.module_slide("/lib/modules/6.1/snd-hda.ko.xz", RuntimeAddress{0xffffffffc0500000}, 0x1000);
+  EXPECT_EQ(name_or_empty(kernel.symbol_at(0xffffffffc0500020 + module.value())), "snd_read");
+  EXPECT_EQ(kernel.module_slide("[snd_hda]", RuntimeAddress{0xffffffffc0001000}, 0x2000), 0U);
+  EXPECT_EQ(kernel.module_slide("[ext4]", RuntimeAddress{0xffffffffc0001000}, 0x2000), std::nullopt);
+}
+
+TEST(KernelSymbols, ReadsACopyThatAnEditorSaved) {
+  const KernelSymbols kernel{Contents::of_text("\xef\xbb\xbf" "FFFFFFFF81000000 T first\r\n\r\nmy kernel\r\n  ffffffff81000100\tt\tsecond \r\n")};
+  EXPECT_EQ(name_or_empty(kernel.symbol_at(0xffffffff81000001)), "first");
+  EXPECT_EQ(name_or_empty(kernel.symbol_at(0xffffffff81000101)), "second");
+}
+
+TEST(KernelSymbols, OfAnotherKernelNeverComeFromTheRunningOne) {
+  const test::TempDir cache;
+  const BuildId id{to_bytes("\x12\x34\x56")};
+  EXPECT_EQ(Library{{.build_id_cache = cache.path()}}.kernel({id, "1.0"}).problem, Problem::missing);
+  EXPECT_EQ(Library{{.build_id_cache = cache.path()}}.kernel({{}, "1.0"}).problem, Problem::missing);
+  cache.write(".build-id/12/3456/kallsyms", small_kallsyms);
+  Library library{{.build_id_cache = cache.path()}};
+  EXPECT_NE(library.kernel({id, "1.0"}).table->symbol_named("schedule"), nullptr);
+}
+
+TEST(KernelSymbols, ThatAreHiddenAreRefusedWithTheRemedy) {
+  const test::TempDir folder;
+  const auto path = folder.write("kallsyms", "0000000000000000 T _text\n0000000000000000 t schedule\n");
+  EXPECT_TRUE(test::contains(test::error_of([&] { Library{{.kallsyms = path}}; }), "as root"));
+}
+
+TEST(KernelSymbols, ComeWithLinesFromAVmlinuxOnlyIfItIsTheRecordedOne) {
+  const ShapesBuild build{"g++ -O2 -g -no-pie -Wl,--defsym=_stext=_start $SOURCES -o program; echo 'ffffffff81000000 T _stext' >kallsyms"};
+  Library library{{.kallsyms = build.path("kallsyms"), .vmlinux = build.path()}};
+  const auto& kernel = *library.kernel({build.build_id(), "1.0"}).table;
+  ASSERT_NE(kernel.vmlinux(), nullptr);
+  EXPECT_EQ(kernel.vmlinux_address(0xffffffff81000000), kernel.vmlinux()->entry_point());
+
+  Library image_only{{.vmlinux = build.path()}};
+  EXPECT_NE(image_only.kernel({build.build_id(), "1.0"}).table->symbol_named("main"), nullptr);
+  EXPECT_EQ(image_only.kernel({BuildId{to_bytes("other")}, "1.0"}).table, nullptr);
+  Ledger ledger;
+  image_only.add_warnings(ledger);
+  EXPECT_TRUE(ledger.has("vmlinux-mismatch"));
+}
+
+class JitdumpBuilder {
+ public:
+  JitdumpBuilder() { bytes_ = packed(0x4a695444U, 1U, 40U, 62U, 0U, 42U, 0UL, 0UL); }
+
+  JitdumpBuilder& load(std::uint64_t time, std::uint64_t start, std::uint64_t index, const std::string& name) {
+    return record(0, time, packed(42U, 42U, start, start, 16UL, index) + name + '\0' + std::string(16, '\x90'));
+  }
+  JitdumpBuilder& move(std::uint64_t time, std::uint64_t start, std::uint64_t index) {
+    return record(1, time, packed(42U, 42U, start, 0UL, start, 16UL, index));
+  }
+  JitdumpBuilder& lines(std::uint64_t start) {
+    return record(2, 0, packed(start, 2UL, start, 7U, 0U) + "a.js" + '\0' + packed(start + 8, 9U, 0U) + "\xff" + '\0');
+  }
+  [[nodiscard]] const std::string& bytes() const { return bytes_; }
+
+ private:
+  template <class... Fields>
+  static std::string packed(Fields... fields) {
+    return (std::string{as_text(bytes_of(fields))} + ...);
+  }
+  JitdumpBuilder& record(std::uint32_t kind, std::uint64_t time, const std::string& body) {
+    bytes_ += packed(kind, static_cast<std::uint32_t>(16 + body.size()), time) + body;
+    return *this;
+  }
+
+  std::string bytes_;
+};
+
+TEST(JitSymbols, GiveTwoFunctionsThatOccupyOneAddressInTurnTheirOwnSamples) {
+  const auto dump = JitdumpBuilder{}.lines(0x1000).load(100, 0x1000, 1, "early").load(200, 0x1008, 2, "late").move(300, 0x5000, 2);
+  const JitSymbols jit{Contents::of_text(dump.bytes()), {}};
+  const auto name = [&](std::uint64_t address, std::uint64_t time) { return name_or_empty(jit.function_at(RuntimeAddress{address}, Timestamp{time})); };
+  EXPECT_EQ(name(0x100a, 150), "early");
+  EXPECT_EQ(name(0x100a, 250), "late");
+  EXPECT_EQ(name(0x500f, 350), "late");
+  EXPECT_EQ(name(0x5010, 350), "");
+  EXPECT_TRUE(jit.depends_on_time(RuntimeAddress{0x100a}));
+  EXPECT_FALSE(jit.depends_on_time(RuntimeAddress{0x1001}));
+  EXPECT_EQ(jit.function_at(RuntimeAddress{0x100a}, Timestamp{150})->line_at(RuntimeAddress{0x100a}), (SourceLine{"a.js", 9}));
+}
+
+TEST(JitSymbols, KeepWholeRecordsOfAFileThatIsCutAnywhere) {
+  const auto first = JitdumpBuilder{}.load(1, 0x1000, 1, "whole");
+  const auto both = JitdumpBuilder{first}.load(2, 0x2000, 2, "cut").bytes();
+  for (auto size = first.bytes().size() + 1; size < both.size(); ++size) {
+    const JitSymbols jit{Contents::of_text(both.substr(0, size)), {}};
+    ASSERT_EQ(name_or_empty(jit.function_at(RuntimeAddress{0x1000}, {})), "whole");
+    Ledger ledger;
+    jit.add_warnings(ledger);
+    ASSERT_TRUE(ledger.has("jit-file-damaged"));
+  }
+}
+
+TEST(JitSymbols, FromAPerfMapInTheUsersFolderTakeTheLaterNameAndSaySo) {
+  const test::TempDir folder;
+  folder.write("perf-4194999.map", "1000 20 old\r\n\r\n0x2000\t0x10\tJS:*fib /a b.js:1\r\n1000 10 new\r\n");
+  Library library{{.jit_folder = folder.path()}};
+  EXPECT_EQ(library.jit(Pid{4194998}), nullptr);
+  const auto jit = library.jit(Pid{4194999});
+  EXPECT_EQ(name_or_empty(jit->function_at(RuntimeAddress{0x200f}, {})), "JS:*fib /a b.js:1");
+  EXPECT_EQ(name_or_empty(jit->function_at(RuntimeAddress{0x1000}, Timestamp{5})), "new");
+  Ledger ledger;
+  library.add_warnings(ledger);
+  EXPECT_TRUE(ledger.has("jit-ambiguous"));
+  EXPECT_FALSE(ledger.has("jit-file-damaged"));
+}
+
+}  // namespace
+}  // namespace hodo::symbols
