@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/display.hpp"
+#include "base/escape.hpp"
 #include "base/text.hpp"
 
 namespace hodo::symbols {
@@ -27,6 +28,24 @@ constexpr std::uint64_t jitdump_uses_cpu_clock = 1;
 // V8 signs its files so, and adds to each line's address the size of an ELF header that `perf inject` once put first.
 constexpr std::uint32_t v8_padding = 0xdeadbeef;
 constexpr std::uint64_t v8_line_bias = 0x40;
+
+/// Node.js 20 writes stray bytes for the name of a user's script. Where all of a function's lines are from one file,
+/// that is the one in its name, "JS:*f /app/f.js:1:19"; otherwise the lines are dropped.
+void mend_file_names(JitFunction& function) {
+  auto& lines = function.lines;
+  const auto first = lines.empty() ? std::string_view{} : lines[0].position.file;
+  const auto is_garbled = [](std::string_view file) { return file.empty() || printable(file) != file; };
+  if (std::any_of(lines.begin(), lines.end(), [&](const auto& line) { return line.position.file != first; })) {
+    if (std::any_of(lines.begin(), lines.end(), [&](const auto& line) { return is_garbled(line.position.file); }))
+      lines.clear();
+  } else if (is_garbled(first)) {
+    const auto space = function.name.find(' ');
+    auto script = function.name.substr(space + 1);
+    for (int numbers = 0; numbers < 2; ++numbers) script = script.substr(0, script.rfind(':'));
+    if (space == std::string_view::npos) lines.clear();
+    for (auto& line : lines) line.position.file = script;
+  }
+}
 
 class JitdumpReader {
  public:
@@ -53,6 +72,7 @@ class JitdumpReader {
     function.code = body.take(function.size);
     if (!body.ok()) return;
     if (auto lines = pending_lines_.extract(function.start)) function.lines = std::move(lines.mapped());
+    mend_file_names(function);
     by_code_index_[code_index] = functions_.size();
     functions_.push_back(std::move(function));
   }
@@ -84,7 +104,7 @@ class JitdumpReader {
     }
     std::stable_sort(lines.begin(), lines.end(),
                      [](const auto& left, const auto& right) { return left.offset < right.offset; });
-    // Some versions of V8 write garbled file names. The function's name is still good, so only its lines are dropped.
+    // A garbled file name may hold a NUL. That costs the function its lines, but the records that follow are good.
     pending_lines_[start] = body.ok() ? std::move(lines) : std::vector<JitFunction::Line>{};
     body = Cursor{};
   }

@@ -29,7 +29,8 @@ std::optional<std::uint64_t> slot_of_x86_stub(Bytes stub, std::uint64_t address)
 
 std::uint64_t x86_stub_size(const ElfSection& section) {
   // In .plt.got, a bare jump is padded to 8 bytes only.
-  return section.name != ".plt" && slot_of_x86_stub(slice(section.bytes, 8, 8), 0) ? 8 : 16;
+  const bool is_bare = section.size == 8 || slot_of_x86_stub(slice(section.bytes, 8, 8), 0);
+  return section.name != ".plt" && is_bare ? 8 : 16;
 }
 
 std::optional<std::uint64_t> plt_header_size(std::uint16_t machine) {

@@ -14,7 +14,9 @@ namespace {
 
 /// A stable radix sort of indexes, so that each entry moves once. It skips digits in which no two starts differ.
 void sort_by_start(std::vector<SymbolTable::Entry>& entries) {
-  if (std::is_sorted(entries.begin(), entries.end(), [](const auto& left, const auto& right) { return left.start < right.start; })) return;
+  if (std::is_sorted(entries.begin(), entries.end(),
+                     [](const auto& left, const auto& right) { return left.start < right.start; }))
+    return;
   constexpr unsigned digit_bits = 9;
   constexpr std::uint64_t digit_mask = (1U << digit_bits) - 1;
   std::vector<std::uint64_t> starts(entries.size());

@@ -14,7 +14,8 @@ namespace {
 /// Every third address inside the program's own functions.
 std::vector<std::uint64_t> code_addresses(const Binary& binary) {
   std::vector<std::uint64_t> addresses;
-  for (const auto* name : {"main", "shapes::area", "shapes::repeat", "shapes::shared", "(anonymous namespace)::complain"}) {
+  for (const auto* name :
+       {"main", "shapes::area", "shapes::repeat", "shapes::shared", "(anonymous namespace)::complain"}) {
     for (const auto* symbol : binary.symbols_named(name)) {
       for (std::uint64_t offset = 0; offset < symbol->size; offset += 3) addresses.push_back(symbol->start + offset);
     }
@@ -28,7 +29,8 @@ std::string our_frames(const Binary& binary, std::uint64_t address) {
   binary.frames_at(ElfAddress{address}, frames);
   std::string text;
   for (const auto& frame : frames) {
-    text += fmt::format("{} {}:{}\n", &frame == &frames.back() ? "" : frame.function, frame.position.file, frame.position.line);
+    text += fmt::format("{} {}:{}\n", &frame == &frames.back() ? "" : frame.function, frame.position.file,
+                        frame.position.line);
   }
   return text;
 }
@@ -42,8 +44,8 @@ std::vector<std::string> reference_frames(const std::string& path, const std::ve
     auto& text = result.emplace_back();
     const auto& frames = answer["Symbol"].items();
     for (const auto& frame : frames) {
-      text += fmt::format("{} {}:{}\n", &frame == &frames.back() ? "" : frame["FunctionName"].text(), frame["FileName"].text(),
-                          frame["Line"].to_uint().value());
+      text += fmt::format("{} {}:{}\n", &frame == &frames.back() ? "" : frame["FunctionName"].text(),
+                          frame["FileName"].text(), frame["Line"].to_uint().value());
     }
   }
   return result;
@@ -66,21 +68,29 @@ const DebugVariant debug_variants[] = {
     {"LinkTimeOptimised", "g++", "g++ -O2 -g -flto $SOURCES -o program", ":"},
     {"TypeUnits", "g++", "g++ -O2 -g -fdebug-types-section $SOURCES -o program", ":"},
     {"Gold", "ld.gold", "g++ -O2 -g -fuse-ld=gold -ffunction-sections -Wl,--gc-sections $SOURCES -o program", ":"},
-    {"ClangAndLld", "ld.lld-19", "clang++-19 -O2 -g -fuse-ld=lld -ffunction-sections -Wl,--gc-sections $SOURCES -o program", ":"},
+    {"ClangAndLld", "ld.lld-19",
+     "clang++-19 -O2 -g -fuse-ld=lld -ffunction-sections -Wl,--gc-sections $SOURCES -o program", ":"},
     {"ClangDwarf4", "clang++-19", "clang++-19 -O2 -gdwarf-4 $SOURCES -o program", ":"},
-    {"Arm64", "ld.lld-19", "clang++-19 --target=aarch64-linux-gnu -O2 -g -fuse-ld=lld -nostdlib -shared -fPIC $SOURCES -o program", ":"},
-    {"I386", "ld.lld-19", "clang++-19 --target=i386-linux-gnu -O2 -gdwarf-4 -fuse-ld=lld -nostdlib -shared -fPIC $SOURCES -o program", ":"},
+    {"Arm64", "ld.lld-19",
+     "clang++-19 --target=aarch64-linux-gnu -O2 -g -fuse-ld=lld -nostdlib -shared -fPIC $SOURCES -o program", ":"},
+    {"I386", "ld.lld-19",
+     "clang++-19 --target=i386-linux-gnu -O2 -gdwarf-4 -fuse-ld=lld -nostdlib -shared -fPIC $SOURCES -o program", ":"},
     {"Zlib", "g++", "g++ -O2 -g $SOURCES -o program", "objcopy --compress-debug-sections=zlib program"},
     {"OldZlib", "g++", "g++ -O2 -g $SOURCES -o program", "objcopy --compress-debug-sections=zlib-gnu program"},
     {"Zstd", "g++", "g++ -O2 -g $SOURCES -o program", "objcopy --compress-debug-sections=zstd program"},
     {"DebugLinkWithNoBuildId", "g++", "g++ -O2 -g -Wl,--build-id=none $SOURCES -o program",
-     "mkdir .debug; objcopy --only-keep-debug program .debug/x.dbg; objcopy -S --add-gnu-debuglink=.debug/x.dbg program"},
-    {"Dwz", "dwz", "g++ -O2 -g $SOURCES -o program", "cp program twin; dwz -m common.debug program twin; test -s common.debug"},
-    {"Dwz5", "dwz", "g++ -O2 -g $SOURCES -o program", "cp program twin; dwz -5 -m common.debug program twin; test -s common.debug"},
+     "mkdir .debug; objcopy --only-keep-debug program .debug/x.dbg; objcopy -S --add-gnu-debuglink=.debug/x.dbg "
+     "program"},
+    {"Dwz", "dwz", "g++ -O2 -g $SOURCES -o program",
+     "cp program twin; dwz -m common.debug program twin; test -s common.debug"},
+    {"Dwz5", "dwz", "g++ -O2 -g $SOURCES -o program",
+     "cp program twin; dwz -5 -m common.debug program twin; test -s common.debug"},
     {"Dwo5", "g++", "g++ -O2 -g $SOURCES -o program", "g++ -O2 -g -gsplit-dwarf $SOURCES -o program"},
     {"Dwo4", "g++", "g++ -O2 -gdwarf-4 $SOURCES -o program", "g++ -O2 -gdwarf-4 -gsplit-dwarf $SOURCES -o program"},
-    {"Dwp4", "dwp", "g++ -O2 -gdwarf-4 $SOURCES -o program", "g++ -O2 -gdwarf-4 -gsplit-dwarf $SOURCES -o program; dwp -e program; rm ./*.dwo"},
-    {"ClangDwp5", "llvm-dwp-19", "clang++-19 -O2 -g -gsplit-dwarf $SOURCES -o program", "llvm-dwp-19 -e program -o program.dwp; rm ./*.dwo"},
+    {"Dwp4", "dwp", "g++ -O2 -gdwarf-4 $SOURCES -o program",
+     "g++ -O2 -gdwarf-4 -gsplit-dwarf $SOURCES -o program; dwp -e program; rm ./*.dwo"},
+    {"ClangDwp5", "llvm-dwp-19", "clang++-19 -O2 -g -gsplit-dwarf $SOURCES -o program",
+     "llvm-dwp-19 -e program -o program.dwp; rm ./*.dwo"},
 };
 
 class InlinedFrames : public ::testing::TestWithParam<DebugVariant> {};
@@ -94,19 +104,22 @@ TEST_P(InlinedFrames, AgreeWithLlvmSymbolizer) {
   const auto expected = reference_frames(build.path(), addresses);
   ASSERT_GT(addresses.size(), 150U);
   ASSERT_EQ(expected.size(), addresses.size());
-  ASSERT_TRUE(std::any_of(expected.begin(), expected.end(), [](const auto& text) { return split(text, "\n").size() >= 6; }));
+  ASSERT_TRUE(
+      std::any_of(expected.begin(), expected.end(), [](const auto& text) { return split(text, "\n").size() >= 6; }));
 
   build.run(GetParam().change);
   Library library;
   const auto* binary = library.open({build.path()}).table;
   ASSERT_NE(binary, nullptr);
-  for (std::size_t i = 0; i < addresses.size(); ++i) ASSERT_EQ(our_frames(*binary, addresses[i]), expected[i]) << std::hex << addresses[i];
+  for (std::size_t i = 0; i < addresses.size(); ++i)
+    ASSERT_EQ(our_frames(*binary, addresses[i]), expected[i]) << std::hex << addresses[i];
   Ledger ledger;
   library.add_warnings(ledger);
   EXPECT_TRUE(ledger.empty()) << ledger.warnings()[0].message;
 }
 
-INSTANTIATE_TEST_SUITE_P(Builds, InlinedFrames, ::testing::ValuesIn(debug_variants), ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Builds, InlinedFrames, ::testing::ValuesIn(debug_variants),
+                         ::testing::PrintToStringParamName());
 
 Ledger ledger_after_reading(const std::string& path) {
   Library library;
@@ -118,7 +131,8 @@ Ledger ledger_after_reading(const std::string& path) {
 }
 
 TEST(DebugData, FromAnotherBuildsDwoFileIsRefusedButLinesRemain) {
-  const ShapesBuild build{"g++ -O2 -g -gsplit-dwarf -c $SOURCES; g++ shapes*.o -o program; g++ -O1 -g -gsplit-dwarf -c $SOURCES"};
+  const ShapesBuild build{
+      "g++ -O2 -g -gsplit-dwarf -c $SOURCES; g++ shapes*.o -o program; g++ -O1 -g -gsplit-dwarf -c $SOURCES"};
   EXPECT_TRUE(ledger_after_reading(build.path()).has("debug-info-missing"));
   Library library;
   const auto& binary = *library.open({build.path()}).table;
@@ -126,13 +140,16 @@ TEST(DebugData, FromAnotherBuildsDwoFileIsRefusedButLinesRemain) {
 }
 
 TEST(DebugData, ThatIsDamagedGivesAWarning) {
-  const ShapesBuild build{"g++ -O2 -g $SOURCES -o program; head -c 40 shapes.cpp >junk; objcopy --update-section .debug_abbrev=junk program"};
+  const ShapesBuild build{
+      "g++ -O2 -g $SOURCES -o program; head -c 40 shapes.cpp >junk; objcopy --update-section .debug_abbrev=junk "
+      "program"};
   EXPECT_TRUE(ledger_after_reading(build.path()).has("debug-info-damaged"));
 }
 
 TEST(DebugData, OfDroppedFunctionsDoesNotCoverLiveCode) {
   HODO_NEED_PROGRAM("ld.gold");
-  const ShapesBuild build{"g++ -O2 -g -DWITH_DEAD_CODE -fuse-ld=gold -ffunction-sections -Wl,--gc-sections $SOURCES -o program"};
+  const ShapesBuild build{
+      "g++ -O2 -g -DWITH_DEAD_CODE -fuse-ld=gold -ffunction-sections -Wl,--gc-sections $SOURCES -o program"};
   const auto binary = Binary::parse(Contents::of_file(build.path()).value());
   EXPECT_TRUE(binary->symbols_named("shapes::never_called").empty());
   EXPECT_EQ(our_frames(*binary, raw(binary->entry_point())), "");
@@ -149,7 +166,8 @@ TEST(DebugData, GivesThreadsThatRaceTheSameAnswers) {
   const auto expected = all_frames(*Binary::parse(Contents::of_file(build.path()).value()));
   Library library;
   std::vector<std::jthread> threads(4);
-  for (auto& thread : threads) thread = std::jthread{[&] { EXPECT_EQ(all_frames(*library.open({build.path()}).table), expected); }};
+  for (auto& thread : threads)
+    thread = std::jthread{[&] { EXPECT_EQ(all_frames(*library.open({build.path()}).table), expected); }};
 }
 
 TEST(DebugData, SurvivesRandomDamage) {

@@ -13,7 +13,9 @@ namespace {
 
 constexpr auto plain_build = "g++ -O2 -g $SOURCES -o program";
 
-bool knows_area(const Found<Binary>& found) { return found.table != nullptr && found.table->symbols_named("shapes::area").size() == 1; }
+bool knows_area(const Found<Binary>& found) {
+  return found.table != nullptr && found.table->symbols_named("shapes::area").size() == 1;
+}
 
 std::string in_build_id_folder(const std::string& folder, const BuildId& id) {
   return fmt::format("{}/.build-id/{}/{}", folder, id.hex().substr(0, 2), id.hex().substr(2));
@@ -56,8 +58,10 @@ TEST_P(Linkers, GiveNamesByFileOffsetThatAgreeWithObjdump) {
     const auto name = line.substr(line.find('<') + 1, line.size() - line.find('<') - 3);
     if (!name.ends_with("@plt") && !name.starts_with("_ZN6shapes")) continue;
     const auto address = parse_hex(line.substr(0, line.find(' '))).value();
-    const auto section = std::find_if(elf.sections().begin(), elf.sections().end(), [&](const auto& one) { return one.contains(address); });
-    const FileOffset offset{static_cast<std::uint64_t>(section->bytes.data() - file.bytes.data()) + address - section->address};
+    const auto section = std::find_if(elf.sections().begin(), elf.sections().end(),
+                                      [&](const auto& one) { return one.contains(address); });
+    const FileOffset offset{static_cast<std::uint64_t>(section->bytes.data() - file.bytes.data()) + address -
+                            section->address};
     EXPECT_EQ(name_at(*binary, raw(binary->address_of(offset).value()) + 1), name);
     ++checked;
   }
@@ -93,7 +97,7 @@ TEST(Library, GivesNoNamesFromARebuiltBinary) {
 
 TEST(Library, TellsAReplacedBinaryWithNoBuildIdByItsInodeOrTime) {
   const ShapesBuild build{plain_build};
-  struct stat status {};
+  struct stat status{};
   ASSERT_EQ(::stat(build.path().c_str(), &status), 0);
   const BinaryRequest same{.path = build.path(), .device = status.st_dev, .inode = status.st_ino};
   const BinaryRequest other{.path = build.path(), .device = status.st_dev, .inode = status.st_ino + 1};
@@ -103,7 +107,8 @@ TEST(Library, TellsAReplacedBinaryWithNoBuildIdByItsInodeOrTime) {
   EXPECT_TRUE(knows_area(Library{{.symfs = "/"}}.open(other)));
 
   Library library;
-  EXPECT_TRUE(knows_area(library.open({.path = build.path(), .device = status.st_dev + 1, .inode = status.st_ino + 1})));
+  EXPECT_TRUE(
+      knows_area(library.open({.path = build.path(), .device = status.st_dev + 1, .inode = status.st_ino + 1})));
   Ledger ledger;
   library.add_warnings(ledger);
   EXPECT_TRUE(ledger.has("binary-unconfirmed"));
@@ -114,7 +119,8 @@ TEST(Library, FindsADebugFileByBuildIdEvenWithTheBinaryGone) {
   const BinaryRequest request{build.path(), build.build_id()};
   const auto original = Binary::parse(Contents::of_text(std::string{as_text(Contents::of_file(build.path())->bytes)}));
   const auto offset = original->offset_of(ElfAddress{original->symbols_named("main").at(0)->start}).value();
-  build.run(fmt::format("objcopy --only-keep-debug program x; install -D x {}.debug; strip program", in_build_id_folder("debug", request.build_id)));
+  build.run(fmt::format("objcopy --only-keep-debug program x; install -D x {}.debug; strip program",
+                        in_build_id_folder("debug", request.build_id)));
   EXPECT_TRUE(Library{}.open(request).table->is_stripped());
   for (const auto* change : {":", "rm program"}) {
     build.run(change);
@@ -127,8 +133,10 @@ TEST(Library, FindsADebugFileByBuildIdEvenWithTheBinaryGone) {
 
 TEST(Library, IgnoresADebugLinkToAnotherBuild) {
   for (const auto* id : {"sha1", "none"}) {
-    const ShapesBuild build{fmt::format("g++ -O2 -g -Wl,--build-id={0} $SOURCES -o program; cp program p.debug;"
-                                        "objcopy -S --add-gnu-debuglink=p.debug program; g++ -O1 -g -Wl,--build-id={0} $SOURCES -o p.debug", id)};
+    const ShapesBuild build{
+        fmt::format("g++ -O2 -g -Wl,--build-id={0} $SOURCES -o program; cp program p.debug;"
+                    "objcopy -S --add-gnu-debuglink=p.debug program; g++ -O1 -g -Wl,--build-id={0} $SOURCES -o p.debug",
+                    id)};
     EXPECT_TRUE(Library{}.open({build.path()}).table->is_stripped()) << id;
   }
 }
@@ -148,13 +156,15 @@ TEST(Library, UsesTheRunningVdsoOnlyForThisKernel) {
   Library library;
   const auto* vdso = library.open({"[vdso]"}).table;
   ASSERT_NE(vdso, nullptr);
-  EXPECT_FALSE(vdso->symbols_named("__vdso_clock_gettime").empty() && vdso->symbols_named("__kernel_clock_gettime").empty());
+  EXPECT_FALSE(vdso->symbols_named("__vdso_clock_gettime").empty() &&
+               vdso->symbols_named("__kernel_clock_gettime").empty());
   EXPECT_EQ(library.open({"[vdso]", BuildId{to_bytes("other")}}).table, nullptr);
   EXPECT_EQ(Library{{.kernel_release = "1.0"}}.open({"[vdso]"}).table, nullptr);
 }
 
 TEST(Archive, HoldsEveryFileThatABinaryNeeds) {
-  const ShapesBuild build{"g++ -O2 -g -gsplit-dwarf $SOURCES -o program; objcopy --only-keep-debug program program.debug; strip program"};
+  const ShapesBuild build{
+      "g++ -O2 -g -gsplit-dwarf $SOURCES -o program; objcopy --only-keep-debug program program.debug; strip program"};
   const BinaryRequest request{build.path(), build.build_id()};
   std::string archive = "a recording";
   {

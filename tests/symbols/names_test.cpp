@@ -12,12 +12,14 @@ TEST(Demangle, ReadsCppAndBothRustSchemes) {
   EXPECT_EQ(demangle("_ZN3app4workEv.cold"), "app::work() [clone .cold]");
   EXPECT_EQ(demangle("_Znwm@plt"), "operator new(unsigned long)@plt");
   EXPECT_EQ(demangle("_ZN4core3fmt5write17h0123456789abcdefE"), "core::fmt::write");
-  EXPECT_EQ(demangle("_ZN4core3ptr23drop_in_place$LT$u8$GT$17h0123456789abcdefE.llvm.42"), "core::ptr::drop_in_place<u8>");
+  EXPECT_EQ(demangle("_ZN4core3ptr23drop_in_place$LT$u8$GT$17h0123456789abcdefE.llvm.42"),
+            "core::ptr::drop_in_place<u8>");
   EXPECT_EQ(demangle("_RNvNtCs1234_7mycrate3foo3bar"), "mycrate::foo::bar");
 }
 
 TEST(Demangle, LeavesOtherNamesAlone) {
-  for (const auto* name : {"", "main", "i", "_Z", "_Zebra", "_Reset", "cfree@GLIBC_2.2.5"}) EXPECT_EQ(demangle(name), name);
+  for (const auto* name : {"", "main", "i", "_Z", "_Zebra", "_Reset", "cfree@GLIBC_2.2.5"})
+    EXPECT_EQ(demangle(name), name);
 }
 
 TEST(Demangle, TakesNamesOfSeveralThousandBytes) {
@@ -28,7 +30,8 @@ TEST(Demangle, TakesNamesOfSeveralThousandBytes) {
 
 TEST(Demangle, GivesUpOnANameThatExpandsExponentially) {
   std::string mangled = "_Z1f1pIiiE";
-  for (const char previous : std::string_view{"0123456789ABCDEFGHIJKLMNOPQRSTUVWXY"}) mangled += fmt::format("S_IS{0}_S{0}_E", previous);
+  for (const char previous : std::string_view{"0123456789ABCDEFGHIJKLMNOPQRSTUVWXY"})
+    mangled += fmt::format("S_IS{0}_S{0}_E", previous);
   EXPECT_EQ(demangle(mangled), mangled);
 }
 
@@ -53,15 +56,17 @@ TEST(Shorten, DropsReturnTypesParametersAndLongTemplateArguments) {
 }
 
 TEST(Shorten, LeavesOtherLanguagesAndBrokenNamesAlone) {
-  for (const auto* name : {"main.(*Server).Serve", "JS:*fib /tmp/a.js:1:13", "py::<module>:/tmp/a.py", "f<(", "a>b(", "(", "[unknown]"}) {
+  for (const auto* name :
+       {"main.(*Server).Serve", "JS:*fib /tmp/a.js:1:13", "py::<module>:/tmp/a.py", "f<(", "a>b(", "(", "[unknown]"}) {
     EXPECT_EQ(shorten(name), name);
   }
 }
 
 TEST(IsNamed, AcceptsEachFormThatUsersSee) {
   constexpr auto mangled = "_ZNKSt6vectorIiSaIiEE4sizeEv";
-  for (const auto* typed : {mangled, "std::vector<int, std::allocator<int> >::size() const", "std::vector<int, std::allocator<int> >::size",
-                            "std::vector<…>::size", "std::vector::size"}) {
+  for (const auto* typed :
+       {mangled, "std::vector<int, std::allocator<int> >::size() const", "std::vector<int, std::allocator<int> >::size",
+        "std::vector<…>::size", "std::vector::size"}) {
     EXPECT_TRUE(is_named(mangled, typed)) << typed;
   }
   EXPECT_FALSE(is_named(mangled, "std::vector"));

@@ -15,7 +15,9 @@ std::string_view name_or_empty(const Named* symbol) {
 }
 
 TEST(SymbolTable, PicksAmongAliasesAsPerfDoes) {
-  const auto winner = [](SymbolTable::Entry first, SymbolTable::Entry second) { return SymbolTable{{first, second}}.at(16)->name; };
+  const auto winner = [](SymbolTable::Entry first, SymbolTable::Entry second) {
+    return SymbolTable{{first, second}}.at(16)->name;
+  };
   EXPECT_EQ(winner({{16, 8, "weak"}, Rank::weak}, {{16, 8, "__local"}, Rank::local}), "__local");
   EXPECT_EQ(winner({{16, 8, "__global"}}, {{16, 8, "local"}, Rank::local}), "__global");
   EXPECT_EQ(winner({{16, 8, "__libc_malloc"}}, {{16, 8, "malloc"}}), "malloc");
@@ -29,12 +31,14 @@ TEST(SymbolTable, FindsTheInnermostOfRandomlyNestedSymbols) {
   for (int round = 0; round < 100; ++round) {
     const std::uint64_t base = random() >> 1;
     std::vector<SymbolTable::Entry> entries;
-    for (std::uint64_t offset = 0; offset < 600; offset += 1 + random() % 30) entries.push_back({{base + offset, 1 + random() % 50, "f"}});
+    for (std::uint64_t offset = 0; offset < 600; offset += 1 + random() % 30)
+      entries.push_back({{base + offset, 1 + random() % 50, "f"}});
     const auto in_order = entries;
     std::shuffle(entries.begin(), entries.end(), random);
     const SymbolTable table{entries};
     for (auto address = base - 2; address < base + 700; ++address) {
-      const auto expected = std::find_if(in_order.rbegin(), in_order.rend(), [&](const Symbol& one) { return one.contains(address); });
+      const auto expected =
+          std::find_if(in_order.rbegin(), in_order.rend(), [&](const Symbol& one) { return one.contains(address); });
       const auto* found = table.at(address);
       ASSERT_EQ(found != nullptr ? found->start : 0, expected != in_order.rend() ? expected->start : 0);
     }
@@ -64,7 +68,9 @@ TEST(KernelSymbols, FollowsAKernelAndAModuleThatWereLoadedElsewhere) {
 }
 
 TEST(KernelSymbols, ReadsACopyThatAnEditorSaved) {
-  const KernelSymbols kernel{Contents::of_text("\xef\xbb\xbf" "FFFFFFFF81000000 T first\r\n\r\nmy kernel\r\n  ffffffff81000100\tt\tsecond \r\n")};
+  const KernelSymbols kernel{
+      Contents::of_text("\xef\xbb\xbf"
+                        "FFFFFFFF81000000 T first\r\n\r\nmy kernel\r\n  ffffffff81000100\tt\tsecond \r\n")};
   EXPECT_EQ(name_or_empty(kernel.symbol_at(0xffffffff81000001)), "first");
   EXPECT_EQ(name_or_empty(kernel.symbol_at(0xffffffff81000101)), "second");
 }
@@ -86,7 +92,8 @@ TEST(KernelSymbols, ThatAreHiddenAreRefusedWithTheRemedy) {
 }
 
 TEST(KernelSymbols, ComeWithLinesFromAVmlinuxOnlyIfItIsTheRecordedOne) {
-  const ShapesBuild build{"g++ -O2 -g -no-pie -Wl,--defsym=_stext=_start $SOURCES -o program; echo 'ffffffff81000000 T _stext' >kallsyms"};
+  const ShapesBuild build{
+      "g++ -O2 -g -no-pie -Wl,--defsym=_stext=_start $SOURCES -o program; echo 'ffffffff81000000 T _stext' >kallsyms"};
   Library library{{.kallsyms = build.path("kallsyms"), .vmlinux = build.path()}};
   const auto& kernel = *library.kernel({build.build_id(), "1.0"}).table;
   ASSERT_NE(kernel.vmlinux(), nullptr);
@@ -110,8 +117,8 @@ class JitdumpBuilder {
   JitdumpBuilder& move(std::uint64_t time, std::uint64_t start, std::uint64_t index) {
     return record(1, time, packed(42U, 42U, start, 0UL, start, 16UL, index));
   }
-  JitdumpBuilder& lines(std::uint64_t start) {
-    return record(2, 0, packed(start, 2UL, start, 7U, 0U) + "a.js" + '\0' + packed(start + 8, 9U, 0U) + "\xff" + '\0');
+  JitdumpBuilder& lines(std::uint64_t start, const std::string& file = "a.js") {
+    return record(2, 0, packed(start, 2UL, start, 7U, 0U) + file + '\0' + packed(start + 8, 9U, 0U) + "\xff" + '\0');
   }
   [[nodiscard]] const std::string& bytes() const { return bytes_; }
 
@@ -129,16 +136,27 @@ class JitdumpBuilder {
 };
 
 TEST(JitSymbols, GiveTwoFunctionsThatOccupyOneAddressInTurnTheirOwnSamples) {
-  const auto dump = JitdumpBuilder{}.lines(0x1000).load(100, 0x1000, 1, "early").load(200, 0x1008, 2, "late").move(300, 0x5000, 2);
+  const auto dump =
+      JitdumpBuilder{}.lines(0x1000).load(100, 0x1000, 1, "early").load(200, 0x1008, 2, "late").move(300, 0x5000, 2);
   const JitSymbols jit{Contents::of_text(dump.bytes()), {}};
-  const auto name = [&](std::uint64_t address, std::uint64_t time) { return name_or_empty(jit.function_at(RuntimeAddress{address}, Timestamp{time})); };
+  const auto name = [&](std::uint64_t address, std::uint64_t time) {
+    return name_or_empty(jit.function_at(RuntimeAddress{address}, Timestamp{time}));
+  };
   EXPECT_EQ(name(0x100a, 150), "early");
   EXPECT_EQ(name(0x100a, 250), "late");
   EXPECT_EQ(name(0x500f, 350), "late");
   EXPECT_EQ(name(0x5010, 350), "");
   EXPECT_TRUE(jit.depends_on_time(RuntimeAddress{0x100a}));
   EXPECT_FALSE(jit.depends_on_time(RuntimeAddress{0x1001}));
-  EXPECT_EQ(jit.function_at(RuntimeAddress{0x100a}, Timestamp{150})->line_at(RuntimeAddress{0x100a}), (SourceLine{"a.js", 9}));
+  EXPECT_EQ(jit.function_at(RuntimeAddress{0x100a}, Timestamp{150})->line_at(RuntimeAddress{0x100a}),
+            (SourceLine{"a.js", 9}));
+}
+
+TEST(JitSymbols, TakeTheScriptFromTheNameWhereNodeGarblesIt) {
+  const auto dump = JitdumpBuilder{}.lines(0x1000, "\x01\xc3").load(1, 0x1000, 1, "JS:*f /my app/f.js:1:19");
+  const JitSymbols jit{Contents::of_text(dump.bytes()), {}};
+  EXPECT_EQ(jit.function_at(RuntimeAddress{0x1000}, {})->line_at(RuntimeAddress{0x1000}),
+            (SourceLine{"/my app/f.js", 7}));
 }
 
 TEST(JitSymbols, KeepWholeRecordsOfAFileThatIsCutAnywhere) {
