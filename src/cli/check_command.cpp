@@ -27,6 +27,7 @@ class CheckCommand final : public Command {
   int run() override {
     replay_.options.detail.inlined = false;
     if (replay_.options.itrace) replay_.options.itrace->optional = true;
+    replay_.options.waits = false;
     auto out = Output::open(output_);
     const auto session = replay_.open();
     session->count_samples();

@@ -14,6 +14,7 @@
 #include "cli/common_flags.hpp"
 #include "cli/record_flags.hpp"
 #include "cli/replay_flags.hpp"
+#include "cli/unwinding_filter.hpp"
 #include "recorder/record_filter.hpp"
 #include "recorder/recorder.hpp"
 #include "recorder/region_labeller.hpp"
@@ -77,16 +78,19 @@ class RecordCommand final : public Command {
     add_timing_flags(flags, settings_);
     add_programming_flags(flags, settings_);
     flags.flag("-q,--quiet", quiet_, "Print only warnings and errors");
+    flags.flag("--unwind", unwind_, "As --call-graph dwarf, but unwind while recording and store only call chains");
     add_strict_flag(flags, strict_);
   }
 
   int run() override {
+    if (unwind_) settings_.call_graph.method = recorder::CallGraph::Method::stack_copy;
     check_settings(settings_);
     const auto words = try_read_file("/proc/self/cmdline").value_or("");
     for (const auto word : split(words, {"\0", 1})) settings_.command_line.emplace_back(word);
     const auto path = expand_file_name(path_, JobPlace::of_this_process());
     auto sink = perfdata::open_sink(path);
     if (compression_) sink = recorder::make_compressor(std::move(sink), *compression_);
+    if (unwind_) sink = make_unwinding_filter(std::move(sink));
 
     recorder::Hooks hooks;
     if (!quiet_) hooks.notice = notice;
@@ -106,6 +110,7 @@ class RecordCommand final : public Command {
   recorder::Settings settings_;
   std::string path_ = "perf.data";
   std::optional<int> compression_;
+  bool unwind_ = false;
   bool quiet_ = false;
   bool strict_ = false;
 };

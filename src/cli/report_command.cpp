@@ -121,6 +121,7 @@ class ReportCommand final : public Command {
     // Scripts get an empty result with the reason among its warnings.
     if (format_ == Format::text) explain_if_empty(profile);
 
+    style_.thread_times = session->thread_times();
     const profile::Rows rows{profile, options};
     if (format_ == Format::text) output::write_report_text(out, rows, style_);
     if (format_ == Format::json) output::write_report_json(out, rows, style_);

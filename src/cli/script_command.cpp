@@ -1,8 +1,9 @@
 #include "base/error.hpp"
+#include "base/escape.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/replay_flags.hpp"
-#include "output/recording_header.hpp"
+#include "output/recording_facts.hpp"
 #include "output/script/script.hpp"
 #include "replay/session.hpp"
 
@@ -32,19 +33,25 @@ class ScriptCommand final : public Command {
     flags.flag("--header", header_, "Start with where and how the recording was made");
     flags.flag("--header-only", header_only_, "Print only that");
     add_filter_flags(flags, script_.filter);
-    flags.flag("--call-trace", [this] { choose_trace_view("cewp", "-ip,-addr,-event,-period,+callindent"); },
-               "Print the calls in an Intel PT trace, indented by depth");
-    flags.flag("--call-ret-trace", [this] { choose_trace_view("crewp", "-ip,-addr,-event,-period,+callindent,+flags"); },
-               "The same with returns");
-    flags.optional_value("--insn-trace", "raw|disasm", [this](const std::string& form) { choose_instructions(form); },
-                         "Print each instruction in an Intel PT trace: its bytes, its disassembly, or by default both");
+    flags.flag(
+        "--call-trace", [this] { choose_trace_view("cewp", "-ip,-addr,-event,-period,+callindent"); },
+        "Print the calls in an Intel PT trace, indented by depth");
+    flags.flag(
+        "--call-ret-trace", [this] { choose_trace_view("crewp", "-ip,-addr,-event,-period,+callindent,+flags"); },
+        "The same with returns");
+    flags.optional_value(
+        "--insn-trace", "raw|disasm", [this](const std::string& form) { choose_instructions(form); },
+        "Print each instruction in an Intel PT trace: its bytes, its disassembly, or by default both");
     flags.flag("--xed", [this] { script_.fields.add("-insn,+disasm"); }, "As --insn-trace=disasm, after --insn-trace");
   }
 
   int run() override {
     auto out = Output::open(output_);
     auto recording = perfdata::Recording::open(replay_.input);
-    if (header_ || header_only_) output::write_recording_header(out, recording);
+    if (header_ || header_only_) {
+      for (const auto& [name, value] : output::recording_facts(recording))
+        out.print("# {}: {}\n", name, printable(value));
+    }
     if (header_only_) {
       out.commit();
       return exit_ok;

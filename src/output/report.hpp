@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/output.hpp"
+#include "output/thread_times.hpp"
 #include "profile/companions.hpp"
 #include "profile/rows.hpp"
 
@@ -14,6 +15,7 @@ namespace hodo::output {
 struct ReportStyle {
   /// Facts about the recording, by name, to put before the rows.
   std::vector<std::pair<std::string, std::string>> header;
+  std::span<const replay::ThreadTime> thread_times;
   bool children = true;           ///< Give children values where there are stacks.
   bool callers_only_rows = true;  ///< Keep the rows that have no self value.
   bool relative = false;          ///< Shares are of what passed the filters, instead of the whole event.

@@ -299,6 +299,7 @@ void write_report_text(Output& out, const profile::Rows& rows, const ReportStyle
   Table facts{{{""}, {""}}};
   for (const auto& [name, value] : style.header) facts.add_row({name, value});
   facts.write_text(out, style.width);
+  write_thread_times_text(out, style.thread_times, style.most_rows);
 
   DisplayNames names{rows.profile(), style.full_names};
   bool first = facts.empty();

@@ -50,8 +50,10 @@ void read_rare_fields(Cursor& cursor, const perf_event_attr& attr, SampleFields&
   const auto type = attr.sample_type;
   if (type & PERF_SAMPLE_RAW) fields.raw = cursor.take(cursor.u32());
   if (type & PERF_SAMPLE_BRANCH_STACK) fields.branches = read_branches(cursor, attr.branch_sample_type);
+  const std::byte* user_state = cursor.position();
   if (type & PERF_SAMPLE_REGS_USER) fields.user_registers = read_registers(cursor, attr.sample_regs_user);
   if (type & PERF_SAMPLE_STACK_USER) read_user_stack(cursor, fields);
+  fields.user_state = {user_state, cursor.position()};
   if (type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)) fields.weight = cursor.u64();
   if (type & PERF_SAMPLE_DATA_SRC) fields.data_source = cursor.u64();
   if (type & PERF_SAMPLE_TRANSACTION) fields.transaction = cursor.u64();

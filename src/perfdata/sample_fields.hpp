@@ -65,6 +65,7 @@ struct SampleFields {
   Packed<std::uint64_t> callchain;
   Bytes raw;
   Packed<perf_branch_entry> branches;
+  Bytes user_state;  ///< The next two fields, as stored.
   Registers user_registers;
   Bytes user_stack;                   ///< The part of the copy that the kernel filled.
   std::uint64_t user_stack_room = 0;  ///< The size of the copy.

@@ -93,6 +93,10 @@ std::vector<ChosenGroup> EventChooser::choose() {
 }
 
 std::vector<events::EventGroup> EventChooser::default_event() {
+  if (settings_.off_cpu) {
+    plan_.notices.emplace_back("sampling cpu-clock, so that running and waiting are both in nanoseconds");
+    return resolve("cpu-clock");
+  }
   if (kernel::has_core_pmu()) {
     auto cycles = resolve("cycles:P");
     const auto& encodings = cycles[0].events[0].encodings;

@@ -70,6 +70,8 @@ class Session {
         rings_{plan.events, settings, workload.pid(), ledger_} {
     if (plan.programmed) programmed_.emplace(*plan.programmed, settings, workload.pid(), preamble_, first_notes_);
     describe_events(plan, rings_, preamble_, first_notes_);
+    if (settings.off_cpu) first_notes_.add("off_cpu", 1);
+    if (const auto now = settings.now_ns(); now && !settings.scope.launches()) first_notes_.add("attach_time_ns", *now);
     describe_host(preamble_, settings.command_line);
   }
 

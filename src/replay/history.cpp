@@ -24,38 +24,40 @@ const Entry* entry_at(const std::vector<Entry>& entries, Moment moment, ThreadSt
 
 }  // namespace
 
-History::History(const perfdata::Recording& recording) : modules_{recording.header()} {
-  rename({Pid{0}, Tid{0}, "swapper"}, {});
-  for (const Moment moment : recording.index().side_band) {
-    const auto record = recording.record_at(moment.position);
-    switch (record.header.type) {
-      case PERF_RECORD_MMAP:
-      case PERF_RECORD_MMAP2:
-        if (const auto map = perfdata::MmapRecord::parse(record); !map) {
-          break;
-        } else if (record.cpu_mode() == PERF_RECORD_MISC_KERNEL) {
-          add_kernel_mapping(*map, moment);
-        } else if (record.cpu_mode() < PERF_RECORD_MISC_GUEST_KERNEL) {
-          add_user_mapping(*map, moment);
-        }
+History::History(const perfdata::Header& header) : modules_{header} { rename({Pid{0}, Tid{0}, "swapper"}, {}); }
+
+History::History(const perfdata::Recording& recording) : History{recording.header()} {
+  for (const Moment moment : recording.index().side_band) apply(recording.record_at(moment.position), moment);
+}
+
+void History::apply(const perfdata::RecordView& record, Moment moment) {
+  switch (record.header.type) {
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+      if (const auto map = perfdata::MmapRecord::parse(record); !map) {
         break;
-      case PERF_RECORD_COMM:
-        if (const auto comm = perfdata::CommRecord::parse(record)) rename(*comm, moment);
-        break;
-      case PERF_RECORD_FORK:
-        if (const auto task = perfdata::TaskRecord::parse(record)) {
-          fork(*task, (record.header.misc & PERF_RECORD_MISC_FORK_EXEC) == 0, moment);
-        }
-        break;
-      case PERF_RECORD_KSYMBOL:
-        if (const auto symbol = perfdata::KsymbolRecord::parse(record); symbol && !symbol->removed) {
-          lay_over(kernel_layouts_,
-                   {symbol->start, end_of(symbol->start, symbol->size), {}, &modules_.kernel_program(symbol->name)},
-                   moment);
-        }
-        break;
-      default: break;
-    }
+      } else if (record.cpu_mode() == PERF_RECORD_MISC_KERNEL) {
+        add_kernel_mapping(*map, moment);
+      } else if (record.cpu_mode() < PERF_RECORD_MISC_GUEST_KERNEL) {
+        add_user_mapping(*map, moment);
+      }
+      break;
+    case PERF_RECORD_COMM:
+      if (const auto comm = perfdata::CommRecord::parse(record)) rename(*comm, moment);
+      break;
+    case PERF_RECORD_FORK:
+      if (const auto task = perfdata::TaskRecord::parse(record)) {
+        fork(*task, (record.header.misc & PERF_RECORD_MISC_FORK_EXEC) == 0, moment);
+      }
+      break;
+    case PERF_RECORD_KSYMBOL:
+      if (const auto symbol = perfdata::KsymbolRecord::parse(record); symbol && !symbol->removed) {
+        lay_over(kernel_layouts_,
+                 {symbol->start, end_of(symbol->start, symbol->size), {}, &modules_.kernel_program(symbol->name)},
+                 moment);
+      }
+      break;
+    default: break;
   }
 }
 

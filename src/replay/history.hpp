@@ -37,6 +37,10 @@ class History {
   };
 
   explicit History(const perfdata::Recording& recording);
+  /// An empty history, for `apply` to extend while no other thread asks.
+  explicit History(const perfdata::Header& header);
+  /// Moments must not go back.
+  void apply(const perfdata::RecordView& record, Moment moment);
 
   /// With `no_pid`, the thread's own process is used.
   [[nodiscard]] ThreadState thread_at(Pid pid, Tid tid, Moment moment) const;

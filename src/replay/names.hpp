@@ -28,6 +28,9 @@ class Names {
   Names(const perfdata::Header& header, const History& history, symbols::Library& library,
         const symbols::SearchOptions& search);
 
+  /// After the history has been extended.
+  void admit_new_modules() { slots_.resize(history_.modules().all().size()); }
+
   [[nodiscard]] const ModuleSource& source(const Mapping& mapping);
   /// Null unless an address in it was resolved.
   [[nodiscard]] const ModuleSource* loaded_source(const Module& module) const;
@@ -60,7 +63,7 @@ class Names {
   const History& history_;
   symbols::Library& library_;
   bool kernel_was_named_;
-  std::vector<Slot> slots_;
+  std::deque<Slot> slots_;
 
   mutable std::mutex mutex_;
   std::deque<Function> functions_;

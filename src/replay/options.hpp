@@ -30,6 +30,8 @@ struct Options {
   std::shared_ptr<symbols::Library> library;
   /// Without this, a processor trace is passed over.
   std::optional<ItraceOptions> itrace;
+  /// For a recording made with --off-cpu, `for_each_sample` also gives the waits, as the event "off-cpu".
+  bool waits = true;
   unsigned threads = 1;
   bool progress = false;
 };

@@ -24,6 +24,9 @@ class Resolver {
     return state;
   }
 
+  /// After the history has been extended.
+  void forget_threads() { threads_.fill({}); }
+
   /// `cpu_mode` is a PERF_RECORD_MISC_ value; `time` tells which generated code was there.
   const Location& locate(const ThreadState& thread, unsigned cpu_mode, RuntimeAddress address, Role role,
                          Timestamp time) {

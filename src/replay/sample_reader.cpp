@@ -21,7 +21,7 @@ SampleReader::SampleReader(const perfdata::Recording& recording, const History& 
     : recording_{recording},
       events_{recording.events()},
       resolver_{history, names, with_needed_offsets(detail, events_)},
-      stacks_{resolver_, recording.header().arch} {
+      stacks_{resolver_, recording.header()} {
   sample_.fields = &fields_;
 }
 

@@ -42,6 +42,13 @@ Session::Session(perfdata::Recording recording, Options options)
       readers_(options_.threads) {
   for (const Event& event : recording_.events().all()) events_.push_back(&event);
   if (options_.itrace) open_trace();
+  if (options_.waits && recording_.header().metadata_value("off_cpu")) {
+    waits_.emplace(recording_, history_);
+    // As a clock, so that its periods are shown as time.
+    wait_event_ = &add_event("off-cpu", {.type = PERF_TYPE_SOFTWARE,
+                                         .config = PERF_COUNT_SW_CPU_CLOCK,
+                                         .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN});
+  }
   const Mapping* kernel = history_.kernel_mapping();
   if (kernel == nullptr || !recording_.index().has_kernel_samples || !options_.detail.kernel_names) return;
   kernel_loading_ = true;
@@ -99,8 +106,17 @@ bool Session::has_counter_values() const {
   return std::any_of(events.begin(), events.end(), [](const Event& event) { return event.has(PERF_SAMPLE_READ); });
 }
 
+std::span<const ThreadTime> Session::thread_times() const {
+  return waits_ ? waits_->threads() : std::span<const ThreadTime>{};
+}
+
 void Session::for_each_sample(std::span<SampleSink* const> sinks) {
   begin_pass();
+  if (!waits_) return read_all(sinks);
+  waits_->add_to_pass(*wait_event_, sinks, reader(0).resolver(), [this](auto wrapped) { read_all(wrapped); });
+}
+
+void Session::read_all(std::span<SampleSink* const> sinks) {
   if (trace_ && trace_->changes_recorded_samples()) {
     return trace_->for_each_sample(has_counter_values() ? sinks.first(1) : sinks, true);
   }

@@ -6,6 +6,7 @@
 #include "base/ledger.hpp"
 #include "replay/account.hpp"
 #include "replay/sample_reader.hpp"
+#include "replay/waits.hpp"
 
 namespace hodo::replay {
 
@@ -38,6 +39,9 @@ class Session {
   /// Whether samples hold counter values, which must be read in time order.
   [[nodiscard]] bool has_counter_values() const;
 
+  /// Empty unless the recording was made with --off-cpu.
+  [[nodiscard]] std::span<const ThreadTime> thread_times() const;
+
   [[nodiscard]] unsigned workers() const { return options_.threads; }
   /// Only that worker may use it during a pass.
   [[nodiscard]] SampleReader& reader(unsigned worker);
@@ -60,6 +64,7 @@ class Session {
  private:
   void begin_pass();
   void open_trace();
+  void read_all(std::span<SampleSink* const> sinks);
   void read_in_order(SampleSink& sink);
   [[nodiscard]] bool can_sum() const;
   void read_summed(std::span<SampleSink* const> sinks);
@@ -74,6 +79,8 @@ class Session {
   std::vector<std::unique_ptr<SampleReader>> readers_;
   Ledger notes_;
   std::unique_ptr<TraceReplay> trace_;
+  std::optional<Waits> waits_;
+  const Event* wait_event_ = nullptr;
   std::atomic<bool> kernel_loading_{false};
   std::future<void> kernel_loader_;
 };

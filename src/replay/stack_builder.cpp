@@ -36,8 +36,10 @@ bool has_lbr_stack(const perfdata::SampleFields& fields) {
 
 }  // namespace
 
-StackBuilder::StackBuilder(Resolver& resolver, std::string_view arch)
-    : resolver_{resolver}, arch_{unwind::arch_named(arch)} {
+StackBuilder::StackBuilder(Resolver& resolver, const perfdata::Header& header)
+    : resolver_{resolver},
+      arch_{unwind::arch_named(header.arch)},
+      unwound_chains_{header.metadata_value(unwound_chains_key).has_value()} {
   for (std::size_t i = 1; i < stack_end_count; ++i) markers_[i] = &resolver.marker(marker_names[i]);
 }
 
@@ -63,7 +65,7 @@ std::span<const Frame> StackBuilder::build(const perfdata::SampleFields& fields,
     add_lbr(fields, thread);
   } else if (!fields.user_registers.values.empty() && fields.user_stack_room > 0) {
     add_unwound(fields, thread);
-  } else if (end_ == StackEnd::whole && first_user_frame_ < size_ && !reaches_thread_start()) {
+  } else if (!unwound_chains_ && first_user_frame_ < size_ && !reaches_thread_start()) {
     const std::size_t limit = fields.event->attr.sample_max_stack;
     end_ = size_ == (limit != 0 ? limit : kernel_default_depth) ? StackEnd::depth_limit : StackEnd::no_frame_pointer;
   }
@@ -87,11 +89,11 @@ void StackBuilder::add_chain(const perfdata::SampleFields& fields, const ThreadS
       cpu_mode = cpu_mode_of_context(entry);
       role = Role::first_frame;
       if (cpu_mode == PERF_RECORD_MISC_USER) first_user_frame_ = std::min(first_user_frame_, size_);
-    } else if (entry - recorded_stack_end < stack_end_count) {
+    } else if (unwound_chains_ && entry - recorded_stack_end < stack_end_count) {
       end_ = static_cast<StackEnd>(entry - recorded_stack_end);
-      first_user_frame_ = SIZE_MAX;
     } else {
-      push(thread, cpu_mode, RuntimeAddress{entry}, std::exchange(role, Role::return_address), fields.time);
+      push(thread, cpu_mode, RuntimeAddress{entry}, role, fields.time);
+      if (!unwound_chains_ || cpu_mode != PERF_RECORD_MISC_USER) role = Role::return_address;
     }
   }
 }

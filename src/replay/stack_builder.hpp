@@ -6,13 +6,16 @@
 
 namespace hodo::replay {
 
-/// In a call chain that was unwound while recording, a last entry of this plus a StackEnd says why it ends early.
+/// The metadata key of a recording whose user call chains were unwound while recording. Their addresses lie inside the
+/// calls, not after them.
+inline constexpr std::string_view unwound_chains_key = "unwound_chains";
+/// In such a chain, a last entry of this plus a StackEnd says why it ends early.
 inline constexpr std::uint64_t recorded_stack_end = 0x7fff'ffff'ffff'ff00;
 
 /// Makes one stack of a sample's call chain, LBR call stack, or registers and copied stack.
 class StackBuilder {
  public:
-  StackBuilder(Resolver& resolver, std::string_view arch);
+  StackBuilder(Resolver& resolver, const perfdata::Header& header);
 
   /// Valid until the next call. Empty if the sample has no stack.
   std::span<const Frame> build(const perfdata::SampleFields& fields, const ThreadState& thread, Tally& tally);
@@ -20,7 +23,6 @@ class StackBuilder {
   /// Only the user frames that the sample's registers and stack give, with no marker.
   std::span<const Frame> unwind_user(const perfdata::SampleFields& fields, const ThreadState& thread);
   [[nodiscard]] StackEnd end() const { return end_; }
-  [[nodiscard]] bool inferred() const { return inferred_; }
 
  private:
   void start(const perfdata::SampleFields& fields);
@@ -32,6 +34,7 @@ class StackBuilder {
 
   Resolver& resolver_;
   std::optional<unwind::Arch> arch_;
+  bool unwound_chains_;
   std::array<const Location*, stack_end_count> markers_{};
   std::vector<Frame> frames_;  ///< Room for the longest stack; `size_` are in use.
   std::size_t size_ = 0;

@@ -1,0 +1,41 @@
+#include "output/thread_times.hpp"
+
+#include "base/display.hpp"
+
+namespace hodo::output {
+
+void write_thread_times_text(Output& out, std::span<const replay::ThreadTime> threads, std::size_t most_rows) {
+  if (threads.empty()) return;
+  constexpr auto right = Table::Align::right;
+  Table table{{{"Wall", right},
+               {"On CPU", right},
+               {"Off CPU", right},
+               {"Off", right},
+               {"Preempted", right},
+               {"Waits", right},
+               {"Tid", right},
+               {"Thread"}}};
+  const auto time = [](std::uint64_t nanoseconds) { return duration_text(static_cast<double>(nanoseconds)); };
+  const std::size_t shown = most_rows == 0 ? threads.size() : std::min(most_rows, threads.size());
+  for (const auto& thread : threads.first(shown)) {
+    table.add_row({time(thread.wall_ns), time(thread.on_cpu_ns()), time(thread.off_cpu_ns),
+                   percent_text(thread.off_cpu_ns, thread.wall_ns), time(thread.preempted_ns),
+                   with_commas(thread.waits), std::to_string(raw(thread.tid)), thread.comm});
+  }
+  table.write_text(out, out.terminal_width());
+  if (shown < threads.size()) out.print("and {}\n", counted(threads.size() - shown, "more thread"));
+  out.append('\n');
+}
+
+void write_thread_times_json(JsonWriter& json, std::span<const replay::ThreadTime> threads) {
+  if (threads.empty()) return;
+  json.begin_array("threads");
+  for (const auto& thread : threads) {
+    json.begin_object().field("pid", raw(thread.pid)).field("tid", raw(thread.tid)).field("comm", thread.comm);
+    json.field("wall_ns", thread.wall_ns).field("on_cpu_ns", thread.on_cpu_ns()).field("off_cpu_ns", thread.off_cpu_ns);
+    json.field("preempted_ns", thread.preempted_ns).field("waits", thread.waits).end();
+  }
+  json.end();
+}
+
+}  // namespace hodo::output

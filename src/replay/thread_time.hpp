@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "base/ids.hpp"
+
+namespace hodo::replay {
+
+/// How one thread spent the time for which it was recorded.
+struct ThreadTime {
+  Pid pid = no_pid;
+  Tid tid = no_tid;
+  std::string comm;
+  std::uint64_t wall_ns = 0;
+  std::uint64_t off_cpu_ns = 0;
+  std::uint64_t preempted_ns = 0;  ///< The part of `off_cpu_ns` for which it was ready to run.
+  std::uint64_t waits = 0;
+
+  [[nodiscard]] std::uint64_t on_cpu_ns() const { return wall_ns - off_cpu_ns; }
+};
+
+}  // namespace hodo::replay

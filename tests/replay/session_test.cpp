@@ -1,0 +1,198 @@
+#include "replay/session.hpp"
+
+#include <random>
+
+#include "replay/filter.hpp"
+#include "support/recording_builder.hpp"
+#include "support/support.hpp"
+
+namespace hodo::replay {
+namespace {
+
+using test::RecordingBuilder;
+using Lines = std::vector<std::string>;
+
+constexpr auto user_context = static_cast<std::uint64_t>(PERF_CONTEXT_USER);
+
+class LineSink final : public SampleSink {
+ public:
+  explicit LineSink(std::function<std::string(const Sample&)> describe) : describe_{std::move(describe)} {}
+  void add(const Sample& sample) override { lines.push_back(describe_(sample)); }
+
+  Lines lines;
+
+ private:
+  std::function<std::string(const Sample&)> describe_;
+};
+
+Lines replay_lines(const RecordingBuilder& builder, std::function<std::string(const Sample&)> describe) {
+  Session session{perfdata::Recording::from_bytes(builder.file()), {}};
+  LineSink sink{std::move(describe)};
+  session.for_each_sample(std::array<SampleSink*, 1>{&sink});
+  return sink.lines;
+}
+
+std::string leaf_name(const Sample& sample) { return sample.leaf.location->function->name; }
+
+Account account_of(const RecordingBuilder& builder) {
+  Session session{perfdata::Recording::from_bytes(builder.file()), {.threads = 3}};
+  session.count_samples();
+  return session.account();
+}
+
+std::string warning_text(const Account& account, std::string_view code) {
+  for (const auto& warning : account.ledger.warnings()) {
+    if (warning.code == code) return warning.message + "; " + warning.remedy;
+  }
+  return {};
+}
+
+RecordingBuilder with_samples(int count) {
+  RecordingBuilder builder;
+  for (int i = 0; i < count; ++i) builder.sample({});
+  return builder;
+}
+
+TEST(AddressSpaces, EveryOldStateAgreesWithAPlainArray) {
+  std::mt19937 random{5};
+  AddressSpaces spaces;
+  using Offsets = std::array<std::uint64_t, 200>;  // 0 where nothing is mapped.
+  std::vector<std::pair<SpaceId, Offsets>> states(1);
+  for (std::uint64_t step = 1; step < 400; ++step) {
+    auto [space, offsets] = states[states.size() - 1 - random() % std::min<std::size_t>(states.size(), 3)];
+    const std::uint64_t start = random() % 170;
+    const std::uint64_t end = start + random() % 30;
+    for (auto at = start; at < end; ++at) offsets[at] = step * 1000 + at - start;
+    states.emplace_back(spaces.with(space, {RuntimeAddress{start}, RuntimeAddress{end}, FileOffset{step * 1000}}),
+                        offsets);
+  }
+  for (const auto& [space, offsets] : states) {
+    for (std::uint64_t at = 0; at < offsets.size(); ++at) {
+      const Mapping* mapping = spaces.find(space, RuntimeAddress{at});
+      ASSERT_EQ(mapping != nullptr ? raw(mapping->offset_of(RuntimeAddress{at})) : 0, offsets[at]);
+    }
+  }
+}
+
+TEST(History, AnAddressMeansWhatWasMappedAtThatTime) {
+  RecordingBuilder builder;
+  builder.sample({1, 0x1010, 50}).sample({1, 0x1010, 15}).sample({2, 0x1010, 50}).sample({1, 0x1010, 5});
+  builder.mmap(1, 0x1000, 0x100, "/absent/first", 10).task(PERF_RECORD_FORK, 2, 1, 20);
+  builder.mmap(1, 0x1000, 0x100, "/absent/second", 30);
+  EXPECT_EQ(replay_lines(builder, leaf_name), (Lines{"second+0x10", "first+0x10", "first+0x10", "[unknown]"}));
+}
+
+TEST(History, NamesFollowForksRenamesAndReusedIds) {
+  RecordingBuilder builder;
+  builder.comm(1, "shell", 10).task(PERF_RECORD_FORK, 2, 1, 20).comm(2, "make", 30).task(PERF_RECORD_FORK, 2, 1, 40);
+  builder.sample({1, 0, 5})
+      .sample({2, 0, 25})
+      .sample({2, 0, 35})
+      .sample({2, 0, 45})
+      .sample({9, 0, 45})
+      .sample({0, 0, 45});
+  EXPECT_EQ(
+      replay_lines(builder, [](const Sample& sample) { return sample.comm->name + " " + sample.comm_then->name; }),
+      (Lines{"shell :1", "shell shell", "make make", "shell shell", ":9 :9", "swapper swapper"}));
+}
+
+TEST(History, AKernelThatTheFileDoesNotIdentifyGetsNoNamesFromThisOne) {
+  RecordingBuilder builder;
+  builder.mmap(UINT32_MAX, 0xffffffff81000000, 0x7000000, "[kernel.kallsyms]_text");
+  builder.mmap(UINT32_MAX, 0xffffffff82000000, 0x1000, "/lib/modules/snd-hda.ko.xz");
+  builder.mmap(UINT32_MAX, UINT64_MAX, 0x1000, "[kernel.kallsyms]");
+  for (const std::uint64_t ip : {0xffffffff81100000, 0xffffffff82000010})
+    builder.sample({.ip = ip, .misc = PERF_RECORD_MISC_KERNEL});
+  EXPECT_EQ(replay_lines(builder, leaf_name),
+            (Lines{"[kernel.kallsyms]+0xffffffff81100000", "[snd_hda]+0xffffffff82000010"}));
+}
+
+TEST(Stacks, AChainThatLeadsNowhereGetsAMarkedRoot) {
+  RecordingBuilder builder;
+  builder.mmap(42, 0x1000, 0x100, "/absent/app").sample({.ip = 0x1010, .chain = {user_context, 0x1010, 0x77}});
+  std::vector<std::uint64_t> longest(128, 0x77);
+  longest[0] = user_context;
+  builder.sample({.chain = longest});
+  EXPECT_EQ(replay_lines(builder, [](const Sample& sample) { return sample.stack.back().location->function->name; }),
+            (Lines{"[truncated: no frame pointer]", "[truncated: depth limit]"}));
+}
+
+TEST(Account, NeverAddsTheTwoTotalsOfLoss) {
+  auto builder = with_samples(900);
+  builder.words(PERF_RECORD_LOST, {1, 60}).words(PERF_RECORD_LOST, {1, 40}).words(PERF_RECORD_LOST_SAMPLES, {100});
+  const auto account = account_of(builder);
+  EXPECT_EQ(std::tuple(account.lost_events, account.lost_samples, account.lost()), std::tuple(100U, 100U, 100U));
+  EXPECT_TRUE(test::contains(warning_text(account, "lost-samples"), "lost 100 of 1,000 samples (10.00%)"));
+}
+
+TEST(Account, LostSamplesAloneWarnAboveFivePercent) {
+  EXPECT_FALSE(account_of(with_samples(95).words(PERF_RECORD_LOST_SAMPLES, {5})).ledger.has("lost-samples"));
+  EXPECT_TRUE(account_of(with_samples(95).words(PERF_RECORD_LOST_SAMPLES, {6})).ledger.has("lost-samples"));
+}
+
+TEST(Account, AddsUpThrottledTimeForEachStream) {
+  auto builder = with_samples(1);
+  builder.words(PERF_RECORD_THROTTLE, {100, 1, 7}).words(PERF_RECORD_THROTTLE, {150, 1, 8});
+  builder.words(PERF_RECORD_UNTHROTTLE, {400, 1, 7}).words(PERF_RECORD_UNTHROTTLE, {450, 1, 8});
+  EXPECT_TRUE(test::contains(warning_text(account_of(builder), "throttled"), "2 times, for 600 ns"));
+}
+
+TEST(Account, CountsWhatItDropsAndGoesOn) {
+  auto builder = with_samples(2);
+  builder.event_count = 2;
+  builder.sample({.id = 99}).sample({.misc = PERF_RECORD_MISC_GUEST_USER});
+  builder.words(PERF_RECORD_SAMPLE, {1, 0x1000, 42, 1000, 77, 500})
+      .words(PERF_RECORD_AUX, {0, 8, 0x1 | 0x4})
+      .sample({});
+  const auto account = account_of(builder);
+  EXPECT_EQ(account.total.samples, 3U);
+  EXPECT_EQ(account.tally.invalid_chains.period, 77U);
+  EXPECT_FALSE(account.complete);
+  for (const auto* code :
+       {"unknown-ids", "guest-samples", "invalid-chains", "aux-lost", "aux-partial", "few-samples"}) {
+    EXPECT_TRUE(account.ledger.has(code)) << code;
+  }
+}
+
+TEST(Account, NamesTheBinariesThatHideSamples) {
+  const auto account = account_of(with_samples(200).mmap(42, 0x400000, 0x10000, "/absent/app"));
+  ASSERT_EQ(account.ledger.warnings().size(), 1U);
+  EXPECT_TRUE(test::contains(warning_text(account, "unresolved"), "missing: /absent/app (100.00%)"));
+}
+
+TEST(Waits, RunningAndWaitingAddUpAndAnOpenWaitEndsWithTheRecording) {
+  RecordingBuilder builder;
+  builder.metadata("off_cpu=1\nend_time_ns=2000").comm(42, "app", 1000);
+  builder.words(PERF_RECORD_SWITCH, {}, PERF_RECORD_MISC_SWITCH_OUT | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT, 42, 1100);
+  builder.words(PERF_RECORD_SWITCH, {}, 0, 42, 1150)
+      .words(PERF_RECORD_SWITCH, {}, PERF_RECORD_MISC_SWITCH_OUT, 42, 1250);
+  builder.event_count = 4;  // The fourth counts context switches.
+  builder.mmap(42, 0x1000, 0x100, "/absent/app").sample({.ip = 0x1010, .time = 1249, .period = 1, .id = 4});
+
+  const Session session{perfdata::Recording::from_bytes(builder.file()), {}};
+  ASSERT_EQ(session.thread_times().size(), 1U);
+  const ThreadTime& thread = session.thread_times()[0];
+  EXPECT_EQ(std::tuple(thread.wall_ns, thread.on_cpu_ns(), thread.preempted_ns), std::tuple(1000U, 200U, 50U));
+  const auto describe = [](const Sample& s) {
+    return s.event->name + " " + std::to_string(s.period) + " " + leaf_name(s);
+  };
+  EXPECT_EQ(replay_lines(builder, describe),
+            (Lines{"context-switches 1 app+0x10", "off-cpu 750 app+0x10", "off-cpu 50 [waiting: no stack]"}));
+}
+
+TEST(Filter, TakesTimesInSecondsAndInPercent) {
+  const auto recording = perfdata::Recording::from_bytes(
+      RecordingBuilder{}.sample({.time = 1'000'000'000}).sample({.time = 2'000'000'000}).file());
+  const auto accepts = [&](const char* range, std::uint64_t time) {
+    return Filter{{.time = range}, recording}.accepts_time(Timestamp{time});
+  };
+  EXPECT_TRUE(accepts("1.000000001,", 1'000'000'001));
+  EXPECT_FALSE(accepts("1.000000001,", 1'000'000'000));
+  EXPECT_TRUE(accepts("10%/2", 1'100'000'000));
+  EXPECT_FALSE(accepts("0%-10%", 1'100'000'000));
+  EXPECT_TRUE(accepts("50%-100%", 2'000'000'000));
+  for (const auto* bad : {"2,1", "soon", "60%/2", "10%/0"}) EXPECT_THROW(accepts(bad, 0), UsageError) << bad;
+}
+
+}  // namespace
+}  // namespace hodo::replay
