@@ -5,6 +5,7 @@ project(hodo VERSION 0.1.0 LANGUAGES C CXX
 option(HODO_BUILD_COMMAND "Build the hodo command, not only the library that programs link" ${PROJECT_IS_TOP_LEVEL})
 option(HODO_BUILD_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(HODO_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(HODO_STATIC "Make libhodo a static library that needs only headers of other packages, and no libpfm4" OFF)
 option(HODO_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

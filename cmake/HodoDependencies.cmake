@@ -1,5 +1,14 @@
 find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
+if(HODO_STATIC)
+  # fmt's own package describes the build machine's library, which a cross build cannot link.
+  add_library(fmt::fmt INTERFACE IMPORTED)
+  target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
+  add_compile_definitions(HODO_STATIC)
+  set(HODO_LIBRARY_TYPE STATIC)
+else()
+  find_package(fmt REQUIRED)
+  set(HODO_LIBRARY_TYPE SHARED)
+endif()
 find_package(nlohmann_json REQUIRED)
 
 if(HODO_BUILD_EXAMPLES OR HODO_BUILD_TESTS)

@@ -23,7 +23,7 @@ hodo_component(sampling USES hodo_kernel hodo_events hodo_perfdata_write)
 
 set(runtime_objects base kernel events metrics counting regions perfdata_write sampling)
 list(TRANSFORM runtime_objects REPLACE "(.+)" "$<TARGET_OBJECTS:hodo_\\1>")
-add_library(libhodo SHARED ${runtime_objects})
+add_library(libhodo ${HODO_LIBRARY_TYPE} ${runtime_objects})
 add_library(hodo::hodo ALIAS libhodo)
 set_target_properties(libhodo PROPERTIES OUTPUT_NAME hodo EXPORT_NAME hodo LINKER_LANGUAGE CXX
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -51,6 +51,8 @@ perf_event_attr Collector::attr_for(std::size_t slot, const Place& place, bool l
   attr.disabled = leads;
   attr.inherit = options_.inherit && follows_thread;
   attr.inherit_stat = options_.report_exits && follows_thread;
+  attr.watermark = attr.inherit_stat;
+  attr.wakeup_watermark = options_.report_exits ? OpenOptions::exit_wakeup_bytes : 0;
   if (!leads) attr.pinned = attr.exclusive = 0;
   if (outcomes_[slot].user_only) attr.exclude_kernel = attr.exclude_hv = 1;
   if (options_.user_reads && source.resource == Resource::core) kernel::request_user_reads(attr);

@@ -30,6 +30,8 @@ struct OpenOptions {
   bool start_on_exec = false;  ///< Thread places start by themselves, when their held child runs its program.
   bool report_exits = false;   ///< Each inheriting thread's counts go to a ring when it ends; see ThreadExits.
   bool user_reads = false;
+
+  static constexpr std::uint32_t exit_wakeup_bytes = 4096;
 };
 
 /// The plan's groups at every place. A refused event costs only itself; running out of descriptors throws.

@@ -107,8 +107,8 @@ StatResult run_stat(const EventSet& set, const StatRequest& wanted, const Driver
   const Subject& subject = request.subject;
   const Plan plan = make_plan(set, driver,
                               {.always_rotate = request.turn_length.has_value(),
-                               .share_breakpoints = !subject.is_command() || request.breakdown != Breakdown::thread,
-                               .with_clock = !subject.is_host_wide() && is_by_cpu(request.breakdown)});
+                               .share_breakpoints = !request.splits_command_by_thread(),
+                               .with_clock = request.splits_command_by_thread() || (!subject.is_host_wide() && is_by_cpu(request.breakdown))});
   const TrialSetup setup{set, plan, request, driver, signals};
   const Harvest harvest = request.repeats > 1 ? run_repeatedly(setup, result) : run_trial(setup, result.ledger);
 

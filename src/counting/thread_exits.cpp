@@ -9,51 +9,65 @@
 namespace hodo::counting {
 namespace {
 
-/// Room for 6,500 exits. We are woken early, because all threads of a process may end at once.
-constexpr std::size_t wanted_ring_bytes = 256 << 10;
-constexpr std::uint32_t wakeup_bytes = 4096;
-
-kernel::MappedRing map_what_fits(const kernel::EventFd& event, std::size_t rings_to_come) {
+/// Room for 6,500 exits, since all threads of a process may end at once; less if there are many rings.
+std::size_t pages_for_each_ring(std::size_t rings) {
+  constexpr std::uint64_t most_each = 256 << 10;
+  constexpr std::uint64_t most_in_all = 64 << 20;
   const auto allowance = kernel::lock_allowance();
-  const std::uint64_t share = (allowance.per_user_bytes + allowance.per_process_bytes) / 2 / rings_to_come;
-  const std::uint64_t bytes =
-      allowance.unlimited ? wanted_ring_bytes : std::min<std::uint64_t>(share, wanted_ring_bytes);
-  for (std::size_t pages = std::bit_floor(bytes / kernel::page_size()); pages > 2; pages /= 2) {
+  const std::uint64_t allowed = (allowance.per_user_bytes + allowance.per_process_bytes) / 2;
+  const std::uint64_t in_all = allowance.unlimited ? most_in_all : std::min(allowed, most_in_all);
+  return std::bit_floor(std::min(in_all / rings, most_each) / kernel::page_size());
+}
+
+kernel::MappedRing map_what_fits(const kernel::EventFd& event, std::size_t& pages) {
+  for (; pages > 2; pages /= 2) {
     if (auto ring = kernel::MappedRing::try_map(event, {.data_pages = pages})) return std::move(*ring);
   }
   return kernel::MappedRing::map(event, {.data_pages = 2});
 }
 
+perf_event_attr naming_attr() {
+  perf_event_attr attr = kernel::dummy_event_attr();
+  attr.inherit = 1;
+  attr.enable_on_exec = 1;
+  attr.comm = 1;
+  attr.task = 1;
+  attr.sample_id_all = 1;
+  attr.sample_type = PERF_SAMPLE_TIME;
+  attr.watermark = 1;
+  attr.wakeup_watermark = OpenOptions::exit_wakeup_bytes;
+  return attr;
+}
+
+void take_away(Cell& from, const Cell& part) {
+  from.value -= std::min(from.value, part.value);
+  from.time_enabled_ns -= std::min(from.time_enabled_ns, part.time_enabled_ns);
+  from.time_running_ns -= std::min(from.time_running_ns, part.time_running_ns);
+}
+
 }  // namespace
 
-ThreadExits::ThreadExits(const Collector& collector, pid_t pid) : pid_{pid}, slots_{collector.outcomes().size()} {
-  perf_event_attr attr = kernel::dummy_event_attr();
-  attr.watermark = 1;
-  attr.wakeup_watermark = wakeup_bytes;
-  const std::vector<int> cpus = kernel::online_cpus();
-  const std::size_t rings = slots_ + cpus.size();
-  for (std::size_t slot = 0; slot < slots_; ++slot) {
-    const kernel::EventFd* counter = collector.descriptor(0, slot);
-    if (counter == nullptr) continue;
-    auto owner = kernel::EventFd::open(attr, "dummy", kernel::Target::thread(pid));
-    auto ring = map_what_fits(owner, rings);
-    counter->set_output(owner);
-    feeds_.push_back({std::move(owner), std::move(ring), counter->fd(), slot});
-  }
-  attr.inherit = attr.enable_on_exec = attr.comm = attr.task = attr.sample_id_all = 1;
-  attr.sample_type = PERF_SAMPLE_TIME;
-  for (const int cpu : cpus) {
-    auto owner = kernel::EventFd::open(attr, "dummy", kernel::Target::thread(pid, cpu));
-    auto ring = map_what_fits(owner, rings);
-    const int fd = owner.fd();
-    feeds_.push_back({std::move(owner), std::move(ring), fd, 0});
+ThreadExits::ThreadExits(const Collector& collector, pid_t pid) : collector_{collector}, pid_{pid} {
+  // The kernel swaps the events of tasks that have the same ones. One that is not inherited keeps ours where they are.
+  helpers_.push_back(kernel::EventFd::open(kernel::dummy_event_attr(), "dummy", kernel::Target::thread(pid)));
+  const auto& places = collector.places();
+  const std::size_t slots = collector.outcomes().size();
+  std::size_t pages = pages_for_each_ring(places.size() * (slots + 1));
+  for (std::size_t place = 0; place < places.size(); ++place) {
+    if (places[place].socket_wide) continue;
+    for (std::size_t slot = 0; slot < slots; ++slot) {
+      const kernel::EventFd* counter = collector.descriptor(place, slot);
+      if (counter != nullptr) feeds_.push_back({map_what_fits(*counter, pages), counter->fd(), place, slot});
+    }
+    const auto& names = helpers_.emplace_back(kernel::EventFd::open(naming_attr(), "dummy", places[place].target));
+    feeds_.push_back({map_what_fits(names, pages), names.fd(), place, 0});
   }
 }
 
 std::vector<int> ThreadExits::descriptors() const {
   std::vector<int> fds;
   fds.reserve(feeds_.size());
-  for (const Feed& feed : feeds_) fds.push_back(feed.writer_fd);
+  for (const Feed& feed : feeds_) fds.push_back(feed.fd);
   return fds;
 }
 
@@ -62,21 +76,22 @@ void ThreadExits::drain() {
     // The kernel reports a loss only with the next record that fits, which may never come.
     constexpr std::size_t largest_record = 64;
     lost_records_ |= feed.ring.data().pending().size() + largest_record > feed.ring.data().capacity();
-    feed.ring.data().drain(
-        [&](const perf_event_header& header, Bytes record) { take_record(header, record, feed.slot); });
+    feed.ring.data().drain([&](const perf_event_header& header, Bytes record) { take_record(header, record, feed); });
   }
 }
 
-void ThreadExits::take_record(const perf_event_header& header, Bytes record, std::size_t slot) {
+void ThreadExits::take_record(const perf_event_header& header, Bytes record, const Feed& feed) {
   Cursor body{record.subspan(sizeof header)};
   body.skip(sizeof(pid_t));
   if (header.type == PERF_RECORD_READ) {
-    auto& cells = ended_[body.read<pid_t>()];
-    cells.resize(slots_);
-    cells[slot].value += body.u64();
-    cells[slot].time_enabled_ns += body.u64();
-    cells[slot].time_running_ns += body.u64();
-    cells[slot].open = true;
+    CellsByPlace& thread = ended_[body.read<pid_t>()];
+    const Cell read{body.u64(), body.u64(), body.u64()};
+    if (read.time_running_ns == 0 && read.value == 0) return;
+    std::vector<Cell>& cells = thread[feed.place];
+    cells.resize(collector_.outcomes().size());
+    cells[feed.slot].value += read.value;
+    cells[feed.slot].time_enabled_ns += read.time_enabled_ns;
+    cells[feed.slot].time_running_ns += read.time_running_ns;
   } else if (header.type == PERF_RECORD_FORK) {
     body.skip(sizeof(pid_t));
     const auto tid = body.read<pid_t>();
@@ -92,8 +107,7 @@ void ThreadExits::take_record(const perf_event_header& header, Bytes record, std
 }
 
 std::unordered_map<pid_t, std::string> ThreadExits::final_names() {
-  std::stable_sort(namings_.begin(), namings_.end(),
-                   [](auto& left, auto& right) { return left.time_ns < right.time_ns; });
+  std::stable_sort(namings_.begin(), namings_.end(), [](auto& left, auto& right) { return left.time_ns < right.time_ns; });
   std::unordered_map<pid_t, std::string> names;
   for (const Naming& naming : namings_) {
     std::string name = naming.parent != 0 ? names[naming.parent] : naming.name;
@@ -102,32 +116,38 @@ std::unordered_map<pid_t, std::string> ThreadExits::final_names() {
   return names;
 }
 
-std::vector<ThreadExits::Thread> ThreadExits::finish(std::span<const Cell> total, Ledger& ledger) {
+void ThreadExits::note_gaps(Ledger& ledger, std::size_t unfinished_threads) const {
+  if (lost_records_) {
+    ledger.add({"threads-not-separated", "threads ended faster than we could read their counts, so some are in the first thread's row",
+                "the totals are right; raise 'ulimit -l' for larger buffers"});
+  } else if (unfinished_threads > 0) {
+    ledger.add({"threads-not-separated",
+                counted(unfinished_threads, "thread") + " outlived the measurement; their counts are in the first thread's row",
+                "the totals are right; make the command wait for them"});
+  }
+}
+
+std::vector<ThreadExits::Thread> ThreadExits::finish(Ledger& ledger) {
   drain();
   auto names = final_names();
   ended_.erase(pid_);
-  std::vector<Thread> threads{{pid_, names[pid_], {total.begin(), total.end()}}};
-  for (auto& [tid, cells] : ended_) {
-    for (std::size_t slot = 0; slot < slots_; ++slot) {
-      Cell& rest = threads.front().cells[slot];
-      rest.value -= std::min(rest.value, cells[slot].value);
-      rest.time_enabled_ns -= std::min(rest.time_enabled_ns, cells[slot].time_enabled_ns);
-      rest.time_running_ns -= std::min(rest.time_running_ns, cells[slot].time_running_ns);
-    }
-    threads.push_back({tid, names[tid], std::move(cells)});
-  }
-  std::sort(threads.begin() + 1, threads.end(), [](auto& left, auto& right) { return left.tid < right.tid; });
+  const Snapshot& totals = collector_.latest();
+  CellsByPlace rest;
+  for (const Feed& feed : feeds_) rest.try_emplace(feed.place, totals.at(feed.place).begin(), totals.at(feed.place).end());
 
-  if (lost_records_) {
-    ledger.add({"threads-not-separated",
-                "threads ended faster than we could read their counts, so some are in the first thread's row",
-                "the totals are right; raise 'ulimit -l' for larger buffers"});
-  } else if (names.size() > threads.size()) {
-    ledger.add({"threads-not-separated",
-                counted(names.size() - threads.size(), "thread") +
-                    " outlived the measurement; their counts are in the first thread's row",
-                "the totals are right; make the command wait for them"});
+  std::vector<Thread> threads{{pid_, names[pid_], {}}};
+  for (auto& [tid, by_place] : ended_) {
+    if (by_place.empty()) by_place[rest.begin()->first].resize(collector_.outcomes().size());
+    for (auto& [place, cells] : by_place) {
+      for (std::size_t slot = 0; slot < cells.size(); ++slot) {
+        cells[slot].open = totals.at(place)[slot].open;
+        take_away(rest[place][slot], cells[slot]);
+      }
+    }
+    threads.push_back({tid, names[tid], std::move(by_place)});
   }
+  threads.front().cells = std::move(rest);
+  note_gaps(ledger, names.size() - threads.size());
   return threads;
 }
 

@@ -1,11 +1,11 @@
 // Counts for each thread of a launched command, without stopping or tracing it.
 //
-// With `inherit_stat`, the kernel writes a thread's counts to its parent event's ring when the thread ends. An
-// inherited event that follows its task across CPUs cannot be mapped, but it can write to the ring of another event
-// on the same task. The kernel serialises these records for each event, so each event gets its own ring. Names come
-// from the usual per-CPU rings.
+// With `inherit_stat`, the kernel writes a thread's counts to its parent event's ring when the thread ends. Only events
+// bound to one CPU may be both inherited and mapped. The records come from whichever CPU the thread ends on and are
+// serialised only within an event, so each event has a ring of its own.
 #pragma once
 
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -18,27 +18,29 @@ namespace hodo::counting {
 
 class ThreadExits {
  public:
+  /// A thread's cells at each of the collector's places where it ran.
+  using CellsByPlace = std::map<std::size_t, std::vector<Cell>>;
   struct Thread {
     pid_t tid = 0;
     std::string name;
-    std::vector<Cell> cells;
+    CellsByPlace cells;
   };
 
-  /// `collector` has the held child `pid` as its first place, opened with `report_exits`.
+  /// `collector` follows the held child `pid` on each CPU, with `report_exits`.
   ThreadExits(const Collector& collector, pid_t pid);
 
   /// Call drain() when one of these is readable.
   [[nodiscard]] std::vector<int> descriptors() const;
   void drain();
 
-  /// The first thread, then the others by id. The first gets whatever of `total` no other has reported.
-  [[nodiscard]] std::vector<Thread> finish(std::span<const Cell> total, Ledger& ledger);
+  /// The first thread, then the others by id. The first gets whatever of the totals no other has reported.
+  [[nodiscard]] std::vector<Thread> finish(Ledger& ledger);
 
  private:
   struct Feed {
-    kernel::EventFd owner;
     kernel::MappedRing ring;
-    int writer_fd;
+    int fd;
+    std::size_t place;
     std::size_t slot;
   };
   /// A thread was created by `parent`, or else took `name`.
@@ -49,13 +51,15 @@ class ThreadExits {
     std::string name;
   };
 
-  void take_record(const perf_event_header& header, std::span<const std::byte> record, std::size_t slot);
+  void take_record(const perf_event_header& header, std::span<const std::byte> record, const Feed& feed);
   [[nodiscard]] std::unordered_map<pid_t, std::string> final_names();
+  void note_gaps(Ledger& ledger, std::size_t unfinished_threads) const;
 
+  const Collector& collector_;
   pid_t pid_;
-  std::size_t slots_;
+  std::vector<kernel::EventFd> helpers_;
   std::vector<Feed> feeds_;
-  std::unordered_map<pid_t, std::vector<Cell>> ended_;
+  std::map<pid_t, CellsByPlace> ended_;
   std::vector<Naming> namings_;
   bool lost_records_ = false;
 };

@@ -69,11 +69,11 @@ class Trial {
   }
 
  private:
-  [[nodiscard]] bool follows_exits() const { return subject_.is_command() && request_.breakdown == Breakdown::thread; }
+  [[nodiscard]] bool follows_exits() const { return request_.splits_command_by_thread(); }
 
   [[nodiscard]] std::vector<Place> choose_places(const std::vector<pid_t>& threads) const {
     std::vector<Place> places;
-    const bool by_cpu = subject_.is_host_wide() || is_by_cpu(request_.breakdown);
+    const bool by_cpu = subject_.is_host_wide() || is_by_cpu(request_.breakdown) || follows_exits();
     const std::vector<int> cpus = by_cpu ? subject_.list_cpus() : std::vector{-1};
     for (const int cpu : cpus) {
       for (const pid_t tid : threads) places.push_back({{tid, cpu, cgroup_.get()}});
@@ -188,10 +188,13 @@ class Trial {
   }
 
   void add_thread_rows(Harvest& harvest) {
-    for (const auto& thread : exits_->finish(harvest.totals.at(0), ledger_)) {
-      harvest.rows.push_back({thread_row(thread.tid, thread.name), {{harvest.places.size()}}});
-      harvest.places.push_back({kernel::Target::thread(thread.tid)});
-      harvest.totals.add_place(thread.cells);
+    for (const auto& thread : exits_->finish(ledger_)) {
+      RowLayout& layout = harvest.rows.emplace_back(RowLayout{thread_row(thread.tid, thread.name), {}});
+      for (const auto& [place, cells] : thread.cells) {
+        layout.selection.places.push_back(harvest.places.size());
+        harvest.places.push_back(collector_->places()[place]);
+        harvest.totals.add_place(cells);
+      }
     }
   }
 

@@ -15,7 +15,7 @@ struct Harvest {
   std::vector<Place> places;
   std::vector<SlotOutcome> outcomes;
   bool rotated = false;
-  std::size_t real_places = 0;  ///< Those after them repeat the first place's counts, thread by thread.
+  std::size_t real_places = 0;  ///< Those after them repeat the same counts, thread by thread.
   std::vector<RowLayout> rows;
   Times times;
   std::optional<kernel::ExitStatus> exit;
