@@ -65,6 +65,10 @@ if(NOT HODO_BUILD_COMMAND)
   return()
 endif()
 
+hodo_test_program(counted_workload stat/programs/counted_workload.cpp)
+hodo_test(stat USES hodo_counting RUNS hodo counted_workload)
+hodo_test(merge USES hodo_merge RUNS hodo counted_workload)
+
 hodo_test(perfdata USES hodo_perfdata hodo_perfdata_write)
 
 hodo_test(symbols USES hodo_symbols)

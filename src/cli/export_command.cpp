@@ -12,6 +12,7 @@
 #include "output/flame_graph.hpp"
 #include "output/folded.hpp"
 #include "output/html.hpp"
+#include "output/openmetrics.hpp"
 #include "output/pprof.hpp"
 #include "profile/aggregate.hpp"
 #include "profile/simplify.hpp"
@@ -102,6 +103,7 @@ constexpr ExportFormat export_formats[] = {
     {.name = "flamegraph", .endings = ".svg", .from_recording = export_flame_graph},
     {.name = "folded", .endings = ".folded", .from_recording = export_folded},
     {.name = "pprof", .endings = ".pb.gz .pprof", .is_binary = true, .from_recording = export_pprof},
+    {.name = "openmetrics", .endings = ".prom", .from_counts = output::write_openmetrics},
 };
 
 template <class Test>

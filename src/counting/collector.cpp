@@ -24,20 +24,17 @@ bool happens_only_in_kernel(const perf_event_attr& attr) {
 
 }  // namespace
 
-Collector::Collector(const EventSet& set, const Plan& plan, std::vector<Place> places, const Driver& driver,
-                     OpenOptions options)
+Collector::Collector(const EventSet& set, const Plan& plan, const std::vector<Place>& places, const Driver& driver, OpenOptions options)
     : set_{set},
       plan_{plan},
       driver_{driver},
       options_{options},
-      places_{std::move(places)},
-      groups_(places_.size() * plan.groups.size()),
+      
+      
       outcomes_(plan.slots.size()),
-      totals_{places_.size(), plan.slots.size()},
+      totals_{0, plan.slots.size()},
       scratch_(plan.slots.size()) {
-  for (std::size_t place = 0; place < places_.size(); ++place) {
-    for (std::size_t group = 0; group < plan.groups.size(); ++group) open_group(place, group);
-  }
+  for (const Place& place : places) add_place(place);
 }
 
 perf_event_attr Collector::attr_for(std::size_t slot, const Place& place, bool leads) const {
@@ -134,22 +131,42 @@ void Collector::switch_group(std::size_t place, std::size_t index, bool on) {
   group.counters->set_enabled(on);
 }
 
+void Collector::switch_place(std::size_t place, bool on) {
+  for (std::size_t i = 0; i < plan_.groups.size(); ++i) {
+    // The clock is the last group, and must cover the others.
+    const std::size_t group = on ? plan_.groups.size() - 1 - i : i;
+    if (is_due(plan_.groups[group])) switch_group(place, group, on);
+  }
+}
+
 void Collector::start() {
-  const bool first_start = std::exchange(options_.start_on_exec, false);
+  const bool threads_await_exec = std::exchange(options_.start_on_exec, false);
+  started_ = true;
   for (std::size_t place = 0; place < places_.size(); ++place) {
-    if (first_start && places_[place].target.tid >= 0) continue;
-    // Backwards, so that the clock, which is last, covers the others.
-    for (std::size_t group = plan_.groups.size(); group-- > 0;) {
-      if (is_due(plan_.groups[group])) switch_group(place, group, true);
-    }
+    if (!threads_await_exec || places_[place].target.tid < 0) switch_place(place, true);
   }
 }
 
 void Collector::stop() {
-  for (std::size_t place = 0; place < places_.size(); ++place) {
-    for (std::size_t group = 0; group < plan_.groups.size(); ++group) {
-      if (is_due(plan_.groups[group])) switch_group(place, group, false);
-    }
+  started_ = false;
+  for (std::size_t place = 0; place < places_.size(); ++place) switch_place(place, false);
+}
+
+std::size_t Collector::add_place(Place place) {
+  const std::size_t index = places_.size();
+  places_.push_back(place);
+  groups_.resize(places_.size() * plan_.groups.size());
+  totals_.add_place(std::vector<Cell>(plan_.slots.size()));
+  for (std::size_t group = 0; group < plan_.groups.size(); ++group) open_group(index, group);
+  if (started_) switch_place(index, true);
+  return index;
+}
+
+void Collector::retire(std::size_t place) {
+  for (std::size_t index = 0; index < plan_.groups.size(); ++index) {
+    OpenGroup& group = group_at(place, index);
+    if (!group.slots.empty()) collect(group, place);
+    group = {};
   }
 }
 

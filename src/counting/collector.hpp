@@ -38,8 +38,13 @@ struct OpenOptions {
 class Collector {
  public:
   /// `set`, `plan` and `driver` must outlive it.
-  Collector(const EventSet& set, const Plan& plan, std::vector<Place> places, const Driver& driver,
+  Collector(const EventSet& set, const Plan& plan, const std::vector<Place>& places, const Driver& driver,
             OpenOptions options);
+
+  /// Adds a thread, which counts at once if the others do. Returns its place.
+  std::size_t add_place(Place place);
+  /// Takes the last reading of a thread that has ended, and closes its descriptors.
+  void retire(std::size_t place);
 
   void start();
   void stop();
@@ -71,6 +76,7 @@ class Collector {
   void open_group(std::size_t place, std::size_t group);
   bool open_slot(OpenGroup& group, std::size_t slot, const Place& place);
   void note_failure(std::size_t slot, int error, const Place& place, bool in_company);
+  void switch_place(std::size_t place, bool on);
   void switch_group(std::size_t place, std::size_t group, bool on);
   void collect(OpenGroup& group, std::size_t place);
   [[nodiscard]] bool is_due(const PlannedGroup& group) const { return group.turn.value_or(turn_) == turn_; }
@@ -87,6 +93,7 @@ class Collector {
   std::vector<kernel::Reading> scratch_;
   std::size_t turn_ = 0;
   bool has_rotated_ = false;
+  bool started_ = false;
 };
 
 /// A place for each CPU in the masks of the plan's socket PMUs, on the sockets of `cpus` (empty: all sockets).

@@ -30,7 +30,8 @@ Ending::Ending(const Subject& subject, kernel::Child* child, kernel::SignalWatch
   processes_ = watched_.size() - 1;
 }
 
-void Ending::also_wake_for(const std::vector<int>& descriptors) {
+void Ending::also_attend(const std::vector<int>& descriptors, std::function<void()> attend) {
+ attend_ = std::move(attend);
   for (const int fd : descriptors) watched_.push_back({fd, POLLIN, 0});
 }
 
@@ -43,6 +44,7 @@ void Ending::wait_until(std::optional<Clock::time_point> deadline) {
   const timespec timeout{wait_ns / 1'000'000'000, wait_ns % 1'000'000'000};
   if (::ppoll(watched_.data(), watched_.size(), deadline ? &timeout : nullptr, nullptr) < 0) return;
 
+  attend_();
   if (watched_[0].revents != 0) take_signals();
   bool process_lives = false;
   for (std::size_t i = 1; i < watched_.size(); ++i) {
@@ -71,6 +73,7 @@ void Ending::terminate_child(Ledger& ledger) {
   while (!reached_ && Clock::now() < deadline) wait_until(deadline);
   if (reached_) return;
   child_->send_signal(SIGKILL);
+  while (!reached_) wait_until(std::nullopt);
   ledger.add({"command-killed", "the command was killed, because it did not end on SIGTERM when the time was up", ""});
 }
 

@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -21,8 +22,8 @@ class Ending {
   /// With a `child`, only its exit ends the measurement, and signals are passed on to it.
   Ending(const Subject& subject, kernel::Child* child, kernel::SignalWatch& signals);
 
-  /// Makes wait_until() also return when one of these is readable.
-  void also_wake_for(const std::vector<int>& descriptors);
+  /// Makes wait_until() also wake when one of these is readable, and call `attend` whenever it wakes.
+  void also_attend(const std::vector<int>& descriptors, std::function<void()> attend);
   /// May return early.
   void wait_until(std::optional<Clock::time_point> deadline);
 
@@ -41,6 +42,7 @@ class Ending {
   std::vector<UniqueFd> pidfds_;
   std::size_t processes_ = 0;
   std::vector<int> threads_;
+  std::function<void()> attend_ = [] {};
   bool reached_ = false;
   bool interrupted_ = false;
 };

@@ -19,6 +19,7 @@ struct Row {
   std::optional<int> cpu;
   std::optional<int> core;
   std::optional<int> socket;
+  std::optional<std::uint64_t> rank;
   std::uint64_t cpus = 0;  ///< How many CPUs it sums.
   Values values;
 };

@@ -25,6 +25,10 @@ class ResultJsonStream {
 
 /// Writes the "counts" and "metrics" keys into an open object.
 void write_values(JsonWriter& json, const Values& values);
+/// Writes "over_ranks" and its like.
+void write_spreads(JsonWriter& json, const std::vector<Spread>& spreads, const std::string& prefix = {});
+/// Writes "ranks", "missing_ranks" and "damaged_files".
+void write_merge_summary(JsonWriter& json, const MergeSummary& merged);
 
 /// Whether `text`, the first bytes of a file, may be a saved result rather than a recording.
 [[nodiscard]] bool looks_like_result(std::string_view text);

@@ -32,24 +32,6 @@ void write_text_if_any(JsonWriter& json, std::string_view name, const std::strin
   if (!text.empty()) json.field(name, text);
 }
 
-void write_spreads(JsonWriter& json, const std::vector<Spread>& spreads, const std::string& prefix = {}) {
-  for (const Spread& spread : spreads) {
-    json.begin_object(prefix + "over_" + std::string{over_name(spread.over)});
-    json.field("count", spread.count).field("sum", spread.sum).field("mean", spread.mean());
-    json.field("min", spread.min)
-        .field("min_at", spread.min_at)
-        .field("max", spread.max)
-        .field("max_at", spread.max_at);
-    json.field("stddev", spread.standard_deviation());
-    if (spread.over != Over::runs) {
-      json.field("imbalance", spread.imbalance());
-    } else if (const auto margin = spread.margin_95()) {
-      json.field("ci95_low", spread.mean() - *margin).field("ci95_high", spread.mean() + *margin);
-    }
-    json.end();
-  }
-}
-
 void write_raw_and_times(JsonWriter& json, const Amount& amount) {
   json.field("raw", amount.raw);
   json.field("time_enabled_ns", amount.time_enabled_ns).field("time_running_ns", amount.time_running_ns);
@@ -93,6 +75,7 @@ void write_row(JsonWriter& json, const Row& row) {
   if (row.cpu) json.field("cpu", row.cpu);
   if (row.core) json.field("core", row.core);
   if (row.socket) json.field("socket", row.socket);
+  if (row.rank) json.field("rank", row.rank);
   if (row.cpus > 0) json.field("cpus", row.cpus);
   write_values(json, row.values);
 }
@@ -132,15 +115,6 @@ void write_recipe(JsonWriter& json, const MetricRecipe& recipe) {
   json.field("is_share", recipe.is_share);
 }
 
-void write_merge_summary(JsonWriter& json, const MergeSummary& merged) {
-  write_objects(json, "ranks", merged.ranks, [](JsonWriter& into, const MergeSummary::Member& member) {
-    into.field("rank", member.rank).field("host", member.host).field("file", member.file);
-    into.field("elapsed_ns", member.elapsed_ns);
-  });
-  write_list(json, "missing_ranks", merged.missing_ranks);
-  write_list(json, "damaged_files", merged.damaged_files);
-}
-
 void write_origin(JsonWriter& json, const StatResult& result) {
   write_list(json, "command", result.command);
   write_text_if_any(json, "cgroup", result.cgroup);
@@ -154,6 +128,33 @@ void write_origin(JsonWriter& json, const StatResult& result) {
 }
 
 }  // namespace
+
+void write_spreads(JsonWriter& json, const std::vector<Spread>& spreads, const std::string& prefix) {
+  for (const Spread& spread : spreads) {
+    json.begin_object(prefix + "over_" + std::string{over_name(spread.over)});
+    json.field("count", spread.count).field("sum", spread.sum).field("mean", spread.mean());
+    json.field("min", spread.min)
+        .field("min_at", spread.min_at)
+        .field("max", spread.max)
+        .field("max_at", spread.max_at);
+    json.field("stddev", spread.standard_deviation());
+    if (spread.over != Over::runs) {
+      json.field("imbalance", spread.imbalance());
+    } else if (const auto margin = spread.margin_95()) {
+      json.field("ci95_low", spread.mean() - *margin).field("ci95_high", spread.mean() + *margin);
+    }
+    json.end();
+  }
+}
+
+void write_merge_summary(JsonWriter& json, const MergeSummary& merged) {
+  write_objects(json, "ranks", merged.ranks, [](JsonWriter& into, const MergeSummary::Member& member) {
+    into.field("rank", member.rank).field("host", member.host).field("file", member.file);
+    into.field("elapsed_ns", member.elapsed_ns);
+  });
+  write_list(json, "missing_ranks", merged.missing_ranks);
+  write_list(json, "damaged_files", merged.damaged_files);
+}
 
 void write_values(JsonWriter& json, const Values& values) {
   write_objects(json, "counts", values.counts, write_count);

@@ -17,7 +17,8 @@ SetPages::SetPages(const Plan& plan, const Collector& collector) {
     const kernel::EventFd* event = collector.descriptor(0, slot);
     if (event == nullptr || plan.slots[slot].source.resource != Resource::core) return;
     auto page = kernel::CounterPage::map(*event);
-    if (!page) return;
+    if (!page || page->page().cap_user_rdpmc == 0) return;
+    if (!pages.empty() && page->page().pmc_width != pages.front().page().pmc_width) return;
     pages.push_back(std::move(*page));
   }
   pages_ = std::move(pages);
@@ -36,6 +37,7 @@ void SelfReader::arm(const void* owner, const Plan& plan, const SetPages& pages)
   disarm();
   if (pages.of_slots().empty() || plan.event_slots.size() > max_events) return;
   table_->pages = {};
+  table_->unused_bits = (64U - pages.of_slots().front().page().pmc_width) & 63U;
   table_->size = plan.event_slots.size();
   table_->leader = &pages.of_slots().front().page();
   for (std::size_t event = 0; event < table_->size; ++event) {

@@ -37,14 +37,16 @@ class SelfReader {
   /// False if only read() can give exact values now.
   [[nodiscard, gnu::always_inline]] bool try_read(std::span<std::uint64_t> values) const noexcept {
     const Table& table = *table_;
-    if (table.plain_owner != this_thread() || values.size() < table.size) return false;
-    std::uint64_t* out = values.data();
+    if (table.plain_owner != this_thread() || values.size() < table.size) [[unlikely]] return false; std::uint64_t* out = values.data();
     const Page* const* page = table.pages.data();
-    do {
-      if (!kernel::read_count(**page, *out++)) return false;
-    } while (*++page != nullptr);
+    const std::uint64_t unused_bits = table.unused_bits;
+    const Page* current = *page;
     // One page speaks for the whole group.
-    return table.pages[0]->time_enabled == table.pages[0]->time_running;
+    if (current->time_enabled != current->time_running) return false;
+    do {
+      if (!kernel::read_count_of_width(*current, unused_bits, *out++)) return false;
+    } while ((current = *++page) != nullptr);
+    return true;
   }
 
   /// The same for a group led by Intel's slots event. Its registers restart at each read(), which gave `base`.
@@ -60,6 +62,7 @@ class SelfReader {
     const void* plain_owner;
     const void* topdown_owner;
     std::size_t size;
+    std::uint64_t unused_bits;
     const Page* leader;
     std::array<const Page*, max_events + 1> pages;  ///< For each event; then null.
   };

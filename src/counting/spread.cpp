@@ -36,6 +36,13 @@ void Spread::add(double value, std::uint64_t at) {
   squared_deviations += (value - earlier_mean) * (value - mean());
 }
 
+void Spread::add_zeros(std::uint64_t zeros, std::uint64_t at) {
+  squared_deviations += sum * mean() * static_cast<double>(zeros) / static_cast<double>(count + zeros);
+  count += zeros;
+  min = 0;
+  min_at = at;
+}
+
 std::optional<double> Spread::standard_deviation() const {
   if (count < 2) return std::nullopt;
   return std::sqrt(std::max(squared_deviations, 0.0) / static_cast<double>(count - 1));

@@ -24,6 +24,8 @@ struct Spread {
   double squared_deviations = 0;
 
   void add(double value, std::uint64_t at);
+  /// Adds many zeros at once to values that are not negative; the first is `at`.
+  void add_zeros(std::uint64_t zeros, std::uint64_t at);
   [[nodiscard]] double mean() const { return count == 0 ? 0 : sum / static_cast<double>(count); }
   /// Of a sample; nothing for fewer than two values.
   [[nodiscard]] std::optional<double> standard_deviation() const;

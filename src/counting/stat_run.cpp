@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "counting/trial.hpp"
+#include "kernel/birth_watch.hpp"
 
 namespace hodo::counting {
 namespace {
@@ -80,6 +81,12 @@ void note_exit(StatResult& result, const Subject& subject, const kernel::ExitSta
                      "the counts cover it up to then"});
 }
 
+Following choose_following(const StatRequest& request) {
+  if (!request.subject.is_command() || request.breakdown != Breakdown::thread || !request.inherit) return Following::none;
+  // A timeline needs the counts of threads that are still running.
+  return !request.interval && kernel::reports_counts_at_exit() ? Following::exits : Following::births;
+}
+
 StatResult empty_result(const EventSet& set, const StatRequest& request) {
   StatResult result{.command = request.subject.command,
                     .cgroup = request.subject.cgroup,
@@ -105,11 +112,12 @@ StatResult run_stat(const EventSet& set, const StatRequest& wanted, const Driver
   if (!request.on_interval) request.on_interval = [&](const Interval& next) { result.intervals.push_back(next); };
 
   const Subject& subject = request.subject;
+  const Following following = choose_following(request);
   const Plan plan = make_plan(set, driver,
                               {.always_rotate = request.turn_length.has_value(),
-                               .share_breakpoints = !request.splits_command_by_thread(),
-                               .with_clock = request.splits_command_by_thread() || (!subject.is_host_wide() && is_by_cpu(request.breakdown))});
-  const TrialSetup setup{set, plan, request, driver, signals};
+                               .share_breakpoints = following != Following::exits,
+                               .with_clock = following == Following::exits || (!subject.is_host_wide() && is_by_cpu(request.breakdown))});
+  const TrialSetup setup{set, plan, request, driver, signals, following};
   const Harvest harvest = request.repeats > 1 ? run_repeatedly(setup, result) : run_trial(setup, result.ledger);
 
   result.elapsed_ns = harvest.times.elapsed_ns;

@@ -27,8 +27,6 @@ struct StatRequest {
   JobPlace place;
   /// Gets each interval as it ends. Without it they are kept in the result.
   std::function<void(const Interval&)> on_interval;
-
-  [[nodiscard]] bool splits_command_by_thread() const { return subject.is_command() && breakdown == Breakdown::thread; }
 };
 
 /// Measures until the command or the processes end, the time is up, or SIGINT, SIGTERM or SIGHUP arrives.

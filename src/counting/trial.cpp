@@ -1,6 +1,9 @@
 #include "counting/trial.hpp"
 
 #include <algorithm>
+#include <unordered_map>
+
+#include "kernel/birth_watch.hpp"
 
 namespace hodo::counting {
 namespace {
@@ -43,9 +46,15 @@ class Trial {
     require_something_open();
     ending_.emplace(subject_, child_ ? &*child_ : nullptr, setup.signals);
     if (follows_exits()) {
-      ending_->also_wake_for(exits_.emplace(*collector_, child_->pid()).descriptors());
-    } else {
-      rows_ = lay_out_rows(collector_->places(), request_.breakdown, setup.driver);
+      ending_->also_attend(exits_.emplace(*collector_, child_->pid()).descriptors(), [this] { exits_->drain(); });
+      return;
+    }
+    rows_ = lay_out_rows(collector_->places(), request_.breakdown, setup.driver);
+    for (std::size_t row = 0; row < rows_.size(); ++row) {
+      if (rows_[row].row.thread) live_rows_[*rows_[row].row.thread] = row;
+    }
+    if (setup.following == Following::births) {
+      ending_->also_attend({births_.emplace(child_->pid()).fd()}, [this] { take_births_and_deaths(); });
     }
   }
 
@@ -54,6 +63,7 @@ class Trial {
     count_until_the_end();
     const auto stopped = Clock::now();
     collector_->stop();
+    refresh_thread_names();
     Harvest harvest{.totals = collector_->read(),
                     .places = collector_->places(),
                     .outcomes = collector_->outcomes(),
@@ -69,7 +79,27 @@ class Trial {
   }
 
  private:
-  [[nodiscard]] bool follows_exits() const { return request_.splits_command_by_thread(); }
+  [[nodiscard]] bool follows_exits() const { return setup_.following == Following::exits; }
+
+  void take_births_and_deaths() {
+    const auto born = [this](pid_t tid) {
+      live_rows_[tid] = rows_.size();
+      rows_.push_back({thread_row(tid, ""), {{collector_->add_place({kernel::Target::thread(tid)})}}});
+    };
+    const auto ended = [this](pid_t tid) {
+      RowLayout& layout = rows_[live_rows_.extract(tid).mapped()];
+      layout.row = thread_row(tid, kernel::thread_name(tid));
+      collector_->retire(layout.selection.places.front());
+    };
+    births_->take_news(born, ended);
+  }
+
+  /// Threads rename themselves, and exec renames them too.
+  void refresh_thread_names() {
+    for (const auto& [tid, row] : live_rows_) {
+      if (const auto name = kernel::thread_name(tid); !name.empty()) rows_[row].row = thread_row(tid, name);
+    }
+  }
 
   [[nodiscard]] std::vector<Place> choose_places(const std::vector<pid_t>& threads) const {
     std::vector<Place> places;
@@ -89,7 +119,7 @@ class Trial {
 
   void open_at(const std::vector<pid_t>& threads) {
     collector_.emplace(setup_.set, setup_.plan, choose_places(threads), setup_.driver,
-                       OpenOptions{.inherit = request_.inherit && subject_.threads.empty(),
+                       OpenOptions{.inherit = request_.inherit && subject_.threads.empty() && setup_.following != Following::births,
                                    .start_on_exec = subject_.is_command() && !request_.delay,
                                    .report_exits = follows_exits()});
   }
@@ -124,8 +154,7 @@ class Trial {
 
   void wait_until(Clock::time_point deadline) {
     ending_->wait_until(deadline == Clock::time_point::max() ? std::nullopt : std::optional{deadline});
-    if (exits_) exits_->drain();
-  }
+    }
 
   void begin() {
     if (request_.delay) {
@@ -163,14 +192,26 @@ class Trial {
     }
   }
 
+  /// A long timeline of short threads must not repeat every one that has ended.
+  [[nodiscard]] std::vector<RowLayout> rows_in(const Snapshot& change) const {
+    std::vector<RowLayout> rows;
+    std::copy_if(rows_.begin(), rows_.end(), std::back_inserter(rows), [&](const RowLayout& layout) {
+      if (!layout.row.thread || live_rows_.contains(*layout.row.thread)) return true;
+      const auto cells = change.at(layout.selection.places.front());
+      return std::any_of(cells.begin(), cells.end(), [](const Cell& cell) { return cell.time_enabled_ns > 0; });
+    });
+    return rows;
+  }
+
   void close_interval(Clock::time_point now) {
     const Snapshot& latest = collector_->read();
+    refresh_thread_names();
     const Snapshot change = latest.since(interval_base_);
     const Readings readings{change, latest, collector_->places(), collector_->outcomes(), collector_->has_rotated()};
     const std::uint64_t duration_ns = nanoseconds_between(interval_start_, now);
     request_.on_interval({nanoseconds_between(started_, now), duration_ns,
                           tally(setup_.set, setup_.plan, readings, select_all(readings.places.size()), {duration_ns}),
-                          tally_rows(setup_, readings, rows_, duration_ns)});
+                          tally_rows(setup_, readings, rows_in(change), duration_ns)});
     interval_base_ = latest;
     interval_start_ = now;
     ++intervals_;
@@ -206,8 +247,10 @@ class Trial {
   UniqueFd cgroup_;
   std::optional<Collector> collector_;
   std::optional<ThreadExits> exits_;
+  std::optional<kernel::BirthWatch> births_;
   std::optional<Ending> ending_;
   std::vector<RowLayout> rows_;
+  std::unordered_map<pid_t, std::size_t> live_rows_;
   Clock::time_point started_;
   Clock::time_point interval_start_;
   Snapshot interval_base_;

@@ -22,6 +22,13 @@ struct Harvest {
   bool interrupted = false;
 };
 
+/// How a launched command is split by thread.
+enum class Following : std::uint8_t {
+  none,
+  exits,   ///< The kernel reports each thread's counts as it ends, which leaves the program alone.
+  births,  ///< Each new thread is held until it has counters of its own, which any kernel can do.
+};
+
 /// Everything that is the same for each run.
 struct TrialSetup {
   const EventSet& set;
@@ -29,6 +36,7 @@ struct TrialSetup {
   const StatRequest& request;
   const Driver& driver;
   kernel::SignalWatch& signals;
+  Following following;
 };
 
 [[nodiscard]] Harvest run_trial(const TrialSetup& setup, Ledger& ledger);

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <chrono>
 
+#include "base/rank.hpp"
 #include "base/error.hpp"
 #include "kernel/system.hpp"
 #include "recorder/control.hpp"
@@ -73,6 +74,9 @@ class Session {
     if (settings.off_cpu) first_notes_.add("off_cpu", 1);
     if (const auto now = settings.now_ns(); now && !settings.scope.launches()) first_notes_.add("attach_time_ns", *now);
     describe_host(preamble_, settings.command_line);
+    const auto place = JobPlace::of_this_process();
+    if (place.rank) first_notes_.add("rank", *place.rank);
+    if (place.size) first_notes_.add("job_size", *place.size);
   }
 
   Outcome run(perfdata::Sink& sink) {

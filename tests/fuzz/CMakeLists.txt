@@ -30,3 +30,5 @@ hodo_fuzzer(elf hodo_symbols)
 hodo_fuzzer(symbol_files hodo_symbols)
 hodo_fuzzer(perfdata hodo_output)
 hodo_fuzzer(unwind hodo_unwind)
+
+hodo_fuzzer(stat_result hodo_merge)

@@ -1,0 +1,46 @@
+#include "cli/command.hpp"
+#include "cli/common_flags.hpp"
+#include "output/diagnosis.hpp"
+
+namespace hodo::cli {
+namespace {
+
+class DoctorCommand final : public Command {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {"Say what this machine can measure, and why not the rest", "[FLAGS]",
+            "Tries each kind of measurement as the current user. For each that fails, it gives the cause and the "
+            "smallest remedy. It changes no setting.",
+            "hodo doctor\nhodo doctor --format json"};
+  }
+
+  void declare(Flags& flags) override {
+    add_output_flag(flags, output_path_);
+    add_format_flag(flags, format_);
+    flags.option("--event-path", "DIR", event_path_, "Read Intel's event files from here (default: $HODO_EVENT_PATH)");
+  }
+
+  int run() override {
+    auto out = Output::open(output_path_);
+    const auto machine = events::Machine::host(event_path_);
+    const auto diagnosis = counting::diagnose(events::Resolver{machine});
+    switch (format_) {
+      case Format::text: output::write_diagnosis_text(out, diagnosis); break;
+      case Format::json: output::write_diagnosis_json(out, diagnosis); break;
+      case Format::csv: output::write_diagnosis_csv(out, diagnosis); break;
+    }
+    out.commit();
+    return exit_ok;
+  }
+
+ private:
+  std::string output_path_;
+  std::string event_path_;
+  Format format_ = Format::text;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_doctor_command() { return std::make_unique<DoctorCommand>(); }
+
+}  // namespace hodo::cli

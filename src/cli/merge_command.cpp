@@ -1,0 +1,133 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/mapped_file.hpp"
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "cli/common_flags.hpp"
+#include "cli/replay_flags.hpp"
+#include "counting/result_json.hpp"
+#include "merge/files.hpp"
+#include "output/flame_graph.hpp"
+#include "output/folded.hpp"
+#include "output/merged_profile.hpp"
+#include "output/pprof.hpp"
+#include "output/stat_view.hpp"
+
+namespace hodo::cli {
+namespace {
+
+class MergeCommand final : public Command {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {"Join the results of a job's ranks into one", "[FLAGS] FILE|FOLDER...",
+            "Takes results saved by 'hodo stat --format json', or recordings. Gives the totals, with the least, the "
+            "greatest and the mean over ranks and the imbalance (max / mean - 1), and names ranks that are missing or "
+            "damaged.\n\nMerged counts in JSON are a saved result like any other, for 'hodo diff' and 'hodo export'.",
+            "mpirun -n 4 hodo stat --format json -o stat.%h.%r.json -- ./solver\n"
+            "hodo merge stat.*.json\n"
+            "hodo merge stat.*.json -o job.json\n"
+            "hodo merge --to flamegraph -o job.svg perf.*.data"};
+  }
+
+  void declare(Flags& flags) override {
+    flags.option("-i,--input", "FILE", inputs_, "Another way to name a file; may be repeated");
+    add_output_flag(flags, output_path_);
+    const auto choose = [this](const std::string& text) { format_ = to_lower(text); };
+    flags.option("--format,--to", "FORMAT", choose,
+                 "text, json or csv; for recordings also folded, flamegraph or pprof (default: json if -o ends in .json)");
+    flags.option("--ranks", "N", expected_ranks_, "The job had this many ranks (default: what the files say)");
+    flags.flag("--per-rank", per_rank_, "Also give each rank's counts");
+    flags.option("--rows", "N", most_rows_, "Show this many functions as text; 0 is all (default: 30)");
+    replay_.declare_options(flags);
+    flags.operands(inputs_);
+  }
+
+  int run() override {
+    if (inputs_.empty()) throw UsageError{"no files to merge", "", "name the file of each rank, or their folder"};
+    if (expected_ranks_ > merge::Roster::max_ranks) throw UsageError{"--ranks is too large", "", "give at most 16777216"};
+    if (format_.empty()) format_ = to_lower(output_path_).ends_with(".json") ? "json" : "text";
+    const auto files = list_files();
+    auto out = Output::open(output_path_);
+    const Ledger ledger = are_recordings(files) ? merge_recordings(files, out) : merge_counts(files, out);
+    out.commit();
+    return finish(ledger, replay_.strict);
+  }
+
+ private:
+  /// A folder stands for its files, so that a large job needs no long command line.
+  [[nodiscard]] std::vector<std::string> list_files() const {
+    std::vector<std::string> files;
+    for (const std::string& input : inputs_) {
+      std::error_code unreadable;
+      if (!std::filesystem::is_directory(input, unreadable)) {
+        files.push_back(input);
+        continue;
+      }
+      for (const std::string& name : list_folder(input)) {
+        if (!name.starts_with('.') && !name.ends_with(".old")) files.push_back(input + "/" + name);
+      }
+    }
+    return files;
+  }
+
+  /// The first file that is recognisably either kind decides.
+  static bool are_recordings(const std::vector<std::string>& files) {
+    for (const std::string& path : files) {
+      const auto file = MappedFile::try_open(path);
+      const std::string_view text = file ? as_text(file->bytes()) : "";
+      if (counting::looks_like_result(text)) return false;
+      if (text.starts_with("PERFILE2") || text.starts_with("2ELIFREP")) return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] UsageError unfit_format(std::string_view kind, std::string_view choices) const {
+    return {fmt::format("merged {} have no format '{}'", kind, format_), "", fmt::format("use {}", choices)};
+  }
+
+  Ledger merge_counts(const std::vector<std::string>& files, Output& out) const {
+    if (format_ != "text" && format_ != "json" && format_ != "csv") {
+      throw unfit_format("counts", "text, json or csv; 'hodo export' takes the JSON further");
+    }
+    const auto result = merge::merge_saved_counts(files, expected_ranks_, per_rank_);
+    const auto make_view = format_ == "json" ? output::stat_json_view : format_ == "csv" ? output::stat_csv_view : output::stat_text_view;
+    make_view(out)->finish(result);
+    return result.ledger;
+  }
+
+  Ledger merge_recordings(const std::vector<std::string>& files, Output& out) const {
+    const auto choices = split("text json csv folded flamegraph pprof", " ");
+    if (std::find(choices.begin(), choices.end(), format_) == choices.end()) {
+      throw unfit_format("recordings", "text, json, csv, folded, flamegraph or pprof");
+    }
+    if (format_ == "pprof" && out.terminal_width() > 0) throw UsageError{"pprof is a binary format", "", "name a file with -o"};
+    const auto merged = merge::merge_recordings(files, expected_ranks_, replay_.options);
+    const profile::Profile& profile = merged.profile;
+    if (format_ == "text") output::write_merged_profile_text(out, merged, most_rows_);
+    if (format_ == "json") output::write_merged_profile_json(out, merged);
+    if (format_ == "csv") output::write_merged_profile_csv(out, merged);
+    if (format_ == "folded") output::write_folded(out, profile, profile.main_event());
+    if (format_ == "flamegraph") output::write_flame_graph(out, profile, profile.main_event());
+    if (format_ == "pprof") output::write_pprof(out, profile, profile.main_event());
+    return profile.ledger;
+  }
+
+  std::vector<std::string> inputs_;
+  std::string output_path_;
+  std::string format_;
+  std::optional<std::uint64_t> expected_ranks_;
+  std::uint64_t most_rows_ = 30;
+  bool per_rank_ = false;
+  ReplayFlags replay_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_merge_command() { return std::make_unique<MergeCommand>(); }
+
+}  // namespace hodo::cli

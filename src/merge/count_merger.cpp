@@ -1,0 +1,119 @@
+#include "merge/count_merger.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "counting/metric_value.hpp"
+#include "merge/sums.hpp"
+
+namespace hodo::merge {
+
+using counting::Over;
+
+void CountMerger::learn_recipes(const counting::StatResult& result) {
+  for (const auto& recipe : result.recipes) {
+    if (formulas_.contains({recipe.group, recipe.name})) continue;
+    metrics::Metric metric{.name = recipe.name, .formula = metrics::Formula::parse(recipe.formula), .is_share = recipe.is_share};
+    formulas_.emplace(std::pair{recipe.group, recipe.name}, std::move(metric));
+    sum_.recipes.push_back(recipe);
+  }
+}
+
+void CountMerger::add(const std::string& file, const counting::StatResult& result) {
+  if (result.merged) throw Error{fmt::format("cannot merge '{}'", file), "it is a merged result itself"};
+  learn_recipes(result);
+  const auto rank = roster_.admit(file, result.place, result.elapsed_ns);
+  if (!rank) return;
+  roster_.relay(*rank, result.ledger);
+  if (added_++ == 0) {
+    sum_.command = result.command;
+    sum_.target = result.target;
+    sum_.host_wide = result.host_wide;
+  }
+  hosts_.insert(result.place.host);
+  sum_.elapsed_ns = std::max(sum_.elapsed_ns, result.elapsed_ns);
+  add_to_spread(sum_.elapsed_spreads, Over::ranks, static_cast<double>(result.elapsed_ns), *rank);
+  if (result.user_ns) sum_.user_ns = sum_.user_ns.value_or(0) + *result.user_ns;
+  if (result.system_ns) sum_.system_ns = sum_.system_ns.value_or(0) + *result.system_ns;
+  sum_.max_resident_bytes = std::max(sum_.max_resident_bytes, result.max_resident_bytes);
+  if (sum_.exit_status.value_or(0) == 0) sum_.exit_status = result.exit_status;
+  if (const int status = result.exit_status.value_or(0); status != 0) {
+    Ledger failure;
+    failure.add({"rank-failed", fmt::format("the command ended with status {}", status), ""});
+    roster_.relay(*rank, failure);
+  }
+
+  add_totals(result, *rank);
+  if (result.regions) add_regions(*result.regions, *rank);
+  if (keep_rows_) sum_.rows.push_back({.label = fmt::format("rank {}", *rank), .rank = *rank, .values = result.values});
+}
+
+void CountMerger::add_totals(const counting::StatResult& result, std::uint64_t rank) {
+  const std::string& host = result.place.host;
+  const bool repeats_another = result.host_wide && !counted_once_.insert(host + '\n' + result.target).second;
+  if (repeats_another) return;
+  ++distinct_;
+  counting::Values own = result.values;
+  for (auto& count : own.counts) {
+    if (!count.socket_wide) continue;
+    const auto key = fmt::format("{}\n{}\n{}", host, count.group, count.event);
+    if (count.has_value() && counted_once_.insert(key).second) continue;
+    if (count.has_value()) count.status = counting::Status::not_scheduled;
+    count.amount = {};
+  }
+  add_values(sum_.values, own, rank);
+}
+
+void CountMerger::add_regions(const std::vector<counting::Region>& regions, std::uint64_t rank) {
+  sum_.regions.emplace();
+  std::map<std::string_view, counting::Region> of_rank;
+  for (const auto& region : regions) add_region(of_rank[region.name], region, std::nullopt);
+  for (auto& [name, region] : of_rank) {
+    evaluate(region.values, region.time_ns);
+    add_region(regions_[std::string{name}], region, rank);
+  }
+}
+
+void CountMerger::evaluate(counting::Values& values, std::uint64_t time_ns) const {
+  for (counting::MetricValue& metric : values.metrics) {
+    counting::MetricValue fresh{.name = metric.name, .group = metric.group, .reason = "its formula was not saved"};
+    if (const auto formula = formulas_.find({metric.group, metric.name}); formula != formulas_.end()) {
+      fresh = counting::evaluate_metric(formula->second, metric.group, values.counts, time_ns);
+    }
+    fresh.unit = std::move(metric.unit);
+    fresh.spreads = std::move(metric.spreads);
+    metric = std::move(fresh);
+  }
+}
+
+void CountMerger::note_partial_counts() {
+  for (const auto& count : sum_.values.counts) {
+    const auto* ranks = find_spread(count.spreads, Over::ranks);
+    const std::uint64_t expected = count.socket_wide ? hosts_.size() : distinct_;
+    if (ranks == nullptr || ranks->count >= expected) continue;
+    sum_.ledger.add({"partly-counted",
+                     fmt::format("'{}' was counted in only {} of {} {}", count.event, ranks->count, expected,
+                                 count.socket_wide ? "hosts" : "ranks"),
+                     "its total, and metrics that use it, are too low"});
+  }
+}
+
+counting::StatResult CountMerger::finish() && {
+  sum_.merged = roster_.finish(sum_.ledger);
+  if (hosts_.size() == 1) sum_.place.host = *hosts_.begin();
+  evaluate(sum_.values, sum_.elapsed_ns);
+  note_partial_counts();
+  for (auto& [name, region] : regions_) {
+    evaluate(region.values, region.time_ns);
+    if (region.time_spreads.front().count < added_) {
+      sum_.ledger.add({"region-in-some-ranks", "some regions were entered by only some ranks, and their spreads are over those", ""});
+    }
+    sum_.regions->push_back(std::move(region));
+  }
+  std::sort(sum_.rows.begin(), sum_.rows.end(), [](const auto& left, const auto& right) { return left.rank < right.rank; });
+  for (auto& row : sum_.rows) row.values = aligned_to(sum_.values, row.values);
+  return std::move(sum_);
+}
+
+}  // namespace hodo::merge

@@ -1,0 +1,20 @@
+// `hodo merge` as library calls. A file that cannot be used is named in the ledger; only having none is an Error.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "counting/result.hpp"
+#include "merge/profile_merger.hpp"
+#include "replay/options.hpp"
+
+namespace hodo::merge {
+
+[[nodiscard]] counting::StatResult merge_saved_counts(const std::vector<std::string>& files,
+                                                      std::optional<std::uint64_t> expected_ranks, bool keep_rows);
+
+[[nodiscard]] MergedProfile merge_recordings(const std::vector<std::string>& files,
+                                             std::optional<std::uint64_t> expected_ranks, replay::Options options);
+
+}  // namespace hodo::merge

@@ -1,0 +1,95 @@
+#include "merge/roster.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+#include <span>
+
+#include "base/display.hpp"
+
+namespace hodo::merge {
+namespace {
+
+constexpr std::size_t most_listed = 8;
+
+std::string first_few(const std::vector<std::string>& items, std::size_t total, std::string_view separator) {
+  const auto shown = std::span{items}.first(std::min(items.size(), most_listed));
+  return fmt::format("{}{}", fmt::join(shown, separator),
+                     total > shown.size() ? fmt::format(" and {} more", total - shown.size()) : "");
+}
+
+/// "2, 5-9"
+std::string as_ranges(const std::vector<std::uint64_t>& numbers) {
+  std::vector<std::string> ranges;
+  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+    ranges.push_back(first == last ? std::to_string(numbers[first]) : fmt::format("{}-{}", numbers[first], numbers[last]));
+  }
+  return first_few(ranges, ranges.size(), ", ");
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> Roster::admit(const std::string& file, const JobPlace& place, std::uint64_t elapsed_ns) {
+  if (place.rank >= max_ranks || place.size > max_ranks) {
+    throw Error{fmt::format("cannot merge '{}'", file), fmt::format("its job has over {} ranks", max_ranks)};
+  }
+  while (members_.contains(next_unstated_)) ++next_unstated_;
+  const std::uint64_t rank = place.rank.value_or(next_unstated_);
+  if (!members_.try_emplace(rank, counting::MergeSummary::Member{rank, place.host, file, elapsed_ns}).second) {
+    repeated_.push_back(fmt::format("'{}' (rank {})", file, rank));
+    return std::nullopt;
+  }
+  if (place.size) {
+    sizes_differ_ |= stated_size_ != 0 && stated_size_ != *place.size;
+    stated_size_ = std::max(stated_size_, *place.size);
+  }
+  return rank;
+}
+
+void Roster::reject(const std::string& file, const Error& error) {
+  damaged_.push_back(file);
+  if (first_causes_.size() < most_listed) first_causes_.emplace_back(error.what());
+}
+
+void Roster::relay(std::uint64_t rank, const Ledger& ledger) {
+  std::set<std::string_view> seen;
+  for (const Warning& warning : ledger.warnings()) {
+    if (seen.insert(warning.code).second) ++relayed_.try_emplace(warning.code, Relayed{warning, rank}).first->second.ranks;
+  }
+}
+
+counting::MergeSummary Roster::finish(Ledger& ledger) const {
+  const std::string causes = first_few(first_causes_, damaged_.size(), "; ");
+  if (members_.empty()) throw Error{"nothing to merge", causes, "name the files that each rank's -o wrote"};
+
+  counting::MergeSummary summary{.damaged_files = damaged_};
+  summary.ranks.reserve(members_.size());
+  for (const auto& [rank, member] : members_) summary.ranks.push_back(member);
+  const std::uint64_t size = expected_.value_or(std::max(stated_size_, members_.rbegin()->first + 1));
+  for (std::uint64_t rank = 0; rank < size; ++rank) {
+    if (!members_.contains(rank)) summary.missing_ranks.push_back(rank);
+  }
+
+  if (!summary.missing_ranks.empty()) {
+    ledger.add({"missing-ranks",
+                fmt::format("the totals lack {} of {}: rank {}", summary.missing_ranks.size(), counted(size, "rank"),
+                            as_ranges(summary.missing_ranks)),
+                "check that those ranks finished, and that their files were copied from every host"});
+  }
+  if (!damaged_.empty()) {
+    ledger.add({"damaged-ranks", fmt::format("{} left out: {}", counted(damaged_.size(), "file"), causes), ""});
+  }
+  if (!repeated_.empty()) {
+    ledger.add({"repeated-ranks", "left out, because an earlier file has the same rank: " + first_few(repeated_, repeated_.size(), ", "),
+                "merge the files of one job"});
+  }
+  if (sizes_differ_) ledger.add({"mixed-jobs", "the files come from jobs of different sizes", "merge the files of one job"});
+  for (const auto& [code, entry] : relayed_) {
+    const auto others = entry.ranks > 1 ? fmt::format(" and {} more", entry.ranks - 1) : "";
+    ledger.add({code, fmt::format("rank {}{}: {}", entry.first_rank, others, entry.first.message), entry.first.remedy});
+  }
+  return summary;
+}
+
+}  // namespace hodo::merge

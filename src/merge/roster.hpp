@@ -1,0 +1,48 @@
+// Which ranks of a job have been seen, and which are missing, damaged or there twice.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "counting/result.hpp"
+
+namespace hodo::merge {
+
+class Roster {
+ public:
+  static constexpr std::uint64_t max_ranks = 1 << 24;
+
+  /// `expected_ranks` overrides the job size that the files state.
+  explicit Roster(std::optional<std::uint64_t> expected_ranks = {}) : expected_{expected_ranks} {}
+
+  /// The file's rank, or nothing if that rank is in already. Files made outside a job are numbered as they come.
+  /// Throws an Error if the rank is past `max_ranks`.
+  std::optional<std::uint64_t> admit(const std::string& file, const JobPlace& place, std::uint64_t elapsed_ns);
+  /// The file could not be used at all.
+  void reject(const std::string& file, const Error& error);
+  /// Takes over a rank's warnings: the first of each kind, and how many ranks had it.
+  void relay(std::uint64_t rank, const Ledger& ledger);
+
+  /// Throws an Error if no file was usable.
+  [[nodiscard]] counting::MergeSummary finish(Ledger& ledger) const;
+
+ private:
+  struct Relayed {
+    Warning first;
+    std::uint64_t first_rank = 0;
+    std::uint64_t ranks = 0;
+  };
+
+  std::optional<std::uint64_t> expected_;
+  std::uint64_t stated_size_ = 0;
+  bool sizes_differ_ = false;
+  std::uint64_t next_unstated_ = 0;
+  std::map<std::uint64_t, counting::MergeSummary::Member> members_;
+  std::vector<std::string> damaged_;
+  std::vector<std::string> first_causes_;
+  std::vector<std::string> repeated_;
+  std::map<std::string, Relayed> relayed_;
+};
+
+}  // namespace hodo::merge

@@ -1,0 +1,116 @@
+#include "merge/sums.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace hodo::merge {
+namespace {
+
+using counting::Count;
+using counting::Distribution;
+using counting::MetricValue;
+
+bool is_same_entry(const Count& left, const Count& right) {
+  return left.event == right.event && left.group == right.group && left.scale == right.scale;
+}
+bool is_same_entry(const MetricValue& left, const MetricValue& right) {
+  return left.name == right.name && left.group == right.group;
+}
+bool is_same_entry(const Distribution& left, const Distribution& right) { return left.event == right.event; }
+
+Count blank_like(const Count& count) {
+  return {.event = count.event, .group = count.group, .unit = count.unit, .scale = count.scale, .socket_wide = count.socket_wide};
+}
+MetricValue blank_like(const MetricValue& metric) { return {.name = metric.name, .group = metric.group, .unit = metric.unit}; }
+Distribution blank_like(const Distribution& other) { return {.event = other.event, .unit = other.unit, .min = other.min}; }
+
+/// Calls `join(entry of sum, entry of part)` for each of `part`, adding what `sum` lacks. An event that is listed twice
+/// has two entries. Lists in the same order, which is usual, need no searching.
+template <class Entry, class Join>
+void pair_up(std::vector<Entry>& sum, const std::vector<Entry>& part, Join join) {
+  std::vector<bool> taken(sum.size() + part.size());
+  std::size_t first_free = 0;
+  for (const Entry& entry : part) {
+    while (taken[first_free]) ++first_free;
+    std::size_t at = first_free;
+    while (at < sum.size() && (taken[at] || !is_same_entry(sum[at], entry))) ++at;
+    if (at == sum.size()) sum.push_back(blank_like(entry));
+    taken[at] = true;
+    join(sum[at], entry);
+  }
+}
+
+void add_counts(std::vector<Count>& sum, const std::vector<Count>& part, std::optional<std::uint64_t> rank) {
+  pair_up(sum, part, [&](Count& total, const Count& count) {
+    total.add(count);
+    if (rank) add_to_spread(total.spreads, counting::Over::ranks, count.value(), *rank);
+  });
+}
+
+/// The middle of the bucket that holds the call at that share of all.
+std::uint64_t percentile_of(const Distribution& distribution, std::uint64_t percent) {
+  std::uint64_t calls = 0;
+  for (const auto& bucket : distribution.buckets) calls += bucket.calls;
+  std::uint64_t seen = 0;
+  for (const auto& bucket : distribution.buckets) {
+    seen += bucket.calls;
+    if (seen * 100 < calls * percent) continue;
+    return std::min(std::max(bucket.low + (bucket.high - bucket.low) / 2, distribution.min), distribution.max);
+  }
+  return distribution.max;
+}
+
+void add_distribution(Distribution& sum, const Distribution& part) {
+  std::map<std::uint64_t, Distribution::Bucket> by_low;
+  for (const auto& bucket : sum.buckets) by_low[bucket.low] = bucket;
+  for (const auto& bucket : part.buckets) {
+    Distribution::Bucket& joined = by_low[bucket.low];
+    joined = {bucket.low, std::max(joined.high, bucket.high), joined.calls + bucket.calls};
+  }
+  sum.buckets.clear();
+  for (const auto& [low, bucket] : by_low) sum.buckets.push_back(bucket);
+  sum.min = std::min(sum.min, part.min);
+  sum.max = std::max(sum.max, part.max);
+  sum.p50 = percentile_of(sum, 50);
+  sum.p90 = percentile_of(sum, 90);
+  sum.p99 = percentile_of(sum, 99);
+}
+
+template <class Entry>
+std::vector<Entry> aligned_entries(const std::vector<Entry>& whole, const std::vector<Entry>& part) {
+  std::vector<Entry> aligned;
+  aligned.reserve(whole.size());
+  for (const Entry& entry : whole) {
+    aligned.push_back(blank_like(entry));
+    aligned.back().reason = "this rank did not measure it";
+  }
+  pair_up(aligned, part, [](Entry& place, const Entry& entry) { place = entry; });
+  return aligned;
+}
+
+}  // namespace
+
+void add_values(counting::Values& sum, const counting::Values& part, std::optional<std::uint64_t> rank) {
+  add_counts(sum.counts, part.counts, rank);
+  pair_up(sum.metrics, part.metrics, [&](MetricValue& total, const MetricValue& metric) {
+    if (rank) add_to_spread(total.spreads, counting::Over::ranks, metric.value, *rank);
+  });
+}
+
+void add_region(counting::Region& sum, const counting::Region& part, std::optional<std::uint64_t> rank) {
+  sum.name = part.name;
+  sum.calls += part.calls;
+  sum.items += part.items;
+  sum.time_ns += part.time_ns;
+  sum.exclusive_time_ns += part.exclusive_time_ns;
+  if (rank) add_to_spread(sum.time_spreads, counting::Over::ranks, static_cast<double>(part.time_ns), *rank);
+  add_values(sum.values, part.values, rank);
+  add_counts(sum.exclusive_counts, part.exclusive_counts, rank);
+  pair_up(sum.distributions, part.distributions, add_distribution);
+}
+
+counting::Values aligned_to(const counting::Values& whole, const counting::Values& part) {
+  return {aligned_entries(whole.counts, part.counts), aligned_entries(whole.metrics, part.metrics)};
+}
+
+}  // namespace hodo::merge
