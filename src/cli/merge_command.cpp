@@ -17,6 +17,7 @@
 #include "output/merged_profile.hpp"
 #include "output/pprof.hpp"
 #include "output/stat_view.hpp"
+#include "replay/session.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -38,8 +39,9 @@ class MergeCommand final : public Command {
     flags.option("-i,--input", "FILE", inputs_, "Another way to name a file; may be repeated");
     add_output_flag(flags, output_path_);
     const auto choose = [this](const std::string& text) { format_ = to_lower(text); };
-    flags.option("--format,--to", "FORMAT", choose,
-                 "text, json or csv; for recordings also folded, flamegraph or pprof (default: json if -o ends in .json)");
+    flags.option(
+        "--format,--to", "FORMAT", choose,
+        "text, json or csv; for recordings also folded, flamegraph or pprof (default: json if -o ends in .json)");
     flags.option("--ranks", "N", expected_ranks_, "The job had this many ranks (default: what the files say)");
     flags.flag("--per-rank", per_rank_, "Also give each rank's counts");
     flags.option("--rows", "N", most_rows_, "Show this many functions as text; 0 is all (default: 30)");
@@ -49,7 +51,8 @@ class MergeCommand final : public Command {
 
   int run() override {
     if (inputs_.empty()) throw UsageError{"no files to merge", "", "name the file of each rank, or their folder"};
-    if (expected_ranks_ > merge::Roster::max_ranks) throw UsageError{"--ranks is too large", "", "give at most 16777216"};
+    if (expected_ranks_ > merge::Roster::max_ranks)
+      throw UsageError{"--ranks is too large", "", "give at most 16777216"};
     if (format_.empty()) format_ = to_lower(output_path_).ends_with(".json") ? "json" : "text";
     const auto files = list_files();
     auto out = Output::open(output_path_);
@@ -95,7 +98,9 @@ class MergeCommand final : public Command {
       throw unfit_format("counts", "text, json or csv; 'hodo export' takes the JSON further");
     }
     const auto result = merge::merge_saved_counts(files, expected_ranks_, per_rank_);
-    const auto make_view = format_ == "json" ? output::stat_json_view : format_ == "csv" ? output::stat_csv_view : output::stat_text_view;
+    const auto make_view = format_ == "json"  ? output::stat_json_view
+                           : format_ == "csv" ? output::stat_csv_view
+                                              : output::stat_text_view;
     make_view(out)->finish(result);
     return result.ledger;
   }
@@ -105,7 +110,8 @@ class MergeCommand final : public Command {
     if (std::find(choices.begin(), choices.end(), format_) == choices.end()) {
       throw unfit_format("recordings", "text, json, csv, folded, flamegraph or pprof");
     }
-    if (format_ == "pprof" && out.terminal_width() > 0) throw UsageError{"pprof is a binary format", "", "name a file with -o"};
+    if (format_ == "pprof" && out.terminal_width() > 0)
+      throw UsageError{"pprof is a binary format", "", "name a file with -o"};
     const auto merged = merge::merge_recordings(files, expected_ranks_, replay_.options);
     const profile::Profile& profile = merged.profile;
     if (format_ == "text") output::write_merged_profile_text(out, merged, most_rows_);

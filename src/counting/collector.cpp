@@ -24,13 +24,13 @@ bool happens_only_in_kernel(const perf_event_attr& attr) {
 
 }  // namespace
 
-Collector::Collector(const EventSet& set, const Plan& plan, const std::vector<Place>& places, const Driver& driver, OpenOptions options)
+Collector::Collector(const EventSet& set, const Plan& plan, const std::vector<Place>& places, const Driver& driver,
+                     OpenOptions options)
     : set_{set},
       plan_{plan},
       driver_{driver},
       options_{options},
-      
-      
+
       outcomes_(plan.slots.size()),
       totals_{0, plan.slots.size()},
       scratch_(plan.slots.size()) {

@@ -40,14 +40,18 @@ class Examiner {
     add("hardware-counters", "Hardware counters", hardware_counters());
     add("user-reads", "Reads with no system call", user_reads());
     add("vendor-events", "Vendor event names", vendor_events());
-    add("topdown", "Top-down metrics register", on_core_pmu([&] { return try_event("slots:u", "Intel's slots event"); }));
-    add("memory-traffic", "Memory controllers", socket_pmu({"uncore_imc", "amd_umc", "amd_df", "arm_cmn", "arm_dmc"}, "intel_uncore or amd_uncore"));
+    add("topdown", "Top-down metrics register",
+        on_core_pmu([&] { return try_event("slots:u", "Intel's slots event"); }));
+    add("memory-traffic", "Memory controllers",
+        socket_pmu({"uncore_imc", "amd_umc", "amd_df", "arm_cmn", "arm_dmc"}, "intel_uncore or amd_uncore"));
     add("energy", "Energy", socket_pmu({"power"}, "rapl"));
     add("breakpoints", "Breakpoints", breakpoints());
     add("tracepoints", "Tracepoints", tracepoints());
     add("sampling", "Sampling", sampling());
-    add("precise-sampling", "Precise sampling", on_core_pmu([&] { return try_sampling("cycles:up", 0, "the 'p' modifier"); }));
-    add("branch-records", "Last-branch records", on_core_pmu([&] { return try_sampling("cycles:u", PERF_SAMPLE_BRANCH_STACK, "record -b"); }));
+    add("precise-sampling", "Precise sampling",
+        on_core_pmu([&] { return try_sampling("cycles:up", 0, "the 'p' modifier"); }));
+    add("branch-records", "Last-branch records",
+        on_core_pmu([&] { return try_sampling("cycles:u", PERF_SAMPLE_BRANCH_STACK, "record -b"); }));
     add("kernel-symbols", "Kernel symbols", kernel_symbols());
     add("intel-pt", "Intel PT recording", intel_pt());
     return found;
@@ -55,7 +59,9 @@ class Examiner {
 
  private:
   [[nodiscard]] static kernel::Target whole_cpu() { return kernel::Target::whole_cpu(kernel::online_cpus().front()); }
-  [[nodiscard]] perf_event_attr attr_of(std::string_view event) const { return resolver_.resolve(event).encodings.at(0).attr; }
+  [[nodiscard]] perf_event_attr attr_of(std::string_view event) const {
+    return resolver_.resolve(event).encodings.at(0).attr;
+  }
 
   [[nodiscard]] Verdict try_attr(perf_event_attr attr, std::string detail, kernel::Target target = {}) const {
     attr.disabled = 1;
@@ -112,7 +118,8 @@ class Examiner {
       counts.push_back(fmt::format("{} on {}", capacity_for(encoding.attr, cpus), encoding.pmu));
     }
     verdict.detail = fmt::format("counters free for instructions: {}", fmt::join(counts, ", "));
-    if (kernel::kernel_setting("nmi_watchdog") == 1) verdict.remedy = "'sudo sysctl kernel.nmi_watchdog=0' frees one more";
+    if (kernel::kernel_setting("nmi_watchdog") == 1)
+      verdict.remedy = "'sudo sysctl kernel.nmi_watchdog=0' frees one more";
     return verdict;
   }
 
@@ -162,8 +169,10 @@ class Examiner {
 
   [[nodiscard]] Verdict sampling() const {
     const auto locked = kernel::lock_allowance();
-    const auto buffers = locked.unlimited ? "any size" : "up to " + size_text(locked.per_user_bytes + locked.per_process_bytes);
-    return try_sampling("cpu-clock:u", 0, fmt::format("up to {} Hz, with buffers of {}", with_commas(host_.max_sample_rate), buffers));
+    const auto buffers =
+        locked.unlimited ? "any size" : "up to " + size_text(locked.per_user_bytes + locked.per_process_bytes);
+    return try_sampling("cpu-clock:u", 0,
+                        fmt::format("up to {} Hz, with buffers of {}", with_commas(host_.max_sample_rate), buffers));
   }
 
   [[nodiscard]] static Verdict kernel_symbols() {

@@ -31,7 +31,7 @@ Ending::Ending(const Subject& subject, kernel::Child* child, kernel::SignalWatch
 }
 
 void Ending::also_attend(const std::vector<int>& descriptors, std::function<void()> attend) {
- attend_ = std::move(attend);
+  attend_ = std::move(attend);
   for (const int fd : descriptors) watched_.push_back({fd, POLLIN, 0});
 }
 

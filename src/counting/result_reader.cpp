@@ -108,8 +108,9 @@ Values read_values(const JsonValue& json) {
 }
 
 Row read_row(const JsonValue& json) {
-  return {json["label"].text(),        optional_id(json, "thread"), optional_id(json, "cpu"), optional_id(json, "core"),
-          optional_id(json, "socket"), optional_whole(json, "rank"), whole(json, "cpus"),         read_values(json)};
+  return {
+      json["label"].text(),        optional_id(json, "thread"),  optional_id(json, "cpu"), optional_id(json, "core"),
+      optional_id(json, "socket"), optional_whole(json, "rank"), whole(json, "cpus"),      read_values(json)};
 }
 
 Interval read_interval(const JsonValue& json) {

@@ -37,7 +37,9 @@ class SelfReader {
   /// False if only read() can give exact values now.
   [[nodiscard, gnu::always_inline]] bool try_read(std::span<std::uint64_t> values) const noexcept {
     const Table& table = *table_;
-    if (table.plain_owner != this_thread() || values.size() < table.size) [[unlikely]] return false; std::uint64_t* out = values.data();
+    if (table.plain_owner != this_thread() || values.size() < table.size) [[unlikely]]
+      return false;
+    std::uint64_t* out = values.data();
     const Page* const* page = table.pages.data();
     const std::uint64_t unused_bits = table.unused_bits;
     const Page* current = *page;

@@ -82,7 +82,8 @@ void note_exit(StatResult& result, const Subject& subject, const kernel::ExitSta
 }
 
 Following choose_following(const StatRequest& request) {
-  if (!request.subject.is_command() || request.breakdown != Breakdown::thread || !request.inherit) return Following::none;
+  if (!request.subject.is_command() || request.breakdown != Breakdown::thread || !request.inherit)
+    return Following::none;
   // A timeline needs the counts of threads that are still running.
   return !request.interval && kernel::reports_counts_at_exit() ? Following::exits : Following::births;
 }
@@ -113,10 +114,11 @@ StatResult run_stat(const EventSet& set, const StatRequest& wanted, const Driver
 
   const Subject& subject = request.subject;
   const Following following = choose_following(request);
-  const Plan plan = make_plan(set, driver,
-                              {.always_rotate = request.turn_length.has_value(),
-                               .share_breakpoints = following != Following::exits,
-                               .with_clock = following == Following::exits || (!subject.is_host_wide() && is_by_cpu(request.breakdown))});
+  const Plan plan = make_plan(
+      set, driver,
+      {.always_rotate = request.turn_length.has_value(),
+       .share_breakpoints = following != Following::exits,
+       .with_clock = following == Following::exits || (!subject.is_host_wide() && is_by_cpu(request.breakdown))});
   const TrialSetup setup{set, plan, request, driver, signals, following};
   const Harvest harvest = request.repeats > 1 ? run_repeatedly(setup, result) : run_trial(setup, result.ledger);
 

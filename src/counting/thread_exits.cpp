@@ -107,7 +107,8 @@ void ThreadExits::take_record(const perf_event_header& header, Bytes record, con
 }
 
 std::unordered_map<pid_t, std::string> ThreadExits::final_names() {
-  std::stable_sort(namings_.begin(), namings_.end(), [](auto& left, auto& right) { return left.time_ns < right.time_ns; });
+  std::stable_sort(namings_.begin(), namings_.end(),
+                   [](auto& left, auto& right) { return left.time_ns < right.time_ns; });
   std::unordered_map<pid_t, std::string> names;
   for (const Naming& naming : namings_) {
     std::string name = naming.parent != 0 ? names[naming.parent] : naming.name;
@@ -118,11 +119,13 @@ std::unordered_map<pid_t, std::string> ThreadExits::final_names() {
 
 void ThreadExits::note_gaps(Ledger& ledger, std::size_t unfinished_threads) const {
   if (lost_records_) {
-    ledger.add({"threads-not-separated", "threads ended faster than we could read their counts, so some are in the first thread's row",
+    ledger.add({"threads-not-separated",
+                "threads ended faster than we could read their counts, so some are in the first thread's row",
                 "the totals are right; raise 'ulimit -l' for larger buffers"});
   } else if (unfinished_threads > 0) {
     ledger.add({"threads-not-separated",
-                counted(unfinished_threads, "thread") + " outlived the measurement; their counts are in the first thread's row",
+                counted(unfinished_threads, "thread") +
+                    " outlived the measurement; their counts are in the first thread's row",
                 "the totals are right; make the command wait for them"});
   }
 }
@@ -133,7 +136,8 @@ std::vector<ThreadExits::Thread> ThreadExits::finish(Ledger& ledger) {
   ended_.erase(pid_);
   const Snapshot& totals = collector_.latest();
   CellsByPlace rest;
-  for (const Feed& feed : feeds_) rest.try_emplace(feed.place, totals.at(feed.place).begin(), totals.at(feed.place).end());
+  for (const Feed& feed : feeds_)
+    rest.try_emplace(feed.place, totals.at(feed.place).begin(), totals.at(feed.place).end());
 
   std::vector<Thread> threads{{pid_, names[pid_], {}}};
   for (auto& [tid, by_place] : ended_) {

@@ -118,10 +118,11 @@ class Trial {
   }
 
   void open_at(const std::vector<pid_t>& threads) {
-    collector_.emplace(setup_.set, setup_.plan, choose_places(threads), setup_.driver,
-                       OpenOptions{.inherit = request_.inherit && subject_.threads.empty() && setup_.following != Following::births,
-                                   .start_on_exec = subject_.is_command() && !request_.delay,
-                                   .report_exits = follows_exits()});
+    collector_.emplace(
+        setup_.set, setup_.plan, choose_places(threads), setup_.driver,
+        OpenOptions{.inherit = request_.inherit && subject_.threads.empty() && setup_.following != Following::births,
+                    .start_on_exec = subject_.is_command() && !request_.delay,
+                    .report_exits = follows_exits()});
   }
 
   void open_counters() {
@@ -154,7 +155,7 @@ class Trial {
 
   void wait_until(Clock::time_point deadline) {
     ending_->wait_until(deadline == Clock::time_point::max() ? std::nullopt : std::optional{deadline});
-    }
+  }
 
   void begin() {
     if (request_.delay) {

@@ -75,8 +75,8 @@ inline constexpr std::uint32_t topdown_metrics_flag = 1U << 29;
 [[gnu::always_inline]] inline void compiler_barrier() noexcept { std::atomic_signal_fence(std::memory_order_seq_cst); }
 
 template <class Registers>
-[[gnu::always_inline]] inline std::uint64_t extended_count(const volatile perf_event_mmap_page& page, std::uint32_t number,
-                                                           std::uint64_t unused_bits) noexcept {
+[[gnu::always_inline]] inline std::uint64_t extended_count(const volatile perf_event_mmap_page& page,
+                                                           std::uint32_t number, std::uint64_t unused_bits) noexcept {
   const auto signed_count = static_cast<std::int64_t>(Registers::counter(number) << unused_bits) >> unused_bits;
   return static_cast<std::uint64_t>(page.offset) + static_cast<std::uint64_t>(signed_count);
 }
@@ -121,15 +121,18 @@ template <class Registers = CpuRegisters>
 /// read_count() for a caller that has seen `cap_user_rdpmc` and worked out 64 - `pmc_width`, which never change.
 template <class Registers = CpuRegisters>
 [[nodiscard, gnu::always_inline]] inline bool read_count_of_width(const volatile perf_event_mmap_page& page,
-                                                                  std::uint64_t unused_bits, std::uint64_t& count) noexcept {
+                                                                  std::uint64_t unused_bits,
+                                                                  std::uint64_t& count) noexcept {
   for (;;) {
     const std::uint32_t lock = page.lock;
     detail::compiler_barrier();
     const std::uint32_t index = page.index;
-    if (index == 0) [[unlikely]] return false;
+    if (index == 0) [[unlikely]]
+      return false;
     count = detail::extended_count<Registers>(page, index - 1, unused_bits);
     detail::compiler_barrier();
-    if (page.lock == lock) [[likely]] return true;
+    if (page.lock == lock) [[likely]]
+      return true;
   }
 }
 

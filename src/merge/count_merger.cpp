@@ -14,7 +14,8 @@ using counting::Over;
 void CountMerger::learn_recipes(const counting::StatResult& result) {
   for (const auto& recipe : result.recipes) {
     if (formulas_.contains({recipe.group, recipe.name})) continue;
-    metrics::Metric metric{.name = recipe.name, .formula = metrics::Formula::parse(recipe.formula), .is_share = recipe.is_share};
+    metrics::Metric metric{
+        .name = recipe.name, .formula = metrics::Formula::parse(recipe.formula), .is_share = recipe.is_share};
     formulas_.emplace(std::pair{recipe.group, recipe.name}, std::move(metric));
     sum_.recipes.push_back(recipe);
   }
@@ -107,11 +108,13 @@ counting::StatResult CountMerger::finish() && {
   for (auto& [name, region] : regions_) {
     evaluate(region.values, region.time_ns);
     if (region.time_spreads.front().count < added_) {
-      sum_.ledger.add({"region-in-some-ranks", "some regions were entered by only some ranks, and their spreads are over those", ""});
+      sum_.ledger.add({"region-in-some-ranks",
+                       "some regions were entered by only some ranks, and their spreads are over those", ""});
     }
     sum_.regions->push_back(std::move(region));
   }
-  std::sort(sum_.rows.begin(), sum_.rows.end(), [](const auto& left, const auto& right) { return left.rank < right.rank; });
+  std::sort(sum_.rows.begin(), sum_.rows.end(),
+            [](const auto& left, const auto& right) { return left.rank < right.rank; });
   for (auto& row : sum_.rows) row.values = aligned_to(sum_.values, row.values);
   return std::move(sum_);
 }

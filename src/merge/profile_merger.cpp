@@ -8,7 +8,8 @@
 namespace hodo::merge {
 namespace {
 
-void add_stacks(profile::StackTreeBuilder& sum, const profile::StackTree& part, const std::vector<profile::FrameId>& frames) {
+void add_stacks(profile::StackTreeBuilder& sum, const profile::StackTree& part,
+                const std::vector<profile::FrameId>& frames) {
   std::vector<profile::NodeId> ours(part.size(), profile::root_node);
   part.for_each_node([&](profile::NodeId id, const profile::StackTree::Node& node) {
     ours[raw(id)] = sum.child(ours[raw(node.parent)], frames[raw(node.frame)]);
@@ -25,12 +26,13 @@ std::vector<profile::FrameId> ProfileMerger::adopt_frames(const profile::Profile
   for (const profile::Frame& frame : part.frames) {
     const profile::Binary& binary = part[frame.binary];
     const auto binary_name = sum_.texts.intern(part[binary.name]);
-    const auto [binary_id, new_binary] = binary_ids_.try_emplace(binary_name, id_at<profile::BinaryId>(sum_.binaries.size()));
+    const auto [binary_id, new_binary] =
+        binary_ids_.try_emplace(binary_name, id_at<profile::BinaryId>(sum_.binaries.size()));
     if (new_binary) sum_.binaries.push_back({binary_name, binary.path, binary.build_id, binary.is_kernel});
 
     const auto name = sum_.texts.intern(part[frame.name]);
-    const auto [frame_id, new_frame] =
-        frame_ids_.try_emplace(std::tuple{name, binary_id->second, frame.kind}, id_at<profile::FrameId>(sum_.frames.size()));
+    const auto [frame_id, new_frame] = frame_ids_.try_emplace(std::tuple{name, binary_id->second, frame.kind},
+                                                              id_at<profile::FrameId>(sum_.frames.size()));
     if (new_frame) sum_.frames.push_back({name, binary_id->second, frame.kind, empty, empty, empty});
     ids.push_back(frame_id->second);
   }

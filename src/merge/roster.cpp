@@ -23,7 +23,8 @@ std::string as_ranges(const std::vector<std::uint64_t>& numbers) {
   std::vector<std::string> ranges;
   for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
     while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
-    ranges.push_back(first == last ? std::to_string(numbers[first]) : fmt::format("{}-{}", numbers[first], numbers[last]));
+    ranges.push_back(first == last ? std::to_string(numbers[first])
+                                   : fmt::format("{}-{}", numbers[first], numbers[last]));
   }
   return first_few(ranges, ranges.size(), ", ");
 }
@@ -55,7 +56,8 @@ void Roster::reject(const std::string& file, const Error& error) {
 void Roster::relay(std::uint64_t rank, const Ledger& ledger) {
   std::set<std::string_view> seen;
   for (const Warning& warning : ledger.warnings()) {
-    if (seen.insert(warning.code).second) ++relayed_.try_emplace(warning.code, Relayed{warning, rank}).first->second.ranks;
+    if (seen.insert(warning.code).second)
+      ++relayed_.try_emplace(warning.code, Relayed{warning, rank}).first->second.ranks;
   }
 }
 
@@ -81,10 +83,12 @@ counting::MergeSummary Roster::finish(Ledger& ledger) const {
     ledger.add({"damaged-ranks", fmt::format("{} left out: {}", counted(damaged_.size(), "file"), causes), ""});
   }
   if (!repeated_.empty()) {
-    ledger.add({"repeated-ranks", "left out, because an earlier file has the same rank: " + first_few(repeated_, repeated_.size(), ", "),
+    ledger.add({"repeated-ranks",
+                "left out, because an earlier file has the same rank: " + first_few(repeated_, repeated_.size(), ", "),
                 "merge the files of one job"});
   }
-  if (sizes_differ_) ledger.add({"mixed-jobs", "the files come from jobs of different sizes", "merge the files of one job"});
+  if (sizes_differ_)
+    ledger.add({"mixed-jobs", "the files come from jobs of different sizes", "merge the files of one job"});
   for (const auto& [code, entry] : relayed_) {
     const auto others = entry.ranks > 1 ? fmt::format(" and {} more", entry.ranks - 1) : "";
     ledger.add({code, fmt::format("rank {}{}: {}", entry.first_rank, others, entry.first.message), entry.first.remedy});

@@ -19,10 +19,18 @@ bool is_same_entry(const MetricValue& left, const MetricValue& right) {
 bool is_same_entry(const Distribution& left, const Distribution& right) { return left.event == right.event; }
 
 Count blank_like(const Count& count) {
-  return {.event = count.event, .group = count.group, .unit = count.unit, .scale = count.scale, .socket_wide = count.socket_wide};
+  return {.event = count.event,
+          .group = count.group,
+          .unit = count.unit,
+          .scale = count.scale,
+          .socket_wide = count.socket_wide};
 }
-MetricValue blank_like(const MetricValue& metric) { return {.name = metric.name, .group = metric.group, .unit = metric.unit}; }
-Distribution blank_like(const Distribution& other) { return {.event = other.event, .unit = other.unit, .min = other.min}; }
+MetricValue blank_like(const MetricValue& metric) {
+  return {.name = metric.name, .group = metric.group, .unit = metric.unit};
+}
+Distribution blank_like(const Distribution& other) {
+  return {.event = other.event, .unit = other.unit, .min = other.min};
+}
 
 /// Calls `join(entry of sum, entry of part)` for each of `part`, adding what `sum` lacks. An event that is listed twice
 /// has two entries. Lists in the same order, which is usual, need no searching.

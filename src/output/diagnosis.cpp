@@ -10,7 +10,8 @@ void write_diagnosis_text(Output& out, const counting::Diagnosis& diagnosis) {
   const kernel::HostFacts& host = diagnosis.host;
   out.print("{}\n{}: {} in {}\n", printable(diagnosis.kernel), printable(diagnosis.cpu), counted(diagnosis.cpus, "CPU"),
             counted(static_cast<std::uint64_t>(diagnosis.sockets), "socket"));
-  out.print("kernel.perf_event_paranoid is {}; this user is {}\n\n", host.paranoid ? std::to_string(*host.paranoid) : "absent",
+  out.print("kernel.perf_event_paranoid is {}; this user is {}\n\n",
+            host.paranoid ? std::to_string(*host.paranoid) : "absent",
             host.privileged ? "privileged, so it does not apply" : "not privileged");
   constexpr std::size_t title_width = 27;
   constexpr std::size_t indent = 5 + title_width;

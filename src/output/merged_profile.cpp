@@ -31,18 +31,27 @@ void write_merged_profile_text(Output& out, const merge::MergedProfile& merged, 
   for (std::size_t index = 0; index < merged.events.size(); ++index) {
     const profile::Event& event = profile.events[index];
     const auto& functions = merged.events[index].functions;
-    out.print("{}{}: {} in {}, {}\n\n", index > 0 ? "\n" : "", printable(event.name), counted(event.selected.samples, "sample"),
-              counted(merged.summary.ranks.size(), "rank"), period_text(event, event.selected.period));
+    out.print("{}{}: {} in {}, {}\n\n", index > 0 ? "\n" : "", printable(event.name),
+              counted(event.selected.samples, "sample"), counted(merged.summary.ranks.size(), "rank"),
+              period_text(event, event.selected.period));
     constexpr auto right = Table::Align::right;
-    Table table{{{"Self", right}, {"Min", right}, {"Mean", right}, {"Max", right}, {"at rank", right}, {"Imbalance", right},
-                 {"Symbol"}, {"Binary"}}};
+    Table table{{{"Self", right},
+                 {"Min", right},
+                 {"Mean", right},
+                 {"Max", right},
+                 {"at rank", right},
+                 {"Imbalance", right},
+                 {"Symbol"},
+                 {"Binary"}}};
     table.add_row(merged_row(event, event.selected.period, merged.events[index].periods, "(all)", ""));
     const std::size_t shown = most_rows == 0 ? functions.size() : std::min(most_rows, functions.size());
     for (const auto& function : std::span{functions}.first(shown)) {
-      table.add_row(merged_row(event, function.self.period, function.periods, profile[function.symbol], profile[function.binary]));
+      table.add_row(merged_row(event, function.self.period, function.periods, profile[function.symbol],
+                               profile[function.binary]));
     }
     table.write_text(out, out.terminal_width());
-    if (shown < functions.size()) out.print("... and {}; --rows 0 shows all\n", counted(functions.size() - shown, "lighter function"));
+    if (shown < functions.size())
+      out.print("... and {}; --rows 0 shows all\n", counted(functions.size() - shown, "lighter function"));
   }
 }
 

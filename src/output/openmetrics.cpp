@@ -65,7 +65,8 @@ void expose_spreads(Exposition& all, const std::string& name, const std::string&
                     const std::vector<counting::Spread>& spreads, double scale = 1) {
   for (const auto& spread : spreads) {
     const auto over = labels + metric_label("over", over_name(spread.over));
-    for (const auto& [statistic, value] : {std::pair{"min", spread.min}, {"max", spread.max}, {"mean", spread.mean()}}) {
+    for (const auto& [statistic, value] :
+         {std::pair{"min", spread.min}, {"max", spread.max}, {"mean", spread.mean()}}) {
       all.add(name + "_spread", "The least, greatest and mean value over rows, runs or ranks.",
               over + metric_label("statistic", statistic), value * scale);
     }
@@ -75,7 +76,8 @@ void expose_spreads(Exposition& all, const std::string& name, const std::string&
 void expose_counts(Exposition& all, const std::string& prefix, const std::string& where,
                    const std::vector<counting::Count>& counts) {
   for (const auto& count : counts) {
-    const auto labels = where + metric_label("event", count.event) + metric_label("group", count.group) + metric_label("unit", count.unit);
+    const auto labels = where + metric_label("event", count.event) + metric_label("group", count.group) +
+                        metric_label("unit", count.unit);
     constexpr std::string_view help = "An event's count, scaled up if its coverage is below 1.";
     if (count.has_value() && count.scale == 1) {
       all.add(prefix + "event_value", help, labels, count.amount.estimate);
@@ -83,18 +85,21 @@ void expose_counts(Exposition& all, const std::string& prefix, const std::string
       all.add(prefix + "event_value", help, labels, *count.value());
     }
     all.add(prefix + "event_coverage_ratio", "The share of the time for which an event was really counted.",
-            labels + metric_label("status", counting::status_name(count.status)), count.has_value() ? count.amount.coverage() : 0);
+            labels + metric_label("status", counting::status_name(count.status)),
+            count.has_value() ? count.amount.coverage() : 0);
     expose_spreads(all, prefix + "event", labels, count.spreads);
   }
 }
 
-void expose_values(Exposition& all, const std::string& prefix, const std::string& where, const counting::Values& values) {
+void expose_values(Exposition& all, const std::string& prefix, const std::string& where,
+                   const counting::Values& values) {
   expose_counts(all, prefix, where, values.counts);
   for (const auto& metric : values.metrics) {
-    const auto labels = where + metric_label("metric", metric.name) + metric_label("group", metric.group) + metric_label("unit", metric.unit);
+    const auto labels = where + metric_label("metric", metric.name) + metric_label("group", metric.group) +
+                        metric_label("unit", metric.unit);
     if (metric.value) all.add(prefix + "metric_value", "A metric worked out from counts.", labels, *metric.value);
-    all.add(prefix + "metric_coverage_ratio", "The least coverage of a metric's operands; 0 if it has no value.", labels,
-            metric.value ? metric.coverage : 0);
+    all.add(prefix + "metric_coverage_ratio", "The least coverage of a metric's operands; 0 if it has no value.",
+            labels, metric.value ? metric.coverage : 0);
     expose_spreads(all, prefix + "metric", labels, metric.spreads);
   }
 }
@@ -106,7 +111,8 @@ void expose_region(Exposition& all, const counting::Region& region) {
   all.add("region_calls", "How often a region was entered.", where, region.calls);
   all.add("region_items", "The items of work that a region handled.", where, region.items);
   all.add_seconds("region_time", "The time in a region and those inside it.", where, region.time_ns);
-  all.add_seconds("region_exclusive_time", "The time in a region but not those inside it.", where, region.exclusive_time_ns);
+  all.add_seconds("region_exclusive_time", "The time in a region but not those inside it.", where,
+                  region.exclusive_time_ns);
   expose_spreads(all, "region_time", where, region.time_spreads, 1e-9);
   expose_values(all, "region_", where, region.values);
   expose_counts(all, "region_exclusive_", where, region.exclusive_counts);
@@ -114,7 +120,8 @@ void expose_region(Exposition& all, const counting::Region& region) {
     const auto labels = where + metric_label("event", each.event) + metric_label("unit", each.unit);
     for (const auto& [statistic, value] :
          {std::pair{"min", each.min}, {"p50", each.p50}, {"p90", each.p90}, {"p99", each.p99}, {"max", each.max}}) {
-      all.add("region_per_call", "How the time or an event varies from call to call.", labels + metric_label("statistic", statistic), value);
+      all.add("region_per_call", "How the time or an event varies from call to call.",
+              labels + metric_label("statistic", statistic), value);
     }
   }
 }
@@ -125,7 +132,8 @@ void write_openmetrics(Output& out, const counting::StatResult& result, std::str
   Exposition all{metric_label("host", result.place.host) +
                  metric_label("rank", result.place.rank ? std::to_string(*result.place.rank) : "") +
                  metric_label("source", source)};
-  all.add_seconds("elapsed", "For how long the measurement ran.", metric_label("target", result.target), result.elapsed_ns);
+  all.add_seconds("elapsed", "For how long the measurement ran.", metric_label("target", result.target),
+                  result.elapsed_ns);
   if (result.exit_status) all.add("exit_status", "The measured command's exit status.", "", *result.exit_status);
   expose_values(all, "", "", result.values);
   for (const auto& row : result.rows) expose_values(all, "row_", metric_label("row", row.label), row.values);

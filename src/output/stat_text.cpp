@@ -92,12 +92,18 @@ class StatTextView final : public StatView {
   }
 
   /// A line for each row and a column for each count and metric, in as many tables as the width needs.
-  void write_rows(const std::vector<StatLine>& totals, const std::vector<counting::Row>& rows) {
+  void write_rows(std::vector<StatLine> totals, const std::vector<counting::Row>& rows) {
     constexpr std::size_t label_width = 24;
     const std::size_t width = out_.terminal_width() > 0 ? out_.terminal_width() : 120;
     std::vector<std::vector<StatLine>> row_lines;
     row_lines.reserve(rows.size());
     for (const auto& row : rows) row_lines.push_back(stat_lines(row.values));
+    // What no row has is explained once, among the totals.
+    for (auto column = static_cast<std::ptrdiff_t>(totals.size()); column-- > 0;) {
+      if (!totals.begin()[column].spreads->empty()) continue;
+      totals.erase(totals.begin() + column);
+      for (auto& lines : row_lines) lines.erase(lines.begin() + column);
+    }
 
     for (std::size_t first = 0, end = 0; first < totals.size(); first = end) {
       std::vector<Table::Column> columns{{"", at_left}};
@@ -126,6 +132,7 @@ class StatTextView final : public StatView {
     std::array<std::vector<std::string>, 4> summary{{{"sum"}, {"min"}, {"max"}, {"mean"}}};
     for (const StatLine& line : totals) {
       const auto* rows = find_spread(*line.spreads, counting::Over::rows);
+      if (rows == nullptr) rows = find_spread(*line.spreads, counting::Over::ranks);
       // A sum of ratios means nothing. The totals below give each metric on the summed counts.
       summary[0].push_back(rows != nullptr && !line.is_metric ? line.format(rows->sum) : "");
       summary[1].push_back(rows != nullptr ? line.format(rows->min) : "");

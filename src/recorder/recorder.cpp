@@ -6,8 +6,8 @@
 #include <cerrno>
 #include <chrono>
 
-#include "base/rank.hpp"
 #include "base/error.hpp"
+#include "base/rank.hpp"
 #include "kernel/system.hpp"
 #include "recorder/control.hpp"
 #include "recorder/cpu_rings.hpp"

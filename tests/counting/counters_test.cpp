@@ -24,7 +24,8 @@ std::array<volatile std::uint64_t, 8> watched_words;
 std::string watch(std::size_t first, std::size_t count = 1) {
   std::string list;
   for (std::size_t word = first; word < first + count; ++word) {
-    list += fmt::format("{}mem:{:#x}/8:w:u", list.empty() ? "" : ",", reinterpret_cast<std::uintptr_t>(&watched_words[word]));
+    list += fmt::format("{}mem:{:#x}/8:w:u", list.empty() ? "" : ",",
+                        reinterpret_cast<std::uintptr_t>(&watched_words[word]));
   }
   return list;
 }
@@ -119,7 +120,8 @@ TEST_F(EventSets, ATimerGivesEverySetItsTurn) {
 }
 
 TEST_F(EventSets, TheScopeSaysWhetherChildrenCount) {
-  for (const auto& [scope, expected] : {std::pair{Counters::Scope::this_thread, 1U}, {Counters::Scope::with_children, 51U}}) {
+  for (const auto& [scope, expected] :
+       {std::pair{Counters::Scope::this_thread, 1U}, {Counters::Scope::with_children, 51U}}) {
     Counters counters{scope};
     counters.setup(counters.add_events(watch(0)));
     counters.start();
@@ -183,7 +185,8 @@ TEST_F(EventSets, RealHardwareCountsALoop) {
 
 TEST_F(EventSets, TheCInterfaceGivesCountsMetricsAndErrors) {
   const test::TempDir folder;
-  const auto group = folder.write("mine.txt", "EVENTSET\nPMC0 " + watch(0) + "\n\nMETRICS\nTwice 2*PMC0\nNever PMC0/0\n");
+  const auto group =
+      folder.write("mine.txt", "EVENTSET\nPMC0 " + watch(0) + "\n\nMETRICS\nTwice 2*PMC0\nNever PMC0/0\n");
   hodo_counters* counters = hodo_counters_new(HODO_THIS_THREAD, nullptr, 0);
   EXPECT_EQ(hodo_counters_start(counters), -EINVAL);
   EXPECT_EQ(hodo_counters_add_events(counters, nullptr), -EINVAL);

@@ -26,7 +26,8 @@ class SimulatedDriver : public Driver {
     return std::make_unique<Group>(*this, target);
   }
   [[nodiscard]] bool fit_together(std::span<const perf_event_attr> attrs, std::span<const int>, bool) const override {
-    return attrs.size() <= 4 && std::none_of(attrs.begin(), attrs.end(), [](auto& attr) { return attr.config == refused_config; });
+    return attrs.size() <= 4 &&
+           std::none_of(attrs.begin(), attrs.end(), [](auto& attr) { return attr.config == refused_config; });
   }
   [[nodiscard]] kernel::HostFacts host() const override { return facts; }
   [[nodiscard]] kernel::CpuLocation locate(int cpu) const override { return {cpu / 2, 0, cpu % 2}; }
@@ -81,7 +82,8 @@ class Simulated : public testing::Test {
     driver_.script = [reading](auto&&...) { return reading; };
   }
 
-  Values measure(std::vector<Place> places = {{}}, Breakdown breakdown = Breakdown::none, std::span<const int> cpus = {}) {
+  Values measure(std::vector<Place> places = {{}}, Breakdown breakdown = Breakdown::none,
+                 std::span<const int> cpus = {}) {
     plan_ = make_plan(set_, driver_);
     for (const Place& shared : socket_places(plan_, cpus, driver_)) places.push_back(shared);
     Collector collector{set_, plan_, places, driver_, {}};
@@ -97,8 +99,9 @@ class Simulated : public testing::Test {
 
   void describe_hybrid_event() {
     set_.core_types = 2;
-    set_.events.push_back({.name = "a", .sources = {source_on("cpu_core", 8, 1, Resource::core, {0, 1}),
-                                                    source_on("cpu_atom", 9, 1, Resource::core, {2, 3})}});
+    set_.events.push_back({.name = "a",
+                           .sources = {source_on("cpu_core", 8, 1, Resource::core, {0, 1}),
+                                       source_on("cpu_atom", 9, 1, Resource::core, {2, 3})}});
   }
 
   SimulatedDriver driver_;
@@ -229,7 +232,9 @@ class TwoSockets : public Simulated {
 
   TwoSockets() {
     add_events("a");
-    set_.events.push_back({.name = "m", .unit = "MiB", .scale = 0.5,
+    set_.events.push_back({.name = "m",
+                           .unit = "MiB",
+                           .scale = 0.5,
                            .sources = {source_on("imc_0", 20, 1, Resource::socket, {0, 2}),
                                        source_on("imc_1", 21, 1, Resource::socket, {0, 2})}});
     add_metric("m / a");
@@ -248,7 +253,8 @@ class TwoSockets : public Simulated {
 };
 
 TEST_F(TwoSockets, EachIsCountedOnceHoweverManyThreadsAreMeasured) {
-  const Count traffic = measure({{kernel::Target::thread(1)}, {kernel::Target::thread(2)}, {kernel::Target::thread(3)}}).counts[1];
+  const Count traffic =
+      measure({{kernel::Target::thread(1)}, {kernel::Target::thread(2)}, {kernel::Target::thread(3)}}).counts[1];
   EXPECT_EQ(traffic.amount.raw, 4 * each_channel);
   EXPECT_EQ(traffic.value(), 2 * each_channel);
   EXPECT_TRUE(traffic.socket_wide);
@@ -277,10 +283,13 @@ TEST(Packing, HoldsEveryItemAndEveryBundleThatFits) {
     Bundle items(1 + random() % 14);
     std::iota(items.begin(), items.end(), 0);
     std::vector<Bundle> wanted(random() % 6);
-    for (Bundle& bundle : wanted) std::sample(items.begin(), items.end(), std::back_inserter(bundle), 1 + random() % 5, random);
+    for (Bundle& bundle : wanted)
+      std::sample(items.begin(), items.end(), std::back_inserter(bundle), 1 + random() % 5, random);
 
     const auto groups = pack(items, wanted, fits, random() % 2 == 0);
-    const auto is_held = [&](const Bundle& part) { return std::any_of(groups.begin(), groups.end(), [&](auto& group) { return holds(group, part); }); };
+    const auto is_held = [&](const Bundle& part) {
+      return std::any_of(groups.begin(), groups.end(), [&](auto& group) { return holds(group, part); });
+    };
     EXPECT_TRUE(std::all_of(groups.begin(), groups.end(), fits));
     EXPECT_TRUE(!fits(items) || groups.size() == 1);
     for (const std::size_t item : items) EXPECT_TRUE(is_held({item}));

@@ -31,12 +31,15 @@ Measurement measure_loop(const std::string& events, std::uint64_t turns) {
   return counters.total(0);
 }
 
-StatResult stat_of(const std::vector<std::string>& lists, const std::vector<std::string>& groups, const StatRequest& request) {
+StatResult stat_of(const std::vector<std::string>& lists, const std::vector<std::string>& groups,
+                   const StatRequest& request) {
   const auto machine = events::Machine::host();
   return run_stat(make_event_set(events::Resolver{machine}, lists, groups), request);
 }
 
-StatRequest loop_request(std::uint64_t turns, int threads = 0) { return {.subject = {test::known_loop_command(turns, threads)}}; }
+StatRequest loop_request(std::uint64_t turns, int threads = 0) {
+  return {.subject = {test::known_loop_command(turns, threads)}};
+}
 
 void expect_within_a_percent(std::uint64_t value, double expected) {
   EXPECT_NEAR(static_cast<double>(value), expected, expected / 100);
@@ -86,7 +89,8 @@ TEST(Counting, TwelveEventsOnSixCountersAreWithinAPercent) {
 }
 
 TEST(Counting, AGroupOfOursThatWouldOpenButNeverRunIsSplit) {
-  for (const auto& count : measure_loop(instructions_times(7), 30'000'000).counts) expect_within_a_percent(count.value, 6e7);
+  for (const auto& count : measure_loop(instructions_times(7), 30'000'000).counts)
+    expect_within_a_percent(count.value, 6e7);
 }
 
 TEST(Counting, AWrittenGroupThatNeverRunsIsNamedAndNotZero) {
@@ -106,7 +110,8 @@ TEST(Counting, APinnedEventThatDoesNotFitIsNotScheduled) {
   std::string list = "instructions:uD";
   for (int i = 0; i < 6; ++i) list += ",instructions:uD";
   const auto counts = measure_loop(list, 1000).counts;
-  EXPECT_EQ(std::count_if(counts.begin(), counts.end(), [](auto& one) { return one.status == CountStatus::counted; }), 6);
+  EXPECT_EQ(std::count_if(counts.begin(), counts.end(), [](auto& one) { return one.status == CountStatus::counted; }),
+            6);
   EXPECT_EQ(counts.back().status, CountStatus::not_scheduled);
 }
 
@@ -141,7 +146,8 @@ TEST(Counting, AnOrdinaryUserCountsUserModeAndIsToldSo) {
 
 TEST(Rotation, GroupsThatDoNotFitTakeTurnsAndKeepTheirRatios) {
   // Each group needs four of the six general counters. Raw events that are not emulated open and count 0.
-  std::ofstream{"/tmp/a.txt"} << "EVENTSET\nPMC0 instructions\nPMC1 r11\nPMC2 r1\nPMC3 r2\nPMC4 r3\n\nMETRICS\nIPC PMC0/PMC1\n";
+  std::ofstream{"/tmp/a.txt"}
+      << "EVENTSET\nPMC0 instructions\nPMC1 r11\nPMC2 r1\nPMC3 r2\nPMC4 r3\n\nMETRICS\nIPC PMC0/PMC1\n";
   std::ofstream{"/tmp/b.txt"} << "EVENTSET\nPMC0 r8\nPMC1 r11\nPMC2 r4\nPMC3 r5\nPMC4 r6\n\nMETRICS\nIPC PMC0/PMC1\n";
   const auto result = stat_of({}, {"/tmp/a.txt", "/tmp/b.txt"}, loop_request(150'000'000));
   for (const std::size_t first : {0U, 5U}) {

@@ -21,11 +21,15 @@ counting::Count exact_count(const std::string& event, std::uint64_t value) {
 /// Rank N counts 100 * (N + 1) of `a` and 100 of `b`, in all and in the region "solve", shared by two threads.
 StatResult result_of_rank(std::uint64_t rank, std::uint64_t size, const std::string& host = "node") {
   StatResult result{.place = {host, rank, rank, size}, .elapsed_ns = 1000 + rank};
-  result.values = {{exact_count("a", 100 * (rank + 1)), exact_count("b", 100)}, {{.name = "ratio", .value = static_cast<double>(rank + 1)}}};
+  result.values = {{exact_count("a", 100 * (rank + 1)), exact_count("b", 100)},
+                   {{.name = "ratio", .value = static_cast<double>(rank + 1)}}};
   result.recipes = {{"ratio", "", "a / b"}};
-  const counting::Region half{.name = "solve", .calls = 5, .time_ns = 10 * (rank + 1),
-                              .values = {{exact_count("a", 50 * (rank + 1)), exact_count("b", 50)}, {{.name = "ratio"}}},
-                              .distributions = {{.event = "time", .min = rank, .max = rank, .buckets = {{rank, rank, 5}}}}};
+  const counting::Region half{
+      .name = "solve",
+      .calls = 5,
+      .time_ns = 10 * (rank + 1),
+      .values = {{exact_count("a", 50 * (rank + 1)), exact_count("b", 50)}, {{.name = "ratio"}}},
+      .distributions = {{.event = "time", .min = rank, .max = rank, .buckets = {{rank, rank, 5}}}}};
   result.regions = {half, half};
   return result;
 }
@@ -49,7 +53,8 @@ TEST_F(Merge, GivesTotalsSpreadsAndFormulasOnTheSums) {
   const auto job = merged();
   const auto& ranks = job.values.counts[0].spreads.at(0);
   EXPECT_EQ(job.values.counts[0].value(), 1000);
-  EXPECT_EQ(std::tuple(ranks.min, ranks.min_at, ranks.max, ranks.max_at, ranks.mean()), std::tuple(100, 0, 400, 3, 250));
+  EXPECT_EQ(std::tuple(ranks.min, ranks.min_at, ranks.max, ranks.max_at, ranks.mean()),
+            std::tuple(100, 0, 400, 3, 250));
   EXPECT_DOUBLE_EQ(ranks.imbalance().value(), 0.6);
   EXPECT_EQ(job.values.metrics[0].value, 2.5);
   EXPECT_EQ(job.rows.at(1).values.counts[0].value(), 200);
@@ -120,7 +125,8 @@ TEST_F(Merge, OnlyTheFirstRankOfAHostOpensItsSockets) {
   if (shell("hodo stat -a -e cpu-clock true").status != 0) GTEST_SKIP() << "counting whole CPUs needs privilege";
   // A made-up energy PMU, which the kernel's CPU clock stands in for.
   const std::string pmu = "sys/bus/event_source/devices/power/";
-  for (const auto& [name, text] : {std::pair{"type", "1"}, {"cpumask", "0"}, {"format/event", "config:0-7"}, {"events/energy-pkg", "event=0"}}) {
+  for (const auto& [name, text] :
+       {std::pair{"type", "1"}, {"cpumask", "0"}, {"format/event", "config:0-7"}, {"events/energy-pkg", "event=0"}}) {
     folder_.write(pmu + name, text);
   }
   const auto run = shell(R"(for rank in 0 1; do
@@ -140,8 +146,10 @@ class FourMpiRanks : public Merge {
   }
   /// Rank N writes to the watched word 1000 * (N + 1) times.
   void launch(const std::string& hodo_command) const {
-    const auto run = shell(fmt::format("mpirun --allow-run-as-root --oversubscribe --bind-to none --mca plm isolated -n 4 hodo {} "
-                                       "-e mem:0x10000000/8:w:u -- sh -c 'exec counted_workload 1 $((OMPI_COMM_WORLD_RANK + 1))000'", hodo_command));
+    const auto run =
+        shell(fmt::format("mpirun --allow-run-as-root --oversubscribe --bind-to none --mca plm isolated -n 4 hodo {} "
+                          "-e mem:0x10000000/8:w:u -- sh -c 'exec counted_workload 1 $((OMPI_COMM_WORLD_RANK + 1))000'",
+                          hodo_command));
     ASSERT_EQ(run.status, 0) << run.err;
   }
 };
@@ -149,7 +157,8 @@ class FourMpiRanks : public Merge {
 TEST_F(FourMpiRanks, CountsAreNamedByHostAndRankAndMerge) {
   launch("stat --format json -o stat.%h.%r.%p.json");
   EXPECT_EQ(shell("ls stat.$(uname -n).[0-3].[0-9]*.json | wc -l").out, "4\n");
-  EXPECT_TRUE(contains(shell("hodo merge stat.* | tr -s ' '").out, "10,000 mem:0x10000000/8:w:u 1,000 0 4,000 3 2,500 60.0%"));
+  EXPECT_TRUE(
+      contains(shell("hodo merge stat.* | tr -s ' '").out, "10,000 mem:0x10000000/8:w:u 1,000 0 4,000 3 2,500 60.0%"));
   EXPECT_TRUE(contains(shell("rm stat.*.3.*; hodo merge stat.*").err, "rank 3"));
 }
 

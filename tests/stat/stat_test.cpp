@@ -30,12 +30,14 @@ class Stat : public testing::Test {
     return counting::parse_result(last_.err, last_.err);
   }
   [[nodiscard]] bool may_count_cpus() const { return shell("hodo stat -a -e cpu-clock true").status == 0; }
-  static std::uint64_t value(const counting::Values& values, std::size_t index = 0) { return values.counts.at(index).amount.estimate; }
+  static std::uint64_t value(const counting::Values& values, std::size_t index = 0) {
+    return values.counts.at(index).amount.estimate;
+  }
 
   /// Makes `hodo` run as an ordinary user, from a copy that such a user can reach.
   static std::string as_ordinary_user() {
     if (geteuid() != 0) return "";
-    return R"(chmod 777 . && cp "$(command -v hodo)" . && PATH=.:$PATH setpriv --reuid 65534 --regid 65534 --clear-groups )";
+    return R"(chmod 777 . && command -v hodo | xargs -I{} cp {} . && PATH=.:$PATH setpriv --reuid 65534 --regid 65534 --clear-groups )";
   }
 
   test::TempDir folder_;
@@ -49,7 +51,8 @@ TEST_F(Stat, CountsBreakpointsAndPageFaultsExactly) {
   EXPECT_EQ(value(few), 1000U);
   EXPECT_EQ(few.counts[1].event, "Page-Faults:u");
   EXPECT_EQ(few.counts[1].status, Status::counted);
-  EXPECT_NEAR(static_cast<double>(value(many, 1) - value(few, 1)), 2000, 15) << "start-up varies with the address layout";
+  EXPECT_NEAR(static_cast<double>(value(many, 1) - value(few, 1)), 2000, 15)
+      << "start-up varies with the address layout";
   EXPECT_EQ(value(stat(fmt::format("-i -e {} counted_workload 1 10", first_word)).values), 0U);
 }
 
@@ -112,7 +115,8 @@ TEST_F(Stat, SixBreakpointsTakeTurnsOnFourRegisters) {
   const auto counts = stat(fmt::format("--rotate 2ms -e {} counted_workload 0 0 300", events)).values.counts;
   EXPECT_EQ(counts.at(5).status, Status::estimated);
   EXPECT_GT(counts[5].amount.raw, 0U);
-  EXPECT_NEAR(static_cast<double>(counts[0].amount.raw + counts[5].amount.raw), std::stod(last_.out), std::stod(last_.out) / 2);
+  EXPECT_NEAR(static_cast<double>(counts[0].amount.raw + counts[5].amount.raw), std::stod(last_.out),
+              std::stod(last_.out) / 2);
   EXPECT_NEAR(counts[0].amount.coverage() + counts[5].amount.coverage(), 1, 0.5);
 }
 
@@ -126,7 +130,8 @@ TEST_F(Stat, GroupsCountAtOnceIfTheyFitAndRotateOnRequest) {
 }
 
 TEST_F(Stat, ATimelineAddsUpToTheTotal) {
-  const auto result = stat(fmt::format("-I 5 -e {} sh -c 'counted_workload 1 500; sleep 0.1; counted_workload 1 70'", first_word));
+  const auto result =
+      stat(fmt::format("-I 5 -e {} sh -c 'counted_workload 1 500; sleep 0.1; counted_workload 1 70'", first_word));
   std::uint64_t sum = 0;
   for (const auto& interval : result.intervals) sum += value(interval.values);
   EXPECT_EQ(sum, 570U);
@@ -135,7 +140,8 @@ TEST_F(Stat, ATimelineAddsUpToTheTotal) {
 }
 
 TEST_F(Stat, RepeatsGiveTheMeanAndItsInterval) {
-  const auto result = stat(fmt::format("-r 3 -e {} sh -c 'echo >>runs; counted_workload 1 $(wc -l <runs)0'", first_word));
+  const auto result =
+      stat(fmt::format("-r 3 -e {} sh -c 'echo >>runs; counted_workload 1 $(wc -l <runs)0'", first_word));
   EXPECT_EQ(value(result.values), 20U);
   EXPECT_EQ(value(result.runs.at(2).values), 30U);
   EXPECT_NEAR(result.values.counts[0].spreads.at(0).margin_95().value(), 24.84, 0.01);
@@ -144,7 +150,8 @@ TEST_F(Stat, RepeatsGiveTheMeanAndItsInterval) {
 TEST_F(Stat, AttachesToAProcessUntilItEnds) {
   // The first interval's line shows that counting has begun.
   const auto run = shell(fmt::format(R"(mkfifo go; (read -r _ <go; exec counted_workload 2 100) &
-    hodo stat -p $! -e {} -x, -I 5 --summary 2>out & until [ -s out ]; do sleep 0.01; done; echo >go; wait; tail -n 1 out)", first_word));
+    hodo stat -p $! -e {} -x, -I 5 --summary 2>out & until [ -s out ]; do sleep 0.01; done; echo >go; wait; tail -n 1 out)",
+                                     first_word));
   EXPECT_TRUE(contains(run.out, "summary,300,"));
   EXPECT_EQ(stat("-t $$ --per-thread --duration 5ms; :").rows.size(), 1U);
   EXPECT_TRUE(contains(shell("hodo stat -p 4194304").err, "does not exist"));
@@ -180,7 +187,10 @@ TEST_F(Stat, AFailureRunsNothingAndKeepsTheEarlierFile) {
   for (const auto* flags : {"-e page-fualts", "-I 0", "-r 0", "-C 99999", "-p x", "-a -p 1", "-r 2 -I 5"}) {
     EXPECT_EQ(shell(fmt::format("hodo stat -o out {} touch ran", flags)).status, 2) << flags;
   }
-  EXPECT_TRUE(contains(shell("ulimit -n 12; hodo stat -e cs,cs,cs,cs,faults,faults,faults,faults,faults,faults,faults,faults touch ran").err, "ulimit -n"));
+  EXPECT_TRUE(contains(
+      shell("ulimit -n 12; hodo stat -e cs,cs,cs,cs,faults,faults,faults,faults,faults,faults,faults,faults touch ran")
+          .err,
+      "ulimit -n"));
   EXPECT_EQ(shell("ls; cat out").out, "out\nearlier");
 }
 
@@ -200,8 +210,10 @@ TEST_F(Stat, AnOrdinaryUserGetsASummaryAndNoFalseZero) {
 
 TEST_F(Stat, PerfsCsvHasPerfsFields) {
   const auto columns = [&](const std::string& tool, const std::string& flags) {
-    return shell(fmt::format("{} stat -x';' {} -e {},task-clock:u counted_workload 1 9 2>&1 | awk -F';' 'NR == 1 {{ print $1, $2, NF }} NR == 2 {{ print $2, $3, NF, $NF }}'",
-                             tool, flags, first_word)).out;
+    return shell(fmt::format("{} stat -x';' {} -e {},task-clock:u counted_workload 1 9 2>&1 | awk -F';' 'NR == 1 {{ "
+                             "print $1, $2, NF }} NR == 2 {{ print $2, $3, NF, $NF }}'",
+                             tool, flags, first_word))
+        .out;
   };
   EXPECT_EQ(columns("hodo", ""), "9  7\nmsec task-clock:u 7 CPUs utilized\n");
   for (const auto& perf : test::reference_perfs()) EXPECT_EQ(columns("hodo", "-r 2"), columns(perf, "-r 2")) << perf;
@@ -209,8 +221,10 @@ TEST_F(Stat, PerfsCsvHasPerfsFields) {
 
 TEST_F(Stat, StrictParsersAcceptAwkwardNamesAndAnUndefinedMetric) {
   HODO_NEED_PROGRAM("python3");
-  folder_.write("g.txt", "EVENTSET\nPMC0 software/config=2,period=0x10/\n\nMETRICS\nA \"quoted\", name PMC0/(PMC0-PMC0)\n");
-  const auto run = shell(R"(hodo stat -M g.txt --format csv true 2>c; hodo stat -M g.txt --format json true 2>j; python3 -c '
+  folder_.write("g.txt",
+                "EVENTSET\nPMC0 software/config=2,period=0x10/\n\nMETRICS\nA \"quoted\", name PMC0/(PMC0-PMC0)\n");
+  const auto run =
+      shell(R"(hodo stat -M g.txt --format csv true 2>c; hodo stat -M g.txt --format json true 2>j; python3 -c '
 import csv, json
 row = next(row for row in csv.DictReader(open("c"), strict=True) if row["kind"] == "metric")
 metric = json.load(open("j"), parse_constant=lambda word: 1 / 0)["metrics"][0]
@@ -219,15 +233,16 @@ print(row["event"], row["status"], repr(row["value"]), None in row, metric["valu
 }
 
 TEST_F(Stat, TextShowsRowsWithTheirSummaryAndWordsForWhatIsMissing) {
-  const auto text = shell(fmt::format("hodo stat --per-thread -e {},software/config=9999/ counted_workload 2 1000 2>&1 | tr -s ' '", first_word)).out;
+  const auto text =
+      shell(fmt::format("hodo stat --per-thread -e {},software/config=9999/ counted_workload 2 1000 2>&1 | tr -s ' '",
+                        first_word))
+          .out;
   for (const auto* part : {"sum 3,000", "max 2,000", "mean 1,000", "unsupported software/config=9999/", "elapsed"}) {
     EXPECT_TRUE(contains(text, part));
   }
 }
 
-TEST_F(Stat, AnInventedCpuStillCounts) {
-  EXPECT_GT(value(stat("true", "HODO_CPUID=GenuineIntel-99-1-0 ").values), 0U);
-}
+TEST_F(Stat, AnInventedCpuStillCounts) { EXPECT_GT(value(stat("true", "HODO_CPUID=GenuineIntel-99-1-0 ").values), 0U); }
 
 TEST_F(Stat, ASavedResultReadsBackAsItWasWritten) {
   for (const auto* flags : {"-I 1 --per-cpu", "-e duration_time,software/config=9999/ --per-thread"}) {

@@ -35,7 +35,9 @@ void work(std::size_t number, std::size_t writes) {
 
 int main(int argc, char** argv) {
   constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE | MAP_POPULATE;
-  if (argc < 3 || mmap(reinterpret_cast<void*>(watched_address), page, PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED) return 2;
+  if (argc < 3 ||
+      mmap(reinterpret_cast<void*>(watched_address), page, PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED)
+    return 2;
   if (argc > 3) {
     unsigned long rounds = 0;
     for (; std::clock() < std::atol(argv[3]) * CLOCKS_PER_SEC / 1000; ++rounds) write_each_word();
