@@ -65,9 +65,7 @@ class ReportCommand final : public Command {
                 "Prints a table for each event, weighted by period, with the sampling error of each share. Where there "
                 "are stacks, it adds children values and each heavy row's call tree.\n\n"
                 "Sort keys: comm, pid, tid, cpu, region, set, tag, dso, symbol, srcline, srcfile; and for recorded "
-                "branches "
-                "dso_from, "
-                "dso_to, symbol_from, symbol_to, mispredict.",
+                "branches dso_from, dso_to, symbol_from, symbol_to, mispredict.",
             .examples =
                 "hodo report\n"
                 "hodo report --children -g caller,2\n"

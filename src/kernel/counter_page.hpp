@@ -3,6 +3,7 @@
 
 #include <linux/perf_event.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <optional>
@@ -13,6 +14,33 @@
 
 namespace hodo::kernel {
 
+#if defined(__aarch64__)
+inline constexpr std::uint32_t last_arm_counter = 32;
+
+/// The register's number is part of the instruction, so this jumps into a table of them: 31 general counters, the
+/// cycle counter, and the instruction counter of Armv9.4. A switch would take twice the instructions.
+[[gnu::always_inline]] inline std::uint64_t arm_counter(std::uint64_t number) noexcept {
+#if defined(__ARM_FEATURE_BTI_DEFAULT)
+#define HODO_ARM_ENTRY(name) "bti j\n mrs %0, " name "\n b 2f\n nop\n"
+#define HODO_ARM_ENTRY_SIZE_LOG2 "4"
+#else
+#define HODO_ARM_ENTRY(name) "mrs %0, " name "\n b 2f\n"
+#define HODO_ARM_ENTRY_SIZE_LOG2 "3"
+#endif
+  std::uint64_t value = 0;
+  // clang-format off
+  asm volatile("adr %0, 1f\n add %0, %0, %1, lsl #" HODO_ARM_ENTRY_SIZE_LOG2 "\n br %0\n"
+               "1: .irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30\n"
+               HODO_ARM_ENTRY("pmevcntr\\n\\()_el0") ".endr\n"
+               HODO_ARM_ENTRY("pmccntr_el0") HODO_ARM_ENTRY("s3_3_c9_c4_0") "2:"
+               : "=&r"(value) : "r"(number));
+  // clang-format on
+#undef HODO_ARM_ENTRY
+#undef HODO_ARM_ENTRY_SIZE_LOG2
+  return value;
+}
+#endif
+
 /// The instructions that read the CPU's registers. Tests pass a stand-in with the same two functions.
 struct CpuRegisters {
   [[gnu::always_inline]] static std::uint64_t counter(std::uint32_t number) noexcept {
@@ -22,25 +50,7 @@ struct CpuRegisters {
     asm volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(number));
     return std::uint64_t{high} << 32 | low;
 #elif defined(__aarch64__)
-    // The register's number is part of the instruction, so each counter needs its own.
-    std::uint64_t value = 0;
-#define HODO_READ_COUNTER(n) \
-  case n: asm volatile("mrs %0, pmevcntr" #n "_el0" : "=r"(value)); break;
-    // clang-format off
-    switch (number) {
-      HODO_READ_COUNTER(0) HODO_READ_COUNTER(1) HODO_READ_COUNTER(2) HODO_READ_COUNTER(3) HODO_READ_COUNTER(4)
-      HODO_READ_COUNTER(5) HODO_READ_COUNTER(6) HODO_READ_COUNTER(7) HODO_READ_COUNTER(8) HODO_READ_COUNTER(9)
-      HODO_READ_COUNTER(10) HODO_READ_COUNTER(11) HODO_READ_COUNTER(12) HODO_READ_COUNTER(13) HODO_READ_COUNTER(14)
-      HODO_READ_COUNTER(15) HODO_READ_COUNTER(16) HODO_READ_COUNTER(17) HODO_READ_COUNTER(18) HODO_READ_COUNTER(19)
-      HODO_READ_COUNTER(20) HODO_READ_COUNTER(21) HODO_READ_COUNTER(22) HODO_READ_COUNTER(23) HODO_READ_COUNTER(24)
-      HODO_READ_COUNTER(25) HODO_READ_COUNTER(26) HODO_READ_COUNTER(27) HODO_READ_COUNTER(28) HODO_READ_COUNTER(29)
-      HODO_READ_COUNTER(30)
-      case 31: asm volatile("mrs %0, pmccntr_el0" : "=r"(value)); break;
-      default: asm volatile("mrs %0, s3_3_c9_c4_0" : "=r"(value)); break;  // PMICNTR_EL0, from Armv9.4.
-    }
-      // clang-format on
-#undef HODO_READ_COUNTER
-    return value;
+    return arm_counter(std::min(number, last_arm_counter));
 #else
 #error "Hodoscope runs on x86-64 and arm64"
 #endif

@@ -91,6 +91,10 @@ void CounterReader::open(std::size_t turn, std::size_t columns) noexcept {
   }
   Values values;
   rebase(values);
+  if (register_count_ != 0 && live_registers_ == 0) {
+    register_count_ = 0;  // The kernel does not allow user-space reads, or has no counters free.
+    rebase(values);
+  }
   (void)read(values);
   reported_ = total_gaps(values[0]);
 }
@@ -168,6 +172,8 @@ void CounterReader::open_in_group(std::size_t index) noexcept {
   if (!opened.event->renumber(lowest_private_descriptor())) return fail(counter, EMFILE);
   if (source == Source::core) counter.page = kernel::CounterPage::map(*opened.event);
   counter.event = std::move(opened.event);
+  if (group.size == 0) group.leader_fd = counter.event->fd();
+  group.columns[group.size] = counter.plan->column;
   group.members[group.size++] = static_cast<std::uint8_t>(index);
   group.is_core = group.is_core || source == Source::core || source == Source::core_read;
   group.has_pages = group.has_pages && counter.page;
@@ -178,7 +184,6 @@ void CounterReader::fail(const Counter& counter, int error) noexcept {
 }
 
 Gaps CounterReader::read(Values& values) noexcept {
-  const int program_errno = errno;
   const bool rebased = !read_mapped(values.data());
   if (rebased) rebase(values);
   bool has_core_times = rebased;
@@ -187,7 +192,7 @@ Gaps CounterReader::read(Values& values) noexcept {
     poll(group, values);
     has_core_times = has_core_times || group.is_core;
   }
-  errno = program_errno;
+
   if (!has_core_times) return {};
   const Gaps total = total_gaps(values[0]);
   const Gaps fresh{rise(reported_.off_cpu_ns, total.off_cpu_ns), rise(reported_.missed_ns, total.missed_ns)};
@@ -205,7 +210,7 @@ void CounterReader::rebase(Values& values) noexcept {
   for (auto& group : groups_) {
     if (group.size != 0 && group.has_pages) group.polled = !use_registers(group, values);
   }
-  must_poll_ = false;
+  polling_ = Polling::none;
   for (auto& group : groups_) {
     if (group.size == 0 || !group.polled) continue;
     const bool is_idle_core_type = group.has_pages && live_registers_ != 0;
@@ -223,7 +228,11 @@ void CounterReader::rebase(Values& values) noexcept {
       }
     }
     group.polled = !is_idle_core_type;
-    must_poll_ = must_poll_ || group.polled;
+    if (!group.polled) continue;
+    // Without a page to watch, only a core group's times tell that the thread was switched out.
+    const bool is_simple = polling_ == Polling::none && (!group.is_core || group.has_pages);
+    polling_ = is_simple ? Polling::one_group : Polling::general;
+    polled_group_ = &group;
   }
   if (register_count_ != 0 && live_registers_ == 0) {
     watches_[0] = {&constant_word, 1};
@@ -246,7 +255,9 @@ bool CounterReader::use_registers(Group& group, Values& values) noexcept {
     const Counter& counter = counters_[group.members[i]];
     const auto& page = counter.page->page();
     watches_[watch_count_ + i] = {&page.lock, page.lock};
-    registers_[live_registers_ + i] = {page.index - 1, (64U - page.pmc_width) & 63U, counter.plan->column};
+    const std::uint32_t index = page.index;
+    if (index == 0) return false;
+    registers_[live_registers_ + i] = {index - 1, (64U - page.pmc_width) & 63U, counter.plan->column};
     offsets[i] = static_cast<std::uint64_t>(page.offset);
     if (!kernel::read_count(page, counts[i])) return false;
   }
@@ -266,20 +277,18 @@ bool CounterReader::use_registers(Group& group, Values& values) noexcept {
 }
 
 void CounterReader::poll(Group& group, Values& values) noexcept {
-  // The count, the two times, and each member's value.
-  std::array<std::uint64_t, 3 + max_turn_counters> words;
-  const std::size_t size = (3 + group.size) * sizeof words[0];
-  const int leader = counters_[group.members[0]].event->fd();
-  const bool ok = ::read(leader, words.data(), size) == static_cast<ssize_t>(size) && words[0] == group.size;
+  GroupReading reading;
+  const bool ok = group.leader_fd >= 0 && read_group(group, reading);
+  if (!ok) group.leader_fd = -1;  // The program has closed it, and may use the number for a file of its own.
   if (ok) {
-    group.ran = words[2] != group.times.time_running_ns;
-    group.times.time_enabled_ns = words[1];
-    group.times.time_running_ns = words[2];
+    group.ran = reading.running_ns != group.times.time_running_ns;
+    group.times.time_enabled_ns = reading.enabled_ns;
+    group.times.time_running_ns = reading.running_ns;
   }
   for (std::size_t i = 0; i < group.size; ++i) {
     Counter& counter = counters_[group.members[i]];
     if (ok) {
-      counter.last_value = words[3 + i];
+      counter.last_value = reading.counts[i];
     } else {
       fail(counter, EBADF);
     }
@@ -294,9 +303,9 @@ std::uint64_t CounterReader::read_task_clock() noexcept {
     ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
     return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + static_cast<std::uint64_t>(time.tv_nsec);
   }
-  if (const auto reading = task_clock_->event->read()) {
-    task_clock_->last_value = reading->value;
-  } else {
+  const bool has_failed = observe(thread_.errors[task_clock_->plan->event]) != 0;
+  if (!has_failed && kernel::direct_read(task_clock_->event->fd(), &task_clock_->last_value, sizeof(std::uint64_t)) !=
+                         sizeof(std::uint64_t)) {
     fail(*task_clock_, EBADF);
   }
   return task_clock_->last_value;

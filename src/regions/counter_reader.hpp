@@ -6,10 +6,12 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 
 #include "kernel/counter_page.hpp"
+#include "kernel/direct_read.hpp"
 #include "regions/layout.hpp"
 #include "regions/tick_clock.hpp"
 
@@ -54,9 +56,19 @@ class CounterReader {
   /// Always gives values. Returns the gaps since the last call.
   Gaps read(Values& values) noexcept;
 
-  /// These two make no system call. If they return false, `values` is useless and `read` is needed.
+  /// The markers' ways to read. If they return false, `values` is useless and `read` is needed.
   [[nodiscard, gnu::always_inline]] bool try_read(std::uint64_t* values) const noexcept {
-    return !must_poll_ && read_mapped(values);
+    if (polling_ == Polling::none) [[likely]]
+      return read_mapped(values);
+    if (polling_ == Polling::general) return false;
+    GroupReading reading;
+    const Group& group = *polled_group_;
+    if (!read_group(group, reading) || !read_mapped(values)) return false;
+    if (group.is_core &&
+        reading.enabled_ns - reading.running_ns != group.times.time_enabled_ns - group.times.time_running_ns)
+      return false;
+    for (std::size_t i = 0; i < group.size; ++i) values[group.columns[i]] += reading.counts[i];
+    return true;
   }
   template <std::size_t count>
   [[nodiscard, gnu::always_inline]] bool try_read_registers(std::uint64_t* values) const noexcept {
@@ -95,19 +107,37 @@ class CounterReader {
   };
   struct Group {
     std::array<std::uint8_t, max_turn_counters> members{};
+    std::array<std::uint8_t, max_turn_counters> columns{};
     std::size_t size = 0;
+    int leader_fd = -1;
     bool is_core = false;
     bool has_pages = true;
     bool polled = true;
     bool ran = false;  ///< Between its last two readings.
     kernel::Reading times;
   };
+  /// What read() gives for a group.
+  struct GroupReading {
+    std::uint64_t size, enabled_ns, running_ns;
+    std::array<std::uint64_t, max_turn_counters> counts;
+  };
+  enum class Polling : std::uint8_t { none, one_group, general };
+
+  [[nodiscard, gnu::always_inline]] static bool read_group(const Group& group, GroupReading& reading) noexcept {
+    const std::size_t size = offsetof(GroupReading, counts) + group.size * sizeof(std::uint64_t);
+    return kernel::direct_read(group.leader_fd, &reading, size) == static_cast<long>(size) &&
+           reading.size == group.size;
+  }
 
   [[nodiscard, gnu::always_inline]] static bool has_changed(const Watch& watch) noexcept {
     return *watch.word != watch.seen;
   }
   [[nodiscard, gnu::always_inline]] static std::uint64_t read_register(const Register& source) noexcept {
+#if defined(__aarch64__)
+    const std::uint64_t bits = kernel::arm_counter(source.number) << source.unused_bits;
+#else
     const std::uint64_t bits = kernel::CpuRegisters::counter(source.number) << source.unused_bits;
+#endif
     return static_cast<std::uint64_t>(static_cast<std::int64_t>(bits) >> source.unused_bits);
   }
   [[nodiscard, gnu::always_inline]] bool any_changed() const noexcept {
@@ -153,7 +183,8 @@ class CounterReader {
   std::size_t watch_count_ = 0;
   std::size_t live_registers_ = 0;
   std::size_t ring_count_ = 0;
-  bool must_poll_ = false;
+  Polling polling_ = Polling::none;
+  const Group* polled_group_ = nullptr;
   std::array<Ring, max_turn_counters> rings_{};
 
   const Plan& plan_;

@@ -20,7 +20,7 @@ struct Gate {
 void request_attention() noexcept;
 
 /// Marks the calling thread as being inside the library. The program's allocator may have markers of its own, and they
-/// must not take our locks again. Also keeps the program's errno.
+/// must not take our locks again. Also keeps the program's errno, and puts off cancellation.
 class InsideLibrary {
  public:
   InsideLibrary() noexcept;
@@ -33,6 +33,7 @@ class InsideLibrary {
  private:
   bool was_inside_;
   int program_errno_;
+  int cancel_state_ = 0;
 };
 
 }  // namespace hodo::regions

@@ -100,13 +100,16 @@ class Findings {
   std::uint64_t rows_without_buckets_ = 0;
 };
 
-void note_event_failures(Ledger& ledger, const RowMaker& maker, const std::vector<ThreadTotals>& threads) {
+void note_event_failures(counting::StatResult& result, const RowMaker& maker,
+                         const std::vector<ThreadTotals>& threads) {
+  Ledger& ledger = result.ledger;
   const auto& events = maker.description().events;
   std::map<std::string, std::set<std::string>> names_by_reason;
   for (std::size_t event = 0; event < events.size(); ++event) {
     const CounterPlan* counter = maker.counter_of(event);
     const Count& blank = events[event].blank;
-    if (counter == nullptr && !events[event].is_time) names_by_reason[blank.reason].insert(blank.event);
+    const bool is_told = event < result.values.counts.size() && result.values.counts[event].reason == blank.reason;
+    if (counter == nullptr && !events[event].is_time && !is_told) names_by_reason[blank.reason].insert(blank.event);
     if (counter == nullptr) continue;
     std::map<int, std::uint64_t> threads_by_error;
     for (const ThreadTotals& thread : threads) ++threads_by_error[thread.errors[counter->event]];
@@ -224,7 +227,7 @@ void gather_regions(Bytes arena, const Plan& plan, const GatherOptions& options,
 
   result.ledger.merge(maker.description().ledger);
   findings.write_to(result.ledger, options.reports_open_calls);
-  note_event_failures(result.ledger, maker, summary.threads);
+  note_event_failures(result, maker, summary.threads);
   note_thread_losses(result.ledger, summary);
   result.empty_region = median_empty_region(std::move(summary.threads));
   if (!result.recipes.empty()) return;

@@ -149,7 +149,12 @@ class Geometry {
 /// Writes a word that another thread may be reading. Its one writer may read it plainly.
 template <class Word>
 [[gnu::always_inline]] inline void publish(Word& word, std::type_identity_t<Word> value) {
+#if defined(__aarch64__) && !defined(__SANITIZE_THREAD__)
+  // The same store, but g++ 12 works out the address of an atomic one separately.
+  *static_cast<volatile Word*>(&word) = value;
+#else
   __atomic_store_n(&word, value, __ATOMIC_RELAXED);
+#endif
 }
 [[gnu::always_inline]] inline void publish_sum(std::uint64_t& word, std::uint64_t more) { publish(word, word + more); }
 

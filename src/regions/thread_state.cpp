@@ -82,8 +82,7 @@ Gate* catch_up() noexcept {
   const InsideLibrary inside;
   if (inside.is_reentry()) return nullptr;
   ThreadState& state = thread_state;
-  int cancel_state = 0;
-  ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+
   Gate* gate = nullptr;
   try {
     Process& process = Process::get();
@@ -102,7 +101,7 @@ Gate* catch_up() noexcept {
     publish(hodo_detail_gate, nullptr);
   }
   state.may_be_in_regions = true;
-  ::pthread_setcancelstate(cancel_state, nullptr);
+
   return gate;
 }
 
@@ -122,9 +121,12 @@ Gate* attention_gate() noexcept { return &attention; }
 void request_attention() noexcept { publish(hodo_detail_gate, &attention); }
 
 InsideLibrary::InsideLibrary() noexcept
-    : was_inside_{std::exchange(thread_state.inside_library, true)}, program_errno_{errno} {}
+    : was_inside_{std::exchange(thread_state.inside_library, true)}, program_errno_{errno} {
+  ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
+}
 
 InsideLibrary::~InsideLibrary() {
+  ::pthread_setcancelstate(cancel_state_, nullptr);
   thread_state.inside_library = was_inside_;
   errno = program_errno_;
 }
@@ -170,6 +172,7 @@ RegionId id_of_text(std::string_view name) noexcept {
 void release_counters() noexcept {
   Meter* meter = active_meter();
   if (meter == nullptr) return;
+  const InsideLibrary inside;
   request_attention();
   thread_state.is_counting = false;
   thread_state.may_be_in_regions = false;

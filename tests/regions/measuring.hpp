@@ -9,16 +9,6 @@
 
 namespace hodo::test {
 
-#if defined(__SANITIZE_ADDRESS__)
-inline constexpr bool faults_are_exact = false;
-#elif defined(__has_feature)
-inline constexpr bool faults_are_exact = !__has_feature(address_sanitizer);
-#else
-inline constexpr bool faults_are_exact = true;
-#endif
-/// AddressSanitizer takes page faults of its own.
-#define EXPECT_FAULTS(actual, expected) EXPECT_NEAR((actual).value_or(-100), expected, faults_are_exact ? 0 : 8)
-
 class Measuring : public ::testing::Test {
  protected:
   void SetUp() override {

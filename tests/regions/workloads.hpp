@@ -9,6 +9,16 @@
 
 namespace hodo::test {
 
+#if defined(__SANITIZE_ADDRESS__)
+inline constexpr bool faults_are_exact = false;
+#elif defined(__has_feature)
+inline constexpr bool faults_are_exact = !__has_feature(address_sanitizer);
+#else
+inline constexpr bool faults_are_exact = true;
+#endif
+/// AddressSanitizer takes page faults of its own.
+#define EXPECT_FAULTS(actual, expected) EXPECT_NEAR((actual).value_or(-100), expected, faults_are_exact ? 0 : 12)
+
 /// Takes exactly `count` page faults.
 [[gnu::noinline, gnu::no_sanitize("address")]] inline void fault_pages(std::size_t count) {
   const auto page = static_cast<std::size_t>(::getpagesize());
