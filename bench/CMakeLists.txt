@@ -5,7 +5,6 @@ hodo_target_defaults(symbolize)
 target_link_libraries(symbolize PRIVATE hodo_symbols)
 hodo_example(sampled_work sampled_work.cpp)
 
-# PAPI is installed only for benchmarks, so this one is built on request.
-add_executable(marker_cost EXCLUDE_FROM_ALL marker_cost.cpp)
+add_executable(marker_cost marker_cost.cpp)
 hodo_target_defaults(marker_cost)
 target_link_libraries(marker_cost PRIVATE hodo::hodo papi)

@@ -31,6 +31,7 @@ target_include_directories(libhodo INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_
                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(libhodo PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 # Threads and exit handlers may call into it at any time, so dlclose() must not unload it.
+target_compile_features(libhodo INTERFACE cxx_std_20)
 target_link_options(libhodo PRIVATE LINKER:--gc-sections LINKER:--as-needed LINKER:-z,nodelete LINKER:-z,now)
 
 # Apart from libhodo, so that a program can use that beside the real PAPI or LIKWID.
@@ -81,6 +82,6 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/commands.inc CONTENT "${co
 
 add_executable(hodo main.cpp)
 hodo_target_defaults(hodo)
-target_include_directories(hodo PRIVATE ${PROJECT_BINARY_DIR}/generated)
+set_source_files_properties(cli/commands.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(hodo PRIVATE hodo_cli)
 target_link_options(hodo PRIVATE LINKER:--gc-sections)

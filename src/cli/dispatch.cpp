@@ -9,15 +9,16 @@
 #include "base/output.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "cli/commands.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/help.hpp"
 
 namespace hodo::cli {
 namespace {
 
-const CommandEntry& find_command(std::span<const CommandEntry> commands, const std::string& name) {
+const CommandEntry& find_command(const std::string& name) {
   std::vector<std::string> names;
-  for (const auto& entry : commands) {
+  for (const auto& entry : all_commands()) {
     if (entry.name == name) return entry;
     names.emplace_back(entry.name);
   }
@@ -27,9 +28,7 @@ const CommandEntry& find_command(std::span<const CommandEntry> commands, const s
 }
 
 int run_command(const CommandEntry& entry, std::span<const std::string> words) {
-  const auto command = entry.make();
-  Flags flags;
-  command->declare(flags);
+  auto [command, flags] = DeclaredCommand{entry};
   bool wants_help = false;
   flags.flag("-h,--help", wants_help, "Show this help");
   flags.parse(words);
@@ -40,17 +39,17 @@ int run_command(const CommandEntry& entry, std::span<const std::string> words) {
   return exit_ok;
 }
 
-int run_words(std::span<const CommandEntry> commands, std::span<const std::string> words) {
+int run_words(std::span<const std::string> words) {
   const std::string first = words.empty() ? "" : words[0];
   const bool is_help = first == "help" || first == "--help" || first == "-h";
   const bool is_version = first == "version" || first == "--version";
-  if (is_help && words.size() > 1) return run_command(find_command(commands, words[1]), {{std::string{"--help"}}});
-  if (!words.empty() && !is_help && !is_version) return run_command(find_command(commands, first), words.subspan(1));
+  if (is_help && words.size() > 1) return run_command(find_command(words[1]), {{std::string{"--help"}}});
+  if (!words.empty() && !is_help && !is_version) return run_command(find_command(first), words.subspan(1));
   auto out = words.empty() ? Output::standard_error() : Output::open("-");
   if (is_version) {
     out.print("hodo {}\n", version());
   } else {
-    write_overview(out, commands);
+    write_overview(out);
   }
   out.commit();
   return words.empty() ? exit_bad_usage : exit_ok;
@@ -58,9 +57,9 @@ int run_words(std::span<const CommandEntry> commands, std::span<const std::strin
 
 }  // namespace
 
-int dispatch(std::span<const CommandEntry> commands, std::span<const std::string> words) {
+int dispatch(std::span<const std::string> words) {
   try {
-    return run_words(commands, words);
+    return run_words(words);
   } catch (const ClosedPipe&) {
     return 128 + SIGPIPE;
   } catch (const UsageError& error) {

@@ -3,11 +3,9 @@
 #include <span>
 #include <string>
 
-#include "cli/command.hpp"
-
 namespace hodo::cli {
 
 /// Runs the command that `words` names, prints any error, and returns the exit status.
-[[nodiscard]] int dispatch(std::span<const CommandEntry> commands, std::span<const std::string> words);
+[[nodiscard]] int dispatch(std::span<const std::string> words);
 
 }  // namespace hodo::cli

@@ -4,6 +4,7 @@
 
 #include "base/display.hpp"
 #include "base/text.hpp"
+#include "cli/commands.hpp"
 
 namespace hodo::cli {
 
@@ -17,9 +18,17 @@ std::string flag_synopsis(const Flags::Entry& entry) {
   return text;
 }
 
-void write_overview(Output& out, std::span<const CommandEntry> commands) {
+std::vector<std::string_view> paragraphs_of(std::string_view text) {
+  std::vector<std::string_view> paragraphs;
+  for (text = trim(text); !text.empty(); text = trim(text.substr(paragraphs.back().size()))) {
+    paragraphs.push_back(text.substr(0, text.find("\n\n")));
+  }
+  return paragraphs;
+}
+
+void write_overview(Output& out) {
   out.append("Count, sample and trace programs on Linux.\n\nUsage: hodo COMMAND [FLAGS]\n\nCommands:\n");
-  for (const auto& entry : commands) out.print("  {:10}{}\n", entry.name, entry.make()->help().summary);
+  for (const auto& entry : all_commands()) out.print("  {:10}{}\n", entry.name, entry.make()->help().summary);
   out.append("\nExamples:\n  hodo stat -- ./app\n  hodo record -g -- ./app && hodo report\n  hodo report --help\n");
 }
 
@@ -27,21 +36,16 @@ void write_command_help(Output& out, std::string_view name, const Help& help, co
   constexpr std::size_t help_column = 30;
   const std::size_t width = std::min<std::size_t>(out.terminal_width() > 0 ? out.terminal_width() : 100, 120);
   out.print("{}.\n\nUsage: hodo {} {}\n", help.summary, name, help.usage);
-  for (auto rest = trim(help.description); !rest.empty();) {
-    const auto paragraph = rest.substr(0, rest.find("\n\n"));
+  for (const auto paragraph : paragraphs_of(help.description)) {
     out.append('\n');
     append_wrapped(out, paragraph, 0, width);
-    rest = trim(rest.substr(paragraph.size()));
   }
   out.append("\nFlags:\n");
   for (const auto& entry : flags.entries()) {
     const auto synopsis = "  " + flag_synopsis(entry);
-    out.left(synopsis, help_column);
-    if (synopsis.size() + 2 > help_column) {
-      out.truncate(out.size() - (std::max(synopsis.size(), help_column) - synopsis.size()));
-      out.append('\n');
-      out.fill(help_column);
-    }
+    const bool fits = synopsis.size() + 2 <= help_column;
+    out.append(fits ? synopsis : synopsis + '\n');
+    out.fill(help_column - (fits ? synopsis.size() : 0));
     append_wrapped(out, entry.help, help_column, width);
   }
   out.append("\nExamples:\n");

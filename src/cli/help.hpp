@@ -11,7 +11,9 @@ namespace hodo::cli {
 /// "-i, --input FILE"
 [[nodiscard]] std::string flag_synopsis(const Flags::Entry& entry);
 
-void write_overview(Output& out, std::span<const CommandEntry> commands);
+[[nodiscard]] std::vector<std::string_view> paragraphs_of(std::string_view text);
+
+void write_overview(Output& out);
 void write_command_help(Output& out, std::string_view name, const Help& help, const Flags& flags);
 
 }  // namespace hodo::cli
