@@ -93,7 +93,8 @@ void insert_tracker(EventPlan& plan, const Settings& settings) {
 
 void track(perf_event_attr& attr, const Settings& settings) {
   attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
-  attr.mmap_data = settings.data_addresses;
+  // perf's unwinder reads a binary's tables through its data mappings.
+  attr.mmap_data = settings.data_addresses || settings.call_graph.method == CallGraph::Method::stack_copy;
   attr.context_switch = settings.off_cpu;
   auto probe = kernel::dummy_event_attr();
   probe.build_id = 1;

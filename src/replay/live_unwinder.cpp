@@ -29,12 +29,18 @@ LiveUnwinder::LiveUnwinder(perfdata::Preamble& preamble) {
   }
 }
 
+/// Data mappings were tracked only for another tool's unwinder, unless samples have data addresses.
+bool LiveUnwinder::is_unwanted(const perfdata::RecordView& record) const {
+  return record.header.type == PERF_RECORD_MMAP2 && (record.header.misc & PERF_RECORD_MISC_MMAP_DATA) != 0 &&
+         std::ranges::none_of(events_.all(), [](const Event& event) { return event.has(PERF_SAMPLE_ADDR); });
+}
+
 void LiveUnwinder::add(Bytes records) { round_.put(records); }
 
 void LiveUnwinder::learn_mappings() {
   side_band_.clear();
   for_each_live_record(round_.bytes(), [&](const perfdata::RecordView& record, Bytes whole) {
-    if (record.header.type == PERF_RECORD_SAMPLE) return;
+    if (record.header.type == PERF_RECORD_SAMPLE || is_unwanted(record)) return;
     side_band_.push_back(
         {events_.trailer(record).time, static_cast<std::uint64_t>(whole.data() - round_.bytes().data())});
   });
@@ -55,6 +61,7 @@ Bytes LiveUnwinder::end_round() {
   for_each_live_record(held_back_.bytes(), [&](const perfdata::RecordView& record, Bytes) { rewrite(record, false); });
   held_back_.clear();
   for_each_live_record(round_.bytes(), [&](const perfdata::RecordView& record, Bytes whole) {
+    if (is_unwanted(record)) return;
     if (record.header.type != PERF_RECORD_SAMPLE) return result_.put(whole);
     if (!rewrite(record, true)) held_back_.put(whole);
   });

@@ -19,6 +19,7 @@ class LiveUnwinder {
   [[nodiscard]] bool has_pending() const { return !held_back_.empty(); }
 
  private:
+  [[nodiscard]] bool is_unwanted(const perfdata::RecordView& record) const;
   void learn_mappings();
   /// Returns false, and writes nothing, if it `may_wait` and the stack leaves the known mappings.
   bool rewrite(const perfdata::RecordView& record, bool may_wait);

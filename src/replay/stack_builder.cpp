@@ -29,6 +29,17 @@ bool is_runtime_library(const Module& module) {
                      [&](auto name) { return module.name.starts_with(name); });
 }
 
+/// Code whose frame is known though it has no unwind data: the PLTs of lld and mold, and arm64's signal trampoline,
+/// which is the only place in its vDSO to be returned to without a rule.
+std::optional<unwind::Step> step_without_rule(unwind::Walk& walk, const Location& location, unwind::Step arrival,
+                                              unwind::Arch arch) {
+  if (location.function->name.ends_with("@plt")) return walk.leave_plt_entry(location.offset_in_function);
+  if (arch == unwind::Arch::arm64 && arrival == unwind::Step::called && location.module().name == "[vdso]") {
+    return walk.leave_arm64_signal_frame();
+  }
+  return std::nullopt;
+}
+
 bool has_lbr_stack(const perfdata::SampleFields& fields) {
   return fields.event->has(PERF_SAMPLE_BRANCH_STACK) &&
          (fields.event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) != 0;
@@ -160,8 +171,10 @@ void StackBuilder::add_unwound(const perfdata::SampleFields& fields, const Threa
     }
     inferred_ |= guessing;
     const unwind::Rule& rule = resolver_.rule(location);
-    guessing = rule.kind == unwind::Rule::Kind::missing;
-    step = guessing ? walk.follow_frame_pointer() : walk.step(rule);
+    const auto known_step =
+        rule.kind != unwind::Rule::Kind::missing ? walk.step(rule) : step_without_rule(walk, location, step, *arch_);
+    guessing = !known_step;
+    step = known_step ? *known_step : walk.follow_frame_pointer();
     if (step == unwind::Step::called || step == unwind::Step::interrupted) continue;
     if (step == unwind::Step::outermost && !guessing) return;
     if (location.function->starts_thread && location.function->name != "main") return;

@@ -113,6 +113,15 @@ Step Walk::follow_frame_pointer() {
   return arrive(*return_address, *frame + 16, Step::called);
 }
 
+Step Walk::leave_plt_entry(std::uint64_t offset) {
+  constexpr unsigned arm64_link_register = 30;
+  if (arch_ == Arch::arm64) return arrive(state_.values[arm64_link_register], state_.values[sp_], Step::called);
+  constexpr std::uint64_t after_lazy_push = 11;
+  const std::uint64_t slot = state_.values[sp_] + (offset >= after_lazy_push ? 8 : 0);
+  const auto return_address = state_.read(slot);
+  return return_address ? arrive(*return_address, slot + 8, Step::called) : Step::past_copy;
+}
+
 Step Walk::leave_arm64_signal_frame() {
   // struct rt_sigframe: siginfo, the ucontext up to its mcontext, the fault address, and then x0-x30, sp and pc.
   const std::uint64_t registers = state_.values[sp_] + 128 + 176 + 8;

@@ -31,6 +31,8 @@ class Walk {
   Step step(const Rule& rule);
   /// For code with no rule. The result is a guess.
   Step follow_frame_pointer();
+  /// For a PLT entry with no rule, `offset` bytes into it.
+  Step leave_plt_entry(std::uint64_t offset);
   /// For arm64's signal trampoline, which has no usable rule. The kernel's frame is at the stack pointer.
   Step leave_arm64_signal_frame();
 

@@ -14,9 +14,7 @@ std::map<std::string, std::uint64_t> counts_in(const JsonValue& object) {
 }
 
 JsonValue check_corpus_file(const std::string& name) {
-  return test::run_hodo(
-             {"check", "--format", "json", "--kallsyms", "/dev/null", "-i", test::corpus_path("perf-data/" + name)})
-      .json();
+  return test::run_hodo({"check", "--format", "json", "-i", test::corpus_path("perf-data/" + name)}).json();
 }
 
 TEST(Check, AgreesWithPerfOnTheWholeCorpus) {

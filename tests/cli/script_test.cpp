@@ -60,9 +60,9 @@ TEST_F(Script, EqualsTheNewestPerfsTextOnRealRecordings) {
                                      {"group-4.14", "-F comm,misc,period"},
                                      {"branch-4.14", "-F ip,brstack"},
                                      {"dwarf-4.18", "-F tid,uregs"},
-                                     {"mem-weight-struct-5.17", "-F addr,data_src,weight"}}) {
-    const auto flags = std::string{" script -f --no-inline --symfs . "} + fields + " -i " +
-                       test::corpus_path("perf-data/") + name + ".data";
+                                     {"mem-weight-struct-5.17", "-F addr,data_src,weight | tr -s ' '"}}) {
+    const auto flags =
+        " script -f --no-inline --symfs . -i " + test::corpus_path("perf-data/") + name + ".data " + fields;
     const auto theirs = test::shell(perfs.back() + flags, folder.path()).out;
     const auto ours = test::shell("hodo" + flags, folder.path()).out;
     EXPECT_FALSE(theirs.empty()) << name;

@@ -84,20 +84,23 @@ void Sideband::put_process(ByteBuilder& out, Pid pid) {
     const int fields = std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
                                    &mapping.start, &mapping.end, mapping.access.data(), &mapping.offset,
                                    &mapping.file.major, &mapping.file.minor, &mapping.file.inode, &path_start);
-    if (fields != 7 || mapping.access[2] != 'x') continue;
+    if (fields != 7 || (mapping.access[2] != 'x' && !with_data_)) continue;
     mapping.path = text.substr(static_cast<std::size_t>(path_start));
     put_mapping(out, pid, mapping);
   }
 }
 
 void Sideband::put_mapping(ByteBuilder& out, Pid pid, const Mapping& mapping) {
-  const auto start = out.begin_record(PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
+  const bool is_code = mapping.access[2] == 'x';
+  const auto start = out.begin_record(
+      PERF_RECORD_MMAP2, is_code ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_USER | PERF_RECORD_MISC_MMAP_DATA);
   out.put(bytes_of(std::array{pid, pid}));
   out.u64(mapping.start);
   out.u64(mapping.end - mapping.start);
   out.u64(mapping.offset);
   out.put(bytes_of(mapping.file));
-  out.u32(PROT_EXEC | (mapping.access[0] == 'r' ? PROT_READ : 0) | (mapping.access[1] == 'w' ? PROT_WRITE : 0));
+  out.u32((is_code ? PROT_EXEC : 0) | (mapping.access[0] == 'r' ? PROT_READ : 0) |
+          (mapping.access[1] == 'w' ? PROT_WRITE : 0));
   out.u32(mapping.access[3] == 's' ? MAP_SHARED : MAP_PRIVATE);
   out.padded(mapping.path.empty() ? "//anon" : mapping.path.substr(0, PATH_MAX - 1));
   end_record(out, start, pid, Tid{raw(pid)}, id_);

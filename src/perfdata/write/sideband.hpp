@@ -17,9 +17,10 @@ namespace hodo::perfdata {
 class Sideband {
  public:
   /// Records are laid out for, and belong to, the event with this `attr` and `id`.
-  Sideband(const perf_event_attr& attr, std::uint64_t id) : sample_type_{attr.sample_type}, id_{id} {}
+  Sideband(const perf_event_attr& attr, std::uint64_t id)
+      : sample_type_{attr.sample_type}, id_{id}, with_data_{attr.mmap_data != 0} {}
 
-  /// The names of a process's threads, and its mappings of code. Nothing if it has gone.
+  /// The names of a process's threads, and its mappings of the kinds that the event tracks. Nothing if it has gone.
   void put_process(ByteBuilder& out, Pid pid);
   /// The mappings of the kernel and its modules, unless their addresses are hidden.
   void put_kernel(ByteBuilder& out) const;
@@ -44,6 +45,7 @@ class Sideband {
 
   std::uint64_t sample_type_;
   std::uint64_t id_;
+  bool with_data_;
   std::map<std::pair<std::uint64_t, std::uint64_t>, BuildId> build_ids_;  ///< By device and inode.
 };
 
