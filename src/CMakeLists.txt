@@ -66,7 +66,7 @@ hodo_component(replay FOLDERS replay replay/trace USES hodo_perfdata hodo_symbol
 
 hodo_component(profile USES hodo_perfdata_write hodo_replay hodo_metrics)
 
-hodo_component(merge USES hodo_counting hodo_profile)
+hodo_component(merge USES hodo_counting hodo_regions hodo_profile)
 
 hodo_component(output FOLDERS output output/script USES hodo_profile hodo_counting hodo_regions hodo_merge
                PkgConfig::deflate)

@@ -66,8 +66,8 @@ if(NOT HODO_BUILD_COMMAND)
 endif()
 
 hodo_test_program(counted_workload stat/programs/counted_workload.cpp)
-hodo_test(stat USES hodo_counting RUNS hodo counted_workload)
-hodo_test(merge USES hodo_merge RUNS hodo counted_workload)
+hodo_test(stat USES hodo_counting RUNS hodo counted_workload counters)
+hodo_test(merge USES hodo_merge RUNS hodo counted_workload packet_pipeline)
 
 hodo_test(perfdata USES hodo_perfdata hodo_perfdata_write)
 

@@ -8,10 +8,10 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/parallel.hpp"
-#include "base/rank.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
+#include "cli/job_output.hpp"
 #include "cli/record_flags.hpp"
 #include "cli/replay_flags.hpp"
 #include "cli/unwinding_filter.hpp"
@@ -87,7 +87,8 @@ class RecordCommand final : public Command {
     check_settings(settings_);
     const auto words = try_read_file("/proc/self/cmdline").value_or("");
     for (const auto word : split(words, {"\0", 1})) settings_.command_line.emplace_back(word);
-    const auto path = expand_file_name(path_, JobPlace::of_this_process());
+    const auto place = JobPlace::of_this_process();
+    const auto path = rank_file_name(!path_.empty() ? path_ : place.size > 1 ? "perf.%h.%r.data" : "perf.data", place);
     auto sink = perfdata::open_sink(path);
     if (compression_) sink = recorder::make_compressor(std::move(sink), *compression_);
     if (unwind_) sink = make_unwinding_filter(std::move(sink));
@@ -108,7 +109,7 @@ class RecordCommand final : public Command {
 
  private:
   recorder::Settings settings_;
-  std::string path_ = "perf.data";
+  std::string path_;
   std::optional<int> compression_;
   bool unwind_ = false;
   bool quiet_ = false;

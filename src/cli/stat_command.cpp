@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
+#include "cli/job_output.hpp"
 #include "cli/region_flags.hpp"
 #include "counting/stat_run.hpp"
 #include "output/stat_view.hpp"
@@ -46,7 +47,8 @@ class StatCommand final : public Command {
     const auto machine = events::Machine::host(event_path_);
     const auto set = counting::make_event_set(events::Resolver{machine}, event_lists(), groups_);
     request_.place = JobPlace::of_this_process();
-    auto out = output_path_.empty() ? Output::standard_error() : Output::open(output_name());
+    auto out =
+        output_path_.empty() ? Output::standard_error() : Output::open(rank_file_name(output_path_, request_.place));
     const auto view = make_view(out);
     request_.on_interval = [&](const counting::Interval& interval) { view->add(interval); };
 
@@ -191,8 +193,6 @@ class StatCommand final : public Command {
     lists.emplace_back("L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses");
     return lists;
   }
-
-  [[nodiscard]] std::string output_name() const { return expand_file_name(output_path_, request_.place); }
 
   [[nodiscard]] std::unique_ptr<output::StatView> make_view(Output& out) const {
     if (!perf_csv_.separator.empty()) return output::stat_perf_csv_view(out, perf_csv_);

@@ -90,7 +90,12 @@ bool Collector::open_slot(OpenGroup& group, std::size_t slot, const Place& place
   if (!outcomes_[slot].opened && place.target.tid >= 0 && kernel::may_work_in_user_mode(error, wanted) &&
       !happens_only_in_kernel(wanted) && !(event && set_.events[*event].modes_chosen)) {
     outcomes_[slot].user_only = true;
-    error = attempt();
+    const int refusal = std::exchange(error, attempt());
+    // Some PMUs cannot tell the modes apart, and then privilege is what is missing.
+    if (error == EINVAL && plan_.slots[slot].source.resource == Resource::none) {
+      outcomes_[slot].user_only = false;
+      error = refusal;
+    }
   }
   // A thread that has just ended is no failure of the event.
   if (error != 0 && error != ESRCH) note_failure(slot, error, place, !leads);

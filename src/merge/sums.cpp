@@ -1,7 +1,6 @@
 #include "merge/sums.hpp"
 
-#include <algorithm>
-#include <map>
+#include "regions/distribution.hpp"
 
 namespace hodo::merge {
 namespace {
@@ -28,9 +27,7 @@ Count blank_like(const Count& count) {
 MetricValue blank_like(const MetricValue& metric) {
   return {.name = metric.name, .group = metric.group, .unit = metric.unit};
 }
-Distribution blank_like(const Distribution& other) {
-  return {.event = other.event, .unit = other.unit, .min = other.min};
-}
+Distribution blank_like(const Distribution& other) { return {.event = other.event, .unit = other.unit}; }
 
 /// Calls `join(entry of sum, entry of part)` for each of `part`, adding what `sum` lacks. An event that is listed twice
 /// has two entries. Lists in the same order, which is usual, need no searching.
@@ -55,33 +52,11 @@ void add_counts(std::vector<Count>& sum, const std::vector<Count>& part, std::op
   });
 }
 
-/// The middle of the bucket that holds the call at that share of all.
-std::uint64_t percentile_of(const Distribution& distribution, std::uint64_t percent) {
-  std::uint64_t calls = 0;
-  for (const auto& bucket : distribution.buckets) calls += bucket.calls;
-  std::uint64_t seen = 0;
-  for (const auto& bucket : distribution.buckets) {
-    seen += bucket.calls;
-    if (seen * 100 < calls * percent) continue;
-    return std::min(std::max(bucket.low + (bucket.high - bucket.low) / 2, distribution.min), distribution.max);
-  }
-  return distribution.max;
-}
-
 void add_distribution(Distribution& sum, const Distribution& part) {
-  std::map<std::uint64_t, Distribution::Bucket> by_low;
-  for (const auto& bucket : sum.buckets) by_low[bucket.low] = bucket;
-  for (const auto& bucket : part.buckets) {
-    Distribution::Bucket& joined = by_low[bucket.low];
-    joined = {bucket.low, std::max(joined.high, bucket.high), joined.calls + bucket.calls};
-  }
-  sum.buckets.clear();
-  for (const auto& [low, bucket] : by_low) sum.buckets.push_back(bucket);
-  sum.min = std::min(sum.min, part.min);
-  sum.max = std::max(sum.max, part.max);
-  sum.p50 = percentile_of(sum, 50);
-  sum.p90 = percentile_of(sum, 90);
-  sum.p99 = percentile_of(sum, 99);
+  regions::DistributionSum both;
+  both.add(sum);
+  both.add(part);
+  if (auto joined = both.finish(sum.event, sum.unit)) sum = std::move(*joined);
 }
 
 template <class Entry>
@@ -114,6 +89,9 @@ void add_region(counting::Region& sum, const counting::Region& part, std::option
   if (rank) add_to_spread(sum.time_spreads, counting::Over::ranks, static_cast<double>(part.time_ns), *rank);
   add_values(sum.values, part.values, rank);
   add_counts(sum.exclusive_counts, part.exclusive_counts, rank);
+  sum.idle_calls += part.idle_calls;
+  sum.idle_time_ns += part.idle_time_ns;
+  add_counts(sum.idle_counts, part.idle_counts, std::nullopt);
   pair_up(sum.distributions, part.distributions, add_distribution);
 }
 

@@ -138,6 +138,25 @@ TEST_F(Merge, OnlyTheFirstRankOfAHostOpensItsSockets) {
   EXPECT_EQ(run.json()["counts"][0]["value"].to_uint(), first.amount.estimate);
 }
 
+TEST_F(Merge, RanksThatShareAFileNameAreWarned) {
+  EXPECT_TRUE(contains(shell("PMI_RANK=1 hodo stat -e duration_time -o all.txt true").err, "%r"));
+  EXPECT_EQ(shell("PMI_RANK=1 hodo stat -e duration_time -o all.%r.txt true").err, "");
+}
+
+TEST_F(Merge, MeasuredRegionsJoinByName) {
+  const auto run = shell(R"(for rank in 0 1; do
+      PMI_RANK=$rank hodo stat --regions -M os --format json -o $rank.json packet_pipeline >/dev/null; done
+    hodo merge -o job.json 0.json 1.json)");
+  const auto calls_in = [&](const char* file) {
+    std::uint64_t calls = 0;
+    const auto regions = counting::read_result(folder_ / file).regions.value();
+    for (const auto& region : regions) calls += region.calls;
+    return calls;
+  };
+  ASSERT_GT(calls_in("0.json"), 0U) << run.err;
+  EXPECT_EQ(calls_in("job.json"), calls_in("0.json") + calls_in("1.json"));
+}
+
 class FourMpiRanks : public Merge {
  protected:
   void SetUp() override {
@@ -163,7 +182,7 @@ TEST_F(FourMpiRanks, CountsAreNamedByHostAndRankAndMerge) {
 }
 
 TEST_F(FourMpiRanks, RecordingsMergeByFunction) {
-  launch("record -c 10 -g -o %r.data");
+  launch("record -c 10 -g");
   const auto job = shell("hodo merge --format json *.data").json();
   const auto& heaviest = job["events"][0]["rows"][0];
   EXPECT_TRUE(contains(heaviest["symbol"].text(), "work"));
@@ -171,7 +190,7 @@ TEST_F(FourMpiRanks, RecordingsMergeByFunction) {
   EXPECT_EQ(heaviest["over_ranks"]["max_at"].to_uint(), 3U);
   EXPECT_EQ(parse_unsigned(trim(shell("hodo merge --to folded *.data | awk '{ sum += $NF } END { print sum }'").out)),
             job["events"][0]["period"].to_uint());
-  const auto partial = shell("echo junk >3.data; hodo merge --format json *.data").json();
+  const auto partial = shell("rm *.3.data; echo junk >3.data; hodo merge --format json *.data").json();
   EXPECT_EQ(partial["missing_ranks"][0].to_uint(), 3U);
   EXPECT_EQ(partial["damaged_files"][0].text(), "3.data");
 }

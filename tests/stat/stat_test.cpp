@@ -256,6 +256,11 @@ TEST_F(Stat, ASavedResultReadsBackAsItWasWritten) {
   }
 }
 
+TEST_F(Stat, TheCExampleSeesFaultsOnlyInFreshMemory) {
+  const auto faults = shell("counters | awk '$1 == \"page-faults\" { print ($2 >= 16) }'");
+  EXPECT_EQ(faults.out, "1\n0\n") << faults.err;
+}
+
 TEST_F(Stat, DoctorAgreesWithWhatCanBeCounted) {
   const auto diagnosis = test::run_hodo({"doctor", "--format", "json"}).json();
   std::map<std::string, bool> available;
