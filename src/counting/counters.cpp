@@ -13,7 +13,7 @@
 
 namespace hodo {
 
-class Counters::Impl {
+class __attribute__((visibility("hidden"))) Counters::Impl {
  public:
   Impl(Scope scope, std::vector<int> ids) : scope_{scope}, ids_{std::move(ids)} {
     if (scope == Scope::cpus) {

@@ -80,10 +80,14 @@ const hodo_measurement* measurement_of(const hodo_counters* handle, decltype(&Co
 }
 
 }  // namespace
+}  // namespace hodo::counting
 
-extern "C" {
+using hodo::Counters;
+using hodo::counting::guarded;
+using hodo::counting::measurement_of;
+using hodo::counting::not_null;
 
-const char* hodo_counters_error() { return latest_c_error().c_str(); }
+const char* hodo_counters_error() { return hodo::counting::latest_c_error().c_str(); }
 
 hodo_counters* hodo_counters_new(hodo_scope scope, const int* ids, size_t id_count) {
   hodo_counters* result = nullptr;
@@ -136,7 +140,7 @@ int hodo_counters_state(const hodo_counters* counters, int set) {
 int hodo_counters_active_set(const hodo_counters* counters) {
   return guarded([&] {
     const auto active = not_null(counters)->counters.active_set();
-    if (!active) throw Error{"no set is active", "", "call hodo_counters_setup()"};
+    if (!active) throw hodo::Error{"no set is active", "", "call hodo_counters_setup()"};
     return *active;
   });
 }
@@ -158,13 +162,9 @@ const hodo_measurement* hodo_counters_total(const hodo_counters* counters, int s
 }
 
 void hodo_measurement_free(const hodo_measurement* measurement) {
-  delete static_cast<const OwnedMeasurement*>(measurement);
+  delete static_cast<const hodo::counting::OwnedMeasurement*>(measurement);
 }
 
 int hodo_counters_peek(const hodo_counters* counters, uint64_t* values, size_t capacity) {
   return counters != nullptr && counters->counters.peek({values, capacity});
 }
-
-}  // extern "C"
-
-}  // namespace hodo::counting
