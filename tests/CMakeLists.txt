@@ -83,6 +83,8 @@ hodo_test(pt USES hodo_pt ipt)
 
 hodo_test(replay USES hodo_replay)
 
+hodo_test(itrace USES hodo_replay ipt RUNS hodo)
+
 hodo_test(profile USES hodo_profile)
 
 hodo_test(output USES hodo_output)

@@ -13,6 +13,7 @@
 #include "output/folded.hpp"
 #include "output/html.hpp"
 #include "output/openmetrics.hpp"
+#include "output/perfetto/perfetto.hpp"
 #include "output/pprof.hpp"
 #include "profile/aggregate.hpp"
 #include "profile/simplify.hpp"
@@ -28,6 +29,7 @@ struct ExportFlags {
   ReplayFlags replay;
   profile::Request request;
   bool full_detail = false;
+  std::optional<std::chrono::nanoseconds> min_duration;
 };
 
 /// A recording that is open but not yet replayed, so that each format can say what it needs of it.
@@ -89,6 +91,14 @@ Ledger export_html(ExportJob& job, Output& out) {
   return profile.ledger;
 }
 
+Ledger export_perfetto(ExportJob& job, Output& out) {
+  const ExportFlags& flags = job.flags;
+  replay::Session session{std::move(job.recording), flags.replay.options};
+  const auto min_duration = static_cast<std::uint64_t>(flags.min_duration.value_or(std::chrono::nanoseconds{}).count());
+  return output::perfetto::write_perfetto(
+      out, session, {flags.request.filter, profile::events_named(session, flags.request.event), min_duration});
+}
+
 struct ExportFormat {
   std::string_view name;
   std::string_view endings;  ///< Of file names that choose it without --to.
@@ -104,6 +114,7 @@ constexpr ExportFormat export_formats[] = {
     {.name = "folded", .endings = ".folded", .from_recording = export_folded},
     {.name = "pprof", .endings = ".pb.gz .pprof", .is_binary = true, .from_recording = export_pprof},
     {.name = "openmetrics", .endings = ".prom", .from_counts = output::write_openmetrics},
+    {.name = "perfetto", .endings = ".pftrace .perfetto-trace", .is_binary = true, .from_recording = export_perfetto},
 };
 
 template <class Test>
@@ -127,6 +138,7 @@ class ExportCommand final : public Command {
                 "hodo export --to html -o profile.html\n"
                 "hodo export --to flamegraph --comms server -o flames.svg\n"
                 "hodo export --to pprof -o profile.pb.gz\n"
+                "hodo export --to perfetto --min-duration 1us -o calls.pftrace\n"
                 "hodo export -i counts.json --to html -o counts.html"};
   }
 
@@ -137,6 +149,8 @@ class ExportCommand final : public Command {
     add_output_flag(flags, output_);
     flags.option("-e,--event", "NAME", flags_.request.event, "Only this event");
     add_filter_flags(flags, flags_.request.filter);
+    flags.duration("--min-duration", flags_.min_duration, std::chrono::nanoseconds{1},
+                   "For perfetto, leave out traced calls shorter than this, such as 10us");
     flags.flag("--full-detail", flags_.full_detail, "Keep every stack in an HTML page, however large it gets");
   }
 

@@ -34,7 +34,12 @@ class ScriptCommand final : public Command {
     flags.flag("--header-only", header_only_, "Print only that");
     add_filter_flags(flags, script_.filter);
     flags.flag(
-        "--call-trace", [this] { choose_trace_view("cewp", "-ip,-addr,-event,-period,+callindent"); },
+        "--call-trace",
+        [this] {
+          constexpr std::size_t perf_dso_width = 50;
+          script_.dso_width = perf_dso_width;
+          choose_trace_view("cewp", "-ip,-addr,-event,-period,+callindent");
+        },
         "Print the calls in an Intel PT trace, indented by depth");
     flags.flag(
         "--call-ret-trace", [this] { choose_trace_view("crewp", "-ip,-addr,-event,-period,+callindent,+flags"); },

@@ -14,25 +14,6 @@
 namespace hodo::profile {
 namespace {
 
-/// An exact name wins; otherwise "cycles" also means "cycles:u" and "cycles/period=9/".
-std::vector<bool> events_named(const replay::Session& session, const std::string& typed) {
-  const auto& events = session.events();
-  const bool exact = std::any_of(events.begin(), events.end(), [&](const auto* event) { return event->name == typed; });
-  std::vector<bool> wanted;
-  std::vector<std::string_view> names;
-  for (const auto* event : events) {
-    const auto& name = event->name;
-    wanted.push_back(typed.empty() ||
-                     (exact ? name == typed : name.starts_with(typed + ":") || name.starts_with(typed + "/")));
-    names.emplace_back(name);
-  }
-  if (!typed.empty() && std::find(wanted.begin(), wanted.end(), true) == wanted.end()) {
-    throw Error{fmt::format("'{}' has no event '{}'", session.recording().name(), typed), "",
-                fmt::format("choose one of: {}", fmt::join(names, ", "))};
-  }
-  return wanted;
-}
-
 Event sum_event(const replay::Event& source, const std::deque<Collector>& collectors, bool counts_branches) {
   const auto& attr = source.attr;
   const bool is_clock = attr.type == PERF_TYPE_SOFTWARE &&
@@ -77,6 +58,24 @@ void warn_if_nothing_selected(Profile& profile, const Request& request) {
 }
 
 }  // namespace
+
+std::vector<bool> events_named(const replay::Session& session, const std::string& typed) {
+  const auto& events = session.events();
+  const bool exact = std::any_of(events.begin(), events.end(), [&](const auto* event) { return event->name == typed; });
+  std::vector<bool> wanted;
+  std::vector<std::string_view> names;
+  for (const auto* event : events) {
+    const auto& name = event->name;
+    wanted.push_back(typed.empty() ||
+                     (exact ? name == typed : name.starts_with(typed + ":") || name.starts_with(typed + "/")));
+    names.emplace_back(name);
+  }
+  if (!typed.empty() && std::find(wanted.begin(), wanted.end(), true) == wanted.end()) {
+    throw Error{fmt::format("'{}' has no event '{}'", session.recording().name(), typed), "",
+                fmt::format("choose one of: {}", fmt::join(names, ", "))};
+  }
+  return wanted;
+}
 
 bool Request::counts_branches() const {
   return std::any_of(keys.begin(), keys.end(), [](const SortKey* key) { return key->of_branch; });

@@ -25,6 +25,10 @@ struct Request {
   void prepare(replay::Detail& wanted) const;
 };
 
+/// By EventId, the events that a typed name chooses; an empty one chooses all. An exact name wins; otherwise "cycles"
+/// also means "cycles:u" and "cycles/period=9/". Throws an Error if there is none.
+[[nodiscard]] std::vector<bool> events_named(const replay::Session& session, const std::string& typed);
+
 /// One parallel pass over the session's samples. The ledger is the session's, and says so if nothing was selected.
 [[nodiscard]] Profile aggregate(replay::Session& session, const Request& request);
 

@@ -112,6 +112,8 @@ void Decoder::release_bound_events(bool exact_address) {
 
 /// Whatever was pending may belong to the instructions that are lost, so none of it is used after the gap.
 void Decoder::open_gap(GapCause cause) {
+  // With instructions lost, those that were counted say nothing of the time.
+  if (cause == GapCause::overflow) walked_at_tick_ = walked_;
   adopt_time();
   append({.kind = Event::Kind::gap, .cause = cause, .from = ip_});
   set_state(State::in_gap);

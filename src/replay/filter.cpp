@@ -82,9 +82,14 @@ Filter::Filter(FilterOptions options, const perfdata::Recording& recording)
   }
 }
 
-bool Filter::accepts_time(Timestamp time) const {
+bool Filter::overlaps(Timestamp start, Timestamp end) const {
   return times_.empty() || std::any_of(times_.begin(), times_.end(),
-                                       [&](auto& range) { return range.first <= time && time <= range.second; });
+                                       [&](auto& range) { return range.first <= end && start <= range.second; });
+}
+
+bool Filter::accepts_thread(Pid pid, Tid tid, const Comm& comm) const {
+  return listed_or_any(options_.pids, raw(pid)) && listed_or_any(options_.tids, raw(tid)) &&
+         listed_or_any(options_.comms, comm.name);
 }
 
 bool Filter::accepts_place(Pid pid, Tid tid, Cpu cpu, Timestamp time) const {

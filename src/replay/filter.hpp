@@ -30,7 +30,9 @@ class Filter {
 
   [[nodiscard]] bool accepts(const Sample& sample) { return accepts_all_ || judge(sample); }
   [[nodiscard]] bool accepts_all() const { return accepts_all_; }
-  [[nodiscard]] bool accepts_time(Timestamp time) const;
+  [[nodiscard]] bool accepts_time(Timestamp time) const { return overlaps(time, time); }
+  [[nodiscard]] bool overlaps(Timestamp start, Timestamp end) const;
+  [[nodiscard]] bool accepts_thread(Pid pid, Tid tid, const Comm& comm) const;
   [[nodiscard]] bool accepts_place(Pid pid, Tid tid, Cpu cpu, Timestamp time) const;
   [[nodiscard]] bool accepts_function(const Function& function) const;
 

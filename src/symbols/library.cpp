@@ -143,7 +143,9 @@ std::unique_ptr<Binary> Library::State::open_vmlinux(const BuildId& id, const st
 }
 
 OpenedKernel Library::State::open_kernel(const KernelRequest& request) {
-  const bool is_running = is_running_kernel(request);
+  // Where the recording does not say which kernel ran, the one that the user names is likelier than ours.
+  const bool is_named = given_vmlinux && request.build_id.empty() && request.release.empty();
+  const bool is_running = !is_named && is_running_kernel(request);
   const auto id = request.build_id.empty() && is_running ? running_kernel_build_id() : request.build_id;
   auto vmlinux = open_vmlinux(id, request.release.empty() ? running_kernel_release() : request.release);
 

@@ -32,3 +32,4 @@ hodo_fuzzer(perfdata hodo_output)
 hodo_fuzzer(unwind hodo_unwind)
 
 hodo_fuzzer(stat_result hodo_merge)
+hodo_fuzzer(trace_recording hodo_replay)

@@ -101,6 +101,11 @@ void ToyFile::map_kernel(u64 address) {
       pack(-1, 0, address, ToyProgram::mapped_size, address) + padded("[kernel.kallsyms]_text"), {});
 }
 
+void ToyFile::patch_kernel(u64 address, char before, char after) {
+  constexpr std::uint16_t size = 1;
+  add(PERF_RECORD_TEXT_POKE, PERF_RECORD_MISC_KERNEL, pack(address, size, size, before, after, std::uint16_t{0}), {});
+}
+
 void ToyFile::start_trace(Moment at) { add(PERF_RECORD_ITRACE_START, 0, pack(at.pid, at.tid), at); }
 
 void ToyFile::switch_out(Moment at, Moment next) {
@@ -151,7 +156,7 @@ std::vector<ToyFile::Event> ToyFile::events() const {
   common.sample_period = 1;
   common.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
   if (per_cpu()) common.sample_type |= PERF_SAMPLE_CPU;
-  common.sample_id_all = 1;
+  common.sample_id_all = common.exclude_guest = 1;
   common.exclude_kernel = common.exclude_hv = !scenario_.kernel;
   const auto event = [&](u32 type, u64 config, u64 id, const std::string& name) {
     Event made{common, id, name, buffers};

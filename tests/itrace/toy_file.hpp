@@ -24,6 +24,7 @@ class ToyFile {
   void name(Moment at, const std::string& name);
   void map(Moment at, std::uint64_t address, const std::string& path);
   void map_kernel(std::uint64_t address);
+  void patch_kernel(std::uint64_t address, char before, char after);
   void start_trace(Moment at);
   void switch_out(Moment at, Moment next);
   void switch_in(Moment at, Moment previous);

@@ -22,7 +22,13 @@ class ToyMachine {
       programs_.push_back(ToyProgram::user(name, user_base, static_cast<unsigned>(random_()), scenario.rare_events));
       result_.programs.push_back(save(folder + "/" + name, programs_.back().elf()));
     }
-    result_.vmlinux = save(folder + "/vmlinux", kernel_.elf());
+    std::string vmlinux = kernel_.elf();
+    if (scenario.kernel_patch) {
+      const std::uint64_t last_byte = kernel_.address_of("perf_trace_sched_switch") - 1;
+      file_.patch_kernel(last_byte, '\x90',
+                         std::exchange(vmlinux[last_byte - kernel_.base() + ToyProgram::file_offset], '\x90'));
+    }
+    result_.vmlinux = save(folder + "/vmlinux", vmlinux);
     result_.path = folder + "/perf.data";
   }
 

@@ -30,7 +30,8 @@ struct Scenario {
   bool rare_events = false;  ///< Transactions, PTWRITE, C-states and frequency changes.
   bool overflows = false;
   bool truncation = false;
-  bool remap = false;  ///< Halfway through, a system call maps other code over the first program.
+  bool remap = false;         ///< Halfway through, a system call maps other code over the first program.
+  bool kernel_patch = false;  ///< The saved kernel lacks one return, which a TEXT_POKE record puts in.
   bool recorded_samples = false;
   bool filter = false;  ///< The first function of each program is left out of the trace.
 };

@@ -19,18 +19,24 @@ class LineCache {
 
     bool operator==(const Key&) const = default;
   };
-  struct Line {
+  struct alignas(64) Line {
     Key key;
     const replay::Location* leaf = nullptr;
     std::uint32_t start = 0;
     std::uint32_t size = 0;
+    replay::ModuleId module{};
+    bool lacks_name = false;
   };
 
-  /// Text is copied in units of this size, so its source and its target need as much to spare.
-  static constexpr std::size_t copy_unit = 64;
+  /// `copy` may run over by this much, so its source and its target need as much to spare.
+  static constexpr std::size_t spare_room = 192;
 
+  /// Most texts are copied with a fixed size, which takes no decisions.
+  template <std::size_t usual_size>
   static char* copy(char* to, const char* from, std::size_t size) {
-    for (std::size_t done = 0; done < size; done += copy_unit) std::memcpy(to + done, from + done, copy_unit);
+    static_assert(usual_size <= spare_room);
+    std::memcpy(to, from, usual_size);
+    if (size > usual_size) std::memcpy(to + usual_size, from + usual_size, size - usual_size);
     return to + size;
   }
 

@@ -29,6 +29,7 @@ Printer::Printer(replay::Session& session, unsigned worker, const ScriptOptions&
       worker_{worker},
       filter_{options.filter, session.recording()},
       nanoseconds_{options.nanoseconds},
+      dso_width_{options.dso_width},
       time_origin_{options.relative_time ? session.recording().index().first_sample_time : Timestamp{}} {
   std::size_t name_width = 0;
   for (const auto* event : session.events()) name_width = std::max(name_width, event->name.size());
@@ -38,7 +39,8 @@ Printer::Printer(replay::Session& session, unsigned worker, const ScriptOptions&
                        fmt::format("{:>{}}: ", printable(event->name), name_width),
                        fields.has(Field::ip) && session.options().detail.stacks && event->has(PERF_SAMPLE_CALLCHAIN),
                        {fields, FrameText::Form::in_line},
-                       {fields, FrameText::Form::in_stack}, is_branch_event(event->attr)});
+                       {fields, FrameText::Form::in_stack},
+                       is_branch_event(event->attr)});
   }
 }
 
@@ -80,7 +82,7 @@ void Printer::append_body(const replay::Sample& sample, EventStyle& style, TextB
 
 void Printer::append_branch(const replay::Sample& sample, EventStyle& style, TextBuffer& out) {
   const replay::Frame target = locate_addr(sample);
-  if (style.fields.has(Field::callindent)) append_call(out, sample, target, style.fields);
+  if (style.fields.has(Field::callindent)) append_call(out, sample, target, style.fields, dso_width_);
   append_ip(sample, style, out);
   if (!style.fields.has(Field::addr)) return;
   out.append(" => ");

@@ -19,6 +19,7 @@ struct ScriptOptions {
   replay::FilterOptions filter;
   bool nanoseconds = false;
   bool relative_time = false;
+  std::size_t dso_width = 0;  ///< Before an indented call.
 };
 
 /// One worker's printer of perf script's text.
@@ -41,7 +42,8 @@ class Printer final : public replay::SamplePrinter {
   };
 
   /// Prints the leading entries whose lines begin alike, and returns their number.
-  std::size_t print_alike(const replay::SampleBlock& block, std::span<const replay::TraceSample> entries, TextBuffer& out);
+  std::size_t print_alike(const replay::SampleBlock& block, std::span<const replay::TraceSample> entries,
+                          TextBuffer& out);
   /// A line up to the event's name, and the rest of it.
   void append_head(const replay::Sample& sample, const EventStyle& style, TextBuffer& out);
   void append_body(const replay::Sample& sample, EventStyle& style, TextBuffer& out);
@@ -57,6 +59,7 @@ class Printer final : public replay::SamplePrinter {
   unsigned worker_;
   replay::Filter filter_;
   bool nanoseconds_;
+  std::size_t dso_width_;
   Timestamp time_origin_;
   std::vector<EventStyle> styles_;
   std::vector<std::string> comms_;  ///< Printable, by CommId.

@@ -2,6 +2,7 @@
 
 #include "output/script/printer.hpp"
 #include "output/script/trace_fields.hpp"
+#include "replay/session.hpp"
 #include "replay/trace/trace_reader.hpp"
 
 namespace hodo::output::script {
@@ -10,7 +11,7 @@ using replay::TraceSample;
 
 void Printer::print_block(const replay::SampleBlock& block, replay::TraceReader& reader, TextBuffer& out) {
   trace_reader_ = &reader;
-  for (std::span<const TraceSample> rest = block.samples; !rest.empty();) {
+  for (std::span<const TraceSample> rest = block.samples(); !rest.empty();) {
     const TraceSample& first = rest.front();
     std::size_t count = 1;
     if (first.kind == TraceSample::Kind::error) {
@@ -28,24 +29,27 @@ void Printer::print_block(const replay::SampleBlock& block, replay::TraceReader&
   }
 }
 
-std::size_t Printer::print_alike(const replay::SampleBlock& block, std::span<const TraceSample> entries, TextBuffer& out) {
+std::size_t Printer::print_alike(const replay::SampleBlock& block, std::span<const TraceSample> entries,
+                                 TextBuffer& out) {
   const TraceSample& first = entries.front();
   replay::Sample sample = trace_reader_->resolve(block, first);
-  replay::SampleReader& counter = trace_reader_->sample_reader();
+  replay::Tally& tally = session_.reader(worker_).tally();
   const pt::CodeSource* code = sample.trace->code;
   EventStyle& style = styles_[raw(sample.event->id)];
   head_.clear();
   append_head(sample, style, head_);
-  (void)head_.reserve(LineCache::copy_unit);
+  (void)head_.reserve(LineCache::spare_room);
   const std::string_view head = head_.view();
   const bool filters = !filter_.accepts_all() || style.fields.empty();
+
+  // This field is in the head, and may differ with each sample.
+  const bool one_at_a_time = style.fields.has(Field::misc);
 
   std::size_t count = 0;
   for (const TraceSample& entry : entries) {
     if (entry.time != first.time || entry.context != first.context || entry.kind != first.kind) break;
     if (entry.kind == TraceSample::Kind::instruction && entry.value != first.value) break;
-    // This field is in the head, and may differ with each sample.
-    if (count == 1 && style.fields.has(Field::misc)) break;
+    if (count == 1 && one_at_a_time) break;
     ++count;
     const LineCache::Key key = LineCache::key_of(entry, code);
     const LineCache::Line* line = lines_.find(key);
@@ -55,14 +59,16 @@ std::size_t Printer::print_alike(const replay::SampleBlock& block, std::span<con
       append_body(whole, style, body_);
       line = &lines_.add(key, *whole.leaf.location, body_.view());
     }
+    const std::uint64_t unnamed = line->lacks_name ? 1 : 0;
+    tally.unresolved_by_module[raw(line->module)] += {unnamed, unnamed * sample.period};
     sample.leaf.location = line->leaf;
-    counter.count(sample);
     if (filters && (style.fields.empty() || !filter_.accepts(sample))) continue;
-    char* const start = out.reserve(head.size() + line->size + LineCache::copy_unit);
-    LineCache::copy(LineCache::copy(start, head.data(), head.size()), lines_.text(*line), line->size);
+    char* const start = out.reserve(head.size() + line->size + LineCache::spare_room);
+    LineCache::copy<192>(LineCache::copy<80>(start, head.data(), head.size()), lines_.text(*line), line->size);
     out.advance(head.size() + line->size);
     ++printed_;
   }
+  tally.by_event[raw(sample.event->id)] += {count, count * sample.period};
   return count;
 }
 

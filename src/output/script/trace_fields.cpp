@@ -4,8 +4,8 @@
 #include <array>
 #include <string>
 
-#include "output/script/frame_text.hpp"
 #include "base/escape.hpp"
+#include "output/script/frame_text.hpp"
 #include "pt/event.hpp"
 
 namespace hodo::output::script {
@@ -76,8 +76,9 @@ void append_core_ratio(TextBuffer& out, std::uint64_t ratio, const replay::Trace
 }
 
 void append_control_flow(TextBuffer& out, const replay::TraceSample& sample) {
-  constexpr std::array<std::string_view, 14> names{"", "INTR", "IRET", "SMI", "RSM", "SIPI", "INIT", "VMENTRY",
-                                                   "VMEXIT", "VMEXIT_INTR", "SHUTDOWN", "", "UINTR", "UIRET"};
+  constexpr std::array<std::string_view, 14> names{"",         "INTR", "IRET",    "SMI",    "RSM",
+                                                   "SIPI",     "INIT", "VMENTRY", "VMEXIT", "VMEXIT_INTR",
+                                                   "SHUTDOWN", "",     "UINTR",   "UIRET"};
   const std::uint64_t type = sample.value & 0x1f;
   const bool named = type < names.size() && !names.at(type).empty();
   out.print(" cfe: {} IP: {:d} vector: {}", named ? std::string{names.at(type)} : std::to_string(type),
@@ -102,11 +103,12 @@ void append_flags(TextBuffer& out, const replay::TraceDetail* trace) {
   out.append(' ');
 }
 
-void append_call(TextBuffer& out, const replay::Sample& sample, const replay::Frame& target, FieldSet fields) {
+void append_call(TextBuffer& out, const replay::Sample& sample, const replay::Frame& target, FieldSet fields,
+                 std::size_t dso_width) {
   constexpr std::size_t indent = 4;
   constexpr std::size_t column = 32;
   if (fields.has(Field::dso) && !fields.has_any({Field::ip, Field::addr})) {
-    out.print("({})\t", printable(sample.leaf.location->module().path));
+    out.print("({:{}})\t", printable(sample.leaf.location->module().path), dso_width);
   }
   const std::size_t start = out.size();
   const int flags = sample.trace != nullptr ? sample.trace->sample->flags : 0;
@@ -159,7 +161,8 @@ void append_ipc(TextBuffer& out, const replay::TraceDetail& trace) {
 void append_instruction(TextBuffer& out, const replay::TraceDetail& trace, FieldSet fields) {
   const replay::TraceSample& sample = *trace.sample;
   const Bytes code = code_at(trace);
-  const std::size_t size = sample.size != 0 || code.empty() ? sample.size : pt::decode_instruction(code, sample.ip, sample.mode).size;
+  const std::size_t size =
+      sample.size != 0 || code.empty() ? sample.size : pt::decode_instruction(code, sample.ip, sample.mode).size;
   if (fields.has(Field::insnlen)) out.print(" ilen: {}", size);
   if (size == 0 || size > code.size()) return;
   if (fields.has(Field::insn)) {
@@ -183,8 +186,8 @@ void append_trace_error(TextBuffer& out, const replay::TraceSample& error, Cpu c
   } else {
     out.append('0');
   }
-  out.print(" cpu {} pid {} tid {} ip {} code {}: {}\n", raw(cpu), raw(pid), raw(tid), prefixed_hex(error.ip), error.value,
-            pt::describe(static_cast<pt::GapCause>(error.value)));
+  out.print(" cpu {} pid {} tid {} ip {} code {}: {}\n", raw(cpu), raw(pid), raw(tid), prefixed_hex(error.ip),
+            error.value, pt::describe(static_cast<pt::GapCause>(error.value)));
 }
 
 }  // namespace hodo::output::script

@@ -14,7 +14,8 @@ namespace hodo::output::script {
 /// `trace` is null for a recorded sample.
 void append_flags(TextBuffer& out, const replay::TraceDetail* trace);
 /// The function that a branch calls or returns from, indented by its depth.
-void append_call(TextBuffer& out, const replay::Sample& sample, const replay::Frame& target, FieldSet fields);
+void append_call(TextBuffer& out, const replay::Sample& sample, const replay::Frame& target, FieldSet fields,
+                 std::size_t dso_width);
 /// What a power, PTWRITE or similar event says.
 void append_payload(TextBuffer& out, const replay::TraceSample& sample, const replay::TraceInfo& info);
 void append_ipc(TextBuffer& out, const replay::TraceDetail& trace);

@@ -20,11 +20,11 @@ struct FlowPosition {
 struct FlowMark {
   enum class Kind : std::uint8_t {
     event,
-    tick,             ///< The clock moves to `event.tsc`, though the next few instructions keep the earlier time.
-    stop,             ///< Tracing has been turned off.
-    user_entry,       ///< The next run returns to user code, at about `event.estimated_tsc`.
-    switch_announced, ///< The kernel was called to write the record of a switch.
-    switch_made,      ///< The kernel has branched to where threads change.
+    tick,              ///< The clock moves to `event.tsc`, though the next few instructions keep the earlier time.
+    stop,              ///< Tracing has been turned off.
+    user_entry,        ///< The next run returns to user code, at about `event.estimated_tsc`.
+    switch_announced,  ///< The kernel was called to write the record of a switch.
+    switch_made,       ///< The kernel has branched to where threads change.
   };
 
   FlowPosition position;
@@ -79,8 +79,9 @@ class SegmentDecoder {
 /// The time of an event. Coarse clocks would have user code run before the system call that mapped it had ended, so on
 /// the way into user code the instructions since the last timing packet are counted in.
 [[nodiscard]] inline pt::Tsc time_of_event(const TraceInput& input, const pt::Event& event) {
-  const bool enters_user = (event.from == 0 || input.is_kernel(event.from)) && event.to != 0 && !input.is_kernel(event.to);
-  return enters_user && input.timed() ? event.estimated_tsc : event.tsc;
+  const bool enters_user =
+      (event.from == 0 || input.is_kernel(event.from)) && event.to != 0 && !input.is_kernel(event.to);
+  return enters_user && event.kind != pt::Event::Kind::psb && input.timed() ? event.estimated_tsc : event.tsc;
 }
 
 }  // namespace hodo::replay

@@ -63,14 +63,21 @@ struct SampleBlock {
     std::uint64_t cycles = 0;  ///< 0 unless they have been counted up to this sample.
   };
 
-  std::vector<TraceSample> samples;
+  /// A block's text should fit the CPU's cache. It is full at this many samples, but has room for one path's more.
+  static constexpr std::size_t full_size = 1024;
+  static constexpr std::size_t spare_room = 64;
+
+  [[nodiscard]] std::span<const TraceSample> samples() const { return std::span{room}.first(size); }
+
+  std::vector<TraceSample> room{full_size + spare_room};
+  std::size_t size = 0;
   std::vector<Context> contexts;
-  std::vector<Extra> extras;  ///< One for each sample, or none at all.
+  std::vector<Extra> extras;          ///< One for each sample, or none at all.
   std::vector<std::uint64_t> chains;  ///< As in a record.
   std::vector<perf_branch_entry> last_branches;
 
   void clear() {
-    samples.clear();
+    size = 0;
     contexts.clear();
     extras.clear();
     chains.clear();

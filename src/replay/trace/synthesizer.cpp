@@ -10,8 +10,6 @@ namespace {
 
 namespace flag = pt::flag;
 
-/// A block's text should fit the CPU's cache.
-constexpr std::size_t block_bulk = 2048;
 constexpr std::size_t indents_a_sample = 32;
 /// A hardware sample is written some branches after its event; this many may have to be passed over.
 constexpr std::size_t branches_until_recorded = 1024;
@@ -27,7 +25,8 @@ std::uint16_t wanted_branches(const ItraceOptions& options) {
 
 /// Whether its branches are all jumps within traced code.
 bool only_jumps(const pt::Path& path) {
-  return (path.calls | path.returns) == 0 && path.ending != pt::Ending::far_target && path.ending != pt::Ending::disabled;
+  return (path.calls | path.returns) == 0 && path.ending != pt::Ending::far_target &&
+         path.ending != pt::Ending::disabled;
 }
 
 }  // namespace
@@ -53,9 +52,10 @@ Synthesizer::Synthesizer(const TraceInput& input, const ItraceOptions& options, 
       exchange_{std::move(exchange)},
       wanted_branches_{wanted_branches(options)},
       tracks_calls_{options.chains || options.chains_on_recorded || options.call_depth},
-      last_branch_room_{options.last_branches_on_recorded ? std::bit_ceil(options.last_branch_entries + branches_until_recorded)
-                        : options.last_branches           ? std::bit_ceil(options.last_branch_entries)
-                                                          : 0},
+      last_branch_room_{options.last_branches_on_recorded
+                            ? std::bit_ceil(options.last_branch_entries + branches_until_recorded)
+                        : options.last_branches ? std::bit_ceil(options.last_branch_entries)
+                                                : 0},
       has_extras_{options.chains || options.chains_on_recorded || last_branch_room_ != 0 || options.count_cycles},
       to_skip_{options.skip} {
   const auto [period, in_ticks] = period_of(input, options);
@@ -89,27 +89,46 @@ inline void Synthesizer::set_time(pt::Tsc tsc) {
   if (tsc != tsc_) time_ = input_.time_of(tsc_ = tsc);
 }
 
-inline void Synthesizer::close_sample() {
-  if (++bulk_ < block_bulk) return;
+inline void Synthesizer::pass_on_if_full() {
+  if (block_->size + bulk_ < SampleBlock::full_size) return;
   block_ = &exchange_();
   bulk_ = 0;
   context_listed_ = false;
 }
 
-inline void Synthesizer::add(TraceSample sample) {
-  if (!context_listed_) block_->contexts.push_back(context_);
-  context_listed_ = true;
+inline TraceSample& Synthesizer::next() {
+  if (!context_listed_) [[unlikely]] {
+    block_->contexts.push_back(context_);
+    context_listed_ = true;
+    ++bulk_;
+  }
+  TraceSample& sample = block_->room[block_->size];
   sample.context = static_cast<std::uint16_t>(block_->contexts.size() - 1);
-  block_->samples.push_back(sample);
-  if (has_extras_) add_extra(sample);
-  close_sample();
+  return sample;
+}
+
+inline void Synthesizer::add() {
+  if (has_extras_) add_extra(block_->room[block_->size]);
+  ++block_->size;
+  pass_on_if_full();
+}
+
+void Synthesizer::add(const TraceSample& sample) {
+  TraceSample& place = next();
+  const std::uint16_t context = place.context;
+  place = sample;
+  place.context = context;
+  add();
 }
 
 inline bool Synthesizer::skips(pt::Address ip) {
   if (to_skip_ == 0 && !queue_->skipped_ratio) [[likely]]
     return false;
   if (to_skip_ <= ratio_lead && queue_->skipped_ratio) {
-    add({.ip = ip, .time = time_, .value = *std::exchange(queue_->skipped_ratio, std::nullopt), .kind = Kind::core_ratio});
+    add({.ip = ip,
+         .time = time_,
+         .value = *std::exchange(queue_->skipped_ratio, std::nullopt),
+         .kind = Kind::core_ratio});
   }
   return to_skip_ != 0 && to_skip_-- != 0;
 }
@@ -119,9 +138,35 @@ inline void Synthesizer::take_branch(pt::Address from, std::uint8_t size, pt::Ad
   if (last_branch_room_ != 0) thread_->last_branches.add({from, to, flags}, last_branch_room_);
   if ((flags & wanted_branches_) == 0 || skips(from)) return;
   // A return is shown as deep as its call.
-  const std::size_t depth = options_.call_depth ? thread_->stack.calls().size() + ((flags & flag::ret) != 0 ? 1 : 0) : 0;
+  const std::size_t depth =
+      options_.call_depth ? thread_->stack.calls().size() + ((flags & flag::ret) != 0 ? 1 : 0) : 0;
   bulk_ += depth / indents_a_sample;
-  add({from, to, time_, depth, 0, flags, Kind::branch, queue_->mode, size});
+  TraceSample& sample = next();
+  sample = {from, to, time_, depth, sample.context, flags, Kind::branch, queue_->mode, size};
+  add();
+}
+
+/// What `walk` does when only branches are wanted, without a decision for each.
+void Synthesizer::list_branches(std::span<const pt::Step> steps) {
+  static_assert(pt::Path::max_runs < SampleBlock::spare_room);
+  const std::uint16_t in_tx = lane_->in_transaction ? flag::in_tx : 0;
+  const std::uint16_t wanted = wanted_branches_;
+  const pt::Mode mode = queue_->mode;
+  for (const pt::Step& step : steps) {
+    if (wanted != flag::branch && only_jumps(*step.path)) continue;
+    set_time(step.tsc);
+    TraceSample* const first = &next();
+    TraceSample* sample = first;
+    const std::uint16_t context = first->context;
+    const Timestamp time = time_;
+    for (const pt::Run& run : step.path->runs) {
+      const auto flags = static_cast<std::uint16_t>(run.flags | in_tx);
+      *sample = {run.last, step.target(run), time, 0, context, flags, Kind::branch, mode, run.last_size()};
+      sample += (flags & wanted) != 0 ? 1 : 0;
+    }
+    block_->size += static_cast<std::size_t>(sample - first);
+    pass_on_if_full();
+  }
 }
 
 inline void Synthesizer::walk(const pt::Step& step, std::span<const pt::Run> runs) {
@@ -139,6 +184,10 @@ inline void Synthesizer::walk(const pt::Step& step, std::span<const pt::Run> run
 }
 
 void Synthesizer::on_steps(std::span<const pt::Step> steps) {
+  if (wanted_branches_ != 0 && !options_.instructions && !tracks_calls_ && !has_extras_ && to_skip_ == 0 &&
+      !queue_->skipped_ratio) {
+    return list_branches(steps);
+  }
   next_sample_ = queue_->period.next(queue_->instructions);
   if (wanted_branches_ == flag::branch || last_branch_room_ != 0) {
     for (const pt::Step& step : steps) walk(step, step.path->runs);
@@ -175,7 +224,8 @@ void Synthesizer::sample_instructions(const pt::Run& run, pt::Address target) {
     queue.period.sampled(queue.instructions);
     if (skips(ip)) continue;
     const bool branches = queue.instructions == last && run.flags != 0;
-    const auto flags = static_cast<std::uint16_t>((branches ? run.flags : 0) | (lane_->in_transaction ? flag::in_tx : 0));
+    const auto flags =
+        static_cast<std::uint16_t>((branches ? run.flags : 0) | (lane_->in_transaction ? flag::in_tx : 0));
     const std::uint64_t period = queue.instructions - std::exchange(queue.last_sampled, queue.instructions);
     add({ip, branches ? target : 0, time_, period, 0, flags, Kind::instruction, queue.mode, run.sizes[index]});
   }
@@ -233,7 +283,9 @@ void Synthesizer::on_lost_trace(const perfdata::Trailer& where) {
   add({.time = where.time, .value = raw(pt::GapCause::lost_data), .kind = Kind::error});
 }
 
-void Synthesizer::on_sample(Moment moment) { add({.time = moment.time, .value = moment.position, .kind = Kind::recorded}); }
+void Synthesizer::on_sample(Moment moment) {
+  add({.time = moment.time, .value = moment.position, .kind = Kind::recorded});
+}
 
 void Synthesizer::add_extra(const TraceSample& sample) {
   SampleBlock::Extra extra;

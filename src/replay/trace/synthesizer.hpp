@@ -54,6 +54,7 @@ class Synthesizer final : public FlowListener {
     LastBranches last_branches;
   };
 
+  void list_branches(std::span<const pt::Step> steps);
   void walk(const pt::Step& step, std::span<const pt::Run> runs);
   void sample_instructions(const pt::Run& run, pt::Address target);
   void take_branch(pt::Address from, std::uint8_t size, pt::Address to, std::uint16_t flags);
@@ -62,11 +63,14 @@ class Synthesizer final : public FlowListener {
   void add_event(Kind kind, const pt::Event& event, std::uint64_t value);
   /// Counts a sample against the initial skip.
   [[nodiscard]] bool skips(pt::Address ip);
-  void add(TraceSample sample);
+  /// The block's next sample, with only its context set. `add` takes it in.
+  [[nodiscard]] TraceSample& next();
+  void add();
+  void add(const TraceSample& sample);
   void add_extra(const TraceSample& sample);
   void add_chain(const Thread& thread, pt::Address ip, bool recorded_later);
   void add_last_branches(const Thread& thread, pt::Address ip, bool recorded_later);
-  void close_sample();
+  void pass_on_if_full();
   void use_context(const SampleBlock::Context& context);
   void set_time(pt::Tsc tsc);
   [[nodiscard]] Thread& thread(std::uint32_t number);
@@ -82,7 +86,7 @@ class Synthesizer final : public FlowListener {
   std::size_t last_branch_room_;
   bool has_extras_;
   std::uint64_t to_skip_;
-  std::size_t bulk_ = 0;  ///< Of the block, in samples' worth of text.
+  std::size_t bulk_ = 0;  ///< What indents and chains add to the block's text, in samples' worth.
 
   std::vector<Queue> queues_;
   std::deque<Thread> threads_;

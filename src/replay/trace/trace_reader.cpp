@@ -3,8 +3,8 @@
 namespace hodo::replay {
 
 Frame TraceReader::locate(pt::Address address) {
-  return {RuntimeAddress{address},
-          &reader_.resolver().locate(thread_, side_of(address), RuntimeAddress{address}, Resolver::Role::leaf, sample_.time)};
+  return {RuntimeAddress{address}, &reader_.resolver().locate(thread_, side_of(address), RuntimeAddress{address},
+                                                              Resolver::Role::leaf, sample_.time)};
 }
 
 const Sample& TraceReader::resolve(const SampleBlock& block, const TraceSample& entry) {
@@ -39,7 +39,8 @@ const Sample& TraceReader::resolve(const SampleBlock& block, const TraceSample& 
   return sample_;
 }
 
-const Sample& TraceReader::complete_recorded(const SampleBlock& block, const TraceSample& entry, const Sample& recorded) {
+const Sample& TraceReader::complete_recorded(const SampleBlock& block, const TraceSample& entry,
+                                             const Sample& recorded) {
   context_.reset();
   fields_ = *recorded.fields;
   sample_ = recorded;
@@ -51,7 +52,7 @@ const Sample& TraceReader::complete_recorded(const SampleBlock& block, const Tra
 }
 
 void TraceReader::add_extras(const SampleBlock& block, const TraceSample& entry, const ThreadState& thread) {
-  const auto index = static_cast<std::size_t>(&entry - block.samples.data());
+  const auto index = static_cast<std::size_t>(&entry - block.room.data());
   const SampleBlock::Extra before = index == 0 ? SampleBlock::Extra{} : block.extras[index - 1];
   const SampleBlock::Extra& extra = block.extras[index];
   const auto chain = std::span{block.chains}.subspan(before.chain_end, extra.chain_end - before.chain_end);
@@ -66,7 +67,8 @@ void TraceReader::add_extras(const SampleBlock& block, const TraceSample& entry,
   if (!chain.empty() && detail.stacks) sample_.stack = reader_.stacks().build(fields_, thread, reader_.tally());
   if (branches.empty() || !detail.branches) return;
   branches_.clear();
-  for (const perf_branch_entry& branch : branches) branches_.push_back({locate(branch.from), locate(branch.to), branch});
+  for (const perf_branch_entry& branch : branches)
+    branches_.push_back({locate(branch.from), locate(branch.to), branch});
   sample_.branches = branches_;
 }
 

@@ -29,8 +29,11 @@ class TraceReader {
         visit(block.extras.empty() ? sample : complete_recorded(block, entry, sample));
       });
     } else if (entry.kind != TraceSample::Kind::error) {
-      reader_.count(resolve(block, entry));
-      visit(sample_);
+      const Sample& sample = resolve(block, entry);
+      // A sample with no address, such as the start of a trace, lacks no name.
+      if (entry.ip != 0) reader_.count(sample);
+      if (entry.ip == 0) reader_.tally().by_event[raw(sample.event->id)] += {1, sample.period};
+      visit(sample);
     }
   }
 
@@ -38,7 +41,6 @@ class TraceReader {
   const Sample& resolve(const SampleBlock& block, const TraceSample& entry);
   [[nodiscard]] Frame locate(pt::Address address);
 
-  [[nodiscard]] SampleReader& sample_reader() { return reader_; }
   [[nodiscard]] const TraceInput& input() const { return input_; }
 
  private:

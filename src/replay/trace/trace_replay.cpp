@@ -1,6 +1,7 @@
 #include "replay/trace/trace_replay.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 #include "replay/session.hpp"
 #include "replay/trace/synthesizer.hpp"
@@ -27,7 +28,8 @@ perf_event_attr common_attr(const TraceInput& input) {
 }
 
 std::uint64_t added_fields(bool chains, bool last_branches) {
-  return (chains ? std::uint64_t{PERF_SAMPLE_CALLCHAIN} : 0) | (last_branches ? std::uint64_t{PERF_SAMPLE_BRANCH_STACK} : 0);
+  return (chains ? std::uint64_t{PERF_SAMPLE_CALLCHAIN} : 0) |
+         (last_branches ? std::uint64_t{PERF_SAMPLE_BRANCH_STACK} : 0);
 }
 
 }  // namespace
@@ -73,8 +75,10 @@ void TraceReplay::add_events() {
     perf_event_attr attr = common_attr(*input_);
     attr.type = kind.type;
     attr.config = kind.config;
-    if (index != raw(TraceSample::Kind::branch)) attr.sample_type |= added_fields(options_.chains, options_.last_branches);
-    if (index == raw(TraceSample::Kind::instruction)) attr.sample_period = Synthesizer::period_of(*input_, options_).first;
+    if (index != raw(TraceSample::Kind::branch))
+      attr.sample_type |= added_fields(options_.chains, options_.last_branches);
+    if (index == raw(TraceSample::Kind::instruction))
+      attr.sample_period = Synthesizer::period_of(*input_, options_).first;
     Event& event = session_.add_event(kind.name != nullptr ? kind.name : perfdata::default_event_name(attr), attr);
     event.sample_ids = {id++};
     events_.synthesized.at(index) = &event;
@@ -92,7 +96,8 @@ void TraceReplay::note_unsupported_options() {
   }
 }
 
-void TraceReplay::run(bool with_recorded, bool in_order, const Work& work, const std::function<void(std::size_t)>& finish) {
+void TraceReplay::run(bool with_recorded, bool in_order, const Work& work,
+                      const std::function<void(std::size_t)>& finish) {
   const unsigned worker_count = session_.workers();
   std::vector<SampleBlock> blocks(TraceWorkers::slots_for(worker_count));
   std::vector<std::unique_ptr<TraceReader>> readers(worker_count);
@@ -101,7 +106,9 @@ void TraceReplay::run(bool with_recorded, bool in_order, const Work& work, const
     work(worker, *readers[worker], blocks[slot], slot);
   };
   const SegmentDecoder::Wanted wanted{Synthesizer::period_of(*input_, options_).second, input_->switch_addresses()};
-  TraceWorkers workers{*input_, wanted, worker_count,
+  TraceWorkers workers{*input_,
+                       wanted,
+                       worker_count,
                        {[&](unsigned worker, std::size_t slot) { in_order ? void() : work_on(worker, slot); },
                         [&](std::size_t slot) {
                           if (in_order) work_on(0, slot);
@@ -109,7 +116,8 @@ void TraceReplay::run(bool with_recorded, bool in_order, const Work& work, const
                         }}};
   Sequencer sequencer{*input_, workers, wanted.switches.switch_to != 0, session_.options().progress};
   Synthesizer::Kinds kinds{};
-  std::transform(events_.synthesized.begin(), events_.synthesized.end(), kinds.begin(), [](auto* e) { return e != nullptr; });
+  std::transform(events_.synthesized.begin(), events_.synthesized.end(), kinds.begin(),
+                 [](auto* e) { return e != nullptr; });
   const auto exchange = [&]() -> SampleBlock& {
     workers.submit_chore();
     blocks[workers.next_slot()].clear();
@@ -125,7 +133,7 @@ void TraceReplay::run(bool with_recorded, bool in_order, const Work& work, const
 
 void TraceReplay::for_each_sample(std::span<SampleSink* const> sinks, bool with_recorded) {
   const auto work = [&](unsigned worker, TraceReader& reader, const SampleBlock& block, std::size_t /*slot*/) {
-    for (const TraceSample& entry : block.samples) {
+    for (const TraceSample& entry : block.samples()) {
       reader.read(block, entry, [sink = sinks[worker]](const Sample& sample) { sink->add(sample); });
     }
   };
@@ -134,15 +142,26 @@ void TraceReplay::for_each_sample(std::span<SampleSink* const> sinks, bool with_
 
 void TraceReplay::print_samples(std::span<SamplePrinter* const> printers,
                                 const std::function<void(std::string_view)>& consume) {
-  struct alignas(64) Text {
-    TextBuffer buffer;
-  };
-  std::vector<Text> texts(TraceWorkers::slots_for(session_.workers()));
+  // A buffer goes back to the worker that filled it, whose CPU has it in its cache.
+  std::mutex mutex;
+  std::vector<std::vector<TextBuffer>> spare(session_.workers());
+  std::vector<std::pair<unsigned, TextBuffer>> texts(TraceWorkers::slots_for(session_.workers()));
   const auto work = [&](unsigned worker, TraceReader& reader, const SampleBlock& block, std::size_t slot) {
-    texts[slot].buffer.clear();
-    printers[worker]->print_block(block, reader, texts[slot].buffer);
+    TextBuffer text;
+    if (const std::lock_guard lock{mutex}; !spare[worker].empty()) {
+      text = std::move(spare[worker].back());
+      spare[worker].pop_back();
+    }
+    text.clear();
+    printers[worker]->print_block(block, reader, text);
+    texts[slot] = {worker, std::move(text)};
   };
-  run(true, session_.has_counter_values(), work, [&](std::size_t slot) { consume(texts[slot].buffer.view()); });
+  run(true, session_.has_counter_values(), work, [&](std::size_t slot) {
+    auto& [worker, text] = texts[slot];
+    consume(text.view());
+    const std::lock_guard lock{mutex};
+    spare[worker].push_back(std::move(text));
+  });
 }
 
 }  // namespace hodo::replay
