@@ -64,22 +64,28 @@ Tsc first_tsc_in(Bytes bytes, std::size_t from, Tsc reference) {
 
 std::vector<Segment> split_stream(std::span<const Bytes> pieces, std::size_t size, Tsc reference,
                                   std::uint64_t stream_offset) {
-  const PieceIndex stream{pieces};
   std::vector<Segment> segments;
+  for_each_segment(pieces, size, reference, stream_offset,
+                   [&](Segment segment) { segments.push_back(std::move(segment)); });
+  return segments;
+}
+
+void for_each_segment(std::span<const Bytes> pieces, std::size_t size, Tsc reference, std::uint64_t stream_offset,
+                      const std::function<void(Segment)>& visit) {
+  const PieceIndex stream{pieces};
   std::size_t lead = 0;
   for (std::size_t begin = 0; begin < stream.size();) {
     const std::size_t next_lead = size < stream.size() - begin ? stream.find_psb(begin + size) : stream.size();
     const std::size_t end = stream.find_psb(next_lead + psb_size);
-    segments.push_back({.pieces = stream.range(lead, end + seam_lookahead),
-                        .stream_offset = stream_offset + lead,
-                        .begin = begin - lead,
-                        .end = end - lead,
-                        .continues = begin != 0,
-                        .reference = reference});
+    visit({.pieces = stream.range(lead, end + seam_lookahead),
+           .stream_offset = stream_offset + lead,
+           .begin = begin - lead,
+           .end = end - lead,
+           .continues = begin != 0,
+           .reference = reference});
     lead = next_lead;
     begin = end;
   }
-  return segments;
 }
 
 Bytes join_pieces(const Segment& segment, std::vector<std::byte>& storage) {

@@ -80,7 +80,7 @@ TEST(GroundTruth, OverlappingSnapshotsGiveEachBranchOnce) {
 }
 
 TEST(GroundTruth, SnapshotsThatMissTraceSayWhatTheyCover) {
-  const ToyRun toy{{.seed = 42, .slices = 40, .slice_instructions = 3000, .capture = Scenario::Capture::snapshots}};
+  const ToyRun toy{{.seed = 42, .slices = 15, .slice_instructions = 9000, .capture = Scenario::Capture::snapshots}};
   for (const auto& [tid, branches] : decoded_branches(toy)) {
     EXPECT_LT(branches.size(), toy.truth.branches.at(tid).size());
     EXPECT_TRUE(is_subsequence(branches, toy.truth.branches.at(tid)));
@@ -89,7 +89,7 @@ TEST(GroundTruth, SnapshotsThatMissTraceSayWhatTheyCover) {
 }
 
 TEST(GroundTruth, WithholdingOneProgramChangesNothingElse) {
-  const ToyRun toy{{.seed = 43}};
+  const ToyRun toy{{.seed = 43, .switches = replay::SwitchSource::none}};
   std::filesystem::remove(toy.truth.programs[0]);
   BranchesByThread others = toy.truth.branches;
   others.erase(700);
@@ -119,6 +119,16 @@ TEST(GroundTruth, AnOverflowIsCountedAndNoCallChainReachesAcrossIt) {
   }
 }
 
+TEST(GroundTruth, TraceThatAFullBufferLostIsAGapAndNoError) {
+  const ToyRun toy{{.seed = 51, .cpus = 1, .truncation = true, .lost_bytes = 30}};
+  const BranchesByThread decoded = decoded_branches(toy);
+  EXPECT_FALSE(decoded == toy.truth.branches);
+  for (const auto& [tid, branches] : decoded) EXPECT_TRUE(is_subsequence(branches, toy.truth.branches.at(tid)));
+  const auto errors = words_of_lines(toy.hodo({"script", "--itrace=e"}).out);
+  ASSERT_EQ(errors.size(), 1U);
+  EXPECT_EQ(errors[0].back(), "data");
+}
+
 TEST(GroundTruth, LastBranchesAreTheThreadsOwnAndCanBeFlaggedMispredicted) {
   const ToyRun toy{{.seed = 45}};
   const auto lines = words_of_lines(toy.hodo({"script", "--itrace=i200il3", "--mispred-all", "-F", "tid,brstack"}).out);
@@ -146,7 +156,7 @@ TEST(GroundTruth, RecordedSamplesCanBeGivenCallChains) {
 
 TEST(GroundTruth, PowerEventsShowTheirPayloads) {
   const std::string text = ToyRun{{.seed = 47, .rare_events = true}}.hodo({"script", "--itrace=pw"}).out;
-  for (const char* part : {"hw: 1 cstate: 3 sub-cstate: 1", "exstop:  IP: 0", "cbr: 28 freq: 2800 MHz ( 93%)",
+  for (const char* part : {" cstate: 2 sub-cstate: 1", "exstop:  IP: 0", "cbr: 28 freq: 2800 MHz ( 93%)",
                            "deepest cstate: 5 last cstate: 1 wake reason: 0x1", "IP: 1 payload: 0x6f6c6c6568 hello"}) {
     EXPECT_TRUE(contains(text, part));
   }

@@ -131,7 +131,9 @@ void ToyFile::switch_in(Moment at, Moment previous) {
 
 void ToyFile::exit(Moment at) { add(PERF_RECORD_EXIT, 0, pack(at.pid, 1, at.tid, 1, toy_clock.to_time(at.tsc)), at); }
 
-void ToyFile::truncation(Moment at) { add(PERF_RECORD_AUX, 0, pack(u64{0}, u64{0}, u64{PERF_AUX_FLAG_TRUNCATED}), at); }
+void ToyFile::truncation(Moment at, u64 trace_size) {
+  add(PERF_RECORD_AUX, 0, pack(u64{0}, trace_size, u64{PERF_AUX_FLAG_TRUNCATED}), at);
+}
 
 void ToyFile::sample(Moment at, u64 ip, std::string trace) {
   std::string body = pack(cycles_id + at.cpu, ip) + fields(at);

@@ -29,7 +29,7 @@ class ToyFile {
   void switch_out(Moment at, Moment next);
   void switch_in(Moment at, Moment previous);
   void exit(Moment at);
-  void truncation(Moment at);
+  void truncation(Moment at, std::uint64_t trace_size);
   void sample(Moment at, std::uint64_t ip, std::string trace);
   void trace(Moment at, std::uint32_t buffer, std::uint64_t offset, std::string bytes);
   void set_filter(std::string text) { filter_ = std::move(text); }

@@ -45,8 +45,8 @@ class ToyMachine {
       if (scenario_.recorded_samples || scenario_.capture == Scenario::Capture::inside_samples) sample();
       if (!scenario_.kernel) interrupt(ppt_tip_pgd, 0);
       cpu_->now = tracer().now();
+      if (scenario_.truncation && slice == scenario_.slices / 2) truncate();
       if (random_() % 3 == 0) drain(buffer(), moment());
-      if (scenario_.truncation && slice == scenario_.slices / 2) file_.truncation(moment());
     }
     finish();
     return result_;
@@ -74,6 +74,7 @@ class ToyMachine {
     std::uint64_t now;
     std::size_t thread;
     bool started = false;
+    bool stopped = false;
   };
 
   static std::string save(const std::string& path, const std::string& bytes) {
@@ -124,7 +125,7 @@ class ToyMachine {
   void switch_untraced() {
     const ToyFile::Moment previous{thread().pid, thread().tid, cpu_->index, cpu_->now + 2000};
     cpu_->thread = next_thread();
-    const bool restarts = !per_cpu() || !cpu_->started || random_() % 2 == 0;
+    const bool restarts = std::exchange(cpu_->stopped, false) || !per_cpu() || !cpu_->started || random_() % 2 == 0;
     if (restarts) tracer().sleep_until(cpu_->now);
     if (cpu_->started) file_.switch_out(previous, moment());
     if (restarts) {
@@ -290,6 +291,12 @@ class ToyMachine {
     }
     tracer().address(ppt_tip_pge, next);
     return next;
+  }
+
+  void truncate() {
+    tracer().lose(scenario_.lost_bytes);
+    file_.truncation(moment(), tracer().bytes().size());
+    cpu_->stopped = true;
   }
 
   void sample() {

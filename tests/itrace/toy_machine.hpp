@@ -29,7 +29,8 @@ struct Scenario {
   bool indexed = true;
   bool rare_events = false;  ///< Transactions, PTWRITE, C-states and frequency changes.
   bool overflows = false;
-  bool truncation = false;
+  bool truncation = false;  ///< Halfway through, a buffer fills up and loses `lost_bytes`.
+  std::size_t lost_bytes = 0;
   bool remap = false;         ///< Halfway through, a system call maps other code over the first program.
   bool kernel_patch = false;  ///< The saved kernel lacks one return, which a TEXT_POKE record puts in.
   bool recorded_samples = false;

@@ -38,6 +38,7 @@ class ToyTracer {
   void overflow(std::uint64_t resume);
   void packet(pt_packet_type type, decltype(pt_packet::payload) payload = {});
   void flush();
+  void lose(std::size_t last_bytes) { bytes_.resize(bytes_.size() - last_bytes); }
 
  private:
   void write(pt_packet_type type, decltype(pt_packet::payload) payload = {});

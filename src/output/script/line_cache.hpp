@@ -53,15 +53,19 @@ class LineCache {
     const Line& line = slots_[slot_of(key)];
     return line.key.code != nullptr ? &line : nullptr;
   }
+  void prefetch(const Key& key) const { __builtin_prefetch(&slots_[home_of(key)]); }
   /// Earlier lines may be forgotten.
   const Line& add(const Key& key, const replay::Location& leaf, std::string_view text);
   [[nodiscard]] const char* text(const Line& line) const { return texts_.view().data() + line.start; }
 
  private:
-  [[nodiscard]] std::size_t slot_of(const Key& key) const {
+  [[nodiscard]] std::size_t home_of(const Key& key) const {
     constexpr std::uint64_t mix = 0x9E3779B97F4A7C15;
     const std::uint64_t rest = key.form + reinterpret_cast<std::uintptr_t>(key.code);
-    std::size_t slot = (key.ip + (key.addr << 21) + rest + (rest >> 30)) * mix >> (64 - slot_bits_);
+    return (key.ip + (key.addr << 21) + rest + (rest >> 30)) * mix >> (64 - slot_bits_);
+  }
+  [[nodiscard]] std::size_t slot_of(const Key& key) const {
+    std::size_t slot = home_of(key);
     while (slots_[slot].key != key && slots_[slot].key.code != nullptr) slot = (slot + 1) & (slots_.size() - 1);
     return slot;
   }

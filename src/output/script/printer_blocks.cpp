@@ -50,7 +50,8 @@ std::size_t Printer::print_alike(const replay::SampleBlock& block, std::span<con
     if (entry.time != first.time || entry.context != first.context || entry.kind != first.kind) break;
     if (entry.kind == TraceSample::Kind::instruction && entry.value != first.value) break;
     if (count == 1 && one_at_a_time) break;
-    ++count;
+    constexpr std::size_t lookahead = 8;
+    lines_.prefetch(LineCache::key_of(entries[std::min(++count + lookahead, entries.size() - 1)], code));
     const LineCache::Key key = LineCache::key_of(entry, code);
     const LineCache::Line* line = lines_.find(key);
     if (line == nullptr) [[unlikely]] {

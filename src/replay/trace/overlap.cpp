@@ -44,6 +44,9 @@ std::optional<Overlap> continuation(Bytes tail, Bytes later, std::size_t positio
 
 Overlap overlap_by_bytes(Bytes earlier, Bytes later, std::size_t first) {
   for (std::size_t psb = pt::find_psb(earlier); psb < earlier.size(); psb = next_psb(earlier, psb)) {
+    // The start of one PSB+ looks like that of any other, so only a whole one is evidence.
+    constexpr std::string_view psbend = "\x02\x23";
+    if (as_text(earlier).find(psbend, psb) == std::string_view::npos) break;
     if (const auto found = continuation(earlier.subspan(psb), later, first)) return *found;
   }
   return {first};

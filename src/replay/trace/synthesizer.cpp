@@ -29,6 +29,14 @@ bool only_jumps(const pt::Path& path) {
          path.ending != pt::Ending::disabled;
 }
 
+/// Paths lie all over memory, and their runs elsewhere again.
+void prefetch_ahead(const pt::Step& step, std::span<const pt::Step> steps) {
+  constexpr std::ptrdiff_t lead = 4;
+  if (&steps.back() - &step < 2 * lead) return;
+  __builtin_prefetch(&(&step + 2 * lead)->path->runs);
+  __builtin_prefetch((&step + lead)->path->runs.data());
+}
+
 }  // namespace
 
 std::pair<std::uint64_t, bool> Synthesizer::period_of(const TraceInput& input, const ItraceOptions& options) {
@@ -153,6 +161,7 @@ void Synthesizer::list_branches(std::span<const pt::Step> steps) {
   const std::uint16_t wanted = wanted_branches_;
   const pt::Mode mode = queue_->mode;
   for (const pt::Step& step : steps) {
+    prefetch_ahead(step, steps);
     if (wanted != flag::branch && only_jumps(*step.path)) continue;
     set_time(step.tsc);
     TraceSample* const first = &next();

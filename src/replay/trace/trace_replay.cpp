@@ -24,7 +24,17 @@ perf_event_attr common_attr(const TraceInput& input) {
   attr.exclude_user = traced.exclude_user;
   attr.exclude_kernel = traced.exclude_kernel;
   attr.exclude_hv = traced.exclude_hv;
+  attr.exclude_host = traced.exclude_host;
+  attr.exclude_guest = traced.exclude_guest;
   return attr;
+}
+
+/// perf names the host and the guests where they are not as it would have them by default, as in "branches:uH".
+std::string hardware_event_name(const perf_event_attr& attr) {
+  std::string name = perfdata::default_event_name(attr);
+  const bool has_modifiers = name.find(':') != std::string::npos;
+  if (!attr.exclude_host && (attr.exclude_guest != 0) != has_modifiers) return name;
+  return name + (has_modifiers ? "" : ":") + (attr.exclude_host ? "" : "H") + (attr.exclude_guest ? "" : "G");
 }
 
 std::uint64_t added_fields(bool chains, bool last_branches) {
@@ -79,7 +89,7 @@ void TraceReplay::add_events() {
       attr.sample_type |= added_fields(options_.chains, options_.last_branches);
     if (index == raw(TraceSample::Kind::instruction))
       attr.sample_period = Synthesizer::period_of(*input_, options_).first;
-    Event& event = session_.add_event(kind.name != nullptr ? kind.name : perfdata::default_event_name(attr), attr);
+    Event& event = session_.add_event(kind.name != nullptr ? kind.name : hardware_event_name(attr), attr);
     event.sample_ids = {id++};
     events_.synthesized.at(index) = &event;
   }

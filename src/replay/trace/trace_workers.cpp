@@ -27,14 +27,15 @@ TraceWorkers::TraceWorkers(const TraceInput& input, SegmentDecoder::Wanted wante
 void TraceWorkers::split_streams() {
   // The cuts must not depend on the number of workers, so that the result cannot.
   const std::size_t queues = std::max<std::size_t>(input_.timed() ? input_.queues().size() : 1, 1);
-  const std::size_t size = std::clamp<std::size_t>(memory_for_pieces / piece_bytes_a_trace_byte / queues, 4 << 10, 48 << 10);
+  const std::size_t size =
+      std::clamp<std::size_t>(memory_for_pieces / piece_bytes_a_trace_byte / queues, 4 << 10, 48 << 10);
   for (const pt::Stream& stream : input_.trace().streams) {
-    for (pt::Segment& segment : pt::split_stream(stream.pieces, size, stream.reference, stream.offset)) {
+    pt::for_each_segment(stream.pieces, size, stream.reference, stream.offset, [&](pt::Segment segment) {
       const bool same_queue = !tasks_.empty() && tasks_.back().queue == stream.queue;
       const pt::Tsc start = std::max(input_.timed() ? pt::first_tsc(segment) : 0, same_queue ? tasks_.back().start : 0);
+      have_read(segment);
       by_start_.push_back(&tasks_.emplace_back(Task{stream.queue, !segment.continues, start, std::move(segment)}));
-    }
-    for (const Bytes piece : stream.pieces) input_.recording().have_read(piece);
+    });
   }
   std::stable_sort(by_start_.begin(), by_start_.end(), [&](const Task* a, const Task* b) {
     return input_.timed() ? a->start < b->start : input_.queues()[a->queue].due < input_.queues()[b->queue].due;
@@ -114,17 +115,21 @@ void TraceWorkers::advance(Task& task) {
   changed_.notify_all();
 }
 
-void TraceWorkers::release(Task& task) {
-  task.decoder.reset();
-  task.piece->paths.reset();
-  for (const Bytes piece : task.segment.pieces) {
-    // Giving pages back is costly, so it is done for a long run of them at once.
-    constexpr std::size_t run_size = 4 << 20;
+/// Giving pages back is costly, so it is done for a long run of them at once.
+void TraceWorkers::have_read(const pt::Segment& segment) {
+  constexpr std::size_t run_size = 4 << 20;
+  for (const Bytes piece : segment.pieces) {
     if (piece.data() > read_.data() + read_.size() || piece.data() < read_.data() || read_.size() >= run_size) {
       input_.recording().have_read(std::exchange(read_, piece));
     }
     read_ = {read_.data(), piece.data() + piece.size()};
   }
+}
+
+void TraceWorkers::release(Task& task) {
+  task.decoder.reset();
+  task.piece->paths.reset();
+  have_read(task.segment);
   const Lock lock{mutex_};
   spare_pieces_.push_back(std::move(task.piece));
 }
