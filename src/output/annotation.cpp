@@ -114,13 +114,13 @@ class AnnotationText {
   bool has_written_ = false;
 };
 
-std::optional<std::string_view> unless_empty(std::string_view text) {
+std::optional<std::string_view> text_or_null(std::string_view text) {
   return text.empty() ? std::nullopt : std::optional{text};
 }
 
 void write_place_json(JsonWriter& json, const symbols::SourceLine& position, const replay::Weight& weight,
                       const AnnotatedFunction& function) {
-  json.field("file", unless_empty(position.file)).field("line", position.line);
+  json.field("file", text_or_null(position.file)).field("line", position.line);
   json.field("samples", weight.samples).field("period", weight.period);
   json.field("share", share_of_function(weight, function)).field("error", error_in_function(weight, function));
 }
@@ -131,14 +131,14 @@ void write_function_json(JsonWriter& json, const AnnotatedFunction& function) {
   json.begin_array("lines");
   for (const auto& line : function.lines) {
     write_place_json(json.begin_object(), line.position, line.weight, function);
-    json.field("source", unless_empty(line.source)).end();
+    json.field("source", text_or_null(line.source)).end();
   }
   json.end().begin_array("instructions");
   for (const auto& instruction : function.instructions) {
     json.begin_object()
         .field("address", fmt::format("{:#x}", instruction.address))
         .field("offset", instruction.address - function.start);
-    json.field("text", unless_empty(instruction.text)).field("target", unless_empty(instruction.target));
+    json.field("text", text_or_null(instruction.text)).field("target", text_or_null(instruction.target));
     write_place_json(json, instruction.position, instruction.weight, function);
     json.end();
   }

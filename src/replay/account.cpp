@@ -57,6 +57,20 @@ std::vector<Unresolved> list_unresolved(const History& history, const Names& nam
   return list;
 }
 
+void check_jitdump_clock(const perfdata::Recording& recording, const History& history, const Names& names,
+                         Ledger& ledger) {
+  const auto& attr = recording.events().all().front().attr;
+  if (attr.use_clockid && attr.clockid == CLOCK_MONOTONIC) return;
+  for (const Module& module : history.modules().all()) {
+    const auto* source = names.loaded_source(module);
+    if (source == nullptr || !source->jit || history.jitdump_of(module.pid).empty()) continue;
+    ledger.add(
+        {"jit-ambiguous",
+         "the recording is not on the clock of its jitdump files, so code that was replaced may have the wrong name",
+         "record with hodo, or give 'perf record' the flag '-k mono'"});
+  }
+}
+
 }  // namespace
 
 Account take_account(const perfdata::Recording& recording, const History& history, const Names& names, Tally tally) {
@@ -74,6 +88,7 @@ Account take_account(const perfdata::Recording& recording, const History& histor
   add_side_band(recording, account);
   account.unresolved = list_unresolved(history, names, account.tally);
   account.ledger = warnings_for(recording, account);
+  check_jitdump_clock(recording, history, names, account.ledger);
   return account;
 }
 

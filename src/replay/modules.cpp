@@ -70,6 +70,7 @@ const Module& Modules::user(const perfdata::MmapRecord& map) {
   const BuildId build_id = build_id_of(map, map.path);
   key_.assign("f").append(map.path).append(1, '\0').append(as_text(build_id.bytes()));
   if (map.build_id.empty()) key_.append(as_text(bytes_of(map.inode)));
+  if (map.path == "[vdso]" && raw(map.start) <= UINT32_MAX) key_.append("32");
   return intern(key_, [&] {
     return Module{
         {},        Module::Kind::file, std::string{map.path}, std::string{base_name(map.path)}, build_id, map.pid,

@@ -69,6 +69,9 @@ ModuleSource Names::load(const Mapping& mapping) {
   switch (module.kind) {
     case Module::Kind::file: {
       const auto found = library_.open({module.path, module.build_id, module.pid, module.device, module.inode});
+      // A 32-bit process has a vDSO of its own, under the same name.
+      const bool is_low_vdso = module.path == "[vdso]" && raw(mapping.end) - 1 <= UINT32_MAX;
+      if (is_low_vdso && found.table != nullptr && found.table->is_64_bit()) return {symbols::Problem::missing};
       return {found.problem, found.table};
     }
     case Module::Kind::anonymous: {
