@@ -20,7 +20,7 @@ inline constexpr bool faults_are_exact = true;
 #define EXPECT_FAULTS(actual, expected) EXPECT_NEAR((actual).value_or(-100), expected, faults_are_exact ? 0 : 12)
 
 /// Takes exactly `count` page faults.
-[[gnu::noinline, gnu::no_sanitize("address")]] inline void fault_pages(std::size_t count) {
+[[gnu::noinline, gnu::no_sanitize_address]] inline void fault_pages(std::size_t count) {
   const auto page = static_cast<std::size_t>(::getpagesize());
   void* memory = ::mmap(nullptr, count * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) std::abort();
