@@ -56,7 +56,7 @@ hodo_component(symbols FOLDERS symbols symbols/dwarf
                USES hodo_base absl::flat_hash_map PkgConfig::elfutils PkgConfig::deflate PkgConfig::zstd ${HODO_IBERTY}
                     ${CMAKE_DL_LIBS})
 
-hodo_component(recorder USES hodo_regions hodo_kernel hodo_events hodo_sampling hodo_perfdata hodo_perfdata_write)
+hodo_component(recorder USES hodo_pt hodo_regions hodo_kernel hodo_events hodo_sampling hodo_perfdata hodo_perfdata_write)
 
 hodo_component(unwind USES hodo_base absl::flat_hash_map)
 

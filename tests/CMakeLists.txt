@@ -75,7 +75,14 @@ hodo_test(symbols USES hodo_symbols)
 
 hodo_test_program(sampled_workload recorder/programs/sampled_workload.cpp)
 target_link_options(sampled_workload PRIVATE -no-pie)
-hodo_test(recorder USES hodo_recorder RUNS hodo sampled_workload)
+hodo_test_program(traced_loop recorder/programs/traced_loop.cpp)
+target_link_options(traced_loop PRIVATE -no-pie LINKER:--section-start=.traced=0x10000000)
+add_library(simulated_pt_driver MODULE EXCLUDE_FROM_ALL recorder/programs/simulated_pt_driver.cpp)
+hodo_target_defaults(simulated_pt_driver)
+target_compile_options(simulated_pt_driver PRIVATE -fno-sanitize=all -fvisibility=default)
+target_link_options(simulated_pt_driver PRIVATE -fno-sanitize=all)
+set_target_properties(simulated_pt_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+hodo_test(recorder USES hodo_recorder RUNS hodo traced_loop simulated_pt_driver sampled_workload)
 
 hodo_test(unwind USES hodo_unwind)
 

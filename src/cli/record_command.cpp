@@ -13,6 +13,7 @@
 #include "cli/common_flags.hpp"
 #include "cli/job_output.hpp"
 #include "cli/record_flags.hpp"
+#include "cli/record_trace.hpp"
 #include "cli/replay_flags.hpp"
 #include "cli/unwinding_filter.hpp"
 #include "recorder/record_filter.hpp"
@@ -59,6 +60,7 @@ class RecordCommand final : public Command {
         "hodo record -g -- make -j8\n"
         "hodo record -p 1234 --duration 10s -o service.data\n"
         "hodo record --call-graph dwarf -z -- ./server\n"
+        "hodo record -e intel_pt//u --filter 'filter main @ ./app' --snapshot -- ./app\n"
         "hodo record -e page-faults -c 100 --jitter 0x1f --companion task-clock -- ./app"};
   }
 
@@ -76,6 +78,7 @@ class RecordCommand final : public Command {
         },
         "Compress with zstd (default level 1)");
     add_timing_flags(flags, settings_);
+    add_trace_flags(flags, settings_.trace);
     add_programming_flags(flags, settings_);
     flags.flag("-q,--quiet", quiet_, "Print only warnings and errors");
     flags.flag("--unwind", unwind_, "As --call-graph dwarf, but unwind while recording and store only call chains");
@@ -99,11 +102,12 @@ class RecordCommand final : public Command {
     sink = recorder::make_region_labeller(std::move(sink), settings_, hooks);
     const auto outcome = recorder::record(settings_, *sink, hooks);
     if (!quiet_) {
-      notice(fmt::format("recorded {} to {}, with a buffer of {} on each of {}", counted(outcome.samples, "sample"),
-                         path == "-" ? "standard output" : path, size_text(outcome.ring_bytes),
+      notice(fmt::format("recorded {} to {}, with a buffer of {} on each of {}", outcome.trace_bytes ? size_text(*outcome.trace_bytes) + " of trace" : counted(outcome.samples, "sample"), path == "-" ? "standard output" : path, size_text(outcome.ring_bytes),
                          counted(outcome.ring_count, "CPU")));
     }
-    const int verdict = finish(final_ledger(path, outcome), strict_);
+    auto ledger = final_ledger(path, outcome);
+    if (outcome.trace_bytes) save_vdso(ledger);
+    const int verdict = finish(ledger, strict_);
     return outcome.status != 0 ? outcome.status : verdict;
   }
 

@@ -32,6 +32,12 @@ std::uint64_t parse_sample_frequency(const std::string& text) {
   throw UsageError{fmt::format("bad frequency '{}'", text), "", "give a whole number of samples a second, or max"};
 }
 
+void set_buffer_sizes(recorder::Settings& settings, std::string_view text) {
+  const auto comma = text.find(',');
+  if (comma != 0) settings.ring_pages = recorder::parse_ring_pages(text.substr(0, comma));
+  if (comma != std::string_view::npos) settings.trace.aux_pages = recorder::parse_ring_pages(text.substr(comma + 1));
+}
+
 void set_start_delay(recorder::Settings& settings, const std::string& text) {
   settings.start_paused = text == "-1";
   if (settings.start_paused) return;
@@ -75,7 +81,7 @@ void add_sample_flags(Flags& flags, recorder::Settings& settings) {
         if (events.empty()) throw UsageError{"--filter must follow the -e that it applies to", ""};
         events.back().filter = filter;
       },
-      "The kernel's filter for the tracepoints of the last -e");
+      "The kernel's filter for the tracepoints of the last -e, or its Intel PT address filter");
   flags.option("--event-path", "DIR", settings.event_path, "A folder with Intel's event files");
   flags.option(
       "-F,--freq", "HZ", [&settings](const std::string& text) { settings.frequency = parse_sample_frequency(text); },
@@ -104,8 +110,8 @@ void add_sample_flags(Flags& flags, recorder::Settings& settings) {
       "The samples' clock: monotonic (default), monotonic_raw, realtime, boottime, tai or perf");
   flags.option(
       "-m,--mmap-pages", "SIZE",
-      [&settings](const std::string& text) { settings.ring_pages = recorder::parse_ring_pages(text); },
-      "Each CPU's buffer, in pages or as 4M (default: 1M, or what locked memory allows)");
+      [&settings](const std::string& text) { set_buffer_sizes(settings, text); },
+      "Each CPU's buffer, in pages or as 4M (default: 1M, or what locked memory allows); after a comma, that for Intel PT (4M)");
 }
 
 void add_timing_flags(Flags& flags, recorder::Settings& settings) {
@@ -115,7 +121,7 @@ void add_timing_flags(Flags& flags, recorder::Settings& settings) {
       "Start sampling after this long; -1 is --start-paused");
   flags.flag("--start-paused", settings.start_paused, "Take no samples until --control says enable");
   flags.option("--control", "WHERE", settings.control,
-               "Take enable, disable, stop and ping from fifo:COMMANDS[,ACKS] or fd:COMMANDS[,ACKS]");
+               "Take enable, disable, stop, snapshot and ping from fifo:COMMANDS[,ACKS] or fd:COMMANDS[,ACKS]");
 }
 
 void add_programming_flags(Flags& flags, recorder::Settings& settings) {

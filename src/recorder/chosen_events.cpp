@@ -119,6 +119,11 @@ std::vector<events::EventGroup> EventChooser::resolve(const std::string& list) {
 
 void EventChooser::admit(events::Event& event) {
   const auto failure = fmt::format("cannot record '{}'", event.name);
+  if (!event.is_supported() && event.name.starts_with(intel_pt_pmu) && machine_.pmu(intel_pt_pmu) == nullptr) {
+    throw Error{failure, "this machine has no Intel Processor Trace (no PMU 'intel_pt')",
+                "it needs an Intel processor from Broadwell on, and most virtual machines hide it; to sample instead, "
+                "leave out -e"};
+  }
   if (!event.is_supported()) throw Error{failure, event.unsupported, "'hodo list' shows what this machine has"};
   if (event.encodings.empty() || event.scope != events::Scope::task) {
     throw Error{failure, "it belongs to no instruction, so it cannot be sampled", "count it with 'hodo stat'"};

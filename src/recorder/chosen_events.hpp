@@ -31,6 +31,7 @@ class EventChooser {
   [[nodiscard]] std::vector<events::EventGroup> resolve(const std::string& list);
   /// All but the period and what is tracked.
   [[nodiscard]] perf_event_attr attr_for(const events::Event& event, const events::Encoding& encoding) const;
+  [[nodiscard]] const events::Machine& machine() const { return machine_; }
   [[nodiscard]] bool may_see_kernel() const { return may_see_kernel_; }
   /// Call it once every event has been resolved.
   void finish();

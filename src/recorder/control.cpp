@@ -68,6 +68,7 @@ std::optional<Control::Command> Control::next() {
     if (word == "disable") return Command::disable;
     if (word == "stop") return Command::stop;
     if (word == "ping") return Command::ping;
+    if (word == "snapshot") return Command::snapshot;
     if (!word.empty()) return Command::unknown;
   }
   return std::nullopt;

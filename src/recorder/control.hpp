@@ -11,7 +11,7 @@ namespace hodo::recorder {
 /// Commands from another process, one a line, in the protocol of `perf record --control`.
 class Control {
  public:
-  enum class Command : std::uint8_t { enable, disable, stop, ping, unknown };
+  enum class Command : std::uint8_t { enable, disable, stop, ping, snapshot, unknown };
 
   /// `where` is "fifo:COMMANDS[,ACKS]", "fd:COMMANDS[,ACKS]", or empty for no control.
   explicit Control(const std::string& where);

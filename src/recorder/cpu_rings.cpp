@@ -108,22 +108,38 @@ bool CpuRings::open_on(pid_t tid) {
 
 void CpuRings::map_rings(const Settings& settings) {
   std::erase_if(rings_, [](const Ring& ring) { return ring.events.empty(); });
-  auto pages = settings.ring_pages.value_or(preferred_ring_pages(events_, rings_.size()));
-  if (!settings.ring_pages) {
-    while (pages > 1 && !try_map_rings(pages)) pages /= 2;
+  constexpr std::size_t preferred_aux_bytes = 4 << 20;
+  const bool traces = std::any_of(events_.begin(), events_.end(), [](const auto& event) { return event.traces; });
+  kernel::RingSize size{settings.ring_pages.value_or(preferred_ring_pages(events_, rings_.size())),
+                        traces ? settings.trace.aux_pages.value_or(preferred_aux_bytes / kernel::page_size()) : 0,
+                        settings.trace.snapshots};
+  const auto can_shrink_data = [&] { return !settings.ring_pages && size.data_pages > 1; };
+  const auto can_shrink_aux = [&] { return !settings.trace.aux_pages && size.aux_pages > 2; };
+  while ((can_shrink_data() || can_shrink_aux()) && !try_map_rings(size)) {
+    if (can_shrink_data()) size.data_pages /= 2;
+    if (can_shrink_aux()) size.aux_pages /= 2;
   }
   for (auto& ring : rings_) {
-    const auto& owner = ring.events[0].fd;
-    if (!ring.mapping) ring.mapping = kernel::MappedRing::map(owner, {pages});
-    for (const auto& event : std::span{ring.events}.subspan(1)) event.fd.set_output(owner);
+    const auto& owner = owner_of(ring);
+    if (!ring.mapping) ring.mapping = kernel::MappedRing::map(owner, size);
+    for (const auto& event : ring.events) {
+      if (&event.fd != &owner) event.fd.set_output(owner);
+    }
   }
-  ring_bytes_ = pages * kernel::page_size();
+  ring_bytes_ = (traces ? size.aux_pages : size.data_pages) * kernel::page_size();
+}
+
+/// An AUX area can be mapped only through an event that writes to it.
+const kernel::EventFd& CpuRings::owner_of(const Ring& ring) const {
+  const auto traces = [&](const OpenEvent& open) { return events_[open.event].traces; };
+  const auto found = std::find_if(ring.events.begin(), ring.events.end(), traces);
+  return (found != ring.events.end() ? *found : ring.events[0]).fd;
 }
 
 /// Other processes of the user share the allowance of locked memory, so only trying tells what fits.
-bool CpuRings::try_map_rings(std::size_t pages) {
+bool CpuRings::try_map_rings(kernel::RingSize size) {
   for (auto& ring : rings_) {
-    ring.mapping = kernel::MappedRing::try_map(ring.events[0].fd, {pages});
+    ring.mapping = kernel::MappedRing::try_map(owner_of(ring), size);
     if (ring.mapping) continue;
     for (auto& mapped : rings_) mapped.mapping.reset();
     return false;
@@ -147,6 +163,22 @@ void CpuRings::set_enabled(bool trackers, bool on) const {
       if (events_[index].only_tracks == trackers && events_[index].leader == index) on ? fd.enable() : fd.disable();
     }
   }
+}
+
+void CpuRings::set_tracing(bool on) const {
+  for (const auto& ring : rings_) {
+    for (const auto& [fd, index] : ring.events) {
+      if (events_[index].traces) on ? fd.enable() : fd.disable();
+    }
+  }
+}
+
+std::vector<std::pair<int, kernel::AuxRing>> CpuRings::aux_areas() const {
+  std::vector<std::pair<int, kernel::AuxRing>> areas;
+  for (const auto& ring : rings_) {
+    if (const auto area = ring.mapping->aux()) areas.emplace_back(ring.cpu, *area);
+  }
+  return areas;
 }
 
 void CpuRings::add_to_poll(std::vector<pollfd>& entries) const {

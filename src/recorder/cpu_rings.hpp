@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "base/ledger.hpp"
@@ -34,6 +35,12 @@ class CpuRings {
 
   void set_tracking(bool on) const { set_enabled(true, on); }
   void set_sampling(bool on) const { set_enabled(false, on); }
+
+  /// Only the events that write to AUX areas.
+  void set_tracing(bool on) const;
+  /// With their CPUs.
+  [[nodiscard]] std::vector<std::pair<int, kernel::AuxRing>> aux_areas() const;
+  [[nodiscard]] const perf_event_mmap_page& control_page() const { return rings_[0].mapping->control(); }
 
   /// Appends one entry for each ring. It is ready when the ring is half full.
   void add_to_poll(std::vector<pollfd>& entries) const;
@@ -63,7 +70,8 @@ class CpuRings {
   /// Returns false if the thread has gone.
   bool open_on(pid_t tid);
   void map_rings(const Settings& settings);
-  [[nodiscard]] bool try_map_rings(std::size_t pages);
+  [[nodiscard]] bool try_map_rings(kernel::RingSize size);
+  [[nodiscard]] const kernel::EventFd& owner_of(const Ring& ring) const;
   void set_enabled(bool trackers, bool on) const;
 
   std::span<const PlannedEvent> events_;

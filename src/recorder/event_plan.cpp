@@ -42,6 +42,33 @@ void set_rate(perf_event_attr& attr, const events::Event& event, const Settings&
       fmt::format("sampling at {} Hz, the limit in kernel.perf_event_max_sample_rate", attr.sample_freq));
 }
 
+void make_trace(EventPlan& plan, const events::Event& event, const std::string& filter, const EventChooser& chooser,
+                const Settings& settings) {
+  if (plan.trace) throw UsageError{"cannot record two Intel PT events", "a processor has only one trace"};
+  PlannedEvent& planned = plan.events.back();
+  plan.trace = plan_trace(*chooser.machine().pmu(intel_pt_pmu), event, filter, settings, planned.attr);
+  planned.filter = plan.trace->filter;
+  planned.traces = true;
+}
+
+/// A decoder needs to know who ran when, on the one clock that the TSC can be converted to.
+void fit_to_trace(EventPlan& plan) {
+  plan.events[0].attr.context_switch = 1;
+  for (auto& event : plan.events) {
+    event.attr.use_clockid = 0;
+    event.attr.clockid = 0;
+  }
+}
+
+bool has_trace_event(const std::vector<ChosenGroup>& groups) {
+  for (const auto& chosen : groups) {
+    for (const auto& event : chosen.group.events) {
+      if (event.encodings[0].pmu == intel_pt_pmu) return true;
+    }
+  }
+  return false;
+}
+
 /// On a hybrid CPU a group is opened once for each kind of core.
 void add_group(EventPlan& plan, const ChosenGroup& chosen, const EventChooser& chooser, const Settings& settings) {
   const auto& members = chosen.group.events;
@@ -53,7 +80,8 @@ void add_group(EventPlan& plan, const ChosenGroup& chosen, const EventChooser& c
     const auto leader = plan.events.size();
     for (const auto& event : members) {
       auto attr = chooser.attr_for(event, event.encodings[std::min(kind, event.encodings.size() - 1)]);
-      if (!reads_group || &event == members.data()) set_rate(attr, event, settings, plan);
+      const bool traces = event.encodings[0].pmu == intel_pt_pmu;
+      if (!traces && (!reads_group || &event == members.data())) set_rate(attr, event, settings, plan);
       if (reads_group) {
         attr.sample_type |= PERF_SAMPLE_READ;
         attr.read_format = PERF_FORMAT_GROUP;
@@ -61,6 +89,7 @@ void add_group(EventPlan& plan, const ChosenGroup& chosen, const EventChooser& c
       plan.events.push_back({kinds.size() > 1 ? fmt::format("{}/{}/", kinds[kind].pmu, event.name) : event.name, attr,
                              attr.type == PERF_TYPE_TRACEPOINT ? chosen.filter : "", kinds[kind].cpus, leader});
       plan.events.back().tag = numeric_term(event, "tag", settings.programming.tag);
+      if (traces) make_trace(plan, event, chosen.filter, chooser, settings);
     }
   }
 }
@@ -114,7 +143,11 @@ EventPlan plan_events(const Settings& settings) {
   EventPlan plan;
   EventChooser chooser{settings, plan};
   const auto groups = chooser.choose();
+  if (settings.trace.snapshots && !has_trace_event(groups)) {
+    throw UsageError{"--snapshot needs an Intel PT event", "", "add -e intel_pt//u"};
+  }
   if (needs_programming(settings, groups)) {
+    if (has_trace_event(groups)) throw UsageError{"Intel PT cannot be used with programmed periods, companions or sets", ""};
     plan.programmed = plan_programmed(settings, groups, chooser);
   } else {
     for (const auto& group : groups) add_group(plan, group, chooser, settings);
@@ -122,10 +155,11 @@ EventPlan plan_events(const Settings& settings) {
   if (settings.off_cpu) add_wait_stacks(plan, chooser);
   chooser.finish();
 
-  const bool has_several = plan.programmed || plan.events.size() > 1;
+  const bool has_several = plan.programmed || plan.trace || plan.events.size() > 1;
   const bool may_pause = settings.starts_paused() || !settings.control.empty();
-  if (plan.programmed || may_pause || !plan.events[0].cpus.empty()) insert_tracker(plan, settings);
+  if (plan.programmed || plan.trace || may_pause || !plan.events[0].cpus.empty()) insert_tracker(plan, settings);
   track(plan.events[0].attr, settings);
+  if (plan.trace) fit_to_trace(plan);
 
   const std::uint64_t read_format = PERF_FORMAT_ID | (kernel::can_read_lost() ? PERF_FORMAT_LOST : 0);
   for (std::size_t index = 0; index < plan.events.size(); ++index) {

@@ -9,6 +9,7 @@
 
 #include "base/ledger.hpp"
 #include "perfdata/write/preamble.hpp"
+#include "recorder/aux_plan.hpp"
 #include "recorder/settings.hpp"
 #include "sampling/plan.hpp"
 
@@ -25,12 +26,14 @@ struct PlannedEvent {
   /// gives its records to the first event.
   bool only_tracks = false;
   std::optional<std::uint64_t> tag{};
+  bool traces = false;  ///< It writes to an AUX area.
 };
 
 struct EventPlan {
   std::vector<PlannedEvent> events;  ///< The first reports mappings and names, and exists on every CPU.
   /// Events whose periods the recorder controls. They are opened for each thread instead.
   std::optional<sampling::Plan> programmed;
+  std::optional<AuxPlan> trace;
   perfdata::ByteBuilder tracing_data;
   std::string cpu_id;
   std::vector<std::string> notices;  ///< Choices that were made for the user.

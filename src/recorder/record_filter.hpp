@@ -16,6 +16,7 @@ class RecordFilter : public perfdata::Sink {
 
   void begin(const perfdata::Preamble& preamble) override { next_->begin(preamble); }
   void write(Bytes records) override { next_->write(records); }
+  void write_trace(Bytes record) override { next_->write_trace(record); }
   void note(const perfdata::Notes& notes) override { next_->note(notes); }
   void commit() override { next_->commit(); }
   void finish() override { next_->finish(); }

@@ -65,6 +65,11 @@ void RecordStream::write() {
   if (uncommitted_bytes_ >= largest_round) commit();
 }
 
+void RecordStream::write_trace(Bytes record) {
+  sink_.write_trace(record);
+  uncommitted_bytes_ += record.size();
+}
+
 void RecordStream::commit() {
   if (std::exchange(uncommitted_bytes_, 0) != 0) sink_.commit();
 }

@@ -18,6 +18,8 @@ class RecordStream {
   /// Append whole records to it, then call `write`.
   [[nodiscard]] perfdata::ByteBuilder& pending() { return pending_; }
   void write();
+  /// One AUXTRACE record and its trace.
+  void write_trace(Bytes record);
   /// Commits, if anything was written since the last time.
   void commit();
 

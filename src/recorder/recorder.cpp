@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/rank.hpp"
 #include "kernel/system.hpp"
+#include "recorder/aux_recording.hpp"
 #include "recorder/control.hpp"
 #include "recorder/cpu_rings.hpp"
 #include "recorder/programmed_threads.hpp"
@@ -70,6 +71,7 @@ class Session {
         ledger_{plan.ledger},
         rings_{plan.events, settings, workload.pid(), ledger_} {
     if (plan.programmed) programmed_.emplace(*plan.programmed, settings, workload.pid(), preamble_, first_notes_);
+    if (plan.trace) trace_.emplace(plan, settings, rings_, settings.scope.launches() ? workload.pid() : -1);
     describe_events(plan, rings_, preamble_, first_notes_);
     if (settings.off_cpu) first_notes_.add("off_cpu", 1);
     if (const auto now = settings.now_ns(); now && !settings.scope.launches()) first_notes_.add("attach_time_ns", *now);
@@ -81,6 +83,7 @@ class Session {
 
   Outcome run(perfdata::Sink& sink) {
     RecordStream stream{sink, preamble_};
+    if (trace_) trace_->describe(stream);
     start();
     const auto early_warnings = ledger_.warnings().size();
     for (const auto& warning : ledger_.warnings()) first_notes_.add(warning);
@@ -97,7 +100,8 @@ class Session {
     for (const auto& warning : std::span{ledger_.warnings()}.subspan(early_warnings)) notes.add(warning);
     sink.note(notes);
     sink.finish();
-    return {0, stream.samples(), stream.lost(), rings_.ring_count(), rings_.ring_bytes(), ledger_};
+    const auto trace_bytes = trace_ ? std::optional{trace_->trace_bytes()} : std::nullopt;
+    return {0, stream.samples(), stream.lost(), trace_bytes, rings_.ring_count(), rings_.ring_bytes(), ledger_};
   }
 
  private:
@@ -145,12 +149,13 @@ class Session {
     const bool is_filling = rings_.note_readiness(std::span{entries_}.subspan(first_cpu_ring));
     // A launched command's events end just before it does, and its status is still to come.
     if (entries_[command_end].revents != 0 || (settings_.scope.attaches() && rings_.all_ended())) end_at_ = {};
-    return is_filling || entries_[thread_ring].revents != 0;
+    return is_filling || entries_[thread_ring].revents != 0 || (trace_ && trace_->snapshot_is_due());
   }
 
   void handle_signal() {
     const auto signal = signals_.take();
     if (signal && signal->number == SIGCHLD && programmed_) programmed_->service();
+    if (signal && signal->number == SIGUSR2 && trace_) trace_->request_snapshot();
     if (!signal || !asks_to_end(*signal)) return;
     workload_.interrupt(*signal);
     const bool waits = settings_.scope.launches() && !std::exchange(interrupted_, true);
@@ -163,20 +168,28 @@ class Session {
     while (const auto command = control_.next()) {
       if (command == enable || command == disable || command == stop) set_sampling(command == enable);
       if (command == stop) end_at_ = {};
+      if (command == snapshot && trace_) trace_->request_snapshot();
       if (command != unknown) {
         control_.acknowledge();
       } else if (hooks_.notice) {
-        hooks_.notice("ignored a control command: use enable, disable, stop or ping");
+        hooks_.notice("ignored a control command: use enable, disable, stop, snapshot or ping");
       }
     }
   }
 
   void set_sampling(bool on) {
     rings_.set_sampling(on);
+    if (trace_) trace_->set_tracing(on);
     if (programmed_) programmed_->set_running(on);
   }
 
   void drain(RecordStream& stream) {
+    if (!trace_) return drain_records(stream);
+    const auto snapshot = trace_->drain(stream, [&] { drain_records(stream); });
+    if (hooks_.notice && !snapshot.empty()) hooks_.notice(snapshot);
+  }
+
+  void drain_records(RecordStream& stream) {
     rings_.drain(stream.pending());
     if (programmed_) programmed_->drain(stream.pending());
     stream.write();
@@ -185,7 +198,8 @@ class Session {
   void stop(perfdata::Notes& notes) {
     set_sampling(false);
     rings_.set_tracking(false);
-    if (const auto now = settings_.now_ns()) notes.add("end_time_ns", *now);
+    if (trace_) trace_->request_last_snapshot();
+    if (const auto now = settings_.now_ns(); now && !trace_) notes.add("end_time_ns", *now);
     if (!programmed_) return;
     programmed_->finish(notes, ledger_);
     if (const auto cost = programmed_->cost(); hooks_.notice && !cost.empty()) hooks_.notice(cost);
@@ -201,6 +215,7 @@ class Session {
   perfdata::Preamble preamble_;
   perfdata::Notes first_notes_;
   std::optional<ProgrammedThreads> programmed_;
+  std::optional<AuxRecording> trace_;
   std::vector<pollfd> entries_;
   Clock::time_point enable_at_;
   Clock::time_point end_at_;
@@ -211,7 +226,7 @@ class Session {
 
 Outcome record(const Settings& settings, perfdata::Sink& sink, const Hooks& hooks) {
   // With SIGPIPE and SIGXFSZ blocked, a write fails with an error that can be reported.
-  kernel::SignalWatch signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGPIPE, SIGXFSZ};
+  kernel::SignalWatch signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGPIPE, SIGXFSZ, SIGUSR2};
   Control control{settings.control};
   const auto plan = plan_events(settings);
   Workload workload{settings.scope.command,

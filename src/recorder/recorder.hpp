@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,7 @@ struct Outcome {
   int status = 0;  ///< The command's, as a shell reports it.
   std::uint64_t samples = 0;
   std::uint64_t lost = 0;
+  std::optional<std::uint64_t> trace_bytes;  ///< With an Intel PT event.
   std::size_t ring_count = 0;
   std::size_t ring_bytes = 0;
   /// What only the recorder can know. It is in the recording too.

@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "pt/filters.hpp"
+
 namespace hodo::recorder {
 
 /// What to record. With none of these but `command`, it is the command; otherwise the command only sets the time.
@@ -48,7 +50,7 @@ struct CallGraph {
 
 struct EventChoice {
   std::string list;      ///< As typed after -e.
-  std::string filter{};  ///< For its tracepoints.
+  std::string filter{};  ///< For its tracepoints, or its Intel PT event.
   std::size_t set = 0;
 };
 
@@ -65,6 +67,14 @@ struct Programming {
   std::uint64_t batch = 32;           ///< A thread hands over after this many samples.
 };
 
+/// For an Intel PT event.
+struct TraceSettings {
+  bool snapshots = false;         ///< The AUX areas overwrite themselves, and are saved only on request.
+  bool snapshot_at_exit = false;  ///< Even if one was requested before.
+  std::optional<std::size_t> aux_pages;
+  pt::FilterSymbolLookup filter_symbols;
+};
+
 struct Settings {
   Scope scope;
   std::vector<EventChoice> events;  ///< None: cycles where there is a PMU, and the CPU clock elsewhere.
@@ -72,6 +82,7 @@ struct Settings {
   std::optional<std::uint64_t> period;
   std::optional<std::uint64_t> frequency;
   Programming programming;
+  TraceSettings trace;
 
   CallGraph call_graph;
   std::uint64_t branch_filter = 0;

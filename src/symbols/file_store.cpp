@@ -19,6 +19,8 @@ void require_folder(std::string_view flag, const std::string& path) {
     throw system_error(fmt::format("cannot use '{}' for {}", path, flag), code, "name a folder that exists");
 }
 
+}  // namespace
+
 std::string default_build_id_cache() {
   if (const char* folder = std::getenv("PERF_BUILDID_DIR")) return folder;
   const char* home = std::getenv("HOME");
@@ -29,8 +31,6 @@ std::string build_id_path(std::string_view folder, const BuildId& id) {
   const auto hex = id.hex();
   return fmt::format("{}/.build-id/{}/{}", folder, hex.substr(0, 2), hex.substr(std::min<std::size_t>(2, hex.size())));
 }
-
-}  // namespace
 
 FileStore::FileStore(SearchOptions options)
     : options_{std::move(options)}, archived_{read_archived_files(options_.archive)} {

@@ -55,4 +55,9 @@ using ElfTest = std::function<bool(const ElfFile&)>;
 [[nodiscard]] std::optional<Contents> first_elf(const std::vector<std::string>& paths, const ElfTest& test);
 [[nodiscard]] std::optional<Contents> first_file(const std::vector<std::string>& paths);
 
+/// perf's: $PERF_BUILDID_DIR or ~/.debug.
+[[nodiscard]] std::string default_build_id_cache();
+/// FOLDER/.build-id/ab/cdef...
+[[nodiscard]] std::string build_id_path(std::string_view folder, const BuildId& id);
+
 }  // namespace hodo::symbols

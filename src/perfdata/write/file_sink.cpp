@@ -53,6 +53,15 @@ class FileSink final : public Sink {
     pending_size_ += records.size();
   }
 
+  /// The index lets a reader queue every CPU's trace before it decodes any.
+  void write_trace(Bytes record) override {
+    auto& index = features_[feature::auxtrace];
+    if (index.empty()) index.u64(0);
+    index.put(bytes_of(Section{data_end() + pending_size_, auxtrace_record_size}));
+    index.replace(0, std::uint64_t{index.size() / sizeof(Section)});
+    write(record);
+  }
+
   void note(const Notes& notes) override { notes_ += notes.text(); }
   void commit() override { publish("unfinished=1\n"); }
   void finish() override { publish("unfinished=0\n"); }

@@ -18,6 +18,8 @@ class Sink {
   virtual void begin(const Preamble& preamble) = 0;
   /// Takes whole records.
   virtual void write(Bytes records) = 0;
+  /// Takes one AUXTRACE record and the trace that follows it, which its size does not count.
+  virtual void write_trace(Bytes record) { write(record); }
   /// Adds to the notes so far. They are stored at the next `commit`.
   virtual void note(const Notes& notes) = 0;
   /// Ends a round, in which every buffer of the kernel was emptied once, and makes it outlive this process.

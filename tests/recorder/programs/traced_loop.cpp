@@ -1,0 +1,17 @@
+// Holds code at a known address, for a made-up trace to run through. The program itself does nothing.
+
+#if defined(__x86_64__)
+asm(R"(
+  .pushsection .traced, "ax"
+  .globl traced_loop
+  .type traced_loop, @function
+traced_loop:
+  nop
+  jne traced_loop
+  syscall
+  .size traced_loop, . - traced_loop
+  .popsection
+)");
+#endif
+
+int main() { return 0; }
