@@ -33,3 +33,5 @@ hodo_fuzzer(unwind hodo_unwind)
 
 hodo_fuzzer(stat_result hodo_merge)
 hodo_fuzzer(trace_recording hodo_replay)
+hodo_fuzzer(pt_decoder hodo_pt)
+hodo_fuzzer(pt_text hodo_replay)

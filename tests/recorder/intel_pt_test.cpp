@@ -18,6 +18,7 @@ class IntelPtRecording : public test::WithRecording {
     GTEST_SKIP() << "the traced code is x86-64";
 #endif
     WithRecording::SetUp();
+    if (sh("taskset -c 0 true").status != 0) GTEST_SKIP() << "this process may not run on CPU 0";
     for (const auto& [name, content] : std::map<std::string, std::string>{
              {"type", "4242"}, {"nr_addr_filters", "2"}, {"max_nonturbo_ratio", "24"}, {"tsc_art_ratio", "200:2"},
              {"format/pt", "config:0"}, {"format/cyc", "config:1"}, {"format/mtc", "config:9"},
@@ -47,21 +48,25 @@ class IntelPtRecording : public test::WithRecording {
     return branches;
   }
 
-  /// The workload runs `script`, and then becomes the program that holds the traced code.
+  /// The workload runs `script` on the CPU that gets the trace, is switched in there, and becomes the program that
+  /// holds the traced code.
   test::Result record(const std::string& flags, const std::string& script = "") const {
     return sh(fmt::format(R"(export -f await; export PERF_BUILDID_DIR=$PWD/cache ASAN_OPTIONS=verify_asan_link_order=0
-                             HODO_SYSFS=$PWD/sys LD_PRELOAD={} hodo record {} -- bash -c '{}
-                             exec traced_loop')",
+                             HODO_SYSFS=$PWD/sys LD_PRELOAD={} hodo record {} -- taskset -c 0 bash -c '{}
+                             sleep 0.01; exec traced_loop')",
                           test::built_program("libsimulated_pt_driver.so"), flags, script));
   }
 
-  void expect_branches(std::uint64_t expected, const std::string& input = "-i perf.data") const {
+  void expect_branches(std::uint64_t expected) const {
     for (const auto& perf : test::reference_perfs()) {
-      const auto decoded = sh(perf + " script " + input + " --itrace=be -F ip,flags,addr");
-      EXPECT_EQ(decoded.status, 0) << perf << decoded.err;
-      EXPECT_FALSE(test::contains(decoded.out, "error")) << perf;
-      EXPECT_EQ(sh(perf + " script " + input + " --itrace=b -F ip,flags | grep -c jcc").out, fmt::format("{}\n", expected)) << perf;
+      const auto decoded = sh(perf + " script -i perf.data --itrace=be -F ip,flags | "
+                                     "awk '/jcc/ {taken++} /error/ {errors++} END {print taken + 0, errors + 0}'");
+      EXPECT_EQ(decoded.out, fmt::format("{} 0\n", expected)) << perf << decoded.err;
     }
+    expect_hodo_finds(expected, "-i perf.data");
+  }
+
+  void expect_hodo_finds(std::uint64_t expected, const std::string& input) const {
     const auto totals = sh("hodo trace --format json " + input);
     ASSERT_EQ(totals.status, 0) << totals.err;
     EXPECT_EQ(totals.json()["taken_branches"].to_uint(), expected);
@@ -78,7 +83,7 @@ TEST_F(IntelPtRecording, AFullTraceSurvivesManyTurnsOfASmallRing) {
 
 TEST_F(IntelPtRecording, WritesAPipeAndACompressedFileToo) {
   ASSERT_EQ(record("-e intel_pt/tsc=0/u -o - >piped.data").status, 0);
-  expect_branches(branches_in_periods(0, period_count), "-i - <piped.data");
+  expect_hodo_finds(branches_in_periods(0, period_count), "-i - <piped.data");  // perf 6.1 cannot read trace from a pipe.
   ASSERT_EQ(record("-e intel_pt/tsc=0/u -z").status, 0);
   expect_branches(branches_in_periods(0, period_count));
 }
@@ -109,7 +114,7 @@ TEST_F(IntelPtRecording, TakesPerfsDefaultsAndSavesTheVdso) {
 }
 
 TEST_F(IntelPtRecording, GivesTheKernelAFilterInNumbers) {
-  const auto result = record(R"(-e intel_pt//u --filter "filter traced_loop @ $(command -v traced_loop)")");
+  const auto result = record(R"sh(-e intel_pt//u --filter "filter traced_loop @ $(command -v traced_loop)")sh");
   ASSERT_EQ(result.status, 0) << result.err;
   const auto offset = sh("objdump -h $(command -v traced_loop) | awk '$2 == \".traced\" {printf \"%s\", $6}'").out;
   EXPECT_EQ(read_file(folder_ / "filter"), fmt::format("filter {:#x}/0x5@{}", std::stoul(offset, nullptr, 16),
