@@ -102,8 +102,10 @@ class RecordCommand final : public Command {
     sink = recorder::make_region_labeller(std::move(sink), settings_, hooks);
     const auto outcome = recorder::record(settings_, *sink, hooks);
     if (!quiet_) {
-      notice(fmt::format("recorded {} to {}, with a buffer of {} on each of {}", outcome.trace_bytes ? size_text(*outcome.trace_bytes) + " of trace" : counted(outcome.samples, "sample"), path == "-" ? "standard output" : path, size_text(outcome.ring_bytes),
-                         counted(outcome.ring_count, "CPU")));
+      notice(fmt::format(
+          "recorded {} to {}, with a buffer of {} on each of {}",
+          outcome.trace_bytes ? size_text(*outcome.trace_bytes) + " of trace" : counted(outcome.samples, "sample"),
+          path == "-" ? "standard output" : path, size_text(outcome.ring_bytes), counted(outcome.ring_count, "CPU")));
     }
     auto ledger = final_ledger(path, outcome);
     if (outcome.trace_bytes) save_vdso(ledger);

@@ -109,9 +109,9 @@ void add_sample_flags(Flags& flags, recorder::Settings& settings) {
       "-k,--clockid", "CLOCK", [&settings](const std::string& text) { settings.clock = recorder::parse_clock(text); },
       "The samples' clock: monotonic (default), monotonic_raw, realtime, boottime, tai or perf");
   flags.option(
-      "-m,--mmap-pages", "SIZE",
-      [&settings](const std::string& text) { set_buffer_sizes(settings, text); },
-      "Each CPU's buffer, in pages or as 4M (default: 1M, or what locked memory allows); after a comma, that for Intel PT (4M)");
+      "-m,--mmap-pages", "SIZE", [&settings](const std::string& text) { set_buffer_sizes(settings, text); },
+      "Each CPU's buffer, in pages or as 4M (default: 1M, or what locked memory allows); after a comma, that for Intel "
+      "PT (4M)");
 }
 
 void add_timing_flags(Flags& flags, recorder::Settings& settings) {

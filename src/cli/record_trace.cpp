@@ -63,7 +63,8 @@ void set_snapshots(recorder::TraceSettings& settings, std::string_view text) {
   settings.snapshot_at_exit = text.starts_with('e');
   if (settings.snapshot_at_exit) text.remove_prefix(1);
   if (text.empty()) return;
-  settings.aux_pages = recorder::parse_ring_pages(parse_unsigned(text) ? fmt::format("{}b", *parse_unsigned(text)) : text);
+  settings.aux_pages =
+      recorder::parse_ring_pages(parse_unsigned(text) ? fmt::format("{}b", *parse_unsigned(text)) : text);
 }
 
 }  // namespace
@@ -74,7 +75,8 @@ void add_trace_flags(Flags& flags, recorder::TraceSettings& settings) {
   };
   flags.optional_value(
       "-S,--snapshot", "[e][SIZE]", [&settings](const std::string& text) { set_snapshots(settings, text); },
-      "Keep only the newest SIZE of an Intel PT trace, and save it on SIGUSR2; also at exit, if no signal came or with e");
+      "Keep only the newest SIZE of an Intel PT trace, and save it on SIGUSR2; also at exit, if no signal came or with "
+      "e");
 }
 
 void save_vdso(Ledger& ledger) {
@@ -94,8 +96,10 @@ void save_vdso(Ledger& ledger) {
     std::filesystem::create_directories(entry.parent_path());
     std::filesystem::create_directory_symlink("../.." / folder, entry, ignored);
   } catch (const std::runtime_error& error) {
-    ledger.add({"vdso-unsaved", fmt::format("the vDSO was not saved, so under another kernel its code will be missing: {}", error.what()),
-                "set PERF_BUILDID_DIR to a folder that you can write, or run 'hodo archive' now"});
+    ledger.add(
+        {"vdso-unsaved",
+         fmt::format("the vDSO was not saved, so under another kernel its code will be missing: {}", error.what()),
+         "set PERF_BUILDID_DIR to a folder that you can write, or run 'hodo archive' now"});
   }
 }
 

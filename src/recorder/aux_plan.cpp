@@ -78,7 +78,8 @@ void settle_term(const TraceTerm& term, const events::Pmu& pmu, const events::Ev
   if (value == 0 || (available && value < 64 && (valid >> value & 1) != 0)) return;
   const auto failure = fmt::format("cannot record '{}'", event.name);
   if (!available) throw Error{failure, fmt::format("this processor's Intel PT has no '{}'", term.name), "leave it out"};
-  throw Error{failure, fmt::format("this processor has no {}={}", term.name, value), "use one of " + values_text(valid)};
+  throw Error{failure, fmt::format("this processor has no {}={}", term.name, value),
+              "use one of " + values_text(valid)};
 }
 
 std::string filter_in_numbers(const events::Pmu& pmu, const std::string& text, const Settings& settings) {

@@ -65,7 +65,8 @@ std::string AuxRecording::describe_snapshot(const std::vector<perfdata::ByteBuil
     const Bytes trace = trace_in(record);
     const auto segments = pt::split_stream(std::span{&trace, 1}, std::size_t{32} << 10U);
     size += trace.size();
-    if (const pt::Tsc first = pt::first_tsc(segments.front()); first != 0) covered.first = std::min(covered.first, first);
+    if (const pt::Tsc first = pt::first_tsc(segments.front()); first != 0)
+      covered.first = std::min(covered.first, first);
     covered.last = std::max(covered.last, pt::scan_time(segments.back(), timing_).last);
   }
   const perf_event_mmap_page& page = rings_.control_page();

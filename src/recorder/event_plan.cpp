@@ -147,7 +147,8 @@ EventPlan plan_events(const Settings& settings) {
     throw UsageError{"--snapshot needs an Intel PT event", "", "add -e intel_pt//u"};
   }
   if (needs_programming(settings, groups)) {
-    if (has_trace_event(groups)) throw UsageError{"Intel PT cannot be used with programmed periods, companions or sets", ""};
+    if (has_trace_event(groups))
+      throw UsageError{"Intel PT cannot be used with programmed periods, companions or sets", ""};
     plan.programmed = plan_programmed(settings, groups, chooser);
   } else {
     for (const auto& group : groups) add_group(plan, group, chooser, settings);

@@ -13,7 +13,7 @@ namespace {
 
 std::string fnv1a_of(std::string_view bytes) {
   std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char* at = bytes.data(), *end = at + bytes.size(); at != end; ++at) {
+  for (const char *at = bytes.data(), *end = at + bytes.size(); at != end; ++at) {
     hash = (hash ^ static_cast<unsigned char>(*at)) * 0x100000001b3;
   }
   return fmt::format("{:#018x}", hash);
@@ -31,13 +31,16 @@ class TraceOfProgram : public ::testing::Test {
   }
 
   void generate(const std::string& flags, const std::string& command) {
-    const auto made = sh(fmt::format("LC_ALL=C {} {} . -- {}", source_path("tools/make-pt-trace/make-pt-trace"), flags, command));
+    const auto made =
+        sh(fmt::format("LC_ALL=C {} {} . -- {}", source_path("tools/make-pt-trace/make-pt-trace"), flags, command));
     ASSERT_EQ(made.status, 0) << made.err;
     truth_ = JsonValue::parse(read_file(folder_ / "truth.json"), "truth.json");
   }
 
   Result sh(const std::string& script) const { return shell(script, folder_.path()); }
-  Result trace(std::string_view input, std::string_view flags) const { return sh(fmt::format("hodo trace {} {}", input, flags)); }
+  Result trace(std::string_view input, std::string_view flags) const {
+    return sh(fmt::format("hodo trace {} {}", input, flags));
+  }
 
   TempDir folder_;
   JsonValue truth_;
@@ -45,14 +48,18 @@ class TraceOfProgram : public ::testing::Test {
 
 TEST_F(TraceOfProgram, AddressesAndTotalsAreExactOnAnyNumberOfThreads) {
   folder_.write("words", "pear\napple\nfig\n");
-  const std::array<std::pair<const char*, const char*>, 5> runs{
-      {{"--repeat 5", "true"}, {"--cyc --repeat 3", "sort words"}, {"", "gzip -k words"}, {"--cyc", "ls -l /usr"}, {"", "sed s/p/q/g words"}}};
+  const std::array<std::pair<const char*, const char*>, 5> runs{{{"--repeat 5", "true"},
+                                                                 {"--cyc --repeat 3", "sort words"},
+                                                                 {"", "gzip -k words"},
+                                                                 {"--cyc", "ls -l /usr"},
+                                                                 {"", "sed s/p/q/g words"}}};
   for (const auto& [flags, command] : runs) {
     SCOPED_TRACE(command);
     ASSERT_NO_FATAL_FAILURE(generate(flags, command));
     for (const int threads : {1, 2, 7}) {
       const std::string_view input = threads == 2 ? "-i perf.data" : raw_input;
-      EXPECT_EQ(fnv1a_of(trace(input, fmt::format("--addresses --threads {}", threads)).out), truth_["fnv1a64"].text()) << threads;
+      EXPECT_EQ(fnv1a_of(trace(input, fmt::format("--addresses --threads {}", threads)).out), truth_["fnv1a64"].text())
+          << threads;
     }
     const auto totals = trace("-i perf.data", "--format json").json();
     for (const char* key : {"instructions", "taken_branches", "calls", "returns"}) {
@@ -119,8 +126,10 @@ TEST(TraceCommand, ReadsMapsAsPeopleWriteThem) {
                            "1000-2000 r-xp 00000000 08:01 42   my code\n2000-3000 rw-p 00000000 00:00 0\n",
                            "0 8000 0 t.pt\n1000 5 0 my code"}) {
     folder.write("maps", maps);
-    const auto result = shell("cat t.pt | hodo trace --raw - --maps maps --cpu 6/85/4 --totals --format csv", folder.path());
-    EXPECT_EQ(result.out, "instructions,taken_branches,calls,returns,errors,overflows\n5,1,0,0,0,0\n") << maps << result.err;
+    const auto result =
+        shell("cat t.pt | hodo trace --raw - --maps maps --cpu 6/85/4 --totals --format csv", folder.path());
+    EXPECT_EQ(result.out, "instructions,taken_branches,calls,returns,errors,overflows\n5,1,0,0,0,0\n")
+        << maps << result.err;
   }
 }
 

@@ -21,7 +21,9 @@ class CodeEverywhere final : public pt::CodeSource, public pt::Sideband {
   [[nodiscard]] pt::FunctionName function_at(pt::Address address) const override {
     return {"", "code", address & ~pt::Address{15}, address & 0x30};
   }
-  [[nodiscard]] pt::Occupant occupant(std::uint32_t /*queue*/, pt::Tsc /*tsc*/) const override { return {.code = this}; }
+  [[nodiscard]] pt::Occupant occupant(std::uint32_t /*queue*/, pt::Tsc /*tsc*/) const override {
+    return {.code = this};
+  }
 
  private:
   Bytes code_;

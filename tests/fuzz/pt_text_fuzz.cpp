@@ -16,7 +16,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   };
   std::ignore = pt::parse_cpu(text);
   try {
-    std::ignore = text.starts_with('f') ? pt::parse_filters(text, lookup).size() : replay::parse_raw_maps(text, "maps").size();
+    std::ignore =
+        text.starts_with('f') ? pt::parse_filters(text, lookup).size() : replay::parse_raw_maps(text, "maps").size();
   } catch (const Error&) {
     return 0;
   }

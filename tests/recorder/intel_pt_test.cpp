@@ -19,13 +19,24 @@ class IntelPtRecording : public test::WithRecording {
 #endif
     WithRecording::SetUp();
     if (sh("taskset -c 0 true").status != 0) GTEST_SKIP() << "this process may not run on CPU 0";
-    for (const auto& [name, content] : std::map<std::string, std::string>{
-             {"type", "4242"}, {"nr_addr_filters", "2"}, {"max_nonturbo_ratio", "24"}, {"tsc_art_ratio", "200:2"},
-             {"format/pt", "config:0"}, {"format/cyc", "config:1"}, {"format/mtc", "config:9"},
-             {"format/tsc", "config:10"}, {"format/noretcomp", "config:11"}, {"format/ptw", "config:12"},
-             {"format/branch", "config:13"}, {"format/mtc_period", "config:14-17"},
-             {"format/psb_period", "config:24-27"}, {"caps/mtc", "1"}, {"caps/mtc_periods", "249"},
-             {"caps/psb_cyc", "1"}, {"caps/psb_periods", "3f"}, {"caps/ptwrite", "0"}}) {
+    for (const auto& [name, content] : std::map<std::string, std::string>{{"type", "4242"},
+                                                                          {"nr_addr_filters", "2"},
+                                                                          {"max_nonturbo_ratio", "24"},
+                                                                          {"tsc_art_ratio", "200:2"},
+                                                                          {"format/pt", "config:0"},
+                                                                          {"format/cyc", "config:1"},
+                                                                          {"format/mtc", "config:9"},
+                                                                          {"format/tsc", "config:10"},
+                                                                          {"format/noretcomp", "config:11"},
+                                                                          {"format/ptw", "config:12"},
+                                                                          {"format/branch", "config:13"},
+                                                                          {"format/mtc_period", "config:14-17"},
+                                                                          {"format/psb_period", "config:24-27"},
+                                                                          {"caps/mtc", "1"},
+                                                                          {"caps/mtc_periods", "249"},
+                                                                          {"caps/psb_cyc", "1"},
+                                                                          {"caps/psb_periods", "3f"},
+                                                                          {"caps/ptwrite", "0"}}) {
       folder_.write("sys/bus/event_source/devices/intel_pt/" + name, content + "\n");
     }
     std::string trace;
@@ -59,8 +70,9 @@ class IntelPtRecording : public test::WithRecording {
 
   void expect_branches(std::uint64_t expected) const {
     for (const auto& perf : test::reference_perfs()) {
-      const auto decoded = sh(perf + " script -i perf.data --itrace=be -F ip,flags | "
-                                     "awk '/jcc/ {taken++} /error/ {errors++} END {print taken + 0, errors + 0}'");
+      const auto decoded = sh(perf +
+                              " script -i perf.data --itrace=be -F ip,flags | "
+                              "awk '/jcc/ {taken++} /error/ {errors++} END {print taken + 0, errors + 0}'");
       EXPECT_EQ(decoded.out, fmt::format("{} 0\n", expected)) << perf << decoded.err;
     }
     expect_hodo_finds(expected, "-i perf.data");
@@ -83,7 +95,8 @@ TEST_F(IntelPtRecording, AFullTraceSurvivesManyTurnsOfASmallRing) {
 
 TEST_F(IntelPtRecording, WritesAPipeAndACompressedFileToo) {
   ASSERT_EQ(record("-e intel_pt/tsc=0/u -o - >piped.data").status, 0);
-  expect_hodo_finds(branches_in_periods(0, period_count), "-i - <piped.data");  // perf 6.1 cannot read trace from a pipe.
+  expect_hodo_finds(branches_in_periods(0, period_count),
+                    "-i - <piped.data");  // perf 6.1 cannot read trace from a pipe.
   ASSERT_EQ(record("-e intel_pt/tsc=0/u -z").status, 0);
   expect_branches(branches_in_periods(0, period_count));
 }
@@ -124,7 +137,8 @@ TEST_F(IntelPtRecording, GivesTheKernelAFilterInNumbers) {
 TEST_F(IntelPtRecording, SaysWhatTheMachineLacks) {
   EXPECT_TRUE(test::contains(record("-e intel_pt/ptw/u").err, "has no 'ptw'"));
   EXPECT_TRUE(test::contains(record("-e intel_pt/mtc_period=4/u").err, "use one of 0, 3, 6, 9"));
-  EXPECT_TRUE(test::contains(record("-e intel_pt//u --filter 'stop 1/1,stop 2/1,stop 3/1'").err, "this processor has 2"));
+  EXPECT_TRUE(
+      test::contains(record("-e intel_pt//u --filter 'stop 1/1,stop 2/1,stop 3/1'").err, "this processor has 2"));
   EXPECT_EQ(record("-e cpu-clock -S").status, 2);
   const auto absent = sh("mkdir bare; HODO_SYSFS=$PWD/bare hodo record -e intel_pt//u -- true");
   EXPECT_EQ(absent.status, 1);

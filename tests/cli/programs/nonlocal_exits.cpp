@@ -27,7 +27,8 @@ extern "C" {
 }
 
 int main() {
-  for (volatile int round = 0; round < 1050; round = round + 1) {
+  static int round;  // A local would not survive the long jump.
+  for (round = 0; round < 1050; ++round) {
     try {
       if (setjmp(landing) == 0) descend(sink + 1, round >= 1000);
     } catch (int) {

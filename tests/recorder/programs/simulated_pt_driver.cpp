@@ -83,7 +83,12 @@ extern "C" void* mmap(void* address, std::size_t size, int protection, int flags
   void* const area = map(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pt.page != nullptr) return area;
   std::ifstream file{"trace.pt", std::ios::binary};
-  pt = {nullptr, pt.newest_page, fd, {static_cast<char*>(area), size}, protection == PROT_READ, {std::istreambuf_iterator<char>{file}, {}}};
+  pt = {nullptr,
+        pt.newest_page,
+        fd,
+        {static_cast<char*>(area), size},
+        protection == PROT_READ,
+        {std::istreambuf_iterator<char>{file}, {}}};
   if (!pt.overwrites) pt.feed();
   return area;
 }
