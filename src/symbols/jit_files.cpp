@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "base/display.hpp"
 #include "base/escape.hpp"
@@ -29,22 +30,42 @@ constexpr std::uint64_t jitdump_uses_cpu_clock = 1;
 constexpr std::uint32_t v8_padding = 0xdeadbeef;
 constexpr std::uint64_t v8_line_bias = 0x40;
 
-/// Node.js 20 writes stray bytes for the name of a user's script. Where all of a function's lines are from one file,
-/// that is the one in its name, "JS:*f /app/f.js:1:19"; otherwise the lines are dropped.
-void mend_file_names(JitFunction& function) {
-  auto& lines = function.lines;
-  const auto first = lines.empty() ? std::string_view{} : lines[0].position.file;
-  const auto is_garbled = [](std::string_view file) { return file.empty() || printable(file) != file; };
-  if (std::any_of(lines.begin(), lines.end(), [&](const auto& line) { return line.position.file != first; })) {
-    if (std::any_of(lines.begin(), lines.end(), [&](const auto& line) { return is_garbled(line.position.file); }))
-      lines.clear();
-  } else if (is_garbled(first)) {
-    const auto space = function.name.find(' ');
-    auto script = function.name.substr(space + 1);
-    for (int numbers = 0; numbers < 2; ++numbers) script = script.substr(0, script.rfind(':'));
-    if (space == std::string_view::npos) lines.clear();
-    for (auto& line : lines) line.position.file = script;
+using JitLines = std::vector<JitFunction::Line>;
+
+/// File names end in a NUL, unless their `name_size` is given. Nothing unless the list fills the record.
+JitLines read_jit_lines(Cursor body, std::uint64_t base, std::optional<std::size_t> name_size) {
+  JitLines lines;
+  for (auto count = body.u64(); count > 0 && body.ok(); --count) {
+    const auto offset = body.u64() - base;
+    const auto line = body.u32();
+    body.skip(sizeof(std::uint32_t));
+    const auto file = name_size ? as_text(body.take(*name_size + 1)) : body.c_string();
+    const bool repeats_file = file == "\xff" && !lines.empty();
+    lines.push_back({offset, {repeats_file ? lines.back().position.file : file, line}});
   }
+  if (!body.ok() || as_text(body.rest()).find_first_not_of('\0') != std::string_view::npos) return {};
+  std::stable_sort(lines.begin(), lines.end(),
+                   [](const auto& left, const auto& right) { return left.offset < right.offset; });
+  return lines;
+}
+
+/// For the name of a user's script, Node.js 20 writes as many stray bytes, NULs among them. Where all of a function's
+/// lines have the same ones, the script is that in its name, "JS:*f /app/f.js:1:19"; otherwise the lines are dropped.
+JitLines lines_of_function(std::string_view name, Cursor body, std::uint64_t base) {
+  auto lines = read_jit_lines(body, base, std::nullopt);
+  const auto is_sound = [](const auto& line) {
+    return !line.position.file.empty() && printable(line.position.file) == line.position.file;
+  };
+  if (!lines.empty() && std::all_of(lines.begin(), lines.end(), is_sound)) return lines;
+
+  auto script = name.substr(name.find(' ') + 1);
+  for (int numbers = 0; numbers < 2; ++numbers) script = script.substr(0, script.rfind(':'));
+  lines = read_jit_lines(body, base, script.size());
+  const auto stray = lines.empty() ? std::string_view{} : lines[0].position.file;
+  for (auto& line : lines) {
+    if (std::exchange(line.position.file, script) != stray) return {};
+  }
+  return lines;
 }
 
 class JitdumpReader {
@@ -55,7 +76,7 @@ class JitdumpReader {
   bool read(JitdumpRecord::Kind kind, Timestamp time, Cursor body) {
     if (kind == JitdumpRecord::load) read_load(time, body);
     if (kind == JitdumpRecord::move) read_move(time, body);
-    if (kind == JitdumpRecord::debug_info) read_lines(body);
+    if (kind == JitdumpRecord::debug_info) keep_lines(body);
     return body.ok();
   }
 
@@ -71,8 +92,9 @@ class JitdumpReader {
     function.name = body.c_string();
     function.code = body.take(function.size);
     if (!body.ok()) return;
-    if (auto lines = pending_lines_.extract(function.start)) function.lines = std::move(lines.mapped());
-    mend_file_names(function);
+    if (const auto lines = pending_lines_.extract(function.start)) {
+      function.lines = lines_of_function(function.name, lines.mapped(), function.start + line_bias_);
+    }
     by_code_index_[code_index] = functions_.size();
     functions_.push_back(std::move(function));
   }
@@ -91,28 +113,15 @@ class JitdumpReader {
   }
 
   /// A function's lines come before its code.
-  void read_lines(Cursor& body) {
+  void keep_lines(Cursor& body) {
     const auto start = body.u64();
-    std::vector<JitFunction::Line> lines;
-    for (auto count = body.u64(); count > 0 && body.ok(); --count) {
-      const auto offset = body.u64() - start - line_bias_;
-      const auto line = body.u32();
-      body.skip(sizeof(std::uint32_t));
-      const auto file = body.c_string();
-      const bool repeats_file = file == "\xff" && !lines.empty();
-      lines.push_back({offset, {repeats_file ? lines.back().position.file : file, line}});
-    }
-    std::stable_sort(lines.begin(), lines.end(),
-                     [](const auto& left, const auto& right) { return left.offset < right.offset; });
-    // A garbled file name may hold a NUL. That costs the function its lines, but the records that follow are good.
-    pending_lines_[start] = body.ok() ? std::move(lines) : std::vector<JitFunction::Line>{};
-    body = Cursor{};
+    pending_lines_[start] = body;
   }
 
   std::uint64_t line_bias_;
   std::vector<JitFunction> functions_;
   std::unordered_map<std::uint64_t, std::size_t> by_code_index_;
-  std::unordered_map<std::uint64_t, std::vector<JitFunction::Line>> pending_lines_;
+  std::unordered_map<std::uint64_t, Cursor> pending_lines_;
 };
 
 void warn_of_jit_damage(Ledger& ledger, const Contents& file, std::string_view what) {

@@ -117,8 +117,8 @@ class JitdumpBuilder {
   JitdumpBuilder& move(std::uint64_t time, std::uint64_t start, std::uint64_t index) {
     return record(1, time, packed(42U, 42U, start, 0UL, start, 16UL, index));
   }
-  JitdumpBuilder& lines(std::uint64_t start, const std::string& file = "a.js") {
-    return record(2, 0, packed(start, 2UL, start, 7U, 0U) + file + '\0' + packed(start + 8, 9U, 0U) + "\xff" + '\0');
+  JitdumpBuilder& lines(std::uint64_t start, const std::string& file = "a.js", const std::string& next_file = "\xff") {
+    return record(2, 0, packed(start, 2UL, start, 7U, 0U) + file + '\0' + packed(start + 8, 9U, 0U) + next_file + '\0');
   }
   [[nodiscard]] const std::string& bytes() const { return bytes_; }
 
@@ -153,7 +153,8 @@ TEST(JitSymbols, GiveTwoFunctionsThatOccupyOneAddressInTurnTheirOwnSamples) {
 }
 
 TEST(JitSymbols, TakeTheScriptFromTheNameWhereNodeGarblesIt) {
-  const auto dump = JitdumpBuilder{}.lines(0x1000, "\x01\xc3").load(1, 0x1000, 1, "JS:*f /my app/f.js:1:19");
+  const std::string stray{"0U\3\0\0\0\0\0*\x18\0\xbe", 12};
+  const auto dump = JitdumpBuilder{}.lines(0x1000, stray, stray).load(1, 0x1000, 1, "JS:*f /my app/f.js:1:19");
   const JitSymbols jit{Contents::of_text(dump.bytes()), {}};
   EXPECT_EQ(jit.function_at(RuntimeAddress{0x1000}, {})->line_at(RuntimeAddress{0x1000}),
             (SourceLine{"/my app/f.js", 7}));
