@@ -34,12 +34,16 @@ std::vector<ScheduledJob> plan_jobs(const Trace& trace, std::size_t segment_size
   std::vector<ScheduledJob> jobs;
   std::map<std::uint32_t, Tsc> latest;
   for (const Stream& stream : trace.streams) {
-    auto [start, is_first] = latest.try_emplace(stream.queue);
-    for (Segment& segment : split_stream(stream.pieces, segment_size, stream.reference, stream.offset)) {
-      if (trace.config.timing.enabled) start->second = std::max(start->second, first_tsc(segment));
+    const bool is_first = !latest.contains(stream.queue);
+    Tsc& start = latest[stream.queue];
+    for_each_segment(stream.pieces, segment_size, stream.reference, stream.offset, [&](Segment segment) {
+      if (trace.config.timing.enabled) start = std::max(start, first_tsc(segment));
+      if (trace.file != nullptr) {
+        for (const Bytes piece : segment.pieces) trace.file->release(piece);
+      }
       const bool follows_loss = !is_first && !segment.continues;
-      jobs.push_back({{trace, std::move(segment), stream.queue, follows_loss}, start->second});
-    }
+      jobs.push_back({{trace, std::move(segment), stream.queue, follows_loss}, start});
+    });
   }
   std::stable_sort(jobs.begin(), jobs.end(), [](const ScheduledJob& left, const ScheduledJob& right) {
     return std::pair{left.start, left.job.queue()} < std::pair{right.start, right.job.queue()};
