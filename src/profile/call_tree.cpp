@@ -8,14 +8,14 @@ namespace hodo::profile {
 namespace {
 
 /// Nodes with the same frame, reached by the same path.
-struct Branch {
+struct Subtree {
   Call call;
   std::vector<WeightedNode> nodes;
 };
 
 /// Appends the branches that `nodes` form, the heaviest last.
 void split_by_frame(const StackTree& stacks, std::vector<WeightedNode>& nodes, std::uint32_t depth,
-                    std::uint64_t least_period, std::vector<Branch>& branches) {
+                    std::uint64_t least_period, std::vector<Subtree>& branches) {
   const auto by_frame = [&](const WeightedNode& a, const WeightedNode& b) {
     return stacks[a.node].frame > stacks[b.node].frame;
   };
@@ -27,7 +27,7 @@ void split_by_frame(const StackTree& stacks, std::vector<WeightedNode>& nodes, s
     if (call.period >= least_period) branches.push_back({call, {begin, end}});
   }
   std::stable_sort(branches.begin() + first_new, branches.end(),
-                   [](const Branch& a, const Branch& b) { return a.call.period < b.call.period; });
+                   [](const Subtree& a, const Subtree& b) { return a.call.period < b.call.period; });
 }
 
 /// `step(from, next)` appends the nodes that follow one. Only branches heavy enough to show are ever followed.
@@ -35,7 +35,7 @@ template <class Step>
 CallTree grow_call_tree(const StackTree& stacks, std::vector<WeightedNode> next, std::uint64_t least_period,
                         Step step) {
   CallTree calls;
-  std::vector<Branch> pending;
+  std::vector<Subtree> pending;
   split_by_frame(stacks, next, 0, least_period, pending);
   while (!pending.empty()) {
     const auto branch = std::move(pending.back());

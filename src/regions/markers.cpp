@@ -26,16 +26,16 @@ int end_region(Gate& gate, RegionId id, std::uint64_t items) {
 
 namespace regions = hodo::regions;
 
-uint32_t hodo_detail_enter(void* gate, uint32_t* site, const char* name) {
+__attribute__((nothrow)) uint32_t hodo_detail_enter(void* gate, uint32_t* site, const char* name) {
   auto* markers = static_cast<regions::Gate*>(gate);
   return markers->enter(markers, site, name);
 }
 
-void hodo_detail_leave(uint32_t id, uint64_t items) {
+__attribute__((nothrow)) void hodo_detail_leave(uint32_t id, uint64_t items) {
   if (auto* gate = static_cast<regions::Gate*>(HODO_DETAIL_GATE())) gate->leave(gate, id, items);
 }
 
-uint32_t hodo_detail_enter_text(const char* name, size_t size) {
+__attribute__((nothrow)) uint32_t hodo_detail_enter_text(const char* name, size_t size) {
   regions::Gate* gate = regions::settled_gate();
   if (gate == nullptr) return 0;
   std::uint32_t site =
@@ -43,7 +43,7 @@ uint32_t hodo_detail_enter_text(const char* name, size_t size) {
   return gate->enter(gate, &site, nullptr);
 }
 
-void hodo_detail_end(uint32_t* site, const char* name, uint64_t items) {
+__attribute__((nothrow)) void hodo_detail_end(uint32_t* site, const char* name, uint64_t items) {
   regions::Gate* gate = regions::settled_gate();
   if (gate == nullptr) return;
   regions::RegionId id{regions::observe(*site)};

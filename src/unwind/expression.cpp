@@ -79,9 +79,9 @@ bool push_operand(std::uint8_t operation, Cursor& code, const MachineState& stat
     case DW_OP_bregx: stack.push(based(code.uleb())); break;
     default:
       if (operation >= DW_OP_lit0 && operation <= DW_OP_lit31) {
-        stack.push(Word{operation} - DW_OP_lit0);
+        stack.push(Word{operation} - Word{DW_OP_lit0});
       } else if (operation >= DW_OP_breg0 && operation <= DW_OP_breg31) {
-        stack.push(based(Word{operation} - DW_OP_breg0));
+        stack.push(based(Word{operation} - Word{DW_OP_breg0}));
       } else {
         return false;
       }
