@@ -7,6 +7,7 @@
 #include <span>
 
 #include "regions/shared_file.hpp"
+#include "regions/thread_usage.hpp"
 
 namespace hodo::regions {
 namespace {
@@ -59,6 +60,7 @@ void CounterReader::close() noexcept {
   clock_masks_ = {UINT64_MAX};
   ring_count_ = 0;
   task_clock_ = nullptr;
+  uses_thread_usage_ = false;
   scales_missed_time_ = true;
 }
 
@@ -106,7 +108,7 @@ void CounterReader::open_counter(std::size_t index) noexcept {
     // These two happen in the kernel, so they would read 0. But anyone may have records of their own switches.
     if (planned.config == PERF_COUNT_SW_CPU_MIGRATIONS) return fail(counter, EACCES);
     if (planned.config == PERF_COUNT_SW_CONTEXT_SWITCHES) {
-      if (!open_ring(counter, true)) fail(counter, EACCES);
+      if (!open_ring(counter, true)) fall_back_or_fail(counter, EACCES);
       return;
     }
   }
@@ -168,8 +170,8 @@ void CounterReader::open_in_group(std::size_t index) noexcept {
   if (source == Source::core) kernel::request_user_reads(attr);
   const kernel::EventFd* leader = group.size == 0 ? nullptr : &*counters_[group.members[0]].event;
   auto opened = kernel::EventFd::try_open(attr, kernel::Target::self(), leader);
-  if (!opened.event) return fail(counter, opened.error);
-  if (!opened.event->renumber(lowest_private_descriptor())) return fail(counter, EMFILE);
+  if (!opened.event) return fall_back_or_fail(counter, opened.error);
+  if (!opened.event->renumber(lowest_private_descriptor())) return fall_back_or_fail(counter, EMFILE);
   if (source == Source::core) counter.page = kernel::CounterPage::map(*opened.event);
   counter.event = std::move(opened.event);
   if (group.size == 0) group.leader_fd = counter.event->fd();
@@ -177,6 +179,12 @@ void CounterReader::open_in_group(std::size_t index) noexcept {
   group.members[group.size++] = static_cast<std::uint8_t>(index);
   group.is_core = group.is_core || source == Source::core || source == Source::core_read;
   group.has_pages = group.has_pages && counter.page;
+}
+
+void CounterReader::fall_back_or_fail(Counter& counter, int error) noexcept {
+  if (!thread_usage(*counter.plan)) return fail(counter, error);
+  counter.by_thread_usage = uses_thread_usage_ = true;
+  publish(thread_.slow_reads, 1);
 }
 
 void CounterReader::fail(const Counter& counter, int error) noexcept {
@@ -193,6 +201,9 @@ Gaps CounterReader::read(Values& values) noexcept {
     has_core_times = has_core_times || group.is_core;
   }
 
+  for (const Counter& counter : std::span{counters_}.first(uses_thread_usage_ ? counters_.size() : 0)) {
+    if (counter.by_thread_usage) values[counter.plan->column] = thread_usage(*counter.plan).value_or(0);
+  }
   if (!has_core_times) return {};
   const Gaps total = total_gaps(values[0]);
   const Gaps fresh{rise(reported_.off_cpu_ns, total.off_cpu_ns), rise(reported_.missed_ns, total.missed_ns)};
@@ -210,7 +221,7 @@ void CounterReader::rebase(Values& values) noexcept {
   for (auto& group : groups_) {
     if (group.size != 0 && group.has_pages) group.polled = !use_registers(group, values);
   }
-  polling_ = Polling::none;
+  polling_ = uses_thread_usage_ ? Polling::general : Polling::none;
   for (auto& group : groups_) {
     if (group.size == 0 || !group.polled) continue;
     const bool is_idle_core_type = group.has_pages && live_registers_ != 0;
@@ -297,12 +308,7 @@ void CounterReader::poll(Group& group, Values& values) noexcept {
 }
 
 std::uint64_t CounterReader::read_task_clock() noexcept {
-  if (!task_clock_->event) {
-    // No descriptor could be spared. This clock differs only in leaving out time that a hypervisor took.
-    timespec time{};
-    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + static_cast<std::uint64_t>(time.tv_nsec);
-  }
+  if (!task_clock_->event) return thread_usage(*task_clock_->plan).value_or(0);  // No descriptor could be spared.
   const bool has_failed = observe(thread_.errors[task_clock_->plan->event]) != 0;
   if (!has_failed && kernel::direct_read(task_clock_->event->fd(), &task_clock_->last_value, sizeof(std::uint64_t)) !=
                          sizeof(std::uint64_t)) {

@@ -104,6 +104,7 @@ class CounterReader {
     std::optional<kernel::EventFd> event;
     std::optional<kernel::CounterPage> page;
     std::uint64_t last_value = 0;
+    bool by_thread_usage = false;
   };
   struct Group {
     std::array<std::uint8_t, max_turn_counters> members{};
@@ -166,6 +167,7 @@ class CounterReader {
   bool open_ring(Counter& counter, bool switches) noexcept;
   bool open_task_clock(Counter& counter) noexcept;
   void open_in_group(std::size_t index) noexcept;
+  void fall_back_or_fail(Counter& counter, int error) noexcept;
   void rebase(Values& values) noexcept;
   bool use_registers(Group& group, Values& values) noexcept;
   void poll(Group& group, Values& values) noexcept;
@@ -194,6 +196,7 @@ class CounterReader {
   Counter* task_clock_ = nullptr;
   std::size_t register_count_ = 0;
   bool user_only_;
+  bool uses_thread_usage_ = false;
   bool scales_missed_time_ = true;
   Gaps reported_;
 };

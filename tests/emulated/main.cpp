@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <hodo/regions.hpp>
 #include <string_view>
 #include <thread>
 
@@ -20,6 +21,12 @@ void run_known_loops(std::uint64_t turns, std::uint64_t thread_count) {
 int main(int argc, char** argv) {
   if (argc == 4 && std::string_view{argv[1]} == "--known-loop") {
     run_known_loops(std::strtoull(argv[2], nullptr, 10), std::strtoull(argv[3], nullptr, 10));
+    return 0;
+  }
+  if (argc == 3 && std::string_view{argv[1]} == "--marked-loop") {
+    const std::uint64_t turns = std::strtoull(argv[2], nullptr, 10);
+    HODO_REGION("loop");
+    hodo::test::known_loop(turns);
     return 0;
   }
   testing::InitGoogleTest(&argc, argv);

@@ -119,6 +119,13 @@ TEST_F(Marked, ManyThreadsLeaveTheProgramItsDescriptors) {
   for (const JsonValue& row : rows) EXPECT_EQ(row["counts"][0]["status"].text(), "counted");
 }
 
+TEST_F(Marked, SoftwareEventsAreCountedWithNoDescriptorToSpare) {
+  const JsonValue result = stat("-e page-faults,task-clock --always-read bash -c 'ulimit -n 8; exec 4<&0 5<&0 6<&0 7<&0; regions_workload'");
+  expect_known_faults(result);
+  EXPECT_GT(rows_named(result, "outer").at(0)["counts"][1]["value"].to_uint(), 0U);
+  EXPECT_NE(warning_of(result, "region-slow-markers"), "");
+}
+
 TEST_F(Marked, TheProgramMayCloseOurDescriptorsOrMarkItsAllocator) {
   const JsonValue closed = stat("-e page-faults,task-clock regions_workload closes-descriptors");
   expect_known_faults(closed, 2);

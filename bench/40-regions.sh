@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# One pair of region markers, beside PAPI and beside plain read(). The two sides take turns in one process.
+# scripts/test-emulated counts the instructions of a pair that reads hardware counters.
+set -euo pipefail
+# shellcheck source=bench/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+cmake --build "$bin/.." --target marker_cost >&2
+cd "$scratch"
+
+"$bin/marker_cost" papi >papi
+read -r _ peer ours < <(grep ^faults papi)
+same "page faults in a region" "$peer" "$ours"
+read -r _ peer ours < <(grep ^software papi)
+ratio "region, 3 software events, vs two PAPI_read" 20 "$peer" "$ours" ns
+
+PAPI_EVENTS=perf::TASK-CLOCK,perf::PAGE-FAULTS,perf::CONTEXT-SWITCHES "$bin/marker_cost" papi-hl >papi
+read -r _ peer ours <papi
+ratio "region, 3 software events, vs PAPI high-level" 20 "$peer" "$ours" ns
+
+"$bin/marker_cost" read >reads
+read -r _ peer ours <reads
+ratio "region, 2 breakpoints, vs two group reads" 0.91 "$peer" "$ours" ns "within 10%"
+
+# instructions MODE: what a million more passes of the loop add.
+instructions() {
+  for pairs in 1000000 2000000; do
+    valgrind --tool=lackey "$bin/marker_cost" "$1" "$pairs" 2>&1 | awk '/guest instrs/ { gsub(",", ""); print $NF }'
+  done | awk 'NR == 1 { first = $1 } END { printf "%.0f", ($1 - first) / 1e6 }'
+}
+ratio "region, not being measured, vs the limit" 1 10 $(($(instructions unmeasured) - $(instructions unmarked))) ins

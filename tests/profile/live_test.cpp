@@ -1,0 +1,83 @@
+#include <cstring>
+
+#include "perfdata/write/byte_builder.hpp"
+#include "profile/live_profile.hpp"
+#include "profile/live_recording.hpp"
+#include "support/support.hpp"
+
+namespace hodo::profile {
+namespace {
+
+/// Plays the recorder, with samples that hold only an address, a thread and a period.
+class LiveFeed {
+ public:
+  LiveFeed() {
+    perf_event_attr attr{.type = PERF_TYPE_SOFTWARE, .size = sizeof attr, .config = PERF_COUNT_SW_PAGE_FAULTS};
+    attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_PERIOD;
+    recording.begin({.events = {{"page-faults", attr, {1}}}});
+  }
+
+  void comm(std::uint64_t pid, std::string_view name) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, name.data(), name.size());
+    send(PERF_RECORD_COMM, {both(pid, pid), word});
+  }
+  void fork(std::uint64_t pid, std::uint64_t parent) { send(PERF_RECORD_FORK, {both(pid, parent), both(pid, parent), 0}); }
+  void exit(std::uint64_t pid) { send(PERF_RECORD_EXIT, {both(pid, 1), both(pid, 1), 0}); }
+  void sample(std::uint64_t pid, std::uint64_t period) { send(PERF_RECORD_SAMPLE, {0x1000, both(pid, pid), period}); }
+  void lost(std::uint64_t count) { send(PERF_RECORD_LOST, {1, count}); }
+  void refresh() { profile.add(recording.take(), 1000); }
+
+  LiveRecording recording;
+  LiveProfile profile{parse_sort_keys("comm"), {}, 2};
+
+ private:
+  static std::uint64_t both(std::uint64_t low, std::uint64_t high) { return high << 32 | low; }
+  void send(std::uint32_t type, std::initializer_list<std::uint64_t> words) {
+    perfdata::ByteBuilder record;
+    const auto start = record.begin_record(type);
+    for (const std::uint64_t word : words) record.u64(word);
+    record.end_record(start);
+    recording.write(record.bytes());
+  }
+};
+
+TEST(LiveProfile, OldSamplesAndLossesLeaveTheWindow) {
+  LiveFeed feed;
+  feed.comm(10, "early");
+  feed.comm(20, "late");
+  feed.sample(10, 5);
+  feed.lost(7);
+  feed.refresh();
+  feed.sample(20, 3);
+  feed.refresh();
+  EXPECT_EQ(feed.profile.tables().at(0).event.selected, (Weight{2, 8}));
+  EXPECT_EQ(feed.profile.lost(), 7U);
+  feed.sample(20, 1);
+  feed.refresh();
+  const auto rows = feed.profile.tables().at(0).rows;
+  ASSERT_EQ(rows.size(), 1U);
+  EXPECT_EQ(rows[0].values[0], "late");
+  EXPECT_EQ(rows[0].figures.self, (Weight{2, 4}));
+  EXPECT_EQ(feed.profile.lost(), 0U);
+  EXPECT_EQ(feed.profile.all_lost(), 7U);
+}
+
+TEST(LiveRecording, ForgetsEndedProcessesButNotTheAncestorsOfLivingOnes) {
+  LiveFeed feed;
+  feed.comm(10, "daemon");
+  feed.fork(11, 10);
+  feed.exit(10);
+  for (std::uint64_t pid = 100; pid < 10'100; ++pid) {
+    feed.fork(pid, 11);
+    feed.exit(pid);
+  }
+  feed.refresh();
+  EXPECT_LT(feed.recording.kept_bytes(), 1000U);
+  feed.sample(11, 1);
+  feed.refresh();
+  EXPECT_EQ(feed.profile.tables().at(0).rows.at(0).values[0], "daemon");
+}
+
+}  // namespace
+}  // namespace hodo::profile
