@@ -8,14 +8,14 @@ source "$(dirname "$0")/lib.sh"
 cmake --build "$bin/.." --target marker_cost >&2
 cd "$scratch"
 
-"$bin/marker_cost" papi >papi
-read -r _ peer ours < <(grep ^faults papi)
+"$bin/marker_cost" papi >figures
+read -r _ peer ours < <(grep ^faults figures)
 same "page faults in a region" "$peer" "$ours"
-read -r _ peer ours < <(grep ^software papi)
+read -r _ peer ours < <(grep ^software figures)
 ratio "region, 3 software events, vs two PAPI_read" 20 "$peer" "$ours" ns
 
-PAPI_EVENTS=perf::TASK-CLOCK,perf::PAGE-FAULTS,perf::CONTEXT-SWITCHES "$bin/marker_cost" papi-hl >papi
-read -r _ peer ours <papi
+PAPI_EVENTS=perf::TASK-CLOCK,perf::PAGE-FAULTS,perf::CONTEXT-SWITCHES "$bin/marker_cost" papi-hl >figures
+read -r _ peer ours <figures
 ratio "region, 3 software events, vs PAPI high-level" 20 "$peer" "$ours" ns
 
 "$bin/marker_cost" read >reads

@@ -118,8 +118,10 @@ void note_event_failures(counting::StatResult& result, const RowMaker& maker,
       auto failure =
           kernel::explain_open_failure(error, attr_of(*counter), kernel::Target::self(), kernel::probe_host());
       if (error == EBADF) failure = {.cause = "the program closed its descriptor"};
-      if (error == EMFILE) failure = {.cause = "the program has no descriptors to spare", .remedy = "raise 'ulimit -n'"};
-      if (error == EACCES && counter->may_leave_out_kernel != 0) failure.remedy = "run 'sudo sysctl kernel.perf_event_paranoid=1'";
+      if (error == EMFILE)
+        failure = {.cause = "the program has no descriptors to spare", .remedy = "raise 'ulimit -n'"};
+      if (error == EACCES && counter->may_leave_out_kernel != 0)
+        failure.remedy = "run 'sudo sysctl kernel.perf_event_paranoid=1'";
       ledger.add({"partly-counted",
                   fmt::format("'{}' is missing from the regions of {}: {}", blank.event, counted(count, "thread"),
                               failure.cause),

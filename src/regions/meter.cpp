@@ -248,7 +248,12 @@ Slot* Meter::find_or_add_slot(RegionId id) noexcept {
   if (is_known(id)) return &slots_[raw(id)];
   if (id == RegionId::none) return nullptr;
   try {
-    if (raw(id) >= slot_count_) slots_.resize(raw(id) + 1);
+    if (raw(id) >= slot_count_) {
+      // Not resize(): markers in the program's allocator must never see the old memory once it is freed.
+      std::vector<Slot> larger(std::max<std::size_t>(raw(id) + 1, 2 * slot_count_));
+      std::copy(slots_.begin(), slots_.end(), larger.begin());
+      slots_.swap(larger);
+    }
   } catch (const std::bad_alloc&) {
     return nullptr;
   }

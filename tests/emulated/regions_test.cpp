@@ -60,7 +60,8 @@ class RegionsOnCounters : public testing::Test {
 TEST_F(RegionsOnCounters, APairTakesAtMost250InstructionsAndNoSystemCall) {
   start({.events = "cycles:u,instructions:u"});
   const PairCost cost = cost_of_a_pair();
-  std::printf("A measured pair takes %.1f instructions, and %.1f in the kernel\n", cost.user_instructions, cost.kernel_instructions);
+  std::printf("A measured pair takes %.1f instructions, and %.1f in the kernel\n", cost.user_instructions,
+              cost.kernel_instructions);
   EXPECT_LE(cost.user_instructions, 250);
   EXPECT_LT(cost.kernel_instructions, 5) << "timer ticks only";
   EXPECT_EQ(row("empty").calls, 2 * marker_pairs);
@@ -134,7 +135,8 @@ TEST_F(RegionsOnCounters, ARegionIsScaledWhenOthersTakeItsCounters) {
   attr.exclude_kernel = 1;
   std::vector<kernel::EventFd> rivals;
   rivals.reserve(10);
-  for (int rival = 0; rival < 10; ++rival) rivals.push_back(kernel::EventFd::open(attr, "instructions", kernel::Target::self()));
+  for (int rival = 0; rival < 10; ++rival)
+    rivals.push_back(kernel::EventFd::open(attr, "instructions", kernel::Target::self()));
   for (int call = 0; call < 200; ++call) {
     HODO_REGION("loop", 500'000);
     known_loop(500'000);

@@ -120,7 +120,8 @@ TEST_F(Marked, ManyThreadsLeaveTheProgramItsDescriptors) {
 }
 
 TEST_F(Marked, SoftwareEventsAreCountedWithNoDescriptorToSpare) {
-  const JsonValue result = stat("-e page-faults,task-clock --always-read bash -c 'ulimit -n 8; exec 4<&0 5<&0 6<&0 7<&0; regions_workload'");
+  const JsonValue result =
+      stat("-e page-faults,task-clock --always-read bash -c 'ulimit -n 8; exec 4<&0 5<&0 6<&0 7<&0; regions_workload'");
   expect_known_faults(result);
   EXPECT_GT(rows_named(result, "outer").at(0)["counts"][1]["value"].to_uint(), 0U);
   EXPECT_NE(warning_of(result, "region-slow-markers"), "");
@@ -132,7 +133,7 @@ TEST_F(Marked, TheProgramMayCloseOurDescriptorsOrMarkItsAllocator) {
   EXPECT_TRUE(contains(warning_of(closed, "partly-counted"), "'task-clock'"));
   const JsonValue allocator = stat("-e page-faults regions_workload marked-allocator");
   expect_known_faults(allocator);
-  EXPECT_EQ(rows_named(allocator, "allocate").at(0)["calls"].to_uint(), 1U);
+  EXPECT_GE(rows_named(allocator, "allocate").at(0)["calls"].to_uint(), 1U) << "the library allocates too";
 }
 
 TEST_F(Marked, AProgramWithoutMarkersIsToldSo) {

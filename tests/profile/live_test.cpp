@@ -22,7 +22,9 @@ class LiveFeed {
     std::memcpy(&word, name.data(), name.size());
     send(PERF_RECORD_COMM, {both(pid, pid), word});
   }
-  void fork(std::uint64_t pid, std::uint64_t parent) { send(PERF_RECORD_FORK, {both(pid, parent), both(pid, parent), 0}); }
+  void fork(std::uint64_t pid, std::uint64_t parent) {
+    send(PERF_RECORD_FORK, {both(pid, parent), both(pid, parent), 0});
+  }
   void exit(std::uint64_t pid) { send(PERF_RECORD_EXIT, {both(pid, 1), both(pid, 1), 0}); }
   void sample(std::uint64_t pid, std::uint64_t period) { send(PERF_RECORD_SAMPLE, {0x1000, both(pid, pid), period}); }
   void lost(std::uint64_t count) { send(PERF_RECORD_LOST, {1, count}); }
