@@ -115,8 +115,10 @@ void Collector::note_failure(std::size_t slot, int error, const Place& place, bo
   if (crowded_out) {
     failure = {kernel::FailureKind::no_slot, "its group needs more counters than the PMU has",
                "write a smaller group, or leave out the braces"};
-  } else if (failure->kind == kernel::FailureKind::paranoid && place.target.tid >= 0 && happens_only_in_kernel(attr)) {
-    failure->remedy = "run 'sudo sysctl kernel.perf_event_paranoid=1'; it happens only in the kernel";
+  } else if (failure->kind == kernel::FailureKind::paranoid && place.target.tid >= 0 && attr.exclude_kernel == 0 &&
+             host_->paranoid == 2) {
+    // User mode was tried already, or would count nothing.
+    failure->remedy = "run 'sudo sysctl kernel.perf_event_paranoid=1'";
   }
 }
 

@@ -75,6 +75,9 @@ class Trial {
     if (request_.interval && intervals_ != request_.interval_count) close_interval(stopped);
     if (child_) reap(harvest);
     if (exits_) add_thread_rows(harvest);
+    // Births are reported in no particular order.
+    const auto by_id = [](const RowLayout& left, const RowLayout& right) { return left.row.thread < right.row.thread; };
+    if (births_) std::sort(harvest.rows.begin() + 1, harvest.rows.end(), by_id);
     return harvest;
   }
 
