@@ -8,3 +8,6 @@ hodo_example(sampled_work sampled_work.cpp)
 add_executable(marker_cost marker_cost.cpp)
 hodo_target_defaults(marker_cost)
 target_link_libraries(marker_cost PRIVATE hodo::hodo papi)
+
+add_executable(gate_workload gate_workload.cpp)
+hodo_target_defaults(gate_workload)

@@ -68,8 +68,10 @@ hodo_component(profile USES hodo_perfdata_write hodo_replay hodo_metrics)
 
 hodo_component(merge USES hodo_counting hodo_regions hodo_profile)
 
+hodo_component(diff USES hodo_profile hodo_counting)
+
 hodo_component(output FOLDERS output output/perfetto output/script
-               USES hodo_profile hodo_counting hodo_regions hodo_merge PkgConfig::deflate)
+               USES hodo_profile hodo_counting hodo_regions hodo_merge hodo_diff PkgConfig::deflate)
 file(GLOB viewer_files CONFIGURE_DEPENDS output/html/*.js output/html/*.css output/html/*.html)
 hodo_embed(hodo_output html ${viewer_files})
 

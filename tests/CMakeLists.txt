@@ -94,6 +94,8 @@ hodo_test(itrace USES hodo_replay ipt RUNS hodo)
 
 hodo_test(profile USES hodo_profile)
 
+hodo_test(diff USES hodo_diff)
+
 hodo_test(output USES hodo_output)
 
 hodo_test_program(nonlocal_exits cli/programs/nonlocal_exits.cpp)

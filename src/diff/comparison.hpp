@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/ledger.hpp"
+#include "diff/noise.hpp"
+
+namespace hodo::diff {
+
+/// The files of each side: one for each run.
+struct Sides {
+  std::vector<std::string> before;
+  std::vector<std::string> after;
+
+  /// From "OLD NEW" or "OLD... vs NEW...". A folder stands for its files. With no words, perf.data.old and perf.data.
+  static Sides from_words(const std::vector<std::string>& words);
+};
+
+enum class RowKind { total, function, count, metric, region };
+
+/// One quantity, as the mean of each side's runs.
+struct Row {
+  RowKind kind = RowKind::function;
+  std::string name;
+  std::string event;   ///< What is counted in the function or region.
+  std::string binary;  ///< Of a function.
+  std::string unit;
+  std::optional<double> before;  ///< Absent if that side did not measure it. A function without samples has 0.
+  std::optional<double> after;
+  std::optional<double> margin;  ///< The largest change that noise explains.
+  bool significant = false;
+  bool is_cost = true;  ///< More is worse, so the gate looks at it.
+  double share = 1;     ///< Of its event's total, on the side where that is larger.
+
+  [[nodiscard]] std::optional<double> change() const;
+  /// Absent also when there was none of it before.
+  [[nodiscard]] std::optional<double> change_percent() const;
+  /// Sets both means, the margin and the significance.
+  void settle(const Series& series, Verdict verdict);
+};
+
+struct Gate {
+  double percent = 0;
+  double least_share = 0.01;  ///< Smaller functions never fail it.
+
+  [[nodiscard]] bool is_failed_by(const Row& row) const;
+};
+
+struct Comparison {
+  Sides files;
+  std::size_t runs_before = 0;
+  std::size_t runs_after = 0;
+  /// For recordings, each event's total and then its functions, the largest change first.
+  std::vector<Row> rows;
+  Ledger ledger;
+
+  [[nodiscard]] std::vector<const Row*> failures(const Gate& gate) const;
+  /// Takes over a file's warnings, each once, with the name of the first file that had it.
+  void add_warnings_of(const std::string& file, const Ledger& its_ledger);
+};
+
+}  // namespace hodo::diff

@@ -1,0 +1,83 @@
+#include "diff/function_weights.hpp"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <utility>
+
+#include "replay/session.hpp"
+
+namespace hodo::diff {
+namespace {
+
+/// Samples come at regular steps, so an unbroken streak of them in one function measures its length to within a step,
+/// however long it is: a variance of at most a quarter of a squared period, here rounded up for streaks that form by
+/// chance. A lone sample stands for a visit that might as well have been missed, and adds a whole squared period.
+constexpr double streak_variance = 1.0 / 3;
+
+class WeighingSink final : public replay::SampleSink {
+ public:
+  WeighingSink(const replay::Session& session, const replay::FilterOptions& filter)
+      : filter_{filter, session.recording()}, events_(session.events().size()) {}
+
+  void add(const replay::Sample& sample) override {
+    const auto* function = sample.leaf.location->function;
+    auto& event = events_[raw(sample.event->id)];
+    auto& last = event.last_on_stream[sample.cpu != no_cpu ? raw(sample.cpu) : raw(sample.tid)];
+    if (last.function != function || last.tid != sample.tid) last = {function, sample.tid};
+    if (!filter_.accepts(sample) || !filter_.accepts_function(*function)) return;
+
+    const auto [entry, is_new] = event.index_of.try_emplace(function, event.weights.size());
+    if (is_new) event.weights.emplace_back(function, Reading{});
+    auto& reading = event.weights[entry->second].second;
+    const auto period = static_cast<double>(sample.period);
+    reading.value += period;
+    const double squared = period > 1 ? period * period : 0;
+    const double variance = ++last.samples == 1 ? squared : streak_variance * squared;
+    reading.variance += variance - std::exchange(last.variance, variance);
+  }
+
+  [[nodiscard]] std::vector<FunctionWeight> functions_of(const replay::Event& event) const {
+    std::vector<FunctionWeight> functions;
+    for (const auto& [function, reading] : events_[raw(event.id)].weights) {
+      const bool is_named = function->kind == replay::Function::Kind::symbol;
+      functions.push_back({is_named ? function->name : "", function->module->name, reading});
+    }
+    return functions;
+  }
+
+ private:
+  struct Streak {
+    const replay::Function* function = nullptr;
+    Tid tid = no_tid;
+    std::uint64_t samples = 0;
+    double variance = 0;
+  };
+  struct EventState {
+    absl::flat_hash_map<std::int32_t, Streak> last_on_stream;
+    absl::flat_hash_map<const replay::Function*, std::size_t> index_of;
+    std::vector<std::pair<const replay::Function*, Reading>> weights;
+  };
+
+  replay::Filter filter_;
+  std::vector<EventState> events_;
+};
+
+}  // namespace
+
+std::vector<EventWeights> weigh_functions(replay::Session& session, const replay::FilterOptions& filter) {
+  WeighingSink sink{session, filter};
+  session.for_each_sample_in_order(sink);
+  std::vector<EventWeights> events;
+  for (const auto* event : session.events()) {
+    const auto& attr = event->attr;
+    const bool is_software = attr.type == PERF_TYPE_SOFTWARE;
+    const bool is_clock =
+        is_software && (attr.config == PERF_COUNT_SW_CPU_CLOCK || attr.config == PERF_COUNT_SW_TASK_CLOCK);
+    auto functions = sink.functions_of(*event);
+    if (is_software && attr.config == PERF_COUNT_SW_DUMMY && functions.empty()) continue;
+    events.push_back({event->name, is_clock ? "ns" : "", std::move(functions)});
+  }
+  return events;
+}
+
+}  // namespace hodo::diff

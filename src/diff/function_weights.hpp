@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "diff/noise.hpp"
+#include "replay/filter.hpp"
+
+namespace hodo::replay {
+class Session;
+}
+
+namespace hodo::diff {
+
+/// The samples in one function's own code.
+struct FunctionWeight {
+  std::string name;  ///< Empty for code that has no symbol.
+  std::string binary;
+  Reading period;
+};
+
+/// One event of one recording.
+struct EventWeights {
+  std::string event;
+  std::string unit;
+  std::vector<FunctionWeight> functions;
+};
+
+/// One pass in time order, which is what tells how large the sampling error is.
+[[nodiscard]] std::vector<EventWeights> weigh_functions(replay::Session& session, const replay::FilterOptions& filter);
+
+}  // namespace hodo::diff
