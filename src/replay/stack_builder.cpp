@@ -100,8 +100,9 @@ void StackBuilder::add_chain(const perfdata::SampleFields& fields, const ThreadS
       cpu_mode = cpu_mode_of_context(entry);
       role = Role::first_frame;
       if (cpu_mode == PERF_RECORD_MISC_USER) first_user_frame_ = std::min(first_user_frame_, size_);
-    } else if (unwound_chains_ && entry - recorded_stack_end < stack_end_count) {
+    } else if (entry - recorded_stack_end < stack_end_count) {
       end_ = static_cast<StackEnd>(entry - recorded_stack_end);
+      first_user_frame_ = SIZE_MAX;  // There is nothing left to judge.
     } else {
       push(thread, cpu_mode, RuntimeAddress{entry}, role, fields.time);
       if (!unwound_chains_ || cpu_mode != PERF_RECORD_MISC_USER) role = Role::return_address;

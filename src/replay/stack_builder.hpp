@@ -9,7 +9,7 @@ namespace hodo::replay {
 /// The metadata key of a recording whose user call chains were unwound while recording. Their addresses lie inside the
 /// calls, not after them.
 inline constexpr std::string_view unwound_chains_key = "unwound_chains";
-/// In such a chain, a last entry of this plus a StackEnd says why it ends early.
+/// In such a chain, or one made from a trace, a last entry of this plus a StackEnd says why it ends early.
 inline constexpr std::uint64_t recorded_stack_end = 0x7fff'ffff'ffff'ff00;
 
 /// Makes one stack of a sample's call chain, LBR call stack, or registers and copied stack.

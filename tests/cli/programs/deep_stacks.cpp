@@ -15,13 +15,13 @@ std::int64_t cpu_milliseconds() {
   return now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
 }
 
-[[gnu::always_inline]] inline void inlined_step() {
-  for (int i = 0; i < 200'000; ++i) sink = sink * 3 + 1;
-}
-
 }  // namespace
 
 extern "C" {
+
+[[gnu::always_inline]] inline void inlined_step() {
+  for (int i = 0; i < 200'000; ++i) sink = sink * 3 + 1;
+}
 
 [[gnu::noinline]] void burn() {
   for (const auto end = cpu_milliseconds() + 200; cpu_milliseconds() < end;) inlined_step();

@@ -105,6 +105,7 @@ void serve_lines() {
   HODO_REGION("allocate", size);
   return std::malloc(size);
 }
+void* operator new(std::size_t size, const std::nothrow_t&) noexcept { return ::operator new(size); }
 [[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
 [[gnu::noinline]] void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
 

@@ -6,8 +6,9 @@ asm(R"(
   .globl traced_loop
   .type traced_loop, @function
 traced_loop:
+1:
   nop
-  jne traced_loop
+  jne 1b
   syscall
   .size traced_loop, . - traced_loop
   .popsection
