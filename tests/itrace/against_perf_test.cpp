@@ -20,6 +20,7 @@ void PrintTo(const Comparison& comparison, std::ostream* out) { *out << comparis
 const std::vector<Comparison>& comparisons() {
   static const std::vector<Comparison> all{
       {"CpuWideSwitches", {}},
+      {"ManyCpus", {.seed = 32, .cpus = 5, .threads = 14, .slices = 40}},
       {"PerTaskSwitches", {.seed = 2, .switches = SwitchSource::per_task}},
       {"TracepointSwitches", {.seed = 3, .switches = SwitchSource::tracepoint}, "--itrace=be --ns"},
       {"BufferPerThread", {.seed = 4, .switches = SwitchSource::none}},

@@ -319,7 +319,11 @@ class ToyMachine {
 
   void finish() {
     std::uint64_t end = 0;
-    for (const Cpu& cpu : cpus_) end = std::max(end, cpu.now + 5000);
+    for (Cpu& cpu : cpus_) {
+      cpu_ = &cpu;
+      if (scenario_.kernel && cpu.started) interrupt(ppt_tip_pgd, 0);
+      end = std::max(end, cpu.now + 5000);
+    }
     for (std::uint32_t index = 0; index < buffers_.size(); ++index) {
       const Thread& owner = threads_[index];
       drain(buffers_[index], {owner.pid, owner.tid, index, end});

@@ -85,7 +85,7 @@ void Sequencer::run_until(Moment moment) {
   }
 }
 
-void Sequencer::wait_for_turn(Track& track) { waiting_.push({track.lane.tsc, ++turns_, track.lane.queue}); }
+void Sequencer::wait_for_turn(Track& track) { waiting_.push({track.lane.tsc, track.lane.queue}); }
 
 namespace {
 

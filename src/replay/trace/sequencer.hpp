@@ -2,12 +2,13 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <deque>
 #include <optional>
-#include <queue>
 
 #include "base/progress.hpp"
 #include "replay/trace/trace_losses.hpp"
 #include "replay/trace/trace_workers.hpp"
+#include "replay/trace/turn_order.hpp"
 
 namespace hodo::replay {
 
@@ -79,14 +80,6 @@ class Sequencer {
     std::uint32_t queue = 0;
     std::uint64_t turn = 0;
   };
-  /// Of queues at the same time, the one that has waited longest goes first.
-  struct Waiting {
-    pt::Tsc tsc;
-    std::uint64_t ticket;
-    std::uint32_t queue;
-
-    auto operator<=>(const Waiting&) const = default;
-  };
 
   void reach_record(Moment moment);
   void run_until(Moment moment);
@@ -113,7 +106,7 @@ class Sequencer {
   std::vector<Track> tracks_;
   absl::flat_hash_map<Cpu, std::vector<Track*>> tracks_by_cpu_;
   std::vector<Track*> timeless_;  ///< The one that is due first is last.
-  std::priority_queue<Waiting, std::vector<Waiting>, std::greater<>> waiting_;
+  TurnOrder waiting_;
   absl::flat_hash_map<std::pair<Tid, Cpu>, std::uint32_t> thread_numbers_;
   std::vector<ThreadSeen> threads_;
   std::size_t next_handover_ = 0;
