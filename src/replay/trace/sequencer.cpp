@@ -67,7 +67,8 @@ void Sequencer::reach_record(Moment moment) {
   if (record.header.type != PERF_RECORD_AUX) return;
   Cursor body{record.body};
   body.take(2, sizeof(std::uint64_t));
-  if ((body.u64() & PERF_AUX_FLAG_TRUNCATED) != 0) listener_->on_lost_trace(input_.recording().events().trailer(record));
+  if ((body.u64() & PERF_AUX_FLAG_TRUNCATED) != 0)
+    listener_->on_lost_trace(input_.recording().events().trailer(record));
 }
 
 void Sequencer::run_until(Moment moment) {
@@ -170,7 +171,8 @@ bool Sequencer::pass_flow(Track& track, FlowPosition end, pt::Tsc limit) {
     }
     auto whole = steps.subspan(at.step, end.step - at.step);
     if (whole.back().tsc >= limit) {
-      whole = {whole.begin(), std::partition_point(whole.begin() + 1, whole.end(), [&](auto& s) { return s.tsc < limit; })};
+      whole = {whole.begin(),
+               std::partition_point(whole.begin() + 1, whole.end(), [&](auto& s) { return s.tsc < limit; })};
     }
     listener_->on_steps(whole);
     track.lane.tsc = std::max(track.lane.tsc, whole.back().tsc);

@@ -18,9 +18,9 @@ struct Lane {
   Cpu cpu = no_cpu;
   Pid pid = no_pid;
   Tid tid = no_tid;
-  std::uint32_t thread = 0;  ///< Dense. Each CPU has its own idle thread.
-  Moment moment;             ///< Of the last record before this point.
-  pt::Tsc tsc = 0;           ///< No later step counts as earlier than this.
+  std::uint32_t thread = 0;      ///< Dense. Each CPU has its own idle thread.
+  Moment moment;                 ///< Of the last record before this point.
+  pt::Tsc tsc = 0;               ///< No later step counts as earlier than this.
   std::uint64_t cycle_base = 0;  ///< Add it to a step's cycles to count from the start of the queue.
   bool in_transaction = false;
 };
