@@ -102,7 +102,8 @@ hodo_test_program(nonlocal_exits cli/programs/nonlocal_exits.cpp)
 # End to end, through the hodo command.
 hodo_test_program(deep_stacks cli/programs/deep_stacks.cpp)
 target_compile_options(deep_stacks PRIVATE -fomit-frame-pointer)
-hodo_test(cli RUNS hodo nonlocal_exits deep_stacks)
+hodo_test_program(faulting_calls cli/programs/faulting_calls.cpp)
+hodo_test(cli RUNS hodo nonlocal_exits deep_stacks faulting_calls)
 
 add_subdirectory(marked)
 hodo_test(marked USES hodo_kernel RUNS hodo regions_workload regions_disabled likwid_marked papi_marked packet_pipeline

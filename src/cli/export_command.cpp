@@ -23,7 +23,7 @@ namespace hodo::cli {
 namespace {
 
 /// What fits an HTML page of 5 MB.
-constexpr profile::Budget page_budget{.nodes = 400'000, .cells = 900'000, .unresolved_frames = 20'000};
+constexpr profile::Budget page_budget{.nodes = 400'000, .cells = 900'000, .unresolved_frames = 30'000};
 
 struct ExportFlags {
   ReplayFlags replay;

@@ -88,6 +88,10 @@ inline NodeId Collector::node_of(RawGroup& group, const replay::Frame& leaf, std
 
   auto node = shared > 0 ? last[shared - 1].second : root_node;
   last.resize(stack.size());
+  // Each step depends on the one before, but what the steps read can be fetched side by side.
+  for (const auto& frame : stack.first(stack.size() - shared)) {
+    if (frame.location->index < expansions_.size()) __builtin_prefetch(&expansions_[frame.location->index]);
+  }
   for (; shared < stack.size(); ++shared) {
     const auto* location = stack[stack.size() - 1 - shared].location;
     node = descend(group.stacks, node, *location);

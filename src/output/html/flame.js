@@ -56,6 +56,7 @@ class FlameGraph {
   zoomed = this.root;
   cursor = this.root;
   inverted = false;
+  laidOutWidth = 0;
   /** @type {Uint8Array | undefined} Flags of the frames that match the search. */ matches;
   /** @type {FlameBox[][]} The boxes wide enough to see, by depth. */ rows = [];
   /** @type {(frame: number) => void} */ onChoose = () => {};
@@ -105,6 +106,7 @@ class FlameGraph {
   zoom(box) {
     this.zoomed = box;
     this.resetButton.disabled = box === this.root;
+    this.layOut();
     this.point(box, true);
     this.view.reveal(box.depth * flameRowHeight, (box.depth + 1) * flameRowHeight);
   }
@@ -138,16 +140,17 @@ class FlameGraph {
    * @param {FlameBox} box
    */
   extent(box) {
-    const width = this.view.box.clientWidth;
+    const width = this.laidOutWidth;
     if (box.depth <= this.zoomed.depth) return [0, width];
     const scale = width / this.zoomed.period;
     return [(box.start - this.zoomed.start) * scale, box.period * scale];
   }
 
   layOut() {
+    this.laidOutWidth = this.view.box.clientWidth;
     this.rows = [];
     for (let box = this.zoomed.parent; box; box = box.parent) this.rows[box.depth] = [box];
-    const least = (this.zoomed.period * narrowestBox) / this.view.box.clientWidth;
+    const least = (this.zoomed.period * narrowestBox) / this.laidOutWidth;
     for (let row = [this.zoomed]; row.length > 0; ) {
       this.rows.push(row);
       row = row.flatMap((box) => this.childrenOf(box).filter((child) => child.period >= least));
@@ -163,7 +166,7 @@ class FlameGraph {
       if (this.matches) return this.matches[frame] ? match : dimmed;
       const kind = frames.kind(frame);
       if (kind === FrameKind.marker) return idle;
-      const shade = (Math.imul(frame + 1, 0x9e3779b1) >>> 0) / 2 ** 32;
+      const shade = (Math.imul(frame + 1, 0x9e3779b1) >>> 28) / 16;
       if (kind === FrameKind.kernel) return `hsl(${198 + 24 * shade} ${saturation - 14}% ${lightness + 2}%)`;
       if (kind === FrameKind.inlined) return `hsl(${40 + 12 * shade} ${saturation - 14}% ${lightness + 4 * shade - 2}%)`;
       return `hsl(${8 + 26 * shade} ${saturation}% ${lightness}%)`;
@@ -171,19 +174,27 @@ class FlameGraph {
   }
 
   draw() {
-    this.layOut();
+    if (this.laidOutWidth !== this.view.box.clientWidth) this.layOut();
     const context = this.view.begin(this.rows.length * flameRowHeight);
-    const [colourOf, ink] = [this.palette(), themeValue("frame-text")];
+    const [colourOf, ink, faint] = [this.palette(), themeValue("frame-text"), themeValue("dimmed")];
     const { scrollTop, clientHeight } = this.view.box;
-    const inView = this.rows.slice(Math.floor(scrollTop / flameRowHeight), Math.ceil((scrollTop + clientHeight) / flameRowHeight));
+    const firstRow = Math.max(0, Math.floor(scrollTop / flameRowHeight) - 1);
+    const inView = this.rows.slice(firstRow, Math.ceil((scrollTop + clientHeight) / flameRowHeight));
     for (const box of inView.flat()) {
       const [x, width] = this.extent(box);
       const y = box.depth * flameRowHeight;
       context.globalAlpha = box.depth < this.zoomed.depth ? 0.55 : 1;
+      // Under the children, so that those too narrow to draw do not look like the box's own time.
+      const last = box.depth < this.zoomed.depth ? undefined : box.children?.at(-1);
+      context.fillStyle = faint;
+      if (last) context.fillRect(x, y + flameRowHeight, (width * (last.start + last.period - box.start)) / box.period - 1, flameRowHeight - 1);
       context.fillStyle = colourOf(box.frame);
       context.fillRect(x, y, width > 3 ? width - 1 : width, flameRowHeight - 1);
+      if (width < 20) continue;
+      const name = this.stacks.frames.shortName(box.frame);
+      const fits = name.length * this.view.characterWidth <= width - 7;
       context.fillStyle = ink;
-      this.view.label(this.stacks.frames.shortName(box.frame), x + 4, y + flameRowHeight / 2, width - 7);
+      this.view.label(fits ? name : name.replace(/^([^<:]*(<[^<>]*>)?::)+/, ""), x + 4, y + flameRowHeight / 2, width - 7);
     }
     const [x, width] = this.extent(this.cursor);
     context.globalAlpha = 1;

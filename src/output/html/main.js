@@ -44,7 +44,7 @@ function start() {
     event.preventDefault();
     action();
   });
-  performance.mark("usable");
+  document.body.dataset.usableMs = performance.now().toFixed(0);
 }
 
 start();

@@ -48,7 +48,7 @@ class ProfilePage {
     return {
       title, key, kind: "number", width: "84px",
       text: (row) => formatPercent(key(row), this.stacks.total[0]),
-      share: (row) => key(row) / this.stacks.total[0],
+      bar: true,
       tooltip: (row) => formatQuantity(key(row), this.stacks.event.unit),
     };
   }
@@ -104,8 +104,10 @@ class ProfilePage {
   applySearch() {
     const query = this.search.value.trim();
     const matches = query ? this.frames.search(query) : undefined;
-    this.flame.matches = matches;
-    this.flame.draw();
+    if (this.flame.matches !== matches) {
+      this.flame.matches = matches;
+      this.flame.draw();
+    }
     byId("matched").textContent = matches ? `${formatPercent(this.stacks.periodOf(matches), this.stacks.total[0])} match` : "";
     const rows = this.functions.filter((row) => !matches || matches[row.frame]);
     byId("function-count").textContent = formatNumber(rows.length) + (matches ? ` of ${formatNumber(this.functions.length)}` : "");

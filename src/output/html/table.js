@@ -8,7 +8,7 @@
  * @property {(row: Row) => number | string} key What the column sorts by.
  * @property {(row: Row) => string} [text] What it shows, if not the key.
  * @property {(row: Row) => string} [tooltip]
- * @property {(row: Row) => number} [share] The length of a bar behind the text, from 0 to 1.
+ * @property {boolean} [bar] Whether a bar behind the text compares the key with the largest.
  * @property {string} [width]
  */
 
@@ -67,22 +67,23 @@ class SortableTable {
 
   render() {
     const hadFocus = this.body.contains(document.activeElement);
-    this.body.replaceChildren(...this.rows.slice(0, this.shown).map((row) => this.renderRow(row)));
+    const largest = this.columns.map(({ bar, key }) => (bar ? this.rows.reduce((most, row) => Math.max(most, Number(key(row))), 0) : 0));
+    this.body.replaceChildren(...this.rows.slice(0, this.shown).map((row) => this.renderRow(row, largest)));
     this.more.hidden = this.rows.length <= this.shown;
     this.more.textContent = `Show more (${formatNumber(this.rows.length - this.shown)} left)`;
     const current = this.mark(this.chosen);
     if (hadFocus) current?.focus();
   }
 
-  /** @param {Row} row */
-  renderRow(row) {
+  /** @param {Row} row @param {number[]} largest Of each column with a bar. */
+  renderRow(row, largest) {
     const line = element("tr", "");
-    for (const column of this.columns) {
+    for (const [index, column] of this.columns.entries()) {
       const cell = element("td", column.kind, column.text?.(row) ?? String(column.key(row)));
       if (column.tooltip) cell.title = column.tooltip(row);
-      if (column.share) {
+      if (largest[index] > 0) {
         cell.classList.add("share");
-        cell.style.setProperty("--share", `${100 * column.share(row)}%`);
+        cell.style.setProperty("--share", `${(100 * Number(column.key(row))) / largest[index]}%`);
       }
       line.append(cell);
     }

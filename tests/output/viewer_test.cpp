@@ -1,0 +1,178 @@
+#include <memory>
+
+#include "output/browser.hpp"
+#include "output/flame_graph.hpp"
+#include "output/html.hpp"
+#include "support/made_up_profile.hpp"
+
+namespace hodo::output {
+namespace {
+
+using test::contains;
+
+constexpr std::string_view hostile_name = "</script><img src=x>";
+
+/// Thread 0 parses in the first half and thread 1 sorts in the second; a second event is only in `fault`.
+profile::Profile two_phase_profile() {
+  return test::made_up_profile({{.frames = "main;parse;~scan", .period = 600, .samples = 6},
+                                {.frames = "main;parse;copy", .period = 100, .bucket = 1},
+                                {.frames = "main;sort;sort;copy", .period = 50, .thread = 1, .bucket = 2},
+                                {.frames = "main;sort", .period = 250, .samples = 2, .thread = 1, .bucket = 3},
+                                {.frames = "main;fault", .period = 5'000'000'000'000, .event = 1}});
+}
+
+/// One browser serves all of these, because starting it takes longer than they do.
+class Viewer : public ::testing::Test {
+ protected:
+  static void TearDownTestSuite() { browser.reset(); }
+  void SetUp() override {
+    HODO_NEED_PROGRAM("chromium");
+    if (!browser) browser = std::make_unique<test::Browser>();
+  }
+  void TearDown() override {
+    if (!browser) return;
+    EXPECT_EQ(browser->evaluate("document.querySelectorAll('img').length"), "0");
+    EXPECT_EQ(browser->incidents(), "");
+  }
+
+  static void show(const profile::Profile& profile) {
+    Output page;
+    write_profile_html(page, profile, 0);
+    browser->open("profile.html", page.view());
+  }
+  static std::string functions() { return browser->text("#functions td.name"); }
+  static std::string focus(const std::string& selector) { return browser->evaluate("document.querySelector('" + selector + "').focus()"); }
+
+  static inline std::unique_ptr<test::Browser> browser;
+};
+
+TEST_F(Viewer, ShowsTheReportsValuesAndSortsThem) {
+  show(two_phase_profile());
+  EXPECT_EQ(browser->text("#selection"), "10 samples, 1,000 events");
+  EXPECT_EQ(functions(), "parse|sort|copy|main|scan (inlined)");
+  EXPECT_EQ(browser->text("#functions td:nth-child(1)"), "60.00%|25.00%|15.00%|0.00%|0.00%");
+  EXPECT_EQ(browser->text("#functions td:nth-child(3)"), "70.00%|30.00%|15.00%|100.00%|60.00%");
+
+  focus("#functions th:nth-child(3) button");
+  browser->press("Enter");
+  EXPECT_EQ(functions(), "main|parse|scan (inlined)|sort|copy");
+}
+
+TEST_F(Viewer, WalksToCallersAndCalleesByKeyboard) {
+  show(two_phase_profile());
+  EXPECT_EQ(browser->text("#callees td"), "60.00%|scan (inlined)|10.00%|copy");
+
+  focus("#functions tbody tr");
+  browser->press("ArrowDown");
+  browser->press("ArrowDown");
+  EXPECT_EQ(browser->text("#chosen, #callers td"), "copy|10.00%|parse|5.00%|sort");
+  focus("#callers tbody tr");
+  browser->press("Enter");
+  EXPECT_EQ(browser->text("#chosen"), "parse");
+}
+
+TEST_F(Viewer, ZoomsInvertsAndSearchesTheFlameGraph) {
+  show(two_phase_profile());
+  browser->click("#flame", 1100, 42);
+  EXPECT_EQ(browser->text("#frame-details b, #frame-details code"), "30.00%|sort");
+  browser->click("#flame", 1100, 42);
+  browser->click("#flame", 100, 59);
+  EXPECT_EQ(browser->text("#frame-details b, #frame-details code"), "5.00%|sort") << "zoomed, the left is no longer parse's";
+
+  browser->press("i");
+  for (const auto* key : {"ArrowDown", "ArrowRight", "ArrowRight", "ArrowDown"}) browser->press(key);
+  EXPECT_EQ(browser->text("#frame-details b, #frame-details code"), "10.00%|parse") << "copy's main caller";
+
+  browser->press("/");
+  browser->type("SORT");
+  EXPECT_EQ(browser->text("#matched"), "30.00% match");
+  EXPECT_EQ(functions(), "sort");
+  browser->press("Escape");
+  EXPECT_EQ(browser->text("#function-count"), "5");
+}
+
+TEST_F(Viewer, FiltersByTimeAndThread) {
+  show(two_phase_profile());
+  browser->drag("#timeline", 850, 25, 300);
+  EXPECT_EQ(browser->text("#selection"), "2 ms to 4 ms · 3 samples, 300 events · 30.00% of the recording");
+  EXPECT_EQ(functions(), "sort|copy|main");
+
+  browser->press("Escape");
+  browser->press("ArrowLeft");
+  browser->press("ArrowLeft");
+  browser->press("ArrowLeft", /*shift=*/true);
+  EXPECT_TRUE(contains(browser->text("#selection"), "0 to 2 ms · 7 samples"));
+
+  browser->press("Escape");
+  browser->press("ArrowDown");
+  browser->press(" ");
+  EXPECT_TRUE(contains(browser->text("#selection"), "1 thread · 3 samples"));
+}
+
+TEST_F(Viewer, SwitchesEventAndTheme) {
+  show(two_phase_profile());
+  const auto* background = "getComputedStyle(document.body).backgroundColor";
+  const auto before = browser->evaluate(background);
+  browser->press("t");
+  EXPECT_NE(browser->evaluate(background), before);
+
+  browser->press("Tab");
+  browser->press("ArrowDown");
+  EXPECT_EQ(browser->text("#selection"), "1 sample, 5,000,000,000,000 events");
+  EXPECT_EQ(functions(), "fault|main");
+}
+
+TEST_F(Viewer, KeepsHostileNamesAsTextAndLeadsWithTheLedger) {
+  const std::string name{hostile_name};
+  auto profile = test::made_up_profile({{"<!--<script>{{script}}\xff;" + name}});
+  profile.source = profile.command_line = name;
+  profile.threads[0].comm = profile.texts.intern(name);
+  profile.ledger.add({"lost-samples", name, "use a larger buffer"});
+  show(profile);
+
+  EXPECT_EQ(browser->evaluate("document.querySelector('#functions td.name').title"), name);
+  EXPECT_TRUE(contains(browser->text("#verdict summary"), "lost-samples"));
+  EXPECT_EQ(browser->text("#verdict li"), name + " → use a larger buffer");
+}
+
+TEST_F(Viewer, ShowsRegionsDistributionsAndIntervalsOfSavedCounts) {
+  counting::Count faults{.event = "page-faults"};
+  faults.set(counting::Amount::of(1000, 400, 100));
+  counting::StatResult result{.values = {{faults, {.event = "cycles", .status = counting::Status::unsupported}}}};
+  result.intervals = {{1'000'000'000, 1'000'000'000, result.values}, {1'500'000'000, 500'000'000, result.values}};
+  counting::Region region{.name = std::string{hostile_name}, .thread = 7, .calls = 12, .values = {{faults}}};
+  region.distributions.push_back({.event = "time", .unit = "ns", .buckets = {{100, 100, 11}, {4000, 4000, 1}}});
+  result.regions = {region};
+  Output page;
+  write_counts_html(page, result, "result.json");
+  browser->open("counts.html", page.view());
+
+  EXPECT_EQ(browser->text("section:nth-child(1) td"), "page-faults|4,000|estimated from 25.0% of the time|cycles|–|unsupported");
+  EXPECT_TRUE(contains(browser->text("section:nth-child(2) td"), region.name + "|7|12|"));
+  focus("figure svg");
+  browser->press("ArrowRight");
+  browser->press("ArrowRight");
+  EXPECT_TRUE(contains(browser->text("figure output"), "8,000 at 1.5 s"));
+  EXPECT_EQ(browser->evaluate("[...document.querySelectorAll('.bin')].filter(b => b.getBBox().height > 0).length"), "2");
+}
+
+TEST_F(Viewer, SvgWeighsByPeriodAndZooms) {
+  Output image;
+  write_flame_graph(image, test::made_up_profile({{"main;" + std::string{hostile_name}, 900, 1}, {"main;often", 900, 9}}), 0);
+  browser->open("flames.svg", image.view());
+  const auto* widths = "[...document.querySelectorAll('#boxes rect')].map(r => Math.round(r.getBBox().width))";
+
+  EXPECT_EQ(browser->evaluate(widths), "1180,1180,590,590");
+  EXPECT_TRUE(contains(browser->text("#boxes title"), std::string{hostile_name} + " (900 events, 50.00%)"));
+  browser->click("[data-label=often] rect");
+  EXPECT_EQ(browser->evaluate(widths), "1180,1180,0,1180");
+}
+
+TEST(ViewerScripts, PassTheTypeChecker) {
+  HODO_NEED_PROGRAM("tsc");
+  const auto checked = test::run({"tsc", "--project", test::source_path("src/output/html")});
+  EXPECT_EQ(checked.status, 0) << checked.out;
+}
+
+}  // namespace
+}  // namespace hodo::output
