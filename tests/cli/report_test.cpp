@@ -36,18 +36,23 @@ class Report : public ::testing::Test {
     for (const std::uint32_t pid : {1U, 2U}) builder.mmap(pid, 0x1000, 0x1000, "/absent/app");
     builder.sample({.tid = 1, .ip = 0x1020, .time = 1'000'000'000, .period = 900, .chain = {0x1020, 0x1010}});
     for (std::uint64_t second = 2; second < 11; ++second) {
-      builder.sample({.tid = 2, .ip = 0x1030, .time = second * 1'000'000'000, .period = 100, .chain = {0x1030, 0x1010}});
+      builder.sample(
+          {.tid = 2, .ip = 0x1030, .time = second * 1'000'000'000, .period = 100, .chain = {0x1030, 0x1010}});
     }
     return builder.sample({.tid = 1, .ip = 0x1010, .time = 11'000'000'000, .period = 7, .chain = {0x1010}, .id = 2});
   }
 
   void SetUp() override { folder.write("perf.data", two_threads().file()); }
   [[nodiscard]] Result sh(const std::string& script) const { return shell(script, folder.path()); }
-  [[nodiscard]] JsonValue report(const std::string& flags) const { return sh("hodo report --format json " + flags).json(); }
+  [[nodiscard]] JsonValue report(const std::string& flags) const {
+    return sh("hodo report --format json " + flags).json();
+  }
 
   /// Replaces the recording by one with every page fault of a copy of faulting_calls.
   [[nodiscard]] bool record_faults(const std::string& flags) const {
-    return sh(fmt::format("cp {} app && hodo record -e page-faults:u -c 1 {} -- ./app", built_program("faulting_calls"), flags)).status == 0;
+    return sh(fmt::format("cp {} app && hodo record -e page-faults:u -c 1 {} -- ./app", built_program("faulting_calls"),
+                          flags))
+               .status == 0;
   }
 
   TempDir folder;
@@ -69,8 +74,9 @@ TEST_F(Report, WeighsByPeriodAndKeepsEventsApart) {
 }
 
 TEST_F(Report, FiltersAndGivesBothTotals) {
-  const std::map<std::string, std::uint64_t> selected{{"--comms first", 900}, {"--pid 2", 900}, {"--tid 1", 900},
-                                                      {"--time 2,4", 300}, {"--symbols app+0x30", 900}, {"--dsos app", 1800}};
+  const std::map<std::string, std::uint64_t> selected{
+      {"--comms first", 900},      {"--pid 2", 900},    {"--tid 1", 900}, {"--time 2,4", 300},
+      {"--symbols app+0x30", 900}, {"--dsos app", 1800}};
   for (const auto& [filter, period] : selected) {
     const auto json = report(filter);
     EXPECT_EQ(json["events"][0]["period"].to_uint(), period) << filter;
@@ -108,8 +114,10 @@ TEST_F(Report, SumsByPlaceToTheSameRowsAsSampleBySample) {
 TEST_F(Report, NamesEachReasonForHavingNothingToShow) {
   folder.write("empty.data", RecordingBuilder{}.comm(1, "idle").file());
   folder.write("text.data", "not a recording at all");
-  const std::map<std::string, std::string> reasons{{"-i absent.data", "No such file"}, {"-i text.data", "text.data"},
-                                                   {"-i empty.data", "has no samples"}, {"--comms nobody", "filters match none"},
+  const std::map<std::string, std::string> reasons{{"-i absent.data", "No such file"},
+                                                   {"-i text.data", "text.data"},
+                                                   {"-i empty.data", "has no samples"},
+                                                   {"--comms nobody", "filters match none"},
                                                    {"--event cycles-x", "has no event"}};
   for (const auto& [flags, reason] : reasons) {
     for (const auto* command : {"report", "export --to flamegraph"}) {
@@ -131,13 +139,15 @@ TEST_F(Report, NeedsLittleMoreMemoryForTenTimesTheSamples) {
   const auto peak_kib = [&](std::size_t copies, const std::string& command) {
     auto builder = two_threads();
     const auto start = builder.records.size();
-    for (std::uint64_t index = 0; index < 500; ++index) builder.sample({.tid = 1, .ip = 0x1100 + index, .chain = {0x1100 + index, 0x1010}});
+    for (std::uint64_t index = 0; index < 500; ++index)
+      builder.sample({.tid = 1, .ip = 0x1100 + index, .chain = {0x1100 + index, 0x1010}});
     const auto block = builder.records.substr(start);
     for (std::size_t copy = 1; copy < copies; ++copy) builder.records += block;
     folder.write("perf.data", builder.file());
     return std::stod(sh("/usr/bin/time -f %M -o peak hodo " + command + " --threads 2 >/dev/null && cat peak").out);
   };
-  for (const auto* command : {"report", "export --to html"}) EXPECT_LT(peak_kib(1000, command), 1.5 * peak_kib(100, command)) << command;
+  for (const auto* command : {"report", "export --to html"})
+    EXPECT_LT(peak_kib(1000, command), 1.5 * peak_kib(100, command)) << command;
 }
 
 TEST_F(Report, ShowsInlinedCallsSourceLinesAndShortNames) {
@@ -154,14 +164,17 @@ TEST_F(Report, ShowsInlinedCallsSourceLinesAndShortNames) {
   EXPECT_EQ(children["demo::heavy()"], 3 * children["demo::light()"]);
   const auto line = sh("grep -n 'The faulting line' " + source_path("tests/cli/programs/faulting_calls.cpp")).out;
   for (const auto* flags : {"--sort srcline", "--sort symbol,srcline --no-children"}) {
-    EXPECT_EQ(periods_by(report(flags), "srcline")["faulting_calls.cpp:" + line.substr(0, line.find(':'))], 400) << flags;
+    EXPECT_EQ(periods_by(report(flags), "srcline")["faulting_calls.cpp:" + line.substr(0, line.find(':'))], 400)
+        << flags;
   }
 }
 
 TEST_F(Report, FitsANarrowTerminal) {
   HODO_NEED_PROGRAM("script");
   if (!record_faults("-g")) GTEST_SKIP() << "this user may not record";
-  const auto text = sh("NO_COLOR=1 script -qec 'stty cols 72 rows 24; hodo report --full-names 2>/dev/null' /dev/null </dev/null").out;
+  const auto text =
+      sh("NO_COLOR=1 script -qec 'stty cols 72 rows 24; hodo report --full-names 2>/dev/null' /dev/null </dev/null")
+          .out;
 
   EXPECT_TRUE(contains(text, "Callers of void demo::touch"));
   for (const auto line : split(text, "\r\n")) EXPECT_LE(display_width(line), 72) << line;
@@ -174,7 +187,8 @@ TEST(ReportOnTheCorpus, AgreesWithPerfByThreadNameAndBinary) {
     const auto report = run_hodo({"report", "-i", corpus_path("perf-data/" + file.key()), "--format", "json"}).json();
     for (const std::string key : {"comm", "dso"}) {
       auto periods = periods_by(report, key);
-      for (const auto& top : file["by_" + key].items()) EXPECT_EQ(periods[top.key()], top.to_uint()) << file.key() << " " << top.key();
+      for (const auto& top : file["by_" + key].items())
+        EXPECT_EQ(periods[top.key()], top.to_uint()) << file.key() << " " << top.key();
       std::uint64_t total = 0;
       for (const auto& [name, period] : periods) total += period;
       EXPECT_EQ(total, file["total_period"].to_uint().value_or(total)) << file.key();
@@ -193,7 +207,8 @@ TEST(ReportOnTheCorpus, CountsBranchesAsPerfDoes) {
     expected[std::string{cells.at(1)}] += parse_unsigned(cells.at(0)).value();
   }
 
-  EXPECT_EQ(periods_by(run_hodo({"report", "-i", path, "-s", "dso_from", "--format", "json"}).json(), "dso_from"), expected);
+  EXPECT_EQ(periods_by(run_hodo({"report", "-i", path, "-s", "dso_from", "--format", "json"}).json(), "dso_from"),
+            expected);
   EXPECT_TRUE(contains(run_hodo({"report", "-i", path, "--header-only"}).out, "x86_64"));
 }
 
@@ -221,7 +236,8 @@ TEST_F(Export, HasTheReportsTotalsAfterTheBinaryIsGone) {
   if (!record_faults("--call-graph dwarf -m 1024")) GTEST_SKIP() << "this user may not record";
   const auto json = report("--sort symbol");
   const auto total = json["events"][0]["period"].to_uint().value();
-  ASSERT_EQ(sh("hodo export -o p.pb.gz && hodo export -o p.folded && hodo export -o p.svg && rm app perf.data").status, 0);
+  ASSERT_EQ(sh("hodo export -o p.pb.gz && hodo export -o p.folded && hodo export -o p.svg && rm app perf.data").status,
+            0);
 
   const auto top = sh("HOME=$PWD go tool pprof -top -noinlines -nodecount=1 p.pb.gz").out;
   EXPECT_TRUE(contains(top, fmt::format("of {} total", total)));
@@ -235,10 +251,15 @@ TEST_F(Export, IsTheSameWithAnyNumberOfThreads) {
   auto builder = two_threads();
   for (std::uint64_t index = 0; index < 30'000; ++index) {
     const auto ip = 0x1100 + index * index % 701;
-    builder.sample({.tid = index % 3 == 0 ? 1U : 2U, .ip = ip, .time = 1000 * index + 1, .period = 1 + index % 5, .chain = {ip, 0x1010 + index % 7}});
+    builder.sample({.tid = index % 3 == 0 ? 1U : 2U,
+                    .ip = ip,
+                    .time = 1000 * index + 1,
+                    .period = 1 + index % 5,
+                    .chain = {ip, 0x1010 + index % 7}});
   }
   folder.write("perf.data", builder.file());
-  for (const std::string command : {"report", "report --no-children -g none", "export --to html", "export --to pprof"}) {
+  for (const std::string command :
+       {"report", "report --no-children -g none", "export --to html", "export --to pprof"}) {
     const auto alone = sh("hodo " + command + " --threads 1").out;
     EXPECT_GT(alone.size(), 10'000);
     EXPECT_TRUE(alone == sh("hodo " + command + " --threads 5").out) << command;
@@ -246,7 +267,8 @@ TEST_F(Export, IsTheSameWithAnyNumberOfThreads) {
 }
 
 TEST_F(Export, TellsSavedCountsFromRecordings) {
-  if (sh("hodo stat -e page-faults --format json -o counts.json -- true").status != 0) GTEST_SKIP() << "this user may not count";
+  if (sh("hodo stat -e page-faults --format json -o counts.json -- true").status != 0)
+    GTEST_SKIP() << "this user may not count";
 
   EXPECT_TRUE(contains(sh("hodo export -i counts.json --to html").out, "\"page-faults\""));
   const auto refused = sh("hodo export -i counts.json --to pprof");

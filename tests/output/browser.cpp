@@ -34,9 +34,17 @@ std::pair<UniqueFd, UniqueFd> open_high_pipe() {
 }  // namespace
 
 Browser::Browser() {
-  std::vector<std::string> words{"chromium", "--headless", "--remote-debugging-pipe", "--disable-gpu", "--disable-quic",
-                                 "--no-first-run", "--disable-background-networking", "--disable-component-update",
-                                 "--disable-sync", "--disable-dev-shm-usage", "--window-size=1280,1000",
+  std::vector<std::string> words{"chromium",
+                                 "--headless",
+                                 "--remote-debugging-pipe",
+                                 "--disable-gpu",
+                                 "--disable-quic",
+                                 "--no-first-run",
+                                 "--disable-background-networking",
+                                 "--disable-component-update",
+                                 "--disable-sync",
+                                 "--disable-dev-shm-usage",
+                                 "--window-size=1280,1000",
                                  "--user-data-dir=" + folder_ / "profile"};
   if (::geteuid() == 0) words.emplace_back("--no-sandbox");  // Chromium does not start as root otherwise.
   std::vector<char*> arguments(words.size() + 1);
@@ -49,7 +57,8 @@ Browser::Browser() {
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, their_commands.get(), 3);
     posix_spawn_file_actions_adddup2(&actions, their_replies.get(), 4);
-    for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_WRONLY, 0);
+    for (const int fd : {STDOUT_FILENO, STDERR_FILENO})
+      posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_WRONLY, 0);
     const int failure = ::posix_spawnp(&pid_, arguments[0], &actions, nullptr, arguments.data(), environ);
     posix_spawn_file_actions_destroy(&actions);
     if (failure != 0) throw system_error("cannot start chromium", failure);
@@ -58,7 +67,8 @@ Browser::Browser() {
   }
 
   const auto tab = call("Target.createTarget", R"({"url":"about:blank"})")["targetId"].text();
-  session_ = call("Target.attachToTarget", fmt::format(R"({{"targetId":"{}","flatten":true}})", tab))["sessionId"].text();
+  session_ =
+      call("Target.attachToTarget", fmt::format(R"({{"targetId":"{}","flatten":true}})", tab))["sessionId"].text();
   for (const auto* method : {"Page.enable", "Runtime.enable", "Network.enable", "Log.enable"}) call(method);
   call("Emulation.setFocusEmulationEnabled", R"({"enabled":true})");
 }
@@ -83,15 +93,18 @@ JsonValue Browser::receive() {
   auto message = JsonValue::parse(text, "chromium's reply");
   const auto& method = message["method"].text();
   loaded_ |= method == "Page.loadEventFired";
-  const bool is_request = method == "Network.requestWillBeSent" && message["params"]["request"]["url"].text() != address_;
+  const bool is_request =
+      method == "Network.requestWillBeSent" && message["params"]["request"]["url"].text() != address_;
   if (is_request || method == "Runtime.exceptionThrown" || method == "Log.entryAdded") incidents_ += text + "\n";
   return message;
 }
 
 JsonValue Browser::call(std::string_view method, std::string_view parameters) {
   const auto session = session_.empty() ? "" : fmt::format(R"(,"sessionId":"{}")", session_);
-  const auto request = fmt::format(R"({{"id":{},"method":"{}","params":{}{}}})", ++calls_, method, parameters, session) + '\0';
-  if (const int failure = write_fully(commands_.get(), to_bytes(request))) throw system_error("cannot reach chromium", failure);
+  const auto request =
+      fmt::format(R"({{"id":{},"method":"{}","params":{}{}}})", ++calls_, method, parameters, session) + '\0';
+  if (const int failure = write_fully(commands_.get(), to_bytes(request)))
+    throw system_error("cannot reach chromium", failure);
   while (true) {
     const auto message = receive();
     if (message["id"].to_uint() != calls_) continue;
@@ -109,13 +122,15 @@ void Browser::open(std::string_view name, std::string_view content) {
 }
 
 std::string Browser::evaluate(std::string_view expression) {
-  const auto reply = call("Runtime.evaluate", fmt::format(R"({{"expression":{}}})", as_json_string(fmt::format("String({})", expression))));
+  const auto reply = call("Runtime.evaluate",
+                          fmt::format(R"({{"expression":{}}})", as_json_string(fmt::format("String({})", expression))));
   if (!reply["exceptionDetails"].is_null()) throw Error{std::string{expression}, reply["result"]["description"].text()};
   return reply["result"]["value"].text();
 }
 
 std::string Browser::text(std::string_view selector) {
-  return evaluate(fmt::format("[...document.querySelectorAll({})].map(e => e.textContent).join('|')", as_json_string(selector)));
+  return evaluate(
+      fmt::format("[...document.querySelectorAll({})].map(e => e.textContent).join('|')", as_json_string(selector)));
 }
 
 void Browser::press(std::string_view key, bool shift) {
@@ -124,21 +139,25 @@ void Browser::press(std::string_view key, bool shift) {
   const int code = codes.contains(key) ? codes.at(key) : 0;
   for (const auto* type : {"keyDown", "keyUp"}) {
     call("Input.dispatchKeyEvent",
-         fmt::format(R"({{"type":"{}","key":"{}","windowsVirtualKeyCode":{},"modifiers":{},"text":"{}"}})", type, key, code,
-                     shift ? 8 : 0, key == "Enter" ? "\\r" : ""));
+         fmt::format(R"({{"type":"{}","key":"{}","windowsVirtualKeyCode":{},"modifiers":{},"text":"{}"}})", type, key,
+                     code, shift ? 8 : 0, key == "Enter" ? "\\r" : ""));
   }
 }
 
-void Browser::type(std::string_view text) { call("Input.insertText", fmt::format(R"({{"text":{}}})", as_json_string(text))); }
+void Browser::type(std::string_view text) {
+  call("Input.insertText", fmt::format(R"({{"text":{}}})", as_json_string(text)));
+}
 
 void Browser::drag(std::string_view selector, double x, double y, double distance) {
   const auto target = fmt::format("document.querySelector({})", as_json_string(selector));
   evaluate(target + ".scrollIntoView({block: 'nearest'})");
   x += std::stod(evaluate(target + ".getBoundingClientRect().left"));
   y += std::stod(evaluate(target + ".getBoundingClientRect().top"));
-  for (const auto& [type, shift] : {std::pair{"mousePressed", 0.0}, {"mouseMoved", distance}, {"mouseReleased", distance}}) {
-    call("Input.dispatchMouseEvent",
-         fmt::format(R"({{"type":"{}","x":{},"y":{},"button":"left","buttons":1,"clickCount":1}})", type, x + shift, y));
+  for (const auto& [type, shift] :
+       {std::pair{"mousePressed", 0.0}, {"mouseMoved", distance}, {"mouseReleased", distance}}) {
+    call(
+        "Input.dispatchMouseEvent",
+        fmt::format(R"({{"type":"{}","x":{},"y":{},"button":"left","buttons":1,"clickCount":1}})", type, x + shift, y));
   }
 }
 

@@ -41,7 +41,9 @@ class Viewer : public ::testing::Test {
     browser->open("profile.html", page.view());
   }
   static std::string functions() { return browser->text("#functions td.name"); }
-  static std::string focus(const std::string& selector) { return browser->evaluate("document.querySelector('" + selector + "').focus()"); }
+  static std::string focus(const std::string& selector) {
+    return browser->evaluate("document.querySelector('" + selector + "').focus()");
+  }
 
   static inline std::unique_ptr<test::Browser> browser;
 };
@@ -77,7 +79,8 @@ TEST_F(Viewer, ZoomsInvertsAndSearchesTheFlameGraph) {
   EXPECT_EQ(browser->text("#frame-details b, #frame-details code"), "30.00%|sort");
   browser->click("#flame", 1100, 42);
   browser->click("#flame", 100, 59);
-  EXPECT_EQ(browser->text("#frame-details b, #frame-details code"), "5.00%|sort") << "zoomed, the left is no longer parse's";
+  EXPECT_EQ(browser->text("#frame-details b, #frame-details code"), "5.00%|sort")
+      << "zoomed, the left is no longer parse's";
 
   browser->press("i");
   for (const auto* key : {"ArrowDown", "ArrowRight", "ArrowRight", "ArrowDown"}) browser->press(key);
@@ -147,20 +150,24 @@ TEST_F(Viewer, ShowsRegionsDistributionsAndIntervalsOfSavedCounts) {
   write_counts_html(page, result, "result.json");
   browser->open("counts.html", page.view());
 
-  EXPECT_EQ(browser->text("section:nth-child(1) td"), "page-faults|4,000|estimated from 25.0% of the time|cycles|–|unsupported");
+  EXPECT_EQ(browser->text("section:nth-child(1) td"),
+            "page-faults|4,000|estimated from 25.0% of the time|cycles|–|unsupported");
   EXPECT_TRUE(contains(browser->text("section:nth-child(2) td"), region.name + "|7|12|"));
   focus("figure svg");
   browser->press("ArrowRight");
   browser->press("ArrowRight");
   EXPECT_TRUE(contains(browser->text("figure output"), "8,000 at 1.5 s"));
-  EXPECT_EQ(browser->evaluate("[...document.querySelectorAll('.bin')].filter(b => b.getBBox().height > 0).length"), "2");
+  EXPECT_EQ(browser->evaluate("[...document.querySelectorAll('.bin')].filter(b => b.getBBox().height > 0).length"),
+            "2");
 }
 
 TEST_F(Viewer, SvgWeighsByPeriodAndZooms) {
   Output image;
-  write_flame_graph(image, test::made_up_profile({{"main;" + std::string{hostile_name}, 900, 1}, {"main;often", 900, 9}}), 0);
+  write_flame_graph(image,
+                    test::made_up_profile({{"main;" + std::string{hostile_name}, 900, 1}, {"main;often", 900, 9}}), 0);
   browser->open("flames.svg", image.view());
-  const auto* widths = "[...document.querySelectorAll('#boxes rect')].map(r => Math.round(r.getBBox().width))";
+  const auto* widths =
+      "[...document.querySelectorAll('#boxes rect')].map(r => Math.round(r.getBoundingClientRect().width))";
 
   EXPECT_EQ(browser->evaluate(widths), "1180,1180,590,590");
   EXPECT_TRUE(contains(browser->text("#boxes title"), std::string{hostile_name} + " (900 events, 50.00%)"));

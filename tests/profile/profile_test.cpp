@@ -102,7 +102,8 @@ TEST(CallTrees, GoEitherWayByEitherWeight) {
 
   EXPECT_EQ(tree_of(profile, "work", CallOrder::caller, true), "0 work 10, 1 step 6, 1 copy 1");
   EXPECT_EQ(tree_of(profile, "work", CallOrder::callee, true), "0 work 10, 1 a 6, 2 main 6, 1 b 4, 2 main 4");
-  EXPECT_EQ(tree_of(profile, "work", CallOrder::callee, false), "0 step 6, 1 work 6, 2 a 6, 3 main 6, 0 work 3, 1 b 3, 2 main 3");
+  EXPECT_EQ(tree_of(profile, "work", CallOrder::callee, false),
+            "0 step 6, 1 work 6, 2 a 6, 3 main 6, 0 work 3, 1 b 3, 2 main 3");
   EXPECT_EQ(tree_of(profile, "work", CallOrder::caller, false), "0 main 9, 1 a 6, 2 work 6, 3 step 6, 1 b 3, 2 work 3");
 }
 
@@ -132,7 +133,8 @@ TEST(TimelineBuilder, KeepsEveryWeightInFewBucketsWhateverTheOrder) {
   std::mt19937_64 random{3};
   TimelineBuilder timeline;
   for (int sample = 0; sample < 20'000; ++sample) {
-    timeline.add(Tid{1}, Timestamp{5'000'000'000 + random() % (1 + 1'000ULL * static_cast<unsigned>(sample))}, NodeId{1}, {1, 3});
+    timeline.add(Tid{1}, Timestamp{5'000'000'000 + random() % (1 + 1'000ULL * static_cast<unsigned>(sample))},
+                 NodeId{1}, {1, 3});
   }
   std::size_t buckets = 0;
   Weight sum;
