@@ -103,9 +103,10 @@ class RecordCommand final : public Command {
     const auto outcome = recorder::record(settings_, *sink, hooks);
     if (!quiet_) {
       notice(fmt::format(
-          "recorded {} to {}, with a buffer of {} on each of {}",
+          "recorded {} to {} ({} of {})",
           outcome.trace_bytes ? size_text(*outcome.trace_bytes) + " of trace" : counted(outcome.samples, "sample"),
-          path == "-" ? "standard output" : path, size_text(outcome.ring_bytes), counted(outcome.ring_count, "CPU")));
+          path == "-" ? "standard output" : path, counted(outcome.ring_count, "ring buffer"),
+          size_text(outcome.ring_bytes)));
     }
     auto ledger = final_ledger(path, outcome);
     if (outcome.trace_bytes) save_vdso(ledger);

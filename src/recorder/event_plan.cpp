@@ -157,7 +157,7 @@ EventPlan plan_events(const Settings& settings) {
   chooser.finish();
 
   const bool has_several = plan.programmed || plan.trace || plan.events.size() > 1;
-  const bool may_pause = settings.starts_paused() || !settings.control.empty();
+  const bool may_pause = settings.starts_paused() || !settings.control.empty() || settings.scope.is_system_wide();
   if (plan.programmed || plan.trace || may_pause || !plan.events[0].cpus.empty()) insert_tracker(plan, settings);
   track(plan.events[0].attr, settings);
   if (plan.trace) fit_to_trace(plan);

@@ -22,11 +22,14 @@ Error cannot_trace(pid_t tid, int code) {
       "end any debugger on it; to attach, run as root or set kernel.yama.ptrace_scope to 0; or use plain -c or -F");
 }
 
-std::size_t thread_ring_pages(const sampling::Plan& plan) {
-  std::size_t bytes = 32 << 10;
+/// Later threads get smaller rings, so that locked memory lasts for more of them.
+std::size_t thread_ring_pages(const sampling::Plan& plan, std::size_t open_threads) {
+  std::size_t sample_bytes = 1024;
   for (const auto& set : plan.sets) {
-    for (const auto& member : set.members) bytes = std::max<std::size_t>(bytes, member.attr.sample_stack_user * 32);
+    for (const auto& member : set.members)
+      sample_bytes = std::max<std::size_t>(sample_bytes, member.attr.sample_stack_user);
   }
+  const auto bytes = sample_bytes * (open_threads < 32 ? 32 : 4);
   return std::bit_ceil((bytes + kernel::page_size() - 1) / kernel::page_size());
 }
 
@@ -66,7 +69,7 @@ void ProgrammedThreads::attach(const Scope& scope) {
 
 void ProgrammedThreads::open(pid_t tid, bool on_exec) {
   const sampling::ThreadSetup setup{
-      tid, threads_seen_++, {sampling::Interruption::Kind::stop}, thread_ring_pages(plan_), on_exec};
+      tid, threads_seen_++, {sampling::Interruption::Kind::stop}, thread_ring_pages(plan_, threads_.size()), on_exec};
   auto& counters = threads_.try_emplace(tid, plan_, setup).first->second.counters;
   epoll_event wanted{EPOLLIN | EPOLLET, {}};
   ::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, counters.ring_fd(), &wanted);
@@ -77,7 +80,7 @@ void ProgrammedThreads::started(pid_t tid) {
   try {
     open(tid, false);
   } catch (const Error& error) {
-    if (!kernel::is_alive(tid)) return;
+    if (!is_live_tracee(tid)) return;
     ++threads_missed_;
     miss_cause_ = error.what();
   }

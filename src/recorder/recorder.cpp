@@ -84,12 +84,10 @@ class Session {
   Outcome run(perfdata::Sink& sink) {
     RecordStream stream{sink, preamble_};
     if (trace_) trace_->describe(stream);
-    start();
+    start(stream);
     const auto early_warnings = ledger_.warnings().size();
     for (const auto& warning : ledger_.warnings()) first_notes_.add(warning);
     sink.note(first_notes_);
-    const auto sees_kernel = [](const auto& event) { return !event.attr.exclude_kernel; };
-    stream.add_snapshot(settings_.scope, std::any_of(preamble_.events.begin(), preamble_.events.end(), sees_kernel));
     pump(stream);
 
     perfdata::Notes notes;
@@ -105,11 +103,15 @@ class Session {
   }
 
  private:
-  void start() {
-    if (!settings_.scope.launches()) {
-      rings_.set_tracking(true);
-      if (!settings_.starts_paused()) set_sampling(true);
-    }
+  /// New mappings must be reported before the old ones are listed, or some would be missed. Listing a whole machine's
+  /// takes long enough for processes to end unnamed, so there sampling waits for it.
+  void start(RecordStream& stream) {
+    const auto& scope = settings_.scope;
+    if (!scope.launches()) rings_.set_tracking(true);
+    if (scope.attaches() && !settings_.starts_paused()) set_sampling(true);
+    const auto sees_kernel = [](const auto& event) { return !event.attr.exclude_kernel; };
+    stream.add_snapshot(scope, std::any_of(preamble_.events.begin(), preamble_.events.end(), sees_kernel));
+    if (scope.is_system_wide() && !settings_.starts_paused()) set_sampling(true);
     workload_.release();
     enable_at_ = after(settings_.delay);
     end_at_ =

@@ -36,6 +36,12 @@ pid_t event_message(pid_t tid) {
 
 }  // namespace
 
+bool is_live_tracee(pid_t tid) {
+  siginfo_t info{};
+  return ::waitid(P_PID, static_cast<id_t>(tid), &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+         (info.si_pid == 0 || info.si_code == CLD_TRAPPED);
+}
+
 int Tracer::seize(pid_t tid) {
   const long children = follow_children_ ? PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK : 0;
   if (::ptrace(PTRACE_SEIZE, tid, nullptr, children | PTRACE_O_TRACEEXEC) != 0) return errno;
@@ -67,7 +73,7 @@ bool Tracer::handle_next_exit() {
 void Tracer::handle_stop(pid_t tid, int status) {
   const int event = status >> 8;
   const int signal = status & 0xff;
-  if (!traces(tid) && !kernel::is_alive(tid)) return;  // It was killed after it stopped.
+  if (!traces(tid) && !is_live_tracee(tid)) return;  // It was killed after it stopped.
   adopt(tid);
   if (event == 0) {
     siginfo_t info{};
@@ -83,7 +89,7 @@ void Tracer::handle_stop(pid_t tid, int status) {
     }
   } else if (event != PTRACE_EVENT_STOP) {
     // A new thread's own first stop may be reported much later. Its parent's report comes in order of birth.
-    if (const pid_t child = event_message(tid); !detaching_ && kernel::is_alive(child)) adopt(child);
+    if (const pid_t child = event_message(tid); !detaching_ && is_live_tracee(child)) adopt(child);
   }
   resume(tid, 0, event == PTRACE_EVENT_STOP && signal != SIGTRAP);
 }

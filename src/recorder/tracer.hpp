@@ -10,6 +10,9 @@
 
 namespace hodo::recorder {
 
+/// Unlike a look at /proc, this needs no descriptor, and so stays right when they have run out.
+[[nodiscard]] bool is_live_tracee(pid_t tid);
+
 /// Follows threads with ptrace: it holds each new one until it has its events, and each overflowing one until it has
 /// its next period. All other signals, and job control, work as they would without it.
 class Tracer {

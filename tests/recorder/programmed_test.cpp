@@ -122,6 +122,14 @@ TEST_F(ProgrammedRecord, PassesOnSignalsStopsAndTheStatus) {
   EXPECT_EQ(result.out, "stopped\nresumed\n");
 }
 
+TEST_F(ProgrammedRecord, CountsTheThreadsThatItHasNoDescriptorsFor) {
+  const auto cpus = "$(getconf _NPROCESSORS_ONLN)";
+  const auto result = with_events(fmt::format(
+      "ulimit -n $((30 + {})); timeout -s KILL 100 hodo record -e $left -c 5 --jitter 1 $work threads 40", cpus));
+  EXPECT_EQ(result.status, 0);
+  EXPECT_TRUE(contains(result.err, "of 41 threads have no samples"));
+}
+
 TEST_F(ProgrammedRecord, NeverLeavesTheTargetStopped) {
   // Under Yama only an ancestor may trace, so the shell that starts the target becomes its recorder.
   for (const std::string signal : {"INT", "KILL", "KILL", "KILL", "KILL", "KILL", "KILL"}) {

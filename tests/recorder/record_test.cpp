@@ -12,7 +12,7 @@ TEST_F(Record, FollowsThreadsAndChildrenAndSaysWhatItSamples) {
   const auto result = sh("hodo record -g -- $work spin-family 40");
   EXPECT_EQ(result.status, 0);
   EXPECT_TRUE(contains(result.err, "hodo: sampling c"));
-  EXPECT_TRUE(contains(result.err, "with a buffer of"));
+  EXPECT_TRUE(contains(result.err, "ring buffer"));
   auto samples = samples_by("symbol");
   for (const auto* name : {"early_work", "late_work", "child_work"}) EXPECT_GT(samples[name], 20U) << name;
   EXPECT_EQ(check()["complete"].to_bool(), true);

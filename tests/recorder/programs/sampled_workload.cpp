@@ -152,6 +152,10 @@ int main(int argc, char** argv) {
     while (access("go", F_OK) != 0) alternate(100);
   } else if (mode == "exec-from-thread") {
     std::thread{[&] { execl("/proc/self/exe", argv[0], "writes", argv[2], nullptr); }}.join();
+  } else if (mode == "threads") {  // That many, all alive at once.
+    std::vector<std::jthread> threads;
+    for (long index = 0; index < number(0); ++index) threads.emplace_back(wait_for_file, "go");
+    close(creat("go", 0600));
   } else if (mode == "faults") {
     touch_pages(number(0));
   } else if (mode == "serve") {
