@@ -5,6 +5,8 @@ function(hodo_target_defaults target)
   # g++ 12 reports overlaps and overflows inside std::string and std::vector that cannot happen (GCC bug 105329).
   target_compile_options(${target} PRIVATE
     $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict -Wno-stringop-overflow -Wno-maybe-uninitialized>)
+  # In a unity build, g++ takes every source file for a header.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
   # clang 19 objects to a call inside libstdc++ 12's own std::stable_sort.
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
