@@ -58,10 +58,18 @@ void ReplayFlags::declare_options(Flags& flags) {
       "Samples to make from an Intel PT trace: i[PERIOD] instructions, b branches, c calls, r returns, "
       "x transactions, w PTWRITE, p power, e errors, g[N] call chains, l[N] last branches, sN skip");
   flags.flag("--no-itrace", [this] { options.itrace.reset(); }, "Pass over a processor trace");
-  flags.flag("--mispred-all", [this] { if (options.itrace) options.itrace->mispredict_all = true; },
-             "Flag all last branches made from a trace as mispredicted");
-  flags.option("--kcore", "FILE", [this](const std::string& path) { if (options.itrace) options.itrace->kcore = path; },
-               "A copy of the traced kernel's memory, to decode its code from");
+  flags.flag(
+      "--mispred-all",
+      [this] {
+        if (options.itrace) options.itrace->mispredict_all = true;
+      },
+      "Flag all last branches made from a trace as mispredicted");
+  flags.option(
+      "--kcore", "FILE",
+      [this](const std::string& path) {
+        if (options.itrace) options.itrace->kcore = path;
+      },
+      "A copy of the traced kernel's memory, to decode its code from");
 }
 
 void ReplayFlags::set_itrace(std::string_view letters) {

@@ -13,8 +13,8 @@ class Session;
 
 namespace hodo::cli {
 
-/// What every command that reads a recording takes: -i, --threads, --strict, --no-inline, --max-stack, --itrace and where
-/// binaries are.
+/// What every command that reads a recording takes: -i, --threads, --strict, --no-inline, --max-stack, --itrace and
+/// where binaries are.
 struct ReplayFlags {
   std::string input;
   replay::Options options;

@@ -116,7 +116,8 @@ FieldSet FieldChoice::for_event(const perfdata::Event& event) const {
     if (change.event_type && change.event_type != event.attr.type) continue;
     if (change.replaces) fields = {};
     for (const auto& [field, on] : change.fields) fields.set(field, on);
-    as_default &= !change.replaces && std::all_of(change.fields.begin(), change.fields.end(), [](auto& entry) { return entry.first == Field::flags; });
+    as_default &= !change.replaces && std::all_of(change.fields.begin(), change.fields.end(),
+                                                  [](auto& entry) { return entry.first == Field::flags; });
   }
   // As in perf, any change but that of the flags leaves a branch's target out unless it is asked for.
   if (as_default && is_branch_event(event.attr)) fields.set(Field::addr, true);

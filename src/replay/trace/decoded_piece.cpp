@@ -33,7 +33,8 @@ void SegmentDecoder::fill(DecodedPiece& piece, std::shared_ptr<pt::PathCache>& c
   piece.steps.clear();
   piece.marks.clear();
   piece.starts_in_transaction = in_transaction_;
-  while (!done() && piece.steps.size() * sizeof(pt::Step) + piece.marks.size() * sizeof(FlowMark) < wanted_.bytes_a_piece) {
+  while (!done() &&
+         piece.steps.size() * sizeof(pt::Step) + piece.marks.size() * sizeof(FlowMark) < wanted_.bytes_a_piece) {
     if (now_ >= occupant_.until) occupant_ = input_.occupant(queue_, now_);
     decoder_.pause_at(wanted_.ticks ? decoder_.tsc() + 1 : occupant_.until);
     add_batch(decoder_.next(*cache, *occupant_.code), piece);
@@ -69,9 +70,11 @@ void SegmentDecoder::mark_switches(std::size_t first_step, DecodedPiece& piece) 
     if (!input_.is_kernel(step.path->start)) continue;
     std::uint32_t next_run = 0;
     for (const pt::Run& run : step.path->runs) {
-      const FlowPosition after = ++next_run == step.path->runs.size() ? FlowPosition{index + 1} : FlowPosition{index, next_run};
+      const FlowPosition after =
+          ++next_run == step.path->runs.size() ? FlowPosition{index + 1} : FlowPosition{index, next_run};
       const pt::Address target = step.target(run);
-      if (target == wanted_.switches.switch_to && run.flags != 0 && (run.flags & (pt::flag::conditional | pt::flag::interrupt)) == 0) {
+      if (target == wanted_.switches.switch_to && run.flags != 0 &&
+          (run.flags & (pt::flag::conditional | pt::flag::interrupt)) == 0) {
         piece.marks.push_back({after, FlowMark::Kind::switch_made, in_transaction_});
       } else if (target == wanted_.switches.announce && (run.flags & pt::flag::call) != 0) {
         piece.marks.push_back({after, FlowMark::Kind::switch_announced, in_transaction_});
@@ -87,7 +90,8 @@ void SegmentDecoder::mark_tick(DecodedPiece& piece) {
   for (std::uint64_t late = decoder_.instructions_since_tsc(); late > 0 && position.step > 0;) {
     late -= std::min<std::uint64_t>(late, piece.steps[--position.step].path->instructions);
   }
-  const auto place = std::partition_point(piece.marks.begin(), piece.marks.end(), [&](auto& mark) { return mark.position <= position; });
+  const auto place = std::partition_point(piece.marks.begin(), piece.marks.end(),
+                                          [&](auto& mark) { return mark.position <= position; });
   piece.marks.insert(place, {position, FlowMark::Kind::tick, in_transaction_, {.tsc = last_tick_}});
 }
 

@@ -19,7 +19,8 @@ namespace {
 
 void add_tracepoint_switches(const perfdata::Recording& recording, std::vector<Handover>& handovers) {
   const auto& events = recording.events().all();
-  const auto event = std::find_if(events.rbegin(), events.rend(), [](auto& e) { return e.name == "sched:sched_switch"; });
+  const auto event =
+      std::find_if(events.rbegin(), events.rend(), [](auto& e) { return e.name == "sched:sched_switch"; });
   if (event == events.rend()) refuse_missing_switches(recording, "the sched:sched_switch event");
 
   perfdata::TracepointPrinter formats{recording.header().feature(perfdata::feature::tracing_data)};
@@ -31,7 +32,10 @@ void add_tracepoint_switches(const perfdata::Recording& recording, std::vector<H
       const auto next = formats.field(event->attr.config, "next_pid", fields.raw);
       if (!next) refuse_missing_switches(recording, "a description of sched:sched_switch");
       handovers.push_back({{recording.events().order_of_sample(record.body), position},
-                           Handover::Kind::announced, fields.cpu, no_pid, Tid{static_cast<std::int32_t>(*next)}});
+                           Handover::Kind::announced,
+                           fields.cpu,
+                           no_pid,
+                           Tid{static_cast<std::int32_t>(*next)}});
     });
   }
 }

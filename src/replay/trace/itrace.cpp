@@ -45,7 +45,8 @@ class ItraceParser {
       case 'L': read_entries(letter, options_.last_branches_on_recorded, options_.last_branch_entries); break;
       case 's': read_skip(); break;
       case 'q':
-        options_.detail = options_.detail == pt::Detail::instructions ? pt::Detail::packet_addresses : pt::Detail::psb_addresses;
+        options_.detail =
+            options_.detail == pt::Detail::instructions ? pt::Detail::packet_addresses : pt::Detail::psb_addresses;
         break;
       case 'Z': options_.ignore_time = true; break;
       // Cycles are always counted to the last timing packet, which is what this asks for.

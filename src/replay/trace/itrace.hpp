@@ -47,7 +47,7 @@ struct ItraceOptions {
   pt::Detail detail = pt::Detail::instructions;
   bool ignore_time = false;
   bool count_cycles = false;  ///< For instructions per cycle.
-  std::string kcore;  ///< A copy of the traced kernel's memory, or nothing.
+  std::string kcore;          ///< A copy of the traced kernel's memory, or nothing.
 
   /// Whether a trace that cannot be decoded is a warning instead of an error.
   bool optional = false;

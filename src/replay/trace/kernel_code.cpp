@@ -47,7 +47,8 @@ KernelCode::KernelCode(const perfdata::Recording& recording, const std::string& 
 }
 
 std::size_t KernelCode::version_at(Moment moment, Moment& until) const {
-  const auto next = std::partition_point(patches_.begin(), patches_.end(), [&](auto& patch) { return patch.moment <= moment; });
+  const auto next =
+      std::partition_point(patches_.begin(), patches_.end(), [&](auto& patch) { return patch.moment <= moment; });
   if (next != patches_.end()) until = std::min(until, next->moment);
   return static_cast<std::size_t>(next - patches_.begin());
 }
@@ -77,7 +78,8 @@ pt::CodeRegion KernelCode::patched(pt::CodeRegion page, std::size_t version) con
   const std::span made{all.begin(), std::lower_bound(all.begin(), all.end(), version)};
   if (made.empty()) return page;
   const std::lock_guard lock{mutex_};
-  const auto [entry, is_new] = patched_pages_.try_emplace({page.start, made.size()}, page.bytes.begin(), page.bytes.end());
+  const auto [entry, is_new] =
+      patched_pages_.try_emplace({page.start, made.size()}, page.bytes.begin(), page.bytes.end());
   for (const std::size_t index : is_new ? made : made.first(0)) {
     pt::Address address = patches_[index].address;
     for (const std::byte value : patches_[index].bytes) {

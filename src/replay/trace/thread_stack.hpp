@@ -1,7 +1,5 @@
 #pragma once
 
-
-
 #include <algorithm>
 #include <cstdint>
 #include <span>
@@ -68,7 +66,9 @@ class LastBranches {
 
   [[nodiscard]] std::size_t size() const { return std::min(count_, ring_.size()); }
   /// 0 is the newest.
-  [[nodiscard]] const Entry& operator[](std::size_t age) const { return ring_[(count_ - 1 - age) & (ring_.size() - 1)]; }
+  [[nodiscard]] const Entry& operator[](std::size_t age) const {
+    return ring_[(count_ - 1 - age) & (ring_.size() - 1)];
+  }
 
  private:
   std::vector<Entry> ring_;

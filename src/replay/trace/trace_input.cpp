@@ -63,7 +63,10 @@ TraceInput::TraceInput(const perfdata::Recording& recording, const History& hist
     : recording_{recording},
       info_{std::move(info)},
       event_{event},
-      code_{history, names, {recording, options.kcore}, lowest_kernel_address(history),
+      code_{history,
+            names,
+            {recording, options.kcore},
+            lowest_kernel_address(history),
             info_.filter.empty() ? std::vector<pt::AddressFilter>{} : pt::parse_filters(info_.filter)},
       handovers_{read_handovers(recording, info_.switches)} {
   trace_.config = make_config(options);
@@ -117,12 +120,14 @@ TraceInput::SwitchAddresses TraceInput::switch_addresses() const {
     const symbols::Symbol* symbol = source.kernel != nullptr ? source.kernel->symbol_named(name) : nullptr;
     return symbol != nullptr ? symbol->start - source.kernel_slide : 0;
   };
-  return {address_of("__switch_to"), address_of(by_tracepoint ? "perf_trace_sched_switch" : "__perf_event_task_sched_out")};
+  return {address_of("__switch_to"),
+          address_of(by_tracepoint ? "perf_trace_sched_switch" : "__perf_event_task_sched_out")};
 }
 
 pt::Tsc TraceInput::tsc_of(Moment moment) const {
   if (moment == perfdata::end_of_time) return UINT64_MAX;
-  const bool before_counter = raw(moment.time) == 0 || static_cast<std::int64_t>(raw(moment.time) - info_.clock.zero) < 0;
+  const bool before_counter =
+      raw(moment.time) == 0 || static_cast<std::int64_t>(raw(moment.time) - info_.clock.zero) < 0;
   return before_counter ? 0 : info_.clock.to_tsc(moment.time);
 }
 
@@ -138,9 +143,11 @@ pt::Occupant TraceInput::occupant(std::uint32_t queue, pt::Tsc tsc) const {
   Moment until = perfdata::end_of_time;
   Pid pid = no_pid;
   Tid tid = follows_handovers(owner) ? no_tid : owner.tid;
-  if (const auto found = handovers_by_cpu_.find(owner.cpu); found != handovers_by_cpu_.end() && follows_handovers(owner)) {
+  if (const auto found = handovers_by_cpu_.find(owner.cpu);
+      found != handovers_by_cpu_.end() && follows_handovers(owner)) {
     const auto& list = found->second;
-    const auto next = std::partition_point(list.begin(), list.end(), [&](auto* entry) { return entry->moment <= moment; });
+    const auto next =
+        std::partition_point(list.begin(), list.end(), [&](auto* entry) { return entry->moment <= moment; });
     if (next != list.end()) until = (*next)->moment;
     if (next != list.begin()) std::tie(pid, tid) = std::pair{next[-1]->pid, next[-1]->tid};
   }

@@ -82,8 +82,10 @@ void warn_of_trace_coverage(const TraceInput& input, Ledger& ledger) {
   }
   const auto& queues = input.queues();
   const auto& handovers = input.handovers();
-  if (!input.timed() && std::any_of(queues.begin(), queues.end(), [&](auto& q) { return input.follows_handovers(q); }) &&
-      std::any_of(handovers.begin(), handovers.end(), [&](auto& entry) { return entry.tid != handovers.front().tid; })) {
+  if (!input.timed() &&
+      std::any_of(queues.begin(), queues.end(), [&](auto& q) { return input.follows_handovers(q); }) &&
+      std::any_of(handovers.begin(), handovers.end(),
+                  [&](auto& entry) { return entry.tid != handovers.front().tid; })) {
     ledger.add({"trace-timeless", "without time, all of a CPU's trace is put down to the last thread that ran on it",
                 "record with tsc or --per-thread, and leave Z out of --itrace"});
   }

@@ -112,7 +112,8 @@ class QueueBuilder {
   }
 
   void begin_stream(const TraceBuffer& buffer, std::uint64_t offset) {
-    result_.streams.push_back({static_cast<std::uint32_t>(result_.queues.size() - 1), {}, offset, buffer.aux.reference});
+    result_.streams.push_back(
+        {static_cast<std::uint32_t>(result_.queues.size() - 1), {}, offset, buffer.aux.reference});
   }
 
   bool has_tsc_;

@@ -16,8 +16,9 @@ const symbols::JitFunction* generated_function(const ModuleSource& source, pt::A
 }  // namespace
 
 const Mapping* TracedCode::mapping_at(pt::Address address) const {
-  return address >= shared_.kernel_start ? shared_.history.find_in_kernel(version_.kernel_space, RuntimeAddress{address})
-                                         : shared_.history.find(version_.space, RuntimeAddress{address});
+  return address >= shared_.kernel_start
+             ? shared_.history.find_in_kernel(version_.kernel_space, RuntimeAddress{address})
+             : shared_.history.find(version_.space, RuntimeAddress{address});
 }
 
 std::optional<pt::CodeRegion> TracedCode::region_at(pt::Address address) const {
@@ -52,8 +53,8 @@ pt::FunctionName TracedCode::function_at(pt::Address address) const {
   if (source.kernel == nullptr && !source.jit) {
     return function_in(source.binary, module, address, mapping->offset_of(RuntimeAddress{address}));
   }
-  const symbols::Symbol* symbol = source.jit ? generated_function(source, address)
-                                             : source.kernel->symbol_at(address + source.kernel_slide);
+  const symbols::Symbol* symbol =
+      source.jit ? generated_function(source, address) : source.kernel->symbol_at(address + source.kernel_slide);
   if (symbol == nullptr) return {.module = module};
   return {symbol->name, module, symbol->start - source.kernel_slide, symbol->start};
 }
