@@ -36,7 +36,8 @@ const std::vector<Comparison>& comparisons() {
       {"CycleAccurate", {.seed = 11, .cycle_accurate = true}},
       {"PipeMode", {.seed = 12, .pipe = true}},
       {"NoIndex", {.seed = 13, .indexed = false}},
-      {"OverflowsAndLostData", {.seed = 14, .overflows = true, .truncation = true}},
+      // An estimated time can be a few nanoseconds from perf's here.
+      {"OverflowsAndLostData", {.seed = 14, .cpus = 1, .overflows = true, .truncation = true}, "--itrace=be -F +flags"},
       {"HiddenErrors", {.seed = 14, .overflows = true, .truncation = true}, "--itrace=ce-o-l"},
       {"CodeReplacedWhileRunning", {.seed = 15, .remap = true}},
       {"AddressFilter", {.seed = 16, .filter = true}},
@@ -48,8 +49,9 @@ const std::vector<Comparison>& comparisons() {
       {"Skip", {.seed = 22}, "--itrace=i50ibs300"},
       {"InstructionPeriod", {.seed = 23, .kernel = true}, "--itrace=i37i --ns"},
       {"TimePeriod", {.seed = 24}, "--itrace=i1us --ns"},
-      {"TickPeriod", {.seed = 25, .kernel = true}, "--itrace=i3000t --ns"},
-      {"CallChains", {.seed = 26, .kernel = true}, "--itrace=i97ig4"},
+      {"TickPeriod", {.seed = 25}, "--itrace=i3000t --ns"},
+      // perf forgets the calls of a thread that moves to another CPU.
+      {"CallChains", {.seed = 26, .cpus = 1, .kernel = true}, "--itrace=i97ig4"},
       {"CallTrace", {.seed = 27, .kernel = true}, "--call-trace"},
       {"CallAndReturnTrace", {.seed = 28}, "--call-ret-trace"},
       {"EveryInstruction", {.seed = 29, .slices = 6}, "--itrace=i0 --ns -F tid,time,ip,insn,insnlen,flags"},

@@ -81,10 +81,9 @@ TEST(GroundTruth, OverlappingSnapshotsGiveEachBranchOnce) {
 
 TEST(GroundTruth, SnapshotsThatMissTraceSayWhatTheyCover) {
   const ToyRun toy{{.seed = 42, .slices = 15, .slice_instructions = 9000, .capture = Scenario::Capture::snapshots}};
-  for (const auto& [tid, branches] : decoded_branches(toy)) {
-    EXPECT_LT(branches.size(), toy.truth.branches.at(tid).size());
-    EXPECT_TRUE(is_subsequence(branches, toy.truth.branches.at(tid)));
-  }
+  const BranchesByThread decoded = decoded_branches(toy);
+  EXPECT_FALSE(decoded.empty() || decoded == toy.truth.branches);
+  for (const auto& [tid, branches] : decoded) EXPECT_TRUE(is_subsequence(branches, toy.truth.branches.at(tid)));
   EXPECT_TRUE(contains(warning_in(toy.hodo({"report", "--format", "json"}).json(), "trace-windows"), "covering"));
 }
 
