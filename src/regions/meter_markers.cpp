@@ -4,6 +4,27 @@
 #include "regions/tally_update.hpp"
 
 namespace hodo::regions {
+namespace {
+
+/// One test for all the values spares each its own clamping.
+[[gnu::always_inline]] inline void note_in_each(Buckets* buckets, const std::uint64_t* values, std::size_t count) {
+  std::uint64_t all_bits = 0;
+#pragma GCC unroll 5
+  for (std::size_t i = 0; i < count; ++i) all_bits |= values[i];
+  if (all_bits > largest_bucketed_value) [[unlikely]] {
+#pragma GCC unroll 5
+    for (std::size_t i = 0; i < count; ++i) note_in_buckets(buckets[i], values[i]);
+    return;
+  }
+#pragma GCC unroll 5
+  for (std::size_t i = 0; i < count; ++i, ++buckets) {
+    asm("" : "+r"(buckets));  // Otherwise the compiler adds each column's large offset twice.
+    if (values[i] > largest_bucketed_value) __builtin_unreachable();
+    note_in_buckets(*buckets, values[i]);
+  }
+}
+
+}  // namespace
 
 template <std::size_t registers>
 [[gnu::always_inline]] inline bool Meter::try_read(std::uint64_t* values) const noexcept {
@@ -65,10 +86,8 @@ bool Meter::leave_quickly(Gate* self, std::uint32_t id, std::uint64_t items) noe
       publish_sum(columns[i].nested, std::min(std::exchange(frame.children[i], 0), values[i]));
     }
   }
-  if (buckets != nullptr) [[likely]] {
-#pragma GCC unroll 5
-    for (std::size_t i = 0; i < count; ++i) note_in_buckets(buckets[i], values[i]);
-  }
+  if (buckets != nullptr) [[likely]]
+    note_in_each(buckets, values.data(), count);
   end_call(*tally, calls);
   return true;
 }
