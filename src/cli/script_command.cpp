@@ -68,8 +68,7 @@ class ScriptCommand final : public Command {
     out.commit();
     auto account = session.account();
     if (printed == 0 && account.total.samples > 0 && !script_.filter.empty()) {
-      account.ledger.add(
-          {"filter-matched-nothing", "no sample passes the filters", "'hodo report' shows what there is"});
+      account.ledger.add({"no-match", "no sample passes the filters", "'hodo report' shows what there is"});
     }
     return finish(account.ledger, replay_.strict);
   }
