@@ -101,7 +101,21 @@ void Recording::will_read(Bytes part) const {
 }
 
 void Recording::have_read(Bytes part) const {
-  if (data().size() > resident_file_limit) data_file().release(part);
+  if (data().size() <= resident_file_limit) return;
+  // Touching one page can map a whole huge page, so reading this part may have brought back what lies before it.
+  constexpr std::ptrdiff_t huge_page = 2 << 20;
+  data_file().release({part.data() - std::min(huge_page, part.data() - data().data()), std::to_address(part.end())});
+}
+
+void Recording::for_each_side_band(const std::function<void(const RecordView&, Moment)>& visit) const {
+  std::uint64_t released_at = 0;
+  for (const Moment moment : index_.side_band) {
+    visit(record_at(moment.position), moment);
+    if (moment.position < released_at + resident_file_limit / 2) continue;
+    have_read(data());
+    released_at = moment.position;
+  }
+  have_read(data());
 }
 
 bool Recording::unfinished() const { return container_.unfinished || header().metadata_value("unfinished") == "1"; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -47,6 +48,8 @@ class Recording {
       position += record.header.size;
     }
   }
+  /// Calls `visit(record, moment)` for each side-band record, in order.
+  void for_each_side_band(const std::function<void(const RecordView&, Moment)>& visit) const;
   /// Bracket the reading of a part of `data()`, to keep a large file's pages out of the resident set.
   void will_read(Bytes part) const;
   void have_read(Bytes part) const;

@@ -11,8 +11,7 @@ constexpr std::uint16_t misc_dropped_by_bpf = 1 << 15;
 
 void add_side_band(const perfdata::Recording& recording, Account& account) {
   absl::flat_hash_map<std::uint64_t, Timestamp> throttled_since;
-  for (const Moment moment : recording.index().side_band) {
-    const auto record = recording.record_at(moment.position);
+  recording.for_each_side_band([&](const perfdata::RecordView& record, Moment) {
     Cursor body{record.body};
     const std::array words{body.u64(), body.u64(), body.u64()};
     switch (record.header.type) {
@@ -36,8 +35,8 @@ void add_side_band(const perfdata::Recording& recording, Account& account) {
         }
         break;
       default: break;
-    }
-  }
+}
+});
 }
 
 std::vector<Unresolved> list_unresolved(const History& history, const Names& names, const Tally& tally) {

@@ -27,7 +27,7 @@ const Entry* entry_at(const std::vector<Entry>& entries, Moment moment, ThreadSt
 History::History(const perfdata::Header& header) : modules_{header} { rename({Pid{0}, Tid{0}, "swapper"}, {}); }
 
 History::History(const perfdata::Recording& recording) : History{recording.header()} {
-  for (const Moment moment : recording.index().side_band) apply(recording.record_at(moment.position), moment);
+  recording.for_each_side_band([this](const perfdata::RecordView& record, Moment moment) { apply(record, moment); });
 }
 
 void History::apply(const perfdata::RecordView& record, Moment moment) {
