@@ -48,6 +48,8 @@ std::size_t parse_readings(std::span<const std::uint64_t> words, std::uint64_t r
 
 OpenAttempt EventFd::try_open(perf_event_attr attr, Target target, const EventFd* leader) noexcept {
   attr.size = sizeof attr;
+  // Newer kernels refuse a call chain without privilege unless it too leaves the kernel out.
+  if (attr.exclude_kernel && (attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0) attr.exclude_callchain_kernel = 1;
   const bool in_cgroup = target.cgroup_fd >= 0;
   const unsigned long flags = PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
   const long fd = ::syscall(SYS_perf_event_open, &attr, in_cgroup ? target.cgroup_fd : target.tid, target.cpu,

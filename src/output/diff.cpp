@@ -32,7 +32,7 @@ std::string diff_amount(const diff::Row& row, std::optional<double> value, bool 
   const double size = std::abs(*value);
   const auto* sign = *value < 0 ? "-" : with_sign && *value > 0 ? "+" : "";
   if (row.unit == "ns") return size == 0 ? "0" : sign + duration_text(size);
-  if (is_whole_quantity(row) && size < 1e19) return sign + with_commas(static_cast<std::uint64_t>(size + 0.5));
+  if (is_whole_quantity(row) && size < 1e19) return sign + with_commas(static_cast<std::uint64_t>(std::round(size)));
   return fmt::format("{}{:.4g}", sign, size);
 }
 

@@ -77,7 +77,7 @@ std::optional<Control::Command> Control::next() {
 void Control::acknowledge() const {
   // A client that never reads them must not stall the recording. perf's clients expect the NUL.
   pollfd room{acknowledgements_.get(), POLLOUT, 0};
-  if (::poll(&room, 1, 0) == 1) static_cast<void>(write_fully(room.fd, to_bytes({"ack\n", 5})));
+  if (::poll(&room, 1, 0) == 1) static_cast<void>(write_fully(room.fd, bytes_of("ack\n")));
 }
 
 }  // namespace hodo::recorder

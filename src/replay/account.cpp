@@ -35,8 +35,8 @@ void add_side_band(const perfdata::Recording& recording, Account& account) {
         }
         break;
       default: break;
-}
-});
+    }
+  });
 }
 
 std::vector<Unresolved> list_unresolved(const History& history, const Names& names, const Tally& tally) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -44,7 +45,8 @@ std::optional<TimeRange> parse_percent_range(std::string_view text, const perfda
   const auto at = [&](double share) {
     const std::uint64_t span = index.last_sample_time - index.first_sample_time;
     return index.first_sample_time +
-           static_cast<std::uint64_t>(Uint128{span} * static_cast<std::uint64_t>(share * 1e9 + 0.5) / 1'000'000'000);
+           static_cast<std::uint64_t>(Uint128{span} * static_cast<std::uint64_t>(std::round(share * 1e9)) /
+                                      1'000'000'000);
   };
   // Neighbouring slices share no sample.
   return TimeRange{at(*from), *to > 0.99999 ? index.last_sample_time : at(*to) - 1U};

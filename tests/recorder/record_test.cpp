@@ -72,6 +72,14 @@ TEST_F(Record, FitsItsBuffersToLockedMemoryAndNamesTheLimit) {
   EXPECT_EQ(refused.out, "perf.data\n") << "the command has not run, and the earlier recording is in place";
 }
 
+TEST_F(Record, TakesStacksWithoutPrivilege) {
+  for (const std::string flags : {"-g", "--call-graph dwarf", "--unwind --off-cpu", "-g -c 500000 --jitter 0xfff"}) {
+    const auto result = sh("$as_user hodo record " + flags + " -- $work spin 30");
+    ASSERT_EQ(result.status, 0) << flags << result.err;
+    EXPECT_GT(check()["stacks"]["whole"].to_uint(), 0U) << flags;
+  }
+}
+
 TEST_F(Record, CountsEveryLostSampleEvenTheLast) {
   if (!kernel::can_read_lost()) GTEST_SKIP() << "this kernel does not count lost samples";
   // The workload stops its recorder, so that nothing empties the rings.

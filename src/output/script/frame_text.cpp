@@ -38,7 +38,7 @@ void FrameText::remember(const replay::Frame& frame) {
     address_.clear();
     address_.hex(raw(frame.address), address_width);
     char* const start = texts_.reserve(0) - texts_.size() + known.start + (form_ == Form::in_stack ? 1 : 0);
-    std::copy_n(address_.view().data(), address_width, start);
+    address_.view().copy(start, address_width);
     known.address = frame.address;
     return;
   }

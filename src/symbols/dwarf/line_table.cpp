@@ -84,7 +84,7 @@ class LineTable::Program {
   bool read_header(Cursor header, const Unit& unit, Encoding encoding) {
     instruction_size_ = header.u8();
     header.skip(encoding.version >= 4 ? 2 : 1);  // Operations per instruction, and whether rows start statements.
-    line_base_ = header.read<std::int8_t>();
+    line_base_ = header.read<std::int8_t>();     // NOLINT(bugprone-signed-char-misuse): the field is signed.
     line_range_ = header.u8();
     first_special_ = header.u8();
     operand_counts_ = header.take(first_special_ - 1U);
