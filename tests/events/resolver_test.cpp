@@ -219,7 +219,8 @@ TEST(Resolver, MarksFixedCountersAndTopdownRoles) {
 TEST(FormatField, LoadsWhatItStoredAndTouchesNothingElse) {
   std::mt19937_64 random{7};
   for (int round = 0; round < 2'000; ++round) {
-    const events::FormatField field{.word = 0, .mask = (random() & random()) | 1};
+    const std::uint64_t half_of_the_bits = random();
+    const events::FormatField field{.word = 0, .mask = (half_of_the_bits & random()) | 1};
     perf_event_attr attr{};
     const std::uint64_t before = attr.config = random();
     const auto value = random() & field.max_value();
