@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <optional>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -25,6 +27,21 @@ std::vector<std::string_view> mapfile_cells(std::string_view line) {
   return cells;
 }
 
+constexpr std::array<std::string_view, 5> mapfile_titles{"Family-model", "Filename", "EventType", "Core Type",
+                                                         "Core Role Name"};
+using MapfileColumns = std::array<std::size_t, mapfile_titles.size()>;
+
+/// Where each of `mapfile_titles` is, if this is the row of titles.
+std::optional<MapfileColumns> columns_titled(const std::vector<std::string_view>& cells) {
+  MapfileColumns columns{};
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const auto is_title = [&](std::string_view cell) { return equal_ignoring_case(cell, mapfile_titles[i]); };
+    columns[i] = static_cast<std::size_t>(std::find_if(cells.begin(), cells.end(), is_title) - cells.begin());
+  }
+  const bool has_needed = std::max({columns[0], columns[1], columns[2]}) < cells.size();
+  return has_needed ? std::optional{columns} : std::nullopt;
+}
+
 /// A key is VENDOR-FAMILY-MODEL, then perhaps steppings such as "-[01234]".
 bool key_matches(std::string_view key, const CpuId& cpu) {
   return matches_wildcard(key, cpu.text()) ||
@@ -44,14 +61,19 @@ std::vector<MappedFileRow> parse_mapfile(std::string_view text, const std::strin
   require_plain_text(text, name);
   std::vector<MappedFileRow> rows;
   bool has_any_row = false;
+  MapfileColumns columns{0, 2, 3, 4, 6};
   for (const auto line : split_lines(text)) {
-    auto cells = mapfile_cells(line);
-    if (cells.size() < 4) continue;
+    const auto cells = mapfile_cells(line);
+    if (const auto titled = columns_titled(cells)) {
+      columns = *titled;
+      continue;
+    }
+    const auto cell = [&](std::size_t title) { return columns[title] < cells.size() ? cells[columns[title]] : ""; };
+    if (cell(2).empty()) continue;
     has_any_row = true;
-    cells.resize(7);
-    if (!key_matches(cells[0], cpu)) continue;
-    rows.push_back({fmt::format("{}{}{}", folder, cells[2].starts_with('/') ? "" : "/", cells[2]), to_lower(cells[3]),
-                    core_pmu_of(cells[4], cells[6])});
+    if (!key_matches(cell(0), cpu)) continue;
+    rows.push_back({fmt::format("{}{}{}", folder, cell(1).starts_with('/') ? "" : "/", cell(1)), to_lower(cell(2)),
+                    core_pmu_of(cell(3), cell(4))});
   }
   if (!has_any_row) {
     throw Error{fmt::format("cannot read '{}'", name),

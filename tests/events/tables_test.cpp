@@ -118,6 +118,15 @@ TEST(IntelJson, EncodesUncoreAndExtendedMasks) {
   EXPECT_TRUE(contains(error_of([&] { read(R"("EventCode": "twelve")"); }), "the EventCode of E is 'twelve'"));
 }
 
+TEST(Mapfile, FindsColumnsByTheirTitles) {
+  const auto rows =
+      events::parse_mapfile("EVENTTYPE;Filename;Version;Family-model\r\ncore;/a.json;V1;GenuineIntel-6-55\r\n", "d",
+                            events::CpuId::parse("GenuineIntel-6-55-4"));
+  ASSERT_EQ(rows.size(), 1U);
+  EXPECT_EQ(rows[0].path, "d/a.json");
+  EXPECT_EQ(rows[0].type, "core");
+}
+
 TEST(Mapfile, MatchesTheWholeKey) {
   constexpr std::string_view text =
       "\xEF\xBB\xBF"
