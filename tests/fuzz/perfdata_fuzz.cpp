@@ -5,6 +5,7 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace hodo;
+  // A root that holds no binaries: the fuzzer must not depend on this machine's files.
   static const auto library = std::make_shared<symbols::Library>(symbols::SearchOptions{.symfs = "/proc/self/fdinfo"});
   try {
     replay::Session session{perfdata::Recording::from_bytes({reinterpret_cast<const char*>(data), size}),
