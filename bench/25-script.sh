@@ -14,7 +14,7 @@ compare "script, fp.data" 8 "$perf script -i $rec/fp.data" "$hodo script -i $rec
 compare "script, dwarf.data" 10 "$perf script -i $rec/dwarf.data" "$hodo script -i $rec/dwarf.data"
 
 large=$(measure "$hodo script -i $(recordings 10)/fp.data")
-figure "script, fp.data at scale 10" "${large% *} s, ${large#* } MB"
+figure "script, fp.data at scale 10" "$(printf '%.2f s, %s MB' "${large% *}" "${large#* }")"
 
 bytes_a_sample() {
   "$hodo" record -q -e cpu-clock -c 250000 -o "$scratch/stacks.data" "$@" -- "$rec/workload/run" g++ 1000 2>/dev/null

@@ -49,7 +49,15 @@ MappedFile::~MappedFile() {
 
 void MappedFile::prefetch(Bytes part) const { advise(part, MADV_POPULATE_READ); }
 
-void MappedFile::release(Bytes part) const { advise(part, MADV_DONTNEED); }
+void MappedFile::release(Bytes part) const {
+  advise(part, MADV_DONTNEED);
+  // Touching one page can map a whole huge page, and so bring back parts that were released. Those are swept up from
+  // far enough behind that no other thread is still reading them.
+  constexpr std::size_t lag = 4 << 20;
+  const auto offset = reinterpret_cast<std::uintptr_t>(part.data()) - reinterpret_cast<std::uintptr_t>(bytes_.data());
+  if (offset <= lag || offset > bytes_.size()) return;
+  advise(bytes_.first(offset - lag).last(std::min(offset - lag, lag + part.size())), MADV_DONTNEED);
+}
 
 void MappedFile::advise(Bytes part, int advice) const {
   const auto start = reinterpret_cast<std::uintptr_t>(part.data());

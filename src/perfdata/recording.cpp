@@ -101,10 +101,7 @@ void Recording::will_read(Bytes part) const {
 }
 
 void Recording::have_read(Bytes part) const {
-  if (data().size() <= resident_file_limit) return;
-  // Touching one page can map a whole huge page, so reading this part may have brought back what lies before it.
-  constexpr std::ptrdiff_t huge_page = 2 << 20;
-  data_file().release({part.data() - std::min(huge_page, part.data() - data().data()), std::to_address(part.end())});
+  if (data().size() > resident_file_limit) data_file().release(part);
 }
 
 void Recording::for_each_side_band(const std::function<void(const RecordView&, Moment)>& visit) const {

@@ -17,8 +17,7 @@ std::span<const Moment> TimeOrder::next_wave() {
   if (next_chunk_ > 0) {
     // Samples still pending fault their pages in again, which is rare.
     const auto end = chunks[next_chunk_ - 1].end;
-    recording_.have_read(recording_.data().subspan(released_up_to_, end - released_up_to_));
-    released_up_to_ = next_chunk_ > chunks_a_wave ? chunks[next_chunk_ - chunks_a_wave].begin : 0;
+    recording_.have_read(recording_.data().first(end));
   }
   while (handed_out_ == 0 && next_chunk_ < chunks.size()) {
     // Reading at least as much as is held back keeps a badly ordered file from taking quadratic time.

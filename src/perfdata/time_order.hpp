@@ -19,7 +19,7 @@ class TimeOrder {
   const Recording& recording_;
   std::vector<Timestamp> earliest_from_;  ///< For each chunk: of it and all later ones.
   std::size_t next_chunk_ = 0;
-  std::uint64_t released_up_to_ = 0;
+
   std::vector<Moment> pending_;
   std::vector<Moment> spare_;
   std::size_t handed_out_ = 0;

@@ -203,8 +203,27 @@ void Session::read_in_order(SampleSink& sink) {
   }
 }
 
+/// Printing in order cannot put kernel samples aside. So the wait for their names goes into loading the binaries that
+/// samples from all over the file need.
+void Session::load_binaries_until_kernel_is_ready() {
+  constexpr std::size_t most_chunks = 64;
+  constexpr std::size_t samples_a_chunk = 256;
+  const auto& chunks = recording_.index().chunks;
+  std::vector<Moment> moments;
+  for (std::size_t i = 0; i < chunks.size() && kernel_loading_; i += 1 + chunks.size() / most_chunks) {
+    moments.clear();
+    recording_.for_each_sample(chunks[i], [&](const perfdata::RecordView& record, std::uint64_t position) {
+      if (record.cpu_mode() != PERF_RECORD_MISC_USER || moments.size() == samples_a_chunk) return;
+      moments.push_back({recording_.events().order_of_sample(record.body), position});
+    });
+    reader(0).read(moments, [](const Sample&) {});
+    recording_.have_read(recording_.data());
+  }
+}
+
 void Session::print_samples(std::span<SamplePrinter* const> printers,
                             const std::function<void(std::string_view)>& consume) {
+  if (!trace_) load_binaries_until_kernel_is_ready();
   begin_pass();
   if (trace_) return trace_->print_samples(printers, consume);
   const std::uint64_t samples = recording_.index().count(PERF_RECORD_SAMPLE);

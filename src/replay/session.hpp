@@ -63,6 +63,7 @@ class Session {
 
  private:
   void begin_pass();
+  void load_binaries_until_kernel_is_ready();
   void open_trace();
   void read_all(std::span<SampleSink* const> sinks);
   void read_in_order(SampleSink& sink);

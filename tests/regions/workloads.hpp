@@ -17,7 +17,8 @@ inline constexpr bool faults_are_exact = !__has_feature(address_sanitizer);
 inline constexpr bool faults_are_exact = true;
 #endif
 /// AddressSanitizer takes page faults of its own.
-#define EXPECT_FAULTS(actual, expected) EXPECT_NEAR((actual).value_or(-100), expected, faults_are_exact ? 0 : 12 + (expected) * 0.03)
+#define EXPECT_FAULTS(actual, expected) \
+  EXPECT_NEAR((actual).value_or(-100), expected, faults_are_exact ? 0 : 12 + (expected) * 0.03)
 
 /// Takes exactly `count` page faults.
 [[gnu::noinline, gnu::no_sanitize_address]] inline void fault_pages(std::size_t count) {
