@@ -1,4 +1,4 @@
-#!/bin/bash
+#!/usr/bin/env bash
 # Intel PT: hodo trace, with its whole function profile, beside libipt's block decoder, which only counts instructions.
 set -euo pipefail
 # shellcheck source=bench/lib.sh
