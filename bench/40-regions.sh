@@ -25,7 +25,7 @@ ratio "region, 2 breakpoints, vs two group reads" 0.91 "$peer" "$ours" ns "withi
 # instructions MODE: what a million more passes of the loop add.
 instructions() {
   for pairs in 1000000 2000000; do
-    valgrind --tool=lackey "$bin/marker_cost" "$1" "$pairs" 2>&1 | awk '/guest instrs/ { gsub(",", ""); print $NF }'
+    valgrind --tool=lackey "$bin/marker_cost" "$1" "$pairs" 2>&1 | awk '/guest instrs:/ { gsub(",", ""); print $NF }'
   done | awk 'NR == 1 { first = $1 } END { printf "%.0f", ($1 - first) / 1e6 }'
 }
 ratio "region, not being measured, vs the limit" 1 10 $(($(instructions unmeasured) - $(instructions unmarked))) ins
