@@ -70,7 +70,8 @@ std::vector<std::string> script_words(const std::string& flags) {
 class AgainstPerf : public ::testing::TestWithParam<Comparison> {};
 
 TEST_P(AgainstPerf, PrintsTheSame) {
-  HODO_NEED_PROGRAM("perf");
+  // perf 6.1 prints other addresses in chains, and does not order the queues of a pipe.
+  if (reference_perfs().size() < 2) GTEST_SKIP() << "tools/peer-perf has not fetched the newer perf";
   const ToyRun toy{GetParam().scenario};
   const auto words = script_words(GetParam().flags);
   EXPECT_TRUE(same_words(toy.read(reference_perfs().back(), words).out, toy.hodo(words).out));
