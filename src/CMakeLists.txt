@@ -77,13 +77,7 @@ hodo_embed(hodo_output html ${viewer_files})
 
 hodo_component(cli USES hodo_output hodo_recorder)
 
-file(GLOB commands CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/cli cli/*_command.cpp)
-list(TRANSFORM commands REPLACE "(.*)_command.cpp" "HODO_COMMAND(\\1)\n")
-list(JOIN commands "" commands)
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/commands.inc CONTENT "${commands}")
-
 add_executable(hodo main.cpp)
 hodo_target_defaults(hodo)
-set_source_files_properties(cli/commands.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(hodo PRIVATE hodo_cli)
 target_link_options(hodo PRIVATE LINKER:--gc-sections)

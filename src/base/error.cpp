@@ -20,6 +20,8 @@ const char* usual_remedy(int code) {
     case EMFILE:
     case ENFILE: return "raise 'ulimit -n'";
     case ENOMEM: return "free some memory, or raise 'ulimit -v'";
+    case EBADF: return "leave the stream open, or name a file";
+    case EIO: return "check the device, or that the terminal is still there";
     default: return "";
   }
 }

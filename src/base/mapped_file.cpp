@@ -1,5 +1,6 @@
 #include "base/mapped_file.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -11,18 +12,24 @@
 
 namespace hodo {
 
-MappedFile::MappedFile(int fd, const std::string& name) {
+namespace {
+
+/// Returns 0, or the `errno` that stopped it.
+int map_whole_file(int fd, Bytes& bytes) {
   struct stat status{};
-  void* start = MAP_FAILED;
-  if (::fstat(fd, &status) == 0) {
-    if (status.st_size == 0) return;
-    start = ::mmap(nullptr, static_cast<std::size_t>(status.st_size), PROT_READ, MAP_PRIVATE, fd, 0);
-  }
-  if (start == MAP_FAILED) {
-    const int code = errno;
-    throw system_error(fmt::format("cannot map '{}'", name), code);
-  }
-  bytes_ = {static_cast<const std::byte*>(start), static_cast<std::size_t>(status.st_size)};
+  if (::fstat(fd, &status) != 0) return errno;
+  const auto size = static_cast<std::size_t>(status.st_size);
+  if (size == 0) return 0;
+  void* start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fd, 0);
+  if (start == MAP_FAILED) return errno;
+  bytes = {static_cast<const std::byte*>(start), size};
+  return 0;
+}
+
+}  // namespace
+
+MappedFile::MappedFile(int fd, const std::string& name) {
+  if (const int code = map_whole_file(fd, bytes_)) throw system_error(fmt::format("cannot map '{}'", name), code);
 }
 
 MappedFile MappedFile::open(const std::string& path) {
@@ -34,13 +41,14 @@ MappedFile MappedFile::open(const std::string& path) {
 }
 
 std::optional<MappedFile> MappedFile::try_open(const std::string& path) {
-  // Absence is the common case when searching, and cheaper without an exception.
-  if (::access(path.c_str(), R_OK) != 0) return std::nullopt;
-  try {
-    return open(path);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  if (struct stat status{}; ::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  const UniqueFd fd{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  MappedFile file;
+  const int code = fd ? map_whole_file(fd.get(), file.bytes_) : errno;
+  if (code == 0) return file;
+  if (code == EMFILE || code == ENFILE || code == ENOMEM)
+    throw system_error(fmt::format("cannot map '{}'", path), code);
+  return std::nullopt;
 }
 
 MappedFile::~MappedFile() {

@@ -16,6 +16,7 @@ class MappedFile {
   MappedFile(int fd, const std::string& name);
   /// Throws unless `path` is a readable regular file. Never opens a FIFO or a device.
   [[nodiscard]] static MappedFile open(const std::string& path);
+  /// Nothing for any other file. Throws if descriptors or memory run out, which must not pass for its absence.
   [[nodiscard]] static std::optional<MappedFile> try_open(const std::string& path);
 
   MappedFile(MappedFile&& other) noexcept : bytes_{std::exchange(other.bytes_, {})} {}

@@ -23,7 +23,7 @@ class AnnotateCommand final : public Command {
     add_output_flag(flags, output_);
     add_format_flag(flags, format_);
     add_filter_flags(flags, filter_);
-    flags.option("-s,--symbol", "SYMBOL", names_, "The function, as perf's flag gives it");
+    flags.option("-s,--symbol", "SYMBOL", names_, "Another way to name the function");
     flags.flag("--full-names", full_names_, "Show names with their parameters and template arguments");
     flags.flag("--stdio", [] {}, "Accepted for perf's sake; there is no other interface");
     flags.operands(names_);
@@ -36,13 +36,13 @@ class AnnotateCommand final : public Command {
     auto out = Output::open(output_);
     const auto session = replay_.open();
     const auto annotation = profile::annotate(*session, filter_, names_.empty() ? "" : names_[0]);
-    switch (format_) {
-      case Format::text: output::write_annotation_text(out, annotation, full_names_); break;
-      case Format::json: output::write_annotation_json(out, annotation); break;
-      case Format::csv: output::write_annotation_csv(out, annotation); break;
-    }
-    out.commit();
-    return finish(annotation.ledger, replay_.strict);
+    return deliver(out, annotation.ledger, replay_.strict, [&] {
+      switch (format_) {
+        case Format::text: return output::write_annotation_text(out, annotation, full_names_);
+        case Format::json: return output::write_annotation_json(out, annotation);
+        case Format::csv: return output::write_annotation_csv(out, annotation);
+      }
+    });
   }
 
  private:

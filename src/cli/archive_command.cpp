@@ -35,15 +35,14 @@ class ArchiveCommand final : public Command {
       throw Error{fmt::format("cannot archive '{}'", replay_.input), "it is a folder",
                   "if 'perf record --threads' made it, join its parts with 'perf inject -i FOLDER -o FILE'"};
     }
-    if (output_.empty()) output_ = (replay_.input == "-" ? "perf.data" : replay_.input) + ".archive";
+    if (output_.empty()) output_ = fmt::format("{}.archive", replay_.input == "-" ? default_input : replay_.input);
+    ::umask(S_IRWXG | S_IRWXO);  // Like a recording, it may hold stack contents and kernel addresses.
+    auto out = Output::open(output_);
+    refuse_terminal(out, "an archive");
+
     replay_.options.detail = {.inlined = false, .branches = true};
     const auto session = replay_.open();
     const auto files = replay::collect_files(*session, with_sources_);
-
-    ::umask(S_IRWXG | S_IRWXO);  // Like a recording, it may hold stack contents and kernel addresses.
-    auto out = Output::open(output_);
-    if (out.terminal_width() != 0)
-      throw UsageError{"will not write an archive to a terminal", "", "name a file with -o"};
     std::uint64_t size = 0;
     const auto write = [&](Bytes bytes) {
       out.write(as_text(bytes));

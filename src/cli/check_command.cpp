@@ -32,15 +32,17 @@ class CheckCommand final : public Command {
     const auto session = replay_.open();
     session->count_samples();
     const auto account = session->account();
-    switch (format_) {
-      case Format::text: output::write_account_text(out, *session, account); break;
-      case Format::json: output::write_account_json(out, *session, account); break;
-      case Format::csv: output::write_account_csv(out, *session, account); break;
-    }
+    const auto write = [&] {
+      switch (format_) {
+        case Format::text: return output::write_account_text(out, *session, account);
+        case Format::json: return output::write_account_json(out, *session, account);
+        case Format::csv: return output::write_account_csv(out, *session, account);
+      }
+    };
+    if (format_ != Format::text || !output_.empty()) return deliver(out, account.ledger, replay_.strict, write);
+    write();  // The text ends in the warnings already.
     out.commit();
-    // The text ends in the warnings already.
-    if (format_ != Format::text || !output_.empty()) return finish(account.ledger, replay_.strict);
-    return replay_.strict && !account.ledger.empty() ? exit_gate_failed : exit_ok;
+    return gate_status(account.ledger, replay_.strict);
   }
 
  private:

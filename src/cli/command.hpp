@@ -4,13 +4,9 @@
 #include <string_view>
 
 #include "cli/flags.hpp"
+#include "cli/outcome.hpp"
 
 namespace hodo::cli {
-
-inline constexpr int exit_ok = 0;
-inline constexpr int exit_no_result = 1;
-inline constexpr int exit_bad_usage = 2;
-inline constexpr int exit_gate_failed = 3;
 
 /// What `--help` and the manual page say, besides the flags.
 struct Help {
@@ -20,7 +16,7 @@ struct Help {
   std::string_view examples;     ///< One command a line.
 };
 
-/// One subcommand. NAME_command.cpp defines `std::unique_ptr<Command> make_NAME_command()`.
+/// One subcommand: a file NAME_command.cpp, and a line in the table of commands.cpp.
 class Command {
  public:
   virtual ~Command() = default;
@@ -32,9 +28,21 @@ class Command {
   virtual int run() = 0;
 };
 
-struct CommandEntry {
-  std::string_view name;
-  std::unique_ptr<Command> (*make)();
-};
+[[nodiscard]] std::unique_ptr<Command> make_annotate_command();
+[[nodiscard]] std::unique_ptr<Command> make_archive_command();
+[[nodiscard]] std::unique_ptr<Command> make_check_command();
+[[nodiscard]] std::unique_ptr<Command> make_diff_command();
+[[nodiscard]] std::unique_ptr<Command> make_doctor_command();
+[[nodiscard]] std::unique_ptr<Command> make_export_command();
+[[nodiscard]] std::unique_ptr<Command> make_list_command();
+[[nodiscard]] std::unique_ptr<Command> make_manual_command();
+[[nodiscard]] std::unique_ptr<Command> make_merge_command();
+[[nodiscard]] std::unique_ptr<Command> make_record_command();
+[[nodiscard]] std::unique_ptr<Command> make_regions_command();
+[[nodiscard]] std::unique_ptr<Command> make_report_command();
+[[nodiscard]] std::unique_ptr<Command> make_script_command();
+[[nodiscard]] std::unique_ptr<Command> make_stat_command();
+[[nodiscard]] std::unique_ptr<Command> make_top_command();
+[[nodiscard]] std::unique_ptr<Command> make_trace_command();
 
 }  // namespace hodo::cli

@@ -2,16 +2,14 @@
 
 namespace hodo::cli {
 
-// The build lists every NAME_command.cpp in commands.inc.
-#define HODO_COMMAND(name) std::unique_ptr<Command> make_##name##_command();
-#include "commands.inc"
-#undef HODO_COMMAND
-
 std::span<const CommandEntry> all_commands() {
   static constexpr CommandEntry commands[] = {
-#define HODO_COMMAND(name) {#name, make_##name##_command},
-#include "commands.inc"
-#undef HODO_COMMAND
+      {"stat", make_stat_command},       {"regions", make_regions_command}, {"record", make_record_command},
+      {"top", make_top_command},         {"report", make_report_command},   {"annotate", make_annotate_command},
+      {"script", make_script_command},   {"check", make_check_command},     {"trace", make_trace_command},
+      {"export", make_export_command},   {"diff", make_diff_command},       {"merge", make_merge_command},
+      {"archive", make_archive_command}, {"list", make_list_command},       {"doctor", make_doctor_command},
+      {"manual", make_manual_command},
   };
   return commands;
 }

@@ -6,6 +6,11 @@
 
 namespace hodo::cli {
 
+struct CommandEntry {
+  std::string_view name;
+  std::unique_ptr<Command> (*make)();
+};
+
 /// A command, with its flags bound.
 struct DeclaredCommand {
   explicit DeclaredCommand(const CommandEntry& entry) : command{entry.make()} { command->declare(flags); }

@@ -1,20 +1,16 @@
 #include "cli/common_flags.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
-#include "base/display.hpp"
 #include "base/error.hpp"
-#include "base/escape.hpp"
-#include "base/files.hpp"
-#include "base/output.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
-#include "cli/command.hpp"
 
 namespace hodo::cli {
 
 void add_input_flag(Flags& flags, std::string& path) {
-  path = "perf.data";
+  path = default_input;
   flags.option("-i,--input", "FILE", path, "Read this file; - is standard input (default: perf.data)");
 }
 
@@ -23,53 +19,35 @@ void add_output_flag(Flags& flags, std::string& path) {
 }
 
 void add_format_flag(Flags& flags, Format& format) {
-  const auto choose = [&format](const std::string& text) {
-    const auto name = to_lower(text);
-    if (name != "text" && name != "json" && name != "csv") {
-      throw UsageError{fmt::format("unknown format '{}'", text), "", "use text, json or csv"};
-    }
-    format = name == "json" ? Format::json : name == "csv" ? Format::csv : Format::text;
-  };
-  flags.option("--format", "text|json|csv", choose, "The form of the result (default: text)");
+  flags.choice("--format", "text|json|csv", format, "The form of the result (default: text)");
 }
 
 void add_threads_flag(Flags& flags, unsigned& count) {
   count = default_thread_count();
-  const auto choose = [&count](const std::string& text) {
-    const auto number = parse_unsigned(text);
-    if (!number || *number < 1 || *number > 256) {
-      throw UsageError{fmt::format("bad value '{}' for --threads", text), "", "give a number from 1 to 256"};
-    }
-    count = static_cast<unsigned>(*number);
-  };
-  flags.option("--threads", "N", choose, "Work with this many threads (default: one a CPU, up to 16)");
+  flags.bounded("--threads", "N", count, {1, 256}, "Work with this many threads (default: one a CPU, up to 16)");
 }
 
 void add_strict_flag(Flags& flags, bool& strict) {
   flags.flag("--strict", strict, "Exit with status 3 if there is any warning");
 }
 
-int finish(const Ledger& ledger, bool strict) {
-  for (const auto& warning : ledger.warnings()) {
-    print_diagnostic("warning", fmt::format("{} [{}]", warning.message, warning.code), warning.remedy);
-  }
-  return strict && !ledger.empty() ? exit_gate_failed : exit_ok;
+void add_event_path_flag(Flags& flags, std::string& folder) {
+  flags.option("--event-path", "DIR", folder, "Read Intel's event files from here (default: $HODO_EVENT_PATH)");
 }
 
-void notice(std::string_view message) { print_diagnostic("", message, ""); }
-
-void print_diagnostic(std::string_view kind, std::string_view message, std::string_view remedy) {
-  auto out = Output::standard_error();
-  const auto width = out.terminal_width();
-  const auto line = [&](std::string_view label, std::string_view text) {
-    out.append(label);
-    if (width == 0) return out.print("{}\n", printable(text));
-    append_wrapped(out, printable(text), label.size(), width);
+void add_groups_flag(Flags& flags, std::vector<std::string>& groups) {
+  const auto add = [&groups](const std::string& text) {
+    // A comma separates names, unless it is part of a file's name.
+    const auto names = split(text, ",");
+    if (names.empty() || ::access(text.c_str(), F_OK) == 0) return groups.push_back(text);
+    groups.insert(groups.end(), names.begin(), names.end());
   };
-  line(kind.empty() ? "hodo: " : fmt::format("hodo: {}: ", kind), message);
-  if (!remedy.empty()) line("  remedy: ", remedy);
-  // With standard error broken there is nowhere left to complain.
-  [[maybe_unused]] const int ignored = write_fully(STDERR_FILENO, to_bytes(out.view()));
+  flags.option("-M,--metrics", "GROUP", add, "Measure a metric group, by name or file; may be repeated");
+}
+
+void refuse_terminal(const Output& out, std::string_view what) {
+  if (out.terminal_width() == 0) return;
+  throw UsageError{fmt::format("will not write {} to a terminal", what), "it is binary", "use -o FILE or a pipe"};
 }
 
 }  // namespace hodo::cli

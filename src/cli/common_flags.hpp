@@ -1,29 +1,30 @@
+// The flags that mean the same in every command that has them.
 #pragma once
 
-#include <initializer_list>
 #include <string>
+#include <vector>
 
-#include "base/ledger.hpp"
+#include "base/output.hpp"
 #include "cli/flags.hpp"
 
 namespace hodo::cli {
 
 enum class Format { text, json, csv };
 
+inline constexpr std::string_view default_input = "perf.data";
+
+/// `path` starts as `default_input`.
 void add_input_flag(Flags& flags, std::string& path);
 void add_output_flag(Flags& flags, std::string& path);
 void add_format_flag(Flags& flags, Format& format);
 /// `count` starts as `default_thread_count()`.
 void add_threads_flag(Flags& flags, unsigned& count);
 void add_strict_flag(Flags& flags, bool& strict);
+void add_event_path_flag(Flags& flags, std::string& folder);
+/// -M
+void add_groups_flag(Flags& flags, std::vector<std::string>& groups);
 
-/// Ends a command: prints each warning to standard error, and gives exit_gate_failed if there is one and `strict`.
-int finish(const Ledger& ledger, bool strict);
-
-/// One line on standard error, such as which event was chosen.
-void notice(std::string_view message);
-
-/// "hodo: KIND: MESSAGE" and the remedy on standard error, wrapped to the terminal.
-void print_diagnostic(std::string_view kind, std::string_view message, std::string_view remedy);
+/// For a result that is not text. Throws a UsageError that names `what` if `out` is a terminal.
+void refuse_terminal(const Output& out, std::string_view what);
 
 }  // namespace hodo::cli

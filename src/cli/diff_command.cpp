@@ -2,25 +2,36 @@
 
 #include "base/display.hpp"
 #include "base/error.hpp"
-#include "base/mapped_file.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
+#include "cli/input_files.hpp"
 #include "cli/replay_flags.hpp"
-#include "counting/result_json.hpp"
 #include "diff/recordings.hpp"
 #include "diff/results.hpp"
 #include "output/diff.hpp"
-#include "replay/session.hpp"
 
 namespace hodo::cli {
 namespace {
 
 double parse_gate_percent(std::string_view flag, std::string_view text) {
   const auto percent = parse_double(text.ends_with('%') ? text.substr(0, text.size() - 1) : text);
-  if (!percent || *percent < 0)
-    throw UsageError{fmt::format("{} cannot be '{}'", flag, text), "", "give a percentage, such as 5"};
+  if (!percent || *percent < 0) throw bad_value(flag, text, "give a percentage, such as 5");
   return *percent;
+}
+
+/// From "OLD NEW" or "OLD... vs NEW...". With no words, the last two recordings.
+diff::Sides sides_from(std::span<const std::string> words) {
+  if (words.empty()) return {{fmt::format("{}.old", default_input)}, {std::string{default_input}}};
+  if (std::count(words.begin(), words.end(), "-") > 1)
+    throw UsageError{"only one run can come from standard input", ""};
+  if (words.size() == 2) return {files_named_by(words.first(1)), files_named_by(words.last(1))};
+  const auto divider = std::find(words.begin(), words.end(), "vs");
+  if (divider == words.begin() || words.end() - divider < 2) {
+    throw UsageError{"cannot tell the old runs from the new", "",
+                     "give OLD NEW (files or folders), or OLD... vs NEW..."};
+  }
+  return {files_named_by({words.begin(), divider}), files_named_by({divider + 1, words.end()})};
 }
 
 /// Whether the files are saved results and not recordings. A pipe cannot be looked into, and goes with the others.
@@ -29,8 +40,9 @@ bool are_saved_results(const diff::Sides& files) {
   const std::string* recording = nullptr;
   for (const auto* side : {&files.before, &files.after}) {
     for (const auto& path : *side) {
-      if (const auto file = MappedFile::try_open(path))
-        (counting::looks_like_result(as_text(file->bytes())) ? result : recording) = &path;
+      if (const auto kind = kind_of_input(path); kind != InputKind::unseen) {
+        (kind == InputKind::saved_result ? result : recording) = &path;
+      }
     }
   }
   if (result != nullptr && recording != nullptr) {
@@ -80,61 +92,58 @@ class DiffCommand final : public Command {
   }
 
   int run() override {
-    const auto files = diff::Sides::from_words(words_);
+    const auto files = sides_from(words_);
+    auto out = Output::open(output_);
+    std::optional<Output> picture;
+    if (!flame_graph_.empty()) picture.emplace(Output::open(flame_graph_));
     // An SVG's name after -o asks for the picture alone.
-    const bool only_picture = flame_graph_.empty() && to_lower(output_).ends_with(".svg");
-    const auto comparison = compare(files, only_picture ? output_ : flame_graph_);
+    const bool only_picture = !picture && to_lower(output_).ends_with(".svg");
+    const auto comparison = compare(files, only_picture ? &out : picture ? &*picture : nullptr);
+    if (picture) picture->commit();
 
     output::DiffStyle style{.most_functions = limit_, .full_names = full_names_};
     if (fail_above_) style.gate = {*fail_above_, least_share_};
+    const int status = deliver(out, comparison.ledger, replay_.strict, [&] {
+      if (!only_picture) write(out, comparison, style);
+    });
     const auto failures = style.gate ? comparison.failures(*style.gate) : std::vector<const diff::Row*>{};
-    try {
-      if (!only_picture) write(comparison, style);
-    } catch (const ClosedPipe&) {
-      // `hodo diff | head` must not turn a failed gate into a success.
-      if (failures.empty()) throw;
-    }
-    const int status = finish(comparison.ledger, replay_.strict);
-    return report_failures(failures) ? exit_gate_failed : status;
+    if (failures.empty()) return status;
+    report_failures(failures);
+    return exit_gate_failed;
   }
 
  private:
-  diff::Comparison compare(const diff::Sides& files, const std::string& picture_path) {
+  /// Also draws a flame graph into `picture`, unless that is null.
+  diff::Comparison compare(const diff::Sides& files, Output* picture) {
     if (are_saved_results(files)) {
-      if (!picture_path.empty() || !options_.filter.empty()) {
+      if (picture != nullptr || !options_.filter.empty()) {
         throw UsageError{"flame graphs and filters need recordings", "these are results saved by 'hodo stat'"};
       }
       return diff::compare_results(files, options_.event);
     }
     options_.replay = replay_.options;
-    if (picture_path.empty()) return diff::compare_recordings(files, options_);
-    auto out = Output::open(picture_path);
+    if (picture == nullptr) return diff::compare_recordings(files, options_);
     diff::StackComparison stacks{files.before.size(), files.after.size()};
     auto comparison = diff::compare_recordings(files, options_, &stacks);
-    output::write_diff_flame_graph(out, comparison, stacks);
-    out.commit();
+    output::write_diff_flame_graph(*picture, comparison, stacks);
     return comparison;
   }
 
-  void write(const diff::Comparison& comparison, const output::DiffStyle& style) const {
-    auto out = Output::open(output_);
-    if (format_ == Format::text) output::write_diff_text(out, comparison, style);
-    if (format_ == Format::json) output::write_diff_json(out, comparison, style);
-    if (format_ == Format::csv) output::write_diff_csv(out, comparison, style);
-    out.commit();
+  void write(Output& out, const diff::Comparison& comparison, const output::DiffStyle& style) const {
+    switch (format_) {
+      case Format::text: return output::write_diff_text(out, comparison, style);
+      case Format::json: return output::write_diff_json(out, comparison, style);
+      case Format::csv: return output::write_diff_csv(out, comparison, style);
+    }
   }
 
-  [[nodiscard]] bool report_failures(const std::vector<const diff::Row*>& failures) const {
-    if (failures.empty()) return false;
+  /// Names the first failure that is more particular than a total.
+  void report_failures(const std::vector<const diff::Row*>& failures) const {
     const auto others = failures.size() > 1 ? fmt::format(", and {}", counted(failures.size() - 1, "other")) : "";
-    const auto worst =
+    const auto part =
         std::find_if(failures.begin(), failures.end(), [](auto* row) { return row->kind != diff::RowKind::total; });
-    print_diagnostic(
-        "gate failed",
-        fmt::format("grew by more than {}%: {}{}", *fail_above_,
-                    output::describe_change(worst == failures.end() ? *failures.front() : **worst), others),
-        "");
-    return true;
+    const auto change = output::describe_change(part == failures.end() ? *failures.front() : **part);
+    print_diagnostic("gate failed", fmt::format("grew by more than {}%: {}{}", *fail_above_, change, others), "");
   }
 
   std::vector<std::string> words_;

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <csignal>
 #include <new>
 
 #include "base/error.hpp"
@@ -10,8 +9,9 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "cli/commands.hpp"
-#include "cli/common_flags.hpp"
 #include "cli/help.hpp"
+#include "cli/outcome.hpp"
+#include "cli/process_setup.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -59,9 +59,10 @@ int run_words(std::span<const std::string> words) {
 
 int dispatch(std::span<const std::string> words) {
   try {
+    set_up_process();
     return run_words(words);
   } catch (const ClosedPipe&) {
-    return 128 + SIGPIPE;
+    return exit_closed_pipe;
   } catch (const UsageError& error) {
     print_diagnostic("error", error.what(),
                      error.remedy().empty() ? fmt::format("see 'hodo {} --help'", words[0]) : error.remedy());

@@ -17,7 +17,7 @@ class DoctorCommand final : public Command {
   void declare(Flags& flags) override {
     add_output_flag(flags, output_path_);
     add_format_flag(flags, format_);
-    flags.option("--event-path", "DIR", event_path_, "Read Intel's event files from here (default: $HODO_EVENT_PATH)");
+    add_event_path_flag(flags, event_path_);
   }
 
   int run() override {

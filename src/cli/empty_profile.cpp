@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "cli/common_flags.hpp"
+#include "cli/outcome.hpp"
 
 namespace hodo::cli {
 
@@ -18,7 +18,7 @@ void explain_if_empty(const profile::Profile& profile) {
     }
   }
   if (!cause) return;
-  finish(others, /*strict=*/false);
+  print_warnings(others);
   throw Error{fmt::format("nothing to show from '{}'", profile.source), cause->message, cause->remedy};
 }
 

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "base/mapped_file.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/empty_profile.hpp"
+#include "cli/input_files.hpp"
 #include "cli/leave_to_exit.hpp"
 #include "cli/replay_flags.hpp"
 #include "counting/result_json.hpp"
@@ -157,8 +157,7 @@ class ExportCommand final : public Command {
   int run() override {
     const auto& format = chosen_format();
     auto out = Output::open(output_);
-    if (format.is_binary && out.terminal_width() > 0)
-      throw UsageError{fmt::format("{} is a binary format", format.name), "", "name a file with -o"};
+    if (format.is_binary) refuse_terminal(out, format.name);
     const auto ledger = write(format, out);
     out.commit();
     return finish(ledger, flags_.replay.strict);
@@ -178,12 +177,12 @@ class ExportCommand final : public Command {
 
   Ledger write(const ExportFormat& format, Output& out) const {
     const auto& path = flags_.replay.input;
-    // A pipe cannot be looked into without using it up, so it is taken for a recording where the format allows one.
-    const auto file = MappedFile::try_open(path == "-" ? "/dev/stdin" : path);
-    const bool is_counts = file ? counting::looks_like_result(as_text(file->bytes())) : !format.from_recording;
+    const auto kind = kind_of_input(path);
+    // A pipe is taken for a recording where the format allows one.
+    const bool is_counts = kind == InputKind::unseen ? !format.from_recording : kind == InputKind::saved_result;
     if (is_counts ? !format.from_counts : !format.from_recording) {
       const auto fits = [&](const ExportFormat& other) {
-        return is_counts ? !!other.from_counts : !!other.from_recording;
+        return is_counts ? other.from_counts != nullptr : other.from_recording != nullptr;
       };
       throw Error{fmt::format("cannot export '{}' to {}", path, format.name),
                   fmt::format("it is {}a result saved by 'hodo stat'", is_counts ? "" : "not "),

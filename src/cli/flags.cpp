@@ -17,15 +17,32 @@ constexpr int first_long_code = 256;
 /// A handler that stores what `parse` makes of the text, or says what was expected.
 template <class Target, class Parse>
 Flags::Handler parsed_into(Target& target, std::string_view names, const char* expected, Parse parse) {
-  return [&target, name = std::string{split(names, ",").back()}, expected, parse](const std::string& text) {
+  return [&target, names, expected, parse](const std::string& text) {
     const auto value = parse(text);
-    if (!value)
-      throw UsageError{fmt::format("bad value '{}' for {}", text, name), "", fmt::format("give {}", expected)};
+    if (!value) throw bad_value(names, text, fmt::format("give {}", expected));
     target = *value;
   };
 }
 
 }  // namespace
+
+UsageError bad_value(std::string_view names, std::string_view text, const std::string& remedy) {
+  return {fmt::format("bad value '{}' for {}", text, split(names, ",").back()), "", remedy};
+}
+
+std::uint64_t NumberRange::parse(std::string_view names, std::string_view text) const {
+  const auto number = parse_unsigned(text);
+  if (number && *number >= least && *number <= most) return *number;
+  throw bad_value(names, text, fmt::format("give a number from {} to {}", least, most));
+}
+
+std::size_t parse_choice(std::string_view names, std::string_view text, std::string_view choices) {
+  const auto words = split(choices, "|");
+  const auto found = std::find(words.begin(), words.end(), to_lower(text));
+  if (found != words.end()) return static_cast<std::size_t>(found - words.begin());
+  throw bad_value(names, text,
+                  fmt::format("use {} or {}", fmt::join(words.begin(), words.end() - 1, ", "), words.back()));
+}
 
 void Flags::add(std::string_view names, Takes takes, std::string_view value_name, Handler handler,
                 std::string_view help) {
@@ -72,6 +89,16 @@ void Flags::option(std::string_view names, std::string_view value_name, std::opt
 
 void Flags::option(std::string_view names, std::string_view value_name, double& target, std::string_view help) {
   option(names, value_name, parsed_into(target, names, "a number", parse_double), help);
+}
+
+void Flags::option(std::string_view names, std::string_view value_name, std::vector<int>& target,
+                   std::string_view help) {
+  const auto add_numbers = [&target, names](const std::string& text) {
+    const auto numbers = parse_number_list(text);
+    if (!numbers || numbers->empty()) throw bad_value(names, text, "give at most 65,536 numbers, as in 0,2-3");
+    target.insert(target.end(), numbers->begin(), numbers->end());
+  };
+  option(names, value_name, add_numbers, help);
 }
 
 void Flags::duration(std::string_view names, std::optional<std::chrono::nanoseconds>& target,

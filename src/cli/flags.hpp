@@ -9,10 +9,26 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.hpp"
+
 namespace hodo::cli {
 
+/// "bad value 'TEXT' for FLAG". `names` may list several spellings, as in Flags.
+[[nodiscard]] UsageError bad_value(std::string_view names, std::string_view text, const std::string& remedy);
+
+struct NumberRange {
+  std::uint64_t least = 0;
+  std::uint64_t most = 0;
+
+  /// Throws `bad_value` unless `text` is a whole number in the range.
+  [[nodiscard]] std::uint64_t parse(std::string_view names, std::string_view text) const;
+};
+
+/// The place of `text`, in any letter case, among `choices` such as "text|json|csv". Throws `bad_value`.
+[[nodiscard]] std::size_t parse_choice(std::string_view names, std::string_view text, std::string_view choices);
+
 /// A command's flags, parsed by getopt_long, whose rules are perf's. The same table yields help, manual pages and
-/// completions. `names` is "-i,--input": at most one short name, and any number of long ones.
+/// completions. `names` is "-i,--input": at most one short name, and any number of long ones. It is kept as a view.
 class Flags {
  public:
   using Handler = std::function<void(const std::string&)>;
@@ -40,6 +56,31 @@ class Flags {
   void option(std::string_view names, std::string_view value_name, std::optional<std::uint64_t>& target,
               std::string_view help);
   void option(std::string_view names, std::string_view value_name, double& target, std::string_view help);
+  /// Numbers and ranges, as in 0,2-3. May be repeated.
+  void option(std::string_view names, std::string_view value_name, std::vector<int>& target, std::string_view help);
+  /// `Number` must be able to hold the whole range.
+  template <class Number>
+  void bounded(std::string_view names, std::string_view value_name, Number& target, NumberRange range,
+               std::string_view help) {
+    option(
+        names, value_name,
+        [=, &target](const std::string& text) { target = static_cast<Number>(range.parse(names, text)); }, help);
+  }
+  template <class Number>
+  void bounded(std::string_view names, std::string_view value_name, std::optional<Number>& target, NumberRange range,
+               std::string_view help) {
+    option(
+        names, value_name,
+        [=, &target](const std::string& text) { target = static_cast<Number>(range.parse(names, text)); }, help);
+  }
+  /// `choices` is as for `parse_choice`, in the order of the target's values.
+  template <class Choice>
+  void choice(std::string_view names, std::string_view choices, Choice& target, std::string_view help) {
+    option(
+        names, choices,
+        [=, &target](const std::string& text) { target = static_cast<Choice>(parse_choice(names, text, choices)); },
+        help);
+  }
   void duration(std::string_view names, std::optional<std::chrono::nanoseconds>& target,
                 std::chrono::nanoseconds bare_unit, std::string_view help);
   /// A value only if attached, as in `--itrace=b` or `-z3`; otherwise the handler gets "".

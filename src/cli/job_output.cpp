@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/common_flags.hpp"
+#include "cli/outcome.hpp"
 
 namespace hodo::cli {
 

@@ -25,11 +25,11 @@ class ListCommand final : public Command {
   }
 
   void declare(Flags& flags) override {
-    flags.option("--cpuid", "ID", cpu_id_, "list for this CPU, such as GenuineIntel-6-55-4, and not for this machine");
-    flags.option("--event-path", "DIR", event_path_, "a copy of Intel's perfmon files (default $HODO_EVENT_PATH)");
-    flags.option("-e,--event", "EVENTS", event_lists_, "show how these events are encoded");
-    flags.option("-M,--group", "GROUP", groups_, "explain this group, metric or group file");
-    flags.flag("-v,--details", details_, "show encodings, formulas and explanations");
+    flags.option("--cpuid", "ID", cpu_id_, "List for this CPU, such as GenuineIntel-6-55-4, and not for this machine");
+    add_event_path_flag(flags, event_path_);
+    flags.option("-e,--event", "EVENTS", event_lists_, "Show how these events are encoded");
+    flags.option("-M,--group", "GROUP", groups_, "Explain this group, metric or group file");
+    flags.flag("-v,--details", details_, "Show encodings, formulas and explanations");
     add_output_flag(flags, output_path_);
     add_format_flag(flags, format_);
     add_strict_flag(flags, strict_);
@@ -47,12 +47,14 @@ class ListCommand final : public Command {
         describes ? metrics::describe(resolver, event_lists_, groups_) : metrics::search(resolver, words_);
 
     auto out = Output::open(output_path_);
-    if (format_ == Format::json) output::write_listing_json(out, listing);
-    if (format_ == Format::csv) output::write_listing_csv(out, listing);
-    if (format_ == Format::text)
-      output::write_listing_text(out, listing, {out.terminal_width(), details_ || describes});
-    out.commit();
-    return finish(listing.ledger, strict_);
+    const output::ListingStyle style{out.terminal_width(), details_ || describes};
+    return deliver(out, listing.ledger, strict_, [&] {
+      switch (format_) {
+        case Format::text: return output::write_listing_text(out, listing, style);
+        case Format::json: return output::write_listing_json(out, listing);
+        case Format::csv: return output::write_listing_csv(out, listing);
+      }
+    });
   }
 
  private:

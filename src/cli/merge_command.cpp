@@ -1,23 +1,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/mapped_file.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
+#include "cli/input_files.hpp"
 #include "cli/replay_flags.hpp"
-#include "counting/result_json.hpp"
 #include "merge/files.hpp"
 #include "output/flame_graph.hpp"
 #include "output/folded.hpp"
 #include "output/merged_profile.hpp"
 #include "output/pprof.hpp"
 #include "output/stat_view.hpp"
-#include "replay/session.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -42,7 +38,8 @@ class MergeCommand final : public Command {
     flags.option(
         "--format,--to", "FORMAT", choose,
         "text, json or csv; for recordings also folded, flamegraph or pprof (default: json if -o ends in .json)");
-    flags.option("--ranks", "N", expected_ranks_, "The job had this many ranks (default: what the files say)");
+    flags.bounded("--ranks", "N", expected_ranks_, {0, merge::Roster::max_ranks},
+                  "The job had this many ranks (default: what the files say)");
     flags.flag("--per-rank", per_rank_, "Also give each rank's counts");
     flags.option("--rows", "N", most_rows_, "Show this many functions as text; 0 is all (default: 30)");
     replay_.declare_options(flags);
@@ -51,40 +48,18 @@ class MergeCommand final : public Command {
 
   int run() override {
     if (inputs_.empty()) throw UsageError{"no files to merge", "", "name the file of each rank, or their folder"};
-    if (expected_ranks_ > merge::Roster::max_ranks)
-      throw UsageError{"--ranks is too large", "", "give at most 16777216"};
     if (format_.empty()) format_ = to_lower(output_path_).ends_with(".json") ? "json" : "text";
-    const auto files = list_files();
+    const auto files = files_named_by(inputs_);
     auto out = Output::open(output_path_);
-    const Ledger ledger = are_recordings(files) ? merge_recordings(files, out) : merge_counts(files, out);
-    out.commit();
-    return finish(ledger, replay_.strict);
+    return are_recordings(files) ? merge_recordings(files, out) : merge_counts(files, out);
   }
 
  private:
-  /// A folder stands for its files, so that a large job needs no long command line.
-  [[nodiscard]] std::vector<std::string> list_files() const {
-    std::vector<std::string> files;
-    for (const std::string& input : inputs_) {
-      std::error_code unreadable;
-      if (!std::filesystem::is_directory(input, unreadable)) {
-        files.push_back(input);
-        continue;
-      }
-      for (const std::string& name : list_folder(input)) {
-        if (!name.starts_with('.') && !name.ends_with(".old")) files.push_back(input + "/" + name);
-      }
-    }
-    return files;
-  }
-
   /// The first file that is recognisably either kind decides.
   static bool are_recordings(const std::vector<std::string>& files) {
     for (const std::string& path : files) {
-      const auto file = MappedFile::try_open(path);
-      const std::string_view text = file ? as_text(file->bytes()) : "";
-      if (counting::looks_like_result(text)) return false;
-      if (text.starts_with("PERFILE2") || text.starts_with("2ELIFREP")) return true;
+      const auto kind = kind_of_input(path);
+      if (kind == InputKind::recording || kind == InputKind::saved_result) return kind == InputKind::recording;
     }
     return false;
   }
@@ -93,7 +68,7 @@ class MergeCommand final : public Command {
     return {fmt::format("merged {} have no format '{}'", kind, format_), "", fmt::format("use {}", choices)};
   }
 
-  Ledger merge_counts(const std::vector<std::string>& files, Output& out) const {
+  int merge_counts(const std::vector<std::string>& files, Output& out) const {
     if (format_ != "text" && format_ != "json" && format_ != "csv") {
       throw unfit_format("counts", "text, json or csv; 'hodo export' takes the JSON further");
     }
@@ -101,26 +76,25 @@ class MergeCommand final : public Command {
     const auto make_view = format_ == "json"  ? output::stat_json_view
                            : format_ == "csv" ? output::stat_csv_view
                                               : output::stat_text_view;
-    make_view(out)->finish(result);
-    return result.ledger;
+    return deliver(out, result.ledger, replay_.strict, [&] { make_view(out)->finish(result); });
   }
 
-  Ledger merge_recordings(const std::vector<std::string>& files, Output& out) const {
+  int merge_recordings(const std::vector<std::string>& files, Output& out) const {
     const auto choices = split("text json csv folded flamegraph pprof", " ");
     if (std::find(choices.begin(), choices.end(), format_) == choices.end()) {
       throw unfit_format("recordings", "text, json, csv, folded, flamegraph or pprof");
     }
-    if (format_ == "pprof" && out.terminal_width() > 0)
-      throw UsageError{"pprof is a binary format", "", "name a file with -o"};
+    if (format_ == "pprof") refuse_terminal(out, format_);
     const auto merged = merge::merge_recordings(files, expected_ranks_, replay_.options);
     const profile::Profile& profile = merged.profile;
-    if (format_ == "text") output::write_merged_profile_text(out, merged, most_rows_);
-    if (format_ == "json") output::write_merged_profile_json(out, merged);
-    if (format_ == "csv") output::write_merged_profile_csv(out, merged);
-    if (format_ == "folded") output::write_folded(out, profile, profile.main_event());
-    if (format_ == "flamegraph") output::write_flame_graph(out, profile, profile.main_event());
-    if (format_ == "pprof") output::write_pprof(out, profile, profile.main_event());
-    return profile.ledger;
+    return deliver(out, profile.ledger, replay_.strict, [&] {
+      if (format_ == "text") output::write_merged_profile_text(out, merged, most_rows_);
+      if (format_ == "json") output::write_merged_profile_json(out, merged);
+      if (format_ == "csv") output::write_merged_profile_csv(out, merged);
+      if (format_ == "folded") output::write_folded(out, profile, profile.main_event());
+      if (format_ == "flamegraph") output::write_flame_graph(out, profile, profile.main_event());
+      if (format_ == "pprof") output::write_pprof(out, profile, profile.main_event());
+    });
   }
 
   std::vector<std::string> inputs_;

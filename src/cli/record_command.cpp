@@ -1,8 +1,7 @@
 #include <fmt/format.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include <climits>
+#include <filesystem>
 
 #include "base/display.hpp"
 #include "base/error.hpp"
@@ -13,36 +12,45 @@
 #include "cli/common_flags.hpp"
 #include "cli/job_output.hpp"
 #include "cli/record_flags.hpp"
-#include "cli/record_trace.hpp"
-#include "cli/replay_flags.hpp"
 #include "cli/unwinding_filter.hpp"
-#include "recorder/record_filter.hpp"
+#include "recorder/compressor.hpp"
 #include "recorder/recorder.hpp"
 #include "recorder/region_labeller.hpp"
 #include "replay/session.hpp"
+#include "replay/trace/filter_symbols.hpp"
+#include "symbols/vdso_cache.hpp"
 
 namespace hodo::cli {
 namespace {
 
 /// The warnings that `hodo check` gives for the file. A pipe cannot be read again, so it gets the recorder's own.
 Ledger final_ledger(const std::string& path, const recorder::Outcome& outcome) {
-  if (struct stat status{}; path != "-" && ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
-    ReplayFlags replay;
-    replay.options.threads = default_thread_count();
-    replay.options.detail.inlined = false;
-    replay.options.detail.kernel_names = false;  // The kernel takes a tenth of a second to list them.
-    const auto session = replay.open(path);
-    session->count_samples();
-    return session->ledger();
+  if (std::error_code absent; path == "-" || !std::filesystem::is_regular_file(path, absent)) return outcome.ledger;
+  const auto unchecked = [&](std::string_view cause) {
+    auto ledger = outcome.ledger;
+    ledger.add({"unchecked",
+                fmt::format("the recording is whole, but could not be read back for its warnings: {}", cause),
+                fmt::format("run 'hodo check -i {}'", path)});
+    return ledger;
+  };
+  try {
+    // The kernel takes a tenth of a second to list its names.
+    replay::Session session{perfdata::Recording::open(path),
+                            {.detail = {.inlined = false, .kernel_names = false}, .threads = default_thread_count()}};
+    session.count_samples();
+    return session.ledger();
+  } catch (const Error& error) {
+    return unchecked(error.what());
+  } catch (const std::bad_alloc&) {
+    return unchecked("out of memory");
   }
-  auto ledger = outcome.ledger;
-  if (outcome.lost == 0) return ledger;
-  const auto due = outcome.samples + outcome.lost;
-  ledger.add({"lost-samples",
-              fmt::format("lost {} of {} ({}): the kernel's buffer was full", with_commas(outcome.lost),
-                          counted(due, "sample"), percent_text(outcome.lost, due)),
-              "record with a larger buffer (-m) or a lower rate (-F, -c), or read the pipe faster"});
-  return ledger;
+}
+
+std::string summary_of(const recorder::Outcome& outcome, const std::string& path) {
+  const auto amount =
+      outcome.trace_bytes ? size_text(*outcome.trace_bytes) + " of trace" : counted(outcome.samples, "sample");
+  return fmt::format("recorded {} to {} ({} of {})", amount, path == "-" ? "standard output" : path,
+                     counted(outcome.ring_count, "ring buffer"), size_text(outcome.ring_bytes));
 }
 
 class RecordCommand final : public Command {
@@ -68,17 +76,16 @@ class RecordCommand final : public Command {
     flags.command_line(settings_.scope.command);
     add_scope_flags(flags, settings_.scope);
     add_sample_flags(flags, settings_);
+    add_content_flags(flags, settings_);
     flags.option("-o,--output", "FILE", path_,
                  "Write here (default perf.data; - is standard output). %h, %r and %p are host, rank and process");
     flags.optional_value(
         "-z,--compression-level", "LEVEL",
         [this](const std::string& level) {
-          compression_ =
-              level.empty() ? 1 : static_cast<int>(std::min<std::uint64_t>(parse_unsigned(level).value_or(0), INT_MAX));
+          compression_ = level.empty() ? 1 : recorder::parse_compression_level(level);
         },
         "Compress with zstd (default level 1)");
     add_timing_flags(flags, settings_);
-    add_trace_flags(flags, settings_.trace);
     add_programming_flags(flags, settings_);
     flags.flag("-q,--quiet", quiet_, "Print only warnings and errors");
     flags.flag("--unwind", unwind_, "As --call-graph dwarf, but unwind while recording and store only call chains");
@@ -88,6 +95,7 @@ class RecordCommand final : public Command {
   int run() override {
     if (unwind_) settings_.call_graph.method = recorder::CallGraph::Method::stack_copy;
     check_settings(settings_);
+    settings_.trace.filter_symbols = replay::find_filter_symbols;
     const auto words = try_read_file("/proc/self/cmdline").value_or("");
     for (const auto word : split(words, {"\0", 1})) settings_.command_line.emplace_back(word);
     const auto place = JobPlace::of_this_process();
@@ -101,15 +109,9 @@ class RecordCommand final : public Command {
     if (path == "-") hooks.stdout_fd = STDERR_FILENO;
     sink = recorder::make_region_labeller(std::move(sink), settings_, hooks);
     const auto outcome = recorder::record(settings_, *sink, hooks);
-    if (!quiet_) {
-      notice(fmt::format(
-          "recorded {} to {} ({} of {})",
-          outcome.trace_bytes ? size_text(*outcome.trace_bytes) + " of trace" : counted(outcome.samples, "sample"),
-          path == "-" ? "standard output" : path, counted(outcome.ring_count, "ring buffer"),
-          size_text(outcome.ring_bytes)));
-    }
+    if (!quiet_) notice(summary_of(outcome, path));
     auto ledger = final_ledger(path, outcome);
-    if (outcome.trace_bytes) save_vdso(ledger);
+    if (outcome.trace_bytes) symbols::save_vdso(ledger);
     const int verdict = finish(ledger, strict_);
     return outcome.status != 0 ? outcome.status : verdict;
   }

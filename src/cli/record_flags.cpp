@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "cli/common_flags.hpp"
 #include "kernel/system.hpp"
 
 namespace hodo::cli {
@@ -18,7 +19,10 @@ using namespace std::chrono_literals;
 Flags::Handler task_id_list(std::vector<pid_t>& ids) {
   return [&ids](const std::string& list) {
     const auto words = split(list, ", \n");
-    const auto is_id = [](std::string_view word) { return parse_unsigned(word).value_or(0) - 1 < INT_MAX; };
+    const auto is_id = [](std::string_view word) {
+      const auto id = parse_unsigned(word).value_or(0);
+      return id >= 1 && id <= INT_MAX;
+    };
     if (words.empty() || !std::all_of(words.begin(), words.end(), is_id)) {
       throw UsageError{fmt::format("bad list of ids '{}'", list), "", "give positive numbers, as in 1234,1240"};
     }
@@ -46,6 +50,16 @@ void set_start_delay(recorder::Settings& settings, const std::string& text) {
   if (settings.delay == 0ns) settings.delay.reset();
 }
 
+/// perf's form: an optional 'e', then an optional size.
+void set_snapshots(recorder::TraceSettings& settings, std::string_view text) {
+  settings.snapshots = true;
+  settings.snapshot_at_exit = text.starts_with('e');
+  if (settings.snapshot_at_exit) text.remove_prefix(1);
+  if (text.empty()) return;
+  settings.aux_pages =
+      recorder::parse_ring_pages(parse_unsigned(text) ? fmt::format("{}b", *parse_unsigned(text)) : text);
+}
+
 }  // namespace
 
 void add_scope_flags(Flags& flags, recorder::Scope& scope) {
@@ -58,13 +72,7 @@ void add_scope_flags(Flags& flags, recorder::Scope& scope) {
       },
       "Attach to these threads only");
   flags.flag("-a,--all-cpus", scope.all_cpus, "Sample whatever runs, on every CPU");
-  flags.option(
-      "-C,--cpu", "CPUS",
-      [&scope](const std::string& list) {
-        scope.cpus = parse_number_list(list).value_or(std::vector<int>{});
-        if (scope.cpus.empty()) throw UsageError{fmt::format("bad list of CPUs '{}'", list), "", "write it as 0,2-3"};
-      },
-      "Sample only on these CPUs, such as 0,2-3");
+  flags.option("-C,--cpu", "CPUS", scope.cpus, "Sample only on these CPUs, such as 0,2-3");
   flags.flag("-i,--no-inherit", scope.follow_children, "Leave out threads and children that start later", false);
 }
 
@@ -82,7 +90,7 @@ void add_sample_flags(Flags& flags, recorder::Settings& settings) {
         events.back().filter = filter;
       },
       "The kernel's filter for the tracepoints of the last -e, or its Intel PT address filter");
-  flags.option("--event-path", "DIR", settings.event_path, "A folder with Intel's event files");
+  add_event_path_flag(flags, settings.event_path);
   flags.option(
       "-F,--freq", "HZ", [&settings](const std::string& text) { settings.frequency = parse_sample_frequency(text); },
       "Samples a second (default 4000), or max");
@@ -92,10 +100,17 @@ void add_sample_flags(Flags& flags, recorder::Settings& settings) {
       [&method = settings.call_graph.method] {
         if (method == CallGraph::Method::none) method = CallGraph::Method::frame_pointers;
       },
-      "Record call stacks by frame pointers");
+      "Take call stacks by frame pointers");
   flags.option(
       "--call-graph", "METHOD", [&settings](const std::string& text) { settings.call_graph = CallGraph::parse(text); },
-      "Record call stacks: fp[,DEPTH], dwarf[,BYTES] or lbr");
+      "Take call stacks: fp[,DEPTH], dwarf[,BYTES] or lbr");
+  flags.option(
+      "-m,--mmap-pages", "SIZE", [&settings](const std::string& text) { set_buffer_sizes(settings, text); },
+      "Each CPU's buffer, in pages or as 4M (default: 1M, or what locked memory allows); after a comma, that for Intel "
+      "PT (4M)");
+}
+
+void add_content_flags(Flags& flags, recorder::Settings& settings) {
   flags.flag(
       "-b,--branch-any", [&settings] { settings.branch_filter = PERF_SAMPLE_BRANCH_ANY; },
       "Record the last taken branches");
@@ -108,10 +123,10 @@ void add_sample_flags(Flags& flags, recorder::Settings& settings) {
   flags.option(
       "-k,--clockid", "CLOCK", [&settings](const std::string& text) { settings.clock = recorder::parse_clock(text); },
       "The samples' clock: monotonic (default), monotonic_raw, realtime, boottime, tai or perf");
-  flags.option(
-      "-m,--mmap-pages", "SIZE", [&settings](const std::string& text) { set_buffer_sizes(settings, text); },
-      "Each CPU's buffer, in pages or as 4M (default: 1M, or what locked memory allows); after a comma, that for Intel "
-      "PT (4M)");
+  flags.optional_value(
+      "-S,--snapshot", "[e][SIZE]", [&settings](const std::string& text) { set_snapshots(settings.trace, text); },
+      "Keep only the newest SIZE of an Intel PT trace, and save it on SIGUSR2; also at exit, if no signal came or with "
+      "e");
 }
 
 void add_timing_flags(Flags& flags, recorder::Settings& settings) {

@@ -7,8 +7,10 @@ namespace hodo::cli {
 
 /// -p, -t, -a, -C
 void add_scope_flags(Flags& flags, recorder::Scope& scope);
-/// -e, -F, -c, -g, -m and what else a sample holds.
+/// -e, -F, -c, -g and -m, which `hodo top` shares.
 void add_sample_flags(Flags& flags, recorder::Settings& settings);
+/// What else a recording holds: branches, data addresses, waits, its clock and a trace's snapshots.
+void add_content_flags(Flags& flags, recorder::Settings& settings);
 /// When sampling starts and ends.
 void add_timing_flags(Flags& flags, recorder::Settings& settings);
 /// Programmed periods, companions, tags and sets.

@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <poll.h>
 
 #include <climits>
 
@@ -10,37 +9,13 @@
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/region_flags.hpp"
-#include "cli/screen.hpp"
-#include "counting/result_csv.hpp"
-#include "counting/result_json.hpp"
-#include "kernel/child.hpp"
-#include "kernel/signals.hpp"
+#include "cli/regions_top.hpp"
+#include "output/stat_view.hpp"
 #include "regions/remote.hpp"
 #include "regions/tables.hpp"
 
 namespace hodo::cli {
 namespace {
-
-/// Sleeps until the time is up, a key is pressed, the process ends or the user interrupts.
-class LiveWait {
- public:
-  enum class Cause : std::uint8_t { time, key, process_ended, interrupt };
-
-  explicit LiveWait(Pid pid) : process_{kernel::open_pidfd(raw(pid))} {}
-
-  Cause until(std::chrono::steady_clock::time_point deadline, int key_fd = -1) {
-    std::array<pollfd, 3> sources{{{signals_.fd(), POLLIN, 0}, {process_.get(), POLLIN, 0}, {key_fd, POLLIN, 0}}};
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now()).count();
-    ::poll(sources.data(), sources.size(), static_cast<int>(std::clamp<long>(left, 0, INT_MAX)));
-    if (sources[0].revents != 0) return Cause::interrupt;
-    if (sources[1].revents != 0) return Cause::process_ended;
-    return sources[2].revents != 0 ? Cause::key : Cause::time;
-  }
-
- private:
-  kernel::SignalWatch signals_{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
-  UniqueFd process_;
-};
 
 class RegionsCommand final : public Command {
  public:
@@ -65,13 +40,8 @@ class RegionsCommand final : public Command {
     flags.operands(words_);
     flags.option("-p,--pid", "PID", pid_, "The process");
     flags.option("-e,--event", "EVENTS", lists_, "Count these; may be repeated");
-    flags.option(
-        "-M,--metrics", "GROUP",
-        [this](const std::string& text) {
-          for (const auto name : split(text, ",")) groups_.emplace_back(name);
-        },
-        "Measure a metric group, by name or file; may be repeated");
-    flags.option("--event-path", "DIR", event_path_, "Read Intel's event files from here (default: $HODO_EVENT_PATH)");
+    add_groups_flag(flags, groups_);
+    add_event_path_flag(flags, event_path_);
     add_region_flags(flags, options_);
     flags.option(
         "-t,--tid", "TIDS",
@@ -98,8 +68,9 @@ class RegionsCommand final : public Command {
     if (action == "top") return top(process);
     if (action == "start") return waits_ ? start_and_wait(process) : finish(start(process), strict_);
     if (action == "show") {
+      auto out = Output::open(output_path_);
       process.refresh();
-      return show(process, process.is_measuring());
+      return show(out, process, process.is_measuring());
     }
     action == "stop" ? process.stop() : process.clear();
     return exit_ok;
@@ -141,32 +112,28 @@ class RegionsCommand final : public Command {
   }
 
   int start_and_wait(regions::RemoteProcess& process) {
+    auto out = Output::open(output_path_);
     LiveWait wait{pid()};
-    (void)start(process);
+    (void)start(process);  // The results repeat its warnings.
     auto cause = LiveWait::Cause::time;
     while (process.is_measuring() && cause == LiveWait::Cause::time) {
-      cause = wait.until(std::chrono::steady_clock::now() + std::chrono::milliseconds{20});
+      cause = wait.at_most(std::chrono::milliseconds{20});
     }
     if (cause == LiveWait::Cause::interrupt) process.stop();
-    return show(process, false);
+    return show(out, process, false);
   }
 
-  [[nodiscard]] int show(const regions::RemoteProcess& process, bool is_measuring) const {
+  [[nodiscard]] int show(Output& out, const regions::RemoteProcess& process, bool is_measuring) const {
     counting::StatResult result = process.results();
     result.still_measuring = is_measuring;
-    auto out = Output::open(output_path_);
-    if (format_ == Format::json) {
-      counting::write_result_json(out, result);
-    } else if (format_ == Format::csv) {
-      counting::write_csv_heading(out);
-      counting::write_csv_rows(out, result);
-    } else {
-      out.print("Regions of {}, over {}{}\n\n", result.target, duration_text(static_cast<double>(result.elapsed_ns)),
+    return deliver(out, result.ledger, strict_, [&] {
+      if (format_ == Format::json) return output::stat_json_view(out)->finish(result);
+      if (format_ == Format::csv) return output::stat_csv_view(out)->finish(result);
+      out.print("Regions of {}, over {}{}\n\n", printable(result.target),
+                duration_text(static_cast<double>(result.elapsed_ns)),
                 is_measuring ? " so far: it is still being measured" : "");
       regions::write_region_tables(out, result, {per_thread_, out.terminal_width()});
-    }
-    out.commit();
-    return finish(result.ledger, strict_);
+    });
   }
 
   int top(regions::RemoteProcess& process) {
@@ -176,67 +143,13 @@ class RegionsCommand final : public Command {
     if (starts) (void)start(process);
     bool is_alive = true;
     try {
-      is_alive = watch(process, wait);
-    } catch (const ClosedPipe&) {
+      is_alive = watch_regions(process, wait, {delay_.value_or(std::chrono::seconds{1}), iterations_, per_thread_});
+    } catch (const Error&) {
       if (starts) process.stop();
       throw;
     }
     if (starts && is_alive) process.stop();
     return finish(process.results().ledger, strict_);
-  }
-
-  /// Returns false if the process has ended.
-  bool watch(regions::RemoteProcess& process, LiveWait& wait) {
-    const auto delay = delay_.value_or(std::chrono::seconds{1});
-    Screen screen;
-    counting::StatResult total = process.results();
-    counting::StatResult recent = total;
-    bool all_time = false;
-    auto next = std::chrono::steady_clock::now() + delay;
-    for (std::uint64_t frames = 0; iterations_ == 0 || frames < iterations_;) {
-      if (screen.is_terminal()) draw(screen, all_time ? total : recent, all_time);
-      auto cause = wait.until(next, screen.key_fd());
-      if (cause == LiveWait::Cause::interrupt) break;
-      if (cause == LiveWait::Cause::key) {
-        const char key = screen.take_key().value_or(' ');
-        if (key == 'q') break;
-        all_time ^= key == 'a';
-        per_thread_ ^= key == 't';
-        continue;
-      }
-      if (cause == LiveWait::Cause::time && !try_refresh(process, wait)) cause = LiveWait::Cause::process_ended;
-      counting::StatResult now = process.results();
-      recent = regions::change_since(total, now);
-      total = std::move(now);
-      next = std::chrono::steady_clock::now() + delay;
-      const bool is_over = cause == LiveWait::Cause::process_ended || !process.is_measuring();
-      if (++frames == iterations_ || is_over || !screen.is_terminal())
-        draw(screen, all_time || is_over ? total : recent, all_time || is_over);
-      if (is_over) return cause != LiveWait::Cause::process_ended;
-    }
-    return true;
-  }
-
-  /// Another controller may have cleared or restarted it. False if it failed because the process was ending.
-  static bool try_refresh(regions::RemoteProcess& process, LiveWait& wait) {
-    try {
-      process.refresh();
-      return true;
-    } catch (const Error&) {
-      if (wait.until(std::chrono::steady_clock::now() + std::chrono::seconds{1}) == LiveWait::Cause::process_ended)
-        return false;
-      throw;
-    }
-  }
-
-  void draw(Screen& screen, const counting::StatResult& result, bool all_time) const {
-    TextBuffer frame;
-    frame.print("Regions of {}, over {} {}\n", result.target, all_time ? "all" : "the last",
-                duration_text(static_cast<double>(result.elapsed_ns)));
-    for (const Warning& warning : result.ledger.warnings()) frame.print("! {}\n", printable(warning.message));
-    frame.append('\n');
-    regions::write_region_top(frame, result, {per_thread_, screen.width()});
-    screen.draw(frame.view(), " q quit   a all time or last interval   t threads ");
   }
 
   std::vector<std::string> words_;

@@ -1,9 +1,5 @@
 #include "cli/replay_flags.hpp"
 
-#include <fmt/format.h>
-
-#include "base/error.hpp"
-#include "base/text.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/symbol_flags.hpp"
 #include "replay/session.hpp"
@@ -24,14 +20,6 @@ Flags::Handler names_into(std::vector<std::string>& names) {
         names.back() += c;
       }
     }
-  };
-}
-
-Flags::Handler numbers_into(std::vector<int>& numbers, const char* flag) {
-  return [&numbers, flag](const std::string& text) {
-    const auto list = parse_number_list(text);
-    if (!list) throw UsageError{fmt::format("bad value '{}' for {}", text, flag), "", "give numbers such as 0,2-3"};
-    numbers.insert(numbers.end(), list->begin(), list->end());
   };
 }
 
@@ -81,17 +69,17 @@ void ReplayFlags::set_itrace(std::string_view letters) {
   options.itrace = std::move(parsed);
 }
 
-std::unique_ptr<replay::Session> ReplayFlags::open(const std::string& path) const {
-  return std::make_unique<replay::Session>(perfdata::Recording::open(path), options);
+std::unique_ptr<replay::Session> ReplayFlags::open() const {
+  return std::make_unique<replay::Session>(perfdata::Recording::open(input), options);
 }
 
 void add_filter_flags(Flags& flags, replay::FilterOptions& filter) {
   flags.option("-c,--comms", "NAMES", names_into(filter.comms), "Only threads of these names");
   flags.option("-d,--dsos", "NAMES", names_into(filter.dsos), "Only samples in these binaries");
   flags.option("-S,--symbols", "NAMES", names_into(filter.symbols), "Only samples in these functions");
-  flags.option("--pid", "IDS", numbers_into(filter.pids, "--pid"), "Only these processes");
-  flags.option("--tid", "IDS", numbers_into(filter.tids, "--tid"), "Only these threads");
-  flags.option("-C,--cpu", "LIST", numbers_into(filter.cpus, "--cpu"), "Only samples on these CPUs");
+  flags.option("--pid", "IDS", filter.pids, "Only these processes");
+  flags.option("--tid", "IDS", filter.tids, "Only these threads");
+  flags.option("-C,--cpu", "LIST", filter.cpus, "Only samples on these CPUs");
   flags.option("--time", "RANGE", filter.time, "Only this time: START,STOP in seconds, or 0%-50%, or 10%/2");
 }
 

@@ -28,8 +28,7 @@ struct ReplayFlags {
   void declare_options(Flags& flags);
   /// As --itrace=LETTERS.
   void set_itrace(std::string_view letters);
-  [[nodiscard]] std::unique_ptr<replay::Session> open() const { return open(input); }
-  [[nodiscard]] std::unique_ptr<replay::Session> open(const std::string& path) const;
+  [[nodiscard]] std::unique_ptr<replay::Session> open() const;
 };
 
 /// -c/--comms, -d/--dsos, -S/--symbols, --pid, --tid, -C/--cpu and --time.

@@ -90,9 +90,8 @@ class ReportCommand final : public Command {
     flags.flag("--no-branch-stack", branches_, "Count samples (the default)", false);
     flags.option("-e,--event", "NAME", request_.event, "Only this event");
     add_filter_flags(flags, request_.filter);
-    flags.option(
-        "--percentage", "absolute|relative", [this](const std::string& text) { choose_percentage(text); },
-        "Shares of all samples (the default), or of those selected");
+    flags.choice("--percentage", "absolute|relative", style_.relative,
+                 "Shares of all samples (the default), or of those selected");
     flags.option("--percent-limit", "PERCENT", least_percent_, "Leave out lighter rows");
     flags.option("--rows", "N", most_rows_, "Rows for each event; 0 is all (default: 25 on a terminal, else all)");
     flags.flag("--full-names", style_.full_names, "Keep parameters and template arguments in names");
@@ -121,11 +120,13 @@ class ReportCommand final : public Command {
 
     style_.thread_times = session->thread_times();
     const profile::Rows rows{profile, options};
-    if (format_ == Format::text) output::write_report_text(out, rows, style_);
-    if (format_ == Format::json) output::write_report_json(out, rows, style_);
-    if (format_ == Format::csv) output::write_report_csv(out, rows, style_);
-    out.commit();
-    const int status = finish(profile.ledger, replay_.strict);
+    const int status = deliver(out, profile.ledger, replay_.strict, [&] {
+      switch (format_) {
+        case Format::text: return output::write_report_text(out, rows, style_);
+        case Format::json: return output::write_report_json(out, rows, style_);
+        case Format::csv: return output::write_report_csv(out, rows, style_);
+      }
+    });
     leave_to_exit(std::pair{std::move(session), std::move(profile)});
     return status;
   }
@@ -135,10 +136,8 @@ class ReportCommand final : public Command {
     return std::any_of(request_.keys.begin(), request_.keys.end(), test);
   }
 
-  void choose_percentage(const std::string& text) {
-    if (text != "absolute" && text != "relative")
-      throw UsageError{fmt::format("bad value '{}' for --percentage", text), "", "use absolute or relative"};
-    style_.relative = text == "relative";
+  [[nodiscard]] bool has_function_key() const {
+    return any_key([](auto* key) { return key->names_function || key->innermost; });
   }
 
   /// As in perf, the value of -g may be the next word.
@@ -158,8 +157,7 @@ class ReportCommand final : public Command {
     style_.least_share = least_percent_ / 100;
     style_.most_rows = most_rows_.value_or(on_terminal ? terminal_rows : 0);
     style_.fractal = graph.fractal;
-    style_.callers_only_rows =
-        by_children_ || (style_.children && any_key([](auto* key) { return key->names_function || key->innermost; }));
+    style_.callers_only_rows = by_children_ || (style_.children && has_function_key());
     style_.most_calls = graph.most_lines;
 
     profile::RowOptions options{request_.keys, by_children_};
@@ -183,8 +181,7 @@ class ReportCommand final : public Command {
     auto& detail = replay_.options.detail;
     request_.prepare(detail);
     detail.stacks = !request_.counts_branches() && (options.trees || request_.keep_unselected_stacks);
-    detail.kernel_names = !header_only_ && (options.trees || !request_.filter.symbols.empty() ||
-                                            any_key([](auto* key) { return key->names_function || key->innermost; }));
+    detail.kernel_names = !header_only_ && (options.trees || !request_.filter.symbols.empty() || has_function_key());
   }
 
   ReplayFlags replay_;

@@ -82,7 +82,7 @@ class ScriptCommand final : public Command {
 
   void choose_instructions(const std::string& form) {
     if (!form.empty() && form != "raw" && form != "disasm") {
-      throw UsageError{"bad value '" + form + "' for --insn-trace", "", "use raw or disasm"};
+      throw bad_value("--insn-trace", form, "use raw or disasm");
     }
     choose_trace_view("i0nse", "-event,-period");
     if (form != "disasm") script_.fields.add("+insn");

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/job_output.hpp"
@@ -42,6 +41,7 @@ class StatCommand final : public Command {
   }
 
   int run() override {
+    complete_flags();
     check_flags();
     check_region_flags();
     const auto machine = events::Machine::host(event_path_);
@@ -67,46 +67,26 @@ class StatCommand final : public Command {
 
  private:
   static constexpr std::chrono::milliseconds millisecond{1};
-  static constexpr std::uint64_t max_repeats = 100'000;
 
   void declare_events(Flags& flags) {
     flags.option("-e,--event", "EVENTS", lists_, "Count these, as 'hodo list' names them; may be repeated");
-    const auto add_groups = [this](const std::string& text) {
-      // A comma separates names, unless it is part of a file's name.
-      if (::access(text.c_str(), F_OK) == 0 || split(text, ",").empty()) return groups_.push_back(text);
-      for (const auto name : split(text, ",")) groups_.emplace_back(name);
-    };
-    flags.option("-M,--metrics", "GROUP", add_groups, "Measure a metric group, by name or file; may be repeated");
+    add_groups_flag(flags, groups_);
     flags.flag("-d,--detailed", detailed_, "Also count loads and misses of the first and last caches");
     flags.flag("--topdown", [this] { groups_.emplace_back("topdown"); }, "The same as -M topdown");
     flags.duration("--rotate", request_.turn_length, millisecond,
                    "Give each group turns this long, even if all would fit at once (default: 50ms, if they do not)");
-    flags.option("--event-path", "DIR", event_path_, "Read Intel's event files from here (default: $HODO_EVENT_PATH)");
-  }
-
-  static void declare_numbers(Flags& flags, std::string_view names, std::string_view value_name,
-                              std::vector<int>& target, std::string_view help) {
-    const auto add = [&target, names](const std::string& text) {
-      const auto numbers = parse_number_list(text);
-      if (!numbers || numbers->empty()) {
-        throw UsageError{fmt::format("bad value '{}' for {}", text, names.substr(names.rfind("--"))), "",
-                         "give numbers or ranges, such as 0,2-3"};
-      }
-      target.insert(target.end(), numbers->begin(), numbers->end());
-    };
-    flags.option(names, value_name, add, help);
+    add_event_path_flag(flags, event_path_);
   }
 
   void declare_subject(Flags& flags) {
     auto& subject = request_.subject;
-    declare_numbers(flags, "-p,--pid", "PIDS", subject.processes,
-                    "Count these running processes, with all their threads");
-    declare_numbers(flags, "-t,--tid", "TIDS", subject.threads, "Count these running threads");
+    flags.option("-p,--pid", "PIDS", subject.processes, "Count these running processes, with all their threads");
+    flags.option("-t,--tid", "TIDS", subject.threads, "Count these running threads");
     flags.flag("-a,--all-cpus", subject.all_cpus, "Count everything on every CPU (the default with no command)");
-    declare_numbers(flags, "-C,--cpu", "CPUS", subject.cpus, "Count everything on these CPUs");
+    flags.option("-C,--cpu", "CPUS", subject.cpus, "Count everything on these CPUs");
     flags.option("-G,--cgroup", "NAME", subject.cgroup, "Count the tasks of this cgroup");
     flags.flag("-i,--no-inherit", request_.inherit, "Leave out threads and processes that start later", false);
-    declare_numbers(flags, "--pin", "CPUS", request_.child.cpus, "Run the command on these CPUs only");
+    flags.option("--pin", "CPUS", request_.child.cpus, "Run the command on these CPUs only");
 
     using enum counting::Breakdown;
     const auto by = [this](counting::Breakdown breakdown) {
@@ -125,7 +105,8 @@ class StatCommand final : public Command {
     flags.option("--interval-count", "N", request_.interval_count, "Stop after this many steps");
     flags.duration("--duration,--timeout", request_.duration, millisecond, "Stop after this long, and end the command");
     flags.duration("-D,--delay", request_.delay, millisecond, "Wait this long before counting");
-    flags.option("-r,--repeat", "N", request_.repeats, "Run N times; give means and 95% confidence intervals");
+    flags.bounded("-r,--repeat", "N", request_.repeats, {1, 100'000},
+                  "Run N times; give means and 95% confidence intervals");
   }
 
   void declare_output(Flags& flags) {
@@ -142,19 +123,28 @@ class StatCommand final : public Command {
     if (wrong) throw UsageError{problem, "", remedy};
   }
 
-  void check_flags() {
+  /// What some flags imply for others.
+  void complete_flags() {
     auto& subject = request_.subject;
     subject.all_cpus |= subject.command.empty() && subject.is_command();
     if (request_.delay && request_.delay->count() == 0) request_.delay.reset();
     if (perf_csv_.separator == "\\t") perf_csv_.separator = "\t";
     perf_csv_.cgroup = subject.cgroup;
+    if (!regions_) return;
+    region_options_.turn = request_.turn_length.value_or(std::chrono::nanoseconds{});
+    const char* papi_events = std::getenv("PAPI_EVENTS");
+    const auto papi_list = regions::papi_event_list(papi_events != nullptr ? papi_events : "");
+    if (!papi_list.empty() && lists_.empty()) lists_.push_back(papi_list);
+  }
+
+  void check_flags() const {
+    const auto& subject = request_.subject;
     const bool per_thread = request_.breakdown == counting::Breakdown::thread;
     const bool repeated = request_.repeats > 1;
 
     refuse_if(subject.is_attached() && subject.is_host_wide(), "-p and -t cannot go with -a, -C or -G",
               "count either threads or CPUs; -p with --per-cpu splits a process's counts by CPU");
     refuse_if(per_thread && subject.is_host_wide(), "--per-thread needs a command, -p or -t", "use --per-cpu for CPUs");
-    refuse_if(request_.repeats < 1 || request_.repeats > max_repeats, "bad value for --repeat", "give 1 to 100000");
     refuse_if(repeated && (request_.interval || per_thread || subject.is_attached()),
               "--repeat cannot go with -I, --per-thread, -p or -t", "their rows would differ from run to run");
     refuse_if(repeated && subject.command.empty() && !request_.duration, "--repeat needs a command or --duration", "");
@@ -168,7 +158,7 @@ class StatCommand final : public Command {
     }
   }
 
-  void check_region_flags() {
+  void check_region_flags() const {
     refuse_if(
         !regions_ && (!region_options_.threads.empty() || region_options_.split_idle || region_options_.always_read),
         "--threads, --split-idle and --always-read need --regions", "");
@@ -177,12 +167,6 @@ class StatCommand final : public Command {
               "for a running program, use 'hodo regions start -p PID'");
     refuse_if(request_.delay.has_value(), "--regions cannot go with --delay",
               "use 'hodo regions start' when the time comes");
-    region_options_.turn = request_.turn_length.value_or(std::chrono::nanoseconds{});
-    const char* papi_events = std::getenv("PAPI_EVENTS");
-    if (const auto list = regions::papi_event_list(papi_events != nullptr ? papi_events : "");
-        !list.empty() && lists_.empty()) {
-      lists_.push_back(list);
-    }
   }
 
   [[nodiscard]] std::vector<std::string> event_lists() const {
@@ -210,7 +194,7 @@ class StatCommand final : public Command {
       output::write_perf_csv_comments(out, ledger);
       out.commit();
     }
-    return strict_ && !ledger.empty() ? exit_gate_failed : exit_ok;
+    return gate_status(ledger, strict_);
   }
 
   counting::StatRequest request_;

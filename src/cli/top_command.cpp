@@ -1,6 +1,3 @@
-#include <fmt/format.h>
-
-#include "base/display.hpp"
 #include "base/error.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
@@ -8,17 +5,11 @@
 #include "cli/screen.hpp"
 #include "output/top_frame.hpp"
 #include "profile/live_recording.hpp"
+#include "recorder/aux_plan.hpp"
 #include "recorder/recorder.hpp"
 
 namespace hodo::cli {
 namespace {
-
-std::string top_subject(const recorder::Scope& scope) {
-  if (!scope.processes.empty()) return fmt::format("process {}", fmt::join(scope.processes, ","));
-  if (!scope.threads.empty()) return fmt::format("thread {}", fmt::join(scope.threads, ","));
-  if (!scope.cpus.empty()) return fmt::format("CPU {}", fmt::join(scope.cpus, ","));
-  return scope.all_cpus ? "the whole machine" : fmt::format("'{}'", scope.command.front());
-}
 
 class TopCommand final : public Command {
  public:
@@ -28,8 +19,7 @@ class TopCommand final : public Command {
         "Samples a running process, a command or (by default) the whole machine, and shows the functions that took the "
         "most in the last few seconds. Lost samples are shown as they happen. Nothing is written to disk.\n\n"
         "Keys: q quits, space freezes the view, z starts afresh, e shows the next event, and c orders by children "
-        "(with "
-        "-g). If the output is no terminal, each refresh follows the last.",
+        "(with -g). If the output is no terminal, each refresh follows the last.",
         "hodo top\n"
         "hodo top -p 1234 -g\n"
         "hodo top -e page-faults --sort comm,dso\n"
@@ -40,23 +30,7 @@ class TopCommand final : public Command {
     using namespace std::chrono_literals;
     flags.command_line(settings_.scope.command);
     add_scope_flags(flags, settings_.scope);
-    flags.option(
-        "-e,--event", "EVENTS", [this](const std::string& list) { settings_.events.push_back({list}); },
-        "Sample these (default: cycles, or cpu-clock without hardware counters)");
-    flags.option("--event-path", "DIR", settings_.event_path, "A folder with Intel's event files");
-    flags.option("-F,--freq", "HZ", settings_.frequency, "Samples a second");
-    flags.option("-c,--count", "PERIOD", settings_.period, "Events between samples");
-    flags.flag(
-        "-g", [this] { settings_.call_graph = recorder::CallGraph::parse("fp"); },
-        "Take stacks by frame pointer, and show children values");
-    flags.option(
-        "--call-graph", "METHOD",
-        [this](const std::string& text) { settings_.call_graph = recorder::CallGraph::parse(text); },
-        "Take stacks by fp, dwarf or lbr");
-    flags.option(
-        "-m,--mmap-pages", "SIZE",
-        [this](const std::string& text) { settings_.ring_pages = recorder::parse_ring_pages(text); },
-        "Each CPU's buffer, in pages or as a size such as 4M");
+    add_sample_flags(flags, settings_);
     flags.option("-s,--sort", "KEYS", sort_keys_,
                  "Group by these (default: dso,symbol, and comm for the whole machine)");
     flags.duration("-d,--delay", delay_, 1s, "The time between refreshes (default: 1s)");
@@ -77,23 +51,19 @@ class TopCommand final : public Command {
     if (*delay_ < std::chrono::milliseconds{100} || *window_ / *delay_ > 10'000) {
       throw UsageError{"--delay must be at least 100ms, and --window at most 10,000 times as long", ""};
     }
+    for (const auto& choice : settings_.events) {
+      if (choice.list.find(recorder::intel_pt_pmu) == std::string::npos) continue;
+      throw UsageError{"'top' cannot show an Intel PT trace", "", "use 'hodo record', and then 'hodo trace'"};
+    }
     if (sort_keys_.empty()) sort_keys_ = scope.is_system_wide() ? "comm,dso,symbol" : "dso,symbol";
-    style_.subject = top_subject(scope);
+    style_.subject = scope.description();
     profile_.emplace(profile::parse_sort_keys(sort_keys_),
                      replay::Options{.detail = {.inlined = false}, .library = std::make_shared<symbols::Library>()},
                      static_cast<std::size_t>(std::max<long>(*window_ / *delay_, 1)));
 
-    const auto outcome = recorder::record(settings_, recording_, {.keep_going = [this] { return tick(); }});
-    if (!has_quit_) refresh();
-    screen_.close();
-    Ledger ledger = outcome.ledger;
-    if (outcome.lost != 0) {
-      ledger.add({"lost-samples",
-                  fmt::format("lost {} of {}: the kernel's buffer was full", with_commas(outcome.lost),
-                              counted(outcome.samples + outcome.lost, "sample")),
-                  "use a larger buffer (-m) or a lower rate (-F, -c)"});
-    }
-    const int verdict = finish(ledger, strict_);
+    const auto outcome = recorder::record(settings_, recording_,
+                                          {.keep_going = [this] { return tick(); }, .finished = [this] { leave(); }});
+    const int verdict = finish(outcome.ledger, strict_);
     return outcome.status != 0 && !has_quit_ ? outcome.status : verdict;
   }
 
@@ -117,6 +87,12 @@ class TopCommand final : public Command {
       draw();
     }
     return !has_quit_;
+  }
+
+  /// Interrupts are still held back, so a second Ctrl-C cannot leave the terminal in our modes.
+  void leave() {
+    if (!has_quit_) refresh();
+    screen_.close();
   }
 
   void obey(char key) {

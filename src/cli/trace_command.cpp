@@ -1,13 +1,10 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
-#include <limits>
+#include <cstdint>
 
 #include "base/error.hpp"
 #include "base/output.hpp"
 #include "base/progress.hpp"
-#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/symbol_flags.hpp"
@@ -19,20 +16,6 @@
 
 namespace hodo::cli {
 namespace {
-
-std::uint32_t trace_number(std::string_view text, std::string_view flag, std::uint32_t least, std::uint32_t most) {
-  const auto number = parse_unsigned(text);
-  if (number && *number >= least && *number <= most) return static_cast<std::uint32_t>(*number);
-  throw UsageError{fmt::format("bad value '{}' for {}", text, flag), "",
-                   fmt::format("give a number from {} to {}", least, most)};
-}
-
-output::TraceSort parse_trace_sort(const std::string& text) {
-  constexpr std::array<std::string_view, 4> keys{"instructions", "calls", "inclusive", "exclusive"};
-  const auto* const found = std::find(keys.begin(), keys.end(), to_lower(text));
-  if (found != keys.end()) return static_cast<output::TraceSort>(found - keys.begin());
-  throw UsageError{fmt::format("cannot sort by '{}'", text), "", "use instructions, calls, inclusive or exclusive"};
-}
 
 std::uint64_t trace_size(const pt::Trace& trace) {
   std::uint64_t size = 0;
@@ -59,7 +42,6 @@ class TraceCommand final : public Command {
 
   void declare(Flags& flags) override {
     add_input_flag(flags, input_);
-    default_input_ = input_;
     add_output_flag(flags, output_);
     add_format_flag(flags, format_);
     add_threads_flag(flags, options_.threads);
@@ -67,17 +49,11 @@ class TraceCommand final : public Command {
     flags.flag("--totals", view_.has_profile, "Only the totals, without the function profile", false);
     flags.flag("--addresses", addresses_, "Write each executed address as 8 little-endian bytes");
     flags.flag("--dump", dump_, "Print one line for each packet");
-    flags.option(
-        "-s,--sort", "KEY", [this](const std::string& text) { view_.sort = parse_trace_sort(text); },
-        "Order functions by instructions (the default), calls, inclusive or exclusive");
+    flags.choice("-s,--sort", "instructions|calls|inclusive|exclusive", view_.sort,
+                 "Order functions by this (default: instructions)");
     flags.option("--top", "N", top_, "Show N functions in text; 0 is all (default: 40 on a terminal, else all)");
     flags.flag("--full-names", view_.full_names, "Keep parameters and template arguments in text");
-    flags.option(
-        "--tid", "TID",
-        [this](const std::string& text) {
-          options_.only_tid = trace_number(text, "--tid", 0, std::numeric_limits<std::int32_t>::max());
-        },
-        "Only this thread of a recording");
+    flags.bounded("--tid", "TID", options_.only_tid, {0, INT32_MAX}, "Only this thread of a recording");
     flags.option("--kcore", "FILE", itrace_.kcore, "A copy of the traced kernel's memory, to decode its code from");
     declare_raw_flags(flags);
     add_symbol_flags(flags, raw_.search);
@@ -86,9 +62,7 @@ class TraceCommand final : public Command {
   int run() override {
     check_usage();
     auto out = Output::open(output_);
-    if (addresses_ && out.terminal_width() != 0) {
-      throw UsageError{"will not write binary addresses to a terminal", "", "use -o FILE or a pipe"};
-    }
+    if (addresses_) refuse_terminal(out, "a stream of addresses");
     if (!raw_.trace_path.empty()) {
       const replay::RawTrace input{raw_};
       return decode(input.trace(), input.ledger(), out);
@@ -126,7 +100,9 @@ class TraceCommand final : public Command {
         "The raw trace's address filter, such as 'filter 0x401000/0x80'");
     raw_option(
         "--nominal-ratio", "N",
-        [this](const std::string& text) { raw_.timing.nominal_ratio = trace_number(text, "--nominal-ratio", 1, 255); },
+        [this](const std::string& text) {
+          raw_.timing.nominal_ratio = static_cast<std::uint32_t>(NumberRange{1, 255}.parse("--nominal-ratio", text));
+        },
         "The raw trace's TSC frequency in units of 100 MHz; without it there are no times");
     raw_option(
         "--tsc-ratio", "N/D", [this](const std::string& text) { set_tsc_ratio(text); },
@@ -134,29 +110,29 @@ class TraceCommand final : public Command {
     raw_option(
         "--mtc-period", "N",
         [this](const std::string& text) {
-          raw_.timing.mtc_period = static_cast<std::uint8_t>(trace_number(text, "--mtc-period", 0, 15));
+          raw_.timing.mtc_period = static_cast<std::uint8_t>(NumberRange{0, 15}.parse("--mtc-period", text));
         },
         "The raw trace's mtc_period (default 3)");
   }
 
   void set_cpu(const std::string& text) {
     raw_.cpu = pt::parse_cpu(text);
-    if (raw_.cpu) return;
-    throw UsageError{fmt::format("bad value '{}' for --cpu", text), "", "give FAMILY/MODEL/STEPPING, such as 6/85/4"};
+    if (!raw_.cpu) throw bad_value("--cpu", text, "give FAMILY/MODEL/STEPPING, such as 6/85/4");
   }
 
   void set_tsc_ratio(std::string_view text) {
     const std::size_t slash = text.find('/');
-    constexpr std::uint32_t most = std::numeric_limits<std::uint32_t>::max();
-    raw_.timing.tsc_ratio_numerator = trace_number(text.substr(0, slash), "--tsc-ratio", 1, most);
-    raw_.timing.tsc_ratio_denominator =
-        slash == std::string_view::npos ? 1 : trace_number(text.substr(slash + 1), "--tsc-ratio", 1, most);
+    const auto part = [](std::string_view number) {
+      return static_cast<std::uint32_t>(NumberRange{1, UINT32_MAX}.parse("--tsc-ratio", number));
+    };
+    raw_.timing.tsc_ratio_numerator = part(text.substr(0, slash));
+    raw_.timing.tsc_ratio_denominator = slash == std::string_view::npos ? 1 : part(text.substr(slash + 1));
   }
 
   void check_usage() const {
     const bool is_raw = !raw_.trace_path.empty();
     if (addresses_ && dump_) throw UsageError{"--addresses and --dump exclude each other", ""};
-    if (is_raw && input_ != default_input_) throw UsageError{"-i and --raw exclude each other", ""};
+    if (is_raw && input_ != default_input) throw UsageError{"-i and --raw exclude each other", ""};
     if (!is_raw && !raw_flag_.empty()) {
       throw UsageError{fmt::format("{} needs --raw", raw_flag_), "a recording describes itself"};
     }
@@ -173,14 +149,15 @@ class TraceCommand final : public Command {
     const auto write = [&](std::string_view block) { out.write(block); };
     if (dump_) {
       pt::dump_packets(trace, options_.threads, write, ledger);
-    } else {
-      const pt::Summary summary = summarize(trace, write);
-      summary.add_warnings(ledger);
-      view_.nanoseconds_per_tick = trace.nanoseconds_per_tick;
-      if (!addresses_) render(summary, ledger, out);
+      out.commit();
+      return finish(ledger, strict_);
     }
-    out.commit();
-    return finish(ledger, strict_);
+    const pt::Summary summary = summarize(trace, write);
+    summary.add_warnings(ledger);
+    view_.nanoseconds_per_tick = trace.nanoseconds_per_tick;
+    return deliver(out, ledger, strict_, [&] {
+      if (!addresses_) render(summary, ledger, out);
+    });
   }
 
   pt::Summary summarize(const pt::Trace& trace, const std::function<void(std::string_view)>& write) const {
@@ -202,7 +179,6 @@ class TraceCommand final : public Command {
   }
 
   std::string input_;
-  std::string default_input_;
   std::string output_;
   Format format_ = Format::text;
   bool strict_ = false;

@@ -189,7 +189,13 @@ class Trial {
       const auto now = Clock::now();
       if (ending_->reached() || time_up.take(now)) return;
       if (interval.take(now)) {
-        close_interval(now);
+        try {
+          close_interval(now);
+        } catch (const Error&) {
+          if (child_)
+            ending_->terminate_child(ledger_);  // The timeline cannot be written, but the command may tidy up.
+          throw;
+        }
         if (intervals_ == request_.interval_count) return;
       }
       if (turn.take(now)) collector_->next_turn();

@@ -2,48 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
-#include <filesystem>
-
-#include "base/error.hpp"
-#include "base/files.hpp"
 
 namespace hodo::diff {
-namespace {
-
-void add_runs(const std::string& word, std::vector<std::string>& files) {
-  std::error_code ignored;
-  if (!std::filesystem::is_directory(word, ignored)) return files.push_back(word);
-  const auto before = files.size();
-  for (const auto& name : list_folder(word)) {
-    const auto path = (std::filesystem::path{word} / name).string();
-    // NAME.old is what an earlier run left under the same name.
-    if (!name.starts_with('.') && !name.ends_with(".old") && std::filesystem::is_regular_file(path, ignored))
-      files.push_back(path);
-  }
-  if (files.size() == before) throw Error{fmt::format("cannot compare '{}'", word), "the folder holds no files"};
-}
-
-}  // namespace
-
-Sides Sides::from_words(const std::vector<std::string>& words) {
-  if (words.empty()) return {{"perf.data.old"}, {"perf.data"}};
-  const auto divider = words.size() == 2 ? words.end() : std::find(words.begin(), words.end(), "vs");
-  const bool is_pair = words.size() == 2;
-  if (!is_pair && (divider == words.begin() || words.end() - divider < 2)) {
-    throw UsageError{"cannot tell the old runs from the new", "",
-                     "give OLD NEW (files or folders), or OLD... vs NEW..."};
-  }
-  if (std::count(words.begin(), words.end(), "-") > 1)
-    throw UsageError{"only one run can come from standard input", ""};
-  Sides sides;
-  for (auto word = words.begin(); word != words.end(); ++word) {
-    const bool is_old = is_pair ? word == words.begin() : word < divider;
-    if (word != divider) add_runs(*word, is_old ? sides.before : sides.after);
-  }
-  return sides;
-}
 
 std::optional<double> Row::change() const { return before && after ? std::optional{*after - *before} : std::nullopt; }
 

@@ -13,9 +13,6 @@ namespace hodo::diff {
 struct Sides {
   std::vector<std::string> before;
   std::vector<std::string> after;
-
-  /// From "OLD NEW" or "OLD... vs NEW...". A folder stands for its files. With no words, perf.data.old and perf.data.
-  static Sides from_words(const std::vector<std::string>& words);
 };
 
 enum class RowKind { total, function, count, metric, region };

@@ -14,6 +14,10 @@ namespace {
 constexpr double own_speed_noise = 0.025;
 /// Interrupts and the like move about this share of a run between small functions.
 constexpr double stray_share = 0.002;
+/// The lenient chance of a false alarm for the measured change, once the corrected one has proved significant.
+constexpr double confirming_alpha = 0.3;
+/// A binary counts as named in a run if this much of its weight has symbols.
+constexpr double named_share = 0.9;
 constexpr std::size_t most_yardsticks = 16;
 /// A function is a yardstick only if each run measures it to within this.
 constexpr double yardstick_precision = 0.25;
@@ -48,7 +52,7 @@ std::set<std::string> binaries_named_unevenly(std::span<const EventWeights> befo
       }
       for (const auto& [binary, sums] : named_and_all) {
         if (sums.first == 0) unnamed.emplace(binary);
-        if (sums.first > sums.second * 0.9) named.emplace(binary);
+        if (sums.first > sums.second * named_share) named.emplace(binary);
       }
     }
   }
@@ -165,7 +169,7 @@ Verdict judge_function(const FunctionSeries& function, const Yardsticks& yardsti
   const double direction = verdict.change < 0 ? -1 : 1;
   const double from_speed = direction * (verdict.change - corrected.change);
   // Here it is enough that the measured change has not come of the correction alone.
-  const double least = judge(function.series, own, 0.3).margin;
+  const double least = judge(function.series, own, confirming_alpha).margin;
   verdict.margin = std::min(verdict.margin, std::max(corrected.margin + from_speed, least));
   return verdict;
 }

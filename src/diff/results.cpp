@@ -34,9 +34,8 @@ Noise noise_of(const Row& row) {
   if (row.kind == RowKind::metric) return {assumed_relative_noise(Nature::speed), 0};
   const auto nature = nature_of(row.event);
   const double jitter_ns = row.kind == RowKind::region ? region_jitter_ns : process_jitter_ns;
-  return {assumed_relative_noise(nature), row.unit == "ns"                  ? jitter_ns
-                                          : row.unit.empty() && row.is_cost ? count_jitter
-                                                                            : 0};
+  if (row.unit == "ns") return {assumed_relative_noise(nature), jitter_ns};
+  return {assumed_relative_noise(nature), row.unit.empty() && row.is_cost ? count_jitter : 0};
 }
 
 class ResultComparer {

@@ -2,8 +2,6 @@
 
 #include <absl/hash/hash.h>
 
-#include <cmath>
-
 #include "diff/functions.hpp"
 
 namespace hodo::diff {

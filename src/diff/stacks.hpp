@@ -2,8 +2,6 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include <optional>
-#include <string>
 #include <vector>
 
 #include "diff/comparison.hpp"

@@ -89,7 +89,7 @@ bool reports_counts_at_exit() {
   const auto anchor = EventFd::try_open(dummy_event_attr(), Target::self()).event;
   auto ring = event ? MappedRing::try_map(*event, {.data_pages = 1}) : std::nullopt;
   if (!ring) return false;
-  static_cast<void>(Child::hold({"never-released"}));
+  static_cast<void>(Child::hold({"true"}));  // It is never released.
   return !ring->data().pending().empty();
 }
 

@@ -41,7 +41,8 @@ void CountMerger::add(const std::string& file, const counting::StatResult& resul
   if (sum_.exit_status.value_or(0) == 0) sum_.exit_status = result.exit_status;
   if (const int status = result.exit_status.value_or(0); status != 0) {
     Ledger failure;
-    failure.add({"rank-failed", fmt::format("the command ended with status {}", status), ""});
+    failure.add({"rank-failed", fmt::format("the command ended with status {}", status),
+                 "its counts may cover less work than the other ranks'"});
     roster_.relay(*rank, failure);
   }
 

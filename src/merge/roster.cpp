@@ -50,6 +50,7 @@ std::optional<std::uint64_t> Roster::admit(const std::string& file, const JobPla
 
 void Roster::reject(const std::string& file, const Error& error) {
   damaged_.push_back(file);
+  if (first_remedy_.empty()) first_remedy_ = error.remedy();
   if (first_causes_.size() < most_listed) first_causes_.emplace_back(error.what());
 }
 
@@ -63,7 +64,8 @@ void Roster::relay(std::uint64_t rank, const Ledger& ledger) {
 
 counting::MergeSummary Roster::finish(Ledger& ledger) const {
   const std::string causes = first_few(first_causes_, damaged_.size(), "; ");
-  if (members_.empty()) throw Error{"nothing to merge", causes, "name the files that each rank's -o wrote"};
+  const std::string remedy = first_remedy_.empty() ? "name the files that each rank's -o wrote" : first_remedy_;
+  if (members_.empty()) throw Error{"nothing to merge", causes, remedy};
 
   counting::MergeSummary summary{.damaged_files = damaged_};
   summary.ranks.reserve(members_.size());
@@ -80,7 +82,7 @@ counting::MergeSummary Roster::finish(Ledger& ledger) const {
                 "check that those ranks finished, and that their files were copied from every host"});
   }
   if (!damaged_.empty()) {
-    ledger.add({"damaged-ranks", fmt::format("{} left out: {}", counted(damaged_.size(), "file"), causes), ""});
+    ledger.add({"damaged-ranks", fmt::format("{} left out: {}", counted(damaged_.size(), "file"), causes), remedy});
   }
   if (!repeated_.empty()) {
     ledger.add({"repeated-ranks",

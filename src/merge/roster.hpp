@@ -41,6 +41,7 @@ class Roster {
   std::map<std::uint64_t, counting::MergeSummary::Member> members_;
   std::vector<std::string> damaged_;
   std::vector<std::string> first_causes_;
+  std::string first_remedy_;
   std::vector<std::string> repeated_;
   std::map<std::string, Relayed> relayed_;
 };

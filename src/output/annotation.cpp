@@ -6,6 +6,8 @@
 #include "base/escape.hpp"
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
+#include "output/ink.hpp"
+#include "output/or_null.hpp"
 #include "profile/profile.hpp"
 #include "symbols/names.hpp"
 
@@ -34,7 +36,7 @@ class AnnotationText {
 
   void write(const profile::AnnotatedEvent& event, const AnnotatedFunction& function) {
     if (std::exchange(has_written_, true)) out_.append('\n');
-    line(fmt::format("{} in {}", name_text(function.name), function.module), bold);
+    line(fmt::format("{} in {}", name_text(function.name), function.module), bold_ink);
     line(fmt::format("{} of {}, {} of all. The shares below are of this function.",
                      counted(function.weight.samples, "sample"), event.name,
                      percent_text(function.weight.period, event.weight.period)));
@@ -44,11 +46,6 @@ class AnnotationText {
   }
 
  private:
-  static constexpr std::string_view bold = "\033[1m";
-  static constexpr std::string_view dim = "\033[2m";
-  static constexpr std::string_view red = "\033[31m";
-  static constexpr double hot_share = 0.05;
-
   [[nodiscard]] std::string name_text(std::string_view name) const {
     return full_names_ ? std::string{name} : symbols::shorten(name);
   }
@@ -57,7 +54,7 @@ class AnnotationText {
     const auto safe = printable(text);
     const bool is_styled = colour_ && !style.empty();
     out_.print("{}{}{}\n", is_styled ? style : "", width_ != 0 ? fit_width(safe, width_) : safe,
-               is_styled ? "\033[0m" : "");
+               is_styled ? plain_ink : "");
   }
 
   static std::string without_tabs(std::string_view source) {
@@ -95,7 +92,7 @@ class AnnotationText {
                                  : fmt::format(" (inlined at {})", position_text(instruction.call_site));
         line(row("", "", "",
                  trim(fmt::format("# {}{}  {}", position_text(shown), inlined, without_tabs(instruction.source)))),
-             dim);
+             faint_ink);
       }
       const auto& weight = instruction.weight;
       auto text =
@@ -103,7 +100,7 @@ class AnnotationText {
       if (!instruction.target.empty()) text += fmt::format(" <{}>", name_text(instruction.target));
       line(row(weight.samples != 0 ? percent_text(weight.period, function.weight.period) : "",
                weight.samples != 0 ? with_commas(weight.samples) : "", fmt::format("{:x}", instruction.address), text),
-           share_of_function(weight, function) >= hot_share ? red : "");
+           share_of_function(weight, function) >= hot_share ? hot_ink : "");
     }
   }
 
@@ -113,10 +110,6 @@ class AnnotationText {
   bool colour_;
   bool has_written_ = false;
 };
-
-std::optional<std::string_view> text_or_null(std::string_view text) {
-  return text.empty() ? std::nullopt : std::optional{text};
-}
 
 void write_place_json(JsonWriter& json, const symbols::SourceLine& position, const replay::Weight& weight,
                       const AnnotatedFunction& function) {

@@ -23,6 +23,7 @@ bool is_whole_quantity(const diff::Row& row) {
   return row.kind != RowKind::metric && (row.unit.empty() || row.unit == "ns");
 }
 
+/// Adding zero turns -0 into 0.
 std::optional<double> diff_number(const diff::Row& row, std::optional<double> value) {
   return value && is_whole_quantity(row) ? std::round(*value) + 0.0 : value;
 }
@@ -37,10 +38,11 @@ std::string diff_amount(const diff::Row& row, std::optional<double> value, bool 
 }
 
 std::string diff_percent(const diff::Row& row) {
-  if (!row.before || row.after == 0) return row.before == 0 ? "0.0%" : row.before ? "gone" : "new";
-  if (!row.after) return "gone";
+  if (row.change() == 0) return "0.0%";
+  if (!row.before) return "new";
+  if (row.after.value_or(0) == 0) return "gone";
   const auto percent = row.change_percent();
-  return !percent ? "new" : *percent == 0 ? "0.0%" : fmt::format("{:+.1f}%", *percent);
+  return percent ? fmt::format("{:+.1f}%", *percent) : "new";
 }
 
 std::string diff_noise(const diff::Row& row) {

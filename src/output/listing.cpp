@@ -7,6 +7,7 @@
 #include "base/ids.hpp"
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
+#include "output/or_null.hpp"
 
 namespace hodo::output {
 namespace {
@@ -26,10 +27,6 @@ std::optional<std::string> config_text(const ListedEvent& event, int word) {
   if (!event.encoding) return std::nullopt;
   const auto& attr = event.encoding->attr;
   return fmt::format("{:#x}", word == 0 ? attr.config : word == 1 ? attr.config1 : attr.config2);
-}
-
-std::optional<std::string_view> unless_empty(std::string_view text) {
-  return text.empty() ? std::nullopt : std::optional{text};
 }
 
 std::string encoding_text(const ListedEvent& event) {
@@ -154,7 +151,7 @@ void write_listed_events(JsonWriter& json, const std::vector<ListedEvent>& liste
     if (event.default_period) json.field("default_period", event.default_period);
     if (event.needs_precise) json.field("needs_precise", true);
     if (event.deprecated) json.field("deprecated", true);
-    json.field("available", event.unavailable.empty()).field("reason", unless_empty(event.unavailable)).end();
+    json.field("available", event.unavailable.empty()).field("reason", text_or_null(event.unavailable)).end();
   }
   json.end();
 }
@@ -176,13 +173,13 @@ void write_listing_text(TextBuffer& out, const metrics::Listing& listing, Listin
 
 void write_listing_json(TextBuffer& out, const metrics::Listing& listing) {
   JsonWriter json{out};
-  json.begin_result().field("cpuid", listing.cpu_id).field("cpu", unless_empty(listing.cpu_title));
+  json.begin_result().field("cpuid", listing.cpu_id).field("cpu", text_or_null(listing.cpu_title));
   write_listed_events(json, listing.events);
   json.begin_array("groups");
   for (const auto& group : listing.groups) {
     json.begin_object().field("name", group.name).field("source", group.source).field("summary", group.summary);
     json.field("description", group.explanation).field("available", group.unavailable.empty());
-    json.field("reason", unless_empty(group.unavailable));
+    json.field("reason", text_or_null(group.unavailable));
     write_listed_events(json, group.events);
     write_listed_metrics(json, group.metrics);
     json.end();

@@ -148,7 +148,7 @@ class PprofEncoder {
     const auto column =
         2 * static_cast<std::size_t>(std::find(events_.begin(), events_.end(), group.event) - events_.begin());
 
-    /// For each depth of the current path: the location that ends there, and the depth of its caller.
+    // For each depth of the current path: the location that ends there, and the depth of its caller.
     std::vector<std::pair<std::uint32_t, std::uint32_t>> path{{0, 0}};
     std::vector<std::uint32_t> stack;
     group.stacks.for_each_node([&](profile::NodeId, const profile::StackTree::Node& node) {
@@ -229,7 +229,7 @@ class PprofEncoder {
       pbf_writer mapping{message_, pprof_profile::mapping};
       mapping.add_uint64(pprof_mapping::id, index + 1);
       mapping.add_uint64(pprof_mapping::memory_start, start);
-      mapping.add_uint64(pprof_mapping::memory_limit, std::max(mappings_[index].last, mappings_[index].last + 1));
+      mapping.add_uint64(pprof_mapping::memory_limit, std::min(mappings_[index].last, UINT64_MAX - 1) + 1);
       mapping.add_uint64(pprof_mapping::file_offset, start);
       mapping.add_uint64(pprof_mapping::filename, string_index(binary.path));
       mapping.add_uint64(pprof_mapping::build_id, string_index(binary.build_id));

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
-#include <utility>
-#include <vector>
+#include <span>
 
 #include "base/output.hpp"
+#include "output/recording_facts.hpp"
 #include "output/thread_times.hpp"
 #include "profile/companions.hpp"
 #include "profile/rows.hpp"
@@ -13,8 +12,7 @@
 namespace hodo::output {
 
 struct ReportStyle {
-  /// Facts about the recording, by name, to put before the rows.
-  std::vector<std::pair<std::string, std::string>> header;
+  Facts header;  ///< To put before the rows.
   std::span<const replay::ThreadTime> thread_times;
   bool children = true;           ///< Give children values where there are stacks.
   bool callers_only_rows = true;  ///< Keep the rows that have no self value.

@@ -3,6 +3,7 @@
 
 #include "base/display.hpp"
 #include "output/display_names.hpp"
+#include "output/ink.hpp"
 #include "output/report.hpp"
 
 namespace hodo::output {
@@ -16,13 +17,6 @@ constexpr std::size_t column_gap = 2;
 /// Without a terminal nothing is cut, and a longer value pushes its own row out of line instead of widening all.
 constexpr std::size_t widest_padded_column = 48;
 constexpr std::size_t narrowest_column = 8;
-
-constexpr std::string_view bold_ink = "\x1b[1m";
-constexpr std::string_view faint_ink = "\x1b[2m";
-constexpr std::string_view hot_ink = "\x1b[31m";
-constexpr std::string_view warm_ink = "\x1b[33m";
-constexpr std::string_view kernel_ink = "\x1b[36m";
-constexpr std::string_view plain_ink = "\x1b[0m";
 
 /// For each call, whether a later sibling follows it.
 std::vector<bool> find_later_siblings(const profile::CallTree& calls) {
@@ -187,13 +181,11 @@ class EventText {
   }
 
   void write_share(double share) {
-    inked(share >= 0.05    ? hot_ink
-          : share >= 0.005 ? warm_ink
-                           : "",
-          [&] {
-            write_percent(share, share_width - 1);
-            out_.append('%');
-          });
+    const auto ink = share >= hot_share ? hot_ink : share >= warm_share ? warm_ink : "";
+    inked(ink, [&] {
+      write_percent(share, share_width - 1);
+      out_.append('%');
+    });
   }
 
   void write_row(const Row& row) {

@@ -8,7 +8,10 @@ class StatCsvView final : public StatView {
  public:
   explicit StatCsvView(Output& out) : out_{out} { counting::write_csv_heading(out); }
 
-  void add(const counting::Interval& interval) override { counting::write_csv_rows(out_, interval); }
+  void add(const counting::Interval& interval) override {
+    counting::write_csv_rows(out_, interval);
+    out_.flush();
+  }
   void finish(const counting::StatResult& result) override { counting::write_csv_rows(out_, result); }
 
  private:

@@ -7,6 +7,7 @@
 #include "base/display.hpp"
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
+#include "output/or_null.hpp"
 #include "symbols/names.hpp"
 
 namespace hodo::output {
@@ -157,7 +158,7 @@ void write_gap_json(JsonWriter& json, const pt::NamedGap& gap) {
       .field("tid", gap.tid >= 0 ? std::optional{gap.tid} : std::nullopt)
       .field("offset", gap.offset)
       .field("address", fmt::format("{:#x}", gap.address))
-      .field("module", gap.module.empty() ? std::nullopt : std::optional{gap.module})
+      .field("module", text_or_null(gap.module))
       .field("instructions_before", gap.instructions_before)
       .end();
 }
@@ -188,11 +189,10 @@ void write_trace_json(Output& out, const pt::Summary& summary, const TraceView& 
   for (const pt::NamedGap& gap : summary.gaps) write_gap_json(json, gap);
   json.end();
   if (view.has_profile) {
-    const auto resolution = times.nanoseconds(summary.time_resolution);
+    auto step_ns = summary.time_resolution != 0 ? times.nanoseconds(summary.time_resolution) : std::nullopt;
+    if (step_ns == 0U) step_ns = 1;
     json.field("duration_ns", times.nanoseconds(summary.span))
-        .field("time_resolution_ns", summary.time_resolution != 0 && resolution
-                                         ? std::optional{std::max<std::uint64_t>(*resolution, 1)}
-                                         : std::nullopt)
+        .field("time_resolution_ns", step_ns)
         .field("max_call_depth", summary.max_call_depth)
         .begin_array("functions");
     for (const pt::FunctionProfile* function : sorted_functions(summary, view.sort)) {

@@ -101,10 +101,14 @@ void locate_data(Bytes file, const FileHeader& header, Container& container) {
 
 }  // namespace
 
+bool has_magic(Bytes start) {
+  const auto magic = as_text(start).substr(0, file_magic.size());
+  return magic == file_magic || magic == swapped_magic || magic == old_magic;
+}
+
 void require_magic(Bytes start, const std::string& name) {
-  const auto magic = as_text(start).substr(0, 8);
-  if (magic.empty()) throw unreadable(name, "it is empty");
-  if (magic != file_magic && magic != swapped_magic && magic != old_magic) {
+  if (start.empty()) throw unreadable(name, "it is empty");
+  if (!has_magic(start)) {
     throw unreadable(name, "it is not a perf.data recording", "name a file made by 'hodo record' or 'perf record'");
   }
 }

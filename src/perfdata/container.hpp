@@ -16,7 +16,9 @@ struct Container {
   std::vector<Damage> damage;
 };
 
-/// Throws an Error that names the file unless it starts like a recording.
+/// Whether a file starts like a recording.
+[[nodiscard]] bool has_magic(Bytes start);
+/// Throws an Error that names the file unless it does.
 void require_magic(Bytes start, const std::string& name);
 
 /// Throws only if no record could be understood.

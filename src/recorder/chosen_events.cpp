@@ -112,12 +112,16 @@ std::vector<events::EventGroup> EventChooser::default_event() {
 std::vector<events::EventGroup> EventChooser::resolve(const std::string& list) {
   auto groups = resolver_.resolve_list(list);
   for (auto& group : groups) {
-    for (auto& event : group.events) admit(event);
+    for (auto& event : group.events) {
+      require_sampling(event);
+      fit_to_kernel(event);
+      if (event.encodings[0].attr.type == PERF_TYPE_TRACEPOINT) remember_tracepoint(event);
+    }
   }
   return groups;
 }
 
-void EventChooser::admit(events::Event& event) {
+void EventChooser::require_sampling(const events::Event& event) const {
   const auto failure = fmt::format("cannot record '{}'", event.name);
   if (!event.is_supported() && event.name.starts_with(intel_pt_pmu) && machine_.pmu(intel_pt_pmu) == nullptr) {
     throw Error{failure, "this machine has no Intel Processor Trace (no PMU 'intel_pt')",
@@ -128,6 +132,9 @@ void EventChooser::admit(events::Event& event) {
   if (event.encodings.empty() || event.scope != events::Scope::task) {
     throw Error{failure, "it belongs to no instruction, so it cannot be sampled", "count it with 'hodo stat'"};
   }
+}
+
+void EventChooser::fit_to_kernel(events::Event& event) {
   const bool falls_back = !may_see_kernel_ && !event.explicit_privilege;
   for (auto& encoding : event.encodings) {
     auto& attr = encoding.attr;
@@ -143,7 +150,9 @@ void EventChooser::admit(events::Event& event) {
                                   kernel::paranoid_level().value_or(2)),
                       "run as root or with CAP_PERFMON, or set kernel.perf_event_paranoid to 1"});
   }
-  if (event.encodings[0].attr.type != PERF_TYPE_TRACEPOINT) return;
+}
+
+void EventChooser::remember_tracepoint(const events::Event& event) {
   // An event that name= has renamed can be found only by its number.
   const auto words = split(event.name, ":/");
   auto found = words.size() < 2 ? std::vector<events::Tracepoint>{} : find_tracepoints(machine_, words[0], words[1]);

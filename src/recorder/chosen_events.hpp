@@ -37,7 +37,11 @@ class EventChooser {
   void finish();
 
  private:
-  void admit(events::Event& event);
+  void require_sampling(const events::Event& event) const;
+  /// Falls back to user mode, and to less precision, where the kernel refuses more.
+  void fit_to_kernel(events::Event& event);
+  /// Its format goes into the recording.
+  void remember_tracepoint(const events::Event& event);
   [[nodiscard]] std::vector<events::EventGroup> default_event();
 
   const Settings& settings_;

@@ -1,9 +1,13 @@
+#include "recorder/compressor.hpp"
+
 #include <fmt/format.h>
 #include <zstd.h>
 
 #include <array>
+#include <utility>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "recorder/record_filter.hpp"
 
 namespace hodo::recorder {
@@ -55,10 +59,14 @@ class Compressor final : public RecordFilter {
 
 }  // namespace
 
+int parse_compression_level(std::string_view text) {
+  const auto level = parse_unsigned(text).value_or(0);
+  if (level >= 1 && std::cmp_less_equal(level, ZSTD_maxCLevel())) return static_cast<int>(level);
+  throw UsageError{fmt::format("bad compression level '{}'", text), "",
+                   fmt::format("give a number from 1 to {}", ZSTD_maxCLevel())};
+}
+
 std::unique_ptr<perfdata::Sink> make_compressor(std::unique_ptr<perfdata::Sink> next, int level) {
-  if (level < 1 || level > ZSTD_maxCLevel()) {
-    throw UsageError{"bad compression level", "", fmt::format("give a number from 1 to {}", ZSTD_maxCLevel())};
-  }
   return std::make_unique<Compressor>(std::move(next), level);
 }
 

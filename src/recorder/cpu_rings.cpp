@@ -13,19 +13,6 @@
 namespace hodo::recorder {
 namespace {
 
-std::vector<int> cpus_in(const Scope& scope) {
-  auto cpus = kernel::online_cpus();
-  if (scope.cpus.empty()) return cpus;
-  for (const int cpu : scope.cpus) {
-    if (std::find(cpus.begin(), cpus.end(), cpu) != cpus.end()) continue;
-    throw Error{fmt::format("cannot record on CPU {}", cpu), "it is offline or does not exist",
-                "see /sys/devices/system/cpu/online"};
-  }
-  std::erase_if(cpus,
-                [&](int cpu) { return std::find(scope.cpus.begin(), scope.cpus.end(), cpu) == scope.cpus.end(); });
-  return cpus;
-}
-
 /// Twice perf's size, and more for copied stacks, which fill that in 30 ms. All rings together stay under 256 MiB.
 std::size_t preferred_ring_pages(std::span<const PlannedEvent> events, std::size_t ring_count) {
   const auto copies_stack = [](const PlannedEvent& event) { return event.attr.sample_type & PERF_SAMPLE_STACK_USER; };
@@ -36,25 +23,9 @@ std::size_t preferred_ring_pages(std::span<const PlannedEvent> events, std::size
 
 }  // namespace
 
-std::vector<pid_t> threads_in(const Scope& scope, bool may_be_gone) {
-  std::vector<pid_t> threads;
-  const auto add = [&](std::string_view kind, pid_t id, const std::vector<pid_t>& found) {
-    if (!may_be_gone && std::none_of(found.begin(), found.end(), kernel::is_alive)) {
-      throw Error{fmt::format("cannot attach to {} {}", kind, id), fmt::format("there is no such {}", kind),
-                  "check the id with 'ps'"};
-    }
-    threads.insert(threads.end(), found.begin(), found.end());
-  };
-  for (const pid_t pid : scope.processes) add("process", pid, kernel::threads_of(pid));
-  for (const pid_t tid : scope.threads) add("thread", tid, {tid});
-  std::sort(threads.begin(), threads.end());
-  threads.erase(std::unique(threads.begin(), threads.end()), threads.end());
-  return threads;
-}
-
 CpuRings::CpuRings(std::span<const PlannedEvent> events, const Settings& settings, pid_t launched, Ledger& ledger)
     : events_{events} {
-  for (const int cpu : cpus_in(settings.scope)) rings_.push_back({cpu, {}, {}});
+  for (const int cpu : settings.scope.list_cpus()) rings_.push_back({cpu, {}, {}});
   if (settings.scope.attaches()) {
     attach(settings.scope, ledger);
   } else {
@@ -68,10 +39,10 @@ CpuRings::CpuRings(std::span<const PlannedEvent> events, const Settings& setting
 /// which. Opening them again might count it twice, so the only sure way is to start over.
 void CpuRings::attach(const Scope& scope, Ledger& ledger) {
   constexpr int max_attempts = 20;
-  auto threads = threads_in(scope, false);
+  auto threads = scope.list_threads(/*may_be_gone=*/false);
   for (int attempt = 1;; ++attempt) {
     for (const pid_t tid : threads) open_on(tid);
-    auto now = threads_in(scope, true);
+    auto now = scope.list_threads(/*may_be_gone=*/true);
     const auto is_new = [&](pid_t tid) { return !std::binary_search(threads.begin(), threads.end(), tid); };
     const auto started = static_cast<std::uint64_t>(std::count_if(now.begin(), now.end(), is_new));
     if (started == 0) return;
@@ -86,7 +57,7 @@ void CpuRings::attach(const Scope& scope, Ledger& ledger) {
   }
 }
 
-bool CpuRings::open_on(pid_t tid) {
+void CpuRings::open_on(pid_t tid) {
   for (auto& ring : rings_) {
     const auto target = kernel::Target::thread(tid, ring.cpu);
     std::size_t leader = 0;
@@ -97,13 +68,12 @@ bool CpuRings::open_on(pid_t tid) {
       const bool leads = event.leader == index;
       if (leads) leader = ring.events.size();
       auto [fd, error] = kernel::EventFd::try_open(event.attr, target, leads ? nullptr : &ring.events[leader].fd);
-      if (error == ESRCH) return false;
+      if (error == ESRCH) return;
       if (!fd) throw kernel::explain_open_failure(error, event.attr, target, kernel::probe_host()).to_error(event.name);
       if (!event.filter.empty()) fd->set_filter(event.filter);
       ring.events.push_back({std::move(*fd), index});
     }
   }
-  return true;
 }
 
 void CpuRings::map_rings(const Settings& settings) {

@@ -67,8 +67,8 @@ class CpuRings {
   };
 
   void attach(const Scope& scope, Ledger& ledger);
-  /// Returns false if the thread has gone.
-  bool open_on(pid_t tid);
+  /// Stops if the thread has gone.
+  void open_on(pid_t tid);
   void map_rings(const Settings& settings);
   [[nodiscard]] bool try_map_rings(kernel::RingSize size);
   [[nodiscard]] const kernel::EventFd& owner_of(const Ring& ring) const;
@@ -78,8 +78,5 @@ class CpuRings {
   std::vector<Ring> rings_;
   std::size_t ring_bytes_ = 0;
 };
-
-/// The threads that -p and -t name, in rising order. Throws if one of those does not exist, unless `may_be_gone`.
-[[nodiscard]] std::vector<pid_t> threads_in(const Scope& scope, bool may_be_gone);
 
 }  // namespace hodo::recorder

@@ -120,8 +120,12 @@ void insert_tracker(EventPlan& plan, const Settings& settings) {
   plan.events.insert(plan.events.begin(), {.name = name, .attr = attr, .only_tracks = true});
 }
 
-void track(perf_event_attr& attr, const Settings& settings) {
+void track_mappings_and_threads(perf_event_attr& attr) {
   attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+}
+
+void track(perf_event_attr& attr, const Settings& settings) {
+  track_mappings_and_threads(attr);
   // perf's unwinder reads a binary's tables through its data mappings.
   attr.mmap_data = settings.data_addresses || settings.call_graph.method == CallGraph::Method::stack_copy;
   attr.context_switch = settings.off_cpu;
@@ -133,7 +137,7 @@ void track(perf_event_attr& attr, const Settings& settings) {
 }  // namespace
 
 void copy_tracking(const perf_event_attr& tracker, perf_event_attr& attr) {
-  attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+  track_mappings_and_threads(attr);
   attr.mmap_data = tracker.mmap_data;
   attr.context_switch = tracker.context_switch;
   attr.build_id = tracker.build_id;

@@ -11,7 +11,6 @@
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "kernel/system.hpp"
-#include "recorder/cpu_rings.hpp"
 
 namespace hodo::recorder {
 namespace {
@@ -56,7 +55,7 @@ ProgrammedThreads::ProgrammedThreads(const sampling::Plan& plan, const Settings&
 /// A thread that a traced one starts is traced from birth, and refuses to be seized again.
 void ProgrammedThreads::attach(const Scope& scope) {
   for (bool first_pass = true, found = true; std::exchange(found, false); first_pass = false) {
-    for (const pid_t tid : threads_in(scope, !first_pass)) {
+    for (const pid_t tid : scope.list_threads(/*may_be_gone=*/!first_pass)) {
       if (tracer_->traces(tid)) continue;
       const int code = tracer_->seize(tid);
       if (code != 0 && threads_.empty() && kernel::is_alive(tid)) throw cannot_trace(tid, code);

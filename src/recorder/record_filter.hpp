@@ -25,7 +25,4 @@ class RecordFilter : public perfdata::Sink {
   std::unique_ptr<perfdata::Sink> next_;
 };
 
-/// Packs records with zstd, as `perf record -z` does. Throws UsageError for a level that zstd lacks.
-[[nodiscard]] std::unique_ptr<perfdata::Sink> make_compressor(std::unique_ptr<perfdata::Sink> next, int level);
-
 }  // namespace hodo::recorder

@@ -1,38 +1,8 @@
 #include "recorder/record_stream.hpp"
 
-#include <fmt/format.h>
-
-#include <set>
-
-#include "base/files.hpp"
-#include "base/text.hpp"
+#include <utility>
 
 namespace hodo::recorder {
-namespace {
-
-std::optional<Pid> process_of(pid_t tid) {
-  const auto status = try_read_file(fmt::format("/proc/{}/status", tid)).value_or("");
-  for (const auto line : split(status, "\n")) {
-    if (line.starts_with("Tgid:")) return Pid{std::stoi(std::string{line.substr(5)})};
-  }
-  return std::nullopt;
-}
-
-std::set<Pid> existing_processes(const Scope& scope) {
-  std::set<Pid> processes;
-  for (const auto& ids : {scope.processes, scope.threads}) {
-    for (const pid_t id : ids) {
-      if (const auto pid = process_of(id)) processes.insert(*pid);
-    }
-  }
-  if (!scope.is_system_wide()) return processes;
-  for (const auto& name : list_folder("/proc")) {
-    if (const auto pid = parse_unsigned(name)) processes.insert(Pid{static_cast<pid_t>(*pid)});
-  }
-  return processes;
-}
-
-}  // namespace
 
 RecordStream::RecordStream(perfdata::Sink& sink, const perfdata::Preamble& preamble)
     : sink_{sink}, sideband_{preamble.events[0].attr, preamble.events[0].ids[0]} {
@@ -76,7 +46,7 @@ void RecordStream::commit() {
 
 void RecordStream::add_snapshot(const Scope& scope, bool with_kernel) {
   if (with_kernel) sideband_.put_kernel(pending_);
-  for (const auto pid : existing_processes(scope)) sideband_.put_process(pending_, pid);
+  for (const auto pid : scope.list_processes()) sideband_.put_process(pending_, pid);
 }
 
 void RecordStream::add_losses(std::span<const CpuRings::Loss> losses) {

@@ -1,13 +1,16 @@
 #include "recorder/recorder.hpp"
 
+#include <fmt/format.h>
 #include <poll.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
 
+#include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/rank.hpp"
+#include "kernel/spare_descriptors.hpp"
 #include "kernel/system.hpp"
 #include "recorder/aux_recording.hpp"
 #include "recorder/control.hpp"
@@ -58,6 +61,13 @@ void describe_events(const EventPlan& plan, const CpuRings& rings, perfdata::Pre
   if (!plan.cpu_id.empty()) preamble.features[perfdata::feature::cpu_id].counted(plan.cpu_id);
 }
 
+Warning loss_warning(std::uint64_t samples, std::uint64_t lost) {
+  return {"lost-samples",
+          fmt::format("lost {} of {} ({}): the kernel's buffer was full", with_commas(lost),
+                      counted(samples + lost, "sample"), percent_text(lost, samples + lost)),
+          "use a larger buffer (-m) or a lower rate (-F, -c), or read the output faster"};
+}
+
 /// One recording, from open events to a finished sink.
 class Session {
  public:
@@ -98,8 +108,14 @@ class Session {
     for (const auto& warning : std::span{ledger_.warnings()}.subspan(early_warnings)) notes.add(warning);
     sink.note(notes);
     sink.finish();
-    const auto trace_bytes = trace_ ? std::optional{trace_->trace_bytes()} : std::nullopt;
-    return {0, stream.samples(), stream.lost(), trace_bytes, rings_.ring_count(), rings_.ring_bytes(), ledger_};
+    if (hooks_.finished) hooks_.finished();
+
+    if (stream.lost() != 0) ledger_.add(loss_warning(stream.samples(), stream.lost()));
+    return {.samples = stream.samples(),
+            .trace_bytes = trace_ ? std::optional{trace_->trace_bytes()} : std::nullopt,
+            .ring_count = rings_.ring_count(),
+            .ring_bytes = rings_.ring_bytes(),
+            .ledger = ledger_};
   }
 
  private:
@@ -239,12 +255,15 @@ Outcome record(const Settings& settings, perfdata::Sink& sink, const Hooks& hook
                      .descriptor_limit = kernel::descriptor_limit()}};
   kernel::raise_descriptor_limit();
 
+  // Were the events to take the last descriptors, the names and mappings in /proc would seem not to be there.
+  auto spare = kernel::reserve_descriptors(2);
   std::optional<Session> session{std::in_place, settings, plan, hooks, signals, workload, control};
+  spare.clear();
   if (hooks.notice) std::for_each(plan.notices.begin(), plan.notices.end(), hooks.notice);
   Outcome outcome;
   try {
     outcome = session->run(sink);
-  } catch (const Error&) {
+  } catch (...) {
     session.reset();
     workload.end(signals);
     throw;

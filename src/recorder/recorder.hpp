@@ -19,6 +19,8 @@ struct Hooks {
   std::function<void(std::string_view)> notice{};
   /// Called ten times a second, after a commit. False ends the recording.
   std::function<bool()> keep_going{};
+  /// Called once the sink is finished, while interrupts are still held back and before the command is ended.
+  std::function<void()> finished{};
   std::vector<std::string> environment{};  ///< "NAME=value", for the command.
   std::vector<int> keep_open{};            ///< Descriptors that the command inherits.
   int stdout_fd = -1;                      ///< The command's standard output; -1 shares ours.
@@ -27,11 +29,10 @@ struct Hooks {
 struct Outcome {
   int status = 0;  ///< The command's, as a shell reports it.
   std::uint64_t samples = 0;
-  std::uint64_t lost = 0;
   std::optional<std::uint64_t> trace_bytes;  ///< With an Intel PT event.
   std::size_t ring_count = 0;
   std::size_t ring_bytes = 0;
-  /// What only the recorder can know. It is in the recording too.
+  /// What is known without reading the recording, which holds the same facts: loss, privilege and coverage.
   Ledger ledger;
 };
 

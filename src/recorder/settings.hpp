@@ -12,22 +12,9 @@
 #include <vector>
 
 #include "pt/filters.hpp"
+#include "recorder/scope.hpp"
 
 namespace hodo::recorder {
-
-/// What to record. With none of these but `command`, it is the command; otherwise the command only sets the time.
-struct Scope {
-  std::vector<std::string> command;
-  std::vector<pid_t> processes;
-  std::vector<pid_t> threads;
-  bool all_cpus = false;
-  std::vector<int> cpus;
-  bool follow_children = true;
-
-  [[nodiscard]] bool attaches() const { return !processes.empty() || !threads.empty(); }
-  [[nodiscard]] bool is_system_wide() const { return !attaches() && (all_cpus || !cpus.empty()); }
-  [[nodiscard]] bool launches() const { return !attaches() && !is_system_wide(); }
-};
 
 struct CallGraph {
   enum class Method : std::uint8_t { none, frame_pointers, stack_copy, branch_stack };

@@ -158,14 +158,5 @@ TEST(Results, AreComparedByEventAndByRegionSummedOverThreads) {
   EXPECT_TRUE(comparison.ledger.has("diff-not-compared"));
 }
 
-TEST(Sides, ComeFromFoldersOrStandAroundVs) {
-  const TempDir folder;
-  for (const auto* name : {"old/1.data", "old/2.data", "old/2.data.old"}) folder.write(name, "");
-  EXPECT_EQ(diff::Sides::from_words({folder / "old", "b"}).before,
-            (std::vector{folder / "old/1.data", folder / "old/2.data"}));
-  EXPECT_EQ(diff::Sides::from_words({"a", "vs", "b", "c"}).after, (std::vector<std::string>{"b", "c"}));
-  EXPECT_TRUE(contains(error_of([] { diff::Sides::from_words({"a", "b", "c"}); }), "vs"));
-}
-
 }  // namespace
 }  // namespace hodo::test

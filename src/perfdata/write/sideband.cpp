@@ -12,6 +12,7 @@
 #include <cstdio>
 #include <memory>
 
+#include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/mapped_file.hpp"
 #include "base/text.hpp"
@@ -131,7 +132,11 @@ const BuildId& Sideband::build_id_of(Pid pid, const Mapping& mapping) {
                            fmt::format("/proc/{}/root{}", raw(pid), mapping.path), std::string{mapping.path}}) {
     struct stat status{};
     if (::stat(path.c_str(), &status) != 0 || status.st_ino != mapping.file.inode) continue;
-    if (const auto file = MappedFile::try_open(path)) return entry->second = BuildId::from_elf(file->bytes());
+    try {
+      if (const auto file = MappedFile::try_open(path)) return entry->second = BuildId::from_elf(file->bytes());
+    } catch (const Error&) {
+      break;  // Short of descriptors or memory, the recording goes on without this id.
+    }
   }
   return entry->second;
 }

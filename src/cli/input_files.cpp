@@ -1,0 +1,62 @@
+#include "cli/input_files.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/mapped_file.hpp"
+#include "counting/result_json.hpp"
+#include "perfdata/container.hpp"
+
+namespace hodo::cli {
+namespace {
+
+/// `perf record --threads` makes one recording of a folder with a header and its streams.
+bool is_recording_folder(const std::string& path) {
+  std::error_code absent;
+  return std::filesystem::exists(path + "/data", absent) && std::filesystem::exists(path + "/data.0", absent);
+}
+
+/// Hidden files, and what an earlier or an unfinished run left under its name.
+bool is_by_product(std::string_view name) {
+  return name.starts_with('.') || name.ends_with(".old") || name.ends_with(".part");
+}
+
+void add_runs_in(const std::string& folder, std::vector<std::string>& files) {
+  (void)open_for_reading(folder);  // An unreadable folder would pass for an empty one.
+  const auto earlier = files.size();
+  for (const auto& name : list_folder(folder)) {
+    const auto path = (std::filesystem::path{folder} / name).string();
+    std::error_code absent;
+    const bool is_run = std::filesystem::is_regular_file(path, absent) || is_recording_folder(path);
+    if (is_run && !is_by_product(name)) files.push_back(path);
+  }
+  if (files.size() > earlier) return;
+  throw Error{fmt::format("cannot read '{}'", folder), "the folder holds no files", "check the path"};
+}
+
+}  // namespace
+
+InputKind kind_of_input(const std::string& path) {
+  if (is_recording_folder(path)) return InputKind::recording;
+  const auto file = MappedFile::try_open(path == "-" ? "/dev/stdin" : path);
+  if (!file) return InputKind::unseen;
+  if (counting::looks_like_result(as_text(file->bytes()))) return InputKind::saved_result;
+  return perfdata::has_magic(file->bytes()) ? InputKind::recording : InputKind::other;
+}
+
+std::vector<std::string> files_named_by(std::span<const std::string> paths) {
+  std::vector<std::string> files;
+  for (const auto& path : paths) {
+    if (std::error_code absent; std::filesystem::is_directory(path, absent) && !is_recording_folder(path)) {
+      add_runs_in(path, files);
+    } else {
+      files.push_back(path);
+    }
+  }
+  return files;
+}
+
+}  // namespace hodo::cli
