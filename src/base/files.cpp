@@ -10,21 +10,28 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include <sys/stat.h>
+#include "base/display.hpp"
 
 namespace hodo {
 namespace {
 
 std::string read_to_end(int fd, const std::string& path, std::size_t limit) {
+  const auto too_long = [&] {
+    return Error{fmt::format("cannot read '{}'", path), fmt::format("it is longer than the limit of {}", size_text(limit)),
+                 "check that it is the right file"};
+  };
   std::string text(4096, '\0');
   std::size_t size = 0;
   while (true) {
     size += read_fully(fd, std::as_writable_bytes(std::span{text}).subspan(size), path);
-    if (size > limit) {
-      throw Error{fmt::format("cannot read '{}'", path), fmt::format("it is longer than the limit of {} bytes", limit),
-                  "check that it is the right file"};
-    }
+    if (size > limit) throw too_long();
     if (size < text.size()) break;
-    text.resize(std::min(text.size() * 4 - 1, limit) + 1);
+    // Only now, since most files that we read are a few bytes of /proc or /sys.
+    struct stat status{};
+    const auto stated = ::fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? static_cast<std::size_t>(status.st_size) : 0;
+    if (stated > limit) throw too_long();
+    text.resize(std::min(stated > size ? stated : 4 * size, limit) + 1);
   }
   text.resize(size);
   return text;

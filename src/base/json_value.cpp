@@ -6,6 +6,10 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include <algorithm>
+#include <cerrno>
+#include "base/display.hpp"
+#include "base/typed_text.hpp"
 
 namespace hodo {
 
@@ -38,7 +42,8 @@ class JsonBuilder {
     open_.pop_back();
     return true;
   }
-  bool parse_error(std::size_t /*offset*/, const std::string& /*token*/, const std::exception& error) {
+  bool parse_error(std::size_t bytes_read, const std::string& /*token*/, const std::exception& error) {
+    failure_end = bytes_read;
     const std::string_view message = error.what();
     failure = message.substr(message.find(' ') + 1, 200);  // After the library's own error id.
     return false;
@@ -46,6 +51,7 @@ class JsonBuilder {
 
   JsonValue root;
   std::string failure;
+  std::size_t failure_end = 0;  ///< Just past the byte that the parser stopped at.
 
  private:
   JsonValue* add(Kind kind) {
@@ -78,16 +84,48 @@ const JsonValue& absent_value() {
   return absent;
 }
 
+/// A parsed value takes some 100 bytes, however short its text.
+constexpr std::size_t max_json_values = 20'000'000;
+
+/// Every value but the outermost follows one of these. Those within strings count too, but are few.
+std::size_t most_values_in(std::string_view json) {
+  return static_cast<std::size_t>(std::count_if(json.begin(), json.end(), [](char c) { return c == ',' || c == '[' || c == '{'; }));
+}
+
+/// The parser says what it expected. For the usual slips of typing and pasting, this says what to do.
+std::string remedy_for_json(std::string_view json, std::size_t failure_end) {
+  const std::size_t at = std::min(failure_end - 1, json.size());
+  const std::string_view next = json.substr(at, 3);
+  if ((next.starts_with('}') || next.starts_with(']')) && trim(json.substr(0, at)).ends_with(',')) {
+    return "remove the trailing comma before it";
+  }
+  if (with_plain_punctuation(next).find_first_of("\"'") == 0 && !next.starts_with('"')) {
+    return "use straight double quotes (\"), not single or curly ones";
+  }
+  if (!next.empty() && !with_plain_spaces(next).starts_with(next.front())) {
+    return "replace the non-breaking or invisible space there by a plain one";
+  }
+  return "check that it is the right file, whole, and saved as UTF-8";
+}
+
 }  // namespace
 
 JsonValue JsonValue::parse(std::string_view text, std::string_view file_name) {
   require_plain_text(text, file_name);
-  JsonBuilder builder;
-  if (!nlohmann::json::sax_parse(text, &builder)) {
-    throw Error{fmt::format("cannot read '{}' as JSON", file_name), builder.failure,
-                "check that it is the right file, whole, and saved as UTF-8"};
+  const auto failure = fmt::format("cannot read '{}' as JSON", file_name);
+  if (text.size() > max_json_values && most_values_in(text) > max_json_values) {
+    throw Error{failure, fmt::format("it has more than the limit of {} values", with_commas(max_json_values))};
   }
-  return std::move(builder.root);
+  try {
+    JsonBuilder builder;
+    if (nlohmann::json::sax_parse(text, &builder, nlohmann::json::input_format_t::json, /*strict=*/true,
+                                  /*ignore_comments=*/true)) {
+      return std::move(builder.root);
+    }
+    throw Error{failure, builder.failure, remedy_for_json(text, builder.failure_end)};
+  } catch (const std::bad_alloc&) {
+    throw system_error(failure, ENOMEM);
+  }
 }
 
 const JsonValue& JsonValue::operator[](std::string_view name) const {

@@ -6,9 +6,13 @@
 #include "base/files.hpp"
 #include "base/json_value.hpp"
 #include "counting/result_json.hpp"
+#include "base/display.hpp"
 
 namespace hodo::counting {
 namespace {
+
+/// A ledger compares each new warning with all the others.
+constexpr std::size_t max_saved_warnings = 10'000;
 
 /// Thrown where the file's name is not at hand.
 struct Malformed {
@@ -29,6 +33,18 @@ std::optional<int> optional_id(const JsonValue& object, std::string_view key) {
   return number ? std::optional{static_cast<int>(*number)} : std::nullopt;
 }
 
+std::optional<double> optional_number(const JsonValue& object, std::string_view key) {
+  const JsonValue& value = object[key];
+  if (!value.is_null() && !value.to_double()) throw Malformed{fmt::format("\"{}\" is not a number", key)};
+  return value.to_double();
+}
+
+bool flag(const JsonValue& object, std::string_view key) {
+  const JsonValue& value = object[key];
+  if (!value.is_null() && !value.to_bool()) throw Malformed{fmt::format("\"{}\" is not true or false", key)};
+  return value.to_bool().value_or(false);
+}
+
 const std::string& required_text(const JsonValue& object, std::string_view key) {
   if (object[key].kind() != JsonValue::Kind::string) throw Malformed{fmt::format("an entry has no \"{}\"", key)};
   return object[key].text();
@@ -39,7 +55,6 @@ auto read_list(const JsonValue& object, std::string_view key, Read read) {
   const JsonValue& list = object[key];
   if (!list.is_null() && !list.is_array()) throw Malformed{fmt::format("\"{}\" is not a list", key)};
   std::vector<decltype(read(list))> items;
-  items.reserve(list.items().size());
   for (const JsonValue& item : list.items()) items.push_back(read(item));
   return items;
 }
@@ -52,7 +67,7 @@ std::vector<Spread> read_spreads(const JsonValue& object, std::string_view prefi
     const JsonValue& json = object[fmt::format("{}over_{}", prefix, over_name(over))];
     const std::uint64_t count = whole(json, "count");
     if (count == 0) continue;
-    const auto number = [&](std::string_view key) { return json[key].to_double().value_or(0); };
+    const auto number = [&](std::string_view key) { return optional_number(json, key).value_or(0); };
     spreads.push_back({over, count, number("sum"), number("min"), number("max"), whole(json, "min_at"),
                        whole(json, "max_at"), number("stddev") * number("stddev") * static_cast<double>(count - 1)});
   }
@@ -73,7 +88,7 @@ Amount read_amount(const JsonValue& json, std::string_view estimate_key) {
 }
 
 Count read_count(const JsonValue& json) {
-  const double scale = json["scale"].to_double().value_or(1);
+  const double scale = optional_number(json, "scale").value_or(1);
   Count count{.event = required_text(json, "event"),
               .group = json["group"].text(),
               .unit = json["unit"].text(),
@@ -81,8 +96,8 @@ Count read_count(const JsonValue& json) {
               .status = read_status(json),
               .amount = read_amount(json, scale == 1 ? "value" : "estimate"),
               .reason = json["reason"].text(),
-              .socket_wide = json["socket_wide"].to_bool().value_or(false),
-              .user_only = json["user_only"].to_bool().value_or(false),
+              .socket_wide = flag(json, "socket_wide"),
+              .user_only = flag(json, "user_only"),
               .parts = read_list(json, "parts",
                                  [](const JsonValue& part) {
                                    return CountPart{required_text(part, "pmu"), read_amount(part, "estimate")};
@@ -96,10 +111,10 @@ MetricValue read_metric(const JsonValue& json) {
   return {.name = required_text(json, "name"),
           .group = json["group"].text(),
           .unit = json["unit"].text(),
-          .value = json["value"].to_double(),
+          .value = optional_number(json, "value"),
           .reason = json["reason"].text(),
-          .coverage = json["coverage"].to_double().value_or(1),
-          .out_of_range = json["out_of_range"].to_bool().value_or(false),
+          .coverage = optional_number(json, "coverage").value_or(1),
+          .out_of_range = flag(json, "out_of_range"),
           .spreads = read_spreads(json)};
 }
 
@@ -146,15 +161,15 @@ Region read_region(const JsonValue& json) {
           .exclusive_counts = read_list(json, "exclusive_counts", read_count),
           .distributions = read_list(json, "distributions", read_distribution),
           .thread_number = optional_whole(json, "thread_number"),
-          .idle_calls = optional_whole(json, "idle_calls").value_or(0),
-          .idle_time_ns = optional_whole(json, "idle_time_ns").value_or(0),
+          .idle_calls = whole(json, "idle_calls"),
+          .idle_time_ns = whole(json, "idle_time_ns"),
           .idle_counts = read_list(json, "idle_counts", read_count),
           .turns = read_list(json, "turns", read_region_turn)};
 }
 
 MetricRecipe read_recipe(const JsonValue& json) {
   return {required_text(json, "name"), json["group"].text(), required_text(json, "formula"),
-          json["is_share"].to_bool().value_or(false)};
+          flag(json, "is_share")};
 }
 
 MergeSummary read_merge_summary(const JsonValue& json) {
@@ -175,7 +190,7 @@ StatResult read_whole_result(const JsonValue& json) {
   StatResult result{.command = read_list(json, "command", read_text),
                     .cgroup = json["cgroup"].text(),
                     .target = json["target"].text(),
-                    .host_wide = json["host_wide"].to_bool().value_or(false),
+                    .host_wide = flag(json, "host_wide"),
                     .place = {json["host"].text(), optional_whole(json, "rank"), optional_whole(json, "local_rank"),
                               optional_whole(json, "job_size")},
                     .exit_status = optional_id(json, "exit_status"),
@@ -191,10 +206,13 @@ StatResult read_whole_result(const JsonValue& json) {
                     .recipes = read_list(json, "recipes", read_recipe)};
   if (!json["regions"].is_null()) result.regions = read_list(json, "regions", read_region);
   if (const JsonValue& empty = json["empty_region"]; empty.is_object()) {
-    result.empty_region = {empty["pair_ns"].to_double().value_or(0), empty["inside_ns"].to_double().value_or(0)};
+    result.empty_region = {optional_number(empty, "pair_ns").value_or(0), optional_number(empty, "inside_ns").value_or(0)};
   }
-  result.still_measuring = json["still_measuring"].to_bool().value_or(false);
+  result.still_measuring = flag(json, "still_measuring");
   if (!json["ranks"].is_null()) result.merged = read_merge_summary(json);
+  if (json["warnings"].items().size() > max_saved_warnings) {
+    throw Malformed{fmt::format("it has more than the limit of {} warnings", with_commas(max_saved_warnings))};
+  }
   for (const JsonValue& warning : json["warnings"].items()) {
     result.ledger.add({required_text(warning, "code"), warning["message"].text(), warning["remedy"].text()});
   }

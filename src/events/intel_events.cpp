@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "base/json_value.hpp"
 #include "base/text.hpp"
+#include "base/display.hpp"
+#include "events/intel_json.hpp"
 
 namespace hodo::events {
 namespace {
@@ -28,13 +29,13 @@ std::string_view term_of_register(std::uint64_t address) {
 /// Turns one object of an event file into the kernel's terms.
 class IntelEventReader {
  public:
-  IntelEventReader(const JsonValue& fields, const std::string& file_name) : fields_{fields}, file_name_{file_name} {}
+  explicit IntelEventReader(const JsonValue& fields) : fields_{fields} {}
 
   TableEvent read(const std::string& core_pmu, bool smt) && {
     event_.name = text("EventName");
-    if (event_.name.empty()) throw fault("an event has no EventName");
-    if (fields_["EventCode"].is_null()) throw fault(fmt::format("{} has no EventCode", event_.name));
-    event_.description = text(text("BriefDescription").empty() ? "PublicDescription" : "BriefDescription");
+    if (event_.name.empty()) throw Error{"it has no EventName", ""};
+    if (text("EventCode").empty()) throw Error{fmt::format("{} has no EventCode", event_.name), ""};
+event_.description = text(text("BriefDescription").empty() ? "PublicDescription" : "BriefDescription");
     event_.deprecated = number("Deprecated") != 0;
     if (text("Unit").empty()) {
       event_.pmu = core_pmu;
@@ -50,23 +51,23 @@ class IntelEventReader {
   }
 
  private:
-  [[nodiscard]] Error fault(const std::string& cause) const {
-    return {fmt::format("cannot read the events in '{}'", file_name_), cause};
-  }
-
-  [[nodiscard]] std::string_view text(std::string_view field) const { return trim(fields_[field].text()); }
+    [[nodiscard]] std::string text(std::string_view field) const { return field_text(fields_, field); }
 
   /// Of a list such as "0xB7, 0xBB", the first. An absent field is 0.
   [[nodiscard]] std::uint64_t number(std::string_view field) const {
-    if (const auto whole = fields_[field].to_uint()) return *whole;
-    const auto first = trim(text(field).substr(0, text(field).find(',')));
-    if (first.empty() || first == "null" || equal_ignoring_case(first, "na")) return 0;
-    const auto value = parse_unsigned(first);
-    if (!value) throw fault(fmt::format("the {} of {} is '{}', which is no number", field, event_.name, first));
+    const std::string typed = text(field);
+    if (typed.empty() || equal_ignoring_case(typed, "null") || equal_ignoring_case(typed, "na")) return 0;
+    // A period is never a list, and "2,000,003" must not become 2.
+    const auto first = field == "SampleAfterValue" ? typed : typed.substr(0, typed.find(','));
+    const auto value = parse_unsigned(trim(first));
+    if (!value) {
+      throw Error{fmt::format("the {} of {} is '{}', which is no number", field, event_.name, fit_width(typed, 40)), "",
+                  "write it in plain digits, or in hex after 0x"};
+    }
     return *value;
   }
 
-  void add(std::string_view term, std::uint64_t value) {
+void add(std::string_view term, std::uint64_t value) {
     if (value != 0) event_.terms += fmt::format(",{}={:#x}", term, value);
   }
 
@@ -128,7 +129,7 @@ class IntelEventReader {
   }
 
   const JsonValue& fields_;
-  const std::string& file_name_;
+  
   TableEvent event_{.source = "intel-json"};
 };
 
@@ -137,13 +138,18 @@ class IntelEventReader {
 std::vector<TableEvent> parse_intel_events(std::string_view json, const std::string& file_name,
                                            const std::string& core_pmu, bool smt) {
   const auto root = JsonValue::parse(json, file_name);
-  const auto& list = root.is_array() ? root : root["Events"];  // Files before 2022 are a bare array.
-  if (!list.is_array())
-    throw Error{fmt::format("cannot read the events in '{}'", file_name), "it has no list of Events"};
+  const auto failure = fmt::format("cannot read the events in '{}'", file_name);
+  const auto& list = entries_of(root, "Events");
+  if (!list.is_array()) throw Error{failure, "it has no list of Events"};
   std::vector<TableEvent> events;
-  events.reserve(list.items().size());
-  for (const auto& fields : list.items()) events.push_back(IntelEventReader{fields, file_name}.read(core_pmu, smt));
-  return events;
+  for (const auto& fields : list.items()) {
+    try {
+      events.push_back(IntelEventReader{fields}.read(core_pmu, smt));
+    } catch (const Error& error) {
+      throw Error{failure, fmt::format("event {}: {}", events.size() + 1, error.what()), error.remedy()};
+    }
+  }
+return events;
 }
 
 }  // namespace hodo::events

@@ -13,6 +13,10 @@ struct MappedFileRow {
   std::string path;
   std::string type;      ///< "core", "hybridcore", "uncore", "uncore experimental", "metrics", ...
   std::string core_pmu;  ///< "cpu", or the PMU of one core type.
+
+  [[nodiscard]] bool has_core_events() const { return type == "core" || type == "hybridcore"; }
+  [[nodiscard]] bool has_uncore_events() const { return type.starts_with("uncore"); }
+  bool operator==(const MappedFileRow&) const = default;
 };
 
 /// The rows of `text` whose key matches `cpu`. `folder` holds the mapfile, and goes before each path.

@@ -318,6 +318,10 @@ class NameLookup {
     std::string cause = has_wildcard(joined(name)) ? "no tracepoint matches it"
                         : syntax_.terms            ? "no PMU or event has that name"
                                                    : "no event has that name";
+    // The error ends the command before its ledger is shown.
+    if (const auto& faults = tables_.ledger().warnings(); !faults.empty()) {
+      throw bad_event(syntax_.text, fmt::format("{}, and {}", cause, faults.front().message), hint.empty() ? faults.front().remedy : hint);
+    }
     if (const auto missing = tables_.missing_model_warning(); missing && hint.empty()) {
       throw bad_event(syntax_.text, fmt::format("{}, and {}", cause, missing->message), missing->remedy);
     }

@@ -5,9 +5,13 @@
 #include <algorithm>
 
 #include "events/name_lookup.hpp"
+#include "base/display.hpp"
 
 namespace hodo::events {
 namespace {
+
+/// Wildcards make a short list long.
+constexpr std::size_t max_listed_events = 65'536;
 
 /// The kernel takes "pinned" and "exclusive" from a group's leader, and refuses them on its members.
 void keep_scheduling_on_leader(std::vector<Event>& events) {
@@ -27,6 +31,7 @@ const Ledger& Resolver::ledger() const { return tables_->ledger(); }
 
 std::vector<EventGroup> Resolver::resolve_list(std::string_view list) const {
   std::vector<EventGroup> groups;
+  std::size_t event_count = 0;
   for (auto& syntax : parse_event_list(list)) {
     Modifiers modifiers;
     if (!modifiers.add(syntax.modifiers)) {
@@ -35,6 +40,9 @@ std::vector<EventGroup> Resolver::resolve_list(std::string_view list) const {
     EventGroup group{.braced = syntax.braced, .weak = modifiers.weak, .text = std::move(syntax.text)};
     for (const auto& item : syntax.events) {
       for (auto& event : look_up_event(item, modifiers, machine_, *tables_, caller_terms_)) {
+        if (++event_count > max_listed_events) {
+          throw bad_event(list, fmt::format("the list has more than the limit of {} events", with_commas(max_listed_events)));
+        }
         if (syntax.braced) {
           group.events.push_back(std::move(event));
         } else {

@@ -10,6 +10,7 @@
 #include "events/built_in_table.hpp"
 #include "events/intel_events.hpp"
 #include "events/sysfs.hpp"
+#include <functional>
 
 namespace hodo::events {
 
@@ -19,8 +20,24 @@ const std::vector<CoreModel>& Tables::cores() const {
 }
 
 const std::vector<MappedFileRow>& Tables::intel_files() const {
-  if (!intel_files_) intel_files_ = find_mapped_files(machine_.description().event_path, machine_.cpu_id());
-  return *intel_files_;
+  if (intel_files_) return *intel_files_;
+  const auto& event_path = machine_.description().event_path;
+  const auto& files = intel_files_.emplace(find_mapped_files(event_path, machine_.cpu_id()));
+  if (!event_path.empty() && std::none_of(files.begin(), files.end(), std::mem_fn(&MappedFileRow::has_core_events))) {
+    ledger_.add({"event-path-unused",
+                 fmt::format("mapfile.csv in '{}' has no row of the EventType 'core' for the CPU {}, so the built-in "
+                             "names and libpfm4's are used",
+                             event_path, machine_.cpu_id().text()),
+                 "add one, or take a newer file from https://github.com/intel/perfmon"});
+  }
+  return files;
+}
+
+bool Tables::can_read(const MappedFileRow& file) const {
+  if (is_readable(file.path)) return true;
+  ledger_.add({"event-file-missing", fmt::format("mapfile.csv names '{}', which cannot be read", file.path),
+               "check the name and its letter case, or copy it from https://github.com/intel/perfmon"});
+  return false;
 }
 
 const Tables::IntelTable& Tables::intel(Side side) const {
@@ -28,16 +45,10 @@ const Tables::IntelTable& Tables::intel(Side side) const {
   if (loaded) return *loaded;
   IntelTable table;
   for (const auto& file : intel_files()) {
-    if (side == Side::core ? file.type != "core" && file.type != "hybridcore" : !file.type.starts_with("uncore"))
-      continue;
-    if (!is_readable(file.path)) {
-      // People copy only the core files; libpfm4 and the kernel have the usual uncore events.
-      if (side == Side::uncore) continue;
-      ledger_.add({"event-file-missing", fmt::format("mapfile.csv names '{}', which cannot be read", file.path),
-                   "copy it from https://github.com/intel/perfmon"});
-      continue;
-    }
-    const bool smt = machine_.is_only_named() || machine_.topology().threads_per_core > 1;
+    // People copy only the core files, so an uncore one may be absent: libpfm4 and the kernel have its usual events.
+    const bool is_wanted = side == Side::core ? file.has_core_events() && can_read(file) : file.has_uncore_events() && is_readable(file.path);
+    if (!is_wanted) continue;
+const bool smt = machine_.is_only_named() || machine_.topology().threads_per_core > 1;
     for (auto& event : parse_intel_events(read_file(file.path), file.path, file.core_pmu, smt)) {
       table.by_key.emplace(spelling_key(event.name), table.events.size());
       table.events.push_back(std::move(event));

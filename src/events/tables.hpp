@@ -31,6 +31,8 @@ class Tables {
   [[nodiscard]] const std::vector<CoreModel>& cores() const;
   /// The rows of mapfile.csv for this CPU.
   [[nodiscard]] const std::vector<MappedFileRow>& intel_files() const;
+  /// If one of them is absent, the ledger says so.
+  [[nodiscard]] bool can_read(const MappedFileRow& file) const;
 
   /// Set when neither Intel's files nor libpfm4 describe this model.
   [[nodiscard]] std::optional<Warning> missing_model_warning() const;

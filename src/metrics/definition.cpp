@@ -8,11 +8,15 @@
 
 #include "base/error.hpp"
 #include "metrics/machine_constants.hpp"
+#include "base/display.hpp"
 
 namespace hodo::metrics {
 namespace {
 
 using events::Event;
+
+/// Well above what a group file may declare, and what all of Intel's metrics for a CPU need.
+constexpr std::size_t max_resolved_events = 2'000;
 
 bool counts_on(const Event& event, std::string_view pmu) {
   return std::any_of(event.encodings.begin(), event.encodings.end(),
@@ -58,6 +62,10 @@ class GroupResolver {
   const Event& include(const EventDefinition& wanted) {
     const auto [place, is_new] = included_.try_emplace(&wanted, group_.events.size());
     if (is_new) {
+      if (group_.events.size() == max_resolved_events) {
+        throw Error{fmt::format("cannot use the group '{}'", group_.name),
+                    fmt::format("its metrics need more than the limit of {} events", with_commas(max_resolved_events)), "choose fewer metrics"};
+      }
       auto event = resolve_leniently(wanted.text);
       if (event.name == wanted.text) event.name = wanted.name;
       while (!names_.insert(event.name).second) event.name += ":" + wanted.variable;

@@ -36,8 +36,9 @@ class FormulaParser {
 
   Node whole() {
     auto root = expression();
-    if (!skip_spaces().empty())
-      throw mistake(rest_.front() == ')' ? "this ')' closes nothing" : "an operator is missing");
+    if (skip_spaces().starts_with(')')) throw mistake("this ')' closes nothing");
+    if (rest_.starts_with(',')) throw stray_comma();
+    if (!rest_.empty()) throw mistake("an operator is missing");
     return root;
   }
 
@@ -45,6 +46,10 @@ class FormulaParser {
   [[nodiscard]] Error mistake(const std::string& cause, std::string remedy = {}) const {
     return {fmt::format("cannot read the formula '{}'", fit_width(text_, 80)),
             fmt::format("{} at character {}", cause, text_.size() - rest_.size() + 1), std::move(remedy)};
+  }
+
+  [[nodiscard]] Error stray_comma() const {
+    return mistake("a comma is out of place", "write numbers as 1000 and 0.5; commas only separate a function's values");
   }
 
   std::string_view skip_spaces() {
@@ -61,7 +66,7 @@ class FormulaParser {
   }
 
   void expect(std::string_view token) {
-    if (!accept(token)) throw mistake(fmt::format("'{}' is missing", token));
+    if (!accept(token)) throw rest_.starts_with(',') ? stray_comma() : mistake(fmt::format("'{}' is missing", token));
   }
 
   Node nested(Node (FormulaParser::*part)()) {
@@ -116,6 +121,7 @@ class FormulaParser {
   }
 
   Node primary() {
+    if (++terms_ > max_formula_size) throw mistake(fmt::format("it passes the limit of {} terms", with_commas(max_formula_size)));
     if (accept("(")) {
       auto inner = nested(&FormulaParser::expression);
       expect(")");
@@ -135,9 +141,10 @@ class FormulaParser {
   const std::string* accept_declared() {
     const std::string* longest = nullptr;
     for (const auto& name : declared_) {
-      if (name.empty() || !equal_ignoring_case(rest_.substr(0, name.size()), name)) continue;
+      if (name.empty() || rest_.size() < name.size()) continue;
       if (rest_.size() > name.size() && (is_name_letter(rest_[name.size()]) || rest_[name.size()] == '(')) continue;
-      if (longest == nullptr || name.size() > longest->size() ||
+      if (!equal_ignoring_case(rest_.substr(0, name.size()), name)) continue;
+if (longest == nullptr || name.size() > longest->size() ||
           (name.size() == longest->size() && rest_.starts_with(name))) {
         longest = &name;
       }
@@ -192,6 +199,7 @@ class FormulaParser {
   std::string_view rest_;
   std::span<const std::string> declared_;
   std::size_t depth_ = 0;
+  std::size_t terms_ = 0;
 };
 
 }  // namespace

@@ -10,14 +10,19 @@
 #include "base/text.hpp"
 #include "events/options.hpp"
 #include "metrics/machine_constants.hpp"
+#include <map>
+#include <utility>
+#include "base/typed_text.hpp"
 
 namespace hodo::metrics {
 namespace {
 
+constexpr std::size_t max_group_event_size = 512;
+
 struct Line {
   std::size_t number = 0;
   std::string_view text;
-  bool after_blank = false;  ///< For LIKWID, its section had ended.
+  bool is_stray = false;  ///< It follows a blank line or stands beside the keyword, where LIKWID would not see it.
 };
 
 struct Sections {
@@ -30,6 +35,18 @@ struct Sections {
 
 std::vector<std::string_view> words_of(std::string_view text) { return split(text, " \t"); }
 
+/// The part of a line that begins with one of its `words`.
+std::string_view text_from(const std::vector<std::string_view>& words, std::size_t first) {
+  return {words[first].data(), words.back().data() + words.back().size()};
+}
+
+/// Whether the name and formula are in truth the halves of a number such as "1 000".
+bool splits_a_number(std::string_view name, std::string_view formula) {
+  constexpr std::string_view digits = "0123456789";
+  return digits.find(name.back()) != std::string_view::npos && formula.starts_with('0') &&
+         std::min(formula.find_first_not_of(digits), formula.size()) == 3;
+}
+
 /// Whether the line opens with the keyword. Unless in capitals it must stand alone, since a metric
 /// may be called "Long stalls".
 bool opens_with(std::string_view line, std::string_view keyword, bool in_any_case = false) {
@@ -39,6 +56,11 @@ bool opens_with(std::string_view line, std::string_view keyword, bool in_any_cas
 
 std::string_view after_keyword(std::string_view line) {
   return trim(line.substr(std::min(line.size() - 1, line.find_first_of(" \t:")) + 1));
+}
+
+/// A '#' that is a word of its own begins a comment; "#smt_on" is a constant.
+std::string_view without_comment(std::string_view line) {
+  return trim(line.substr(0, std::min(line.find(" # "), line.find("\t# "))));
 }
 
 Sections split_sections(std::string_view text) {
@@ -62,13 +84,14 @@ Sections split_sections(std::string_view text) {
     } else if (opens_with(line, "EVENTSET") || opens_with(line, "METRICS")) {
       open = opens_with(line, "METRICS") ? &sections.metrics : &sections.events;
       after_blank = false;
+      // What follows the keyword may be a remark, or the section's first line.
+      const auto rest = after_keyword(without_comment(line));
+      if (!rest.empty() && !rest.starts_with('#')) open->push_back({index + 1, rest, true});
     } else if (open != nullptr) {
-      // A '#' that begins a word of its own begins a comment; "#smt_on" is a constant.
-      const auto comment = std::min(line.find(" # "), line.find("\t# "));
-      open->push_back({index + 1, trim(line.substr(0, comment)), after_blank});
+      open->push_back({index + 1, without_comment(line), after_blank});
     }
   }
-  return sections;
+return sections;
 }
 
 std::string_view counter_of(std::string_view variable) { return variable.substr(0, variable.find(':')); }
@@ -89,7 +112,8 @@ class GroupFileParser {
   GroupDefinition parse(std::string_view text) && {
     require_plain_text(text, file_name_);
     if (text.size() > max_group_file_size) throw fault(0, "it is larger than 1 MiB");
-    const auto sections = split_sections(text);
+    const std::string plain = with_plain_spaces(text);
+    const auto sections = split_sections(plain);
     if (sections.events.empty()) {
       throw fault(0, "it has no EVENTSET with an event in it",
                   "write a line EVENTSET, then lines such as 'PMC0 cycles'");
@@ -126,8 +150,8 @@ class GroupFileParser {
 
   void ignore(const Line& line) {
     warn(line, "group-line-ignored",
-         fmt::format("'{}' is ignored, as a blank line ended its section", fit_width(line.text, 60)),
-         "remove the blank line, or put prose under LONG");
+         fmt::format("'{}' is ignored, as it follows a blank line or a keyword", fit_width(line.text, 60)),
+         "move it to the other lines of its section, or put prose under LONG");
   }
 
   void declare(const Line& line, std::string_view variable, std::string_view event) {
@@ -136,23 +160,26 @@ class GroupFileParser {
     const auto options = variable.substr(counter_of(variable).size());
     auto text = counter ? fmt::format("{}:{}", event, variable) : fmt::format("{}{}", event, options);
     auto name = !options.empty() || (counter && counter->unit) ? text : std::string{event};
+    by_counter_.emplace(to_upper(counter_of(variable)), group_.events.size());
+    if (!is_constant(name)) by_event_name_.emplace(name, group_.events.size());
     group_.events.push_back({std::string{variable}, std::move(text), std::move(name)});
     declarations_.push_back({line});
     variables_.emplace_back(variable);
   }
 
   void read_event(const Line& line) {
-    const auto words = words_of(line.text);
-    if (words.size() != 2 && line.after_blank) return ignore(line);
+    const std::string plain = with_plain_punctuation(line.text);
+    const auto words = words_of(plain);
+    if (words.size() != 2 && line.is_stray) return ignore(line);
     if (words.size() != 2) {
       throw fault(line.number, fmt::format("'{}' is not a counter and an event", fit_width(line.text, 60)),
                   "write two words, such as 'PMC0 cycles'; formulas go under METRICS");
     }
-    const auto same_counter = [&](const std::string& other) {
-      return equal_ignoring_case(counter_of(other), counter_of(words[0]));
-    };
-    if (std::none_of(variables_.begin(), variables_.end(), same_counter)) return declare(line, words[0], words[1]);
-    if (line.after_blank) return ignore(line);
+    if (words[0].size() + words[1].size() > max_group_event_size) {
+      throw fault(line.number, fmt::format("the counter and event are longer than {} bytes", max_group_event_size));
+    }
+    if (!by_counter_.contains(to_upper(counter_of(words[0])))) return declare(line, words[0], words[1]);
+if (line.is_stray) return ignore(line);
     reused_counters_.insert(to_upper(counter_of(words[0])));
     warn(line, "group-counter-reused",
          fmt::format("{} is used twice, so metrics that need it are unavailable", counter_of(words[0])),
@@ -161,19 +188,15 @@ class GroupFileParser {
 
   /// By its counter with or without the options, or by its event's name.
   [[nodiscard]] std::optional<std::size_t> find_declared(std::string_view variable) const {
-    for (const bool by_event : {false, true}) {
-      for (std::size_t index = 0; index < group_.events.size(); ++index) {
-        const auto& event = group_.events[index];
-        if (by_event ? event.name == variable && !is_constant(variable)
-                     : event.variable == variable || equal_ignoring_case(counter_of(event.variable), variable)) {
-          return index;
-        }
-      }
+    const auto counter = by_counter_.find(to_upper(counter_of(variable)));
+    if (counter != by_counter_.end() && (variable == counter_of(variable) || variable == variables_[counter->second])) {
+      return counter->second;
     }
-    return std::nullopt;
+    const auto event = by_event_name_.find(variable);
+    return event != by_event_name_.end() ? std::optional{event->second} : std::nullopt;
   }
 
-  /// LIKWID counts these whether or not a group asks for them.
+/// LIKWID counts these whether or not a group asks for them.
   static std::string_view implicit_event(std::string_view variable) {
     const auto name = to_upper(variable);
     return name == "FIXC0" ? "instructions" : name == "FIXC1" ? "cycles" : name == "FIXC2" ? "ref-cycles" : "";
@@ -193,12 +216,8 @@ class GroupFileParser {
   }
 
   /// For LIKWID the formula is the last word, so "A / B" would silently mean B. We take all the words that operators
-  /// join.
-  [[nodiscard]] std::size_t formula_start(const Line& line) const {
-    const auto words = words_of(line.text);
-    const auto offset = [&](std::size_t word) {
-      return static_cast<std::size_t>(words[word].data() - line.text.data());
-    };
+  /// join. Gives the number of words before them.
+  [[nodiscard]] std::size_t words_in_name(const std::vector<std::string_view>& words) const {
     const auto is_joint = [&](std::size_t word) {
       if (words[word - 1].ends_with(']')) return false;
       const auto is_keyword = [](std::string_view text) { return text == "if" || text == "else"; };
@@ -215,15 +234,14 @@ class GroupFileParser {
       const auto last = words[next - 1];
       const bool may_end_name =
           last == "-" || last == "=" || last.ends_with('%') || (words[next].front() == '-' && words[next].size() > 1);
-      if (may_end_name && !is_sound_formula(line.text.substr(offset(first))) &&
-          is_sound_formula(line.text.substr(offset(next)))) {
-        return offset(next);
+      if (may_end_name && !is_sound_formula(text_from(words, first)) && is_sound_formula(text_from(words, next))) {
+        return next;
       }
     }
-    return offset(first);
+    return first;
   }
 
-  Formula bind_variable(const Line& line, std::string_view variable) {
+Formula bind_variable(const Line& line, std::string_view variable) {
     if (reused_counters_.contains(to_upper(counter_of(variable)))) {
       return Formula::variable(fmt::format("#which event {} stands for", counter_of(variable)));
     }
@@ -232,7 +250,8 @@ class GroupFileParser {
       declarations_[*index].is_used = true;
       return Formula::variable(group_.events[*index].variable);
     }
-    if (!is_constant(variable)) {
+    // One a line is enough to act on, and keeps the ledger as short as the file.
+    if (!is_constant(variable) && std::exchange(last_line_warned_, line.number) != line.number) {
       warn(line, "group-variable-unknown",
            fmt::format("'{}' is not in the EVENTSET, so the metric is unavailable", variable),
            events::suggestion(variable, variables_, "declare it under EVENTSET"));
@@ -241,16 +260,25 @@ class GroupFileParser {
   }
 
   void read_metric(const Line& line) {
-    const auto start = formula_start(line);
-    if (line.after_blank && (start == 0 || !is_sound_formula(line.text.substr(start)))) return ignore(line);
-    if (start == 0) {
+    // The formula is read in ASCII, and the name kept as typed. Both forms have the same words.
+    const std::string plain = with_plain_punctuation(line.text);
+    const auto words = words_of(plain);
+    const std::size_t name_size = words_in_name(words);
+    const auto formula = text_from(words, name_size);
+    if (line.is_stray && (name_size == 0 || !is_sound_formula(formula))) return ignore(line);
+    if (name_size == 0) {
       throw fault(line.number, fmt::format("'{}' is not a name and a formula", fit_width(line.text, 60)),
                   "write a line such as 'Faults per second [1/s] PMC0/time'");
     }
-    Metric metric{.name = fmt::format("{}", fmt::join(words_of(line.text.substr(0, start)), " "))};
+    auto name = words_of(line.text);
+    name.resize(name_size);
+    if (splits_a_number(name.back(), formula)) {
+      throw fault(line.number, fmt::format("a number in '{}' has a space in it", fit_width(line.text, 60)), "write 1000, not 1 000");
+    }
+    Metric metric{.name = fmt::format("{}", fmt::join(name, " "))};
     split_unit(metric);
     try {
-      metric.formula = Formula::parse(line.text.substr(start), variables_);
+      metric.formula = Formula::parse(formula, variables_);
     } catch (const Error& error) {
       throw fault(line.number, error.what(), error.remedy());
     }
@@ -262,7 +290,7 @@ class GroupFileParser {
   void drop_parked_events() {
     std::vector<EventDefinition> kept;
     for (std::size_t index = 0; index < declarations_.size(); ++index) {
-      if (declarations_[index].line.after_blank && !declarations_[index].is_used) {
+      if (declarations_[index].line.is_stray && !declarations_[index].is_used) {
         ignore(declarations_[index].line);
       } else {
         kept.push_back(std::move(group_.events[index]));
@@ -275,7 +303,10 @@ class GroupFileParser {
   GroupDefinition group_;
   std::vector<Declaration> declarations_;  ///< One for each of the group's events, as is `variables_`.
   std::vector<std::string> variables_;
+  std::map<std::string, std::size_t> by_counter_;  ///< In capitals, and without options.
+  std::map<std::string, std::size_t, std::less<>> by_event_name_;
   std::set<std::string> reused_counters_;
+  std::size_t last_line_warned_ = 0;
 };
 
 }  // namespace

@@ -9,7 +9,6 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "events/syntax.hpp"
-#include "events/sysfs.hpp"
 #include "events/tables.hpp"
 #include "metrics/group_file.hpp"
 
@@ -83,7 +82,7 @@ void add_sources(std::vector<GroupSource> files, const events::CoreModel& core, 
   for (const auto family : families) {
     for (auto& file : files) {
       const auto parts = split(base_name(file.path), ".");
-      if (parts.size() != (family.empty() ? 2 : 3) || parts.back() != "txt" || (!family.empty() && parts[1] != family))
+      if (parts.size() != (family.empty() ? 2 : 3) || !equal_ignoring_case(parts.back(), "txt") || (!family.empty() && parts[1] != family))
         continue;
       if (std::any_of(chosen.begin(), chosen.end(), [&](auto& other) { return other.name == parts[0]; })) continue;
       chosen.push_back({std::string{parts[0]}, file.path, file.text});
@@ -100,10 +99,12 @@ std::vector<GroupSource> files_of(const std::string& folder) {
 }
 
 Group load_group_file(const std::string& path, const events::Resolver& resolver) {
-  const auto text = read_file(path, std::size_t{64} << 20);
-  const auto first = text.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
-  const bool is_json = path.ends_with(".json") || (first != std::string::npos && text[first] == '{');
-  if (is_json) return resolve_group(parse_intel_metrics(text, path).all, resolver, false);
+  const auto text = read_file(path);
+  const auto start = text.substr(std::min(text.find_first_not_of(" \t\r\n\xEF\xBB\xBF"), text.size()), 64);
+  // A group file's title may stand in square brackets.
+  const bool is_list = start.starts_with('[') && trim(std::string_view{start}.substr(1)).starts_with('{');
+  const bool is_json = to_lower(path).ends_with(".json") || start.starts_with('{') || is_list;
+if (is_json) return resolve_group(parse_intel_metrics(text, path).all, resolver, false);
   return resolve_group(parse_group_file(text, path), resolver);
 }
 
@@ -131,8 +132,11 @@ UsageError no_such_group(std::string_view name, std::vector<std::string> known, 
     return {failure, fmt::format("the CPU {} is not known to have events for it", resolver.machine().cpu_id().text()),
             "run 'hodo list groups' to see this CPU's groups"};
   }
-  return {
-      failure, "no group, metric or file has that name",
+  if (const auto& faults = resolver.ledger().warnings(); !faults.empty()) {
+    return {failure, "no group, metric or file has that name, and " + faults.front().message,
+            events::suggestion(name, known, faults.front().remedy)};
+  }
+  return {failure, "no group, metric or file has that name",
       events::suggestion(name, known, "run 'hodo list groups' to see the groups; Intel's metrics need --event-path")};
 }
 
@@ -164,7 +168,7 @@ std::vector<GroupSource> group_sources(const events::Resolver& resolver) {
 std::vector<IntelMetrics> intel_metric_files(const events::Resolver& resolver) {
   std::vector<IntelMetrics> files;
   for (const auto& row : resolver.tables().intel_files()) {
-    if (row.type != "metrics" || !events::is_readable(row.path)) continue;
+    if (row.type != "metrics" || !resolver.tables().can_read(row)) continue;
     files.push_back(parse_intel_metrics(read_file(row.path), row.path));
     if (row.core_pmu != "cpu") files.back().all.core_pmu = row.core_pmu;
   }

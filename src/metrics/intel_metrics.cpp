@@ -7,39 +7,67 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "base/json_value.hpp"
 #include "base/text.hpp"
 #include "metrics/machine_constants.hpp"
+#include "base/display.hpp"
+#include "base/typed_text.hpp"
+#include "events/intel_json.hpp"
 
 namespace hodo::metrics {
 namespace {
 
+using events::field_text;
+using events::titled_field;
+
 constexpr std::size_t max_reference_depth = 32;
 constexpr std::size_t max_expanded_bytes = 8 << 20;
+constexpr std::size_t max_file_metrics = 10'000;
+
+Formula parse_typed_formula(std::string_view text) { return Formula::parse(with_plain_punctuation(text)); }
+
+/// The Name for each Alias in a metric's Events or Constants.
+std::map<std::string, std::string, std::less<>> names_by_alias(const JsonValue& list) {
+  std::map<std::string, std::string, std::less<>> names;
+  for (const auto& entry : list.items()) {
+    if (auto name = field_text(entry, "Name"); !name.empty()) names.emplace(field_text(entry, "Alias"), std::move(name));
+  }
+  return names;
+}
 
 class IntelMetricsReader {
  public:
-  explicit IntelMetricsReader(const JsonValue& list) {
-    for (const auto& fields : list.items()) by_name_.emplace(fields["MetricName"].text(), &fields);
+  /// Metrics may refer to later ones, so all are declared before any is read.
+  void declare(const JsonValue& fields) {
+    const auto name = field_text(fields, "MetricName");
+    if (name.empty()) throw Error{"it has no MetricName", ""};
+    expressions_.emplace(name, field_text(fields, "MetricExpr"));
   }
 
   void read(const JsonValue& fields) {
-    Metric metric{.name = fields["MetricName"].text(),
-                  .description = std::string{trim(fields["BriefDescription"].text())}};
-    if (metric.name.empty()) throw Error{"it has no MetricName", ""};
-    if (fields["MetricExpr"].is_null()) {
+    Metric metric{.name = field_text(fields, "MetricName"), .description = field_text(fields, "BriefDescription")};
+    if (titled_field(fields, "MetricExpr").is_null()) {
       read_intel_form(fields, metric);
     } else {
       read_perf_form(fields, metric);
     }
     result_.all.metrics.push_back(std::move(metric));
-    const auto groups = split(fields["MetricGroup"].text(), ";,");
+    const auto group_list = field_text(fields, "MetricGroup");
+    const auto groups = split(group_list, ";,");
     result_.groups_of.emplace_back(groups.begin(), groups.end());
   }
 
-  IntelMetrics finish() && { return std::move(result_); }
+IntelMetrics finish() && { return std::move(result_); }
 
  private:
+  /// Aliases and references make a short file's formulas long.
+  const std::string& charged(const std::string& text) {
+    expanded_bytes_ += text.size();
+    if (expanded_bytes_ > max_expanded_bytes) {
+      throw Error{"written out in full, the file's formulas pass the limit of " + size_text(max_expanded_bytes), ""};
+    }
+    return text;
+  }
+
   Formula event(const std::string& variable) {
     if (events_.insert(variable).second) {
       auto text = variable;
@@ -50,34 +78,36 @@ class IntelMetricsReader {
   }
 
   void read_intel_form(const JsonValue& fields, Metric& metric) {
-    const bool is_topdown = fields["Category"].text() == "TMA";
-    metric.unit = fields["UnitOfMeasure"].text();
-    metric.is_share = is_topdown && metric.unit == "percent";
-    if (metric.unit == "percent") metric.unit = "%";
-    metric.formula = Formula::parse(fields["Formula"].text()).bind([&](std::string_view alias) {
-      for (const auto& entry : fields["Events"].items()) {
-        if (entry["Alias"].text() == alias && !entry["Name"].text().empty()) return event(entry["Name"].text());
-      }
-      for (const auto& entry : fields["Constants"].items()) {
-        if (entry["Alias"].text() != alias) continue;
-        const auto& name = entry["Name"].text();
-        if (const auto number = parse_double(name)) return Formula::number(*number);
-        // The top-down formulas mean by this the ticks in the measured time, and the others the ticks in a second.
-        if (is_topdown && name == "SYSTEM_TSC_FREQ") return Formula::parse("nominal_hz * time");
-        return Formula::variable("#" + name);
-      }
-      return Formula::variable(std::string{alias});
+    const auto text = field_text(fields, "Formula");
+    if (text.empty()) throw Error{"it has no Formula and no MetricExpr", ""};
+    const bool is_topdown = equal_ignoring_case(field_text(fields, "Category"), "TMA");
+    metric.unit = field_text(fields, "UnitOfMeasure");
+    if (equal_ignoring_case(metric.unit, "percent")) {
+      metric.unit = "%";
+      metric.is_share = is_topdown;
+    }
+    const auto event_names = names_by_alias(titled_field(fields, "Events"));
+    const auto constant_names = names_by_alias(titled_field(fields, "Constants"));
+    metric.formula = parse_typed_formula(charged(text)).bind([&](std::string_view alias) {
+      if (const auto named = event_names.find(alias); named != event_names.end()) return event(charged(named->second));
+      const auto constant = constant_names.find(alias);
+      if (constant == constant_names.end()) return Formula::variable(std::string{alias});
+      const auto& name = charged(constant->second);
+      if (const auto number = parse_double(name)) return Formula::number(*number);
+      // The top-down formulas mean by this the ticks in the measured time, and the others the ticks in a second.
+      if (is_topdown && name == "SYSTEM_TSC_FREQ") return Formula::parse("nominal_hz * time");
+      return Formula::variable("#" + name);
     });
   }
 
   /// perf's formulas name events directly, and other metrics too.
-  Formula expand(const JsonValue& fields, std::size_t depth) {
-    if (depth > max_reference_depth) throw Error{"metrics refer to each other in a circle", ""};
-    const auto& text = fields["MetricExpr"].text();
-    if ((expanded_bytes_ += text.size()) > max_expanded_bytes) throw Error{"metrics refer to each other too often", ""};
-    return Formula::parse(text).bind([&](std::string_view variable) {
-      if (const auto other = by_name_.find(variable); other != by_name_.end() && other->second != &fields) {
-        return expand(*other->second, depth + 1);
+  Formula expand(std::string_view name, const std::string& expression, std::size_t depth) {
+    if (depth > max_reference_depth) {
+      throw Error{fmt::format("metrics refer to each other in a circle, or more than {} deep", max_reference_depth), ""};
+    }
+    return parse_typed_formula(charged(expression)).bind([&](std::string_view variable) {
+      if (const auto other = expressions_.find(variable); other != expressions_.end() && variable != name) {
+        return expand(other->first, other->second, depth + 1);
       }
       const bool is_event = !variable.starts_with('#') && !is_constant(variable);
       return is_event ? event(std::string{variable}) : Formula::variable(std::string{variable});
@@ -85,13 +115,16 @@ class IntelMetricsReader {
   }
 
   void read_perf_form(const JsonValue& fields, Metric& metric) {
-    metric.formula = expand(fields, 0);
+    metric.formula = expand(metric.name, field_text(fields, "MetricExpr"), 0);
     // "100%" or "1e-6MB/s": a factor, then the unit.
-    const std::string_view scaled_unit = fields["ScaleUnit"].text();
-    for (auto length = std::min<std::size_t>(scaled_unit.size(), 32); length > 0; --length) {
+    const std::string scaled_unit = field_text(fields, "ScaleUnit");
+for (auto length = std::min<std::size_t>(scaled_unit.size(), 32); length > 0; --length) {
       const auto factor = parse_double(scaled_unit.substr(0, length));
       if (!factor) continue;
       metric.unit = trim(scaled_unit.substr(length));
+      if (metric.unit.starts_with(',')) {
+        throw Error{fmt::format("its ScaleUnit, '{}', has a comma in the number", scaled_unit), "", "write it as 0.001 or 1000"};
+      }
       if (*factor == 1) return;
       metric.formula = Formula::parse("factor * value").bind([&](std::string_view part) {
         return part == "factor" ? Formula::number(*factor) : metric.formula;
@@ -101,7 +134,7 @@ class IntelMetricsReader {
     metric.unit = scaled_unit;
   }
 
-  std::map<std::string_view, const JsonValue*> by_name_;
+  std::map<std::string, std::string, std::less<>> expressions_;
   std::set<std::string> events_;
   std::size_t expanded_bytes_ = 0;
   IntelMetrics result_;
@@ -128,21 +161,24 @@ GroupDefinition IntelMetrics::select(std::string_view name) const {
 
 IntelMetrics parse_intel_metrics(std::string_view json, const std::string& file_name) {
   const auto root = JsonValue::parse(json, file_name);
-  const auto& list = root.is_array() ? root : root["Metrics"];
+  const auto& list = events::entries_of(root, "Metrics");
   const auto failure = fmt::format("cannot read the metrics in '{}'", file_name);
   if (!list.is_array() || list.items().empty()) throw Error{failure, "it has no list of Metrics"};
-  IntelMetricsReader reader{list};
-  for (const auto& fields : list.items()) {
-    try {
-      reader.read(fields);
-    } catch (const Error& error) {
-      throw Error{failure,
-                  fmt::format("metric {} '{}': {}", &fields - list.items().data() + 1, fields["MetricName"].text(),
-                              error.what()),
-                  error.remedy()};
+  if (list.items().size() > max_file_metrics) {
+    throw Error{failure, fmt::format("it has more than the limit of {} metrics", with_commas(max_file_metrics))};
+  }
+  IntelMetricsReader reader;
+  for (const auto step : {&IntelMetricsReader::declare, &IntelMetricsReader::read}) {
+    for (const auto& fields : list.items()) {
+      try {
+        (reader.*step)(fields);
+      } catch (const Error& error) {
+        const auto number = &fields - list.items().data() + 1;
+        throw Error{failure, fmt::format("metric {} '{}': {}", number, fields["MetricName"].text(), error.what()), error.remedy()};
+      }
     }
   }
-  auto metrics = std::move(reader).finish();
+auto metrics = std::move(reader).finish();
   const auto file = base_name(file_name);
   metrics.all.name = file.substr(0, file.rfind('.'));
   metrics.all.summary = "Intel's metrics";

@@ -21,7 +21,7 @@ void Description::store_in(Plan& plan) const {
   }
   json.end().warnings(ledger).end();
   if (text.size() > plan.description.size()) {
-    throw UsageError{"cannot measure regions", "there are too many events and metrics", "ask for fewer in one run"};
+    throw UsageError{"cannot measure regions", "the names and formulas take more than the limit of 64 KiB", "ask for fewer in one run"};
   }
   plan.description_size = static_cast<std::uint32_t>(text.view().copy(plan.description.data(), text.size()));
 }
@@ -38,7 +38,7 @@ Description Description::of(const Plan& plan) {
                                    .reason = event["reason"].text()},
                                   event["as"].to_uint(),
                                   event["time"].to_bool() == true});
-    if (description.events.size() > 4 * max_events)
+    if (description.events.size() > max_named_events)
       throw Error{"cannot read the program's list of events", "it is too long"};
   }
   for (const JsonValue& metric : json["metrics"].items()) {

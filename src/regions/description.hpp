@@ -13,6 +13,8 @@
 namespace hodo::regions {
 
 struct Description {
+  /// Several groups may name one counter.
+  static constexpr std::size_t max_named_events = 4 * max_events;
   struct Event {
     counting::Count blank;                  ///< The name and unit; and without `counted_as`, the reason.
     std::optional<std::size_t> counted_as;  ///< CounterPlan::event. Events that count the same thing share one.

@@ -82,14 +82,16 @@ class RegionPlanner {
  public:
   RegionPlanner(const counting::EventSet& set, const Options& options, const counting::Driver& driver)
       : set_{set}, options_{options}, driver_{driver} {
+    if (set.events.size() > Description::max_named_events) throw too_many();
     description_.ledger = set.ledger;
     for (const SetEvent& event : set.events) description_.events.push_back(describe(event));
     for (const auto& metric : set.metrics) description_.metrics.push_back({metric.metric, metric.group});
   }
 
   void fill(Plan& plan) const {
+    if (items_.size() > max_events) throw too_many();
     const std::vector<Bundle> turns = make_turns();
-    if (items_.size() > max_events || turns.size() > max_turns) throw too_many();
+    if (turns.size() > max_turns) throw too_many();
     plan.turn_count = static_cast<std::uint32_t>(turns.size());
     for (std::size_t turn = 0; turn < turns.size(); ++turn) add_turn(plan, turn, with_leader(turns[turn]));
     description_.store_in(plan);
