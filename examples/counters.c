@@ -8,7 +8,7 @@ enum { memory_size = 32 << 20, stride = 4096 };
 
 static void check(int succeeded) {
   if (succeeded) return;
-  fprintf(stderr, "%s\n", hodo_counters_error());
+  fprintf(stderr, "%s\n", hodo_error());
   exit(EXIT_FAILURE);
 }
 

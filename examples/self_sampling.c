@@ -32,7 +32,7 @@ int main(void) {
     failed = hodo_sampler_stop(sampler) != 0 || hodo_sampler_totals(sampler, 0, 0, &totals) != 0;
   }
   if (failed) {
-    fprintf(stderr, "%s\n", hodo_sampler_error());
+    fprintf(stderr, "%s\n", hodo_error());
   } else {
     printf("%llu samples in self.data\n%s", (unsigned long long)totals.samples, hodo_sampler_warnings(sampler));
   }

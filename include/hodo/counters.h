@@ -1,11 +1,12 @@
 /* The C interface to hodo::Counters; counters.hpp says what each call does.
  *
  * A function that returns int gives a negative number on failure: -EINVAL, or -ENOMEM. One that returns a pointer gives
- * NULL. hodo_counters_error() then says why. */
+ * NULL. hodo_error() then says why. */
 #ifndef HODO_COUNTERS_H
 #define HODO_COUNTERS_H
 
 #include <hodo/api.h>
+#include <hodo/error.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -44,11 +45,7 @@ typedef struct {
   const char* reason;
 } hodo_metric;
 
-typedef struct {
-  const char* code;
-  const char* message;
-  const char* remedy;
-} hodo_count_warning;
+typedef hodo_warning hodo_count_warning;
 
 typedef struct {
   uint64_t time_ns;
@@ -57,10 +54,10 @@ typedef struct {
   size_t metric_total;
   const hodo_metric* metrics;
   size_t warning_total;
-  const hodo_count_warning* warnings;
+  const hodo_warning* warnings;
 } hodo_measurement;
 
-/* The calling thread's latest failure, with its cause and remedy. Valid until its next. */
+/* Like hodo_error(), but for this header's functions alone. */
 HODO_API const char* hodo_counters_error(void);
 
 HODO_API hodo_counters* hodo_counters_new(hodo_scope scope, const int* ids, size_t id_count);

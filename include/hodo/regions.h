@@ -11,6 +11,7 @@
 #define HODO_REGIONS_H
 
 #include <hodo/api.h>
+#include <hodo/error.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -74,8 +75,7 @@ typedef struct hodo_regions_results {
   const char* const* warnings;
 } hodo_regions_results;
 
-/* These behave as their namesakes in <hodo/regions.hpp>. A failure gives -1 or NULL, and hodo_regions_error() then
- * describes it until the thread's next failure. */
+/* These behave as their namesakes in <hodo/regions.hpp>. A failure gives -1 or NULL, and hodo_error() then says why. */
 HODO_API int hodo_regions_start(const hodo_regions_options* options);
 HODO_API void hodo_regions_stop(void);
 HODO_API int hodo_regions_clear(void);
@@ -83,9 +83,10 @@ HODO_API int hodo_regions_allow_control(void);
 HODO_API int hodo_regions_write(const char* path);
 HODO_API hodo_regions_results* hodo_regions_read(void);
 HODO_API void hodo_regions_free(hodo_regions_results* results);
+/* Like hodo_error(), but for this header's functions alone. */
 HODO_API const char* hodo_regions_error(void);
 
-/* What follows serves the macros. Programs do not call it directly. */
+/* Names with "detail" in them serve the macros, and are no part of the interface: programs must not use them. */
 
 /* Null while the thread is not being measured. */
 HODO_API extern __thread void* hodo_detail_gate __attribute__((tls_model("initial-exec")));

@@ -65,7 +65,7 @@ class Region {
     id_ = 0;
   }
 
-  // For the macros.
+  // These two serve the macros, and are no part of the interface.
   HODO_DETAIL_INLINE Region(bool is_literal, std::uint32_t* site, const char* name, std::uint64_t items) noexcept
       : items_{items} {
     void* const gate = HODO_DETAIL_GATE();

@@ -4,6 +4,7 @@
 #define HODO_SAMPLER_H
 
 #include <hodo/api.h>
+#include <hodo/error.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -80,8 +81,7 @@ typedef struct hodo_sampling_totals {
 
 typedef struct hodo_sampler hodo_sampler;
 
-/* Functions fail with NULL or -1. This then gives the failure, its cause and the remedy, until the calling thread's
-   next failure. */
+/* Functions fail with NULL or -1. This is like hodo_error(), but for this header's functions alone. */
 HODO_API const char* hodo_sampler_error(void);
 
 /* Copies the options. */
@@ -100,7 +100,10 @@ HODO_API int hodo_sampler_take(hodo_sampler* sampler, const hodo_sample** sample
 HODO_API int hodo_sampler_restart(hodo_sampler* sampler);
 
 HODO_API int hodo_sampler_totals(const hodo_sampler* sampler, size_t set, size_t counter, hodo_sampling_totals* totals);
-/* A line for each warning: its code, message and remedy, separated by tabs. Valid until the next call. */
+/* The warnings so far. They are valid until the next call. */
+HODO_API int hodo_sampler_list_warnings(hodo_sampler* sampler, const hodo_warning** warnings, size_t* count);
+/* The same as text. A line for each warning: its code, message and remedy, separated by tabs. Valid until the next
+ * call. */
 HODO_API const char* hodo_sampler_warnings(hodo_sampler* sampler);
 
 #ifdef __cplusplus

@@ -4,22 +4,22 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 
-#include "base/error.hpp"
-#include <sys/stat.h>
 #include "base/display.hpp"
+#include "base/error.hpp"
 
 namespace hodo {
 namespace {
 
 std::string read_to_end(int fd, const std::string& path, std::size_t limit) {
   const auto too_long = [&] {
-    return Error{fmt::format("cannot read '{}'", path), fmt::format("it is longer than the limit of {}", size_text(limit)),
-                 "check that it is the right file"};
+    return Error{fmt::format("cannot read '{}'", path),
+                 fmt::format("it is longer than the limit of {}", size_text(limit)), "check that it is the right file"};
   };
   std::string text(4096, '\0');
   std::size_t size = 0;
@@ -29,7 +29,8 @@ std::string read_to_end(int fd, const std::string& path, std::size_t limit) {
     if (size < text.size()) break;
     // Only now, since most files that we read are a few bytes of /proc or /sys.
     struct stat status{};
-    const auto stated = ::fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? static_cast<std::size_t>(status.st_size) : 0;
+    const auto stated =
+        ::fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? static_cast<std::size_t>(status.st_size) : 0;
     if (stated > limit) throw too_long();
     text.resize(std::min(stated > size ? stated : 4 * size, limit) + 1);
   }

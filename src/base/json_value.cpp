@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
-#include "base/error.hpp"
-#include "base/text.hpp"
 #include <algorithm>
 #include <cerrno>
+#include <nlohmann/json.hpp>
+
 #include "base/display.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "base/typed_text.hpp"
 
 namespace hodo {
@@ -89,7 +89,8 @@ constexpr std::size_t max_json_values = 20'000'000;
 
 /// Every value but the outermost follows one of these. Those within strings count too, but are few.
 std::size_t most_values_in(std::string_view json) {
-  return static_cast<std::size_t>(std::count_if(json.begin(), json.end(), [](char c) { return c == ',' || c == '[' || c == '{'; }));
+  return static_cast<std::size_t>(
+      std::count_if(json.begin(), json.end(), [](char c) { return c == ',' || c == '[' || c == '{'; }));
 }
 
 /// The parser says what it expected. For the usual slips of typing and pasting, this says what to do.
@@ -113,6 +114,7 @@ std::string remedy_for_json(std::string_view json, std::size_t failure_end) {
 JsonValue JsonValue::parse(std::string_view text, std::string_view file_name) {
   require_plain_text(text, file_name);
   const auto failure = fmt::format("cannot read '{}' as JSON", file_name);
+  if (text.empty()) throw Error{failure, "it is empty"};
   if (text.size() > max_json_values && most_values_in(text) > max_json_values) {
     throw Error{failure, fmt::format("it has more than the limit of {} values", with_commas(max_json_values))};
   }

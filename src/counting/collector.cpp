@@ -5,6 +5,7 @@
 #include <set>
 
 #include "kernel/counter_page.hpp"
+#include "kernel/event_traits.hpp"
 
 namespace hodo::counting {
 namespace {
@@ -13,13 +14,6 @@ bool belongs_at(const Source& source, const Place& place) {
   if ((source.resource == Resource::socket) != place.socket_wide) return false;
   return place.target.cpu < 0 || source.cpus.empty() ||
          std::find(source.cpus.begin(), source.cpus.end(), place.target.cpu) != source.cpus.end();
-}
-
-/// These happen in the kernel, so in user mode they would open and read a false 0.
-bool happens_only_in_kernel(const perf_event_attr& attr) {
-  if (attr.type != PERF_TYPE_SOFTWARE) return attr.type == PERF_TYPE_TRACEPOINT;
-  return attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES || attr.config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-         attr.config == PERF_COUNT_SW_CGROUP_SWITCHES;
 }
 
 }  // namespace
@@ -88,7 +82,7 @@ bool Collector::open_slot(OpenGroup& group, std::size_t slot, const Place& place
   const perf_event_attr& wanted = plan_.slots[slot].source.attr;
   const auto event = plan_.slots[slot].event;
   if (!outcomes_[slot].opened && place.target.tid >= 0 && kernel::may_work_in_user_mode(error, wanted) &&
-      !happens_only_in_kernel(wanted) && !(event && set_.events[*event].modes_chosen)) {
+      !kernel::happens_only_in_kernel(wanted) && !(event && set_.events[*event].modes_chosen)) {
     outcomes_[slot].user_only = true;
     const int refusal = std::exchange(error, attempt());
     // Some PMUs cannot tell the modes apart, and then privilege is what is missing.

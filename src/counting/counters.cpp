@@ -1,15 +1,14 @@
 #include <fmt/core.h>
-#include <pthread.h>
 #include <unistd.h>
 
 #include <condition_variable>
-#include <csignal>
 #include <deque>
 #include <hodo/counters.hpp>
 #include <mutex>
 #include <thread>
 
 #include "counting/live_set.hpp"
+#include "kernel/signals.hpp"
 
 namespace hodo {
 
@@ -132,13 +131,7 @@ class __attribute__((visibility("hidden"))) Counters::Impl {
   }
 
   void start_timer() {
-    // The program's signals must not land on our thread.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    ::pthread_sigmask(SIG_SETMASK, &all, &before);
-    const auto restore = [](sigset_t* mask) { ::pthread_sigmask(SIG_SETMASK, mask, nullptr); };
-    const std::unique_ptr<sigset_t, decltype(restore)> restorer{&before};
+    const auto inherited_by_thread = kernel::BlockedSignals::all();
     timer_ = std::thread{[this] { keep_time(); }};
   }
 

@@ -1,9 +1,10 @@
 #include <hodo/counters.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
 #include <hodo/counters.hpp>
+
+#include "base/c_errors.hpp"
 
 struct hodo_counters {
   hodo::Counters counters;
@@ -12,36 +13,9 @@ struct hodo_counters {
 namespace hodo::counting {
 namespace {
 
-std::string& latest_c_error() {
-  thread_local std::string message;
-  return message;
-}
-
-/// Runs `action`, and turns what it throws into a negative number.
 template <class Action>
-int guarded(Action action) noexcept {
-  try {
-    if constexpr (std::is_void_v<decltype(action())>) {
-      action();
-      return 0;
-    } else {
-      return static_cast<int>(action());
-    }
-  } catch (const Error& error) {
-    latest_c_error() = error.what() + (error.remedy().empty() ? "" : "; " + error.remedy());
-  } catch (const std::bad_alloc&) {
-    latest_c_error() = "out of memory";
-    return -ENOMEM;
-  } catch (const std::exception& error) {
-    latest_c_error() = error.what();
-  }
-  return -EINVAL;
-}
-
-template <class Pointee>
-Pointee* not_null(Pointee* pointer) {
-  if (pointer == nullptr) throw Error{"bad argument", "it is NULL"};
-  return pointer;
+int counters_status(Action action) noexcept {
+  return c_status(CInterface::counters, action);
 }
 
 /// The C view, with what it points to.
@@ -67,14 +41,14 @@ struct OwnedMeasurement : hodo_measurement {
   Measurement source;
   std::vector<hodo_count> count_views;
   std::vector<hodo_metric> metric_views;
-  std::vector<hodo_count_warning> warning_views;
+  std::vector<hodo_warning> warning_views;
 };
 
 const hodo_measurement* measurement_of(const hodo_counters* handle, decltype(&Counters::last) which, int set, int id) {
   const hodo_measurement* result = nullptr;
-  guarded([&] {
+  counters_status([&] {
     result = new OwnedMeasurement{
-        (not_null(handle)->counters.*which)(set, id == HODO_ALL ? std::nullopt : std::optional{id})};
+        (not_null(handle, "counters")->counters.*which)(set, id == HODO_ALL ? std::nullopt : std::optional{id})};
   });
   return result;
 }
@@ -83,17 +57,17 @@ const hodo_measurement* measurement_of(const hodo_counters* handle, decltype(&Co
 }  // namespace hodo::counting
 
 using hodo::Counters;
-using hodo::counting::guarded;
+using hodo::not_null;
+using hodo::counting::counters_status;
 using hodo::counting::measurement_of;
-using hodo::counting::not_null;
 
-const char* hodo_counters_error() { return hodo::counting::latest_c_error().c_str(); }
+const char* hodo_counters_error() { return hodo::latest_c_failure(hodo::CInterface::counters); }
 
 hodo_counters* hodo_counters_new(hodo_scope scope, const int* ids, size_t id_count) {
   hodo_counters* result = nullptr;
-  guarded([&] {
+  counters_status([&] {
     std::vector<int> chosen;
-    if (id_count > 0) chosen.assign(not_null(ids), ids + id_count);
+    if (id_count > 0) chosen.assign(not_null(ids, "ids"), ids + id_count);
     result = new hodo_counters{Counters{static_cast<Counters::Scope>(scope), std::move(chosen)}};
   });
   return result;
@@ -102,53 +76,55 @@ hodo_counters* hodo_counters_new(hodo_scope scope, const int* ids, size_t id_cou
 void hodo_counters_free(hodo_counters* counters) { delete counters; }
 
 int hodo_counters_add_events(hodo_counters* counters, const char* list) {
-  return guarded([&] { return not_null(counters)->counters.add_events(not_null(list)); });
+  return counters_status([&] { return not_null(counters, "counters")->counters.add_events(not_null(list, "list")); });
 }
 
 int hodo_counters_add_group(hodo_counters* counters, const char* name_or_path) {
-  return guarded([&] { return not_null(counters)->counters.add_group(not_null(name_or_path)); });
+  return counters_status(
+      [&] { return not_null(counters, "counters")->counters.add_group(not_null(name_or_path, "name_or_path")); });
 }
 
 int hodo_counters_setup(hodo_counters* counters, int set) {
-  return guarded([&] { not_null(counters)->counters.setup(set); });
+  return counters_status([&] { not_null(counters, "counters")->counters.setup(set); });
 }
 
 int hodo_counters_start(hodo_counters* counters) {
-  return guarded([&] { not_null(counters)->counters.start(); });
+  return counters_status([&] { not_null(counters, "counters")->counters.start(); });
 }
 
 int hodo_counters_read(hodo_counters* counters) {
-  return guarded([&] { not_null(counters)->counters.read(); });
+  return counters_status([&] { not_null(counters, "counters")->counters.read(); });
 }
 
 int hodo_counters_stop(hodo_counters* counters) {
-  return guarded([&] { not_null(counters)->counters.stop(); });
+  return counters_status([&] { not_null(counters, "counters")->counters.stop(); });
 }
 
 int hodo_counters_switch_to(hodo_counters* counters, int set) {
-  return guarded([&] { not_null(counters)->counters.switch_to(set); });
+  return counters_status([&] { not_null(counters, "counters")->counters.switch_to(set); });
 }
 
 int hodo_counters_rotate_every(hodo_counters* counters, uint64_t period_ns) {
-  return guarded([&] { not_null(counters)->counters.rotate_every(std::chrono::nanoseconds{period_ns}); });
+  return counters_status(
+      [&] { not_null(counters, "counters")->counters.rotate_every(std::chrono::nanoseconds{period_ns}); });
 }
 
 int hodo_counters_state(const hodo_counters* counters, int set) {
-  return guarded([&] { return not_null(counters)->counters.state(set); });
+  return counters_status([&] { return not_null(counters, "counters")->counters.state(set); });
 }
 
 int hodo_counters_active_set(const hodo_counters* counters) {
-  return guarded([&] {
-    const auto active = not_null(counters)->counters.active_set();
+  return counters_status([&] {
+    const auto active = not_null(counters, "counters")->counters.active_set();
     if (!active) throw hodo::Error{"no set is active", "", "call hodo_counters_setup()"};
     return *active;
   });
 }
 
 int hodo_counters_ids(const hodo_counters* counters, int* ids, size_t capacity) {
-  return guarded([&] {
-    const std::vector<int> all = not_null(counters)->counters.ids();
-    if (capacity > 0) std::copy_n(all.begin(), std::min(capacity, all.size()), not_null(ids));
+  return counters_status([&] {
+    const std::vector<int> all = not_null(counters, "counters")->counters.ids();
+    if (capacity > 0) std::copy_n(all.begin(), std::min(capacity, all.size()), not_null(ids, "ids"));
     return all.size();
   });
 }

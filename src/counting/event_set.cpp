@@ -139,6 +139,13 @@ void add_summary_events(EventSet& set, const events::Resolver& resolver) {
 
 }  // namespace
 
+Source slots_leader_for(Source metric) {
+  constexpr std::uint64_t slots_config = 0x400;
+  metric.attr.config = slots_config;
+  metric.role = events::TopdownRole::slots;
+  return metric;
+}
+
 EventSet make_event_set(const events::Resolver& resolver, const std::vector<std::string>& lists,
                         const std::vector<std::string>& groups) {
   EventSet set;

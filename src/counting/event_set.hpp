@@ -32,6 +32,9 @@ struct Source {
   bool alone = false;  ///< The vendor says that it must not share the PMU.
 };
 
+/// Intel's `slots` event on the PMU and in the modes of a top-down metric, which counts only behind it.
+[[nodiscard]] Source slots_leader_for(Source metric);
+
 struct SetEvent {
   std::string name;  ///< As typed.
   std::string group;

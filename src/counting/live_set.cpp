@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "counting/shortfalls.hpp"
+
 namespace hodo::counting {
 namespace {
 

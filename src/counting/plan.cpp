@@ -1,5 +1,7 @@
 #include "counting/plan.hpp"
 
+#include <linux/hw_breakpoint.h>
+
 #include <algorithm>
 #include <cstring>
 #include <map>
@@ -10,8 +12,6 @@ namespace hodo::counting {
 namespace {
 
 using events::TopdownRole;
-
-constexpr std::uint64_t slots_config = 0x400;
 
 bool same_counter(const Source& left, const Source& right) {
   return left.pmu == right.pmu && std::memcmp(&left.attr, &right.attr, sizeof left.attr) == 0;
@@ -74,9 +74,7 @@ class Planner {
     if (slots != bundle.end()) {
       std::rotate(bundle.begin(), slots, slots + 1);
     } else if (follower != bundle.end()) {
-      Source& leader = result.emplace_back(*items_[*follower].source, std::nullopt).first;
-      leader.attr.config = slots_config;
-      leader.role = TopdownRole::slots;
+      result.emplace_back(slots_leader_for(*items_[*follower].source), std::nullopt);
     }
     for (const std::size_t item : bundle) result.emplace_back(*items_[item].source, item);
     return result;
@@ -124,7 +122,7 @@ class Planner {
       if (by_pmu.size() == 2 && by_pmu.contains("") && items_[last.front()].source->cpus.empty()) {
         last = joined(last, by_pmu.extract("").mapped());
       }
-      for (const auto& [pmu, bundle] : by_pmu) add_group(bundle, {.written = true});
+      for (const auto& [pmu, bundle] : by_pmu) add_group(bundle, {});
     }
   }
 
@@ -186,7 +184,17 @@ class Planner {
       if (items_[item].source->resource != Resource::breakpoint) continue;
       (items_[item].slots.empty() ? by_stage[items_[item].stage] : taken).push_back(item);
     }
-    const FitsAtOnce fit = [&](const Bundle& bundle) { return fits(joined(taken, bundle)); };
+    // Only their numbers decide whether they fit, so the kernel need not be asked about each combination.
+    std::map<std::pair<std::size_t, std::ptrdiff_t>, bool> answers;
+    const FitsAtOnce fit = [&](const Bundle& bundle) {
+      const Bundle all = joined(taken, bundle);
+      const auto on_code = std::count_if(all.begin(), all.end(), [this](std::size_t item) {
+        return items_[item].source->attr.bp_type == HW_BREAKPOINT_X;
+      });
+      const auto [answer, is_new] = answers.try_emplace({all.size(), on_code});
+      if (is_new) answer->second = fits(all);
+      return answer->second;
+    };
     const bool staged = plan_.turns > 1;
     std::vector<std::size_t> registers;
     for (auto& [stage, wanted] : by_stage) {

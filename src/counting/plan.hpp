@@ -23,7 +23,6 @@ struct PlannedGroup {
   std::size_t size = 0;
   std::optional<std::size_t> turn;          ///< Nothing: it is on all the time.
   std::optional<std::size_t> borrows_from;  ///< An earlier group whose breakpoint register it uses in its turn.
-  bool written = false;                     ///< By the user, so never split.
   bool shares_counters = false;             ///< With other groups on its PMU, so the kernel multiplexes them.
 };
 

@@ -2,11 +2,11 @@
 
 #include <climits>
 
+#include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/json_value.hpp"
 #include "counting/result_json.hpp"
-#include "base/display.hpp"
 
 namespace hodo::counting {
 namespace {
@@ -168,8 +168,7 @@ Region read_region(const JsonValue& json) {
 }
 
 MetricRecipe read_recipe(const JsonValue& json) {
-  return {required_text(json, "name"), json["group"].text(), required_text(json, "formula"),
-          flag(json, "is_share")};
+  return {required_text(json, "name"), json["group"].text(), required_text(json, "formula"), flag(json, "is_share")};
 }
 
 MergeSummary read_merge_summary(const JsonValue& json) {
@@ -206,7 +205,8 @@ StatResult read_whole_result(const JsonValue& json) {
                     .recipes = read_list(json, "recipes", read_recipe)};
   if (!json["regions"].is_null()) result.regions = read_list(json, "regions", read_region);
   if (const JsonValue& empty = json["empty_region"]; empty.is_object()) {
-    result.empty_region = {optional_number(empty, "pair_ns").value_or(0), optional_number(empty, "inside_ns").value_or(0)};
+    result.empty_region = {optional_number(empty, "pair_ns").value_or(0),
+                           optional_number(empty, "inside_ns").value_or(0)};
   }
   result.still_measuring = flag(json, "still_measuring");
   if (!json["ranks"].is_null()) result.merged = read_merge_summary(json);

@@ -1,10 +1,10 @@
+#include "counting/shortfalls.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 #include <tuple>
-
-#include "counting/tally.hpp"
 
 namespace hodo::counting {
 namespace {

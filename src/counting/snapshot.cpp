@@ -1,33 +1,32 @@
 #include "counting/snapshot.hpp"
 
-#include <algorithm>
+#include "base/arithmetic.hpp"
 
 namespace hodo::counting {
-namespace {
+Cell& Cell::operator+=(const Cell& other) {
+  value += other.value;
+  time_enabled_ns += other.time_enabled_ns;
+  time_running_ns += other.time_running_ns;
+  open |= other.open;
+  return *this;
+}
 
-std::uint64_t difference(std::uint64_t later, std::uint64_t earlier) { return later - std::min(later, earlier); }
-
-}  // namespace
+Cell& Cell::operator-=(const Cell& part) {
+  value = less_by(value, part.value);
+  time_enabled_ns = less_by(time_enabled_ns, part.time_enabled_ns);
+  time_running_ns = less_by(time_running_ns, part.time_running_ns);
+  return *this;
+}
 
 Snapshot Snapshot::since(const Snapshot& earlier) const {
   Snapshot change = *this;
-  for (std::size_t i = 0; i < earlier.cells_.size(); ++i) {
-    Cell& cell = change.cells_[i];
-    cell.value = difference(cell.value, earlier.cells_[i].value);
-    cell.time_enabled_ns = difference(cell.time_enabled_ns, earlier.cells_[i].time_enabled_ns);
-    cell.time_running_ns = difference(cell.time_running_ns, earlier.cells_[i].time_running_ns);
-  }
+  for (std::size_t i = 0; i < earlier.cells_.size(); ++i) change.cells_[i] -= earlier.cells_[i];
   return change;
 }
 
 Snapshot& Snapshot::operator+=(const Snapshot& other) {
   if (cells_.empty()) return *this = other;
-  for (std::size_t i = 0; i < other.cells_.size(); ++i) {
-    cells_[i].value += other.cells_[i].value;
-    cells_[i].time_enabled_ns += other.cells_[i].time_enabled_ns;
-    cells_[i].time_running_ns += other.cells_[i].time_running_ns;
-    cells_[i].open |= other.cells_[i].open;
-  }
+  for (std::size_t i = 0; i < other.cells_.size(); ++i) cells_[i] += other.cells_[i];
   return *this;
 }
 

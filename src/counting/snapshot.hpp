@@ -13,6 +13,10 @@ struct Cell {
   std::uint64_t time_enabled_ns = 0;
   std::uint64_t time_running_ns = 0;
   bool open = false;
+
+  Cell& operator+=(const Cell& other);
+  /// Stops at 0.
+  Cell& operator-=(const Cell& part);
 };
 
 /// A cell for each place and slot.

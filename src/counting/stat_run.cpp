@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "counting/shortfalls.hpp"
 #include "counting/trial.hpp"
 #include "kernel/birth_watch.hpp"
 

@@ -5,6 +5,7 @@
 
 #include "counting/metric_value.hpp"
 #include "counting/time_base.hpp"
+#include "kernel/event_traits.hpp"
 
 namespace hodo::counting {
 namespace {
@@ -31,10 +32,6 @@ SlotSums sum_slots(const EventSet& set, const Plan& plan, const Readings& readin
     }
   }
   return sums;
-}
-
-bool is_clock(const Source& source) {
-  return source.attr.type == PERF_TYPE_SOFTWARE && source.attr.config <= PERF_COUNT_SW_TASK_CLOCK;
 }
 
 bool is_socket_wide(const SetEvent& event) {
@@ -68,8 +65,9 @@ class CountMaker {
       if (borrowed_[slot] && may_borrow) *amount += *borrowed_[slot];
       const Source& source = plan_.slots[slot].source;
       if (set_.core_types > 1 && source.resource == Resource::core) count.parts.push_back({source.pmu, *amount});
-      count.user_only |= outcomes_[slot].user_only && !is_clock(source);
-      total = total ? * total += *amount : *amount;
+      count.user_only |= outcomes_[slot].user_only && !kernel::is_clock(source.attr);
+      if (!total) total.emplace();
+      *total += *amount;
     }
     if (total) {
       count.set(*total);

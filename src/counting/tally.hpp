@@ -4,7 +4,6 @@
 #include <optional>
 #include <vector>
 
-#include "base/ledger.hpp"
 #include "counting/collector.hpp"
 #include "counting/count.hpp"
 
@@ -38,9 +37,5 @@ struct Readings {
 
 /// Every place.
 [[nodiscard]] Selection select_all(std::size_t places);
-
-/// Warns of each way in which `totals` falls short of an exact count of everything.
-void note_shortfalls(Ledger& ledger, const EventSet& set, const Plan& plan, const std::vector<SlotOutcome>& outcomes,
-                     const Values& totals);
 
 }  // namespace hodo::counting

@@ -19,13 +19,6 @@ std::size_t pages_for_each_ring(std::size_t rings) {
   return std::bit_floor(std::min(in_all / rings, most_each) / kernel::page_size());
 }
 
-kernel::MappedRing map_what_fits(const kernel::EventFd& event, std::size_t& pages) {
-  for (; pages > 2; pages /= 2) {
-    if (auto ring = kernel::MappedRing::try_map(event, {.data_pages = pages})) return std::move(*ring);
-  }
-  return kernel::MappedRing::map(event, {.data_pages = 2});
-}
-
 perf_event_attr naming_attr() {
   perf_event_attr attr = kernel::dummy_event_attr();
   attr.inherit = 1;
@@ -39,12 +32,6 @@ perf_event_attr naming_attr() {
   return attr;
 }
 
-void take_away(Cell& from, const Cell& part) {
-  from.value -= std::min(from.value, part.value);
-  from.time_enabled_ns -= std::min(from.time_enabled_ns, part.time_enabled_ns);
-  from.time_running_ns -= std::min(from.time_running_ns, part.time_running_ns);
-}
-
 }  // namespace
 
 ThreadExits::ThreadExits(const Collector& collector, pid_t pid) : collector_{collector}, pid_{pid} {
@@ -53,14 +40,18 @@ ThreadExits::ThreadExits(const Collector& collector, pid_t pid) : collector_{col
   const auto& places = collector.places();
   const std::size_t slots = collector.outcomes().size();
   std::size_t pages = pages_for_each_ring(places.size() * (slots + 1));
+  const auto add_feed = [&](const kernel::EventFd& event, std::size_t place, std::size_t slot) {
+    feeds_.push_back({kernel::MappedRing::map_largest(event, pages, 2), event.fd(), place, slot});
+    pages = feeds_.back().ring.data().capacity() / kernel::page_size();  // No later one will be allowed more.
+  };
   for (std::size_t place = 0; place < places.size(); ++place) {
     if (places[place].socket_wide) continue;
     for (std::size_t slot = 0; slot < slots; ++slot) {
       const kernel::EventFd* counter = collector.descriptor(place, slot);
-      if (counter != nullptr) feeds_.push_back({map_what_fits(*counter, pages), counter->fd(), place, slot});
+      if (counter != nullptr) add_feed(*counter, place, slot);
     }
     const auto& names = helpers_.emplace_back(kernel::EventFd::open(naming_attr(), "dummy", places[place].target));
-    feeds_.push_back({map_what_fits(names, pages), names.fd(), place, 0});
+    add_feed(names, place, 0);
   }
 }
 
@@ -89,9 +80,7 @@ void ThreadExits::take_record(const perf_event_header& header, Bytes record, con
     if (read.time_running_ns == 0 && read.value == 0) return;
     std::vector<Cell>& cells = thread[feed.place];
     cells.resize(collector_.outcomes().size());
-    cells[feed.slot].value += read.value;
-    cells[feed.slot].time_enabled_ns += read.time_enabled_ns;
-    cells[feed.slot].time_running_ns += read.time_running_ns;
+    cells[feed.slot] += read;
   } else if (header.type == PERF_RECORD_FORK) {
     body.skip(sizeof(pid_t));
     const auto tid = body.read<pid_t>();
@@ -145,7 +134,7 @@ std::vector<ThreadExits::Thread> ThreadExits::finish(Ledger& ledger) {
     for (auto& [place, cells] : by_place) {
       for (std::size_t slot = 0; slot < cells.size(); ++slot) {
         cells[slot].open = totals.at(place)[slot].open;
-        take_away(rest[place][slot], cells[slot]);
+        rest[place][slot] -= cells[slot];
       }
     }
     threads.push_back({tid, names[tid], std::move(by_place)});

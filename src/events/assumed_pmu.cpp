@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "events/cpu_models.hpp"
-#include "events/sysfs.hpp"
+#include "events/wildcard.hpp"
 
 namespace hodo::events {
 namespace {

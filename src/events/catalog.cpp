@@ -6,9 +6,9 @@
 #include <set>
 
 #include "events/encoder.hpp"
-#include "events/sysfs.hpp"
 #include "events/tables.hpp"
 #include "events/tracepoints.hpp"
+#include "events/wildcard.hpp"
 
 namespace hodo::events {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "base/display.hpp"
 #include "events/intel_json.hpp"
 
 namespace hodo::events {
@@ -35,7 +35,7 @@ class IntelEventReader {
     event_.name = text("EventName");
     if (event_.name.empty()) throw Error{"it has no EventName", ""};
     if (text("EventCode").empty()) throw Error{fmt::format("{} has no EventCode", event_.name), ""};
-event_.description = text(text("BriefDescription").empty() ? "PublicDescription" : "BriefDescription");
+    event_.description = text(text("BriefDescription").empty() ? "PublicDescription" : "BriefDescription");
     event_.deprecated = number("Deprecated") != 0;
     if (text("Unit").empty()) {
       event_.pmu = core_pmu;
@@ -51,7 +51,7 @@ event_.description = text(text("BriefDescription").empty() ? "PublicDescription"
   }
 
  private:
-    [[nodiscard]] std::string text(std::string_view field) const { return field_text(fields_, field); }
+  [[nodiscard]] std::string text(std::string_view field) const { return field_text(fields_, field); }
 
   /// Of a list such as "0xB7, 0xBB", the first. An absent field is 0.
   [[nodiscard]] std::uint64_t number(std::string_view field) const {
@@ -67,7 +67,7 @@ event_.description = text(text("BriefDescription").empty() ? "PublicDescription"
     return *value;
   }
 
-void add(std::string_view term, std::uint64_t value) {
+  void add(std::string_view term, std::uint64_t value) {
     if (value != 0) event_.terms += fmt::format(",{}={:#x}", term, value);
   }
 
@@ -129,7 +129,7 @@ void add(std::string_view term, std::uint64_t value) {
   }
 
   const JsonValue& fields_;
-  
+
   TableEvent event_{.source = "intel-json"};
 };
 
@@ -149,7 +149,7 @@ std::vector<TableEvent> parse_intel_events(std::string_view json, const std::str
       throw Error{failure, fmt::format("event {}: {}", events.size() + 1, error.what()), error.remedy()};
     }
   }
-return events;
+  return events;
 }
 
 }  // namespace hodo::events

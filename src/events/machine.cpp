@@ -5,21 +5,30 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
-#include <cstdlib>
 
+#include "base/clock.hpp"
+#include "base/environment.hpp"
 #include "base/files.hpp"
+#include "base/sysfs.hpp"
 #include "base/text.hpp"
 #include "events/assumed_pmu.hpp"
 #include "events/cpu_models.hpp"
-#include "events/nominal_clock.hpp"
-#include "events/sysfs.hpp"
+#include "events/wildcard.hpp"
 
 namespace hodo::events {
 namespace {
 
-std::string or_environment(std::string given, const char* variable) {
-  const char* value = ::secure_getenv(variable);
-  return given.empty() && value != nullptr ? value : std::move(given);
+std::string event_path_or_default(std::string given) {
+  return given.empty() ? std::string{environment_value("HODO_EVENT_PATH")} : std::move(given);
+}
+
+/// CPUID states the rate only on recent Intel CPUs, and the kernel does not export it.
+std::optional<double> time_stamp_counter_hz() {
+#if defined(__x86_64__)
+  static const TickRate rate = measure_tick_rate(CLOCK_MONOTONIC_RAW);
+  if (rate.ticks != 0) return static_cast<double>(rate.ticks) * 1e9 / static_cast<double>(rate.ns);
+#endif
+  return std::nullopt;
 }
 
 /// A mount that is attached nowhere, so the machine is left as it was. Needs CAP_SYS_ADMIN.
@@ -38,16 +47,14 @@ bool is_instance_of(std::string_view unit, std::string_view name) {
 }  // namespace
 
 Machine Machine::host(std::string event_path) {
-  MachineDescription description{.event_path = or_environment(std::move(event_path), "HODO_EVENT_PATH")};
-  if (auto root = or_environment({}, "HODO_SYSFS"); !root.empty()) description.sysfs_root = std::move(root);
-  if (const auto id = or_environment({}, "HODO_CPUID"); !id.empty()) description.cpu = CpuId::parse(id);
+  MachineDescription description{.event_path = event_path_or_default(std::move(event_path))};
+  if (const auto root = environment_value("HODO_SYSFS"); !root.empty()) description.sysfs_root = root;
+  if (const auto id = environment_value("HODO_CPUID"); !id.empty()) description.cpu = CpuId::parse(id);
   return Machine{std::move(description)};
 }
 
 Machine Machine::named(CpuId cpu, std::string event_path) {
-  return Machine{{.sysfs_root = "",
-                  .cpu = std::move(cpu),
-                  .event_path = or_environment(std::move(event_path), "HODO_EVENT_PATH")}};
+  return Machine{{.sysfs_root = "", .cpu = std::move(cpu), .event_path = event_path_or_default(std::move(event_path))}};
 }
 
 const CpuId& Machine::cpu_id() const {

@@ -3,14 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <optional>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/sysfs.hpp"
 #include "base/text.hpp"
-#include "events/sysfs.hpp"
 #include "base/typed_text.hpp"
-#include <cstdint>
+#include "events/wildcard.hpp"
 
 namespace hodo::events {
 namespace {
@@ -86,7 +87,8 @@ MappedFileRow read_mapfile_row(const Cells& cells, const MapfileColumns& columns
     throw Error{"it has no Filename or no EventType", "", "write a row such as GenuineIntel-6-55,V1,/events.json,core"};
   }
   if (row.type == "hybridcore" && row.core_pmu == "cpu") {
-    throw Error{"it is for a hybrid CPU, but names no kind of core", "", "give it the Core Type 0x20 (Atom) or 0x40 (Core)"};
+    throw Error{"it is for a hybrid CPU, but names no kind of core", "",
+                "give it the Core Type 0x20 (Atom) or 0x40 (Core)"};
   }
   return row;
 }

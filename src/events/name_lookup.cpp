@@ -3,14 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <tuple>
 
 #include "base/text.hpp"
 #include "events/assumed_pmu.hpp"
 #include "events/breakpoint.hpp"
 #include "events/libpfm.hpp"
-#include "events/sysfs.hpp"
 #include "events/tracepoints.hpp"
+#include "events/wildcard.hpp"
 
 namespace hodo::events {
 namespace {
@@ -285,12 +284,8 @@ class NameLookup {
   }
 
   [[nodiscard]] std::vector<std::string> known_names() const {
-    std::vector<std::string> names;
+    std::vector<std::string> names = tables_.names();
     for (auto& generic : generic_events()) names.push_back(std::move(generic.name));
-    std::ignore = tables_.all([&names](const std::string& name, const std::string& /*description*/) {
-      names.push_back(name);
-      return false;
-    });
     for (const auto& name : machine_.pmu_names()) {
       if (syntax_.terms) names.push_back(name);
       const Pmu* pmu = machine_.pmu(name);
@@ -307,7 +302,8 @@ class NameLookup {
     auto name = words_;
     while (name.size() > 1 && Options{}.add(name.back(), true)) name = name.first(name.size() - 1);
     const auto names = known_names();
-    const auto hint = suggestion(joined(name), names, suggestion(name[0], names, ""));
+    auto hint = suggestion(joined(name), names, "");
+    if (hint.empty() && name.size() > 1) hint = suggestion(name[0], names, "");
     const auto starts_vendor_name = [stem = spelling_key(name[0]) + "_"](const std::string& known) {
       return known.find('.') == stem.size() - 1 && spelling_key(known).starts_with(stem);
     };
@@ -315,21 +311,24 @@ class NameLookup {
         name[0] == to_lower(name[0]) && hint.empty() && std::none_of(names.begin(), names.end(), starts_vendor_name)) {
       return encoder_.refuse("tracepoints are named in tracefs, which is not mounted or which only root may read");
     }
-    std::string cause = has_wildcard(joined(name)) ? "no tracepoint matches it"
-                        : syntax_.terms            ? "no PMU or event has that name"
-                                                   : "no event has that name";
-    // The error ends the command before its ledger is shown.
-    if (const auto& faults = tables_.ledger().warnings(); !faults.empty()) {
-      throw bad_event(syntax_.text, fmt::format("{}, and {}", cause, faults.front().message), hint.empty() ? faults.front().remedy : hint);
-    }
-    if (const auto missing = tables_.missing_model_warning(); missing && hint.empty()) {
-      throw bad_event(syntax_.text, fmt::format("{}, and {}", cause, missing->message), missing->remedy);
-    }
+    throw no_such_event(name, hint);
+  }
+
+  [[nodiscard]] UsageError no_such_event(Words name, const std::string& hint) const {
+    const std::string cause = has_wildcard(joined(name)) ? "no tracepoint matches it"
+                              : syntax_.terms            ? "no PMU or event has that name"
+                                                         : "no event has that name";
+    // The error ends the command before its ledger is shown, so it must tell of a table that could not be used.
+    const auto& faults = tables_.ledger().warnings();
+    std::optional<Warning> gap = hint.empty() ? tables_.missing_model_warning() : std::nullopt;
+    if (!faults.empty()) gap = faults.front();
+    if (gap)
+      return bad_event(syntax_.text, fmt::format("{}, and {}", cause, gap->message), hint.empty() ? gap->remedy : hint);
     auto remedy = hint.empty() ? "run 'hodo list' to see this machine's events" : hint;
     if (machine_.cpu_id().is_intel() && tables_.intel_files().empty() && name[0].find('.') != std::string::npos) {
       remedy += " (all of Intel's names need --event-path)";
     }
-    throw bad_event(syntax_.text, cause, remedy);
+    return bad_event(syntax_.text, cause, remedy);
   }
 
   /// In words between colons, as in Intel's "OFFCORE_RESPONSE:request=A:response=B".

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "events/sysfs.hpp"
+#include "events/wildcard.hpp"
 
 namespace hodo::events {
 namespace {

@@ -6,8 +6,8 @@
 #include <bit>
 
 #include "base/files.hpp"
+#include "base/sysfs.hpp"
 #include "base/text.hpp"
-#include "events/sysfs.hpp"
 
 namespace hodo::events {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "events/name_lookup.hpp"
 #include "base/display.hpp"
+#include "events/name_lookup.hpp"
 
 namespace hodo::events {
 namespace {
@@ -41,7 +41,8 @@ std::vector<EventGroup> Resolver::resolve_list(std::string_view list) const {
     for (const auto& item : syntax.events) {
       for (auto& event : look_up_event(item, modifiers, machine_, *tables_, caller_terms_)) {
         if (++event_count > max_listed_events) {
-          throw bad_event(list, fmt::format("the list has more than the limit of {} events", with_commas(max_listed_events)));
+          throw bad_event(list,
+                          fmt::format("the list has more than the limit of {} events", with_commas(max_listed_events)));
         }
         if (syntax.braced) {
           group.events.push_back(std::move(event));

@@ -3,14 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
+#include <tuple>
 
 #include "base/files.hpp"
+#include "base/sysfs.hpp"
 #include "base/text.hpp"
 #include "events/built_in_table.hpp"
 #include "events/intel_events.hpp"
-#include "events/sysfs.hpp"
-#include <functional>
 
 namespace hodo::events {
 
@@ -46,9 +47,10 @@ const Tables::IntelTable& Tables::intel(Side side) const {
   IntelTable table;
   for (const auto& file : intel_files()) {
     // People copy only the core files, so an uncore one may be absent: libpfm4 and the kernel have its usual events.
-    const bool is_wanted = side == Side::core ? file.has_core_events() && can_read(file) : file.has_uncore_events() && is_readable(file.path);
+    const bool is_wanted = side == Side::core ? file.has_core_events() && can_read(file)
+                                              : file.has_uncore_events() && is_readable(file.path);
     if (!is_wanted) continue;
-const bool smt = machine_.is_only_named() || machine_.topology().threads_per_core > 1;
+    const bool smt = machine_.is_only_named() || machine_.topology().threads_per_core > 1;
     for (auto& event : parse_intel_events(read_file(file.path), file.path, file.core_pmu, smt)) {
       table.by_key.emplace(spelling_key(event.name), table.events.size());
       table.events.push_back(std::move(event));
@@ -128,6 +130,17 @@ std::vector<TableEvent> Tables::all(const EventChooser& wanted) const {
     add_new(std::move(source));
   }
   return events;
+}
+
+const std::vector<std::string>& Tables::names() const {
+  if (names_) return *names_;
+  std::vector<std::string> names;
+  // Wanting none saves encoding them.
+  std::ignore = all([&names](const std::string& name, const std::string& /*description*/) {
+    names.push_back(name);
+    return false;
+  });
+  return names_.emplace(std::move(names));
 }
 
 bool Tables::has_libpfm_pmu(std::string_view name) const {

@@ -26,6 +26,8 @@ class Tables {
   /// Each name once for each PMU. Where Intel's files cover a PMU, libpfm4's names are left out.
   [[nodiscard]] std::vector<TableEvent> all(const EventChooser& wanted) const;
 
+  /// Every name, for suggestions.
+  [[nodiscard]] const std::vector<std::string>& names() const;
   /// Whether libpfm4 has a PMU of this name for this CPU, as in "skx::" or "skx_unc_imc3::".
   [[nodiscard]] bool has_libpfm_pmu(std::string_view name) const;
   [[nodiscard]] const std::vector<CoreModel>& cores() const;
@@ -51,6 +53,7 @@ class Tables {
   const Machine& machine_;
   mutable Ledger ledger_;
   mutable std::vector<CoreModel> cores_;
+  mutable std::optional<std::vector<std::string>> names_;
   mutable std::optional<std::vector<MappedFileRow>> intel_files_;
   mutable std::optional<IntelTable> intel_core_;
   mutable std::optional<IntelTable> intel_uncore_;

@@ -7,8 +7,8 @@
 #include <set>
 #include <tuple>
 
+#include "base/sysfs.hpp"
 #include "base/text.hpp"
-#include "events/sysfs.hpp"
 
 namespace hodo::events {
 

@@ -4,8 +4,9 @@
 #include <unistd.h>
 
 #include "base/files.hpp"
+#include "base/sysfs.hpp"
 #include "base/text.hpp"
-#include "events/sysfs.hpp"
+#include "events/wildcard.hpp"
 
 namespace hodo::events {
 namespace {

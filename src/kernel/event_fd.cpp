@@ -16,8 +16,6 @@
 namespace hodo::kernel {
 namespace {
 
-unsigned long ioctl_flags(Extent extent) { return extent == Extent::group ? PERF_IOC_FLAG_GROUP : 0; }
-
 void check_ioctl(int status, std::string_view action, std::string_view remedy = "") {
   if (status == 0) return;
   const int code = errno;
@@ -64,22 +62,12 @@ EventFd EventFd::open(const perf_event_attr& attr, std::string_view name, Target
   return std::move(*attempt.event);
 }
 
-bool EventFd::enable(Extent extent) const noexcept {
-  return ::ioctl(fd(), PERF_EVENT_IOC_ENABLE, ioctl_flags(extent)) == 0;
-}
+bool EventFd::enable() const noexcept { return ::ioctl(fd(), PERF_EVENT_IOC_ENABLE, 0) == 0; }
 
-bool EventFd::disable(Extent extent) const noexcept {
-  return ::ioctl(fd(), PERF_EVENT_IOC_DISABLE, ioctl_flags(extent)) == 0;
-}
-
-bool EventFd::refresh(int overflows) const noexcept { return ::ioctl(fd(), PERF_EVENT_IOC_REFRESH, overflows) == 0; }
+bool EventFd::disable() const noexcept { return ::ioctl(fd(), PERF_EVENT_IOC_DISABLE, 0) == 0; }
 
 bool EventFd::set_period(std::uint64_t period) const noexcept {
   return ::ioctl(fd(), PERF_EVENT_IOC_PERIOD, &period) == 0;
-}
-
-void EventFd::reset(Extent extent) const {
-  check_ioctl(::ioctl(fd(), PERF_EVENT_IOC_RESET, ioctl_flags(extent)), "reset an event");
 }
 
 std::uint64_t EventFd::id() const {
@@ -90,10 +78,6 @@ std::uint64_t EventFd::id() const {
 
 void EventFd::set_output(const EventFd& owner) const {
   check_ioctl(::ioctl(fd(), PERF_EVENT_IOC_SET_OUTPUT, owner.fd()), "share a ring buffer between events");
-}
-
-void EventFd::pause_output(bool paused) const {
-  check_ioctl(::ioctl(fd(), PERF_EVENT_IOC_PAUSE_OUTPUT, paused ? 1 : 0), "pause a ring buffer");
 }
 
 void EventFd::set_filter(const std::string& filter) const {

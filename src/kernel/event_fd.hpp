@@ -24,7 +24,6 @@ struct Target {
   [[nodiscard]] static constexpr Target self() { return {}; }
   [[nodiscard]] static constexpr Target thread(pid_t tid, int cpu = -1) { return {tid, cpu, -1}; }
   [[nodiscard]] static constexpr Target whole_cpu(int cpu) { return {-1, cpu, -1}; }
-  [[nodiscard]] static constexpr Target cgroup(int folder_fd, int cpu) { return {-1, cpu, folder_fd}; }
   bool operator==(const Target&) const = default;
 };
 
@@ -43,9 +42,6 @@ struct Reading {
 /// Fills `out` from the words that read() or a sample gives for `read_format`; returns how many it filled.
 std::size_t parse_readings(std::span<const std::uint64_t> words, std::uint64_t read_format,
                            std::span<Reading> out) noexcept;
-
-/// Whether a request applies to one event or to it and the members of its group.
-enum class Extent : std::uint8_t { event, group };
 
 struct OpenAttempt;
 
@@ -68,21 +64,15 @@ class EventFd {
     return true;
   }
 
-  // These four never throw and are safe in a signal handler. They return false, with errno set, if refused.
-  bool enable(Extent extent = Extent::event) const noexcept;
-  bool disable(Extent extent = Extent::event) const noexcept;
-  /// Enables the event for `overflows` more overflows.
-  bool refresh(int overflows) const noexcept;
+  // These three never throw and are safe in a signal handler. They return false, with errno set, if refused.
+  bool enable() const noexcept;
+  bool disable() const noexcept;
   /// Call it between disable() and enable(), or a software event overflows at its very next occurrence.
   bool set_period(std::uint64_t period) const noexcept;
 
-  /// Sets the count to 0; the times and the period in progress are kept.
-  void reset(Extent extent = Extent::event) const;
   [[nodiscard]] std::uint64_t id() const;
   /// Sends this event's records to the ring of `owner`, which must be mapped already.
   void set_output(const EventFd& owner) const;
-  /// Stops or resumes writing to the ring, so that an overwritten one can be copied.
-  void pause_output(bool paused) const;
   /// A tracepoint filter or an address filter, in the kernel's syntax.
   void set_filter(const std::string& filter) const;
   /// Points a breakpoint and its inherited copies elsewhere. Only `bp_*` and `disabled` may differ from its attr.

@@ -59,6 +59,13 @@ MappedRing MappedRing::map(const EventFd& event, RingSize size) {
       "ask for smaller buffers, or raise either limit"};
 }
 
+MappedRing MappedRing::map_largest(const EventFd& event, std::size_t data_pages, std::size_t fewest_pages) {
+  for (; data_pages > fewest_pages; data_pages /= 2) {
+    if (auto ring = try_map(event, {.data_pages = data_pages})) return std::move(*ring);
+  }
+  return map(event, {.data_pages = fewest_pages});
+}
+
 std::optional<AuxRing> MappedRing::aux() const noexcept {
   if (!aux_mapping_) return std::nullopt;
   return AuxRing{control(), aux_mapping_->bytes()};

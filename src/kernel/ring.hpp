@@ -111,6 +111,8 @@ class MappedRing {
   [[nodiscard]] static MappedRing map(const EventFd& event, RingSize size);
   /// Nothing, with errno set, on failure: EPERM means that a smaller size may fit.
   [[nodiscard]] static std::optional<MappedRing> try_map(const EventFd& event, RingSize size) noexcept;
+  /// Halves `data_pages`, down to `fewest_pages`, until the locked-memory limits allow the ring. Throws as map() does.
+  [[nodiscard]] static MappedRing map_largest(const EventFd& event, std::size_t data_pages, std::size_t fewest_pages);
 
   [[nodiscard]] perf_event_mmap_page& control() const noexcept {
     return *static_cast<perf_event_mmap_page*>(data_mapping_.address());

@@ -1,4 +1,4 @@
-// Signals as something to poll, so that a measuring loop ends tidily instead of dying.
+// Holding signals back: to poll for them, so that a measuring loop ends tidily, or to keep them off a thread.
 #pragma once
 
 #include <csignal>
@@ -36,6 +36,26 @@ class SignalWatch {
  private:
   sigset_t original_mask_{};
   UniqueFd fd_;
+};
+
+/// Blocks signals in the calling thread while it lives. A thread that is started meanwhile keeps them blocked.
+class BlockedSignals {
+ public:
+  explicit BlockedSignals(std::initializer_list<int> signals) noexcept;
+  /// For starting a thread of the library, on which none of the program's signals may land.
+  [[nodiscard]] static BlockedSignals all() noexcept;
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+  ~BlockedSignals();
+
+  /// Drops those that have arrived so far.
+  void discard_pending() const noexcept;
+
+ private:
+  explicit BlockedSignals(const sigset_t& blocked) noexcept;
+
+  sigset_t blocked_;
+  sigset_t before_{};
 };
 
 }  // namespace hodo::kernel

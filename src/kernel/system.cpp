@@ -12,6 +12,7 @@
 #include <charconv>
 
 #include "base/files.hpp"
+#include "base/sysfs.hpp"
 #include "base/text.hpp"
 
 namespace hodo::kernel {
@@ -42,7 +43,7 @@ bool has_capability(unsigned capability) {
 std::size_t page_size() noexcept { return static_cast<std::size_t>(::getpagesize()); }
 
 std::vector<int> online_cpus() {
-  auto listed = parse_number_list(trim(try_read_file("/sys/devices/system/cpu/online").value_or("")));
+  auto listed = read_cpu_list("/sys/devices/system/cpu/online");
   return listed && !listed->empty() ? std::move(*listed) : allowed_cpus();
 }
 
@@ -111,9 +112,8 @@ bool has_core_pmu() {
   // A core PMU is named "cpu", or lists the CPUs it serves.
   const std::string devices = "/sys/bus/event_source/devices/";
   const auto names = list_folder(devices);
-  return std::any_of(names.begin(), names.end(), [&](const std::string& name) {
-    return name == "cpu" || ::access((devices + name + "/cpus").c_str(), F_OK) == 0;
-  });
+  return std::any_of(names.begin(), names.end(),
+                     [&](const std::string& name) { return name == "cpu" || is_readable(devices + name + "/cpus"); });
 }
 
 LockAllowance lock_allowance() {

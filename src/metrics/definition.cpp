@@ -6,9 +6,9 @@
 #include <map>
 #include <set>
 
+#include "base/display.hpp"
 #include "base/error.hpp"
 #include "metrics/machine_constants.hpp"
-#include "base/display.hpp"
 
 namespace hodo::metrics {
 namespace {
@@ -64,7 +64,8 @@ class GroupResolver {
     if (is_new) {
       if (group_.events.size() == max_resolved_events) {
         throw Error{fmt::format("cannot use the group '{}'", group_.name),
-                    fmt::format("its metrics need more than the limit of {} events", with_commas(max_resolved_events)), "choose fewer metrics"};
+                    fmt::format("its metrics need more than the limit of {} events", with_commas(max_resolved_events)),
+                    "choose fewer metrics"};
       }
       auto event = resolve_leniently(wanted.text);
       if (event.name == wanted.text) event.name = wanted.name;

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cstdlib>
 
+#include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "events/syntax.hpp"
@@ -69,11 +69,6 @@ std::string_view translate(std::span<const NamePair> pairs, std::string_view nam
   return found == pairs.end() ? "" : found->second;
 }
 
-std::string_view environment_value(const char* variable) {
-  const char* value = ::secure_getenv(variable);
-  return value == nullptr ? "" : value;
-}
-
 /// Files are called NAME.txt or NAME.FAMILY.txt. Of those with one name, the narrowest family wins.
 void add_sources(std::vector<GroupSource> files, const events::CoreModel& core, std::vector<GroupSource>& sources) {
   auto families = split(core.families, " ");
@@ -82,7 +77,8 @@ void add_sources(std::vector<GroupSource> files, const events::CoreModel& core, 
   for (const auto family : families) {
     for (auto& file : files) {
       const auto parts = split(base_name(file.path), ".");
-      if (parts.size() != (family.empty() ? 2 : 3) || !equal_ignoring_case(parts.back(), "txt") || (!family.empty() && parts[1] != family))
+      if (parts.size() != (family.empty() ? 2 : 3) || !equal_ignoring_case(parts.back(), "txt") ||
+          (!family.empty() && parts[1] != family))
         continue;
       if (std::any_of(chosen.begin(), chosen.end(), [&](auto& other) { return other.name == parts[0]; })) continue;
       chosen.push_back({std::string{parts[0]}, file.path, file.text});
@@ -104,7 +100,7 @@ Group load_group_file(const std::string& path, const events::Resolver& resolver)
   // A group file's title may stand in square brackets.
   const bool is_list = start.starts_with('[') && trim(std::string_view{start}.substr(1)).starts_with('{');
   const bool is_json = to_lower(path).ends_with(".json") || start.starts_with('{') || is_list;
-if (is_json) return resolve_group(parse_intel_metrics(text, path).all, resolver, false);
+  if (is_json) return resolve_group(parse_intel_metrics(text, path).all, resolver, false);
   return resolve_group(parse_group_file(text, path), resolver);
 }
 
@@ -136,7 +132,8 @@ UsageError no_such_group(std::string_view name, std::vector<std::string> known, 
     return {failure, "no group, metric or file has that name, and " + faults.front().message,
             events::suggestion(name, known, faults.front().remedy)};
   }
-  return {failure, "no group, metric or file has that name",
+  return {
+      failure, "no group, metric or file has that name",
       events::suggestion(name, known, "run 'hodo list groups' to see the groups; Intel's metrics need --event-path")};
 }
 

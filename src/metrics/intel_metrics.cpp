@@ -6,12 +6,12 @@
 #include <map>
 #include <set>
 
+#include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "metrics/machine_constants.hpp"
-#include "base/display.hpp"
 #include "base/typed_text.hpp"
 #include "events/intel_json.hpp"
+#include "metrics/machine_constants.hpp"
 
 namespace hodo::metrics {
 namespace {
@@ -29,7 +29,8 @@ Formula parse_typed_formula(std::string_view text) { return Formula::parse(with_
 std::map<std::string, std::string, std::less<>> names_by_alias(const JsonValue& list) {
   std::map<std::string, std::string, std::less<>> names;
   for (const auto& entry : list.items()) {
-    if (auto name = field_text(entry, "Name"); !name.empty()) names.emplace(field_text(entry, "Alias"), std::move(name));
+    if (auto name = field_text(entry, "Name"); !name.empty())
+      names.emplace(field_text(entry, "Alias"), std::move(name));
   }
   return names;
 }
@@ -56,7 +57,7 @@ class IntelMetricsReader {
     result_.groups_of.emplace_back(groups.begin(), groups.end());
   }
 
-IntelMetrics finish() && { return std::move(result_); }
+  IntelMetrics finish() && { return std::move(result_); }
 
  private:
   /// Aliases and references make a short file's formulas long.
@@ -103,7 +104,8 @@ IntelMetrics finish() && { return std::move(result_); }
   /// perf's formulas name events directly, and other metrics too.
   Formula expand(std::string_view name, const std::string& expression, std::size_t depth) {
     if (depth > max_reference_depth) {
-      throw Error{fmt::format("metrics refer to each other in a circle, or more than {} deep", max_reference_depth), ""};
+      throw Error{fmt::format("metrics refer to each other in a circle, or more than {} deep", max_reference_depth),
+                  ""};
     }
     return parse_typed_formula(charged(expression)).bind([&](std::string_view variable) {
       if (const auto other = expressions_.find(variable); other != expressions_.end() && variable != name) {
@@ -118,12 +120,13 @@ IntelMetrics finish() && { return std::move(result_); }
     metric.formula = expand(metric.name, field_text(fields, "MetricExpr"), 0);
     // "100%" or "1e-6MB/s": a factor, then the unit.
     const std::string scaled_unit = field_text(fields, "ScaleUnit");
-for (auto length = std::min<std::size_t>(scaled_unit.size(), 32); length > 0; --length) {
+    for (auto length = std::min<std::size_t>(scaled_unit.size(), 32); length > 0; --length) {
       const auto factor = parse_double(scaled_unit.substr(0, length));
       if (!factor) continue;
       metric.unit = trim(scaled_unit.substr(length));
       if (metric.unit.starts_with(',')) {
-        throw Error{fmt::format("its ScaleUnit, '{}', has a comma in the number", scaled_unit), "", "write it as 0.001 or 1000"};
+        throw Error{fmt::format("its ScaleUnit, '{}', has a comma in the number", scaled_unit), "",
+                    "write it as 0.001 or 1000"};
       }
       if (*factor == 1) return;
       metric.formula = Formula::parse("factor * value").bind([&](std::string_view part) {
@@ -174,11 +177,12 @@ IntelMetrics parse_intel_metrics(std::string_view json, const std::string& file_
         (reader.*step)(fields);
       } catch (const Error& error) {
         const auto number = &fields - list.items().data() + 1;
-        throw Error{failure, fmt::format("metric {} '{}': {}", number, fields["MetricName"].text(), error.what()), error.remedy()};
+        throw Error{failure, fmt::format("metric {} '{}': {}", number, fields["MetricName"].text(), error.what()),
+                    error.remedy()};
       }
     }
   }
-auto metrics = std::move(reader).finish();
+  auto metrics = std::move(reader).finish();
   const auto file = base_name(file_name);
   metrics.all.name = file.substr(0, file.rfind('.'));
   metrics.all.summary = "Intel's metrics";

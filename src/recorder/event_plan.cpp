@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "kernel/event_fd.hpp"
+#include "kernel/event_traits.hpp"
 #include "kernel/system.hpp"
 #include "recorder/chosen_events.hpp"
 #include "recorder/programmed_plan.hpp"
@@ -24,7 +25,7 @@ void set_rate(perf_event_attr& attr, const events::Event& event, const Settings&
     throw UsageError{failure, "its period overflows 63 bits", "give a smaller one"};
   if (period) {
     // The kernel stretches a clock's shorter periods to this, but would state them as given.
-    attr.sample_period = std::max(*period, sampling::is_clock(attr) ? sampling::min_clock_period_ns : 1);
+    attr.sample_period = std::max(*period, kernel::is_clock(attr) ? sampling::min_clock_period_ns : 1);
     if (attr.sample_period != *period) plan.notices.emplace_back("a clock's period is at least 10000 ns");
     return;
   }

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "kernel/event_traits.hpp"
 
 namespace hodo::recorder {
 namespace {
@@ -62,7 +63,7 @@ class SetBuilder {
   [[nodiscard]] std::uint64_t period_for(const events::Event& event) const {
     if (const auto period = event.period || event.frequency ? event.period : settings_.period) return *period;
     const auto frequency = event.frequency ? event.frequency : settings_.frequency;
-    if (sampling::is_clock(event.encodings[0].attr)) {
+    if (kernel::is_clock(event.encodings[0].attr)) {
       return frequency == 0U ? 0 : 1'000'000'000 / frequency.value_or(default_frequency);
     }
     if (!frequency && event.kind == events::EventKind::hardware) return event.default_period.value_or(1'000'003);

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/arithmetic.hpp"
+#include "base/clock.hpp"
 #include "base/error.hpp"
-#include "regions/tick_clock.hpp"
 
 namespace hodo::regions {
 namespace {
@@ -57,8 +58,7 @@ void Arena::set_end_ns(std::uint64_t time) const {
 }
 
 std::uint64_t Arena::elapsed_ns() const {
-  const std::uint64_t end = std::min(monotonic_ns(), end_ns());
-  return end - std::min(end, observe(header().start_ns));
+  return less_by(std::min(monotonic_ns(), end_ns()), observe(header().start_ns));
 }
 
 bool Arena::is_running() const { return monotonic_ns() < end_ns(); }

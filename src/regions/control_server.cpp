@@ -5,9 +5,9 @@
 
 #include <atomic>
 #include <cerrno>
-#include <csignal>
 
 #include "base/error.hpp"
+#include "kernel/signals.hpp"
 #include "regions/control.hpp"
 #include "regions/process.hpp"
 
@@ -78,15 +78,10 @@ void* serve(void* process) {
   return nullptr;
 }
 
-/// The thread takes none of the program's signals.
 int start_serving_thread(Process& process) {
-  sigset_t all;
-  sigset_t programs;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &programs);
+  const auto inherited_by_thread = kernel::BlockedSignals::all();
   pthread_t thread{};
   const int error = ::pthread_create(&thread, nullptr, serve, &process);
-  ::pthread_sigmask(SIG_SETMASK, &programs, nullptr);
   if (error == 0) ::pthread_detach(thread);
   return error;
 }

@@ -6,6 +6,7 @@
 #include <ctime>
 #include <span>
 
+#include "kernel/event_traits.hpp"
 #include "regions/shared_file.hpp"
 #include "regions/thread_usage.hpp"
 
@@ -104,13 +105,11 @@ void CounterReader::open(std::size_t turn, std::size_t columns) noexcept {
 void CounterReader::open_counter(std::size_t index) noexcept {
   Counter& counter = counters_[index];
   const CounterPlan& planned = *counter.plan;
-  if (user_only_ && planned.may_leave_out_kernel != 0 && planned.type == PERF_TYPE_SOFTWARE) {
-    // These two happen in the kernel, so they would read 0. But anyone may have records of their own switches.
-    if (planned.config == PERF_COUNT_SW_CPU_MIGRATIONS) return fail(counter, EACCES);
-    if (planned.config == PERF_COUNT_SW_CONTEXT_SWITCHES) {
-      if (!open_ring(counter, true)) fall_back_or_fail(counter, EACCES);
-      return;
-    }
+  if (user_only_ && planned.may_leave_out_kernel != 0 && kernel::happens_only_in_kernel(attr_of(planned))) {
+    // Anyone may have records of their own context switches.
+    const bool is_switches = planned.type == PERF_TYPE_SOFTWARE && planned.config == PERF_COUNT_SW_CONTEXT_SWITCHES;
+    if (!is_switches || !open_ring(counter, true)) fall_back_or_fail(counter, EACCES);
+    return;
   }
   const bool is_ring = planned.source == Source::ring;
   const bool is_clock = planned.source == Source::task_clock && task_clock_ == nullptr;
@@ -223,27 +222,7 @@ void CounterReader::rebase(Values& values) noexcept {
   }
   polling_ = uses_thread_usage_ ? Polling::general : Polling::none;
   for (auto& group : groups_) {
-    if (group.size == 0 || !group.polled) continue;
-    const bool is_idle_core_type = group.has_pages && live_registers_ != 0;
-    if (group.has_pages) {
-      const volatile std::uint32_t& lock = counters_[group.members[0]].page->page().lock;
-      watches_[watch_count_++] = {&lock, lock};
-    }
-    if (is_idle_core_type) {
-      // It cannot count until it is scheduled, which the watch will show.
-      Values fixed{};
-      poll(group, fixed);
-      for (std::size_t column = 1; column < columns_; ++column) {
-        bases_[column] += fixed[column];
-        values[column] += fixed[column];
-      }
-    }
-    group.polled = !is_idle_core_type;
-    if (!group.polled) continue;
-    // Without a page to watch, only a core group's times tell that the thread was switched out.
-    const bool is_simple = polling_ == Polling::none && (!group.is_core || group.has_pages);
-    polling_ = is_simple ? Polling::one_group : Polling::general;
-    polled_group_ = &group;
+    if (group.size != 0 && group.polled) arrange_polling(group, values);
   }
   if (register_count_ != 0 && live_registers_ == 0) {
     watches_[0] = {&constant_word, 1};
@@ -257,6 +236,30 @@ void CounterReader::rebase(Values& values) noexcept {
   values[0] = clock_.now();
   if (task_clock_ != nullptr) bases_[task_clock_->plan->column] = values[task_clock_->plan->column] - values[0];
   add_rings(values.data());
+}
+
+/// For a group whose registers cannot be read now.
+void CounterReader::arrange_polling(Group& group, Values& values) noexcept {
+  const bool is_idle_core_type = group.has_pages && live_registers_ != 0;
+  if (group.has_pages) {
+    const volatile std::uint32_t& lock = counters_[group.members[0]].page->page().lock;
+    watches_[watch_count_++] = {&lock, lock};
+  }
+  if (is_idle_core_type) {
+    // It cannot count until it is scheduled, which the watch will show.
+    Values fixed{};
+    poll(group, fixed);
+    for (std::size_t column = 1; column < columns_; ++column) {
+      bases_[column] += fixed[column];
+      values[column] += fixed[column];
+    }
+  }
+  group.polled = !is_idle_core_type;
+  if (!group.polled) return;
+  // Without a page to watch, only a core group's times tell that the thread was switched out.
+  const bool is_simple = polling_ == Polling::none && (!group.is_core || group.has_pages);
+  polling_ = is_simple ? Polling::one_group : Polling::general;
+  polled_group_ = &group;
 }
 
 bool CounterReader::use_registers(Group& group, Values& values) noexcept {

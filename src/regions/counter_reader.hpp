@@ -169,6 +169,7 @@ class CounterReader {
   void open_in_group(std::size_t index) noexcept;
   void fall_back_or_fail(Counter& counter, int error) noexcept;
   void rebase(Values& values) noexcept;
+  void arrange_polling(Group& group, Values& values) noexcept;
   bool use_registers(Group& group, Values& values) noexcept;
   void poll(Group& group, Values& values) noexcept;
   [[nodiscard]] std::uint64_t read_task_clock() noexcept;

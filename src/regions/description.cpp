@@ -21,7 +21,8 @@ void Description::store_in(Plan& plan) const {
   }
   json.end().warnings(ledger).end();
   if (text.size() > plan.description.size()) {
-    throw UsageError{"cannot measure regions", "the names and formulas take more than the limit of 64 KiB", "ask for fewer in one run"};
+    throw UsageError{"cannot measure regions", "the names and formulas take more than the limit of 64 KiB",
+                     "ask for fewer in one run"};
   }
   plan.description_size = static_cast<std::uint32_t>(text.view().copy(plan.description.data(), text.size()));
 }

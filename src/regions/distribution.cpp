@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.hpp"
+
 namespace hodo::regions {
 
 void DistributionSum::add(const Buckets& buckets, std::uint64_t max) {
@@ -17,7 +19,7 @@ void DistributionSum::add(const counting::Distribution& distribution) {
 void DistributionSum::subtract(const counting::Distribution& distribution) {
   for (const auto& bucket : distribution.buckets) {
     std::uint64_t& calls = buckets_[bucket_of(bucket.low)];
-    calls -= std::min(calls, bucket.calls);
+    calls = less_by(calls, bucket.calls);
   }
   std::size_t end = bucket_count;
   while (end > 1 && buckets_[end - 1] == 0) --end;

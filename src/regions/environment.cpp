@@ -6,9 +6,11 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/rank.hpp"
 #include "base/text.hpp"
+#include "kernel/signals.hpp"
 #include "regions/compat_hooks.h"
 #include "regions/own_results.hpp"
 #include "regions/planner.hpp"
@@ -24,10 +26,7 @@ struct ExitReport {
 };
 const ExitReport* exit_report = nullptr;
 
-std::string variable(const char* name) {
-  const char* value = ::secure_getenv(name);
-  return std::string{trim(value != nullptr ? value : "")};
-}
+std::string variable(const char* name) { return std::string{trim(environment_value(name))}; }
 
 std::chrono::nanoseconds duration_variable(const char* name) {
   const std::string text = variable(name);
@@ -40,22 +39,14 @@ std::chrono::nanoseconds duration_variable(const char* name) {
 void write_exit_report() {
   if (exit_report->pid != ::getpid()) return;
   // A closed pipe or a limit on file size must not change how the program ends.
-  sigset_t fatal;
-  ::sigemptyset(&fatal);
-  ::sigaddset(&fatal, SIGPIPE);
-  ::sigaddset(&fatal, SIGXFSZ);
-  sigset_t programs;
-  ::pthread_sigmask(SIG_BLOCK, &fatal, &programs);
+  const kernel::BlockedSignals fatal{SIGPIPE, SIGXFSZ};
   try {
     write_own_results(exit_report->path, Family::included);
     if (exit_report->also_prints) write_own_results("", Family::included);
   } catch (const std::exception& error) {
     complain(error);
   }
-  const timespec at_once{};
-  while (::sigtimedwait(&fatal, nullptr, &at_once) > 0) {
-  }
-  ::pthread_sigmask(SIG_SETMASK, &programs, nullptr);
+  fatal.discard_pending();
 }
 
 void start_and_report_at_exit(Process& process, const Options& options, std::string path, bool also_prints) {

@@ -18,10 +18,4 @@ struct GatherOptions {
 /// empty region. Adds to its ledger, and gives it the metrics' recipes if it has none. `plan` must be valid.
 void gather_regions(Bytes arena, const Plan& plan, const GatherOptions& options, counting::StatResult& result);
 
-/// Works a row's metrics out from its counts, after those have been added to or subtracted from.
-void evaluate_again(counting::Region& row, const std::vector<counting::MetricRecipe>& recipes);
-
-/// One row for each name, in order of first appearance, with the metrics worked out from the summed counts.
-[[nodiscard]] std::vector<counting::Region> sum_over_threads(const counting::StatResult& result);
-
 }  // namespace hodo::regions

@@ -23,7 +23,6 @@ using events::TopdownRole;
 constexpr std::chrono::nanoseconds default_turn = std::chrono::milliseconds{10};
 /// Events that need no counter are in every turn, up to this many.
 constexpr std::size_t most_always_counted = 7;
-constexpr std::uint64_t topdown_slots_config = 0x400;
 
 bool counts_alike(const SetEvent& left, const SetEvent& right) {
   return left.modes_chosen == right.modes_chosen &&
@@ -112,10 +111,7 @@ class RegionPlanner {
     if (!described.blank.reason.empty()) return described;
     if (has_role(event, TopdownRole::metric) && !slots_item_) {
       SetEvent slots = event;
-      for (counting::Source& source : slots.sources) {
-        source.attr.config = topdown_slots_config;
-        source.role = TopdownRole::slots;
-      }
+      for (counting::Source& source : slots.sources) source = counting::slots_leader_for(source);
       slots_item_ = item_for(slots);
     }
     described.counted_as = item_for(event);

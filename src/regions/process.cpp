@@ -5,11 +5,11 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "regions/control_server.hpp"
 #include "regions/environment.hpp"
 #include "regions/thread_state.hpp"
-#include "regions/tick_clock.hpp"
 
 namespace hodo::regions {
 namespace {

@@ -4,24 +4,24 @@
 
 #include <map>
 
+#include "base/arithmetic.hpp"
 #include "regions/control_client.hpp"
 #include "regions/distribution.hpp"
 #include "regions/gather.hpp"
 #include "regions/planner.hpp"
+#include "regions/sums.hpp"
 
 namespace hodo::regions {
 namespace {
 
-void take_away(std::uint64_t& value, std::uint64_t part) { value -= std::min(value, part); }
-
 void take_away(std::vector<counting::Count>& counts, const std::vector<counting::Count>& earlier) {
   for (std::size_t index = 0; index < counts.size() && index < earlier.size(); ++index) {
     if (!counts[index].has_value()) continue;
-    counting::Amount amount = counts[index].amount;
-    take_away(amount.raw, earlier[index].amount.raw);
-    take_away(amount.time_enabled_ns, earlier[index].amount.time_enabled_ns);
-    take_away(amount.time_running_ns, earlier[index].amount.time_running_ns);
-    counts[index].set(counting::Amount::of(amount.raw, amount.time_enabled_ns, amount.time_running_ns));
+    const counting::Amount& now = counts[index].amount;
+    const counting::Amount& then = earlier[index].amount;
+    counts[index].set(counting::Amount::of(less_by(now.raw, then.raw),
+                                           less_by(now.time_enabled_ns, then.time_enabled_ns),
+                                           less_by(now.time_running_ns, then.time_running_ns)));
   }
 }
 
@@ -29,7 +29,7 @@ void take_away(counting::Region& row, const counting::Region& earlier) {
   using counting::Region;
   for (const auto figure : {&Region::calls, &Region::items, &Region::time_ns, &Region::exclusive_time_ns,
                             &Region::idle_calls, &Region::idle_time_ns}) {
-    take_away(row.*figure, earlier.*figure);
+    row.*figure = less_by(row.*figure, earlier.*figure);
   }
   take_away(row.values.counts, earlier.values.counts);
   take_away(row.exclusive_counts, earlier.exclusive_counts);

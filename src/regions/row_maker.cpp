@@ -4,13 +4,13 @@
 #include <span>
 #include <system_error>
 
+#include "base/arithmetic.hpp"
 #include "counting/metric_value.hpp"
+#include "kernel/event_traits.hpp"
 #include "regions/distribution.hpp"
 
 namespace hodo::regions {
 namespace {
-
-constexpr std::uint64_t less_by(std::uint64_t value, std::uint64_t part) { return value - std::min(value, part); }
 
 bool is_core(const CounterPlan& counter) {
   return counter.source == Source::core || counter.source == Source::core_read;
@@ -18,8 +18,8 @@ bool is_core(const CounterPlan& counter) {
 
 /// Whether leaving out the kernel changes the count. The clocks ignore it, and switches are counted another way.
 bool misses_kernel_share(const CounterPlan& counter) {
-  const bool is_exempt = counter.config <= PERF_COUNT_SW_TASK_CLOCK || counter.config == PERF_COUNT_SW_CONTEXT_SWITCHES;
-  return counter.may_leave_out_kernel != 0 && (counter.type != PERF_TYPE_SOFTWARE || !is_exempt);
+  const bool is_switches = counter.type == PERF_TYPE_SOFTWARE && counter.config == PERF_COUNT_SW_CONTEXT_SWITCHES;
+  return counter.may_leave_out_kernel != 0 && !is_switches && !kernel::is_clock(attr_of(counter));
 }
 
 /// A region's activity over some turns.

@@ -8,7 +8,7 @@
 
 #include "base/display.hpp"
 #include "regions/distribution.hpp"
-#include "regions/gather.hpp"
+#include "regions/sums.hpp"
 
 namespace hodo::regions {
 namespace {

@@ -2,17 +2,14 @@
 
 #include <sys/resource.h>
 
-#include <ctime>
+#include "base/clock.hpp"
+#include "kernel/event_traits.hpp"
 
 namespace hodo::regions {
 
 std::optional<std::uint64_t> thread_usage(const CounterPlan& counter) noexcept {
   if (counter.type != PERF_TYPE_SOFTWARE) return std::nullopt;
-  if (counter.config == PERF_COUNT_SW_TASK_CLOCK || counter.config == PERF_COUNT_SW_CPU_CLOCK) {
-    timespec time{};
-    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + static_cast<std::uint64_t>(time.tv_nsec);
-  }
+  if (kernel::is_clock(attr_of(counter))) return clock_ns(CLOCK_THREAD_CPUTIME_ID);
   rusage usage{};
   // It cannot tell user mode from the kernel, so it is no answer to ':u' or ':k'.
   if (counter.may_leave_out_kernel == 0 || ::getrusage(RUSAGE_THREAD, &usage) != 0) return std::nullopt;

@@ -2,12 +2,11 @@
 
 #include <cstdint>
 
+#include "base/clock.hpp"
 #include "base/ids.hpp"
 #include "kernel/counter_page.hpp"
 
 namespace hodo::regions {
-
-[[nodiscard]] std::uint64_t monotonic_ns() noexcept;
 
 /// Nanoseconds from the CPU's own timer, at a fraction of the cost of clock_gettime(). The origin is arbitrary.
 class TickClock {

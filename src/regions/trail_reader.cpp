@@ -7,9 +7,9 @@
 #include <optional>
 
 #include "base/bytes.hpp"
+#include "base/clock.hpp"
 #include "base/display.hpp"
 #include "regions/layout.hpp"
-#include "regions/tick_clock.hpp"
 
 namespace hodo::regions {
 namespace {

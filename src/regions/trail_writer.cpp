@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <atomic>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
+#include "base/ids.hpp"
 #include "regions/layout.hpp"
-#include "regions/tick_clock.hpp"
 
 namespace hodo::regions {
 namespace {

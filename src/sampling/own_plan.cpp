@@ -6,16 +6,10 @@
 
 #include "base/error.hpp"
 #include "events/resolver.hpp"
+#include "kernel/event_traits.hpp"
 
 namespace hodo::sampling {
 namespace {
-
-/// Switches, migrations and tracepoints happen in the kernel only.
-bool happens_in_kernel(const perf_event_attr& attr) {
-  return attr.type == PERF_TYPE_TRACEPOINT ||
-         (attr.type == PERF_TYPE_SOFTWARE &&
-          (attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES || attr.config == PERF_COUNT_SW_CPU_MIGRATIONS));
-}
 
 Member own_event(const events::Event& event, const SamplerOptions& options) {
   const auto failure = fmt::format("cannot sample '{}'", event.name);
@@ -28,7 +22,7 @@ Member own_event(const events::Event& event, const SamplerOptions& options) {
   if (attr.type == PERF_TYPE_TRACEPOINT && !options.output.empty()) {
     throw UsageError{failure, "the library's files hold no tracepoints", "use 'hodo record', or take the samples"};
   }
-  if (!event.explicit_privilege && !happens_in_kernel(attr)) attr.exclude_kernel = attr.exclude_hv = 1;
+  if (!event.explicit_privilege && !kernel::happens_only_in_kernel(attr)) attr.exclude_kernel = attr.exclude_hv = 1;
   attr.use_clockid = 1;
   attr.clockid = CLOCK_MONOTONIC;
   if (options.call_chain_depth != 0) {

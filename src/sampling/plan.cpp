@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "kernel/event_fd.hpp"
+#include "kernel/event_traits.hpp"
 
 namespace hodo::sampling {
 namespace {
@@ -85,7 +86,7 @@ void add_counter(PlannedSet& set, std::uint32_t set_index, const SamplingCounter
   const auto type = event.attr.type;
   const bool is_software = type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_BREAKPOINT || type == PERF_TYPE_TRACEPOINT;
   set.counters.push_back({set_index, static_cast<std::uint32_t>(set.members.size()), periods, counter.tag,
-                          counter.switch_after, counter.notify, is_software && !is_clock(event.attr)});
+                          counter.switch_after, counter.notify, is_software && !kernel::is_clock(event.attr)});
   event.attr = as_sampling(event.attr, periods.first);
   set.members.push_back(std::move(event));
 }
@@ -117,16 +118,11 @@ PlannedSet plan_set(const SamplingSet& wanted, std::uint32_t index, const FindEv
 /// A clock's timer restarts at a new period without help. Its period must be long enough for the handler to end.
 bool can_reprogram_live(const PlannedSet& set) {
   const auto& periods = set.counters[0].periods;
-  return set.members.size() == 1 && is_clock(set.members[0].attr) &&
+  return set.members.size() == 1 && kernel::is_clock(set.members[0].attr) &&
          std::min(periods.steady, periods.after_hand_over) >= 10 * min_clock_period_ns;
 }
 
 }  // namespace
-
-bool is_clock(const perf_event_attr& attr) {
-  return attr.type == PERF_TYPE_SOFTWARE &&
-         (attr.config == PERF_COUNT_SW_CPU_CLOCK || attr.config == PERF_COUNT_SW_TASK_CLOCK);
-}
 
 void check_sets(std::span<const SamplingSet> sets) {
   if (sets.empty() || sets.size() > max_sets) {

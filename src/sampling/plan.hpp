@@ -73,6 +73,4 @@ using FindEvent = std::function<Member(const std::string& name)>;
 void check_sets(std::span<const SamplingSet> sets);
 [[nodiscard]] Plan make_plan(std::span<const SamplingSet> sets, const FindEvent& find_event);
 
-[[nodiscard]] bool is_clock(const perf_event_attr& attr);
-
 }  // namespace hodo::sampling

@@ -15,13 +15,14 @@
 
 #include "base/error.hpp"
 #include "base/unique_fd.hpp"
+#include "kernel/signals.hpp"
 #include "sampling/own_plan.hpp"
 #include "sampling/sample_file.hpp"
 #include "sampling/sampled_thread.hpp"
 
 namespace hodo {
 
-using sampling::BlockedSignals;
+using kernel::BlockedSignals;
 
 /// Every method is called with SIGTRAP blocked: a thread that was held while it owned a mutex here would never be
 /// restarted.
@@ -32,7 +33,7 @@ class Sampler::State {
     if (!wake_) throw system_error("cannot make a sampler", errno);
     if (!options_.output.empty()) file_.emplace(plan_, options_.output);
     if (!delivers()) return;
-    const BlockedSignals inherited_by_thread{BlockedSignals::Which::all};
+    const auto inherited_by_thread = BlockedSignals::all();
     consumer_ = std::thread{[this] { consume(); }};
   }
 
@@ -217,7 +218,7 @@ auto call_untrapped(const std::unique_ptr<State>& state, Method method, Argument
   if (!state || !state->belongs_to_this_process()) {
     throw UsageError{"cannot use this sampler", "it was moved from, or made before a fork", "make a new one"};
   }
-  const BlockedSignals blocked{BlockedSignals::Which::trap};
+  const BlockedSignals blocked{SIGTRAP};
   return (*state.*method)(arguments...);
 }
 
@@ -236,7 +237,7 @@ Sampler& Sampler::operator=(Sampler&& other) noexcept {
 }
 
 Sampler::~Sampler() {
-  const BlockedSignals blocked{BlockedSignals::Which::trap};
+  const BlockedSignals blocked{SIGTRAP};
   // A forked child has the parent's descriptors but not its threads, and must leave both alone.
   if (state_ && !state_->belongs_to_this_process())
     static_cast<void>(state_.release());  // NOLINT(bugprone-unused-return-value)

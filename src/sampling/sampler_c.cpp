@@ -6,41 +6,28 @@
 #include <algorithm>
 #include <hodo/sampler.hpp>
 
+#include "base/c_errors.hpp"
+
 struct hodo_sampler {
   hodo::Sampler sampler;
   std::vector<hodo_sample> taken{};
-  std::string warnings{};
+  std::vector<hodo::Warning> warnings{};
+  std::vector<hodo_warning> warning_views{};
+  std::string warning_text{};
 };
 
 namespace {
 
-std::string& last_sampler_error() {
-  thread_local std::string text;
-  return text;
-}
+using hodo::not_null;
 
 template <class Action>
 int sampler_status(Action action) noexcept {
-  try {
-    action();
-    return 0;
-  } catch (const hodo::Error& error) {
-    last_sampler_error() = error.remedy().empty() ? error.what() : fmt::format("{}; {}", error.what(), error.remedy());
-  } catch (const std::exception& error) {
-    last_sampler_error() = error.what();
-  }
-  return -1;
-}
-
-template <class Pointee>
-Pointee* required(Pointee* pointer, std::string_view name) {
-  if (pointer == nullptr) throw hodo::Error{"cannot sample", fmt::format("'{}' is NULL", name)};
-  return pointer;
+  return hodo::c_status(hodo::CInterface::sampler, action);
 }
 
 template <class Element>
 std::span<const Element> c_array(const Element* elements, std::size_t count, std::string_view name) {
-  return {count == 0 ? nullptr : required(elements, name), count};
+  return {count == 0 ? nullptr : not_null(elements, name), count};
 }
 
 hodo_sample to_c(const hodo::Sample& sample) noexcept {
@@ -68,7 +55,7 @@ std::vector<hodo_sample> to_c(std::span<const hodo::Sample> samples) {
 }
 
 hodo::SamplingCounter from_c(const hodo_sampling_counter& counter) {
-  hodo::SamplingCounter converted{required(counter.event, "event"),
+  hodo::SamplingCounter converted{not_null(counter.event, "event"),
                                   counter.period,
                                   counter.first_period,
                                   counter.long_period,
@@ -78,7 +65,7 @@ hodo::SamplingCounter from_c(const hodo_sampling_counter& counter) {
                                   counter.switch_after,
                                   counter.notify != 0};
   for (const auto& companion : c_array(counter.companions, counter.companion_count, "companions")) {
-    converted.companions.push_back({required(companion.event, "event"), companion.cumulative != 0});
+    converted.companions.push_back({not_null(companion.event, "event"), companion.cumulative != 0});
   }
   return converted;
 }
@@ -112,12 +99,12 @@ hodo::SamplerOptions from_c(const hodo_sampler_options& options) {
 
 }  // namespace
 
-const char* hodo_sampler_error() { return last_sampler_error().c_str(); }
+const char* hodo_sampler_error() { return hodo::latest_c_failure(hodo::CInterface::sampler); }
 
 hodo_sampler* hodo_sampler_create(const hodo_sampler_options* options) {
   std::unique_ptr<hodo_sampler> created;
   sampler_status([&] {
-    created = std::make_unique<hodo_sampler>(hodo_sampler{hodo::Sampler{from_c(*required(options, "options"))}});
+    created = std::make_unique<hodo_sampler>(hodo_sampler{hodo::Sampler{from_c(*not_null(options, "options"))}});
   });
   return created.release();
 }
@@ -125,61 +112,73 @@ hodo_sampler* hodo_sampler_create(const hodo_sampler_options* options) {
 void hodo_sampler_destroy(hodo_sampler* sampler) { delete sampler; }
 
 int hodo_sampler_add_thread(hodo_sampler* sampler, int32_t tid) {
-  return sampler_status([&] { required(sampler, "sampler")->sampler.add_thread(tid); });
+  return sampler_status([&] { not_null(sampler, "sampler")->sampler.add_thread(tid); });
 }
 
 int hodo_sampler_remove_thread(hodo_sampler* sampler, int32_t tid) {
-  return sampler_status([&] { required(sampler, "sampler")->sampler.remove_thread(tid); });
+  return sampler_status([&] { not_null(sampler, "sampler")->sampler.remove_thread(tid); });
 }
 
 int hodo_sampler_start(hodo_sampler* sampler) {
-  return sampler_status([&] { required(sampler, "sampler")->sampler.start(); });
+  return sampler_status([&] { not_null(sampler, "sampler")->sampler.start(); });
 }
 
 int hodo_sampler_stop(hodo_sampler* sampler) {
-  return sampler_status([&] { required(sampler, "sampler")->sampler.stop(); });
+  return sampler_status([&] { not_null(sampler, "sampler")->sampler.stop(); });
 }
 
 int hodo_sampler_wait(hodo_sampler* sampler, int timeout_ms) {
-  bool is_waiting = false;
-  const int status = sampler_status(
-      [&] { is_waiting = required(sampler, "sampler")->sampler.wait(std::chrono::milliseconds{timeout_ms}); });
-  return is_waiting ? 1 : status;
+  return sampler_status(
+      [&] { return not_null(sampler, "sampler")->sampler.wait(std::chrono::milliseconds{timeout_ms}); });
 }
 
 int hodo_sampler_take(hodo_sampler* sampler, const hodo_sample** samples, size_t* count) {
   return sampler_status([&] {
-    *required(samples, "samples") = nullptr;
-    *required(count, "count") = 0;
-    sampler->taken = to_c(required(sampler, "sampler")->sampler.take());
+    *not_null(samples, "samples") = nullptr;
+    *not_null(count, "count") = 0;
+    sampler->taken = to_c(not_null(sampler, "sampler")->sampler.take());
     *samples = sampler->taken.data();
     *count = sampler->taken.size();
   });
 }
 
 int hodo_sampler_restart(hodo_sampler* sampler) {
-  return sampler_status([&] { required(sampler, "sampler")->sampler.restart(); });
+  return sampler_status([&] { not_null(sampler, "sampler")->sampler.restart(); });
 }
 
 int hodo_sampler_totals(const hodo_sampler* sampler, size_t set, size_t counter, hodo_sampling_totals* totals) {
   return sampler_status([&] {
-    const auto sets = required(sampler, "sampler")->sampler.summary().sets;
+    const auto sets = not_null(sampler, "sampler")->sampler.summary().sets;
     if (set >= sets.size() || counter >= sets[set].counters.size()) {
       throw hodo::Error{"cannot give totals", fmt::format("there is no counter {} in set {}", counter, set)};
     }
     const auto& figures = sets[set].counters[counter];
-    *required(totals, "totals") = {figures.samples, figures.count,         figures.sampled,  figures.uncovered,
+    *not_null(totals, "totals") = {figures.samples, figures.count,         figures.sampled,  figures.uncovered,
                                    figures.scaled,  sets[set].activations, sets[set].time_ns};
+  });
+}
+
+int hodo_sampler_list_warnings(hodo_sampler* sampler, const hodo_warning** warnings, size_t* count) {
+  return sampler_status([&] {
+    *not_null(warnings, "warnings") = nullptr;
+    *not_null(count, "count") = 0;
+    sampler->warnings = not_null(sampler, "sampler")->sampler.summary().warnings;
+    sampler->warning_views.clear();
+    for (const auto& [code, message, remedy] : sampler->warnings) {
+      sampler->warning_views.push_back({code.c_str(), message.c_str(), remedy.c_str()});
+    }
+    *warnings = sampler->warning_views.data();
+    *count = sampler->warning_views.size();
   });
 }
 
 const char* hodo_sampler_warnings(hodo_sampler* sampler) {
   const int status = sampler_status([&] {
-    const auto summary = required(sampler, "sampler")->sampler.summary();
-    sampler->warnings.clear();
+    const auto summary = not_null(sampler, "sampler")->sampler.summary();
+    sampler->warning_text.clear();
     for (const auto& [code, message, remedy] : summary.warnings) {
-      sampler->warnings += fmt::format("{}\t{}\t{}\n", code, message, remedy);
+      sampler->warning_text += fmt::format("{}\t{}\t{}\n", code, message, remedy);
     }
   });
-  return status == 0 ? sampler->warnings.c_str() : nullptr;
+  return status == 0 ? sampler->warning_text.c_str() : nullptr;
 }

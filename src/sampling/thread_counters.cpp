@@ -16,20 +16,13 @@ kernel::EventFd open_ring_owner(const Plan& plan, pid_t tid) {
   return kernel::EventFd::open(attr, first.name, kernel::Target::thread(tid));
 }
 
-kernel::MappedRing map_largest_ring(const kernel::EventFd& owner, std::size_t pages) {
-  for (; pages > 1; pages /= 2) {
-    if (auto ring = kernel::MappedRing::try_map(owner, {pages})) return std::move(*ring);
-  }
-  return kernel::MappedRing::map(owner, {1});
-}
-
 }  // namespace
 
 ThreadCounters::ThreadCounters(const Plan& plan, const ThreadSetup& setup)
     : plan_{plan},
       setup_{setup},
       ring_owner_{open_ring_owner(plan, setup.tid)},
-      ring_{map_largest_ring(ring_owner_, setup.ring_pages)},
+      ring_{kernel::MappedRing::map_largest(ring_owner_, setup.ring_pages, 1)},
       totals_{plan},
       running_{setup.start_on_exec},
       record_(std::min<std::size_t>(ring_.data().capacity(), UINT16_MAX + 1) / sizeof(std::uint64_t)) {

@@ -7,6 +7,7 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <mutex>
 
 #include "base/bytes.hpp"
@@ -94,14 +95,5 @@ TrapSlot::~TrapSlot() {
   while (slot.users != 0) ::sched_yield();
   slot.taken = false;
 }
-
-BlockedSignals::BlockedSignals(Which which) noexcept {
-  sigset_t blocked;
-  which == Which::all ? sigfillset(&blocked) : sigemptyset(&blocked);
-  sigaddset(&blocked, SIGTRAP);
-  ::pthread_sigmask(SIG_BLOCK, &blocked, &before_);
-}
-
-BlockedSignals::~BlockedSignals() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
 }  // namespace hodo::sampling

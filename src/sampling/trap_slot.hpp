@@ -1,6 +1,5 @@
 #pragma once
 
-#include <csignal>
 #include <cstdint>
 
 namespace hodo::sampling {
@@ -21,20 +20,6 @@ class TrapSlot {
 
  private:
   std::uint64_t data_ = 0;
-};
-
-/// Blocks signals in the calling thread while it lives.
-class BlockedSignals {
- public:
-  enum class Which : std::uint8_t { trap, all };
-
-  explicit BlockedSignals(Which which) noexcept;
-  BlockedSignals(const BlockedSignals&) = delete;
-  BlockedSignals& operator=(const BlockedSignals&) = delete;
-  ~BlockedSignals();
-
- private:
-  sigset_t before_{};
 };
 
 }  // namespace hodo::sampling

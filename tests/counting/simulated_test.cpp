@@ -5,6 +5,7 @@
 #include <random>
 
 #include "counting/packing.hpp"
+#include "counting/shortfalls.hpp"
 #include "counting/subject.hpp"
 #include "support/support.hpp"
 

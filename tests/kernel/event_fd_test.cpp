@@ -53,8 +53,7 @@ TEST_F(RealEvents, OneReadGivesAGroupsCountsTimesAndIds) {
   EXPECT_EQ(readings[1].value, 100U);
   EXPECT_EQ(readings[1].id, member.id());
   EXPECT_GT(readings[1].time_running_ns, 0U);
-  leader.reset(Extent::group);
-  EXPECT_EQ(leader.read().value().value, 0U);
+  EXPECT_EQ(leader.read().value().value, 100U);
 }
 
 TEST_F(RealEvents, KeptAndLostSamplesAddUp) {

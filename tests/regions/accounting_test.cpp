@@ -368,6 +368,7 @@ TEST_F(Regions, BadOptionsAreRefusedByName) {
   const hodo_regions_options options{.events = "no-such-event"};
   EXPECT_EQ(hodo_regions_start(&options), -1);
   EXPECT_TRUE(contains(hodo_regions_error(), "no-such-event"));
+  EXPECT_TRUE(contains(hodo_error(), "hodo list")) << "the remedy comes too";
 }
 
 TEST_F(Regions, TheCInterfaceGivesResultsAsValues) {

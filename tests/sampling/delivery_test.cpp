@@ -192,7 +192,25 @@ TEST_F(SamplerDelivery, WorksFromC) {
   counter.period = 0;
   EXPECT_EQ(hodo_sampler_create(&options), nullptr);
   EXPECT_TRUE(contains(hodo_sampler_error(), "period is zero"));
+  EXPECT_STREQ(hodo_error(), hodo_sampler_error());
   EXPECT_EQ(hodo_sampler_start(nullptr), -1);
+}
+
+TEST_F(SamplerDelivery, ListsItsWarningsInC) {
+  const auto event = writes_to(0);
+  const hodo_sampling_counter counter{.event = event.c_str(), .period = 2};
+  const hodo_sampling_set set{&counter, 1, 0};
+  const hodo_sampler_options options{.sets = &set, .set_count = 1, .buffer_samples = 1};
+  auto* sampler = hodo_sampler_create(&options);
+  ASSERT_EQ(hodo_sampler_start(sampler), 0) << hodo_error();
+  write_times(15);
+  EXPECT_EQ(hodo_sampler_stop(sampler), 0);
+  const hodo_warning* warnings = nullptr;
+  std::size_t count = 0;
+  EXPECT_EQ(hodo_sampler_list_warnings(sampler, &warnings, &count), 0);
+  ASSERT_EQ(count, 1U);
+  EXPECT_STREQ(warnings[0].code, "uncovered-events");
+  hodo_sampler_destroy(sampler);
 }
 
 TEST_F(SamplerDelivery, TheExampleShowsThatJitterCuresALockedPeriod) {

@@ -6,6 +6,7 @@
 #include <random>
 #include <set>
 
+#include "sampling/own_plan.hpp"
 #include "sampling/watched.hpp"
 
 namespace hodo::test {
@@ -221,6 +222,16 @@ TEST(SamplerSettings, AreRefusedByName) {
   EXPECT_TRUE(contains(refusal({.sets = {{{good}}}, .buffer_samples = 0}), "buffer_samples"));
   EXPECT_TRUE(contains(refusal({}), "0 sets"));
   EXPECT_TRUE(contains(refusal(only({.event = "page-fualts", .period = 1})), "page-fualts"));
+}
+
+TEST(OwnPlan, KeepsTheKernelInForEventsThatHappenOnlyThere) {
+  const auto leaves_kernel_out = [](const char* event) {
+    const auto plan = sampling::plan_own_sampling({.sets = {{.counters = {{.event = event, .period = 1}}}}});
+    return plan.sets[0].members[0].attr.exclude_kernel != 0;
+  };
+  EXPECT_TRUE(leaves_kernel_out("page-faults"));
+  for (const char* event : {"context-switches", "cpu-migrations", "cgroup-switches"})
+    EXPECT_FALSE(leaves_kernel_out(event)) << event;
 }
 
 }  // namespace

@@ -9,7 +9,9 @@
 #include <array>
 #include <ctime>
 
+#include "base/clock.hpp"
 #include "base/files.hpp"
+#include "base/sysfs.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "perfdata/write/preamble.hpp"
@@ -41,7 +43,7 @@ ByteBuilder pmu_section() {
   std::uint32_t count = 0;
   out.u32(count);
   for (const auto& name : list_folder(folder)) {
-    const auto type = parse_unsigned(trim(try_read_file(folder + name + "/type").value_or("")));
+    const auto type = parse_unsigned(read_attribute(folder + name + "/type").value_or(""));
     if (!type) continue;
     out.u32(*type);
     out.counted(name);
@@ -51,21 +53,17 @@ ByteBuilder pmu_section() {
   return out;
 }
 
-std::uint64_t nanoseconds_of(const timespec& time) {
-  return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + static_cast<std::uint64_t>(time.tv_nsec);
-}
-
 void describe_clock(Preamble& preamble, clockid_t clock) {
-  timespec resolution{}, wall{}, now{};
+  timespec resolution{};
   ::clock_getres(clock, &resolution);
-  ::clock_gettime(CLOCK_REALTIME, &wall);
-  ::clock_gettime(clock, &now);
+  const std::uint64_t wall_ns = clock_ns(CLOCK_REALTIME);
+  const std::uint64_t now_ns = clock_ns(clock);
   preamble.features[feature::clock_id].u64(nanoseconds_of(resolution));
   auto& out = preamble.features[feature::clock_data];
   out.u32(1);  // Version.
   out.u32(static_cast<std::uint32_t>(clock));
-  out.u64(nanoseconds_of(wall));
-  out.u64(nanoseconds_of(now));
+  out.u64(wall_ns);
+  out.u64(now_ns);
 }
 
 void describe_command(ByteBuilder& out, const std::vector<std::string>& words) {

@@ -1,12 +1,11 @@
-#include "events/sysfs.hpp"
+#include "base/sysfs.hpp"
 
-#include <fnmatch.h>
 #include <unistd.h>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
 
-namespace hodo::events {
+namespace hodo {
 
 std::optional<std::string> read_attribute(const std::string& path) {
   const auto text = try_read_file(path);
@@ -17,7 +16,7 @@ std::optional<std::string> read_attribute(const std::string& path) {
 std::optional<std::vector<int>> read_cpu_list(const std::string& path) {
   const auto text = read_attribute(path);
   if (!text) return std::nullopt;
-  return text->empty() ? std::vector<int>{} : parse_number_list(*text);
+  return parse_number_list(*text);
 }
 
 bool is_readable(const std::string& path) { return ::access(path.c_str(), R_OK) == 0; }
@@ -26,10 +25,4 @@ bool is_entry_name(std::string_view name) {
   return !name.empty() && name.front() != '.' && name.find('/') == std::string_view::npos;
 }
 
-bool matches_wildcard(std::string_view pattern, const std::string& name) {
-  return ::fnmatch(std::string{pattern}.c_str(), name.c_str(), FNM_CASEFOLD) == 0;
-}
-
-bool has_wildcard(std::string_view text) { return text.find_first_of("*?[") != std::string_view::npos; }
-
-}  // namespace hodo::events
+}  // namespace hodo

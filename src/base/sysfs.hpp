@@ -1,10 +1,11 @@
+// The small files of /sys, /proc and tracefs.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
-namespace hodo::events {
+namespace hodo {
 
 /// A one-value file of sysfs or tracefs, without its newline.
 [[nodiscard]] std::optional<std::string> read_attribute(const std::string& path);
@@ -17,8 +18,4 @@ namespace hodo::events {
 /// Whether `name` can only mean an entry of a folder, and not a path that leads elsewhere.
 [[nodiscard]] bool is_entry_name(std::string_view name);
 
-/// Shell wildcards, without regard to letter case.
-[[nodiscard]] bool matches_wildcard(std::string_view pattern, const std::string& name);
-[[nodiscard]] bool has_wildcard(std::string_view text);
-
-}  // namespace hodo::events
+}  // namespace hodo

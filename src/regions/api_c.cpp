@@ -1,35 +1,17 @@
 // The C interface of <hodo/regions.h>, on top of the C++ one.
-#include <pthread.h>
 
 #include <cmath>
-#include <cstdlib>
-#include <cstring>
 #include <hodo/regions.hpp>
 #include <memory>
+
+#include "base/c_errors.hpp"
 
 namespace hodo::regions {
 namespace {
 
-/// Kept out of thread-local storage, which must stay small enough for dlopen() to find room for it.
-pthread_key_t error_text_key() {
-  static const pthread_key_t key = [] {
-    pthread_key_t made{};
-    ::pthread_key_create(&made, std::free);
-    return made;
-  }();
-  return key;
-}
-
 template <class Action>
-int catching(Action action) noexcept {
-  try {
-    action();
-    return 0;
-  } catch (const std::exception& error) {
-    std::free(::pthread_getspecific(error_text_key()));
-    ::pthread_setspecific(error_text_key(), ::strdup(error.what()));
-    return -1;
-  }
+int regions_status(Action action) noexcept {
+  return c_status(CInterface::regions, action);
 }
 
 std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
@@ -76,7 +58,7 @@ class OwnedResults : public hodo_regions_results {
 int hodo_regions_start(const hodo_regions_options* options) {
   using namespace hodo::regions;
   const hodo_regions_options given = options != nullptr ? *options : hodo_regions_options{};
-  return catching([&] {
+  return regions_status([&] {
     start({text_or_empty(given.events), text_or_empty(given.metrics), text_or_empty(given.threads),
            nanoseconds_of(given.turn_ns), nanoseconds_of(given.timeout_ns), given.split_idle != 0,
            given.always_read != 0});
@@ -85,23 +67,20 @@ int hodo_regions_start(const hodo_regions_options* options) {
 
 void hodo_regions_stop() { hodo::regions::stop(); }
 
-int hodo_regions_clear() { return hodo::regions::catching(hodo::regions::clear); }
+int hodo_regions_clear() { return hodo::regions::regions_status(hodo::regions::clear); }
 
-int hodo_regions_allow_control() { return hodo::regions::catching(hodo::regions::allow_control); }
+int hodo_regions_allow_control() { return hodo::regions::regions_status(hodo::regions::allow_control); }
 
 int hodo_regions_write(const char* path) {
-  return hodo::regions::catching([&] { hodo::regions::write(hodo::regions::text_or_empty(path)); });
+  return hodo::regions::regions_status([&] { hodo::regions::write(hodo::regions::text_or_empty(path)); });
 }
 
 hodo_regions_results* hodo_regions_read() {
   hodo_regions_results* results = nullptr;
-  hodo::regions::catching([&] { results = new hodo::regions::OwnedResults{hodo::regions::results()}; });
+  hodo::regions::regions_status([&] { results = new hodo::regions::OwnedResults{hodo::regions::results()}; });
   return results;
 }
 
 void hodo_regions_free(hodo_regions_results* results) { delete static_cast<hodo::regions::OwnedResults*>(results); }
 
-const char* hodo_regions_error() {
-  const void* text = ::pthread_getspecific(hodo::regions::error_text_key());
-  return text != nullptr ? static_cast<const char*>(text) : "";
-}
+const char* hodo_regions_error() { return hodo::latest_c_failure(hodo::CInterface::regions); }
