@@ -25,7 +25,8 @@ std::optional<std::uint64_t> parse_digits(std::string_view text, int base) {
   return result.ec == std::errc{} && result.ptr == end ? std::optional{value} : std::nullopt;
 }
 
-std::size_t edit_distance(std::string_view from, std::string_view to) {
+/// Exact up to `tolerance`, and otherwise only known to be larger.
+std::size_t edit_distance(std::string_view from, std::string_view to, std::size_t tolerance) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : from) {
@@ -35,6 +36,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
       diagonal = row[j];
       row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
     }
+    if (*std::min_element(row.begin(), row.end()) > tolerance) break;
   }
   return row.back();
 }
@@ -146,7 +148,7 @@ std::vector<std::string> closest_names(std::string_view typed, std::span<const s
   std::vector<std::pair<std::size_t, std::string>> ranked;
   for (const auto& candidate : candidates) {
     if (std::max(typed.size(), candidate.size()) - std::min(typed.size(), candidate.size()) > tolerance) continue;
-    if (const auto distance = edit_distance(typed, candidate); distance <= tolerance) {
+    if (const auto distance = edit_distance(typed, candidate, tolerance); distance <= tolerance) {
       ranked.emplace_back(distance, candidate);
     }
   }

@@ -49,7 +49,8 @@ class FormulaParser {
   }
 
   [[nodiscard]] Error stray_comma() const {
-    return mistake("a comma is out of place", "write numbers as 1000 and 0.5; commas only separate a function's values");
+    return mistake("a comma is out of place",
+                   "write numbers as 1000 and 0.5; commas only separate a function's values");
   }
 
   std::string_view skip_spaces() {
@@ -121,7 +122,8 @@ class FormulaParser {
   }
 
   Node primary() {
-    if (++terms_ > max_formula_size) throw mistake(fmt::format("it passes the limit of {} terms", with_commas(max_formula_size)));
+    if (++terms_ > max_formula_size)
+      throw mistake(fmt::format("it passes the limit of {} terms", with_commas(max_formula_size)));
     if (accept("(")) {
       auto inner = nested(&FormulaParser::expression);
       expect(")");
@@ -138,13 +140,20 @@ class FormulaParser {
     return accept("(") ? call(name) : Node{.variable = std::move(name)};
   }
 
+  [[nodiscard]] bool is_next(std::string_view name) const {
+    if (name.empty() || rest_.size() < name.size()) return false;
+    // A group may declare a thousand names, which mostly differ in their last letter.
+    constexpr int case_bit = 'a' - 'A';
+    if ((rest_[name.size() - 1] | case_bit) != (name.back() | case_bit)) return false;
+    if (!equal_ignoring_case(rest_.substr(0, name.size()), name)) return false;
+    return rest_.size() == name.size() || (!is_name_letter(rest_[name.size()]) && rest_[name.size()] != '(');
+  }
+
   const std::string* accept_declared() {
     const std::string* longest = nullptr;
     for (const auto& name : declared_) {
-      if (name.empty() || rest_.size() < name.size()) continue;
-      if (rest_.size() > name.size() && (is_name_letter(rest_[name.size()]) || rest_[name.size()] == '(')) continue;
-      if (!equal_ignoring_case(rest_.substr(0, name.size()), name)) continue;
-if (longest == nullptr || name.size() > longest->size() ||
+      if (!is_next(name)) continue;
+      if (longest == nullptr || name.size() > longest->size() ||
           (name.size() == longest->size() && rest_.starts_with(name))) {
         longest = &name;
       }

@@ -3,16 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
+#include <utility>
 
 #include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/typed_text.hpp"
 #include "events/options.hpp"
 #include "metrics/machine_constants.hpp"
-#include <map>
-#include <utility>
-#include "base/typed_text.hpp"
 
 namespace hodo::metrics {
 namespace {
@@ -75,6 +75,7 @@ Sections split_sections(std::string_view text) {
     if (opens_with(line, "LONG")) {
       sections.explanation.assign(lines.begin() + static_cast<std::ptrdiff_t>(index), lines.end());
       sections.explanation.front() = after_keyword(line);
+      for (auto& prose : sections.explanation) prose = prose.substr(0, prose.find_last_not_of(" \t") + 1);
       break;
     }
     if (opens_with(line, "SHORT", open == nullptr)) {
@@ -91,7 +92,7 @@ Sections split_sections(std::string_view text) {
       open->push_back({index + 1, without_comment(line), after_blank});
     }
   }
-return sections;
+  return sections;
 }
 
 std::string_view counter_of(std::string_view variable) { return variable.substr(0, variable.find(':')); }
@@ -179,7 +180,7 @@ class GroupFileParser {
       throw fault(line.number, fmt::format("the counter and event are longer than {} bytes", max_group_event_size));
     }
     if (!by_counter_.contains(to_upper(counter_of(words[0])))) return declare(line, words[0], words[1]);
-if (line.is_stray) return ignore(line);
+    if (line.is_stray) return ignore(line);
     reused_counters_.insert(to_upper(counter_of(words[0])));
     warn(line, "group-counter-reused",
          fmt::format("{} is used twice, so metrics that need it are unavailable", counter_of(words[0])),
@@ -196,7 +197,7 @@ if (line.is_stray) return ignore(line);
     return event != by_event_name_.end() ? std::optional{event->second} : std::nullopt;
   }
 
-/// LIKWID counts these whether or not a group asks for them.
+  /// LIKWID counts these whether or not a group asks for them.
   static std::string_view implicit_event(std::string_view variable) {
     const auto name = to_upper(variable);
     return name == "FIXC0" ? "instructions" : name == "FIXC1" ? "cycles" : name == "FIXC2" ? "ref-cycles" : "";
@@ -241,7 +242,7 @@ if (line.is_stray) return ignore(line);
     return first;
   }
 
-Formula bind_variable(const Line& line, std::string_view variable) {
+  Formula bind_variable(const Line& line, std::string_view variable) {
     if (reused_counters_.contains(to_upper(counter_of(variable)))) {
       return Formula::variable(fmt::format("#which event {} stands for", counter_of(variable)));
     }
@@ -273,7 +274,8 @@ Formula bind_variable(const Line& line, std::string_view variable) {
     auto name = words_of(line.text);
     name.resize(name_size);
     if (splits_a_number(name.back(), formula)) {
-      throw fault(line.number, fmt::format("a number in '{}' has a space in it", fit_width(line.text, 60)), "write 1000, not 1 000");
+      throw fault(line.number, fmt::format("a number in '{}' has a space in it", fit_width(line.text, 60)),
+                  "write 1000, not 1 000");
     }
     Metric metric{.name = fmt::format("{}", fmt::join(name, " "))};
     split_unit(metric);

@@ -37,7 +37,7 @@ TEST(Output, NamesAFullDisk) {
 }
 
 TEST(Files, RefusesEndlessInput) {
-  EXPECT_TRUE(test::contains(test::error_of([] { (void)read_file("/dev/zero", 10'000); }), "limit of 10000 bytes"));
+  EXPECT_TRUE(test::contains(test::error_of([] { (void)read_file("/dev/zero", 10 << 10); }), "limit of 10.0 KiB"));
 }
 
 TEST(Cursor, FailsForGoodPastTheEnd) {
@@ -65,6 +65,14 @@ TEST(Parallel, AFailureStopsEveryWorker) {
     if (index == 50) throw Error{"failed", "on purpose"};
   };
   EXPECT_THROW(parallel_text(4, 1'000'000, fail_at_fifty, [](std::string_view) {}), Error);
+}
+
+TEST(Files, TakesOneOfJustTheLimit) {
+  const test::TempDir folder;
+  const std::string text(10'240, 'x');
+  EXPECT_EQ(read_file(folder.write("full", text), text.size()), text);
+  EXPECT_TRUE(test::contains(test::error_of([&] { (void)read_file(folder.write("over", text + "x"), text.size()); }),
+                             "limit of 10.0 KiB"));
 }
 
 }  // namespace

@@ -77,5 +77,32 @@ TEST(Display, FitsTheWidestTextColumnToTheTerminal) {
 
 TEST(Rank, ExpandsFileNames) { EXPECT_EQ(expand_file_name("%h.%r.100%%.%x%", {"node", 7}), "node.7.100%.%x%"); }
 
+std::string json_error(const std::string& text) {
+  return test::error_of([&] { (void)JsonValue::parse(text, "f.json"); });
+}
+
+TEST(Json, NamesTheUsualSlips) {
+  EXPECT_TRUE(test::contains(json_error("{\"a\": 1,\r\n}"), "trailing comma"));
+  EXPECT_TRUE(test::contains(json_error("[1, 2, ]"), "trailing comma"));
+  EXPECT_TRUE(test::contains(json_error("{“a”: 1}"), "straight double quotes"));
+  EXPECT_TRUE(test::contains(json_error("{'a': 1}"), "straight double quotes"));
+  EXPECT_TRUE(test::contains(json_error("{\"a\":\u00A01}"), "non-breaking"));
+  EXPECT_TRUE(test::contains(json_error("{\"a\":"), "whole"));
+  EXPECT_EQ(JsonValue::parse("// Mine.\n[7 /* Seven. */]", "f.json")[0].to_uint(), 7U);
+}
+
+TEST(Json, KeepsItsLimits) {
+  EXPECT_EQ(json_error(std::string(64, '[') + std::string(64, ']')), "");
+  EXPECT_TRUE(test::contains(json_error(std::string(65, '[') + std::string(65, ']')), "limit of 64"));
+  std::string zeros = "0,";
+  while (zeros.size() <= 40'000'000) zeros += zeros;
+  EXPECT_TRUE(test::contains(json_error("[" + zeros + "0]"), "limit of 20,000,000 values"));
+}
+
+TEST(Text, ListsUpTo65536Numbers) {
+  EXPECT_EQ(parse_number_list("0-65535").value().size(), 65'536U);
+  EXPECT_FALSE(parse_number_list("0-65535,7"));
+}
+
 }  // namespace
 }  // namespace hodo

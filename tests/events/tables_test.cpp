@@ -171,5 +171,82 @@ TEST(UnknownCpu, GainsATableAsData) {
   EXPECT_TRUE(other.resolver.ledger().has("event-file-missing"));
 }
 
+std::string terms_of(const std::string& fields) {
+  return events::parse_intel_events(R"({"events": [{"eventname": "E", )" + fields + "}]}", "f", "cpu", true)
+      .at(0)
+      .terms;
+}
+
+TEST(IntelJson, ReadsFieldsHoweverTheyWereTyped) {
+  for (const auto* fields :
+       {R"("EventCode": "0x0e", "UMask": "0x01", "Invert": "1")", R"("eventcode": 14, "umask": 1.0, "INVERT": true)",
+        R"("Event Code": " 0X0E\u00a0", "u_mask": "1", "Invert": 1, "CounterMask": "NULL")"}) {
+    EXPECT_EQ(terms_of(fields), "event=0xe,umask=0x1,inv=0x1") << fields;
+  }
+}
+
+TEST(IntelJson, NeverTakesAStrangeValueForZero) {
+  const std::pair<std::string, std::string_view> cases[] = {
+      {R"("EventCode": "")", "E has no EventCode"},
+      {R"("EventCode": 1, "UMask": -1)", "UMask of E is '-1'"},
+      {R"("EventCode": 1, "UMask": 1.5)", "UMask of E is '1.5'"},
+      {R"("EventCode": 1, "UMask": ["0x1"])", "UMask is not one value"},
+      {R"("EventCode": 1, "UMask": "1", "umask": "2")", "two values for UMask"},
+      {R"("EventCode": 1, "SampleAfterValue": "2,000,003")", "SampleAfterValue of E is '2,000,003'"}};
+  for (const auto& mistake : cases) EXPECT_TRUE(contains(error_of([&] { terms_of(mistake.first); }), mistake.second));
+}
+
+std::string alder_lake_rows(const std::string& text) {
+  std::string found;
+  for (const auto& row : events::parse_mapfile(text, "d", events::CpuId::parse("GenuineIntel-6-97-2"))) {
+    found += row.path + " " + row.type + " " + row.core_pmu;
+  }
+  return found;
+}
+
+TEST(Mapfile, GivesTheSameRowsHoweverItWasSaved) {
+  for (const auto* text :
+       {"GenuineIntel-6-97,V1,/ADL/a.json,hybridcore,0x20,1,Atom",
+        "sep=;\r\nMy CPUs;;;\r\nGenuineIntel-6-97;1,37;\\ADL\\a.json;HybridCore;0x20;;;;\r\n",
+        R"("GenuineIntel-6-97","V1, new","ADL/a.json","hybridcore","32","1","Atom")",
+        "“GenuineIntel–6–97”,V1,\u00A0/ADL/a.json\u00A0,hybridcore,0x20",
+        "family_model\tFile name\tEvent type\tcore role name\nGenuineIntel-6-97\tADL/a.json\thybridcore\tatom",
+        "GenuineIntel-6-97,V1,/ADL/a.json,hybridcore,0x20\nGenuineIntel-6-97,V1,/ADL/a.json,hybridcore,0x20"}) {
+    EXPECT_EQ(alder_lake_rows(text), "d/ADL/a.json hybridcore cpu_atom") << text;
+  }
+}
+
+TEST(Mapfile, NamesTheRowAtFault) {
+  std::string many;
+  for (int file = 0; file <= 64; ++file) many += fmt::format("GenuineIntel-6-97,V1,/{}.json,core\n", file);
+  const std::pair<std::string, std::string_view> cases[] = {
+      {"\nGenuineIntel-6-97,/a.json,core", "line 2: it has no Filename or no EventType"},
+      {"GenuineIntel-6-97,V1,/a.json,hybridcore", "line 1: it is for a hybrid CPU"},
+      {"GenuineIntel-6-97 V1 /a.json core", "no line has the columns"},
+      {many, "limit of 64 files"}};
+  for (const auto& mistake : cases)
+    EXPECT_TRUE(contains(error_of([&] { alder_lake_rows(mistake.first); }), mistake.second));
+}
+
+TEST(Mapfile, SaysSoWhenItHasNoEventsForTheCpu) {
+  const TempDir folder;
+  for (const auto* row : {"GenuineIntel-6-8F,V1,/a.json,core", "GenuineIntel-6-55,V1,/a.json,cores"}) {
+    folder.write("mapfile.csv", row);
+    const NamedMachine cpu{skylake_x, folder.path()};
+    EXPECT_EQ(cpu.attr("BR_MISP_RETIRED.ALL_BRANCHES").config, 0xc5U);
+    EXPECT_TRUE(cpu.resolver.ledger().has("event-path-unused")) << row;
+    EXPECT_TRUE(contains(error_of([&] { (void)cpu.resolver.resolve("MY.EVENT"); }), "has no row")) << row;
+  }
+}
+
+TEST(EventList, KeepsItsLimits) {
+  const NamedMachine cpu{skylake_x};
+  std::string list = "cs";
+  for (int event = 1; event < 65'536; ++event) list += ",cs";
+  EXPECT_EQ(cpu.resolver.resolve_list(list).size(), 65'536U);
+  EXPECT_TRUE(contains(error_of([&] { (void)cpu.resolver.resolve_list(list + ",cs"); }), "limit of 65,536 events"));
+  EXPECT_TRUE(contains(error_of([&] { (void)cpu.resolver.resolve_list("cs" + std::string(1 << 20, ' ')); }), "1 MiB"));
+}
+
 }  // namespace
 }  // namespace hodo::test

@@ -64,6 +64,7 @@ TEST(GroupFile, GivesTheSameResultHoweverItWasSaved) {
         "\xEF\xBB\xBF"
         "EVENTSET\r\nPMC0\tcs\r\nPMC1\tfaults \r\n\r\nMETRICS\r\nLong\tratio [x]\tPMC0/PMC1\r\n",
         "My title\neventset:\n\n  pmc0 cs\n\n  pmc1 faults\n\nMetrics\n\nLong ratio [x] PMC0/pmc1\n\nlong\n1+\n",
+        "EVENTSET PMC0\u00A0cs\nPMC1 faults\u200B\nMETRICS # Mine\nLong\u00A0ratio [x]\u00A0PMC0 ÷ PMC1\u00A0\n",
         "METRICS\n# A comment\nLong ratio [x] PMC0 / PMC1 # why\nEVENTSET\nPMC0 cs\nPMC1 faults\n"}) {
     EXPECT_EQ(outline(group_of(text, cpu.resolver)), "Long ratio|x|cs / faults;") << text;
   }
@@ -73,6 +74,9 @@ TEST(GroupFile, TellsASpacedFormulaFromItsName) {
   const NamedMachine cpu{skylake_x};
   const std::pair<std::string_view, std::string_view> cases[] = {
       {"Gap A - B", "Gap||cs - faults;"},
+      {"Gap A − B", "Gap||cs - faults;"},
+      {"Loads – all 2 × A", "Loads – all||2 * cs;"},
+      {"Level 2 100*A", "Level 2||100 * cs;"},
       {"Share % A/B", "Share %||cs / faults;"},
       {"Loads - A", "Loads -||cs;"},
       {"Level 2 A", "Level 2||cs;"},
@@ -92,6 +96,8 @@ TEST(GroupFile, NamesTheLineAtFault) {
       {"EVENTSET\ncycles\n", "line 2: 'cycles' is not a counter and an event"},
       {"EVENTSET\nA cs\nMETRICS\nA/2\n", "line 4: 'A/2' is not a name and a formula"},
       {"EVENTSET\nA cs\nMETRICS\nHalf (A/2\n", "line 4: cannot read the formula"},
+      {"EVENTSET\nA cs\nMETRICS\nHalf 0,5*A\n", "a comma is out of place"},
+      {"EVENTSET\nA cs\nMETRICS\nKilo A/1 000\n", "has a space in it"},
       {{"\xFF\xFE"
         "E\0V\0",
         6},
@@ -285,6 +291,62 @@ TEST(IntelMetrics, PerfsFormScalesAndRefersToOtherMetrics) {
   EXPECT_TRUE(contains(
       error_of([&] { read(R"([{"MetricName": "a", "MetricExpr": "b"}, {"MetricName": "b", "MetricExpr": "a"}])"); }),
       "circle"));
+}
+
+/// `count` copies of `pattern`, with each one's number for {0} and the next number for {1}.
+std::string numbered(std::string_view pattern, int count) {
+  std::string text;
+  for (int number = 0; number < count; ++number) text += fmt::format(fmt::runtime(pattern), number, number + 1);
+  return text;
+}
+
+TEST(GroupFile, KeepsItsLimits) {
+  const auto refusal = [](const std::string& text) {
+    return error_of([&] { return metrics::parse_group_file(text, "mine.txt"); });
+  };
+  const auto events = "EVENTSET\n" + numbered("E{0} cs\n", 1000);
+  const auto full = events + "METRICS\n" + numbered("M{0} E{0}/2\n", 1000);
+  EXPECT_EQ(refusal(full), "");
+  EXPECT_TRUE(contains(refusal(events + "X cs\n"), "more than 1000 events"));
+  EXPECT_TRUE(contains(refusal(full + "X E1\n"), "1000 metrics"));
+  EXPECT_TRUE(contains(refusal(full + std::string(1 << 20, '\n')), "1 MiB"));
+  EXPECT_TRUE(contains(refusal("EVENTSET\nA " + std::string(512, 'x')), "longer than 512 bytes"));
+  EXPECT_TRUE(contains(refusal("EVENTSET\nA cs\nMETRICS\nM sum(" + numbered("1,", 100'000) + "1)"), "100,000 terms"));
+}
+
+TEST(IntelMetrics, KeepTheirLimits) {
+  const auto refusal = [](const std::string& list) {
+    return error_of([&] {
+      return metrics::parse_intel_metrics("[" + list + R"({"MetricName": "z", "MetricExpr": "1"}])", "m.json");
+    });
+  };
+  constexpr std::string_view link = R"({{"MetricName": "m{0}", "MetricExpr": "m{1}"}},)";
+  EXPECT_EQ(refusal(numbered(link, 33)), "");
+  EXPECT_TRUE(contains(refusal(numbered(link, 34)), "more than 32 deep"));
+  EXPECT_TRUE(contains(refusal(numbered(R"({{"MetricName": "m{0}", "MetricExpr": "1"}},)", 10'000)), "10,000 metrics"));
+  EXPECT_TRUE(contains(refusal(R"({"MetricName": "a", "Formula": ")" + numbered("e+", 900) +
+                               R"(e", "Events": [{"Alias": "e", "Name": ")" + std::string(10'000, 'x') + R"("}]},)"),
+                       "8.00 MiB"));
+}
+
+TEST(IntelMetrics, AreReadHoweverTheyWereTyped) {
+  const NamedMachine cpu{skylake_x};
+  const auto read = [&](std::string_view json) {
+    return outline(metrics::resolve_group(metrics::parse_intel_metrics(json, "m.json").all, cpu.resolver));
+  };
+  EXPECT_EQ(read(R"({"metrics": [{"metric_name": " a ", "formula": "e − c", "unitofmeasure": "Percent",
+                                  "events": [{"name": "cs ", "alias": "e"}], "constants": [{"Name": 20, "Alias": "c"}]}]})"),
+            "a|%|cs - 20;");
+  EXPECT_EQ(read(R"([{"MetricName": "a", "MetricExpr": "cs", "scaleunit": 100}])"), "a||100 * cs;");
+  EXPECT_TRUE(contains(error_of([&] { read(R"([{"MetricName": "a", "MetricExpr": "cs", "ScaleUnit": "0,001ms"}])"); }),
+                       "comma"));
+}
+
+TEST(IntelMetrics, AMissingFileIsNamed) {
+  const TempDir folder;
+  folder.write("mapfile.csv", "GenuineIntel-6-55,V1,/e.json,core\nGenuineIntel-6-55,V1,/gone.json,metrics\n");
+  const NamedMachine cpu{skylake_x, folder.path()};
+  EXPECT_TRUE(contains(error_of([&] { (void)metrics::load_group("Frontend_Bound", cpu.resolver); }), "gone.json"));
 }
 
 }  // namespace
