@@ -59,6 +59,8 @@ struct EventSet {
   std::vector<SetEvent> events;
   std::vector<SetMetric> metrics;
   std::size_t core_types = 1;
+  bool has_regions_too =
+      false;  ///< Regions count some events that need privilege here, so warnings say which is meant.
   Ledger ledger;
 };
 

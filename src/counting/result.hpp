@@ -52,7 +52,8 @@ struct Distribution {
   std::uint64_t p90 = 0;
   std::uint64_t p99 = 0;
   std::uint64_t max = 0;
-  std::vector<Bucket> buckets;  ///< Those that are not empty, in rising order.
+  std::vector<Bucket> buckets;        ///< Those that are not empty, in rising order.
+  std::optional<std::uint64_t> p999;  ///< The 99.9th percentile. Results of the first release lack it.
 };
 
 /// A region's share of one set of events that took turns with others.

@@ -116,10 +116,14 @@ class ResultCsv {
     write_shares("per-call", where, region, region.calls);
     if (region.items != 0) write_shares("per-item", where, region, region.items);
     for (const Distribution& spread : region.distributions) {
-      for (const auto& [kind, value] : {std::pair{"p50", spread.p50}, {"p99", spread.p99}, {"max", spread.max}}) {
+      const auto write_percentile = [&](std::string_view kind, std::uint64_t value) {
         write_line(kind, where,
                    {.name = spread.event, .status = "counted", .value = std::to_string(value), .unit = spread.unit});
-      }
+      };
+      write_percentile("p50", spread.p50);
+      write_percentile("p99", spread.p99);
+      if (spread.p999) write_percentile("p999", *spread.p999);
+      write_percentile("max", spread.max);
     }
     if (region.idle_calls == 0) return;
     write_figure(where, "idle-calls", region.idle_calls, "");

@@ -140,7 +140,8 @@ Distribution read_distribution(const JsonValue& json) {
   };
   return {
       required_text(json, "event"), json["unit"].text(), whole(json, "min"), whole(json, "p50"),
-      whole(json, "p90"),           whole(json, "p99"),  whole(json, "max"), read_list(json, "buckets", read_bucket)};
+      whole(json, "p90"),           whole(json, "p99"),  whole(json, "max"), read_list(json, "buckets", read_bucket),
+      optional_whole(json, "p999")};
 }
 
 RegionTurn read_region_turn(const JsonValue& json) {

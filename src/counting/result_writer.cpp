@@ -83,6 +83,7 @@ void write_row(JsonWriter& json, const Row& row) {
 void write_distribution(JsonWriter& json, const Distribution& distribution) {
   json.field("event", distribution.event).field("unit", distribution.unit).field("min", distribution.min);
   json.field("p50", distribution.p50).field("p90", distribution.p90).field("p99", distribution.p99);
+  if (distribution.p999) json.field("p999", distribution.p999);
   json.field("max", distribution.max);
   write_objects(json, "buckets", distribution.buckets, [](JsonWriter& into, const Distribution::Bucket& bucket) {
     into.field("low", bucket.low).field("high", bucket.high).field("calls", bucket.calls);

@@ -65,7 +65,9 @@ void note_count(Shortfalls& found, const EventSet& set, const SetEvent& event, c
     found.add(event.name, "event-not-scheduled", fmt::format("got no counter{}: {}", where, failure->cause),
               failure->remedy);
   } else if (count.status == Status::unsupported) {
-    found.add(event.name, "event-unsupported", "cannot be counted: " + count.reason,
+    const bool lacks_privilege = failure != nullptr && failure->kind == kernel::FailureKind::paranoid;
+    const auto where = set.has_regions_too && lacks_privilege ? " for the whole command" : "";
+    found.add(event.name, "event-unsupported", fmt::format("cannot be counted{}: {}", where, count.reason),
               failure != nullptr ? failure->remedy : "'hodo doctor' says what this machine can measure");
   }
   if (count.status == Status::estimated) {

@@ -12,6 +12,7 @@ using Clock = Ending::Clock;
 using Duration = StatRequest::Duration;
 
 constexpr Duration default_turn_length = std::chrono::milliseconds{50};
+constexpr Duration census_period = std::chrono::milliseconds{100};
 constexpr int attach_attempts = 3;
 
 std::uint64_t nanoseconds_between(Clock::time_point earlier, Clock::time_point later) {
@@ -63,6 +64,7 @@ class Trial {
     count_until_the_end();
     const auto stopped = Clock::now();
     collector_->stop();
+    look_for_new_threads();
     refresh_thread_names();
     Harvest harvest{.totals = collector_->read(),
                     .places = collector_->places(),
@@ -95,6 +97,22 @@ class Trial {
       collector_->retire(layout.selection.places.front());
     };
     births_->take_news(born, ended);
+  }
+
+  [[nodiscard]] bool may_fold_threads() const {
+    return !subject_.processes.empty() && request_.breakdown == Breakdown::thread && request_.inherit;
+  }
+
+  /// A thread that starts after we attach inherits its parent's counters, and so has no row of its own.
+  void look_for_new_threads() {
+    if (!may_fold_threads() || ledger_.has("threads-not-separated")) return;
+    for (const int pid : subject_.processes) {
+      const auto threads = kernel::threads_of(pid);
+      if (std::all_of(threads.begin(), threads.end(), [this](pid_t tid) { return live_rows_.contains(tid); })) continue;
+      return ledger_.add({"threads-not-separated",
+                          "threads that started after we attached are counted in the rows of those that started them",
+                          "the totals are right; launch the program under 'hodo stat' for a row each"});
+    }
   }
 
   /// Threads rename themselves, and exec renames them too.
@@ -184,8 +202,9 @@ class Trial {
     Beat time_up{started_, request_.duration};
     Beat interval{started_, request_.interval};
     Beat turn{started_, turn_length()};
+    Beat census{started_, may_fold_threads() ? std::optional{census_period} : std::nullopt};
     while (!ending_->reached()) {
-      wait_until(std::min({time_up.next(), interval.next(), turn.next()}));
+      wait_until(std::min({time_up.next(), interval.next(), turn.next(), census.next()}));
       const auto now = Clock::now();
       if (ending_->reached() || time_up.take(now)) return;
       if (interval.take(now)) {
@@ -199,6 +218,7 @@ class Trial {
         if (intervals_ == request_.interval_count) return;
       }
       if (turn.take(now)) collector_->next_turn();
+      if (census.take(now)) look_for_new_threads();
     }
   }
 

@@ -67,7 +67,8 @@ StatLine line_of_metric(const counting::MetricValue& metric) {
 std::string StatLine::format(double number) const {
   const double shown = number / divisor;
   const double size = std::abs(shown);
-  if (size >= 1e18 || (size > 0 && size < 0.001)) return fmt::format("{:.3e}", shown);
+  if (size >= 1e18 || (size > 0 && size < 1e-6)) return fmt::format("{:.3e}", shown);
+  if (size > 0 && size < 0.001) return fmt::format("{:.6f}", shown);
   const int decimals = whole ? (shown == std::floor(shown) || size >= 1000 ? 0 : 1) : size >= 1e5 ? 0 : 3;
   const double step = std::pow(10, decimals);
   const double rounded = std::round(size * step) / step;

@@ -11,6 +11,18 @@
 namespace hodo::output {
 namespace {
 
+/// By the first count that has a value. CPUs and ranks keep their order.
+std::vector<counting::Row> busiest_threads_first(std::vector<counting::Row> rows) {
+  const auto weight = [](const counting::Row& row) {
+    const auto& counts = row.values.counts;
+    const auto first = std::find_if(counts.begin(), counts.end(), [](const auto& count) { return count.has_value(); });
+    return row.thread && first != counts.end() ? first->amount.estimate : 0;
+  };
+  std::stable_sort(rows.begin(), rows.end(),
+                   [&](const auto& left, const auto& right) { return weight(left) > weight(right); });
+  return rows;
+}
+
 class StatTextView final : public StatView {
  public:
   explicit StatTextView(Output& out) : out_{out} {}
@@ -30,7 +42,7 @@ class StatTextView final : public StatView {
       out_.print(", mean of {} with its 95% confidence interval", counted(result.runs.size(), "run"));
     out_.append(":\n");
     const auto lines = stat_lines(result.values);
-    if (!result.rows.empty()) write_rows(lines, result.rows);
+    if (!result.rows.empty()) write_rows(lines, busiest_threads_first(result.rows));
     write_totals(lines, result.merged.has_value());
     write_times(result);
     if (result.merged && result.regions) write_merged_regions(*result.regions);

@@ -9,6 +9,7 @@
 #include "base/escape.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "regions/environment.hpp"
 
 namespace hodo::regions {
 namespace {
@@ -24,6 +25,16 @@ pid_t own_id_of(Pid pid) {
   return raw(pid);
 }
 
+/// Whether the process was started with the variable that opts in.
+bool was_told_to_listen(Pid pid) {
+  constexpr std::string_view prefix = "HODO_REGIONS_CONTROL=";
+  const auto environment = try_read_file(fmt::format("/proc/{}/environ", raw(pid))).value_or("");
+  for (const auto entry : split(environment, {"\0", 1})) {
+    if (entry.starts_with(prefix)) return means_on(entry.substr(prefix.size()));
+  }
+  return false;
+}
+
 UniqueFd connect_to(Pid pid, const std::string& failure) {
   if (::kill(raw(pid), 0) != 0 && errno == ESRCH) throw Error{failure, "there is no such process"};
   UniqueFd socket{::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)};
@@ -32,6 +43,11 @@ UniqueFd connect_to(Pid pid, const std::string& failure) {
   const ControlAddress address{own_id_of(pid)};
   if (::connect(socket.get(), address.get(), address.size) != 0) {
     if (errno != ECONNREFUSED) throw system_error(failure, errno);
+    if (was_told_to_listen(pid)) {
+      throw Error{failure,
+                  "it has HODO_REGIONS_CONTROL set, but has passed no marker yet (or is in another network namespace)",
+                  "give it some work and try again, or call hodo::regions::allow_control() as it starts"};
+    }
     throw Error{failure, "it has not opted in to being controlled, or is in another network namespace",
                 "call hodo::regions::allow_control() in it, or start it with HODO_REGIONS_CONTROL=1"};
   }

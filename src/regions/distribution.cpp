@@ -39,6 +39,7 @@ std::optional<counting::Distribution> DistributionSum::finish(std::string event,
   result.p50 = percentile(buckets_, 0.5, max_);
   result.p90 = percentile(buckets_, 0.9, max_);
   result.p99 = percentile(buckets_, 0.99, max_);
+  result.p999 = percentile(buckets_, 0.999, max_);
   return result;
 }
 

@@ -72,8 +72,10 @@ void obey_papi_events() {
 
 }  // namespace
 
-bool is_switched_on(const char* name) {
-  const std::string value = to_lower(variable(name));
+bool is_switched_on(const char* name) { return means_on(environment_value(name)); }
+
+bool means_on(std::string_view setting) {
+  const std::string value = to_lower(trim(setting));
   return !value.empty() && value != "0" && value != "no" && value != "off" && value != "false";
 }
 

@@ -8,7 +8,9 @@ namespace hodo::regions {
 
 class Process;
 
-/// Whether a variable is set to anything but "", 0, no, off or false.
+/// Anything but "", 0, no, off or false.
+[[nodiscard]] bool means_on(std::string_view setting);
+/// Whether a variable has such a value.
 [[nodiscard]] bool is_switched_on(const char* name);
 
 /// Starts measuring if HODO_REGIONS, or one of the variables that say what to measure, is set. Throws an Error.

@@ -39,6 +39,7 @@ counting::StatResult run_stat_with_regions(const counting::EventSet& set, counti
   request.child.keep_open.push_back(arena.file().fd());
 
   counting::EventSet whole_program = set;
+  whole_program.has_regions_too = true;
   const auto crowded_out = crowded_out_events(set, arena.plan());
   for (const std::size_t event : crowded_out) {
     whole_program.events[event].sources.clear();

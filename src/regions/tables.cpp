@@ -20,6 +20,9 @@ using Cells = std::vector<std::string>;
 /// More threads than this in one region are listed only on request.
 constexpr std::size_t most_threads_unasked = 8;
 
+/// In the table of counts: the name, and what add_figures gives.
+constexpr std::size_t cells_before_note = 9;
+
 /// Three digits that matter, or a whole number with commas: "0.0312", "4.50", "1,234".
 std::string figure_text(double value) {
   const double size = std::abs(value);
@@ -66,7 +69,7 @@ std::string amount_text(double value, std::string_view unit) {
   return unit == "ns" ? duration_text(value) : figure_text(value);
 }
 
-/// Total, self, per call, per item, p50, p99 and max.
+/// Total, self, per call, per item, p50, p99, p99.9 and max.
 void add_figures(Cells& cells, const Region& row, std::string_view event, std::string_view unit, double total,
                  double self) {
   const auto per = [&](std::uint64_t count) {
@@ -74,15 +77,16 @@ void add_figures(Cells& cells, const Region& row, std::string_view event, std::s
   };
   cells.insert(cells.end(), {amount_text(total, unit), amount_text(self, unit), per(row.calls), per(row.items)});
   const counting::Distribution* spread = find_distribution(row, event);
-  for (const auto member : {&counting::Distribution::p50, &counting::Distribution::p99, &counting::Distribution::max}) {
-    cells.push_back(spread != nullptr ? amount_text(static_cast<double>(spread->*member), unit) : "-");
-  }
+  if (spread == nullptr) return cells.resize(cells.size() + 4, "-");
+  const auto text = [&](std::uint64_t value) { return amount_text(static_cast<double>(value), unit); };
+  cells.insert(cells.end(),
+               {text(spread->p50), text(spread->p99), spread->p999 ? text(*spread->p999) : "-", text(spread->max)});
 }
 
 Table time_table(const std::vector<Line>& lines) {
   const bool has_idle =
       std::any_of(lines.begin(), lines.end(), [](const Line& line) { return line.row->idle_calls != 0; });
-  Cells titles{"Calls", "Items", "Time", "Self", "Per call", "Per item", "p50", "p99", "Max"};
+  Cells titles{"Calls", "Items", "Time", "Self", "Per call", "Per item", "p50", "p99", "p99.9", "Max"};
   if (has_idle) titles.insert(titles.end(), {"Idle calls", "Idle time"});
   Table table = make_table({"Region", "Thread"}, titles);
   for (const auto& [row, region, thread, is_detail] : lines) {
@@ -110,7 +114,7 @@ Cells count_cells(const Region& row, std::size_t index) {
     add_figures(cells, row, count.event, count.unit, *count.value(), self.value_or(0));
     cells.push_back(estimate_note(count.amount.coverage()));
   } else {
-    cells.resize(8, "-");
+    cells.resize(cells_before_note, "-");
     cells.emplace_back(counting::status_name(count.status));
   }
   return cells;
@@ -119,7 +123,7 @@ Cells count_cells(const Region& row, std::size_t index) {
 Cells metric_cells(const counting::MetricValue& metric) {
   Cells cells{metric.unit.empty() ? metric.name : fmt::format("{} [{}]", metric.name, metric.unit),
               metric.value ? figure_text(*metric.value) : "-"};
-  cells.resize(8);
+  cells.resize(cells_before_note);
   cells.push_back(!metric.value         ? metric.reason
                   : metric.out_of_range ? "impossible value"
                                         : estimate_note(metric.coverage));
@@ -127,8 +131,8 @@ Cells metric_cells(const counting::MetricValue& metric) {
 }
 
 Table count_table(const std::vector<Line>& lines, bool per_thread) {
-  Table table =
-      make_table({"Region", "Event or metric"}, {"Total", "Self", "Per call", "Per item", "p50", "p99", "Max"}, "");
+  Table table = make_table({"Region", "Event or metric"},
+                           {"Total", "Self", "Per call", "Per item", "p50", "p99", "p99.9", "Max"}, "");
   for (const Line& line : lines) {
     if (line.is_detail && !per_thread) continue;
     std::string label = line.is_detail ? line.thread : line.region;

@@ -121,7 +121,7 @@ Ledger TrailReader::ledger() const {
     ledger.add(
         {"region-threads-lost",
          fmt::format("the samples of {} are in no region: there was no room to follow them", counted(lost, "thread")),
-         "record a part of the run with fewer threads"});
+         "record a part of the run with fewer threads, or raise 'ulimit -v' and 'ulimit -f' if they are set"});
   }
   return ledger;
 }

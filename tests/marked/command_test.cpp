@@ -127,6 +127,19 @@ TEST_F(Marked, SoftwareEventsAreCountedWithNoDescriptorToSpare) {
   EXPECT_NE(warning_of(result, "region-slow-markers"), "");
 }
 
+TEST_F(Marked, TextAndJsonGiveTheFarTail) {
+  const JsonValue result = stat("-e page-faults regions_workload");
+  const JsonValue time = rows_named(result, "outer").at(0)["distributions"][0];
+  EXPECT_GE(time["p999"].to_uint().value(), time["p99"].to_uint().value());
+  EXPECT_TRUE(contains(sh("hodo stat --regions -e page-faults regions_workload 2>&1").out, "p99.9"));
+}
+
+TEST_F(Marked, AProgramThatHasPassedNoMarkerIsNotToldToOptInAgain) {
+  const Result result = sh(R"(coproc { HODO_REGIONS_CONTROL=1 exec sh -c 'echo; read -r _'; }; read -r <&"${COPROC[0]}"
+                              hodo regions show -p $COPROC_PID; kill $COPROC_PID)");
+  EXPECT_TRUE(contains(result.err, "passed no marker yet"));
+}
+
 TEST_F(Marked, TheProgramMayCloseOurDescriptorsOrMarkItsAllocator) {
   const JsonValue closed = stat("-e page-faults,task-clock regions_workload closes-descriptors");
   expect_known_faults(closed, 2);

@@ -8,8 +8,10 @@
 #include <set>
 #include <thread>
 
+#include "regions/distribution.hpp"
 #include "regions/frame_stack.hpp"
 #include "regions/measuring.hpp"
+#include "regions/names.hpp"
 
 namespace hodo::test {
 namespace {
@@ -152,6 +154,32 @@ TEST_F(Regions, AnOverlongNameIsLostAloud) {
   measure(counting_faults, [] { HODO_REGION(std::string(5000, 'x')); });
   EXPECT_TRUE(results.rows.empty());
   EXPECT_TRUE(contains(warning("region-calls-lost"), "1 call "));
+}
+
+TEST(RegionNames, KeepTheirLimits) {
+  regions::Names names;
+  EXPECT_EQ(names.intern(std::string(1025, 'x')), regions::RegionId::none);
+  EXPECT_NE(names.intern(std::string(1024, 'x')), regions::RegionId::none);
+  for (int name = 1; name < 65'000; ++name) ASSERT_NE(names.intern(std::to_string(name)), regions::RegionId::none);
+  EXPECT_EQ(names.intern("one more"), regions::RegionId::none);
+}
+
+TEST_F(Regions, TooManyEventsAreRefused) {
+  std::string events = "page-faults";
+  for (int event = 1; event < 128; ++event) events += ",page-faults/config1=" + std::to_string(event) + "/";
+  EXPECT_EQ(error_of([&] { regions::start({.events = events}); }), "");
+  EXPECT_TRUE(contains(error_of([&] { regions::start({.events = events + ",task-clock"}); }), "at most 128 events"));
+}
+
+TEST(RegionDistribution, ShowsWhatOneCallInAFewHundredCosts) {
+  regions::Buckets buckets{};
+  buckets[regions::bucket_of(5)] = 9959;
+  buckets[regions::bucket_of(20)] = 40;
+  buckets[regions::bucket_of(900)] = 1;
+  regions::DistributionSum sum;
+  sum.add(buckets, 900);
+  const auto distribution = sum.finish("time", "ns").value();
+  EXPECT_EQ(std::tuple(distribution.p99, distribution.p999, distribution.max), std::tuple(5U, 20U, 900U));
 }
 
 TEST_F(Regions, IdleCallsCanBeKeptApart) {

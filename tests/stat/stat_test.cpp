@@ -157,6 +157,15 @@ TEST_F(Stat, AttachesToAProcessUntilItEnds) {
   EXPECT_TRUE(contains(shell("hodo stat -p 4194304").err, "does not exist"));
 }
 
+TEST_F(Stat, SaysSoWhenAThreadStartsAfterAttaching) {
+  const auto run = shell(R"(mkfifo go; (read -r _ <go; exec counted_workload 1 1000000000) & program=$!
+    hodo stat -p $program --per-thread -e page-faults:u -I 5 2>out & stat=$!
+    until [ -s out ]; do sleep 0.01; done; echo >go
+    until (( $(ls /proc/$program/task | wc -l) >= 2 )); do sleep 0.01; done
+    kill $stat; wait $stat; kill $program; cat out)");
+  EXPECT_TRUE(contains(run.out, "threads-not-separated"));
+}
+
 TEST_F(Stat, CountsWholeCpusCoresSocketsAndCgroups) {
   if (!may_count_cpus()) GTEST_SKIP() << "counting whole CPUs needs privilege";
   for (const auto* breakdown : {"-A", "--per-core", "--per-socket"}) {
@@ -240,6 +249,7 @@ TEST_F(Stat, TextShowsRowsWithTheirSummaryAndWordsForWhatIsMissing) {
   for (const auto* part : {"sum 3,000", "max 2,000", "mean 1,000", "unsupported software/config=9999/", "elapsed"}) {
     EXPECT_TRUE(contains(text, part));
   }
+  EXPECT_LT(text.find("writer 2"), text.find("writer 1")) << "the busiest thread comes first";
 }
 
 TEST_F(Stat, AnInventedCpuStillCounts) { EXPECT_GT(value(stat("true", "HODO_CPUID=GenuineIntel-99-1-0 ").values), 0U); }
