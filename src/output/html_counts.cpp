@@ -8,6 +8,7 @@
 #include "base/display.hpp"
 #include "output/html.hpp"
 #include "output/html_page.hpp"
+#include "regions/sums.hpp"
 
 namespace hodo::output {
 namespace {
@@ -62,6 +63,18 @@ std::string heading_of(const std::string& name, const std::string& group, const 
   return (group.empty() ? "" : group + ": ") + name + (unit.empty() ? "" : " [" + unit + "]");
 }
 
+/// Nanoseconds are too many digits to read: counts show milliseconds, and single calls microseconds.
+struct ShownUnit {
+  std::string name;
+  double divisor = 1;
+
+  static ShownUnit of_count(const std::string& unit) { return unit == "ns" ? ShownUnit{"ms", 1e6} : ShownUnit{unit}; }
+  static ShownUnit of_call(const std::string& unit) { return unit == "ns" ? ShownUnit{"µs", 1e3} : ShownUnit{unit}; }
+  [[nodiscard]] std::optional<double> operator()(std::optional<double> value) const {
+    return value ? std::optional{*value / divisor} : std::nullopt;
+  }
+};
+
 std::string trust_text(const counting::Count& count) {
   auto text = std::string{counting::status_name(count.status)};
   if (count.status == counting::Status::estimated)
@@ -77,12 +90,12 @@ std::string trust_text(const counting::MetricValue& metric) {
   return metric.coverage < 1 ? fmt::format("estimated from {:.1f}% of the time", 100 * metric.coverage) : "";
 }
 
-void set_spreads(PageTable& table, const std::vector<counting::Spread>& spreads) {
+void set_spreads(PageTable& table, const std::vector<counting::Spread>& spreads, const ShownUnit& shown = {}) {
   for (const auto& spread : spreads) {
     const std::string over{over_name(spread.over)};
-    table.set("Least of " + over, spread.min);
-    table.set("Mean of " + over, spread.mean());
-    table.set("Most of " + over, spread.max);
+    table.set("Least of " + over, shown(spread.min));
+    table.set("Mean of " + over, shown(spread.mean()));
+    table.set("Most of " + over, shown(spread.max));
   }
 }
 
@@ -93,7 +106,8 @@ void set_values(PageTable& table, const Values& values) {
     notes += (notes.empty() ? "" : "; ") + name + " " + text;
   };
   for (const auto& count : values.counts) {
-    table.set(heading_of(count.event, count.group, count.unit), count.value());
+    const auto shown = ShownUnit::of_count(count.unit);
+    table.set(heading_of(count.event, count.group, shown.name), shown(count.value()));
     if (count.status != counting::Status::counted) note(count.event, trust_text(count));
   }
   for (const auto& metric : values.metrics) {
@@ -107,9 +121,10 @@ void write_total_tables(JsonWriter& json, const Values& values) {
   PageTable counts{"Counts"};
   for (const auto& count : values.counts) {
     counts.add_row();
-    counts.set("Event", heading_of(count.event, count.group, count.unit));
-    counts.set("Value", count.value());
-    set_spreads(counts, count.spreads);
+    const auto shown = ShownUnit::of_count(count.unit);
+    counts.set("Event", heading_of(count.event, count.group, shown.name));
+    counts.set("Value", shown(count.value()));
+    set_spreads(counts, count.spreads, shown);
     counts.set("Status", trust_text(count));
   }
   counts.write(json);
@@ -130,6 +145,18 @@ std::string thread_text(const counting::Region& region) {
   return fmt::format("{}{}{}", region.thread_name, region.thread_name.empty() ? "" : "-", *region.thread);
 }
 
+/// Each region that several threads entered comes first as their sum.
+std::vector<counting::Region> regions_with_sums(const counting::StatResult& result) {
+  if (!result.regions) return {};
+  absl::flat_hash_map<std::string_view, std::size_t> threads;
+  for (const auto& region : *result.regions) ++threads[region.name];
+  auto shown = regions::sum_over_threads(result);
+  std::erase_if(shown, [&](const counting::Region& sum) { return threads[sum.name] < 2; });
+  for (auto& sum : shown) sum.thread.reset();
+  shown.insert(shown.end(), result.regions->begin(), result.regions->end());
+  return shown;
+}
+
 void write_region_tables(JsonWriter& json, const std::vector<counting::Region>& regions) {
   PageTable totals{"Regions"};
   PageTable calls{"Regions, call by call"};
@@ -147,12 +174,11 @@ void write_region_tables(JsonWriter& json, const std::vector<counting::Region>& 
     set_values(totals, region.values);
     for (const auto& distribution : region.distributions) {
       start_row(calls);
-      calls.set("Quantity", heading_of(distribution.event, "", distribution.unit));
-      calls.set_whole("Least", distribution.min);
-      calls.set_whole("Median", distribution.p50);
-      calls.set_whole("90%", distribution.p90);
-      calls.set_whole("99%", distribution.p99);
-      calls.set_whole("Most", distribution.max);
+      const auto shown = ShownUnit::of_call(distribution.unit);
+      calls.set("Quantity", heading_of(distribution.event, "", shown.name));
+      for (const auto& [title, value] : {std::pair{"Least", distribution.min}, {"Median", distribution.p50}, {"90%", distribution.p90}, {"99%", distribution.p99}, {"Most", distribution.max}}) {
+        calls.set(title, shown(static_cast<double>(value)));
+      }
     }
   }
   totals.write(json);
@@ -219,15 +245,14 @@ void write_series(JsonWriter& json, const std::vector<counting::Interval>& inter
 
 void write_counts_html(Output& out, const counting::StatResult& result, std::string_view title) {
   const auto subtitle = fmt::format("{} · {}", result.target, duration_text(static_cast<double>(result.elapsed_ns)));
+  const auto regions = regions_with_sums(result);
   write_html_page(out, title, subtitle, result.ledger, [&](JsonWriter& json) {
     json.begin_object("counts").begin_array("tables");
     write_total_tables(json, result.values);
-    if (result.regions) write_region_tables(json, *result.regions);
+    write_region_tables(json, regions);
     write_breakdown_tables(json, result);
     json.end().begin_array("histograms");
-    if (result.regions) {
-      for (const auto& region : *result.regions) write_histograms(json, region);
-    }
+    for (const auto& region : regions) write_histograms(json, region);
     json.end().begin_array("series");
     write_series(json, result.intervals);
     json.end().end();

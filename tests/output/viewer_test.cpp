@@ -161,6 +161,19 @@ TEST_F(Viewer, ShowsRegionsDistributionsAndIntervalsOfSavedCounts) {
             "2");
 }
 
+TEST_F(Viewer, SumsARegionOverItsThreadsAndShowsNoRawNanoseconds) {
+  counting::Count clock{.event = "task-clock", .unit = "ns"};
+  clock.set(counting::Amount::of(1'500'000, 1, 1));
+  counting::StatResult result{.values = {{clock}}};
+  result.regions = {{.name = "parse", .thread = 7, .calls = 12}, {.name = "parse", .thread = 8, .calls = 30}};
+  Output page;
+  write_counts_html(page, result, "result.json");
+  browser->open("sums.html", page.view());
+
+  EXPECT_EQ(browser->text("section:nth-child(1) td"), "task-clock [ms]|1.5|counted");
+  EXPECT_TRUE(contains(browser->text("section:nth-child(2) td"), "parse|all threads|42|"));
+}
+
 TEST_F(Viewer, SvgWeighsByPeriodAndZooms) {
   Output image;
   write_flame_graph(image,
