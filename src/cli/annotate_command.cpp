@@ -20,8 +20,7 @@ class AnnotateCommand final : public Command {
 
   void declare(Flags& flags) override {
     replay_.declare(flags);
-    add_output_flag(flags, output_);
-    add_format_flag(flags, format_);
+    result_.declare(flags);
     add_filter_flags(flags, filter_);
     flags.option("-s,--symbol", "SYMBOL", names_, "Another way to name the function");
     flags.flag("--full-names", full_names_, "Show names with their parameters and template arguments");
@@ -33,11 +32,11 @@ class AnnotateCommand final : public Command {
     if (names_.size() > 1)
       throw UsageError{"more than one symbol is named", "", "name one, in quotes if it holds spaces"};
     replay_.options.detail.stacks = false;
-    auto out = Output::open(output_);
+    auto out = result_.open();
     const auto session = replay_.open();
     const auto annotation = profile::annotate(*session, filter_, names_.empty() ? "" : names_[0]);
     return deliver(out, annotation.ledger, replay_.strict, [&] {
-      switch (format_) {
+      switch (result_.format()) {
         case Format::text: return output::write_annotation_text(out, annotation, full_names_);
         case Format::json: return output::write_annotation_json(out, annotation);
         case Format::csv: return output::write_annotation_csv(out, annotation);
@@ -49,8 +48,7 @@ class AnnotateCommand final : public Command {
   ReplayFlags replay_;
   replay::FilterOptions filter_;
   std::vector<std::string> names_;
-  std::string output_;
-  Format format_ = Format::text;
+  ResultFlags result_;
   bool full_names_ = false;
 };
 

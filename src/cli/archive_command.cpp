@@ -1,15 +1,12 @@
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include <filesystem>
 
-#include "base/display.hpp"
 #include "base/error.hpp"
-#include "base/output.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/replay_flags.hpp"
-#include "replay/archiver.hpp"
+#include "cli/archive_file.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -36,23 +33,9 @@ class ArchiveCommand final : public Command {
                   "if 'perf record --threads' made it, join its parts with 'perf inject -i FOLDER -o FILE'"};
     }
     if (output_.empty()) output_ = fmt::format("{}.archive", replay_.input == "-" ? default_input : replay_.input);
-    ::umask(S_IRWXG | S_IRWXO);  // Like a recording, it may hold stack contents and kernel addresses.
-    auto out = Output::open(output_);
-    refuse_terminal(out, "an archive");
-
-    replay_.options.detail = {.inlined = false, .branches = true};
+    replay_.options.detail = archive_detail;
     const auto session = replay_.open();
-    const auto files = replay::collect_files(*session, with_sources_);
-    std::uint64_t size = 0;
-    const auto write = [&](Bytes bytes) {
-      out.write(as_text(bytes));
-      size += bytes.size();
-    };
-    write(session->recording().file());
-    symbols::write_archived_files(session->recording().file().size(), files, write);
-    out.commit();
-    notice(fmt::format("wrote the recording and {} to '{}' ({})", counted(files.size(), "file"), output_,
-                       size_text(size)));
+    notice(write_archive(*session, output_, with_sources_));
     return finish(session->ledger(), replay_.strict);
   }
 

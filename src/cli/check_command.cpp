@@ -20,26 +20,25 @@ class CheckCommand final : public Command {
   void declare(Flags& flags) override {
     replay_.default_itrace = "e";
     replay_.declare(flags);
-    add_output_flag(flags, output_);
-    add_format_flag(flags, format_);
+    result_.declare(flags);
   }
 
   int run() override {
     replay_.options.detail.inlined = false;
     if (replay_.options.itrace) replay_.options.itrace->optional = true;
     replay_.options.waits = false;
-    auto out = Output::open(output_);
+    auto out = result_.open();
     const auto session = replay_.open();
     session->count_samples();
     const auto account = session->account();
     const auto write = [&] {
-      switch (format_) {
+      switch (result_.format()) {
         case Format::text: return output::write_account_text(out, *session, account);
         case Format::json: return output::write_account_json(out, *session, account);
         case Format::csv: return output::write_account_csv(out, *session, account);
       }
     };
-    if (format_ != Format::text || !output_.empty()) return deliver(out, account.ledger, replay_.strict, write);
+    if (result_.format() != Format::text || !result_.path.empty()) return deliver(out, account.ledger, replay_.strict, write);
     write();  // The text ends in the warnings already.
     out.commit();
     return gate_status(account.ledger, replay_.strict);
@@ -47,8 +46,7 @@ class CheckCommand final : public Command {
 
  private:
   ReplayFlags replay_;
-  std::string output_;
-  Format format_ = Format::text;
+  ResultFlags result_;
 };
 
 }  // namespace

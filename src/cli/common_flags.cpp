@@ -18,8 +18,20 @@ void add_output_flag(Flags& flags, std::string& path) {
   flags.option("-o,--output", "FILE", path, "Write the result here; an existing file is kept as FILE.old");
 }
 
-void add_format_flag(Flags& flags, Format& format) {
-  flags.choice("--format", "text|json|csv", format, "The form of the result (default: text)");
+void ResultFlags::declare(Flags& flags) {
+  add_output_flag(flags, path);
+  declare_format(flags);
+}
+
+void ResultFlags::declare_format(Flags& flags) {
+  flags.option("--format", format_names, [this](const std::string& text) { chosen_format = static_cast<Format>(parse_choice("--format", text, format_names)); },
+     "The form of the result (default: text, unless -o ends in .json or .csv)");
+}
+
+Format ResultFlags::format() const {
+  if (chosen_format) return *chosen_format;
+  const auto name = to_lower(path);
+  return name.ends_with(".json") ? Format::json : name.ends_with(".csv") ? Format::csv : Format::text;
 }
 
 void add_threads_flag(Flags& flags, unsigned& count) {

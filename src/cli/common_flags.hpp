@@ -1,6 +1,7 @@
 // The flags that mean the same in every command that has them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,13 +11,25 @@
 namespace hodo::cli {
 
 enum class Format { text, json, csv };
+inline constexpr std::string_view format_names = "text|json|csv";
+
+/// -o and --format.
+struct ResultFlags {
+  std::string path;
+  std::optional<Format> chosen_format;
+
+  void declare(Flags& flags);
+  void declare_format(Flags& flags);
+  /// Without --format, a file's name that ends in .json or .csv chooses it.
+  [[nodiscard]] Format format() const;
+  [[nodiscard]] Output open() const { return Output::open(path); }
+};
 
 inline constexpr std::string_view default_input = "perf.data";
 
 /// `path` starts as `default_input`.
 void add_input_flag(Flags& flags, std::string& path);
 void add_output_flag(Flags& flags, std::string& path);
-void add_format_flag(Flags& flags, Format& format);
 /// `count` starts as `default_thread_count()`.
 void add_threads_flag(Flags& flags, unsigned& count);
 void add_strict_flag(Flags& flags, bool& strict);

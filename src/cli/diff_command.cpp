@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <tuple>
 
 #include "base/display.hpp"
 #include "base/error.hpp"
@@ -62,7 +63,8 @@ class DiffCommand final : public Command {
                 "Recordings are compared by function name, and the JSON that 'hodo stat' saved by event and region. "
                 "A folder stands for the runs in it. With several runs a side, the noise between runs is measured and "
                 "not assumed.\n\n"
-                "With --fail-above, the status is 3 if a cost grew by more than that and by more than the noise.",
+                "With --fail-above, the status is 3 if a cost grew by more than that and by more than the noise, "
+ "or if a run crashed or lost its symbols.",
             .examples =
                 "hodo diff before.data after.data\n"
                 "hodo diff --fail-above 5 old-*.data vs new-*.data\n"
@@ -84,8 +86,7 @@ class DiffCommand final : public Command {
     flags.option("--limit", "N", limit_,
                  "In text, show this many functions that are within the noise (default 20; 0: all)");
     flags.flag("--full-names", full_names_, "In text, show parameters and template arguments");
-    add_output_flag(flags, output_);
-    add_format_flag(flags, format_);
+    result_.declare(flags);
     add_filter_flags(flags, options_.filter);
     replay_.declare_options(flags);
     flags.operands(words_);
@@ -93,11 +94,11 @@ class DiffCommand final : public Command {
 
   int run() override {
     const auto files = sides_from(words_);
-    auto out = Output::open(output_);
+    auto out = result_.open();
     std::optional<Output> picture;
     if (!flame_graph_.empty()) picture.emplace(Output::open(flame_graph_));
     // An SVG's name after -o asks for the picture alone.
-    const bool only_picture = !picture && to_lower(output_).ends_with(".svg");
+    const bool only_picture = !picture && to_lower(result_.path).ends_with(".svg");
     const auto comparison = compare(files, only_picture ? &out : picture ? &*picture : nullptr);
     if (picture) picture->commit();
 
@@ -106,9 +107,8 @@ class DiffCommand final : public Command {
     const int status = deliver(out, comparison.ledger, replay_.strict, [&] {
       if (!only_picture) write(out, comparison, style);
     });
-    const auto failures = style.gate ? comparison.failures(*style.gate) : std::vector<const diff::Row*>{};
-    if (failures.empty()) return status;
-    report_failures(failures);
+    if (!style.gate || !comparison.fails(*style.gate)) return status;
+    report_failure(comparison, *style.gate);
     return exit_gate_failed;
   }
 
@@ -130,20 +130,26 @@ class DiffCommand final : public Command {
   }
 
   void write(Output& out, const diff::Comparison& comparison, const output::DiffStyle& style) const {
-    switch (format_) {
+    switch (result_.format()) {
       case Format::text: return output::write_diff_text(out, comparison, style);
       case Format::json: return output::write_diff_json(out, comparison, style);
       case Format::csv: return output::write_diff_csv(out, comparison, style);
     }
   }
 
-  /// Names the first failure that is more particular than a total.
-  void report_failures(const std::vector<const diff::Row*>& failures) const {
+  static void report_failure(const diff::Comparison& comparison, const diff::Gate& gate) {
+    if (const auto& blind_spot = comparison.blind_spot) {
+      print_diagnostic("gate failed", "the runs cannot be judged: " + blind_spot->message, blind_spot->remedy);
+    }
+    const auto failures = comparison.failures(gate);
+    if (failures.empty()) return;
+    // A part says more than a total. Only rows of the first one's event share its unit.
+    const auto rank = [&](const diff::Row* row) {
+      return std::tuple{row->kind != diff::RowKind::total, row->event == failures.front()->event, row->growth()};
+    };
+    const auto* worst = *std::max_element(failures.begin(), failures.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
     const auto others = failures.size() > 1 ? fmt::format(", and {}", counted(failures.size() - 1, "other")) : "";
-    const auto part =
-        std::find_if(failures.begin(), failures.end(), [](auto* row) { return row->kind != diff::RowKind::total; });
-    const auto change = output::describe_change(part == failures.end() ? *failures.front() : **part);
-    print_diagnostic("gate failed", fmt::format("grew by more than {}%: {}{}", *fail_above_, change, others), "");
+    print_diagnostic("gate failed", fmt::format("grew by more than {}%: {}{}", gate.percent, output::describe_change(*worst), others), "");
   }
 
   std::vector<std::string> words_;
@@ -154,8 +160,7 @@ class DiffCommand final : public Command {
   std::uint64_t limit_ = output::DiffStyle{}.most_functions;
   bool full_names_ = false;
   std::string flame_graph_;
-  std::string output_;
-  Format format_ = Format::text;
+  ResultFlags result_;
 };
 
 }  // namespace

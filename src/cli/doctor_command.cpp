@@ -15,16 +15,15 @@ class DoctorCommand final : public Command {
   }
 
   void declare(Flags& flags) override {
-    add_output_flag(flags, output_path_);
-    add_format_flag(flags, format_);
+    result_.declare(flags);
     add_event_path_flag(flags, event_path_);
   }
 
   int run() override {
-    auto out = Output::open(output_path_);
+    auto out = result_.open();
     const auto machine = events::Machine::host(event_path_);
     const auto diagnosis = counting::diagnose(events::Resolver{machine});
-    switch (format_) {
+    switch (result_.format()) {
       case Format::text: output::write_diagnosis_text(out, diagnosis); break;
       case Format::json: output::write_diagnosis_json(out, diagnosis); break;
       case Format::csv: output::write_diagnosis_csv(out, diagnosis); break;
@@ -34,9 +33,8 @@ class DoctorCommand final : public Command {
   }
 
  private:
-  std::string output_path_;
+  ResultFlags result_;
   std::string event_path_;
-  Format format_ = Format::text;
 };
 
 }  // namespace

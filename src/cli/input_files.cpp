@@ -43,7 +43,9 @@ InputKind kind_of_input(const std::string& path) {
   if (is_recording_folder(path)) return InputKind::recording;
   const auto file = MappedFile::try_open(path == "-" ? "/dev/stdin" : path);
   if (!file) return InputKind::unseen;
-  if (counting::looks_like_result(as_text(file->bytes()))) return InputKind::saved_result;
+  const auto text = as_text(file->bytes());
+  // The reader of results refuses the text that `hodo stat` prints, and says how to save one.
+  if (counting::looks_like_result(text) || text.starts_with("\nCounts for ")) return InputKind::saved_result;
   return perfdata::has_magic(file->bytes()) ? InputKind::recording : InputKind::other;
 }
 

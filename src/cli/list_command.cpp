@@ -30,8 +30,7 @@ class ListCommand final : public Command {
     flags.option("-e,--event", "EVENTS", event_lists_, "Show how these events are encoded");
     flags.option("-M,--group", "GROUP", groups_, "Explain this group, metric or group file");
     flags.flag("-v,--details", details_, "Show encodings, formulas and explanations");
-    add_output_flag(flags, output_path_);
-    add_format_flag(flags, format_);
+    result_.declare(flags);
     add_strict_flag(flags, strict_);
     flags.operands(words_);
   }
@@ -46,10 +45,10 @@ class ListCommand final : public Command {
     const auto listing =
         describes ? metrics::describe(resolver, event_lists_, groups_) : metrics::search(resolver, words_);
 
-    auto out = Output::open(output_path_);
+    auto out = result_.open();
     const output::ListingStyle style{out.terminal_width(), details_ || describes};
     return deliver(out, listing.ledger, strict_, [&] {
-      switch (format_) {
+      switch (result_.format()) {
         case Format::text: return output::write_listing_text(out, listing, style);
         case Format::json: return output::write_listing_json(out, listing);
         case Format::csv: return output::write_listing_csv(out, listing);
@@ -63,8 +62,7 @@ class ListCommand final : public Command {
   std::vector<std::string> groups_;
   std::string cpu_id_;
   std::string event_path_;
-  std::string output_path_;
-  Format format_ = Format::text;
+  ResultFlags result_;
   bool details_ = false;
   bool strict_ = false;
 };

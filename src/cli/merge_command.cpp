@@ -37,7 +37,7 @@ class MergeCommand final : public Command {
     const auto choose = [this](const std::string& text) { format_ = to_lower(text); };
     flags.option(
         "--format,--to", "FORMAT", choose,
-        "text, json or csv; for recordings also folded, flamegraph or pprof (default: json if -o ends in .json)");
+        "text, json or csv; for recordings also folded, flamegraph or pprof (default: text, unless -o ends in .json or .csv)");
     flags.bounded("--ranks", "N", expected_ranks_, {0, merge::Roster::max_ranks},
                   "The job had this many ranks (default: what the files say)");
     flags.flag("--per-rank", per_rank_, "Also give each rank's counts");
@@ -48,7 +48,7 @@ class MergeCommand final : public Command {
 
   int run() override {
     if (inputs_.empty()) throw UsageError{"no files to merge", "", "name the file of each rank, or their folder"};
-    if (format_.empty()) format_ = to_lower(output_path_).ends_with(".json") ? "json" : "text";
+    if (format_.empty()) format_ = split(format_names, "|")[raw(ResultFlags{output_path_}.format())];
     const auto files = files_named_by(inputs_);
     auto out = Output::open(output_path_);
     return are_recordings(files) ? merge_recordings(files, out) : merge_counts(files, out);

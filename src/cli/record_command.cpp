@@ -19,13 +19,20 @@
 #include "replay/session.hpp"
 #include "replay/trace/filter_symbols.hpp"
 #include "symbols/vdso_cache.hpp"
+#include "cli/archive_file.hpp"
 
 namespace hodo::cli {
 namespace {
 
+/// False for standard output, a FIFO or a device.
+bool is_file_name(const std::string& path) {
+  std::error_code absent;
+  return path != "-" && !std::filesystem::is_other(path, absent);
+}
+
 /// The warnings that `hodo check` gives for the file. A pipe cannot be read again, so it gets the recorder's own.
 Ledger final_ledger(const std::string& path, const recorder::Outcome& outcome) {
-  if (std::error_code absent; path == "-" || !std::filesystem::is_regular_file(path, absent)) return outcome.ledger;
+  if (!is_file_name(path)) return outcome.ledger;
   const auto unchecked = [&](std::string_view cause) {
     auto ledger = outcome.ledger;
     ledger.add({"unchecked",
@@ -87,6 +94,7 @@ class RecordCommand final : public Command {
         "Compress with zstd (default level 1)");
     add_timing_flags(flags, settings_);
     add_programming_flags(flags, settings_);
+    flags.flag("--archive", archive_, "Also write FILE.archive, which keeps its names after a rebuild; see 'hodo archive'");
     flags.flag("-q,--quiet", quiet_, "Print only warnings and errors");
     flags.flag("--unwind", unwind_, "As --call-graph dwarf, but unwind while recording and store only call chains");
     add_strict_flag(flags, strict_);
@@ -100,6 +108,7 @@ class RecordCommand final : public Command {
     for (const auto word : split(words, {"\0", 1})) settings_.command_line.emplace_back(word);
     const auto place = JobPlace::of_this_process();
     const auto path = rank_file_name(!path_.empty() ? path_ : place.size > 1 ? "perf.%h.%r.data" : "perf.data", place);
+    if (archive_ && !is_file_name(path)) throw UsageError{"--archive needs a file", "", "name one with -o"};
     auto sink = perfdata::open_sink(path);
     if (compression_) sink = recorder::make_compressor(std::move(sink), *compression_);
     if (unwind_) sink = make_unwinding_filter(std::move(sink));
@@ -110,6 +119,7 @@ class RecordCommand final : public Command {
     sink = recorder::make_region_labeller(std::move(sink), settings_, hooks);
     const auto outcome = recorder::record(settings_, *sink, hooks);
     if (!quiet_) notice(summary_of(outcome, path));
+    if (archive_) archive(path);
     auto ledger = final_ledger(path, outcome);
     if (outcome.trace_bytes) symbols::save_vdso(ledger);
     const int verdict = finish(ledger, strict_);
@@ -117,10 +127,18 @@ class RecordCommand final : public Command {
   }
 
  private:
+  void archive(const std::string& path) const {
+    replay::Session session{perfdata::Recording::open(path),
+                            {.detail = archive_detail, .itrace = replay::parse_itrace(replay::report_itrace), .threads = default_thread_count()}};
+    const auto summary = write_archive(session, path + ".archive", /*with_sources=*/false);
+    if (!quiet_) notice(summary);
+  }
+
   recorder::Settings settings_;
   std::string path_;
   std::optional<int> compression_;
   bool unwind_ = false;
+  bool archive_ = false;
   bool quiet_ = false;
   bool strict_ = false;
 };

@@ -57,8 +57,7 @@ class RegionsCommand final : public Command {
     flags.flag("--per-thread", per_thread_, "Give each thread's counts and metrics in the text too");
     flags.duration("-d,--delay", delay_, 1s, "With top: the time between refreshes (default: 1s)");
     flags.option("-n,--iterations", "N", iterations_, "With top: end after this many refreshes");
-    add_output_flag(flags, output_path_);
-    add_format_flag(flags, format_);
+    result_.declare(flags);
     add_strict_flag(flags, strict_);
   }
 
@@ -68,7 +67,7 @@ class RegionsCommand final : public Command {
     if (action == "top") return top(process);
     if (action == "start") return waits_ ? start_and_wait(process) : finish(start(process), strict_);
     if (action == "show") {
-      auto out = Output::open(output_path_);
+      auto out = result_.open();
       process.refresh();
       return show(out, process, process.is_measuring());
     }
@@ -98,7 +97,7 @@ class RegionsCommand final : public Command {
       if (time && *time < std::chrono::milliseconds{1})
         throw UsageError{"--timeout, --rotate and --delay must be at least 1ms", ""};
     }
-    if (action == "top" && (format_ != Format::text || !output_path_.empty())) {
+    if (action == "top" && (result_.format() != Format::text || !result_.path.empty())) {
       throw UsageError{"'top' writes only text, to standard output", "", "use 'hodo regions show'"};
     }
     return action;
@@ -112,7 +111,7 @@ class RegionsCommand final : public Command {
   }
 
   int start_and_wait(regions::RemoteProcess& process) {
-    auto out = Output::open(output_path_);
+    auto out = result_.open();
     LiveWait wait{pid()};
     (void)start(process);  // The results repeat its warnings.
     auto cause = LiveWait::Cause::time;
@@ -127,8 +126,8 @@ class RegionsCommand final : public Command {
     counting::StatResult result = process.results();
     result.still_measuring = is_measuring;
     return deliver(out, result.ledger, strict_, [&] {
-      if (format_ == Format::json) return output::stat_json_view(out)->finish(result);
-      if (format_ == Format::csv) return output::stat_csv_view(out)->finish(result);
+      if (result_.format() == Format::json) return output::stat_json_view(out)->finish(result);
+      if (result_.format() == Format::csv) return output::stat_csv_view(out)->finish(result);
       out.print("Regions of {}, over {}{}\n\n", printable(result.target),
                 duration_text(static_cast<double>(result.elapsed_ns)),
                 is_measuring ? " so far: it is still being measured" : "");
@@ -162,8 +161,7 @@ class RegionsCommand final : public Command {
   std::optional<std::chrono::nanoseconds> turn_;
   std::optional<std::chrono::nanoseconds> delay_;
   std::uint64_t iterations_ = 0;
-  std::string output_path_;
-  Format format_ = Format::text;
+  ResultFlags result_;
   bool waits_ = false;
   bool per_thread_ = false;
   bool strict_ = false;

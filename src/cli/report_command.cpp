@@ -75,8 +75,7 @@ class ReportCommand final : public Command {
 
   void declare(Flags& flags) override {
     replay_.declare(flags);
-    add_output_flag(flags, output_);
-    add_format_flag(flags, format_);
+    result_.declare(flags);
     flags.option(
         "-s,--sort", "KEYS", [this](const std::string& text) { request_.keys = profile::parse_sort_keys(text); },
         "Group by these (default: comm,dso,symbol)");
@@ -107,7 +106,7 @@ class ReportCommand final : public Command {
       request_.keys = profile::parse_sort_keys(branches_ ? "comm,dso_from,symbol_from,symbol_to" : "comm,dso,symbol");
     if (branches_ && !request_.counts_branches())
       throw UsageError{"-b needs a branch key", "", "add symbol_from or symbol_to to --sort"};
-    auto out = Output::open(output_);
+    auto out = result_.open();
     const auto options = row_options(out);
     plan(options);
     auto session = replay_.open();
@@ -116,12 +115,12 @@ class ReportCommand final : public Command {
     auto profile = header_only_ ? profile::Profile{} : profile::aggregate(*session, request_);
     if (by_children_ || (call_graph_ && !call_graph_->none)) warn_unless_stacks(profile);
     // Scripts get an empty result with the reason among its warnings.
-    if (format_ == Format::text) explain_if_empty(profile);
+    if (result_.format() == Format::text) explain_if_empty(profile);
 
     style_.thread_times = session->thread_times();
     const profile::Rows rows{profile, options};
     const int status = deliver(out, profile.ledger, replay_.strict, [&] {
-      switch (format_) {
+      switch (result_.format()) {
         case Format::text: return output::write_report_text(out, rows, style_);
         case Format::json: return output::write_report_json(out, rows, style_);
         case Format::csv: return output::write_report_csv(out, rows, style_);
@@ -149,9 +148,9 @@ class ReportCommand final : public Command {
   }
 
   profile::RowOptions row_options(const Output& out) {
-    const bool on_terminal = format_ == Format::text && out.terminal_width() > 0;
+    const bool on_terminal = result_.format() == Format::text && out.terminal_width() > 0;
     const auto graph = call_graph_.value_or(
-        CallGraphFlag{.none = format_ != Format::text, .most_lines = on_terminal ? terminal_tree_lines : 0});
+        CallGraphFlag{.none = result_.format() != Format::text, .most_lines = on_terminal ? terminal_tree_lines : 0});
     style_.width = out.terminal_width();
     style_.colour = out.wants_colour();
     style_.least_share = least_percent_ / 100;
@@ -161,7 +160,7 @@ class ReportCommand final : public Command {
     style_.most_calls = graph.most_lines;
 
     profile::RowOptions options{request_.keys, by_children_};
-    if (graph.none || format_ == Format::csv) return options;
+    if (graph.none || result_.format() == Format::csv) return options;
     auto& trees = options.trees.emplace();
     trees.order = graph.order.value_or(by_children_ ? profile::CallOrder::caller : profile::CallOrder::callee);
     if (graph.least_percent) trees.least_share = *graph.least_percent / 100;
@@ -187,8 +186,7 @@ class ReportCommand final : public Command {
   ReplayFlags replay_;
   profile::Request request_;
   output::ReportStyle style_;
-  std::string output_;
-  Format format_ = Format::text;
+  ResultFlags result_;
   std::vector<std::string> operands_;
   std::optional<CallGraphFlag> call_graph_;
   std::optional<std::uint64_t> most_rows_;

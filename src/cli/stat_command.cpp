@@ -48,14 +48,14 @@ class StatCommand final : public Command {
     const auto set = counting::make_event_set(events::Resolver{machine}, event_lists(), groups_);
     request_.place = JobPlace::of_this_process();
     auto out =
-        output_path_.empty() ? Output::standard_error() : Output::open(rank_file_name(output_path_, request_.place));
+        result_.path.empty() ? Output::standard_error() : Output::open(rank_file_name(result_.path, request_.place));
     const auto view = make_view(out);
     request_.on_interval = [&](const counting::Interval& interval) { view->add(interval); };
 
     const counting::StatResult result =
         regions_ ? regions::run_stat_with_regions(set, request_, region_options_) : counting::run_stat(set, request_);
     view->finish(result);
-    if (regions_ && format_ == Format::text && perf_csv_.separator.empty()) {
+    if (regions_ && result_.format() == Format::text && perf_csv_.separator.empty()) {
       out.append('\n');
       regions::write_region_tables(out, result,
                                    {request_.breakdown == counting::Breakdown::thread, out.terminal_width()});
@@ -110,10 +110,10 @@ class StatCommand final : public Command {
   }
 
   void declare_output(Flags& flags) {
-    flags.option("-o,--output", "FILE", output_path_,
+    flags.option("-o,--output", "FILE", result_.path,
                  "Write here, not to standard error; %h is the host, %r the rank and %p the process id");
-    add_format_flag(flags, format_);
-    flags.flag("-j,--json-output", [this] { format_ = Format::json; }, "The same as --format json");
+    result_.declare_format(flags);
+    flags.flag("-j,--json-output", [this] { result_.chosen_format = Format::json; }, "The same as --format json");
     flags.option("-x,--field-separator", "TEXT", perf_csv_.separator, "Write perf's CSV with this separator");
     flags.flag("--summary", perf_csv_.summary, "With -x and -I, also write the totals");
     add_strict_flag(flags, strict_);
@@ -151,7 +151,7 @@ class StatCommand final : public Command {
     refuse_if(!request_.child.cpus.empty() && subject.command.empty(), "--pin needs a command", "");
     refuse_if(request_.interval_count && (!request_.interval || *request_.interval_count == 0),
               "--interval-count needs -I and a number above 0", "");
-    refuse_if(!perf_csv_.separator.empty() && format_ == Format::json, "-x cannot go with --format json", "");
+    refuse_if(!perf_csv_.separator.empty() && result_.chosen_format == Format::json, "-x cannot go with --format json", "");
     for (const auto& period : {request_.interval, request_.turn_length, request_.duration}) {
       refuse_if(period && *period < millisecond, "-I, --rotate and --duration must be at least 1ms",
                 "a number with no unit counts milliseconds; write 0.5s for half a second");
@@ -180,15 +180,15 @@ class StatCommand final : public Command {
 
   [[nodiscard]] std::unique_ptr<output::StatView> make_view(Output& out) const {
     if (!perf_csv_.separator.empty()) return output::stat_perf_csv_view(out, perf_csv_);
-    if (format_ == Format::json) return output::stat_json_view(out);
-    return format_ == Format::csv ? output::stat_csv_view(out) : output::stat_text_view(out);
+    if (result_.format() == Format::json) return output::stat_json_view(out);
+    return result_.format() == Format::csv ? output::stat_csv_view(out) : output::stat_text_view(out);
   }
 
   /// Standard error takes no prose while a script is reading data from it. JSON and our CSV hold the warnings, and
   /// perf's CSV takes comments for those that its fields do not show.
   [[nodiscard]] int report_warnings(const Ledger& ledger) const {
-    const bool is_data = format_ != Format::text || !perf_csv_.separator.empty();
-    if (!is_data || !(output_path_.empty() || output_path_ == "/dev/stderr")) return finish(ledger, strict_);
+    const bool is_data = result_.format() != Format::text || !perf_csv_.separator.empty();
+    if (!is_data || !(result_.path.empty() || result_.path == "/dev/stderr")) return finish(ledger, strict_);
     if (!perf_csv_.separator.empty()) {
       auto out = Output::standard_error();
       output::write_perf_csv_comments(out, ledger);
@@ -201,9 +201,8 @@ class StatCommand final : public Command {
   std::vector<std::string> lists_;
   std::vector<std::string> groups_;
   std::string event_path_;
-  std::string output_path_;
+  ResultFlags result_;
   output::PerfCsvOptions perf_csv_;
-  Format format_ = Format::text;
   regions::Options region_options_;
   bool regions_ = false;
   bool detailed_ = false;

@@ -42,8 +42,7 @@ class TraceCommand final : public Command {
 
   void declare(Flags& flags) override {
     add_input_flag(flags, input_);
-    add_output_flag(flags, output_);
-    add_format_flag(flags, format_);
+    result_.declare(flags);
     add_threads_flag(flags, options_.threads);
     add_strict_flag(flags, strict_);
     flags.flag("--totals", view_.has_profile, "Only the totals, without the function profile", false);
@@ -61,7 +60,7 @@ class TraceCommand final : public Command {
 
   int run() override {
     check_usage();
-    auto out = Output::open(output_);
+    auto out = result_.open();
     if (addresses_) refuse_terminal(out, "a stream of addresses");
     if (!raw_.trace_path.empty()) {
       const replay::RawTrace input{raw_};
@@ -171,7 +170,7 @@ class TraceCommand final : public Command {
   void render(const pt::Summary& summary, const Ledger& ledger, Output& out) {
     constexpr std::uint64_t rows_on_a_terminal = 40;
     view_.text_rows = top_.value_or(out.terminal_width() != 0 ? rows_on_a_terminal : 0);
-    switch (format_) {
+    switch (result_.format()) {
       case Format::text: return output::write_trace_text(out, summary, view_);
       case Format::json: return output::write_trace_json(out, summary, view_, ledger);
       case Format::csv: return output::write_trace_csv(out, summary, view_);
@@ -179,8 +178,7 @@ class TraceCommand final : public Command {
   }
 
   std::string input_;
-  std::string output_;
-  Format format_ = Format::text;
+  ResultFlags result_;
   bool strict_ = false;
   bool addresses_ = false;
   bool dump_ = false;

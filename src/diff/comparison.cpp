@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace hodo::diff {
 
 std::optional<double> Row::change() const { return before && after ? std::optional{*after - *before} : std::nullopt; }
+
+double Row::growth() const { return change().value_or(0) - (predecessor ? predecessor->before : 0); }
 
 std::optional<double> Row::change_percent() const {
   if (change() == 0) return 0;
@@ -21,7 +24,8 @@ void Row::settle(const Series& series, Verdict verdict) {
 }
 
 bool Gate::is_failed_by(const Row& row) const {
-  if (!row.is_cost || !row.significant || row.share < least_share || row.change() <= 0) return false;
+  if (!row.is_cost || !row.significant || row.share < least_share || row.growth() <= 0) return false;
+  if (row.predecessor) return row.predecessor->significant && 100 * row.growth() / row.predecessor->before > percent;
   return row.change_percent().value_or(INFINITY) > percent;
 }
 
@@ -31,6 +35,23 @@ std::vector<const Row*> Comparison::failures(const Gate& gate) const {
     if (gate.is_failed_by(row)) failed.push_back(&row);
   }
   return failed;
+}
+
+void Comparison::add_blind_spot(const Warning& warning) {
+  ledger.add(warning);
+  if (!blind_spot) blind_spot = warning;
+}
+
+void Comparison::judge_exit_statuses() {
+  constexpr int highest_without_signal = 128;
+  for (const auto& [file, status] : exit_statuses) {
+    if (status == 0) continue;
+    const Warning warning{"diff-failed-run", fmt::format("{}: the command ended with status {}", file, status),
+                          "it may have done less work than the other runs; mend it and measure again"};
+    const auto differs = [mine = status](const auto& other) { return other.second != mine; };
+    const bool is_usual = status <= highest_without_signal && std::none_of(exit_statuses.begin(), exit_statuses.end(), differs);
+    is_usual ? ledger.add(warning) : add_blind_spot(warning);
+  }
 }
 
 void Comparison::add_warnings_of(const std::string& file, const Ledger& its_ledger) {

@@ -17,6 +17,13 @@ struct Sides {
 
 enum class RowKind { total, function, count, metric, region };
 
+/// A function that only the old runs have, and that a new one of like weight may be the same as.
+struct Predecessor {
+  std::string name;
+  double before = 0;
+  bool significant = false;  ///< The change from it to the new function.
+};
+
 /// One quantity, as the mean of each side's runs.
 struct Row {
   RowKind kind = RowKind::function;
@@ -30,8 +37,11 @@ struct Row {
   bool significant = false;
   bool is_cost = true;  ///< More is worse, so the gate looks at it.
   double share = 1;     ///< Of its event's total, on the side where that is larger.
+  std::optional<Predecessor> predecessor;
 
   [[nodiscard]] std::optional<double> change() const;
+  /// The change, counted from the predecessor if there is one.
+  [[nodiscard]] double growth() const;
   /// Absent also when there was none of it before.
   [[nodiscard]] std::optional<double> change_percent() const;
   /// Sets both means, the margin and the significance.
@@ -52,8 +62,15 @@ struct Comparison {
   /// For recordings, each event's total and then its functions, the largest change first.
   std::vector<Row> rows;
   Ledger ledger;
+  std::vector<std::pair<std::string, int>> exit_statuses;  ///< Of the files that state one.
+  /// Why these runs could hide a regression. No gate passes then.
+  std::optional<Warning> blind_spot;
 
   [[nodiscard]] std::vector<const Row*> failures(const Gate& gate) const;
+  [[nodiscard]] bool fails(const Gate& gate) const { return blind_spot || !failures(gate).empty(); }
+  void add_blind_spot(const Warning& warning);
+  /// Warns of each run that failed. One that was killed, or ended unlike another, is a blind spot.
+  void judge_exit_statuses();
   /// Takes over a file's warnings, each once, with the name of the first file that had it.
   void add_warnings_of(const std::string& file, const Ledger& its_ledger);
 };

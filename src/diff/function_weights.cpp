@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <cmath>
 #include <utility>
 
 #include "replay/session.hpp"
@@ -62,6 +63,18 @@ class WeighingSink final : public replay::SampleSink {
   std::vector<EventState> events_;
 };
 
+/// Every wait ends in the scheduler, so only the sum tells anything. Being preempted is the machine's doing.
+FunctionWeight weigh_waits(std::span<const replay::ThreadTime> threads) {
+  constexpr double stray_share_of_life = 0.02;
+  double waited_ns = 0;
+  double lived_ns = 0;
+  for (const auto& thread : threads) {
+    waited_ns += static_cast<double>(thread.off_cpu_ns - thread.preempted_ns);
+    lived_ns += static_cast<double>(thread.wall_ns);
+  }
+  return {"[waiting]", "", {waited_ns, std::pow(stray_share_of_life * lived_ns, 2)}};
+}
+
 }  // namespace
 
 std::vector<EventWeights> weigh_functions(replay::Session& session, const replay::FilterOptions& filter) {
@@ -74,6 +87,10 @@ std::vector<EventWeights> weigh_functions(replay::Session& session, const replay
     const bool is_clock =
         is_software && (attr.config == PERF_COUNT_SW_CPU_CLOCK || attr.config == PERF_COUNT_SW_TASK_CLOCK);
     auto functions = sink.functions_of(*event);
+    if (event->name == wait_event_name && !session.thread_times().empty()) {
+      if (!filter.empty()) continue;
+      functions = {weigh_waits(session.thread_times())};
+    }
     if (is_software && attr.config == PERF_COUNT_SW_DUMMY && functions.empty()) continue;
     events.push_back({event->name, is_clock ? "ns" : "", std::move(functions)});
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -18,6 +19,11 @@ constexpr double stray_share = 0.002;
 constexpr double confirming_alpha = 0.3;
 /// A binary counts as named in a run if this much of its weight has symbols.
 constexpr double named_share = 0.9;
+/// Code without names is worth a warning from this share of the total on, and blinds a gate from that.
+constexpr double notable_share = 0.01;
+constexpr double blinding_share = 0.1;
+/// A renamed function weighs at most this many times as much, or as little, as it did.
+constexpr double most_rename_ratio = 2;
 constexpr std::size_t most_yardsticks = 16;
 /// A function is a yardstick only if each run measures it to within this.
 constexpr double yardstick_precision = 0.25;
@@ -174,6 +180,38 @@ Verdict judge_function(const FunctionSeries& function, const Yardsticks& yardsti
   return verdict;
 }
 
+/// Gives each significant new function, the heaviest first, the vanished one that is closest to it in weight.
+/// `rows` are those of `functions`.
+void find_predecessors(const std::vector<FunctionSeries>& functions, std::vector<Row>& rows,
+                       const std::function<Verdict(const FunctionSeries&)>& judge_series) {
+  std::vector<std::size_t> vanished;
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    if (rows[index].significant && rows[index].after == 0) vanished.push_back(index);
+  }
+  for (std::size_t index = 0; index < rows.size() && !vanished.empty(); ++index) {
+    Row& row = rows[index];
+    if (!row.significant || row.before != 0) continue;
+    const auto distance = [&](std::size_t old) { return std::abs(std::log(*row.after / *rows[old].before)); };
+    const auto closest = std::min_element(vanished.begin(), vanished.end(),
+                                          [&](std::size_t a, std::size_t b) { return distance(a) < distance(b); });
+    if (distance(*closest) > std::log(most_rename_ratio)) continue;
+    const FunctionSeries& old = functions[*closest];
+    const FunctionSeries joined{.series = {old.series.before, functions[index].series.after},
+                                .weight = old.weight + functions[index].weight};
+    row.predecessor = {old.name, *rows[*closest].before, judge_series(joined).is_significant()};
+    vanished.erase(closest);
+  }
+}
+
+/// For the row of a binary's code without names, where those are missing by accident.
+void warn_of_lost_names(const Row& row, Comparison& comparison) {
+  if (row.share < notable_share) return;
+  const Warning warning{"diff-unnamed-binary",
+                        fmt::format("{} has no symbols in some runs, so it is compared as a whole", row.binary),
+                        "record with --archive, or run 'hodo archive' before rebuilding"};
+  row.share < blinding_share ? comparison.ledger.add(warning) : comparison.add_blind_spot(warning);
+}
+
 }  // namespace
 
 std::string unnamed_code(const std::string& binary) {
@@ -199,19 +237,18 @@ void compare_functions(std::span<const EventWeights> before, std::span<const Eve
   if (total_weight == 0) return;
 
   const Yardsticks yardsticks{functions};
+  const auto judge_series = [&](const FunctionSeries& function) { return judge_function(function, yardsticks, nature, total_weight); };
+  const bool some_were_rebuilt = comparison.ledger.has("build-id-mismatch");
   std::vector<Row> rows;
   for (const auto& function : functions) {
     auto& row = rows.emplace_back(
         Row{.name = function.name, .event = event.event, .binary = function.binary, .unit = event.unit});
-    row.settle(function.series, judge_function(function, yardsticks, nature, total_weight));
+    row.settle(function.series, judge_series(function));
     row.share = std::max(*row.before, *row.after) / std::max(*total.before, *total.after);
-    if (row.share >= 0.01 && whole_binaries.contains(function.binary)) {
-      comparison.ledger.add(
-          {"diff-unnamed-binary",
-           fmt::format("{} has no symbols in some runs, so it is compared as a whole", function.binary),
-           "save each run with 'hodo archive' before rebuilding"});
-    }
+    const bool is_unnamed = function.name == unnamed_code(function.binary);
+    if (whole_binaries.contains(function.binary) || (some_were_rebuilt && is_unnamed)) warn_of_lost_names(row, comparison);
   }
+  find_predecessors(functions, rows, judge_series);
   std::stable_sort(rows.begin(), rows.end(), [](const Row& a, const Row& b) {
     return std::pair{a.significant, std::abs(*a.change())} > std::pair{b.significant, std::abs(*b.change())};
   });

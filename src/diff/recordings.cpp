@@ -8,6 +8,7 @@
 #include "diff/functions.hpp"
 #include "profile/aggregate.hpp"
 #include "replay/session.hpp"
+#include "base/text.hpp"
 
 namespace hodo::diff {
 namespace {
@@ -26,6 +27,8 @@ std::string_view without_modifiers(std::string_view event) {
   return event.substr(0, event[end] == '/' ? end + 1 : end);
 }
 
+bool is_cpu_time(const EventWeights& event) { return event.unit == "ns" && event.event != wait_event_name; }
+
 /// By its name, or else as the only event that differs from it in modifiers alone, or that is a clock too.
 const EventWeights* find_event(const RecordedRun& run, const EventWeights& wanted) {
   const EventWeights* similar = nullptr;
@@ -33,7 +36,7 @@ const EventWeights* find_event(const RecordedRun& run, const EventWeights& wante
   for (const auto& event : run.events) {
     if (event.event == wanted.event) return &event;
     if (without_modifiers(event.event) == without_modifiers(wanted.event) ||
-        (event.unit == "ns" && wanted.unit == "ns")) {
+        (is_cpu_time(event) && is_cpu_time(wanted))) {
       similar = &event;
       ++candidates;
     }
@@ -70,6 +73,7 @@ class RecordingComparer {
       if (is_chosen(event, options_.event) && find_event(runs_.back(), event) == nullptr)
         warn_not_compared(event, runs_.back());
     }
+    comparison_.judge_exit_statuses();
     return std::move(comparison_);
   }
 
@@ -92,6 +96,12 @@ class RecordingComparer {
                   fmt::format("see 'hodo check -i {}'", file)};
     }
     comparison_.add_warnings_of(file, session.ledger());
+    if (!session.thread_times().empty() && !options_.filter.empty()) {
+      comparison_.ledger.add({"diff-not-compared", "the time spent waiting is not compared under a filter", "leave out the filters"});
+    }
+    if (const auto status = parse_unsigned(session.recording().header().metadata_value("exit_status").value_or(""))) {
+      comparison_.exit_statuses.emplace_back(file, static_cast<int>(*status));
+    }
     if (stacks_ != nullptr) add_stacks(session);
   }
 

@@ -76,6 +76,7 @@ class ResultComparer {
       comparison_.ledger.add({"diff-unlike-events", "some runs count the kernel's share and others only user mode",
                               "measure every run with the same privilege"});
     }
+    comparison_.judge_exit_statuses();
     return std::move(comparison_);
   }
 
@@ -146,11 +147,7 @@ class ResultComparer {
     const auto result = counting::read_result(file);
     side_ = side;
     comparison_.add_warnings_of(file, result.ledger);
-    if (result.exit_status.value_or(0) != 0) {
-      comparison_.ledger.add({"diff-failed-run",
-                              fmt::format("{}: the command ended with status {}", file, *result.exit_status),
-                              "it may have done less work than the other runs"});
-    }
+    if (result.exit_status) comparison_.exit_statuses.emplace_back(file, *result.exit_status);
     user_only_.insert(std::any_of(result.values.counts.begin(), result.values.counts.end(),
                                   [](auto& count) { return count.user_only; }));
     for (const auto& repeat : result.runs) add_run(repeat.values, repeat.elapsed_ns);

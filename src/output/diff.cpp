@@ -33,6 +33,7 @@ std::string diff_amount(const diff::Row& row, std::optional<double> value, bool 
   const double size = std::abs(*value);
   const auto* sign = *value < 0 ? "-" : with_sign && *value > 0 ? "+" : "";
   if (row.unit == "ns") return size == 0 ? "0" : sign + duration_text(size);
+  if (is_whole_quantity(row) && size < 10 && size != std::floor(size)) return fmt::format("{}{:.1f}", sign, size);
   if (is_whole_quantity(row) && size < 1e19) return sign + with_commas(static_cast<std::uint64_t>(std::round(size)));
   return fmt::format("{}{:.4g}", sign, size);
 }
@@ -52,7 +53,10 @@ std::string diff_noise(const diff::Row& row) {
 }
 
 std::string diff_label(const diff::Row& row, bool full_names) {
-  if (row.kind == RowKind::function) return full_names ? row.name : symbols::shorten(row.name);
+  if (row.kind == RowKind::function) {
+    const auto shown = [&](const std::string& name) { return full_names ? name : symbols::shorten(name); };
+    return row.predecessor ? fmt::format("{} (was {}?)", shown(row.name), shown(row.predecessor->name)) : shown(row.name);
+  }
   if (row.kind == RowKind::total) return "(total)";
   const auto name = row.kind == RowKind::region ? fmt::format("{}: {}", row.name, row.event) : row.name;
   return row.unit.empty() || row.unit == "ns" ? name : fmt::format("{} [{}]", name, row.unit);
@@ -60,6 +64,7 @@ std::string diff_label(const diff::Row& row, bool full_names) {
 
 std::string diff_verdict(const diff::Row& row, const DiffStyle& style) {
   if (style.gate && style.gate->is_failed_by(row)) return "FAILS";
+  if (row.predecessor) return "renamed?";
   return !row.significant ? "" : row.change() > 0 ? "more" : "less";
 }
 
@@ -108,6 +113,7 @@ void write_diff_rows(Output& out, JsonWriter& json, const diff::Comparison& comp
     json.begin_object().field("name", row.name).field("kind", diff_kind_names[raw(row.kind)]);
     if (!row.event.empty()) json.field("event", row.event);
     if (row.kind == RowKind::function) json.field("dso", row.binary);
+    if (row.predecessor) json.field("replaces", row.predecessor->name);
     json.field("unit", row.unit);
     amount("old", before);
     amount("new", after);
@@ -133,7 +139,7 @@ std::uint32_t colour_of_change(const diff::Row& row) {
 }  // namespace
 
 std::string describe_change(const diff::Row& row) {
-  const auto subject = row.kind == RowKind::function ? fmt::format("{}: {}", symbols::shorten(row.name), row.event)
+  const auto subject = row.kind == RowKind::function ? fmt::format("{}: {}", diff_label(row, false), row.event)
                        : row.kind == RowKind::total  ? "total " + row.event
                                                      : diff_label(row, false);
   return fmt::format("{} {} -> {} ({})", subject, diff_amount(row, row.before), diff_amount(row, row.after),
@@ -172,7 +178,8 @@ void write_diff_json(Output& out, const diff::Comparison& comparison, const Diff
   if (style.gate) {
     json.begin_object("gate")
         .field("fail_above", style.gate->percent)
-        .field("failed", !comparison.failures(*style.gate).empty())
+        .field("failed", comparison.fails(*style.gate))
+ .field("cannot_judge", comparison.blind_spot ? std::optional{comparison.blind_spot->code} : std::nullopt)
         .end();
   }
   write_diff_rows(out, json, comparison, style, true);

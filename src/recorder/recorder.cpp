@@ -106,6 +106,9 @@ class Session {
     stream.add_losses(rings_.read_losses());
     stream.write();
     for (const auto& warning : std::span{ledger_.warnings()}.subspan(early_warnings)) notes.add(warning);
+    if (const auto status = workload_.own_status(); status && settings_.scope.launches()) {
+      notes.add("exit_status", static_cast<std::uint64_t>(*status));
+    }
     sink.note(notes);
     sink.finish();
     if (hooks_.finished) hooks_.finished();

@@ -55,6 +55,11 @@ void Workload::interrupt(kernel::CaughtSignal signal) {
   if (child_ && !signal.from_terminal) child_->send_signal(signal.number);
 }
 
+std::optional<int> Workload::own_status() {
+  const auto status = child_ && interrupted_by_ == 0 ? child_->try_wait() : std::nullopt;
+  return status ? std::optional{status->shell_code()} : std::nullopt;
+}
+
 int Workload::end(kernel::SignalWatch& signals) {
   constexpr int patience_ms = 10'000;
   if (!released_) child_.reset();

@@ -23,6 +23,9 @@ class Workload {
   /// Passes on a signal that asks the recorder to end.
   void interrupt(kernel::CaughtSignal signal);
 
+  /// The status, as a shell would give it, if the command has ended by itself and not at an interrupt.
+  [[nodiscard]] std::optional<int> own_status();
+
   /// Ends the command if it still runs: with SIGTERM, and after a further interrupt or some seconds with SIGKILL.
   /// Returns its status as a shell would. Being ended only because the recording was over is no failure.
   int end(kernel::SignalWatch& signals);

@@ -56,6 +56,48 @@ TEST_F(DiffEndToEnd, MatchesFunctionsAcrossARebuildAndGatesOnTheOneThatGrew) {
   for (const auto& same : unchanged["rows"].items()) EXPECT_EQ(same["change"].to_uint(), 0U);
 }
 
+TEST_F(DiffEndToEnd, AGateDoesNotPassARunThatCrashed) {
+  const auto crashed = in_folder(R"(hodo record -e page-faults:u -c 1 -o crash.data -- sh -c 'kill -KILL $$'
+                                    hodo diff --fail-above 1000 --min-share 100 --format json old.data crash.data)");
+  EXPECT_EQ(crashed.status, 3);
+  EXPECT_TRUE(contains(crashed.err, "cannot be judged: crash.data: the command ended with status 137"));
+  EXPECT_EQ(crashed.json()["gate"]["cannot_judge"].text(), "diff-failed-run");
+  EXPECT_EQ(in_folder("hodo diff old.data crash.data").status, 0);
+  EXPECT_EQ(in_folder("hodo stat -e page-faults -o no.json false; hodo diff --fail-above 5 no.json no.json").status, 0);
+}
+
+TEST_F(DiffEndToEnd, AGateDoesNotPassARebuildInPlaceUnlessTheRunWasArchived) {
+  const auto blind = in_folder(R"(cp old app; hodo record --archive -e page-faults:u -c 1 -o 1.data -- ./app
+      rm app; cp new app; hodo record -e page-faults:u -c 1 -o 2.data -- ./app; hodo diff --fail-above 50 1.data 2.data)");
+  EXPECT_EQ(blind.status, 3);
+  EXPECT_TRUE(contains(blind.err, "cannot be judged: app has no symbols"));
+  EXPECT_EQ(in_folder("hodo diff --fail-above 50 1.data.archive 2.data").status, 0);
+  EXPECT_TRUE(contains(in_folder("hodo diff --fail-above 15 1.data.archive 2.data").err, "15%: growing"));
+}
+
+TEST_F(DiffEndToEnd, ComparesTheTimeSpentWaiting) {
+  const auto json = in_folder(R"(hodo record --off-cpu -e page-faults:u -c 1 -o wait.data -- sleep 0.1
+                                 hodo diff -e off-cpu --format json wait.data wait.data)").json();
+  EXPECT_EQ(json["rows"][0]["name"].text(), "[waiting]");
+  EXPECT_GE(json["totals"][0]["new"].to_uint(), 50'000'000U);
+}
+
+TEST_F(DiffEndToEnd, SidesAreFoldersOrStandAroundVs) {
+  const auto json = in_folder(R"(mkdir runs; for name in 1 2 2.old .hidden 3.99.part; do cp old.data runs/$name; done
+                                 hodo diff -o result.json runs vs new.data old.data new.data; cat result.json)").json();
+  EXPECT_EQ(json["old"]["runs"].to_uint(), 2U);
+  EXPECT_EQ(json["old"]["files"][1].text(), "runs/2");
+  EXPECT_EQ(json["new"]["runs"].to_uint(), 3U);
+  EXPECT_TRUE(contains(in_folder("hodo diff a b c").err, "vs"));
+}
+
+TEST_F(DiffEndToEnd, WhatStatPrintedIsRefusedWithHowToSaveIt) {
+  ASSERT_EQ(in_folder("hodo stat -e page-faults -o counts.txt true").status, 0);
+  for (const std::string command : {"diff counts.txt", "merge", "export --to html -i"}) {
+    EXPECT_TRUE(contains(in_folder("hodo " + command + " counts.txt").err, "--format json")) << command;
+  }
+}
+
 TEST_F(DiffEndToEnd, ComparesSavedCountsAndRefusesWhatIsUnlike) {
   const auto counts =
       in_folder(R"(for side in old new; do hodo stat -r 3 -e page-faults --format json -o $side.json -- ./$side; done

@@ -114,11 +114,23 @@ TEST(Gate, FailsOnNewCodeUnlessItIsTiny) {
   EXPECT_EQ(comparison.failures(gate), std::vector{&row_named(comparison, "big")});
 }
 
+TEST(Gate, JudgesARenamedFunctionAgainstItsFormerSelf) {
+  const auto compare = [](double renamed) {
+    return compare_runs({{"instructions", "", {{"main", "app", {1e6}}, {"compress", "app", {5e5}}}}},
+                        {{"instructions", "", {{"main", "app", {1e6}}, {"deflate", "app", {renamed}}}}});
+  };
+  const auto same = compare(5.01e5);
+  EXPECT_EQ(row_named(same, "deflate").predecessor->name, "compress");
+  EXPECT_TRUE(same.failures(gate).empty());
+  for (const double grown : {5.5e5, 2e6}) EXPECT_TRUE(gate.is_failed_by(row_named(compare(grown), "deflate")));
+}
+
 TEST(Functions, ABinaryThatLostItsSymbolsIsComparedWhole) {
   const auto comparison = compare_runs({{"cpu-clock", "ns", {{"", "app", {600}}, {"", "app", {400}}}}},
                                        {{"cpu-clock", "ns", {{"parse", "app", {1000}}}}});
   EXPECT_EQ(row_named(comparison, "[app]").change(), 0);
   EXPECT_TRUE(comparison.failures(gate).empty());
+  EXPECT_TRUE(comparison.fails(gate));
   EXPECT_TRUE(comparison.ledger.has("diff-unnamed-binary"));
 }
 

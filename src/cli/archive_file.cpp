@@ -1,0 +1,28 @@
+#include "cli/archive_file.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include "base/display.hpp"
+#include "cli/common_flags.hpp"
+#include "replay/archiver.hpp"
+
+namespace hodo::cli {
+
+std::string write_archive(replay::Session& session, const std::string& path, bool with_sources) {
+  ::umask(S_IRWXG | S_IRWXO);  // Like a recording, it may hold stack contents and kernel addresses.
+  auto out = Output::open(path);
+  refuse_terminal(out, "an archive");
+  const auto files = replay::collect_files(session, with_sources);
+  std::uint64_t size = 0;
+  const auto write = [&](Bytes bytes) {
+    out.write(as_text(bytes));
+    size += bytes.size();
+  };
+  write(session.recording().file());
+  symbols::write_archived_files(session.recording().file().size(), files, write);
+  out.commit();
+  return fmt::format("wrote the recording and {} to '{}' ({})", counted(files.size(), "file"), path, size_text(size));
+}
+
+}  // namespace hodo::cli
