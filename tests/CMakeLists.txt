@@ -105,7 +105,7 @@ target_compile_options(deep_stacks PRIVATE -fomit-frame-pointer)
 hodo_test_program(faulting_calls cli/programs/faulting_calls.cpp)
 hodo_test_program(crowd cli/programs/crowd.cpp)
 target_link_options(crowd PRIVATE -no-pie)
-hodo_test(cli RUNS hodo nonlocal_exits deep_stacks faulting_calls crowd packet_pipeline live_control)
+hodo_test(cli RUNS hodo nonlocal_exits deep_stacks faulting_calls crowd live_control)
 
 add_subdirectory(marked)
 hodo_test(marked USES hodo_kernel RUNS hodo regions_workload regions_disabled likwid_marked papi_marked packet_pipeline

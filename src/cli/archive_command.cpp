@@ -3,10 +3,10 @@
 #include <filesystem>
 
 #include "base/error.hpp"
+#include "cli/archive_file.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/replay_flags.hpp"
-#include "cli/archive_file.hpp"
 
 namespace hodo::cli {
 namespace {

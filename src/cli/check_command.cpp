@@ -38,7 +38,8 @@ class CheckCommand final : public Command {
         case Format::csv: return output::write_account_csv(out, *session, account);
       }
     };
-    if (result_.format() != Format::text || !result_.path.empty()) return deliver(out, account.ledger, replay_.strict, write);
+    if (result_.format() != Format::text || !result_.path.empty())
+      return deliver(out, account.ledger, replay_.strict, write);
     write();  // The text ends in the warnings already.
     out.commit();
     return gate_status(account.ledger, replay_.strict);

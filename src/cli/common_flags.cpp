@@ -24,8 +24,12 @@ void ResultFlags::declare(Flags& flags) {
 }
 
 void ResultFlags::declare_format(Flags& flags) {
-  flags.option("--format", format_names, [this](const std::string& text) { chosen_format = static_cast<Format>(parse_choice("--format", text, format_names)); },
-     "The form of the result (default: text, unless -o ends in .json or .csv)");
+  flags.option(
+      "--format", format_names,
+      [this](const std::string& text) {
+        chosen_format = static_cast<Format>(parse_choice("--format", text, format_names));
+      },
+      "The form of the result (default: text, unless -o ends in .json or .csv)");
 }
 
 Format ResultFlags::format() const {

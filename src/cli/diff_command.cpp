@@ -64,7 +64,7 @@ class DiffCommand final : public Command {
                 "A folder stands for the runs in it. With several runs a side, the noise between runs is measured and "
                 "not assumed.\n\n"
                 "With --fail-above, the status is 3 if a cost grew by more than that and by more than the noise, "
- "or if a run crashed or lost its symbols.",
+                "or if a run crashed or lost its symbols.",
             .examples =
                 "hodo diff before.data after.data\n"
                 "hodo diff --fail-above 5 old-*.data vs new-*.data\n"
@@ -147,9 +147,12 @@ class DiffCommand final : public Command {
     const auto rank = [&](const diff::Row* row) {
       return std::tuple{row->kind != diff::RowKind::total, row->event == failures.front()->event, row->growth()};
     };
-    const auto* worst = *std::max_element(failures.begin(), failures.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
+    const auto* worst =
+        *std::max_element(failures.begin(), failures.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
     const auto others = failures.size() > 1 ? fmt::format(", and {}", counted(failures.size() - 1, "other")) : "";
-    print_diagnostic("gate failed", fmt::format("grew by more than {}%: {}{}", gate.percent, output::describe_change(*worst), others), "");
+    print_diagnostic("gate failed",
+                     fmt::format("grew by more than {}%: {}{}", gate.percent, output::describe_change(*worst), others),
+                     "");
   }
 
   std::vector<std::string> words_;

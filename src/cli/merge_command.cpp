@@ -35,9 +35,9 @@ class MergeCommand final : public Command {
     flags.option("-i,--input", "FILE", inputs_, "Another way to name a file; may be repeated");
     add_output_flag(flags, output_path_);
     const auto choose = [this](const std::string& text) { format_ = to_lower(text); };
-    flags.option(
-        "--format,--to", "FORMAT", choose,
-        "text, json or csv; for recordings also folded, flamegraph or pprof (default: text, unless -o ends in .json or .csv)");
+    flags.option("--format,--to", "FORMAT", choose,
+                 "text, json or csv; for recordings also folded, flamegraph or pprof (default: text, unless -o ends in "
+                 ".json or .csv)");
     flags.bounded("--ranks", "N", expected_ranks_, {0, merge::Roster::max_ranks},
                   "The job had this many ranks (default: what the files say)");
     flags.flag("--per-rank", per_rank_, "Also give each rank's counts");

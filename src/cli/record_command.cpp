@@ -8,6 +8,7 @@
 #include "base/files.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "cli/archive_file.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/job_output.hpp"
@@ -19,7 +20,6 @@
 #include "replay/session.hpp"
 #include "replay/trace/filter_symbols.hpp"
 #include "symbols/vdso_cache.hpp"
-#include "cli/archive_file.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -94,7 +94,8 @@ class RecordCommand final : public Command {
         "Compress with zstd (default level 1)");
     add_timing_flags(flags, settings_);
     add_programming_flags(flags, settings_);
-    flags.flag("--archive", archive_, "Also write FILE.archive, which keeps its names after a rebuild; see 'hodo archive'");
+    flags.flag("--archive", archive_,
+               "Also write FILE.archive, which keeps its names after a rebuild; see 'hodo archive'");
     flags.flag("-q,--quiet", quiet_, "Print only warnings and errors");
     flags.flag("--unwind", unwind_, "As --call-graph dwarf, but unwind while recording and store only call chains");
     add_strict_flag(flags, strict_);
@@ -129,7 +130,9 @@ class RecordCommand final : public Command {
  private:
   void archive(const std::string& path) const {
     replay::Session session{perfdata::Recording::open(path),
-                            {.detail = archive_detail, .itrace = replay::parse_itrace(replay::report_itrace), .threads = default_thread_count()}};
+                            {.detail = archive_detail,
+                             .itrace = replay::parse_itrace(replay::report_itrace),
+                             .threads = default_thread_count()}};
     const auto summary = write_archive(session, path + ".archive", /*with_sources=*/false);
     if (!quiet_) notice(summary);
   }

@@ -151,7 +151,8 @@ class StatCommand final : public Command {
     refuse_if(!request_.child.cpus.empty() && subject.command.empty(), "--pin needs a command", "");
     refuse_if(request_.interval_count && (!request_.interval || *request_.interval_count == 0),
               "--interval-count needs -I and a number above 0", "");
-    refuse_if(!perf_csv_.separator.empty() && result_.chosen_format == Format::json, "-x cannot go with --format json", "");
+    refuse_if(!perf_csv_.separator.empty() && result_.chosen_format == Format::json, "-x cannot go with --format json",
+              "");
     for (const auto& period : {request_.interval, request_.turn_length, request_.duration}) {
       refuse_if(period && *period < millisecond, "-I, --rotate and --duration must be at least 1ms",
                 "a number with no unit counts milliseconds; write 0.5s for half a second");

@@ -49,7 +49,8 @@ void Comparison::judge_exit_statuses() {
     const Warning warning{"diff-failed-run", fmt::format("{}: the command ended with status {}", file, status),
                           "it may have done less work than the other runs; mend it and measure again"};
     const auto differs = [mine = status](const auto& other) { return other.second != mine; };
-    const bool is_usual = status <= highest_without_signal && std::none_of(exit_statuses.begin(), exit_statuses.end(), differs);
+    const bool is_usual =
+        status <= highest_without_signal && std::none_of(exit_statuses.begin(), exit_statuses.end(), differs);
     is_usual ? ledger.add(warning) : add_blind_spot(warning);
   }
 }

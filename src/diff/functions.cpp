@@ -237,7 +237,9 @@ void compare_functions(std::span<const EventWeights> before, std::span<const Eve
   if (total_weight == 0) return;
 
   const Yardsticks yardsticks{functions};
-  const auto judge_series = [&](const FunctionSeries& function) { return judge_function(function, yardsticks, nature, total_weight); };
+  const auto judge_series = [&](const FunctionSeries& function) {
+    return judge_function(function, yardsticks, nature, total_weight);
+  };
   const bool some_were_rebuilt = comparison.ledger.has("build-id-mismatch");
   std::vector<Row> rows;
   for (const auto& function : functions) {
@@ -246,7 +248,8 @@ void compare_functions(std::span<const EventWeights> before, std::span<const Eve
     row.settle(function.series, judge_series(function));
     row.share = std::max(*row.before, *row.after) / std::max(*total.before, *total.after);
     const bool is_unnamed = function.name == unnamed_code(function.binary);
-    if (whole_binaries.contains(function.binary) || (some_were_rebuilt && is_unnamed)) warn_of_lost_names(row, comparison);
+    if (whole_binaries.contains(function.binary) || (some_were_rebuilt && is_unnamed))
+      warn_of_lost_names(row, comparison);
   }
   find_predecessors(functions, rows, judge_series);
   std::stable_sort(rows.begin(), rows.end(), [](const Row& a, const Row& b) {

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "diff/functions.hpp"
 #include "profile/aggregate.hpp"
 #include "replay/session.hpp"
-#include "base/text.hpp"
 
 namespace hodo::diff {
 namespace {
@@ -97,7 +97,8 @@ class RecordingComparer {
     }
     comparison_.add_warnings_of(file, session.ledger());
     if (!session.thread_times().empty() && !options_.filter.empty()) {
-      comparison_.ledger.add({"diff-not-compared", "the time spent waiting is not compared under a filter", "leave out the filters"});
+      comparison_.ledger.add(
+          {"diff-not-compared", "the time spent waiting is not compared under a filter", "leave out the filters"});
     }
     if (const auto status = parse_unsigned(session.recording().header().metadata_value("exit_status").value_or(""))) {
       comparison_.exit_statuses.emplace_back(file, static_cast<int>(*status));

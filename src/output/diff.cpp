@@ -55,7 +55,8 @@ std::string diff_noise(const diff::Row& row) {
 std::string diff_label(const diff::Row& row, bool full_names) {
   if (row.kind == RowKind::function) {
     const auto shown = [&](const std::string& name) { return full_names ? name : symbols::shorten(name); };
-    return row.predecessor ? fmt::format("{} (was {}?)", shown(row.name), shown(row.predecessor->name)) : shown(row.name);
+    return row.predecessor ? fmt::format("{} (was {}?)", shown(row.name), shown(row.predecessor->name))
+                           : shown(row.name);
   }
   if (row.kind == RowKind::total) return "(total)";
   const auto name = row.kind == RowKind::region ? fmt::format("{}: {}", row.name, row.event) : row.name;
@@ -179,7 +180,7 @@ void write_diff_json(Output& out, const diff::Comparison& comparison, const Diff
     json.begin_object("gate")
         .field("fail_above", style.gate->percent)
         .field("failed", comparison.fails(*style.gate))
- .field("cannot_judge", comparison.blind_spot ? std::optional{comparison.blind_spot->code} : std::nullopt)
+        .field("cannot_judge", comparison.blind_spot ? std::optional{comparison.blind_spot->code} : std::nullopt)
         .end();
   }
   write_diff_rows(out, json, comparison, style, true);

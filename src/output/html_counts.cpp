@@ -176,7 +176,11 @@ void write_region_tables(JsonWriter& json, const std::vector<counting::Region>& 
       start_row(calls);
       const auto shown = ShownUnit::of_call(distribution.unit);
       calls.set("Quantity", heading_of(distribution.event, "", shown.name));
-      for (const auto& [title, value] : {std::pair{"Least", distribution.min}, {"Median", distribution.p50}, {"90%", distribution.p90}, {"99%", distribution.p99}, {"Most", distribution.max}}) {
+      for (const auto& [title, value] : {std::pair{"Least", distribution.min},
+                                         {"Median", distribution.p50},
+                                         {"90%", distribution.p90},
+                                         {"99%", distribution.p99},
+                                         {"Most", distribution.max}}) {
         calls.set(title, shown(static_cast<double>(value)));
       }
     }

@@ -77,14 +77,16 @@ TEST_F(DiffEndToEnd, AGateDoesNotPassARebuildInPlaceUnlessTheRunWasArchived) {
 
 TEST_F(DiffEndToEnd, ComparesTheTimeSpentWaiting) {
   const auto json = in_folder(R"(hodo record --off-cpu -e page-faults:u -c 1 -o wait.data -- sleep 0.1
-                                 hodo diff -e off-cpu --format json wait.data wait.data)").json();
+                                 hodo diff -e off-cpu --format json wait.data wait.data)")
+                        .json();
   EXPECT_EQ(json["rows"][0]["name"].text(), "[waiting]");
   EXPECT_GE(json["totals"][0]["new"].to_uint(), 50'000'000U);
 }
 
 TEST_F(DiffEndToEnd, SidesAreFoldersOrStandAroundVs) {
   const auto json = in_folder(R"(mkdir runs; for name in 1 2 2.old .hidden 3.99.part; do cp old.data runs/$name; done
-                                 hodo diff -o result.json runs vs new.data old.data new.data; cat result.json)").json();
+                                 hodo diff -o result.json runs vs new.data old.data new.data; cat result.json)")
+                        .json();
   EXPECT_EQ(json["old"]["runs"].to_uint(), 2U);
   EXPECT_EQ(json["old"]["files"][1].text(), "runs/2");
   EXPECT_EQ(json["new"]["runs"].to_uint(), 3U);

@@ -1,7 +1,7 @@
 // usage: crowd threads|processes COUNT [FILE]
 // Starts that many, and each writes once to a word at a fixed address, which a breakpoint can count exactly. Threads
-// are all alive at once; processes come 100 at a time. With FILE, half of the threads exist from the start, and no one
-// writes until that file exists. Without arguments, it prints the word's address.
+// are all alive at once; processes come 100 at a time. With FILE, it creates "ready" when half of the threads exist,
+// writes nothing until FILE exists, and creates "over" at the end. Without arguments, it prints the word's address.
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -66,4 +66,5 @@ int main(int argc, char** argv) {
   alarm(300);
   const auto run = std::string{argv[1]} == "threads" ? run_threads : run_processes;
   run(static_cast<unsigned>(std::stoul(argv[2])), argv[3]);
+  if (argv[3] != nullptr) close(creat("over", 0600));
 }
