@@ -1,12 +1,9 @@
 #pragma once
 
 #include <map>
-#include <memory>
-#include <optional>
 #include <string>
 
 #include "base/bytes.hpp"
-#include "base/text_buffer.hpp"
 
 namespace hodo::perfdata {
 
@@ -31,22 +28,6 @@ class TracepointFormats {
 
  private:
   std::map<std::uint64_t, Format> formats_;
-};
-
-/// Prints tracepoint payloads as the kernel would. Not for use by two threads.
-class TracepointPrinter {
- public:
-  explicit TracepointPrinter(Bytes tracing_data);
-  ~TracepointPrinter();
-
-  /// Prints nothing for a tracepoint that the file does not describe.
-  void print(TextBuffer& out, std::uint64_t id, Bytes payload);
-  /// An integer field, such as sched_switch's "next_pid".
-  [[nodiscard]] std::optional<std::uint64_t> field(std::uint64_t id, const char* name, Bytes payload);
-
- private:
-  struct State;
-  std::unique_ptr<State> state_;
 };
 
 }  // namespace hodo::perfdata

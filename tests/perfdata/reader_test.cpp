@@ -5,7 +5,7 @@
 #include "base/files.hpp"
 #include "perfdata/sample_fields.hpp"
 #include "perfdata/time_order.hpp"
-#include "perfdata/tracepoints.hpp"
+#include "perfdata/tracepoint_printer.hpp"
 #include "support/recording_builder.hpp"
 #include "support/support.hpp"
 

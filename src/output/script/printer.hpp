@@ -5,7 +5,7 @@
 
 #include "output/script/frame_text.hpp"
 #include "output/script/line_cache.hpp"
-#include "perfdata/tracepoints.hpp"
+#include "perfdata/tracepoint_printer.hpp"
 #include "replay/filter.hpp"
 
 namespace hodo::replay {

@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 #include "perfdata/sample_fields.hpp"
-#include "perfdata/tracepoints.hpp"
+#include "perfdata/tracepoint_printer.hpp"
 
 namespace hodo::replay {
 namespace {

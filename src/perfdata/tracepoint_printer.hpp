@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "base/bytes.hpp"
+#include "base/text_buffer.hpp"
+
+namespace hodo::perfdata {
+
+/// Prints tracepoint payloads as the kernel would. Not for use by two threads.
+class TracepointPrinter {
+ public:
+  explicit TracepointPrinter(Bytes tracing_data);
+  ~TracepointPrinter();
+
+  /// Prints nothing for a tracepoint that the file does not describe, and a remark in brackets for damage.
+  void print(TextBuffer& out, std::uint64_t id, Bytes payload);
+  /// An integer field, such as sched_switch's "next_pid".
+  [[nodiscard]] std::optional<std::uint64_t> field(std::uint64_t id, const char* name, Bytes payload);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace hodo::perfdata
