@@ -11,7 +11,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     replay::Session session{perfdata::Recording::from_bytes({reinterpret_cast<const char*>(data), size}),
                             {.detail = {.branches = true, .kernel_names = false}, .library = library}};
     output::script::ScriptOptions options;
-    options.fields.add("+brstack,+uregs,+addr,+data_src,-trace");  // libtraceevent is not ours to fuzz.
+    options.fields.add("+brstack,+uregs,+addr,+data_src");
     Output text;
     write_script(text, session, options);
     session.count_samples();

@@ -9,6 +9,7 @@
 #include "regions/description.hpp"
 #include "regions/gather.hpp"
 #include "regions/tables.hpp"
+#include "regions/thread_selector.hpp"
 
 namespace {
 
@@ -23,6 +24,11 @@ void make_plan(Plan& plan) {
   plan.counters[1] = {.source = Source::core, .turn = 1, .column = 1, .event = 1};
   Description{{{{.event = "a"}, 0}, {{.event = "b"}, 1}}, {{{"ratio", "", "", hodo::metrics::Formula::parse("a / b")}}}}
       .store_in(plan);
+}
+
+void lay_over(void* target, std::span<const std::uint8_t> input) {
+  auto* bytes = static_cast<std::uint8_t*>(target);
+  for (std::size_t i = 0; i < std::min<std::size_t>(input.size(), 32 << 10); ++i) bytes[i] ^= input[i];
 }
 
 }  // namespace
@@ -42,8 +48,14 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     header.plan.description_size = static_cast<std::uint32_t>(std::min(size, header.plan.description.size()));
     std::memcpy(header.plan.description.data(), data, header.plan.description_size);
   }
-  auto* entries = reinterpret_cast<std::uint8_t*>(size % 2 == 0 ? static_cast<void*>(&thread) : &region.open);
-  for (std::size_t i = 0; i < std::min<std::size_t>(size, 32 << 10); ++i) entries[i] ^= data[i];
+  // After a P comes what a controller may send as a plan.
+  if (size > 0 && data[0] == 'P') {
+    lay_over(&header.plan, {data + 1, size - 1});
+    if (!is_valid(header.plan)) return 0;
+    static_cast<void>(selects(header.plan.threads.data(), 2, 42, "worker"));
+  } else {
+    lay_over(size % 2 == 0 ? static_cast<void*>(&thread) : &region.open, {data, size});
+  }
   try {
     hodo::counting::StatResult result;
     gather_regions(std::as_bytes(std::span{words}), header.plan, {}, result);
