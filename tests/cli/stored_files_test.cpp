@@ -19,6 +19,36 @@ TEST(StoredFiles, RecordingsOfVersionOneOpenWhole) {
   EXPECT_EQ(report["threads"][0]["comm"].text(), "sh");
 }
 
+TEST(StoredFiles, ARecordingOfVersionOneKeepsItsRegionsAndCompanions) {
+  const auto report =
+      test::run_hodo({"report", "--sort", "region", "--format", "json", "-i", fixture("recording-1-programmed.data")})
+          .json();
+  const auto& row = report["events"][0]["rows"][0];
+  EXPECT_EQ(row["region"].text(), "touch");
+  EXPECT_EQ(row["period"].to_uint(), 197U);
+  EXPECT_EQ(row["companions"]["task-clock"].to_uint(), 892'912U);
+}
+
+TEST(StoredFiles, AnArchiveOfVersionOneGivesNamesAndLines) {
+  const auto report =
+      test::run_hodo({"report", "--sort", "symbol,srcline", "--format", "json", "-i", fixture("archive-1.hodo")})
+          .json();
+  const auto& row = report["events"][0]["rows"][0];
+  EXPECT_EQ(row["symbol"].text(), "spin");
+  EXPECT_EQ(row["srcline"].text(), "spin.c:3");
+  EXPECT_EQ(row["period"].to_uint(), 12'000'000U);
+}
+
+TEST(StoredFiles, RegionsAndMergedCountsOfVersionOneOpenWhole) {
+  const auto merged = test::run_hodo({"merge", "--format", "json", fixture("regions-1.json")}).json();
+  const auto& region = merged["regions"][0];
+  EXPECT_EQ(region["name"].text(), "touch");
+  EXPECT_EQ(region["calls"].to_uint(), 4U);
+  EXPECT_EQ(region["counts"][0]["value"].to_uint(), 200U);
+  const auto exported = test::run_hodo({"export", "--to", "openmetrics", "-i", fixture("merged-1.json")});
+  EXPECT_TRUE(test::contains(exported.out, R"(event="page-faults",over="ranks",statistic="max"} 4)"));
+}
+
 TEST(StoredFiles, CountsOfVersionOneOpenWhole) {
   const auto merged = test::run_hodo({"merge", "--format", "json", fixture("counts-1.json")}).json();
   EXPECT_EQ(merged["counts"][0]["value"].to_uint(), 688'529U);
