@@ -17,35 +17,28 @@ same_top() {
     "$(jq -r ".events[0].rows[:5][] | \"\(.period) \(.$2)\"" "$scratch/hodo")"
 }
 
-# with_memory WORK TIME_TARGET MEMORY_TARGET PEER_COMMAND OUR_COMMAND
-with_memory() {
-  local theirs ours
-  theirs=$(measure "$4")
-  ours=$(measure "$5")
-  ratio "$1" "$2" "${theirs% *}" "${ours% *}" s
-  ratio "$1, memory" "$3" "${theirs#* }" "${ours#* }" MB
+# contest WORK TARGET FILE PERF_COMMAND HODO_COMMAND [MEMORY_TARGET]
+contest() {
+  compare "$1" "$2" "$perf $4 -i $small/$3" "$hodo $5 -i $small/$3" "${@:6}"
+  beside_floor "reading the file" "cat $small/$3"
+  at_ten_times "$hodo $5 -i $large/$3"
 }
 
 for file in flat fp dwarf; do same_top "$small/$file.data" symbol; done
 
-compare "report, flat.data" 5 "$perf report --stdio -i $small/flat.data" "$hodo report -i $small/flat.data"
+contest "report, flat.data" 5 flat.data "report --stdio" report
+beside_floor "listing the kernel's symbols" "cat /proc/kallsyms"
 compare "report, flat.data at scale 10" 10 "$perf report --stdio -i $large/flat.data" "$hodo report -i $large/flat.data"
-compare "report --sort srcline, flat.data" 10 "$perf report --stdio --sort srcline -i $small/flat.data" \
-  "$hodo report --sort srcline -i $small/flat.data"
-with_memory "report with children and trees, fp.data" 25 5 "$perf report --stdio -i $small/fp.data" \
-  "$hodo report --children -i $small/fp.data"
-with_memory "report with inlined frames, dwarf.data" 10 2 "$perf report --stdio -i $small/dwarf.data" \
-  "$hodo report --children -i $small/dwarf.data"
-compare "flame graph against perf script, fp.data" 10 "$perf script -i $small/fp.data" \
-  "$hodo export --to flamegraph -i $small/fp.data"
+contest "report --sort srcline, flat.data" 10 flat.data "report --stdio --sort srcline" "report --sort srcline"
+contest "report with children and trees, fp.data" 25 fp.data "report --stdio" "report --children" 5
+contest "report with inlined frames, dwarf.data" 10 dwarf.data "report --stdio" "report --children" 2
+contest "flame graph against perf script, fp.data" 10 fp.data script "export --to flamegraph"
 
 browser=(chromium --headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update
   --user-data-dir="$scratch/browser")
 ((EUID != 0)) || browser+=(--no-sandbox)
 for folder in "$small" "$large"; do
   scale=${folder##*rec}
-  read -r seconds megabytes < <(measure "$hodo report --children -i $folder/fp.data")
-  figure "report, fp.data at scale $scale" "$(printf '%.2f s, %s MB' "$seconds" "$megabytes")"
   "$hodo" export --to html -i "$folder/fp.data" >"$scratch/page.html" 2>/dev/null
   usable=$("${browser[@]}" --dump-dom "file://$scratch/page.html" 2>/dev/null | sed -n 's/.*<body data-usable-ms="\([0-9]*\)".*/\1/p')
   figure "HTML of fp.data at scale $scale" "$(($(stat -c %s "$scratch/page.html") / 1000)) kB (limit 5,000), usable after $usable ms (limit 1,000)"

@@ -10,11 +10,13 @@ leaves() { "$1" script -i "$2" --no-inline -G -F tid,time,period,ip 2>/dev/null 
 for name in fp dwarf; do
   same "the samples of $name.data" "$(leaves "$perf" "$rec/$name.data")" "$(leaves "$hodo" "$rec/$name.data")"
 done
-compare "script, fp.data" 8 "$perf script -i $rec/fp.data" "$hodo script -i $rec/fp.data"
-compare "script, dwarf.data" 10 "$perf script -i $rec/dwarf.data" "$hodo script -i $rec/dwarf.data"
-
-large=$(measure "$hodo script -i $(recordings 10)/fp.data")
-figure "script, fp.data at scale 10" "$(printf '%.2f s, %s MB' "${large% *}" "${large#* }")"
+for contest in fp:8 dwarf:10; do
+  file=${contest%:*}.data
+  compare "script, $file" "${contest#*:}" "$perf script -i $rec/$file" "$hodo script -i $rec/$file"
+  beside_floor "reading the file" "cat $rec/$file"
+  figure "  its text" "$(($("$hodo" script -i "$rec/$file" 2>/dev/null | wc -c) / 1000000)) MB"
+  at_ten_times "$hodo script -i $(recordings 10)/$file"
+done
 
 bytes_a_sample() {
   "$hodo" record -q -e cpu-clock -c 250000 -o "$scratch/stacks.data" "$@" -- "$rec/workload/run" g++ 1000 2>/dev/null

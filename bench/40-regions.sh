@@ -5,7 +5,6 @@ set -euo pipefail
 # shellcheck source=bench/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-cmake --build "$bin/.." --target marker_cost >&2
 cd "$scratch"
 
 "$bin/marker_cost" papi >figures
@@ -13,6 +12,8 @@ read -r _ peer ours < <(grep ^faults figures)
 same "page faults in a region" "$peer" "$ours"
 read -r _ peer ours < <(grep ^software figures)
 ratio "region, 3 software events, vs two PAPI_read" 20 "$peer" "$ours" ns
+read -r _ floor ours < <("$bin/marker_cost" bare)
+figure "  its floor, the bare reads" "$floor ns; hodo takes $(awk "BEGIN {printf \"%.1f\", $ours / $floor}") times that"
 
 PAPI_EVENTS=perf::TASK-CLOCK,perf::PAGE-FAULTS,perf::CONTEXT-SWITCHES "$bin/marker_cost" papi-hl >figures
 read -r _ peer ours <figures

@@ -4,11 +4,6 @@ set -euo pipefail
 # shellcheck source=bench/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-# pt_trace FOLDER [FLAG...]: makes the benchmark's trace there if need be.
-pt_trace() {
-  [[ -e $1/truth.json ]] ||
-    "$root/tools/make-pt-trace/make-pt-trace" "${@:2}" "$1" -- sqlite3 :memory: ".read $root/tools/pt-benchmark.sql" >/dev/null
-}
 trace=$data/ptbench
 pt_trace "$trace"
 
@@ -26,13 +21,17 @@ done
 same "branch counts" "$(jq '.taken_branches + 2 * .syscalls' "$trace/truth.json")" \
   "$("$hodo" script "${input[@]}" --itrace=b -F ip 2>/dev/null | wc -l)"
 
-compare "script --itrace=b" 20 "$perf script ${input[*]} --itrace=b" "$hodo script ${input[*]} --itrace=b"
-compare "script --call-trace" 10 "$perf script ${input[*]} --call-trace" "$hodo script ${input[*]} --call-trace"
-compare "report --itrace=i1000i" 8 "$perf report --stdio ${input[*]} --itrace=i1000i" \
-  "$hodo report ${input[*]} --itrace=i1000i"
+pt_trace "$data/ptbench10" --repeat 10
+# contest TARGET PERF_COMMAND HODO_COMMAND
+contest() {
+  compare "$3" "$1" "$perf $2 ${input[*]}" "$hodo $3 ${input[*]}"
+  at_ten_times "$hodo $3 -i $data/ptbench10/perf.data --symfs $scratch"
+}
+contest 20 "script --itrace=b" "script --itrace=b"
+contest 10 "script --call-trace" "script --call-trace"
+contest 8 "report --stdio --itrace=i1000i" "report --itrace=i1000i"
 
 # Ten times the trace, into a pipe that is not read for a while. The peak includes the mapped file's pages.
-pt_trace "$data/ptbench10" --repeat 10
 /usr/bin/time -f %M -o "$scratch/peak" "$hodo" script -i "$data/ptbench10/perf.data" --itrace=c -F ip 2>/dev/null |
   { sleep 3 && cat >/dev/null; }
 figure "script at ten times the trace, slow pipe" "peak memory $(($(<"$scratch/peak") / 1024)) MB (limit 200)"

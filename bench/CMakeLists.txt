@@ -11,3 +11,7 @@ target_link_libraries(marker_cost PRIVATE hodo::hodo papi)
 
 add_executable(gate_workload gate_workload.cpp)
 hodo_target_defaults(gate_workload)
+
+add_executable(scan_packets scan_packets.cpp)
+hodo_target_defaults(scan_packets)
+target_link_libraries(scan_packets PRIVATE hodo_pt)

@@ -43,12 +43,36 @@ ratio() {
   }'
 }
 
-# compare WORK TARGET PEER_COMMAND OUR_COMMAND: times both and prints the row. The commands use no shell syntax.
+# compare WORK TARGET PEER_COMMAND OUR_COMMAND [MEMORY_TARGET]: times both and prints the row. The commands use no shell
+# syntax.
 compare() {
-  local theirs ours
+  local theirs
   theirs=$(measure "$3")
-  ours=$(measure "$4")
-  ratio "$1" "$2" "${theirs% *}" "${ours% *}" s "${theirs#* } MB against ${ours#* } MB"
+  compared=$(measure "$4")
+  ratio "$1" "$2" "${theirs% *}" "${compared% *}" s "${theirs#* } MB against ${compared#* } MB"
+  if (($# > 4)); then ratio "  its memory" "$5" "${theirs#* }" "${compared#* }" MB; fi
+}
+
+# beside_floor WHAT COMMAND: how far our side of the last comparison is from the least that any tool must do.
+beside_floor() {
+  local floor
+  floor=$(measure "$2")
+  figure "  its floor, $1" "$(awk -v floor="${floor% *}" -v ours="${compared% *}" \
+    'BEGIN {printf "%.4g s; hodo takes %.1f times that", floor, ours / floor}')"
+}
+
+# at_ten_times COMMAND: our side of the last comparison again, on ten times the input.
+at_ten_times() {
+  local large
+  large=$(measure "$1")
+  figure "  at ten times the size" "$(awk -v small="${compared% *}" -v large="${large% *}" -v memory="${large#* }" \
+    'BEGIN {printf "%.3g s (%.1f times), %d MB", large, large / small, memory}')"
+}
+
+# pt_trace FOLDER [FLAG...]: makes the benchmark's Intel PT trace there if need be.
+pt_trace() {
+  [[ -e $1/truth.json ]] ||
+    "$root/tools/make-pt-trace/make-pt-trace" "${@:2}" "$1" -- sqlite3 :memory: ".read $root/tools/pt-benchmark.sql" >/dev/null
 }
 
 # figure WORK TEXT: prints a row for a measurement that has no peer.

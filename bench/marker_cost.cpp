@@ -1,6 +1,6 @@
 // The cost of one begin/end pair, for the regions benchmark. Prints lines of "NAME PEER OURS".
 //
-//   marker_cost papi | papi-hl | read | unmeasured PAIRS | unmarked PAIRS
+//   marker_cost papi | papi-hl | bare | read | unmeasured PAIRS | unmarked PAIRS
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <papi.h>
@@ -15,6 +15,7 @@
 #include <string>
 
 #include "../tests/regions/workloads.hpp"
+#include "kernel/counter_page.hpp"
 
 namespace {
 
@@ -86,6 +87,16 @@ void beside_papi_high_level() {
   });
 }
 
+/// The least that a pair must do: read the CPU's timer twice, and two counters in memory each time.
+void beside_bare_reads() {
+  hodo::regions::start({.events = "task-clock,page-faults,context-switches"});
+  const auto read_all = [] { return hodo::kernel::CpuRegisters::timestamp() + watched[0] + watched[1]; };
+  compare("bare", empty_region, [&] {
+    const std::uint64_t begin = read_all();
+    watched[0] = read_all() - begin;
+  });
+}
+
 void beside_group_reads() {
   int leader = -1;
   std::string events;
@@ -131,6 +142,8 @@ int main(int argc, char** argv) {
     beside_papi();
   } else if (mode == "papi-hl") {
     beside_papi_high_level();
+  } else if (mode == "bare") {
+    beside_bare_reads();
   } else if (mode == "read") {
     beside_group_reads();
   } else if (mode == "unmeasured" && argc > 2) {
