@@ -14,6 +14,7 @@
 #include "cli/job_output.hpp"
 #include "cli/record_flags.hpp"
 #include "cli/unwinding_filter.hpp"
+#include "recorder/command_line_keeper.hpp"
 #include "recorder/compressor.hpp"
 #include "recorder/recorder.hpp"
 #include "recorder/region_labeller.hpp"
@@ -73,6 +74,7 @@ class RecordCommand final : public Command {
         "the thread briefly at each overflow.\n\n"
         "The exit status is the command's.",
         "hodo record -g -- make -j8\n"
+        "hodo record --command-lines --off-cpu -- make -j8\n"
         "hodo record -p 1234 --duration 10s -o service.data\n"
         "hodo record --call-graph dwarf -z -- ./server\n"
         "hodo record -e intel_pt//u --filter 'filter main @ ./app' --snapshot -- ./app\n"
@@ -113,6 +115,7 @@ class RecordCommand final : public Command {
     auto sink = perfdata::open_sink(path);
     if (compression_) sink = recorder::make_compressor(std::move(sink), *compression_);
     if (unwind_) sink = make_unwinding_filter(std::move(sink));
+    if (settings_.command_lines) sink = recorder::make_command_line_keeper(std::move(sink), settings_);
 
     recorder::Hooks hooks;
     if (!quiet_) hooks.notice = notice;

@@ -120,6 +120,7 @@ void add_content_flags(Flags& flags, recorder::Settings& settings) {
       "Record the last branches of these kinds, such as any_call,u");
   flags.flag("-d,--data", settings.data_addresses, "Record data addresses");
   flags.flag("--off-cpu", settings.off_cpu, "Record when and where threads wait");
+  flags.flag("--command-lines", settings.command_lines, "Record each process's arguments, for report --sort step");
   flags.option(
       "-k,--clockid", "CLOCK", [&settings](const std::string& text) { settings.clock = recorder::parse_clock(text); },
       "The samples' clock: monotonic (default), monotonic_raw, realtime, boottime, tai or perf");

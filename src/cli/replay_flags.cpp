@@ -77,6 +77,7 @@ void add_filter_flags(Flags& flags, replay::FilterOptions& filter) {
   flags.option("-c,--comms", "NAMES", names_into(filter.comms), "Only threads of these names");
   flags.option("-d,--dsos", "NAMES", names_into(filter.dsos), "Only samples in these binaries");
   flags.option("-S,--symbols", "NAMES", names_into(filter.symbols), "Only samples in these functions");
+  flags.option("--region", "NAMES", names_into(filter.regions), "Only samples in these marked regions");
   flags.option("--pid", "IDS", filter.pids, "Only these processes");
   flags.option("--tid", "IDS", filter.tids, "Only these threads");
   flags.option("-C,--cpu", "LIST", filter.cpus, "Only samples on these CPUs");

@@ -64,7 +64,8 @@ class ReportCommand final : public Command {
             .description =
                 "Prints a table for each event, weighted by period, with the sampling error of each share. Where there "
                 "are stacks, it adds children values and each heavy row's call tree.\n\n"
-                "Sort keys: comm, pid, tid, cpu, region, set, tag, dso, symbol, srcline, srcfile; and for recorded "
+                "Sort keys: comm, pid, tid, cpu, region, step, cmdline, parent, set, tag, dso, symbol, srcline, "
+                "srcfile; and for recorded "
                 "branches dso_from, dso_to, symbol_from, symbol_to, mispredict.",
             .examples =
                 "hodo report\n"
@@ -117,7 +118,7 @@ class ReportCommand final : public Command {
     // Scripts get an empty result with the reason among its warnings.
     if (result_.format() == Format::text) explain_if_empty(profile);
 
-    style_.thread_times = session->thread_times();
+    style_.thread_times = session->thread_times(request_.filter);
     const profile::Rows rows{profile, options};
     const int status = deliver(out, profile.ledger, replay_.strict, [&] {
       switch (result_.format()) {
@@ -159,7 +160,7 @@ class ReportCommand final : public Command {
     style_.callers_only_rows = by_children_ || (style_.children && has_function_key());
     style_.most_calls = graph.most_lines;
 
-    profile::RowOptions options{request_.keys, by_children_};
+    profile::RowOptions options{.keys = request_.keys, .by_children = by_children_, .threads = replay_.options.threads};
     if (graph.none || result_.format() == Format::csv) return options;
     auto& trees = options.trees.emplace();
     trees.order = graph.order.value_or(by_children_ ? profile::CallOrder::caller : profile::CallOrder::callee);

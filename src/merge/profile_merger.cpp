@@ -52,7 +52,7 @@ ProfileMerger::EventSum& ProfileMerger::adopt_event(const profile::Event& event)
   return events_[static_cast<std::size_t>(same - sum_.events.begin())];
 }
 
-void ProfileMerger::add_to(Tally& tally, profile::Weight weight) const {
+void ProfileMerger::add_to(Tally& tally, Weight weight) const {
   tally.weight += weight;
   tally.periods.add(static_cast<double>(weight.period), ranks_.back());
   if (tally.unbroken + 1 == ranks_.size()) ++tally.unbroken;
@@ -113,9 +113,8 @@ MergedProfile ProfileMerger::finish() && {
   sum_.source = std::to_string(ranks_.size()) + " ranks";
   const auto new_ids = sort_frames();
   for (std::size_t event = 0; event < events_.size(); ++event) {
-    profile::StackTreeBuilder renamed;
-    renamed.merge(events_[event].stacks, new_ids);
-    sum_.groups.push_back({.event = event, .stacks = renamed.finish().tree});
+    profile::StackTreeBuilder::Part renamed{&events_[event].stacks, new_ids};
+    sum_.groups.push_back({.event = event, .stacks = profile::StackTreeBuilder::join({&renamed, 1})});
 
     auto& functions = merged.events.emplace_back(MergedEvent{completed(events_[event].all), {}}).functions;
     for (const auto& [names, tally] : events_[event].functions) {

@@ -15,7 +15,7 @@ namespace hodo::merge {
 struct MergedFunction {
   profile::TextId symbol{};
   profile::TextId binary{};
-  profile::Weight self;
+  Weight self;
   counting::Spread periods{.over = counting::Over::ranks};  ///< A rank with no samples in it counts as 0.
 };
 
@@ -41,7 +41,7 @@ class ProfileMerger {
  private:
   /// A spread to which the ranks that add nothing are added at the end.
   struct Tally {
-    profile::Weight weight;
+    Weight weight;
     counting::Spread periods{.over = counting::Over::ranks};
     std::size_t unbroken = 0;  ///< So many of the first ranks all added to it, so the next did not.
   };
@@ -53,7 +53,7 @@ class ProfileMerger {
 
   [[nodiscard]] std::vector<profile::FrameId> adopt_frames(const profile::Profile& part);
   [[nodiscard]] EventSum& adopt_event(const profile::Event& event);
-  void add_to(Tally& tally, profile::Weight weight) const;
+  void add_to(Tally& tally, Weight weight) const;
   [[nodiscard]] counting::Spread completed(const Tally& tally) const;
   [[nodiscard]] std::vector<profile::FrameId> sort_frames();
 

@@ -16,12 +16,12 @@ namespace {
 
 using profile::AnnotatedFunction;
 
-double share_of_function(const replay::Weight& part, const AnnotatedFunction& function) {
+double share_of_function(const Weight& part, const AnnotatedFunction& function) {
   return function.weight.period == 0 ? 0
                                      : static_cast<double>(part.period) / static_cast<double>(function.weight.period);
 }
 
-double error_in_function(const replay::Weight& part, const AnnotatedFunction& function) {
+double error_in_function(const Weight& part, const AnnotatedFunction& function) {
   return profile::sampling_error(share_of_function(part, function), static_cast<double>(function.weight.samples));
 }
 
@@ -111,7 +111,7 @@ class AnnotationText {
   bool has_written_ = false;
 };
 
-void write_place_json(JsonWriter& json, const symbols::SourceLine& position, const replay::Weight& weight,
+void write_place_json(JsonWriter& json, const symbols::SourceLine& position, const Weight& weight,
                       const AnnotatedFunction& function) {
   json.field("file", text_or_null(position.file)).field("line", position.line);
   json.field("samples", weight.samples).field("period", weight.period);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -18,21 +19,26 @@ class DisplayNames {
 
   /// Only a function's name is ever shortened.
   const std::string& of(profile::TextId id, bool is_function) {
-    auto& name = names_[raw(id)];
-    if (!name.empty()) return name;
+    const std::string*& name = names_[raw(id)];
+    if (name != nullptr) return *name;
     const auto& text = profile_[id];
-    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '(' && c != '<' && c != ':'; };
-    if (std::all_of(text.begin(), text.end(), is_plain)) return text;
-    return name = printable(is_function && !full_names_ ? symbols::shorten(text) : text);
+    if (is_plain(text)) return *(name = &text);
+    return *(name = &rewritten_.emplace_back(printable(is_function && !full_names_ ? symbols::shorten(text) : text)));
   }
   const std::string& of(const profile::Frame& frame) {
     return of(frame.name, frame.kind == profile::FrameKind::function || frame.kind == profile::FrameKind::inlined);
   }
 
  private:
+  /// Whether there is nothing to shorten or escape.
+  static bool is_plain(std::string_view text) {
+    return std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~' && c != '(' && c != '<' && c != ':'; });
+  }
+
   const profile::Profile& profile_;
   bool full_names_;
-  std::vector<std::string> names_;
+  std::vector<const std::string*> names_;
+  std::deque<std::string> rewritten_;
 };
 
 }  // namespace hodo::output

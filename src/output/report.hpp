@@ -13,7 +13,7 @@ namespace hodo::output {
 
 struct ReportStyle {
   Facts header;  ///< To put before the rows.
-  std::span<const replay::ThreadTime> thread_times;
+  std::vector<replay::ThreadTime> thread_times;
   bool children = true;           ///< Give children values where there are stacks.
   bool callers_only_rows = true;  ///< Keep the rows that have no self value.
   bool relative = false;          ///< Shares are of what passed the filters, instead of the whole event.

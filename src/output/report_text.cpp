@@ -62,7 +62,7 @@ class EventText {
 
   void write_title() {
     const auto& event = shown_.event;
-    const auto weight_text = [&](const profile::Weight& weight) {
+    const auto weight_text = [&](const Weight& weight) {
       return counted(weight.samples, "sample") + ", " + period_text(event, weight.period);
     };
     write_line(bold_ink, printable(event.name) + ": " + weight_text(event.unfiltered));
@@ -98,6 +98,7 @@ class EventText {
         companion_widths_.push_back(companion_titles_.back().size());
       }
     }
+    if (companion_titles_.empty()) return;
     for (const auto& row : shown_.rows) {
       const auto cells = companion_cells(row);
       for (std::size_t index = 0; index < cells.size(); ++index)
@@ -188,7 +189,7 @@ class EventText {
     });
   }
 
-  void write_row(const Row& row) {
+  void write_numbers(const Row& row) {
     write_share(shown_.share(row.self.period));
     inked(faint_ink, [&] { write_percent(shown_.error(row), error_width); });
     if (shown_.children) {
@@ -197,7 +198,19 @@ class EventText {
     }
     out_.right(with_commas(row.self.samples), column_gap + samples_width_);
     if (style_.show_period) out_.right(with_commas(row.self.period), column_gap + period_width_);
-    write_companion_cells(companion_cells(row));
+  }
+
+  void write_row(const Row& row) {
+    // A long table is mostly rows of one or two samples, which repeat the numbers of the row before.
+    if (last_row_ != nullptr && row.self == last_row_->self && row.children_period == last_row_->children_period) {
+      out_.append(last_numbers_);
+    } else {
+      const std::size_t start = out_.size();
+      write_numbers(row);
+      last_numbers_ = out_.view().substr(start);
+      last_row_ = &row;
+    }
+    if (!companion_titles_.empty()) write_companion_cells(companion_cells(row));
     for (std::size_t key = 0; key < keys_.size(); ++key) write_cell(key, cell(row, key), suffix(row, key));
     out_.append('\n');
     out_.spill();
@@ -283,6 +296,8 @@ class EventText {
   std::vector<std::size_t> companion_widths_;
   std::size_t samples_width_ = 0;
   std::size_t period_width_ = 0;
+  const Row* last_row_ = nullptr;
+  std::string last_numbers_;
 };
 
 }  // namespace

@@ -89,7 +89,10 @@ Trailer EventList::trailer(const RecordView& record) const {
   if (layout.has(PERF_SAMPLE_TIME)) trailer.time = cursor.read<Timestamp>();
   if (raw(trailer.time) == UINT64_MAX) trailer.time = {};
   cursor.skip(size_of_fields(layout.attr.sample_type, PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
-  if (layout.has(PERF_SAMPLE_CPU)) trailer.cpu = cursor.read<Cpu>();
+  if (layout.has(PERF_SAMPLE_CPU)) {
+    trailer.cpu = cursor.read<Cpu>();
+    trailer.region = cursor.u32();
+  }
   return trailer;
 }
 

@@ -28,6 +28,7 @@ struct Trailer {
   Tid tid = no_tid;
   Timestamp time{};
   Cpu cpu = no_cpu;
+  std::uint32_t region = 0;  ///< As in a sample.
 };
 
 /// A recording's events, and the way from a record to its own.

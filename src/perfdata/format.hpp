@@ -87,6 +87,8 @@ inline constexpr unsigned limit = 256;
 inline constexpr std::uint64_t event_update_name = 2;
 /// Ours: metadata text in pipe mode, where perf refuses features that it does not know.
 inline constexpr std::uint64_t event_update_hodo_metadata = 0x6f646f68;
+/// The metadata key of a process's arguments.
+inline constexpr std::string_view command_line_key = "command_line";
 
 /// The flag in a build-id entry's misc field that says byte 20 of the id holds its length.
 inline constexpr std::uint16_t misc_build_id_size = 1 << 15;

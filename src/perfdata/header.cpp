@@ -54,6 +54,14 @@ std::optional<std::string_view> Header::metadata_value(std::string_view key) con
   return last == metadata.rend() ? std::nullopt : std::optional<std::string_view>{last->second};
 }
 
+std::vector<std::string_view> Header::region_names() const {
+  std::vector<std::string_view> names{"[none]"};
+  for (const auto& [key, value] : metadata) {
+    if (key == "region") names.emplace_back(value);
+  }
+  return names;
+}
+
 void read_metadata(Bytes text, Header& header) {
   for (const auto line : split_lines(text_before_nul(text))) {
     const auto equals = line.find('=');

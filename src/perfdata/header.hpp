@@ -33,6 +33,8 @@ struct Header {
   [[nodiscard]] Bytes feature(unsigned bit) const;
   /// The last value of a metadata key.
   [[nodiscard]] std::optional<std::string_view> metadata_value(std::string_view key) const;
+  /// By the number that samples carry. The first is "[none]".
+  [[nodiscard]] std::vector<std::string_view> region_names() const;
 };
 
 /// Takes in one feature section, and the event names in it. Returns false if it is damaged.

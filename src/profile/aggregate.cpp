@@ -14,7 +14,8 @@
 namespace hodo::profile {
 namespace {
 
-Event sum_event(const replay::Event& source, const std::deque<Collector>& collectors, bool counts_branches) {
+Event sum_event(const replay::Session& session, const replay::Event& source, const std::deque<Collector>& collectors,
+                bool counts_branches) {
   const auto& attr = source.attr;
   const bool is_clock = attr.type == PERF_TYPE_SOFTWARE &&
                         (attr.config == PERF_COUNT_SW_CPU_CLOCK || attr.config == PERF_COUNT_SW_TASK_CLOCK);
@@ -31,7 +32,8 @@ Event sum_event(const replay::Event& source, const std::deque<Collector>& collec
     periods += totals.periods;
     squared_periods += totals.squared_periods;
   }
-  const bool saw_every_event = !counts_branches && !attr.freq && event.unfiltered.period == event.unfiltered.samples;
+  const bool saw_every_event = &source == session.wait_event() ||
+                               (!counts_branches && !attr.freq && event.unfiltered.period == event.unfiltered.samples);
   // Kish's effective sample size, rounded so that the order of the sums leaves no trace.
   event.effective_samples = saw_every_event ? INFINITY : std::round(periods * periods / std::max(1.0, squared_periods));
   return event;
@@ -44,7 +46,8 @@ void warn_if_nothing_selected(Profile& profile, const Request& request) {
     selected += event.selected;
     unfiltered += event.unfiltered;
   }
-  if (selected.samples > 0 || profile.ledger.has("no-samples")) return;
+  const bool shows_callers = request.keep_unselected_stacks && std::ranges::any_of(profile.frames, &Frame::selected);
+  if (selected.samples > 0 || shows_callers || profile.ledger.has("no-samples")) return;
   if (unfiltered.samples > 0) {
     profile.ledger.add({"no-match",
                         fmt::format("the filters match none of the {}", counted(unfiltered.samples, "sample")),
@@ -54,6 +57,20 @@ void warn_if_nothing_selected(Profile& profile, const Request& request) {
                         "record with 'perf record -b', or for a trace add --itrace=il"});
   } else {
     profile.ledger.add({"no-match", fmt::format("the event '{}' has no samples", request.event), "leave out --event"});
+  }
+}
+
+void warn_of_unrecorded_keys(const replay::Session& session, const Request& request, Ledger& ledger) {
+  const auto sorts_by = [&](std::string_view name) {
+    return std::find(request.keys.begin(), request.keys.end(), sort_key(name)) != request.keys.end();
+  };
+  if (sorts_by("region") && session.recording().header().region_names().size() == 1) {
+    ledger.add({"no-regions", "no sample has a region: the program marks none, or the recorder did not start it",
+                "mark regions with HODO_REGION, and record with 'hodo record -- COMMAND'"});
+  }
+  if ((sorts_by("cmdline") || sorts_by("step")) && !session.history().processes().has_command_lines()) {
+    ledger.add({"no-command-lines", "the recording has no command lines, so processes are shown by name",
+                "record with 'hodo record --command-lines'"});
   }
 }
 
@@ -87,7 +104,8 @@ void Request::prepare(replay::Detail& wanted) const {
   wanted.branches |= counts_branches();
   const auto needs_each_sample = [](const SortKey* key) { return !key->of_frame && key != sort_key("comm"); };
   wanted.summed = !timeline && !wanted.offsets && std::none_of(keys.begin(), keys.end(), needs_each_sample) &&
-                  filter.pids.empty() && filter.tids.empty() && filter.cpus.empty() && filter.time.empty();
+                  filter.pids.empty() && filter.tids.empty() && filter.cpus.empty() && filter.regions.empty() &&
+                  filter.time.empty();
 }
 
 Profile aggregate(replay::Session& session, const Request& request) {
@@ -111,7 +129,7 @@ Profile aggregate(replay::Session& session, const Request& request) {
   for (const auto* event : session.events()) {
     places.push_back(profile.events.size());
     if (!wanted[raw(event->id)]) continue;
-    auto& role = profile.events.emplace_back(sum_event(*event, collectors, request.counts_branches())).role;
+    auto& role = profile.events.emplace_back(sum_event(session, *event, collectors, request.counts_branches())).role;
     role = roles[raw(event->id)];
     if (const auto counter = std::exchange(role.companion_of, {}); counter && wanted[*counter]) {
       role.companion_of = places[*counter];
@@ -123,11 +141,12 @@ Profile aggregate(replay::Session& session, const Request& request) {
   }
   profile.ledger = session.ledger();
   warn_if_nothing_selected(profile, request);
+  warn_of_unrecorded_keys(session, request, profile.ledger);
   return profile;
 }
 
 void warn_unless_stacks(Profile& profile) {
-  const auto shows_stacks = [](const Event& event) { return event.has_stacks && event.selected.samples > 0; };
+  const auto shows_stacks = [](const Event& event) { return event.has_stacks && event.unfiltered.samples > 0; };
   if (std::none_of(profile.events.begin(), profile.events.end(), shows_stacks) && !profile.groups.empty()) {
     profile.ledger.add({"no-stacks", "the samples have no call stacks, so functions are shown without their callers",
                         "record with -g, or with --call-graph dwarf for code built without frame pointers"});

@@ -22,7 +22,7 @@ class InstructionSink final : public replay::SampleSink {
     if (filter_.accepts(sample)) weights[{sample.event->id, sample.leaf.location}] += {1, sample.period};
   }
 
-  absl::flat_hash_map<std::pair<replay::EventId, const replay::Location*>, replay::Weight> weights;
+  absl::flat_hash_map<std::pair<replay::EventId, const replay::Location*>, Weight> weights;
 
  private:
   replay::Filter filter_;

@@ -23,20 +23,20 @@ struct AnnotatedInstruction {
   symbols::SourceLine position;
   symbols::SourceLine call_site;  ///< For inlined code, the function's own line.
   std::string_view source;
-  replay::Weight weight;
+  Weight weight;
 };
 
 struct AnnotatedLine {
   symbols::SourceLine position;
   std::string_view source;
-  replay::Weight weight;
+  Weight weight;
 };
 
 struct AnnotatedFunction {
   std::string_view name;
   std::string_view module;
   std::uint64_t start = 0;
-  replay::Weight weight;
+  Weight weight;
   std::vector<AnnotatedLine> lines;  ///< Those with samples, heaviest first.
   /// By address: all of them, or where they cannot be disassembled, those with samples.
   std::vector<AnnotatedInstruction> instructions;
@@ -44,7 +44,7 @@ struct AnnotatedFunction {
 
 struct AnnotatedEvent {
   std::string_view name;
-  replay::Weight weight;                     ///< Of all functions.
+  Weight weight;                             ///< Of all functions.
   std::vector<AnnotatedFunction> functions;  ///< Heaviest first.
 };
 

@@ -7,6 +7,8 @@
 namespace hodo::profile {
 namespace {
 
+constexpr FrameId no_frame{UINT32_MAX};
+
 replay::FilterOptions without_function_filters(replay::FilterOptions options) {
   options.dsos.clear();
   options.symbols.clear();
@@ -17,7 +19,8 @@ replay::FilterOptions without_function_filters(replay::FilterOptions options) {
 
 Collector::Collector(const replay::Session& session, const Request& request, SortKeys group_keys,
                      const std::vector<bool>& wanted_events)
-    : request_{request},
+    : history_{session.history()},
+      request_{request},
       group_keys_{std::move(group_keys)},
       counts_branches_{request.counts_branches()},
       sample_filter_{without_function_filters(request.filter), session.recording()},
@@ -70,7 +73,9 @@ inline Collector::RawGroup& Collector::group_of(const replay::Sample& sample, co
   std::uint64_t changes = std::exchange(key_[0], raw(sample.event->id)) ^ raw(sample.event->id);
   for (std::size_t index = 0; index < group_keys_.size(); ++index) {
     const auto& key = *group_keys_[index];
-    const auto number = key.of_sample ? key.of_sample(sample) : key.of_branch(*branch);
+    const auto number = key.of_sample    ? key.of_sample(sample)
+                        : key.of_process ? key.of_process(history_, sample)
+                                         : key.of_branch(*branch);
     changes |= std::exchange(key_[index + 1], number) ^ number;
   }
   if (changes == 0 && last_group_) [[likely]]
@@ -130,6 +135,16 @@ void Collector::expand(const replay::Location& location) {
 }
 
 FrameId Collector::frame_id(const RawFrame& frame) {
+  if (request_.detail == Detail::functions) {
+    const std::size_t function = raw(frame.function->id);
+    if (function >= frame_of_function_.size()) frame_of_function_.resize(2 * function + 1, no_frame);
+    FrameId& known = frame_of_function_[function];
+    if (known == no_frame) {
+      known = id_at<FrameId>(frames_.size());
+      frames_.push_back(frame);
+    }
+    return known;
+  }
   const auto [found, added] = frame_ids_.try_emplace(
       {frame.function, frame.position.file.data(), frame.position.line, frame.offset}, id_at<FrameId>(frames_.size()));
   if (added) frames_.push_back(frame);

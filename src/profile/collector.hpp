@@ -73,6 +73,7 @@ class alignas(64) Collector final : public replay::SampleSink {
   void expand(const replay::Location& location);
   FrameId frame_id(const RawFrame& frame);
 
+  const replay::History& history_;
   const Request& request_;
   const SortKeys group_keys_;
   const bool counts_branches_;
@@ -85,6 +86,7 @@ class alignas(64) Collector final : public replay::SampleSink {
   std::vector<Expansion> expansions_;  ///< By Location::index.
   std::vector<FrameId> expanded_;
   std::vector<RawFrame> frames_;
+  std::vector<FrameId> frame_of_function_;  ///< By FunctionId, where frames are told apart by nothing else.
   absl::flat_hash_map<std::tuple<const replay::Function*, const char*, std::uint32_t, FileOffset>, FrameId> frame_ids_;
 
   std::deque<RawGroup> groups_;

@@ -16,8 +16,8 @@ struct SampledFunction {
   replay::EventId event{};
   const replay::Function* function = nullptr;
   const symbols::Symbol* symbol = nullptr;
-  replay::Weight weight;
-  std::map<std::uint64_t, replay::Weight> by_offset;
+  Weight weight;
+  std::map<std::uint64_t, Weight> by_offset;
 };
 
 /// Lays a function's samples out over its instructions and source lines. What it lacks goes in the session's notes.

@@ -84,12 +84,13 @@ class Merger {
     parallel_for(session_.workers(), collectors_.size(), [&](unsigned, std::size_t worker) {
       const auto& frames = collectors_[worker].frames();
       frame_ids_[worker].resize(frames.size());
+      sorted[worker].reserve(frames.size() * (worker == 0 ? collectors_.size() + 1 : 1));
       for (std::size_t index = 0; index < frames.size(); ++index)
         sorted[worker].push_back({name_key(frames[index]), &frames[index], &frame_ids_[worker][index]});
       std::sort(sorted[worker].begin(), sorted[worker].end(), by_name);
     });
-    std::vector<Entry> all;
-    for (const auto& entries : sorted) {
+    std::vector<Entry> all = std::move(sorted.front());
+    for (const auto& entries : std::span{sorted}.subspan(1)) {
       const auto middle = all.insert(all.end(), entries.begin(), entries.end());
       std::inplace_merge(all.begin(), middle, all.end(), by_name);
     }
@@ -191,19 +192,17 @@ class Merger {
   }
 
   void merge_group(const std::vector<Part>& parts, Group& group) const {
-    StackTreeBuilder builder;
-    for (const auto& [worker, part] : parts) {
-      const auto nodes = builder.merge(part->stacks, frame_ids_[worker]);
-      part->timeline.for_each_bucket([&](Tid tid, Timestamp time, const std::vector<Slice::Cell>& cells) {
+    std::vector<StackTreeBuilder::Part> trees;
+    trees.reserve(parts.size());
+    for (const auto& [worker, part] : parts) trees.push_back({&part->stacks, frame_ids_[worker]});
+    group.stacks = StackTreeBuilder::join(trees);
+    for (std::size_t index = 0; index < parts.size(); ++index) {
+      Collector::RawGroup& part = *parts[index].group;
+      part.timeline.for_each_bucket([&](Tid tid, Timestamp time, const std::vector<Slice::Cell>& cells) {
         auto& slice = group.slices.emplace_back(Slice{thread_indexes_.at(tid), bucket_of(time), cells});
-        for (auto& cell : slice.cells) cell.node = nodes[raw(cell.node)];
+        for (auto& cell : slice.cells) cell.node = trees[index].ids[raw(cell.node)];
       });
-      *part = {};
-    }
-    auto [tree, ids] = builder.finish();
-    group.stacks = std::move(tree);
-    for (auto& slice : group.slices) {
-      for (auto& cell : slice.cells) cell.node = ids[raw(cell.node)];
+      part = {};
     }
     compact(group.slices);
   }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/parallel.hpp"
+
 namespace hodo::profile {
 namespace {
 
@@ -26,6 +28,7 @@ class FrameClasses {
     return by_instruction_ && host != innermost ? number(profile_[host], profile_[innermost]) : of(host);
   }
   [[nodiscard]] const FrameValues& values(std::uint32_t number) const { return values_[number]; }
+  [[nodiscard]] std::uint32_t with_values(const FrameValues& values) const { return numbers_.at(values); }
   [[nodiscard]] std::size_t size() const { return values_.size(); }
 
  private:
@@ -55,7 +58,7 @@ class ClassWalker {
         std::any_of(keys.begin(), keys.end(), [](auto* key) { return key->of_frame && key->names_function; });
     // A marker has a name, but neither a binary nor a line.
     for (const auto& frame : profile.frames)
-      has_row_.push_back(frame.selected && (by_name || frame.kind != FrameKind::marker));
+      has_row_.push_back(frame.selected && (by_name || frame.kind != FrameKind::marker) ? 1 : 0);
   }
 
   [[nodiscard]] const FrameClasses& classes() const { return classes_; }
@@ -65,7 +68,7 @@ class ClassWalker {
   template <class OnSelf, class OnChildren>
   void walk(const StackTree& stacks, OnSelf on_self, OnChildren on_children) {
     stacks.for_each_node([&](NodeId id, const StackTree::Node& node) {
-      if (const auto number = classes_.of(node.frame); has_row_[raw(node.frame)] && !is_on_stack(number, id)) {
+      if (const auto number = classes_.of(node.frame); has_row_[raw(node.frame)] != 0 && !is_on_stack(number, id)) {
         counted_until_[number] = start_ + raw(node.end);
         on_children(number, id, node.total_period);
       }
@@ -87,7 +90,7 @@ class ClassWalker {
 
   const Profile& profile_;
   FrameClasses classes_;
-  std::vector<bool> has_row_;
+  std::vector<std::uint8_t> has_row_;
   /// Positions run on from tree to tree, so that nothing need be cleared between groups.
   std::uint64_t start_ = 0;
   std::vector<std::uint64_t> counted_until_;
@@ -128,12 +131,13 @@ std::uint64_t part_of(std::uint64_t period, double share) {
 void add_call_trees(const Profile& profile, const Group& group, const std::vector<Row*>& rows,
                     const RowOptions& options, std::uint64_t least_row_period, ClassWalker& walker) {
   const auto& stacks = group.stacks;
-  absl::flat_hash_map<FrameValues, std::vector<WeightedNode>> starts;
-  for (const auto* row : rows) starts[row->frame_values];
+  std::vector<std::vector<WeightedNode>> starts(rows.size());
+  std::vector<std::vector<WeightedNode>*> starts_of_class(walker.classes().size());
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    starts_of_class[walker.classes().with_values(rows[index]->frame_values)] = &starts[index];
+  }
   const auto collect = [&](std::uint32_t number, NodeId node, std::uint64_t period) {
-    if (const auto found = starts.find(walker.classes().values(number)); found != starts.end()) {
-      found->second.push_back({node, period});
-    }
+    if (auto* wanted = starts_of_class[number]) wanted->push_back({node, period});
   };
   if (options.by_children) {
     walker.walk(stacks, [](std::uint32_t, NodeId) {}, collect);
@@ -144,8 +148,9 @@ void add_call_trees(const Profile& profile, const Group& group, const std::vecto
     };
     walker.walk(stacks, collect_self, [](std::uint32_t, NodeId, std::uint64_t) {});
   }
-  for (auto* row : rows) {
-    auto& nodes = starts[row->frame_values];
+  parallel_for(options.threads, rows.size(), [&](unsigned /*worker*/, std::size_t index) {
+    Row* row = rows[index];
+    auto& nodes = starts[index];
     const auto own_period = options.by_children ? row->children_period : row->self.period;
     const auto least_period = std::min(least_row_period, part_of(own_period, options.trees->least_share_of_row));
     if (options.trees->order == CallOrder::callee) {
@@ -155,7 +160,7 @@ void add_call_trees(const Profile& profile, const Group& group, const std::vecto
     } else {
       row->calls = paths_to(stacks, nodes, least_period);
     }
-  }
+  });
 }
 
 }  // namespace
@@ -167,6 +172,11 @@ Rows::Rows(const Profile& profile, RowOptions options)
   for (const auto* key : options_.keys) slots_.push_back(key->of_frame ? frame_keys++ : group_keys++);
 
   ClassWalker walker{profile, options_.keys};
+  // Untouched room costs nothing, and growing would copy.
+  std::vector<std::size_t> most_rows(events_.size());
+  for (const auto& group : profile.groups)
+    most_rows[group.event] += std::min(group.stacks.size(), profile.frames.size());
+  for (std::size_t event = 0; event < events_.size(); ++event) events_[event].reserve(most_rows[event]);
   std::vector<std::size_t> row_of_class;
   for (const auto& group : profile.groups) {
     if (events_[group.event].empty()) row_of_class.clear();
@@ -193,22 +203,11 @@ TextId Rows::value(const Row& row, std::size_t key) const {
 
 // Groups are in order of name and so are functions' text ids, so ties need no look at any text.
 void Rows::sort(std::vector<Row>& rows) const {
-  struct Rank {
-    std::uint64_t period;
-    std::uint64_t children_period;
-    Row* row;
-  };
-  std::vector<Rank> ranks;
-  ranks.reserve(rows.size());
-  for (auto& row : rows) ranks.push_back({period(row), row.children_period, &row});
-  std::sort(ranks.begin(), ranks.end(), [](const Rank& a, const Rank& b) {
-    return std::tie(b.period, b.children_period, a.row->group, a.row->frame_values) <
-           std::tie(a.period, a.children_period, b.row->group, b.row->frame_values);
+  std::sort(rows.begin(), rows.end(), [&](const Row& first, const Row& second) {
+    if (period(first) != period(second)) return period(first) > period(second);
+    return std::tie(second.children_period, first.group, first.frame_values) <
+           std::tie(first.children_period, second.group, second.frame_values);
   });
-  std::vector<Row> sorted;
-  sorted.reserve(rows.size());
-  for (const auto& rank : ranks) sorted.push_back(std::move(*rank.row));
-  rows = std::move(sorted);
 }
 
 }  // namespace hodo::profile

@@ -28,6 +28,7 @@ struct RowOptions {
   /// Order rows, and weigh their trees, by children instead of self.
   bool by_children = false;
   std::optional<TreeOptions> trees;
+  unsigned threads = 1;
 };
 
 struct Row {

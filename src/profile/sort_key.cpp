@@ -33,13 +33,22 @@ std::string describe_function(const Session& session, std::uint64_t id) {
   return session.names().function(id_at<replay::FunctionId>(id)).name;
 }
 
-/// The recorder notes the regions' names in the order of their numbers, which start at 1.
 std::string describe_region(const Session& session, std::uint64_t number) {
-  if (number == 0) return "[none]";
-  for (const auto& [key, value] : session.recording().header().metadata) {
-    if (key == "region" && --number == 0) return value;
-  }
-  return "[unknown]";
+  const auto names = session.recording().header().region_names();
+  return std::string{number < names.size() ? names[number] : "[unknown]"};
+}
+
+std::uint64_t own_process(const replay::History& history, const Sample& sample) {
+  return key_number(history.processes().at(sample.pid, sample.time));
+}
+std::uint64_t parent_process(const replay::History& history, const Sample& sample) {
+  return key_number(history.processes()[history.processes().at(sample.pid, sample.time)].parent);
+}
+std::string describe_command(const Session& session, std::uint64_t id) {
+  return session.history().processes()[id_at<replay::ProcessId>(id)].command();
+}
+std::string describe_step(const Session& session, std::uint64_t id) {
+  return session.history().processes()[id_at<replay::ProcessId>(id)].step();
 }
 
 enum class Prediction : std::uint8_t { unknown, right, wrong };
@@ -77,6 +86,9 @@ constexpr SortKey key_table[] = {
      .title = "Region",
      .of_sample = [](const Sample& s) -> std::uint64_t { return s.fields != nullptr ? s.fields->region : 0; },
      .describe = describe_region},
+    {.name = "cmdline", .title = "Command line", .of_process = own_process, .describe = describe_command},
+    {.name = "step", .title = "Step", .of_process = own_process, .describe = describe_step},
+    {.name = "parent", .title = "Parent", .of_process = parent_process, .describe = describe_step},
 
     {.name = "set",
      .title = "Set",

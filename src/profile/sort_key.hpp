@@ -7,6 +7,7 @@
 #include "profile/profile.hpp"
 
 namespace hodo::replay {
+class History;
 class Session;
 struct Sample;
 struct Branch;
@@ -14,8 +15,8 @@ struct Branch;
 
 namespace hodo::profile {
 
-/// Something to group and filter by. It belongs either to a sample (`of_sample` or `of_branch`, with `describe`) or to
-/// a frame (`of_frame`). To add one, add a line to the table in sort_key.cpp.
+/// Something to group and filter by. It belongs either to a sample (`of_sample`, `of_branch` or `of_process`, with
+/// `describe`) or to a frame (`of_frame`). To add one, add a line to the table in sort_key.cpp.
 struct SortKey {
   std::string_view name;
   std::string_view alias;
@@ -24,6 +25,7 @@ struct SortKey {
   /// Called for every sample or branch, from many threads. Equal numbers must mean equal values.
   std::uint64_t (*of_sample)(const replay::Sample&) = nullptr;
   std::uint64_t (*of_branch)(const replay::Branch&) = nullptr;
+  std::uint64_t (*of_process)(const replay::History&, const replay::Sample&) = nullptr;
   /// Called once for each of those numbers, when all samples are read.
   std::string (*describe)(const replay::Session&, std::uint64_t) = nullptr;
 

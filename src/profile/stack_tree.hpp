@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/ids.hpp"
+#include "base/weight.hpp"
 
 namespace hodo::profile {
 
@@ -11,18 +12,6 @@ enum class FrameId : std::uint32_t {};
 enum class NodeId : std::uint32_t {};
 /// The empty stack, above every outermost frame.
 inline constexpr NodeId root_node{0};
-
-struct Weight {
-  std::uint64_t samples = 0;
-  std::uint64_t period = 0;
-
-  Weight& operator+=(const Weight& other) {
-    samples += other.samples;
-    period += other.period;
-    return *this;
-  }
-  friend bool operator==(const Weight&, const Weight&) = default;
-};
 
 /// Weighted stacks that share their callers. Nodes are in preorder, siblings by rising frame id, so a node's
 /// descendants are the ids between it and its `end`.

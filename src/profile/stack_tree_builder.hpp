@@ -21,13 +21,7 @@ class StackTreeBuilder {
   }
   void add(NodeId node, Weight weight) { weights_[raw(node)] += weight; }
 
-  /// Adds all of `other`, whose frame `f` is our `frames[f]`. Returns our id for each of its nodes.
-  std::vector<NodeId> merge(const StackTreeBuilder& other, std::span<const FrameId> frames);
-
   [[nodiscard]] std::size_t size() const { return links_.size(); }
-  [[nodiscard]] FrameId frame(NodeId node) const { return links_[raw(node)].frame; }
-  [[nodiscard]] NodeId parent(NodeId node) const { return links_[raw(node)].parent; }
-  [[nodiscard]] Weight& weight(NodeId node) { return weights_[raw(node)]; }
 
   struct Finished {
     StackTree tree;
@@ -35,11 +29,20 @@ class StackTreeBuilder {
   };
   [[nodiscard]] Finished finish() const;
 
+  struct Part {
+    const StackTreeBuilder* builder = nullptr;
+    std::span<const FrameId> frames;  ///< The tree's id for each of the builder's frames; empty if they are the same.
+    std::vector<NodeId> ids{};        ///< Filled with the tree's id for each of the builder's nodes.
+  };
+  /// One tree with the stacks of all parts, of which there is at least one.
+  [[nodiscard]] static StackTree join(std::span<Part> parts);
+
  private:
+  /// `root_node` stands for none.
   struct Link {
     FrameId frame{};
-    NodeId parent{};
     NodeId first_child{};
+    NodeId next_sibling{};
   };
 
   NodeId other_child(NodeId parent, FrameId frame);

@@ -27,6 +27,8 @@ using Clock = std::chrono::steady_clock;
 
 /// A killed recorder loses at most this much.
 constexpr auto commit_interval = 100ms;
+/// A process's arguments can be read only while it lives.
+constexpr auto command_line_interval = 5ms;
 /// An interrupted command has this long to end by itself, and is recorded meanwhile.
 constexpr auto interrupt_grace = 1s;
 
@@ -139,13 +141,14 @@ class Session {
 
   void pump(RecordStream& stream) {
     for (auto commit_at = Clock::now(); Clock::now() < end_at_;) {
-      const bool is_filling = wait_until(std::min({commit_at, enable_at_, end_at_}));
+      const auto look_at = settings_.command_lines ? after(command_line_interval) : Clock::time_point::max();
+      const bool is_filling = wait_until(std::min({commit_at, look_at, enable_at_, end_at_}));
       const auto now = Clock::now();
       if (now >= enable_at_) {
         set_sampling(true);
         enable_at_ = Clock::time_point::max();
       }
-      if (is_filling || now >= commit_at) drain(stream);
+      if (is_filling || now >= std::min(commit_at, look_at)) drain(stream);
       if (now < commit_at) continue;
       stream.commit();
       commit_at = now + commit_interval;

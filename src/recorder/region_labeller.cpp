@@ -2,29 +2,28 @@
 
 #include <fmt/core.h>
 
-#include <bit>
 #include <cstring>
 #include <unordered_map>
 
 #include "base/error.hpp"
+#include "perfdata/events.hpp"
 #include "recorder/record_filter.hpp"
 #include "regions/trail_reader.hpp"
 
 namespace hodo::recorder {
 namespace {
 
-/// Where a sample's fields are, from the start of its record. All 0 if it lacks one of them.
+/// Where a record's fields are, from its start. All 0 if it lacks one of them.
 struct LabelPlaces {
   std::size_t tid = 0;
   std::size_t time = 0;
   std::size_t region = 0;
 
-  static LabelPlaces of(std::uint64_t sample_type) {
+  /// `fields` are those of a sample, or of a trailer, which begin at `start`.
+  static LabelPlaces of(std::uint64_t fields, std::size_t start) {
     constexpr std::uint64_t needed = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
-    if ((sample_type & needed) != needed) return {};
-    const auto after = [&](std::uint64_t fields) {
-      return sizeof(perf_event_header) + 8 * static_cast<std::size_t>(std::popcount(sample_type & fields));
-    };
+    if ((fields & needed) != needed) return {};
+    const auto after = [&](std::uint64_t earlier) { return start + perfdata::size_of_fields(fields, earlier); };
     constexpr std::uint64_t before_tid = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP;
     constexpr std::uint64_t before_cpu =
         before_tid | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID;
@@ -38,11 +37,9 @@ class RegionLabeller final : public RecordFilter {
       : RecordFilter{std::move(next)}, trail_{std::move(trail)} {}
 
   void begin(const perfdata::Preamble& preamble) override {
-    const std::uint64_t first_type = preamble.events.front().attr.sample_type;
-    has_identifiers_ = (first_type & PERF_SAMPLE_IDENTIFIER) != 0;
-    only_places_ = LabelPlaces::of(first_type);
+    first_type_ = preamble.events.front().attr.sample_type;
     for (const auto& event : preamble.events) {
-      for (const std::uint64_t id : event.ids) places_by_id_[id] = LabelPlaces::of(event.attr.sample_type);
+      for (const std::uint64_t id : event.ids) types_by_id_[id] = event.attr.sample_type;
     }
     RecordFilter::begin(preamble);
   }
@@ -52,7 +49,10 @@ class RegionLabeller final : public RecordFilter {
     copy_.assign(records.begin(), records.end());
     for (std::span rest{copy_}; !rest.empty();) {
       const auto header = load<perf_event_header>(rest.data());
-      if (header.type == PERF_RECORD_SAMPLE) label(rest.first(header.size));
+      if (header.type == PERF_RECORD_SAMPLE) label_sample(rest.first(header.size));
+      if (header.type == PERF_RECORD_SWITCH && (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0) {
+        label_trailer(rest.first(header.size));
+      }
       rest = rest.subspan(header.size);
     }
     note_new_names();
@@ -68,13 +68,28 @@ class RegionLabeller final : public RecordFilter {
   }
 
  private:
-  void label(std::span<std::byte> sample) {
-    const LabelPlaces places =
-        has_identifiers_ ? places_by_id_[load<std::uint64_t>(&sample[sizeof(perf_event_header)])] : only_places_;
-    if (places.region == 0 || places.region + sizeof(std::uint32_t) > sample.size()) return;
+  [[nodiscard]] std::uint64_t sample_type(const std::byte* identifier) {
+    return (first_type_ & PERF_SAMPLE_IDENTIFIER) != 0 ? types_by_id_[load<std::uint64_t>(identifier)] : first_type_;
+  }
+
+  void label_sample(std::span<std::byte> sample) {
+    constexpr std::size_t start = sizeof(perf_event_header);
+    label(sample, LabelPlaces::of(sample_type(&sample[start]), start));
+  }
+
+  /// A trailer has its identifier last.
+  void label_trailer(std::span<std::byte> record) {
+    const std::uint64_t fields = sample_type(record.last(sizeof(std::uint64_t)).data()) & perfdata::trailer_fields;
+    const std::size_t size = perfdata::size_of_fields(fields, fields);
+    if (size < record.size())
+      label(record, LabelPlaces::of(fields & ~std::uint64_t{PERF_SAMPLE_IDENTIFIER}, record.size() - size));
+  }
+
+  void label(std::span<std::byte> record, const LabelPlaces& places) {
+    if (places.region == 0 || places.region + sizeof(std::uint32_t) > record.size()) return;
     const std::uint32_t region =
-        trail_->region_at(load<Tid>(&sample[places.tid]), load<Timestamp>(&sample[places.time]));
-    std::memcpy(&sample[places.region], &region, sizeof region);
+        trail_->region_at(load<Tid>(&record[places.tid]), load<Timestamp>(&record[places.time]));
+    std::memcpy(&record[places.region], &region, sizeof region);
   }
 
   void note_new_names() {
@@ -85,9 +100,8 @@ class RegionLabeller final : public RecordFilter {
   }
 
   std::unique_ptr<regions::TrailReader> trail_;
-  bool has_identifiers_ = false;
-  LabelPlaces only_places_;
-  std::unordered_map<std::uint64_t, LabelPlaces> places_by_id_;
+  std::uint64_t first_type_ = 0;
+  std::unordered_map<std::uint64_t, std::uint64_t> types_by_id_;
   std::vector<std::byte> copy_;
   std::size_t names_noted_ = 0;
 };

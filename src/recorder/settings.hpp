@@ -75,6 +75,7 @@ struct Settings {
   std::uint64_t branch_filter = 0;
   bool data_addresses = false;
   bool off_cpu = false;
+  bool command_lines = false;  ///< Of the recorded processes.
   std::optional<clockid_t> clock = CLOCK_MONOTONIC;
 
   std::optional<std::size_t> ring_pages;  ///< By default, as many as locked memory allows, up to a useful size.

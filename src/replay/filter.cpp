@@ -59,6 +59,16 @@ std::optional<TimeRange> parse_seconds_range(std::string_view text) {
   return from && to && *from <= *to ? std::optional{TimeRange{*from, *to}} : std::nullopt;
 }
 
+std::uint32_t region_number(const std::string& name, const perfdata::Recording& recording) {
+  const auto names = recording.header().region_names();
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) {
+    throw Error{fmt::format("'{}' has no sample in a region '{}'", recording.name(), name), "",
+                "see its regions with 'hodo report --sort region'"};
+  }
+  return static_cast<std::uint32_t>(found - names.begin());
+}
+
 template <class T, class Value>
 bool listed_or_any(const std::vector<T>& list, const Value& value) {
   return list.empty() || std::find(list.begin(), list.end(), value) != list.end();
@@ -67,8 +77,8 @@ bool listed_or_any(const std::vector<T>& list, const Value& value) {
 }  // namespace
 
 bool FilterOptions::empty() const {
-  return comms.empty() && dsos.empty() && symbols.empty() && pids.empty() && tids.empty() && cpus.empty() &&
-         time.empty();
+  return comms.empty() && dsos.empty() && symbols.empty() && regions.empty() && pids.empty() && tids.empty() &&
+         cpus.empty() && time.empty();
 }
 
 Filter::Filter(FilterOptions options, const perfdata::Recording& recording)
@@ -82,6 +92,7 @@ Filter::Filter(FilterOptions options, const perfdata::Recording& recording)
     }
     times_.push_back(*range);
   }
+  for (const auto& name : options_.regions) regions_.push_back(region_number(name, recording));
 }
 
 bool Filter::overlaps(Timestamp start, Timestamp end) const {
@@ -114,6 +125,7 @@ bool Filter::judge(const Sample& sample) {
   };
   const Function& function = *sample.leaf.location->function;
   return accepts_place(sample.pid, sample.tid, sample.cpu, sample.time) &&
+         listed_or_any(regions_, sample.fields != nullptr ? sample.fields->region : 0) &&
          remembered(by_comm_, raw(sample.comm->id), [&] { return listed_or_any(options_.comms, sample.comm->name); }) &&
          remembered(by_function_, raw(function.id), [&] { return accepts_function(function); });
 }

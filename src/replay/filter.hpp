@@ -13,6 +13,7 @@ struct FilterOptions {
   std::vector<std::string> comms;
   std::vector<std::string> dsos;
   std::vector<std::string> symbols;
+  std::vector<std::string> regions;
   std::vector<int> pids;
   std::vector<int> tids;
   std::vector<int> cpus;
@@ -25,7 +26,7 @@ struct FilterOptions {
 /// Each worker needs its own copy, as verdicts on names are remembered.
 class Filter {
  public:
-  /// Throws UsageError for a bad time.
+  /// Throws UsageError for a bad time, and Error for a region that the recording lacks.
   Filter(FilterOptions options, const perfdata::Recording& recording);
 
   [[nodiscard]] bool accepts(const Sample& sample) { return accepts_all_ || judge(sample); }
@@ -44,6 +45,7 @@ class Filter {
   FilterOptions options_;
   bool accepts_all_;
   std::vector<std::pair<Timestamp, Timestamp>> times_;  ///< Both ends included.
+  std::vector<std::uint32_t> regions_;                  ///< The numbers of the wanted ones.
   std::vector<Verdict> by_comm_;
   std::vector<Verdict> by_function_;
 };

@@ -28,6 +28,9 @@ History::History(const perfdata::Header& header) : modules_{header} { rename({Pi
 
 History::History(const perfdata::Recording& recording) : History{recording.header()} {
   recording.for_each_side_band([this](const perfdata::RecordView& record, Moment moment) { apply(record, moment); });
+  for (const auto& [key, value] : recording.header().metadata) {
+    if (key == perfdata::command_line_key) processes_.add_command_line(value);
+  }
 }
 
 void History::apply(const perfdata::RecordView& record, Moment moment) {
@@ -68,7 +71,7 @@ void History::add_user_mapping(const perfdata::MmapRecord& map, Moment moment) {
   const FileOffset offset = module.kind == Module::Kind::anonymous ? FileOffset{raw(map.start)}
                             : map.path.starts_with("[vdso")        ? FileOffset{}
                                                                    : map.offset;
-  lay_over(processes_[map.pid], {map.start, end_of(map.start, map.size), offset, &module}, moment);
+  lay_over(layouts_[map.pid], {map.start, end_of(map.start, map.size), offset, &module}, moment);
 }
 
 void History::add_kernel_mapping(const perfdata::MmapRecord& map, Moment moment) {
@@ -95,6 +98,7 @@ void History::rename(const perfdata::CommRecord& comm, Moment moment) {
   if (namings.empty() && moment != Moment{}) namings.push_back({{}, comm.pid});
   if (!namings.empty() && namings.back().name == nullptr) namings.back().first_name = name;
   namings.push_back({moment, comm.pid, name, name});
+  if (raw(comm.pid) == raw(comm.tid)) processes_.rename(comm.pid, comm.name);
 }
 
 void History::fork(const perfdata::TaskRecord& task, bool inherits_mappings, Moment moment) {
@@ -103,9 +107,10 @@ void History::fork(const perfdata::TaskRecord& task, bool inherits_mappings, Mom
   const Comm* name = parent_known ? parent->second.back().name : nullptr;
   threads_[task.tid].push_back({moment, task.pid, name, name});
   if (raw(task.pid) != raw(task.tid) || task.pid == task.parent_pid) return;
-  const auto layouts = processes_.find(task.parent_pid);
-  const SpaceId space = inherits_mappings && layouts != processes_.end() ? layouts->second.back().space : empty_space;
-  processes_[task.pid].push_back({moment, space});
+  processes_.fork(task.pid, task.parent_pid, moment.time);
+  const auto layouts = layouts_.find(task.parent_pid);
+  const SpaceId space = inherits_mappings && layouts != layouts_.end() ? layouts->second.back().space : empty_space;
+  layouts_[task.pid].push_back({moment, space});
 }
 
 ThreadState History::thread_at(Pid pid, Tid tid, Moment moment) const {
@@ -118,8 +123,8 @@ ThreadState History::thread_at(Pid pid, Tid tid, Moment moment) const {
   }
   if (state.comm_then == nullptr) state.comm_then = intern(":" + std::to_string(raw(tid)));
   if (state.comm == nullptr) state.comm = state.comm_then;
-  const auto process = processes_.find(state.pid);
-  if (const Layout* layout = process == processes_.end() ? nullptr : entry_at(process->second, moment, state)) {
+  const auto process = layouts_.find(state.pid);
+  if (const Layout* layout = process == layouts_.end() ? nullptr : entry_at(process->second, moment, state)) {
     state.space = layout->space;
   }
   if (const Layout* layout = entry_at(kernel_layouts_, moment, state)) state.kernel_space = layout->space;

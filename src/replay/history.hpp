@@ -8,6 +8,7 @@
 #include "perfdata/recording.hpp"
 #include "replay/address_spaces.hpp"
 #include "replay/modules.hpp"
+#include "replay/processes.hpp"
 
 namespace hodo::replay {
 
@@ -51,6 +52,7 @@ class History {
   [[nodiscard]] const Mapping* find_in_kernel(SpaceId kernel_space, RuntimeAddress address) const;
 
   [[nodiscard]] const Modules& modules() const { return modules_; }
+  [[nodiscard]] const Processes& processes() const { return processes_; }
   [[nodiscard]] const KernelReference& kernel_reference() const { return kernel_reference_; }
   /// Null if the recording does not map the kernel.
   [[nodiscard]] const Mapping* kernel_mapping() const { return kernel_.module != nullptr ? &kernel_ : nullptr; }
@@ -80,9 +82,10 @@ class History {
   const Comm* intern(std::string_view name) const;
 
   Modules modules_;
+  Processes processes_;
   AddressSpaces spaces_;
   absl::flat_hash_map<Tid, std::vector<Naming>> threads_;
-  absl::flat_hash_map<Pid, std::vector<Layout>> processes_;
+  absl::flat_hash_map<Pid, std::vector<Layout>> layouts_;
   absl::flat_hash_map<Pid, std::string> jitdumps_;
   std::vector<Layout> kernel_layouts_;
   Mapping kernel_;

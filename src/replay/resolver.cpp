@@ -80,19 +80,17 @@ const Location& Resolver::look_up(SpaceId space, bool kernel, RuntimeAddress add
 
 const Location& Resolver::look_up_stored(const Mapping& mapping, RuntimeAddress address, Role role) {
   const Location*& known = locations_by_place_[place_of(mapping, address, role)];
-  if (known == nullptr && !detail_.offsets) known = shared_location(mapping, mapping.offset_of(address), role);
-  if (known != nullptr) return *known;
-  Location& location = new_location();
-  location.offset = mapping.offset_of(address);
-  location.is_return_address = role == Role::return_address;
-  describe(location, mapping, role);
-  known = &location;
-  return location;
+  if (known == nullptr) known = &locate_once(mapping, mapping.offset_of(address), role);
+  return *known;
 }
 
-const Location& Resolver::locate_offset(const Mapping& mapping, FileOffset offset) {
-  const Location* shared = detail_.offsets ? nullptr : shared_location(mapping, offset, Role::leaf);
-  return shared != nullptr ? *shared : look_up_stored(mapping, mapping.start + (offset - mapping.offset), Role::leaf);
+const Location& Resolver::locate_once(const Mapping& mapping, FileOffset offset, Role role) {
+  if (const Location* shared = detail_.offsets ? nullptr : shared_location(mapping, offset, role)) return *shared;
+  Location& location = new_location();
+  location.offset = offset;
+  location.is_return_address = role == Role::return_address;
+  describe(location, mapping, role);
+  return location;
 }
 
 Resolver::Found Resolver::find_symbol(const ModuleSource& source, FileOffset offset, Role role) {

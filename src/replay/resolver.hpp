@@ -27,17 +27,31 @@ class Resolver {
   /// After the history has been extended.
   void forget_threads() { threads_.fill({}); }
 
-  /// `cpu_mode` is a PERF_RECORD_MISC_ value; `time` tells which generated code was there.
-  const Location& locate(const ThreadState& thread, unsigned cpu_mode, RuntimeAddress address, Role role,
-                         Timestamp time) {
+  /// All that decides what an address means, but for the time.
+  struct View {
+    SpaceId space{};
+    bool kernel = false;
+    Role role = Role::leaf;
+    bool is_mapped = false;  ///< Neither a guest's nor a hypervisor's addresses are.
+  };
+  /// `cpu_mode` is a PERF_RECORD_MISC_ value.
+  [[nodiscard]] static View view(const ThreadState& thread, unsigned cpu_mode, Role role) {
     const bool kernel = cpu_mode == PERF_RECORD_MISC_KERNEL;
-    if (!kernel && cpu_mode != PERF_RECORD_MISC_USER) return *unknown_;
-    const SpaceId space = kernel ? thread.kernel_space : thread.space;
-    const std::uint32_t context = context_of(space, kernel, role);
+    return {kernel ? thread.kernel_space : thread.space, kernel, role, kernel || cpu_mode == PERF_RECORD_MISC_USER};
+  }
+
+  /// `time` tells which generated code was there.
+  const Location& locate(View view, RuntimeAddress address, Timestamp time) {
+    if (!view.is_mapped) return *unknown_;
+    const std::uint32_t context = context_of(view.space, view.kernel, view.role);
     const Recent& recent = recent_slot(address, context);
     if (recent.address == address && recent.context == context) [[likely]]
       return *recent.location;
-    return look_up(space, kernel, address, role, time);
+    return look_up(view.space, view.kernel, address, view.role, time);
+  }
+  const Location& locate(const ThreadState& thread, unsigned cpu_mode, RuntimeAddress address, Role role,
+                         Timestamp time) {
+    return locate(view(thread, cpu_mode, role), address, time);
   }
 
   /// Says that `locate` is about to be asked this. The locations of a large program do not fit the CPU's caches, and
@@ -51,9 +65,10 @@ class Resolver {
   }
   void fetch_expected();
 
-  /// `locate` in two steps, for a leaf in code that is not generated. The mapping is valid until the next call.
+  /// `locate` in two steps, for code that is not generated. The mapping is valid until the next call, and the place is
+  /// not remembered.
   const Mapping* find_mapping(SpaceId space, bool kernel, RuntimeAddress address);
-  const Location& locate_offset(const Mapping& mapping, FileOffset offset);
+  const Location& locate_once(const Mapping& mapping, FileOffset offset, Role role = Role::leaf);
 
   /// A frame that stands for no code.
   [[nodiscard]] const Location& marker(std::string_view name);

@@ -71,12 +71,13 @@ struct InlinedFrame {
 struct Location {
   const Function* function = nullptr;  ///< Never an inlined one.
   std::uint32_t index = 0;             ///< Dense within the worker, for its caches.
-  bool is_return_address = false;      ///< Then the function and lines are those of the call before it.
-  bool depends_on_time = false;        ///< Generated code that was replaced.
-  // Copied from the function, which is in another cache line.
+  // Copied from the function and its module, which are in other cache lines.
   Function::Kind kind = Function::Kind::symbol;
+  Module::Kind module_kind = Module::Kind::unknown;
   bool starts_thread = false;
-  FileOffset offset{};  ///< The address itself in the kernel and in anonymous memory.
+  bool is_return_address : 1 = false;  ///< Then the function and lines are those of the call before it.
+  bool depends_on_time : 1 = false;    ///< Generated code that was replaced.
+  FileOffset offset{};                 ///< The address itself in the kernel and in anonymous memory.
   std::uint64_t offset_in_function = 0;
   const symbols::Symbol* symbol = nullptr;
   /// The functions inlined here, innermost first. Filled for stack frames, if the options ask.
@@ -88,10 +89,12 @@ struct Location {
   mutable const unwind::Rule* rule = nullptr;
 
   [[nodiscard]] const Module& module() const { return *function->module; }
+  [[nodiscard]] bool in_kernel() const { return module_kind >= Module::Kind::kernel; }
   [[nodiscard]] bool resolved() const { return kind == Function::Kind::symbol; }
   void set_function(const Function& named) {
     function = &named;
     kind = named.kind;
+    module_kind = named.module->kind;
     starts_thread = named.starts_thread;
   }
 };

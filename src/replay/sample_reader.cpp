@@ -87,7 +87,7 @@ bool SampleReader::resolve(const perfdata::RecordView& record, std::uint64_t pos
 
   sample_.stack = wants_stack(event) ? stacks_.build(fields_, thread, tally_) : std::span<const Frame>{};
   if (!sample_.stack.empty() && sample_.stack[0].address == fields_.ip &&
-      sample_.stack[0].location->module().in_kernel() == (fields_.cpu_mode() == PERF_RECORD_MISC_KERNEL)) {
+      sample_.stack[0].location->in_kernel() == (fields_.cpu_mode() == PERF_RECORD_MISC_KERNEL)) {
     sample_.leaf = sample_.stack[0];
   } else {
     sample_.leaf = {fields_.ip,

@@ -106,8 +106,14 @@ bool Session::has_counter_values() const {
   return std::any_of(events.begin(), events.end(), [](const Event& event) { return event.has(PERF_SAMPLE_READ); });
 }
 
-std::span<const ThreadTime> Session::thread_times() const {
-  return waits_ ? waits_->threads() : std::span<const ThreadTime>{};
+std::vector<ThreadTime> Session::thread_times(const FilterOptions& filter) const {
+  if (!waits_) return {};
+  auto threads = waits_->threads();
+  const Filter wanted{filter, recording_};
+  std::erase_if(threads, [&](const ThreadTime& thread) {
+    return !wanted.accepts_thread(thread.pid, thread.tid, {.name = thread.comm});
+  });
+  return threads;
 }
 
 void Session::for_each_sample(std::span<SampleSink* const> sinks) {
@@ -150,16 +156,16 @@ bool Session::can_sum() const {
 void Session::read_summed(std::span<SampleSink* const> sinks) {
   const auto& chunks = recording_.index().chunks;
   Progress progress{"Reading", chunks.size(), options_.progress};
-  std::vector<PlaceSums> sums(workers(), PlaceSums{history_, workers()});
+  std::vector<PlaceSums> sums(workers(), PlaceSums{recording_, history_, workers()});
   parallel_for(workers(), chunks.size(), [&](unsigned worker, std::size_t index) {
     const auto bytes = recording_.data().subspan(chunks[index].begin, chunks[index].end - chunks[index].begin);
     recording_.will_read(bytes);
-    sums[worker].add(recording_, chunks[index], reader(worker), *sinks[worker]);
+    sums[worker].add(chunks[index], reader(worker), *sinks[worker]);
     recording_.have_read(bytes);
     progress.advance(1);
   });
   parallel_for(workers(), workers(), [&](unsigned worker, std::size_t shard) {
-    for (auto& part : sums) part.deliver(shard, reader(worker), *sinks[worker]);
+    PlaceSums::deliver(sums, shard, reader(worker), *sinks[worker]);
   });
 }
 

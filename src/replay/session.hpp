@@ -5,6 +5,7 @@
 
 #include "base/ledger.hpp"
 #include "replay/account.hpp"
+#include "replay/filter.hpp"
 #include "replay/sample_reader.hpp"
 #include "replay/waits.hpp"
 
@@ -39,8 +40,9 @@ class Session {
   /// Whether samples hold counter values, which must be read in time order.
   [[nodiscard]] bool has_counter_values() const;
 
-  /// Empty unless the recording was made with --off-cpu.
-  [[nodiscard]] std::span<const ThreadTime> thread_times() const;
+  /// Empty, and null, unless the recording was made with --off-cpu.
+  [[nodiscard]] std::vector<ThreadTime> thread_times(const FilterOptions& filter = {}) const;
+  [[nodiscard]] const Event* wait_event() const { return wait_event_; }
 
   [[nodiscard]] unsigned workers() const { return options_.threads; }
   /// Only that worker may use it during a pass.

@@ -92,20 +92,30 @@ std::span<const Frame> StackBuilder::build(const perfdata::SampleFields& fields,
 }
 
 void StackBuilder::add_chain(const perfdata::SampleFields& fields, const ThreadState& thread) {
+  const auto chain = fields.callchain;
+  const auto is_context = [](std::uint64_t entry) { return entry >= static_cast<std::uint64_t>(PERF_CONTEXT_MAX); };
+  const auto is_end = [](std::uint64_t entry) { return entry - recorded_stack_end < stack_end_count; };
   unsigned cpu_mode = fields.cpu_mode();
   Role role = Role::first_frame;
-  for (std::size_t i = 0; i < fields.callchain.size(); ++i) {
-    const std::uint64_t entry = fields.callchain[i];
-    if (entry >= static_cast<std::uint64_t>(PERF_CONTEXT_MAX)) {
+  for (std::size_t i = 0; i < chain.size();) {
+    if (const std::uint64_t entry = chain[i++]; is_context(entry)) {
       cpu_mode = cpu_mode_of_context(entry);
       role = Role::first_frame;
       if (cpu_mode == PERF_RECORD_MISC_USER) first_user_frame_ = std::min(first_user_frame_, size_);
-    } else if (entry - recorded_stack_end < stack_end_count) {
+    } else if (is_end(entry)) {
       end_ = static_cast<StackEnd>(entry - recorded_stack_end);
       first_user_frame_ = SIZE_MAX;  // There is nothing left to judge.
     } else {
       push(thread, cpu_mode, RuntimeAddress{entry}, role, fields.time);
       if (!unwound_chains_ || cpu_mode != PERF_RECORD_MISC_USER) role = Role::return_address;
+      // Its callers differ only in their addresses, and are most of the work.
+      const Resolver::View view = Resolver::view(thread, cpu_mode, role);
+      Frame* frame = &frames_[size_];
+      for (; i < chain.size() && !is_context(chain[i]) && !is_end(chain[i]); ++i) {
+        const RuntimeAddress address{chain[i]};
+        *frame++ = {address, &resolver_.locate(view, address, fields.time)};
+      }
+      size_ = static_cast<std::size_t>(frame - frames_.data());
     }
   }
 }
@@ -116,10 +126,9 @@ bool StackBuilder::reaches_thread_start() const {
   for (std::size_t i = size_; i-- > first_user_frame_ && size_ - i <= frames_past_start;) {
     const Location& location = *frames_[i].location;
     if (location.starts_thread) return true;
-    const Module& module = location.module();
-    if (module.kind == Module::Kind::anonymous) return true;
-    if (location.resolved() || module.kind == Module::Kind::unknown) continue;
-    if (i > first_user_frame_ && (i == size_ - 1 || is_runtime_library(module))) return true;
+    if (location.module_kind == Module::Kind::anonymous) return true;
+    if (location.resolved() || location.module_kind == Module::Kind::unknown) continue;
+    if (i > first_user_frame_ && (i == size_ - 1 || is_runtime_library(location.module()))) return true;
   }
   return false;
 }
@@ -165,7 +174,7 @@ void StackBuilder::add_unwound(const perfdata::SampleFields& fields, const Threa
     const RuntimeAddress address = walk.pc() - (step == unwind::Step::interrupted ? 0U : 1U);
     push(thread, PERF_RECORD_MISC_USER, address, Role::first_frame, fields.time);
     const Location& location = *frames_[size_ - 1].location;
-    if (location.module().kind == Module::Kind::unknown && size_ > first_user_frame_ + 1) {
+    if (location.module_kind == Module::Kind::unknown && size_ > first_user_frame_ + 1) {
       --size_;
       end_ = guessing || inferred_ ? StackEnd::no_unwind_data : StackEnd::bad_unwind_data;
       return;

@@ -4,18 +4,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/weight.hpp"
+
 namespace hodo::replay {
-
-struct Weight {
-  std::uint64_t samples = 0;
-  std::uint64_t period = 0;
-
-  Weight& operator+=(const Weight& other) {
-    samples += other.samples;
-    period += other.period;
-    return *this;
-  }
-};
 
 /// Why a stack ends where it does.
 enum class StackEnd : std::uint8_t {

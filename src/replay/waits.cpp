@@ -49,7 +49,7 @@ Waits::Waits(const perfdata::Recording& recording, const History& history) : his
         switch_in(trailer.tid, life, moment.time);
         continue;
       }
-      life.current = {life.current.ran_from, moment.time, 0, trailer.pid, trailer.cpu};
+      life.current = {life.current.ran_from, moment.time, 0, trailer.pid, trailer.cpu, trailer.region};
       life.preempted = (record.header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0;
     }
   }
@@ -74,6 +74,12 @@ void Waits::end_life(Tid tid, Life& life, Timestamp time) {
   switch_in(tid, life, time);
   life.time.wall_ns = std::max(time - std::min(time, life.born), life.time.off_cpu_ns);
   life.time.comm = history_.thread_at(life.time.pid, tid, {time, 0}).comm->name;
+  const Processes& processes = history_.processes();
+  const Process& process = processes[processes.at(life.time.pid, life.born)];
+  life.time.start = life.born;
+  life.time.parent = processes[process.parent].pid;
+  life.time.command_line = process.command_line;
+  life.time.label = raw(tid) == raw(life.time.pid) && !process.command_line.empty() ? process.step() : life.time.comm;
   threads_.push_back(std::move(life.time));
 }
 
@@ -111,8 +117,8 @@ void Waits::add_to_pass(const Event& event, std::span<SampleSink* const> sinks, 
   for (SampleSink* sink : sinks) pointers.push_back(&attributors.emplace_back(*this, event, *sink));
   pass(pointers);
 
-  const perfdata::SampleFields no_fields{.event = &event};
-  Sample sample{.event = &event, .leaf = {{}, &first_resolver.marker("[waiting: no stack]")}, .fields = &no_fields};
+  perfdata::SampleFields fields{.event = &event};
+  Sample sample{.event = &event, .leaf = {{}, &first_resolver.marker("[waiting: no stack]")}, .fields = &fields};
   for (auto& [tid, waits] : waits_) {
     for (Wait& wait : waits) {
       if (std::exchange(wait.has_stack, false)) continue;
@@ -122,6 +128,7 @@ void Waits::add_to_pass(const Event& event, std::span<SampleSink* const> sinks, 
       sample.tid = tid;
       sample.cpu = wait.cpu;
       sample.period = wait.length_ns;
+      fields.region = wait.region;
       sample.comm = thread.comm;
       sample.comm_then = thread.comm_then;
       sinks[0]->add(sample);

@@ -29,6 +29,7 @@ class Waits {
     std::uint64_t length_ns = 0;
     Pid pid = no_pid;
     Cpu cpu = no_cpu;
+    std::uint32_t region = 0;
     bool has_stack = false;
   };
   struct Life;

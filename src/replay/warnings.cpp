@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <csignal>
+#include <cstring>
 #include <numeric>
 
 #include "base/display.hpp"
@@ -35,6 +37,17 @@ void warn_of_file(const Recording& recording, Ledger& ledger) {
                 fmt::format("the result is partial: reading '{}' stopped at byte {}, where {}{}", recording.name(),
                             first->offset, first->cause, others),
                 "all whole records were read; for the rest, copy or record the file again"});
+  }
+}
+
+void warn_of_crash(const Recording& recording, Ledger& ledger) {
+  const auto status = parse_unsigned(recording.header().metadata_value("exit_status").value_or(""));
+  for (const int signal : {SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGKILL, SIGSEGV}) {
+    if (status != 128 + signal) continue;
+    ledger.add({"command-signalled",
+                fmt::format("the recorded command died of SIG{}, so it may have done only part of its work",
+                            ::sigabbrev_np(signal)),
+                "find out why it died, and record it again"});
   }
 }
 
@@ -211,6 +224,7 @@ void warn_of_stacks(const Tally& tally, Ledger& ledger) {
 Ledger warnings_for(const Recording& recording, const Account& account) {
   Ledger ledger;
   warn_of_file(recording, ledger);
+  warn_of_crash(recording, ledger);
   warn_of_loss(recording, account, ledger);
   warn_of_counts(recording, account, ledger);
   warn_of_unknown_parts(recording, account, ledger);
@@ -244,9 +258,9 @@ const StackEndText& text_of(StackEnd end) {
       {"depth_limit", "they are deeper than the limit on frames",
        "raise kernel.perf_event_max_stack or --max-stack, or record with --call-graph dwarf"},
       {"no_frame_pointer", "code on them keeps no frame pointer",
-       "record with --call-graph dwarf, or build with -fno-omit-frame-pointer"},
+       "record with --unwind or --call-graph dwarf, or build with -fno-omit-frame-pointer"},
       {"copy_too_short", "they are deeper than the bytes of stack that were copied",
-       "record with a larger copy, such as --call-graph dwarf,32768"},
+       "record with a larger copy, such as --unwind --call-graph dwarf,32768"},
       {"no_unwind_data", "code on them has no unwind data, or its binary was not found",
        "name the binaries' place with --symfs, or build with -fasynchronous-unwind-tables"},
       {"bad_unwind_data", "the unwind data does not fit the stack, as in hand-written assembly",

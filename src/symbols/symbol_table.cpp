@@ -6,6 +6,7 @@
 #include <bit>
 #include <numeric>
 #include <tuple>
+#include <utility>
 
 #include "symbols/names.hpp"
 
@@ -36,10 +37,14 @@ void sort_by_start(std::vector<SymbolTable::Entry>& entries) {
     for (const auto i : order) next_order[places[starts[i] >> shift & digit_mask]++] = i;
     order.swap(next_order);
   }
-  std::vector<SymbolTable::Entry> sorted;
-  sorted.reserve(entries.size());
-  for (const auto i : order) sorted.push_back(entries[i]);
-  entries = std::move(sorted);
+  // In place, by cycles: fresh memory costs more than the moves do.
+  for (std::uint32_t first = 0; first < order.size(); ++first) {
+    const SymbolTable::Entry displaced = entries[first];
+    std::uint32_t at = first;
+    for (; order[at] != first; at = std::exchange(order[at], at)) entries[at] = entries[order[at]];
+    entries[at] = displaced;
+    order[at] = at;
+  }
 }
 
 /// A sized name beats an empty one and a global one a local one; then fewer leading underscores win, then length.

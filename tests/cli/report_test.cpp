@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <random>
 
 #include "base/display.hpp"
 #include "base/files.hpp"
@@ -111,6 +112,36 @@ TEST_F(Report, SumsByPlaceToTheSameRowsAsSampleBySample) {
   EXPECT_EQ(summed, sh(flags + " --time 0,99").out);
 }
 
+TEST_F(Report, SumsManyPlacesAlikeWithAnyNumberOfThreads) {
+  std::mt19937 random{3};
+  RecordingBuilder builder;
+  builder.event_count = 2;
+  for (std::uint32_t pid = 1; pid <= 20; ++pid) {
+    builder.comm(pid, fmt::format("p{}", pid)).mmap(pid, 0x1000, 0x10000, fmt::format("/absent/{}", pid % 3));
+  }
+  for (int i = 0; i < 30'000; ++i) {
+    builder.sample({.tid = 1 + static_cast<std::uint32_t>(random() % 20),
+                    .ip = 0x1000 + random() % 200 * 300,
+                    .period = 1 + random() % 99,
+                    .id = 1 + random() % 2});
+  }
+  folder.write("perf.data", builder.file());
+  const std::string flags = "hodo report --format csv --no-children --threads ";
+  const auto one_by_one = sh(flags + "1 --time 0,99").out;
+
+  EXPECT_GT(split_lines(one_by_one).size(), 5000);
+  EXPECT_TRUE(sh(flags + "1").out == one_by_one);
+  EXPECT_TRUE(sh(flags + "5").out == one_by_one);
+}
+
+TEST_F(Report, SelectsAFunctionThatOnlyCallsOthers) {
+  const auto result = sh("hodo report --children -e cpu-clock -S app+0x10 --sort symbol");
+
+  EXPECT_EQ(result.status, 0) << result.err;
+  EXPECT_TRUE(contains(result.out, "100.00%        0  app+0x10"));
+  EXPECT_FALSE(contains(result.err, "[no-stacks]"));
+}
+
 TEST_F(Report, NamesEachReasonForHavingNothingToShow) {
   folder.write("empty.data", RecordingBuilder{}.comm(1, "idle").file());
   folder.write("text.data", "not a recording at all");
@@ -118,6 +149,7 @@ TEST_F(Report, NamesEachReasonForHavingNothingToShow) {
                                                    {"-i text.data", "text.data"},
                                                    {"-i empty.data", "has no samples"},
                                                    {"--comms nobody", "filters match none"},
+                                                   {"--region nowhere", "no sample in a region"},
                                                    {"--event cycles-x", "has no event"}};
   for (const auto& [flags, reason] : reasons) {
     for (const auto* command : {"report", "export --to flamegraph"}) {
@@ -130,6 +162,7 @@ TEST_F(Report, NamesEachReasonForHavingNothingToShow) {
   EXPECT_TRUE(contains(sh("hodo report -b").err, "no sample has a branch stack"));
   EXPECT_TRUE(contains(sh("hodo report --comms nobody --format json").out, "\"no-match\""));
   EXPECT_TRUE(contains(sh("hodo report").err, "[few-samples]"));
+  EXPECT_TRUE(contains(sh("hodo report --sort region").err, "[no-regions]"));
   EXPECT_EQ(sh("hodo report --strict").status, 3);
   EXPECT_EQ(sh("hodo report --sort colour").status, 2);
 }

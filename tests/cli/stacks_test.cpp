@@ -124,6 +124,7 @@ TEST_F(Stacks, WorkAndSleepAddUpToTheWallClock) {
 
   const auto& waits = report["events"].items().back();
   EXPECT_EQ(waits["name"].text(), "off-cpu");
+  EXPECT_EQ(waits["rows"][0]["percent_error"].to_double(), 0) << "every wait is recorded";
   EXPECT_EQ(waits["period"].to_uint(), thread["off_cpu_ns"].to_uint());
   if (report["events"].items().size() < 3) GTEST_SKIP() << "the stacks of waits need access to the kernel's events";
   double dozing_ns = 0;

@@ -262,6 +262,19 @@ TEST_F(Marked, ReportSortsSamplesByRegion) {
   }
 }
 
+TEST_F(Marked, AWaitIsInTheRegionWhereItBegan) {
+  for (const std::string events : {"", "-e page-faults,minor-faults"}) {
+    const Result result =
+        sh("hodo record -q --off-cpu " + events +
+           " regions_workload nap && hodo report -e off-cpu --region nap --sort region --format json");
+    ASSERT_EQ(result.status, 0) << result.err;
+    const JsonValue report = result.json();
+    ASSERT_EQ(report["events"][0]["rows"].items().size(), 1);
+    EXPECT_EQ(report["events"][0]["rows"][0]["region"].text(), "nap");
+    EXPECT_GE(report["events"][0]["period"].to_uint(), 45'000'000);
+  }
+}
+
 TEST_F(Marked, TopShowsTheBusyFunctions) {
   const Result result =
       sh("packet_pipeline 60 1 & trap 'kill $!' EXIT; "

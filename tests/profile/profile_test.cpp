@@ -66,6 +66,47 @@ TEST(StackTree, IsTheSameInWhateverOrderStacksArrive) {
   });
 }
 
+TEST(StackTree, JoinedPartsEqualOneBuiltWhole) {
+  std::mt19937 random{4};
+  // The parts number frames in their own ways, and the last has two numbers for frame 0.
+  const auto ids = [](std::vector<std::uint32_t> numbers) {
+    std::vector<FrameId> frames(numbers.size());
+    std::ranges::transform(numbers, frames.begin(), id_at<FrameId>);
+    return frames;
+  };
+  const std::array frames{ids({0, 1, 2}), ids({2, 0, 1}), ids({0, 2, 0})};
+  std::array<StackTreeBuilder, 3> builders;
+  StackTreeBuilder whole;
+  std::vector<std::tuple<std::size_t, NodeId, NodeId>> ends;
+  for (std::size_t stack = 0; stack < 600; ++stack) {
+    const std::size_t part = stack % 3;
+    NodeId in_part = root_node;
+    NodeId in_whole = root_node;
+    for (auto depth = 1 + random() % 6; depth > 0; --depth) {
+      const auto frame = id_at<FrameId>(random() % 3);
+      in_part = builders[part].child(in_part, frame);
+      in_whole = whole.child(in_whole, frames[part][raw(frame)]);
+    }
+    builders[part].add(in_part, {1, stack});
+    whole.add(in_whole, {1, stack});
+    ends.emplace_back(part, in_part, in_whole);
+  }
+  std::vector<StackTreeBuilder::Part> parts{
+      {&builders[0], frames[0]}, {&builders[1], frames[1]}, {&builders[2], frames[2]}};
+  const StackTree joined = StackTreeBuilder::join(parts);
+  const auto expected = whole.finish();
+
+  ASSERT_EQ(joined.size(), expected.tree.size());
+  EXPECT_EQ(joined[root_node].total_period, 599 * 600 / 2);
+  joined.for_each_node([&](NodeId id, const StackTree::Node& node) {
+    const auto& other = expected.tree[id];
+    EXPECT_EQ(std::tie(node.frame, node.parent, node.end, node.depth, node.self),
+              std::tie(other.frame, other.parent, other.end, other.depth, other.self));
+  });
+  for (const auto& [part, in_part, in_whole] : ends)
+    EXPECT_EQ(parts[part].ids[raw(in_part)], expected.ids[raw(in_whole)]);
+}
+
 TEST(Rows, AgreeWithCountingStackByStack) {
   for (unsigned seed = 0; seed < 20; ++seed) {
     const auto stacks = random_stacks(seed, 100);

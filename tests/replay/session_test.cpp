@@ -154,6 +154,12 @@ TEST(Account, CountsWhatItDropsAndGoesOn) {
   }
 }
 
+TEST(Account, SaysWhenTheCommandCrashed) {
+  EXPECT_TRUE(test::contains(warning_text(account_of(with_samples(1).metadata("exit_status=139")), "command-signalled"),
+                             "SIGSEGV"));
+  EXPECT_FALSE(account_of(with_samples(1).metadata("exit_status=1")).ledger.has("command-signalled"));
+}
+
 TEST(Account, NamesTheBinariesThatHideSamples) {
   const auto account = account_of(with_samples(200).mmap(42, 0x400000, 0x10000, "/absent/app"));
   ASSERT_EQ(account.ledger.warnings().size(), 1U);
@@ -171,7 +177,7 @@ TEST(Waits, RunningAndWaitingAddUpAndAnOpenWaitEndsWithTheRecording) {
 
   const Session session{perfdata::Recording::from_bytes(builder.file()), {}};
   ASSERT_EQ(session.thread_times().size(), 1U);
-  const ThreadTime& thread = session.thread_times()[0];
+  const ThreadTime thread = session.thread_times()[0];
   EXPECT_EQ(std::tuple(thread.wall_ns, thread.on_cpu_ns(), thread.preempted_ns), std::tuple(1000U, 200U, 50U));
   const auto describe = [](const Sample& s) {
     return s.event->name + " " + std::to_string(s.period) + " " + leaf_name(s);

@@ -54,7 +54,7 @@ inline profile::Profile made_up_profile(const std::vector<MadeUpStack>& stacks) 
       if (stack.event != index) continue;
       auto node = profile::root_node;
       for (const auto name : split(stack.frames, ";")) node = builder.child(node, frames[name]);
-      const profile::Weight weight{stack.samples, stack.period};
+      const Weight weight{stack.samples, stack.period};
       builder.add(node, weight);
       group.slices.push_back({stack.thread, stack.bucket, {{node, weight}}});
       event.unfiltered = event.selected += weight;

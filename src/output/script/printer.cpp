@@ -100,7 +100,7 @@ void Printer::append_ip(const replay::Sample& sample, EventStyle& style, TextBuf
   if (style.with_stack) {
     out.append('\n');
     for (const replay::Frame& frame : sample.stack) {
-      if (frame.location->function->kind != replay::Function::Kind::marker) style.stack.append(out, frame);
+      if (frame.location->kind != replay::Function::Kind::marker) style.stack.append(out, frame);
     }
   } else if (style.fields.has(Field::ip)) {
     out.append(' ');

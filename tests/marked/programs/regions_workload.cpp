@@ -130,6 +130,10 @@ int main(int argc, char** argv) {
     ::usleep(1000);
     known_faults();
   }
+  if (mode == "nap") {
+    HODO_REGION("nap");
+    ::usleep(50'000);
+  }
   if (mode == "killed") {
     HODO_REGION("doomed");
     std::raise(SIGKILL);

@@ -1,0 +1,59 @@
+#include "recorder/command_line_keeper.hpp"
+
+#include <fmt/format.h>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "perfdata/records.hpp"
+#include "recorder/record_filter.hpp"
+
+namespace hodo::recorder {
+namespace {
+
+class CommandLineKeeper final : public RecordFilter {
+ public:
+  CommandLineKeeper(std::unique_ptr<perfdata::Sink> next, const Settings& settings)
+      : RecordFilter{std::move(next)}, settings_{settings} {}
+
+  void write(Bytes records) override {
+    // The kernel reports a program just before it sets its arguments up, so each gets a second try.
+    for (const Pid pid : std::exchange(unread_, {})) read_command_line(pid);
+    for (Bytes rest = records; !rest.empty();) {
+      const auto header = load<perf_event_header>(rest.data());
+      const perfdata::RecordView record{header, rest.first(header.size).subspan(sizeof header)};
+      rest = rest.subspan(header.size);
+      const auto comm = header.type == PERF_RECORD_COMM ? perfdata::CommRecord::parse(record) : std::nullopt;
+      if (comm && raw(comm->pid) == raw(comm->tid) && !read_command_line(comm->pid)) unread_.push_back(comm->pid);
+    }
+    RecordFilter::write(records);
+  }
+
+  /// A file's notes are written anew at every commit, so these wait for the last.
+  void finish() override {
+    note(notes_);
+    RecordFilter::finish();
+  }
+
+ private:
+  bool read_command_line(Pid pid) {
+    const auto now = settings_.now_ns().value_or(0);
+    const auto words = try_read_file(fmt::format("/proc/{}/cmdline", raw(pid))).value_or("");
+    if (words.empty()) return false;
+    notes_.add(perfdata::command_line_key, {std::to_string(raw(pid)), std::to_string(now),
+                                            fmt::format("{}", fmt::join(split(words, {"\0", 1}), " "))});
+    return true;
+  }
+
+  const Settings& settings_;
+  perfdata::Notes notes_;
+  std::vector<Pid> unread_;
+};
+
+}  // namespace
+
+std::unique_ptr<perfdata::Sink> make_command_line_keeper(std::unique_ptr<perfdata::Sink> next,
+                                                         const Settings& settings) {
+  return std::make_unique<CommandLineKeeper>(std::move(next), settings);
+}
+
+}  // namespace hodo::recorder
