@@ -57,7 +57,7 @@ std::set<std::string> binaries_named_unevenly(std::span<const EventWeights> befo
         all += function.period.value;
       }
       for (const auto& [binary, sums] : named_and_all) {
-        if (sums.first == 0) unnamed.emplace(binary);
+        if (sums.first == 0 && sums.second > 0) unnamed.emplace(binary);
         if (sums.first > sums.second * named_share) named.emplace(binary);
       }
     }

@@ -134,6 +134,12 @@ TEST(Functions, ABinaryThatLostItsSymbolsIsComparedWhole) {
   EXPECT_TRUE(comparison.ledger.has("diff-unnamed-binary"));
 }
 
+TEST(Functions, WaitingThatWasZeroHasNotLostItsName) {
+  const auto comparison = compare_runs({{"off-cpu", "ns", {{"[waiting]", "", {0}}}}}, {{"off-cpu", "ns", {{"[waiting]", "", {1e9}}}}});
+  EXPECT_EQ(row_named(comparison, "[waiting]").change(), 1e9);
+  EXPECT_TRUE(comparison.ledger.empty());
+}
+
 TEST(Noise, MarginsFollowTheNormalAndStudentsDistribution) {
   EXPECT_NEAR(diff::judge({{{0, 0.5}}, {{0, 0.5}}}, {}, 0.05).margin, 1.960, 0.001);
   // Four runs a side that scatter as was assumed have a variance of 1, and 10 degrees of freedom in all.
