@@ -176,13 +176,15 @@ void write_region_tables(JsonWriter& json, const std::vector<counting::Region>& 
       start_row(calls);
       const auto shown = ShownUnit::of_call(distribution.unit);
       calls.set("Quantity", heading_of(distribution.event, "", shown.name));
-      for (const auto& [title, value] : {std::pair{"Least", distribution.min},
-                                         {"Median", distribution.p50},
-                                         {"90%", distribution.p90},
-                                         {"99%", distribution.p99},
-                                         {"Most", distribution.max}}) {
-        calls.set(title, shown(static_cast<double>(value)));
-      }
+      const auto set = [&](const char* title, std::optional<std::uint64_t> value) {
+        if (value) calls.set(title, shown(static_cast<double>(*value)));
+      };
+      set("Least", distribution.min);
+      set("Median", distribution.p50);
+      set("90%", distribution.p90);
+      set("99%", distribution.p99);
+      set("99.9%", distribution.p999);
+      set("Most", distribution.max);
     }
   }
   totals.write(json);

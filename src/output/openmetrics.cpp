@@ -118,10 +118,12 @@ void expose_region(Exposition& all, const counting::Region& region) {
   expose_counts(all, "region_exclusive_", where, region.exclusive_counts);
   for (const auto& each : region.distributions) {
     const auto labels = where + metric_label("event", each.event) + metric_label("unit", each.unit);
-    for (const auto& [statistic, value] :
-         {std::pair{"min", each.min}, {"p50", each.p50}, {"p90", each.p90}, {"p99", each.p99}, {"max", each.max}}) {
+    const std::pair<std::string_view, std::optional<std::uint64_t>> statistics[] = {
+        {"min", each.min}, {"p50", each.p50}, {"p90", each.p90}, {"p99", each.p99}, {"p999", each.p999}, {"max", each.max}};
+    for (const auto& [statistic, value] : statistics) {
+      if (!value) continue;
       all.add("region_per_call", "How the time or an event varies from call to call.",
-              labels + metric_label("statistic", statistic), value);
+              labels + metric_label("statistic", statistic), *value);
     }
   }
 }
