@@ -40,9 +40,9 @@ class CheckCommand final : public Command {
     };
     if (result_.format() != Format::text || !result_.path.empty())
       return deliver(out, account.ledger, replay_.strict, write);
-    write();  // The text ends in the warnings already.
-    out.commit();
-    return gate_status(account.ledger, replay_.strict);
+    // The text ends in the warnings already, unless its reader stops before them.
+    if (deliver(out, {}, /*strict=*/false, write) == exit_ok) return gate_status(account.ledger, replay_.strict);
+    return finish(account.ledger, replay_.strict) == exit_gate_failed ? exit_gate_failed : exit_closed_pipe;
   }
 
  private:

@@ -178,16 +178,22 @@ class Trial {
     ending_->wait_until(deadline == Clock::time_point::max() ? std::nullopt : std::optional{deadline});
   }
 
+  void release_child() {
+    child_->release([this] {
+      if (births_) take_births_and_deaths();
+    });
+  }
+
   void begin() {
     if (request_.delay) {
-      if (child_) child_->release();
+      if (child_) release_child();
       const auto deadline = Clock::now() + *request_.delay;
       while (!ending_->reached() && Clock::now() < deadline) wait_until(deadline);
       if (ending_->reached()) ledger_.add({"nothing-measured", "it ended before the delay did", "use a shorter delay"});
     }
     collector_->start();
     interval_start_ = started_ = Clock::now();
-    if (child_ && !request_.delay) child_->release();
+    if (child_ && !request_.delay) release_child();
   }
 
   [[nodiscard]] std::optional<Duration> turn_length() const {
@@ -274,10 +280,11 @@ class Trial {
   const Subject& subject_;
   Ledger& ledger_;
   std::optional<kernel::Child> child_;
+  /// Before the counters, because letting threads go takes a descriptor, and those may have taken the last.
+  std::optional<kernel::BirthWatch> births_;
   UniqueFd cgroup_;
   std::optional<Collector> collector_;
   std::optional<ThreadExits> exits_;
-  std::optional<kernel::BirthWatch> births_;
   std::optional<Ending> ending_;
   std::vector<RowLayout> rows_;
   std::unordered_map<pid_t, std::size_t> live_rows_;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -117,9 +118,11 @@ Child Child::hold(const std::vector<std::string>& command, const ChildOptions& o
   return child;
 }
 
-void Child::release() {
+void Child::release(const std::function<void()>& attend) {
   const char go = 1;
   ::send(gate_.get(), &go, 1, MSG_NOSIGNAL);
+  constexpr int patience_ms = 10;
+  for (pollfd gate{gate_.get(), POLLIN, 0}; attend && ::poll(&gate, 1, patience_ms) == 0;) attend();
   int code = 0;
   const ssize_t size = TEMP_FAILURE_RETRY(::read(gate_.get(), &code, sizeof code));
   gate_.reset();

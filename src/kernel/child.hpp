@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -47,8 +48,9 @@ class Child {
   ~Child();
 
   [[nodiscard]] pid_t pid() const noexcept { return pid_; }
-  /// Lets it exec, and returns when it has. Throws an Error if the program cannot be run.
-  void release();
+  /// Lets it exec, and returns when it has. Throws an Error if the program cannot be run. A signal stops a
+  /// traced child on its way there, so its tracer must pass `attend`, which is called while the wait goes on.
+  void release(const std::function<void()>& attend = {});
   /// Readable once the child has ended.
   [[nodiscard]] int pidfd();
   /// Does nothing once the child has been waited for.

@@ -119,7 +119,8 @@ void expose_region(Exposition& all, const counting::Region& region) {
   for (const auto& each : region.distributions) {
     const auto labels = where + metric_label("event", each.event) + metric_label("unit", each.unit);
     const std::pair<std::string_view, std::optional<std::uint64_t>> statistics[] = {
-        {"min", each.min}, {"p50", each.p50}, {"p90", each.p90}, {"p99", each.p99}, {"p999", each.p999}, {"max", each.max}};
+        {"min", each.min}, {"p50", each.p50},   {"p90", each.p90},
+        {"p99", each.p99}, {"p999", each.p999}, {"max", each.max}};
     for (const auto& [statistic, value] : statistics) {
       if (!value) continue;
       all.add("region_per_call", "How the time or an event varies from call to call.",

@@ -133,7 +133,9 @@ class Session {
     const auto sees_kernel = [](const auto& event) { return !event.attr.exclude_kernel; };
     stream.add_snapshot(scope, std::any_of(preamble_.events.begin(), preamble_.events.end(), sees_kernel));
     if (scope.is_system_wide() && !settings_.starts_paused()) set_sampling(true);
-    workload_.release();
+    workload_.release([this] {
+      if (programmed_) programmed_->service();
+    });
     enable_at_ = after(settings_.delay);
     end_at_ =
         after(settings_.duration ? std::optional{*settings_.duration + settings_.delay.value_or(0ns)} : std::nullopt);

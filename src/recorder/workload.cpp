@@ -45,8 +45,8 @@ Workload::Workload(const std::vector<std::string>& command, const kernel::ChildO
   child_.emplace(kernel::Child::hold(command, options));
 }
 
-void Workload::release() {
-  if (child_) child_->release();
+void Workload::release(const std::function<void()>& attend) {
+  if (child_) child_->release(attend);
   released_ = true;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,7 +20,8 @@ class Workload {
   [[nodiscard]] pid_t pid() const { return child_ ? child_->pid() : -1; }
   /// Readable once the command has ended; -1 without one.
   [[nodiscard]] int fd() { return child_ ? child_->pidfd() : -1; }
-  void release();
+  /// As kernel::Child::release.
+  void release(const std::function<void()>& attend);
   /// Passes on a signal that asks the recorder to end.
   void interrupt(kernel::CaughtSignal signal);
 

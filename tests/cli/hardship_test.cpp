@@ -147,6 +147,16 @@ TEST_F(Hardship, FewDescriptorsNeverChangeAResult) {
   EXPECT_TRUE(contains(shell("ulimit -n 5; hodo doctor").err, "cannot start: Too many open files"));
 }
 
+TEST_F(Hardship, MoreThreadsThanDescriptorsEndInAMessageNotAHang) {
+  const TempDir folder;
+  for (const std::string_view mode : {"stat --per-thread -I 10", "record -c 100 --jitter 3"}) {
+    const auto result =
+        in(folder, fmt::format("ulimit -n 64; timeout -s KILL 120 hodo {} -e page-faults crowd threads 200", mode));
+    EXPECT_LE(result.status, 1) << mode;
+    EXPECT_TRUE(contains(result.err, "ulimit -n")) << mode;
+  }
+}
+
 TEST_F(Hardship, LittleMemoryNeverChangesAResult) {
   if (shell("ulimit -v 1000000; hodo --version").status != 0) GTEST_SKIP() << "a sanitizer takes the address space";
   expect_result_or_refusal("ulimit -v 40000", "ulimit -v");
@@ -196,6 +206,18 @@ TEST_F(Hardship, AnInterruptedMeasurementEndsItsCommandAndKeepsItsResult) {
       }
     }
   });
+}
+
+TEST_F(Hardship, ASignalToATracedCommandBeforeItsExecIsDelivered) {
+  const TempDir folder;
+  // The full pipe holds the recorder between tracing its command and releasing it.
+  const auto result = in(folder, R"sh(mkfifo pipe; exec 3<>pipe; dd if=/dev/zero of=pipe bs=4096 oflag=nonblock
+      hodo record -e page-faults -c 100 --jitter 3 -o pipe true & hodo=$!
+      until child=$(grep -ls "^TracerPid:.$hodo$" /proc/[0-9]*/status | cut -d/ -f3); [[ $child ]]; do
+        kill -0 $hodo || exit; sleep 0.01
+      done
+      kill -TERM $child; cat <&3 >/dev/null & trap 'kill $!' EXIT; wait $hodo)sh");
+  EXPECT_EQ(result.status, 143) << result.err;
 }
 
 TEST_F(Hardship, ATimelineThatCannotBeWrittenLetsItsCommandTidyUp) {

@@ -135,7 +135,8 @@ TEST(Functions, ABinaryThatLostItsSymbolsIsComparedWhole) {
 }
 
 TEST(Functions, WaitingThatWasZeroHasNotLostItsName) {
-  const auto comparison = compare_runs({{"off-cpu", "ns", {{"[waiting]", "", {0}}}}}, {{"off-cpu", "ns", {{"[waiting]", "", {1e9}}}}});
+  const auto comparison =
+      compare_runs({{"off-cpu", "ns", {{"[waiting]", "", {0}}}}}, {{"off-cpu", "ns", {{"[waiting]", "", {1e9}}}}});
   EXPECT_EQ(row_named(comparison, "[waiting]").change(), 1e9);
   EXPECT_TRUE(comparison.ledger.empty());
 }
