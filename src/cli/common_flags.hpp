@@ -1,6 +1,7 @@
 // The flags that mean the same in every command that has them.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,7 +11,7 @@
 
 namespace hodo::cli {
 
-enum class Format { text, json, csv };
+enum class Format : std::uint8_t { text, json, csv };
 inline constexpr std::string_view format_names = "text|json|csv";
 
 /// -o and --format.
