@@ -153,9 +153,4 @@ const Comm& History::comm(CommId id) const {
   return comms_[raw(id)];
 }
 
-std::size_t History::comm_count() const {
-  const std::lock_guard lock{comms_mutex_};
-  return comms_.size();
-}
-
 }  // namespace hodo::replay

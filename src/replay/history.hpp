@@ -60,7 +60,6 @@ class History {
   [[nodiscard]] std::string jitdump_of(Pid pid) const;
 
   [[nodiscard]] const Comm& comm(CommId id) const;
-  [[nodiscard]] std::size_t comm_count() const;
 
  private:
   struct Naming {

@@ -164,9 +164,4 @@ const Function& Names::function(FunctionId id) const {
   return functions_[raw(id)];
 }
 
-std::size_t Names::function_count() const {
-  const std::lock_guard lock{mutex_};
-  return functions_.size();
-}
-
 }  // namespace hodo::replay

@@ -43,7 +43,6 @@ class Names {
   const Function& marker(std::string_view name);
 
   [[nodiscard]] const Function& function(FunctionId id) const;
-  [[nodiscard]] std::size_t function_count() const;
 
  private:
   struct Slot {

@@ -10,13 +10,15 @@ namespace hodo::replay {
 
 std::string Process::step() const {
   constexpr std::size_t most_words = 6;
+  const auto words = split(command_line, " ");
+  const bool runs_script = words.size() > 2 && words[1] == "-c";
   std::vector<std::string_view> kept;
-  for (const auto word : split(command_line, " ")) {
+  for (const auto word : words) {
     const auto file = base_name(word);
     const auto dot = file.rfind('.');
     const bool looks_like_file = !word.starts_with('-') && dot != 0 && dot < file.size() - 1;
     const bool is_new = std::find(kept.begin(), kept.end(), file) == kept.end();
-    if (kept.empty() || (looks_like_file && is_new && kept.size() < most_words)) kept.push_back(file);
+    if (kept.size() < most_words && (kept.empty() || runs_script || (looks_like_file && is_new))) kept.push_back(file);
   }
   return kept.empty() ? name : fmt::format("{}", fmt::join(kept, " "));
 }

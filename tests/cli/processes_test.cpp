@@ -60,7 +60,9 @@ TEST_F(Build, HasItsCommandLinesRecordedOnlyOnRequest) {
         folder.path());
   };
 
-  EXPECT_TRUE(contains(steps("--command-lines").out, "  sleep 0.61"));
+  const auto named = steps("--command-lines").out;
+  EXPECT_TRUE(contains(named, "  sleep 0.61  "));
+  EXPECT_TRUE(contains(named, "  sh -c sleep 0.61; :\n"));
   EXPECT_TRUE(contains(steps("").err, "[no-command-lines]"));
 }
 
