@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "base/error.hpp"
+#include "base/lines.hpp"
 
 namespace hodo {
 namespace {
@@ -80,15 +81,8 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 }
 
 std::vector<std::string_view> split_lines(std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::vector<std::string_view> lines;
-  while (!text.empty()) {
-    const auto stop = std::find_if(text.begin(), text.end(), [](char c) { return c == '\n' || c == '\r'; });
-    lines.emplace_back(text.begin(), stop);
-    text.remove_prefix(lines.back().size());
-    if (text.starts_with('\r')) text.remove_prefix(1);
-    if (text.starts_with('\n')) text.remove_prefix(1);
-  }
+  for (LineReader reader{text}; const auto line = reader.next();) lines.push_back(*line);
   return lines;
 }
 

@@ -155,7 +155,7 @@ void write_gap_json(JsonWriter& json, const pt::NamedGap& gap) {
       .field("code", static_cast<int>(gap.cause))
       .field("message", pt::describe(gap.cause))
       .field("queue", gap.queue)
-      .field("tid", gap.tid >= 0 ? std::optional{gap.tid} : std::nullopt)
+      .field("tid", raw(gap.tid) >= 0 ? std::optional{raw(gap.tid)} : std::nullopt)
       .field("offset", gap.offset)
       .field("address", fmt::format("{:#x}", gap.address))
       .field("module", text_or_null(gap.module))

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/display.hpp"
 #include "base/error.hpp"
 
 namespace hodo::perfdata {
@@ -31,7 +32,8 @@ std::string name_without_modifiers(const perf_event_attr& attr) {
 
 Event& EventList::add(Bytes attr) {
   if (events_.size() == max_events) {
-    throw Error{"too many events", fmt::format("the limit is {}", max_events), "record fewer events"};
+    throw Error{"cannot read the recording",
+                fmt::format("it has more than the limit of {}", counted(max_events, "event")), "record fewer events"};
   }
   Event& event = events_.emplace_back();
   event.id = id_at<EventId>(events_.size() - 1);

@@ -1,47 +1,88 @@
 #include "perfdata/flatten.hpp"
 
 #include <fmt/format.h>
-#include <zstd.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
 
+#include <algorithm>
+#include <optional>
+
+#include "base/arithmetic.hpp"
+#include "base/display.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "perfdata/byte_order.hpp"
 
 namespace hodo::perfdata {
+namespace {
 
-/// One zstd stream. A record may straddle the pieces it is fed, so the unused end of the output is kept.
-class Flattener::Decompressor {
- public:
-  /// Decompresses some of `input`. Returns false if it is damaged.
-  bool advance(ZSTD_inBuffer& input, std::size_t used) {
-    std::copy(buffer_.begin() + static_cast<std::ptrdiff_t>(used), buffer_.begin() + static_cast<std::ptrdiff_t>(size_),
-              buffer_.begin());
-    buffer_.resize(1 << 20);
-    ZSTD_outBuffer output{buffer_.data(), buffer_.size(), size_ - used};
-    const std::size_t result = ZSTD_decompressStream(context_.get(), &output, &input);
-    size_ = output.pos;
-    return ZSTD_isError(result) == 0;
+/// The limit on what a recording unpacks to: this size, plus this many times its own.
+constexpr std::uint64_t always_unpacked = 1 << 30;
+constexpr std::uint64_t max_expansion = 2000;
+/// Few recordings pass this, so only those pay for being measured before they are written out.
+constexpr std::uint64_t unmeasured_size = 32 << 20;
+constexpr std::uint64_t unmeasured_expansion = 100;
+
+bool holds_compressed(const Framer::Frame& frame) {
+  return frame.header.type == record_type::compressed || frame.header.type == record_type::compressed2;
+}
+
+/// Nothing if the record is shorter than it says.
+std::optional<Bytes> compressed_in(Bytes record, bool big_endian) {
+  FileCursor cursor{record, big_endian};
+  const bool states_size = cursor.record_header().type == record_type::compressed2;
+  const Bytes compressed = states_size ? cursor.take(cursor.u64()) : cursor.rest();
+  return cursor.ok() ? std::optional{compressed} : std::nullopt;
+}
+
+/// What a stream unpacks to, counted without keeping it. It stops soon after `most`.
+std::uint64_t unpacked_size(Bytes stream, const Header& header, std::uint64_t most) {
+  const Framer framer{stream, header.big_endian, header.pipe_mode};
+  Decompressor decompressor;
+  std::uint64_t size = 0;
+  for (std::size_t position = 0; position < stream.size() && size <= most;) {
+    const auto frame = framer.at(position);
+    const Bytes record = stream.subspan(position, frame.size);
+    position += frame.size != 0 ? frame.size : framer.skip_damage(position).size;
+    if (frame.size == 0 || !holds_compressed(frame)) {
+      size += frame.size;
+      continue;
+    }
+    auto input = compressed_in(record, header.big_endian);
+    do {
+      if (!input || !decompressor.advance(*input)) return size;
+      size += decompressor.output().size();
+      decompressor.consume(decompressor.output().size());
+    } while (size <= most && (!input->empty() || decompressor.is_full()));
   }
-  [[nodiscard]] Bytes output() const { return Bytes{buffer_}.first(size_); }
-  [[nodiscard]] bool full() const { return size_ == buffer_.size(); }
+  return size;
+}
 
-  std::size_t used = 0;
-  bool failed = false;
+/// A file system that states no size is taken to have room.
+std::uint64_t free_bytes_beside(int fd) {
+  struct statvfs status{};
+  return ::fstatvfs(fd, &status) == 0 && status.f_blocks != 0 ? status.f_bavail * status.f_frsize : INT64_MAX;
+}
 
- private:
-  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
-  std::vector<std::byte> buffer_;
-  std::size_t size_ = 0;
-};
+std::uint64_t address_space_limit() {
+  rlimit limit{};
+  return ::getrlimit(RLIMIT_AS, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
+}
+
+}  // namespace
 
 Flattener::Flattener(Container& container, std::string name)
     : container_{container}, name_{std::move(name)}, events_{container.events}, scratch_{open_scratch_file()} {}
 
 void Flattener::add_stream(Bytes stream, std::uint64_t file_offset) {
-  budget_ += max_expansion * stream.size();
+  const std::uint64_t read_before = input_size_;
+  input_size_ += stream.size();
+  unmeasured_ = stream;
+  written_before_stream_ = written_ + pending_.size();
   const bool big_endian = container_.header.big_endian;
   const Framer framer{stream, big_endian, container_.header.pipe_mode};
   Decompressor decompressor;
+  bool decompresses = true;
   for (std::size_t position = 0; position < stream.size();) {
     const auto frame = framer.at(position);
     if (frame.size == 0) {
@@ -50,40 +91,39 @@ void Flattener::add_stream(Bytes stream, std::uint64_t file_offset) {
       position += container_.damage.back().size;
       continue;
     }
-    const auto type = frame.header.type;
-    if (type == record_type::compressed || type == record_type::compressed2) {
+    const Bytes record = stream.subspan(position, frame.size);
+    read_ = read_before + position + frame.size;
+    if (holds_compressed(frame)) {
       container_.header.compressed = true;
-      pending_.append(as_text(bytes_of(perf_event_header{type, 0, sizeof(perf_event_header)})));  // Still counted.
-      FileCursor body{stream.subspan(position, frame.size), big_endian};
-      body.skip(sizeof frame.header);
-      const auto compressed = type == record_type::compressed2 ? body.take(body.u64()) : body.rest();
-      if (!decompressor.failed && !(body.ok() && emit_decompressed(decompressor, compressed))) {
-        decompressor.failed = true;
+      // An empty record takes its place, so that it is still counted.
+      pending_.append(as_text(bytes_of(perf_event_header{frame.header.type, 0, sizeof frame.header})));
+      const auto compressed = compressed_in(record, big_endian);
+      if (decompresses && !(compressed && emit_decompressed(decompressor, *compressed))) {
+        decompresses = false;
         container_.damage.push_back({file_offset + position, stream.size() - position, "compressed data is damaged"});
       }
     } else {
-      emit(stream.subspan(position, frame.size), frame.record_size);
+      emit(record, frame.record_size);
     }
     position += frame.size;
   }
-  if (!decompressor.failed && decompressor.used < decompressor.output().size()) {
+  if (decompresses && !decompressor.output().empty()) {
     container_.damage.push_back({file_offset + stream.size(), 0, "the last compressed record is cut short"});
   }
 }
 
 bool Flattener::emit_decompressed(Decompressor& decompressor, Bytes compressed) {
-  ZSTD_inBuffer input{compressed.data(), compressed.size(), 0};
   do {
-    const bool intact = decompressor.advance(input, std::exchange(decompressor.used, 0));
+    const bool intact = decompressor.advance(compressed);
     while (true) {
-      const auto rest = decompressor.output().subspan(decompressor.used);
-      const auto frame = Framer::measure(rest, container_.header.big_endian, false);
+      const auto frame = Framer::measure(decompressor.output(), container_.header.big_endian, false);
       if (frame.size == 0) break;
-      emit(rest.first(frame.size), frame.record_size);
-      decompressor.used += frame.size;
+      emit(decompressor.output().first(frame.size), frame.record_size);
+      decompressor.consume(frame.size);
     }
-    if (!intact || decompressor.output().size() - decompressor.used > UINT16_MAX) return false;
-  } while (input.pos < input.size || decompressor.full());
+    // What is left can only be the start of a record if it is shorter than the longest.
+    if (!intact || decompressor.output().size() > UINT16_MAX) return false;
+  } while (!compressed.empty() || decompressor.is_full());
   return true;
 }
 
@@ -100,17 +140,36 @@ void Flattener::emit(Bytes frame, std::size_t record_size) {
 }
 
 void Flattener::drain() {
-  if (pending_.size() > budget_) {
-    throw Error{fmt::format("cannot read '{}'", name_),
-                fmt::format("it decompresses to more than the limit of {} times its size", max_expansion),
-                "if it is genuine, decompress it first with 'perf inject'"};
+  if (!unmeasured_.empty() && written_ > unmeasured_size + unmeasured_expansion * read_) {
+    require_room(std::exchange(unmeasured_, {}));
   }
-  budget_ -= pending_.size();
   if (const int code = write_fully(scratch_.get(), to_bytes(pending_.view())); code != 0) {
     throw system_error(fmt::format("cannot unpack '{}' into a scratch file", name_), code,
                        "set TMPDIR to a folder with more room");
   }
+  written_ += pending_.size();
   pending_.clear();
+}
+
+void Flattener::require_room(Bytes stream) const {
+  struct Bound {
+    std::uint64_t size;
+    std::string what;
+    const char* remedy;
+  };
+  const auto tightest = std::min<Bound>(
+      {{always_unpacked + max_expansion * input_size_,
+        fmt::format("the limit of {} plus {} times its size", size_text(always_unpacked), with_commas(max_expansion)),
+        "if it is genuine, decompress it first with 'perf inject'"},
+       {written_ + free_bytes_beside(scratch_.get()), "the room for a scratch file",
+        "set TMPDIR to a folder with more room"},
+       {address_space_limit(), "the limit on memory", "raise 'ulimit -v'"}},
+      [](const Bound& left, const Bound& right) { return left.size < right.size; });
+  const std::uint64_t most = less_by(tightest.size, written_before_stream_);
+  if (unpacked_size(stream, container_.header, most) <= most) return;
+  throw Error{fmt::format("cannot read '{}'", name_),
+              fmt::format("it decompresses to more than {}, {}", size_text(tightest.size), tightest.what),
+              tightest.remedy};
 }
 
 MappedFile Flattener::finish() {

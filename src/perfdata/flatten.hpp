@@ -4,6 +4,7 @@
 #include "base/text_buffer.hpp"
 #include "base/unique_fd.hpp"
 #include "perfdata/container.hpp"
+#include "perfdata/decompressor.hpp"
 
 namespace hodo::perfdata {
 
@@ -11,29 +12,29 @@ namespace hodo::perfdata {
 /// downstream has one fast path and the heap stays small.
 class Flattener {
  public:
-  /// Decompressed data may be this many times the size of its input, and always a gigabyte.
-  static constexpr std::uint64_t max_expansion = 2000;
-
   /// Adds what it cannot read to `container.damage`.
   Flattener(Container& container, std::string name);
 
-  /// Each stream has its own compression state.
+  /// Each stream has its own compression state. Throws, having written little, if it unpacks to too much.
   void add_stream(Bytes stream, std::uint64_t file_offset);
   [[nodiscard]] MappedFile finish();
 
  private:
-  class Decompressor;
-
   void emit(Bytes frame, std::size_t record_size);
   bool emit_decompressed(Decompressor& decompressor, Bytes compressed);
   void drain();
+  void require_room(Bytes stream) const;
 
   Container& container_;
   std::string name_;
   EventList events_;  ///< Grows as ATTR records pass, for swapping.
   UniqueFd scratch_;
   TextBuffer pending_;
-  std::uint64_t budget_ = std::uint64_t{1} << 30;
+  std::uint64_t input_size_ = 0;  ///< Of all streams so far.
+  std::uint64_t read_ = 0;
+  std::uint64_t written_ = 0;
+  std::uint64_t written_before_stream_ = 0;
+  Bytes unmeasured_;  ///< The current stream, until it is known to fit.
 };
 
 }  // namespace hodo::perfdata

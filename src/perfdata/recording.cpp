@@ -3,26 +3,23 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <array>
+
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/scratch_copy.hpp"
 #include "perfdata/flatten.hpp"
 #include "perfdata/tracepoints.hpp"
 
 namespace hodo::perfdata {
 namespace {
 
-MappedFile copy_to_scratch(int fd, const std::string& name) {
-  std::vector<std::byte> block(1 << 20);
-  std::size_t size = read_fully(fd, std::span{block}.first(file_magic.size()), name);
-  require_magic(Bytes{block}.first(size), name);
-  const auto scratch = open_scratch_file();
-  for (; size > 0; size = read_fully(fd, block, name)) {
-    if (const int code = write_fully(scratch.get(), Bytes{block}.first(size)); code != 0) {
-      throw system_error(fmt::format("cannot copy '{}' to a scratch file", name), code,
-                         "set TMPDIR to a folder with more room");
-    }
-  }
-  return {scratch.get(), name};
+/// The magic is checked first, so that an endless stream of something else is not copied.
+MappedFile map_piped_recording(int fd, const std::string& name) {
+  std::array<std::byte, file_magic.size()> magic{};
+  const Bytes start = Bytes{magic}.first(read_fully(fd, magic, name));
+  require_magic(start, name);
+  return copy_to_scratch(fd, name, start);
 }
 
 }  // namespace
@@ -48,9 +45,13 @@ Recording Recording::open(const std::string& path) {
     recording.modified_at_ = status.st_mtime;
     recording.file_ = MappedFile{fd.get(), recording.name_};
   } else {
-    recording.file_ = copy_to_scratch(fd.get(), recording.name_);
+    recording.file_ = map_piped_recording(fd.get(), recording.name_);
   }
-  recording.read(more_streams);
+  try {
+    recording.read(more_streams);
+  } catch (const std::bad_alloc&) {
+    throw system_error(fmt::format("cannot index the records of '{}'", recording.name_), ENOMEM);
+  }
   return recording;
 }
 

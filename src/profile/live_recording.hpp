@@ -24,7 +24,6 @@ class LiveRecording final : public perfdata::Sink {
 
   /// The samples and losses since the last call, with all the threads and mappings that they need.
   [[nodiscard]] perfdata::Recording take();
-  [[nodiscard]] std::size_t kept_bytes() const { return history_.size(); }
 
  private:
   void forget_the_dead();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.hpp"
+
 namespace hodo::pt {
 namespace {
 
@@ -10,7 +12,7 @@ constexpr std::size_t max_skipped_frames = 4096;
 
 template <class Matches>
 std::size_t depth_of_newest(std::span<const Frame> frames, Matches matches) {
-  const std::size_t lowest = frames.size() - std::min(frames.size(), max_skipped_frames);
+  const std::size_t lowest = less_by(frames.size(), max_skipped_frames);
   for (std::size_t depth = frames.size(); depth > lowest; --depth) {
     if (matches(frames[depth - 1])) return depth;
   }

@@ -1,4 +1,4 @@
-// The half of the decoder that walks the code. A packet sets a goal; the cache gives the path to it.
+// The part of the decoder that walks the code. A packet sets a goal; the cache gives the path to it.
 
 #include "pt/decoder.hpp"
 
@@ -90,7 +90,6 @@ Batch Decoder::next(PathCache& cache, const CodeSource& code) {
   step_count_ = 0;
   events_.clear();
   batch_over_ = done_;
-  const bool in_transaction = in_transaction_;
 
   while (!batch_over_ && step_count_ < steps_per_batch) {
     if (goal_ || (bits_ != no_bits && awaiting_ == Awaiting::nothing)) {
@@ -100,7 +99,7 @@ Batch Decoder::next(PathCache& cache, const CodeSource& code) {
     if (is_routine()) run_inner_loop();
     if (bits_ == no_bits || awaiting_ != Awaiting::nothing) read_packet();
   }
-  return {std::span{steps_}.first(step_count_), events_, in_transaction};
+  return {std::span{steps_}.first(step_count_), events_};
 }
 
 bool Decoder::is_routine() const {

@@ -47,7 +47,6 @@ class Decoder {
   /// The time plus two cycles for each instruction since the last timing packet.
   [[nodiscard]] Tsc estimated_tsc() const { return tsc_ + clock_.estimate_ticks(walked_ - walked_at_tsc_); }
   [[nodiscard]] Tsc time_resolution() const { return clock_.resolution(); }
-  [[nodiscard]] bool in_guest() const { return in_guest_; }
   [[nodiscard]] std::uint64_t instructions() const { return walked_; }
   [[nodiscard]] std::uint64_t instructions_since_tsc() const { return walked_ - walked_at_tsc_; }
   [[nodiscard]] std::uint64_t cycles() const { return cycles_; }

@@ -1,4 +1,4 @@
-// The half of the decoder that reads packets, and turns each into a goal, an event or a change of state.
+// The part of the decoder that reads packets, and turns each into a goal, an event or a change of state.
 
 #include <algorithm>
 #include <utility>

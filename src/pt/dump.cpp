@@ -14,6 +14,16 @@ namespace {
 
 constexpr std::size_t segment_size_for_dump = std::size_t{64} << 10U;
 
+/// As in Intel's tools.
+std::string_view name_of(PacketType type) {
+  static constexpr auto names = std::to_array<std::string_view>(
+      {"pad",    "tnt.8",  "tnt.64", "tip",  "tip.pge", "tip.pgd", "fup", "mode.exec", "mode.tsx", "pip", "vmcs",
+       "psb",    "psbend", "ovf",    "stop", "tsc",     "tma",     "mtc", "cyc",       "cbr",      "mnt", "ptw",
+       "exstop", "mwait",  "pwre",   "pwrx", "bbp",     "bip",     "bep", "cfe",       "evd",      "bad", "end"});
+  static_assert(names.size() == static_cast<std::size_t>(PacketType::end) + 1);
+  return names[static_cast<std::size_t>(type)];
+}
+
 void append_hex(TextBuffer& out, std::string_view label, std::uint64_t value) {
   out.append(label);
   out.append("0x");
@@ -92,15 +102,6 @@ void dump_segment(const Segment& segment, std::string_view prefix, TextBuffer& o
 }
 
 }  // namespace
-
-std::string_view name_of(PacketType type) {
-  static constexpr auto names = std::to_array<std::string_view>(
-      {"pad",    "tnt.8",  "tnt.64", "tip",  "tip.pge", "tip.pgd", "fup", "mode.exec", "mode.tsx", "pip", "vmcs",
-       "psb",    "psbend", "ovf",    "stop", "tsc",     "tma",     "mtc", "cyc",       "cbr",      "mnt", "ptw",
-       "exstop", "mwait",  "pwre",   "pwrx", "bbp",     "bip",     "bep", "cfe",       "evd",      "bad", "end"});
-  static_assert(names.size() == static_cast<std::size_t>(PacketType::end) + 1);
-  return names[static_cast<std::size_t>(type)];
-}
 
 std::uint64_t dump_packets(const Trace& trace, unsigned threads, const std::function<void(std::string_view)>& write,
                            Ledger& ledger) {

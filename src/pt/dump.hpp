@@ -9,9 +9,6 @@
 
 namespace hodo::pt {
 
-/// As in Intel's tools: "tnt.8", "tip.pge", "mode.exec".
-[[nodiscard]] std::string_view name_of(PacketType type);
-
 /// Gives `write` one line for each packet but padding, from each stream's first PSB on: its offset, its name and its
 /// fields. With several queues, a line begins with the queue's number. Returns the number of lines.
 std::uint64_t dump_packets(const Trace& trace, unsigned threads, const std::function<void(std::string_view)>& write,

@@ -73,7 +73,6 @@ struct Event {
 struct Batch {
   std::span<const Step> steps;
   std::span<const Event> events;
-  bool in_transaction = false;  ///< During the steps.
 };
 
 }  // namespace hodo::pt

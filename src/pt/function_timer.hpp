@@ -41,7 +41,7 @@ class FunctionTimer final : private FrameListener {
   void on_close(const Frame& frame, std::size_t depth, Tsc end, Closure closure) override;
   void switch_to(CallStack& stack);
 
-  std::map<std::int32_t, CallStack> stacks_;
+  std::map<Tid, CallStack> stacks_;
   CallStack* current_ = nullptr;
   std::vector<std::uint32_t> open_frames_;  ///< By function, on the current stack.
   std::vector<FunctionTime> times_;

@@ -27,8 +27,6 @@ class PathCache {
     mode_ = mode;
     ++epoch_;
   }
-  /// Needed only when a CodeSource was destroyed and another may have taken its place in memory.
-  void deselect() { code_ = nullptr; }
 
   [[nodiscard]] const Path& find(Address start, const Goal& goal) {
     const std::uint16_t code = goal.code();
@@ -46,7 +44,6 @@ class PathCache {
   }
   /// Changes whenever the cache forgets: earlier paths are then gone, and their ids are used again.
   [[nodiscard]] std::uint64_t generation() const { return generation_; }
-  /// The share of lookups that hit is 1 - paths_built / steps.
   [[nodiscard]] std::uint64_t paths_built() const { return paths_built_; }
 
  private:

@@ -10,7 +10,7 @@ namespace hodo::pt {
 
 struct PipelineOptions {
   std::size_t segment_size = default_segment_size;
-  std::optional<std::int32_t> only_tid;
+  std::optional<Tid> only_tid;
   /// Told the size of each finished segment, from any thread.
   std::function<void(std::uint64_t)> on_progress;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.hpp"
 #include "pt/clock.hpp"
 #include "pt/packet.hpp"
 
@@ -23,7 +24,7 @@ class PieceIndex {
   /// Passes over a PSB that is split between pieces or ends one; any other will do for a cut.
   [[nodiscard]] std::size_t find_psb(std::size_t from) const {
     for (std::size_t i = piece_at(from); i < pieces_.size(); ++i) {
-      const std::size_t found = pt::find_psb(pieces_[i], from - std::min(from, starts_[i]));
+      const std::size_t found = pt::find_psb(pieces_[i], less_by(from, starts_[i]));
       if (found + psb_size + 2 <= pieces_[i].size()) return starts_[i] + found;
     }
     return size();

@@ -16,7 +16,7 @@ bool starts_execution(const Event& event) {
 struct SegmentJob::Go {
   PathCache& cache;
   SliceWriter& writer;
-  std::optional<std::int32_t> only_tid;
+  std::optional<Tid> only_tid;
   std::deque<Slice> slices;
   std::size_t closed_memory = 0;  ///< Of all slices but the last.
 
@@ -26,7 +26,7 @@ struct SegmentJob::Go {
 };
 
 std::deque<Slice> SegmentJob::advance(PathCache& cache, SliceWriter& writer, std::size_t memory_limit,
-                                      std::optional<std::int32_t> only_tid) {
+                                      std::optional<Tid> only_tid) {
   if (!decoder_) start();
   Go go{cache, writer, only_tid};
   while (!decoder_->done() && go.memory_used() < memory_limit) take_batch(go);
@@ -82,7 +82,7 @@ void SegmentJob::take_event(const Event& event, Go& go) {
 
 void SegmentJob::follow_occupant(Tsc tsc) {
   if (tsc < occupant_.until) return;
-  const std::int32_t previous = occupant_.tid;
+  const Tid previous = occupant_.tid;
   occupant_ = trace_->sideband->occupant(queue_, tsc);
   decoder_->pause_at(occupant_.until);
   if (occupant_.tid != previous) stretch_start_.reset();

@@ -24,7 +24,7 @@ class SegmentJob {
 
   /// Decodes until the segment ends or the slices hold `memory_limit` bytes. With `only_tid`, drops other threads.
   [[nodiscard]] std::deque<Slice> advance(PathCache& cache, SliceWriter& writer, std::size_t memory_limit,
-                                          std::optional<std::int32_t> only_tid);
+                                          std::optional<Tid> only_tid);
 
   [[nodiscard]] bool done() const { return done_; }
   [[nodiscard]] const Segment& segment() const { return segment_; }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/ids.hpp"
 #include "base/text_buffer.hpp"
 #include "pt/call_stack.hpp"
 #include "pt/trace.hpp"
@@ -18,7 +19,7 @@ struct TimedMove {
 struct Gap {
   GapCause cause = GapCause::none;
   std::uint32_t queue = 0;
-  std::int32_t tid = -1;
+  Tid tid = no_tid;
   std::uint64_t offset = 0;
   Address address = 0;
   std::uint64_t instructions_before = 0;  ///< In the slice; and once merged, in the whole trace.
@@ -28,7 +29,7 @@ struct Gap {
 /// What one thread did on one queue without a break, boiled down by a worker.
 struct Slice {
   Tsc start = 0;
-  std::int32_t tid = -1;
+  Tid tid = no_tid;
   std::uint64_t instructions = 0;
   std::vector<Gap> gaps;
   std::vector<TimedMove> moves;

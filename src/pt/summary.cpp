@@ -4,6 +4,7 @@
 #include <deque>
 #include <tuple>
 
+#include "base/arithmetic.hpp"
 #include "pt/function_timer.hpp"
 #include "pt/pipeline.hpp"
 #include "pt/profile_writer.hpp"
@@ -123,7 +124,7 @@ FunctionProfile profile_of(const FunctionName& name, const FunctionCounts& count
           .inferred_frames = time.inferred_frames,
           .inclusive = time.inclusive,
           .exclusive = time.exclusive,
-          .durations = durations_of(time.durations, counts.calls - std::min(counts.calls, time.cut_calls))};
+          .durations = durations_of(time.durations, less_by(counts.calls, time.cut_calls))};
 }
 
 }  // namespace
@@ -163,7 +164,7 @@ Summary profile_trace(const Trace& trace, const SummaryOptions& options) {
            std::tie(left.instructions, right.module, right.name, right.entry_offset);
   });
   summary.max_call_depth = timer.max_depth();
-  if (timer.first_tsc() != 0) summary.span = timer.last_tsc() - std::min(timer.last_tsc(), timer.first_tsc());
+  if (timer.first_tsc() != 0) summary.span = less_by(timer.last_tsc(), timer.first_tsc());
   return summary;
 }
 

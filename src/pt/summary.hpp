@@ -64,7 +64,7 @@ struct Summary {
 
 struct SummaryOptions {
   unsigned threads = 1;
-  std::optional<std::int32_t> only_tid;
+  std::optional<Tid> only_tid;
   std::size_t segment_size = 0;                    ///< 0: what suits the work.
   std::function<void(std::uint64_t)> on_progress;  ///< Told of bytes decoded, from any thread.
 };

@@ -4,6 +4,7 @@
 #include <limits>
 #include <vector>
 
+#include "base/ids.hpp"
 #include "base/mapped_file.hpp"
 #include "pt/code.hpp"
 #include "pt/config.hpp"
@@ -21,7 +22,7 @@ struct Stream {
 
 /// Who runs on a queue for a while, and in what address space.
 struct Occupant {
-  std::int32_t tid = -1;
+  Tid tid = no_tid;
   const CodeSource* code = nullptr;             ///< Never null; lives as long as the Sideband.
   Tsc until = std::numeric_limits<Tsc>::max();  ///< When to ask again.
 };

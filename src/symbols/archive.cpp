@@ -3,12 +3,14 @@
 #include <array>
 
 #include "base/archive_footer.hpp"
+#include "base/display.hpp"
 #include "base/error.hpp"
 
 namespace hodo::symbols {
 namespace {
 
 constexpr std::uint64_t archive_alignment = 64;
+constexpr std::size_t max_archived_files = 1'000'000;
 
 Error archive_damage(const Contents& files) {
   return {"cannot read the archive '" + files.origin + "'", "its list of files is damaged",
@@ -25,6 +27,11 @@ ArchivedFiles read_archived_files(const Contents& files) {
   list.skip(footer->list_offset);
   ArchivedFiles result;
   while (!list.at_end()) {
+    if (result.size() == max_archived_files) {
+      throw Error{"cannot read the archive '" + files.origin + "'",
+                  "it lists more than the limit of " + counted(max_archived_files, "file"),
+                  "make it again with 'hodo archive', without --sources"};
+    }
     const auto offset = list.u64();
     const auto size = list.u64();
     const auto key = list.c_string();

@@ -105,7 +105,6 @@ const std::string& Binary::origin() const { return parts_->elf.contents().origin
 const BuildId& Binary::build_id() const { return parts_->elf.build_id(); }
 std::uint16_t Binary::machine() const { return parts_->elf.machine(); }
 bool Binary::is_64_bit() const { return parts_->elf.is_64_bit(); }
-ElfAddress Binary::entry_point() const { return ElfAddress{parts_->elf.entry_point()}; }
 
 std::optional<ElfAddress> Binary::address_of(FileOffset offset) const {
   for (const auto& segment : parts_->segments) {

@@ -42,7 +42,6 @@ class Binary {
   [[nodiscard]] std::optional<FileOffset> offset_of(ElfAddress address) const;
   /// From there to the end of the file. Empty where only the debug file was found, for that holds no code.
   [[nodiscard]] Bytes bytes_at(FileOffset offset) const;
-  [[nodiscard]] ElfAddress entry_point() const;
 
   [[nodiscard]] const Symbol* symbol_at(ElfAddress address) const;
   /// All symbols for which `is_named` holds, aliases too, in order of address.

@@ -1,14 +1,15 @@
 #include "symbols/contents.hpp"
 
-#include "base/mapped_file.hpp"
-
 namespace hodo::symbols {
 
 std::optional<Contents> Contents::of_file(const std::string& path) {
   auto mapped = MappedFile::try_open(path);
-  if (!mapped) return std::nullopt;
-  const auto owner = std::make_shared<MappedFile>(std::move(*mapped));
-  return Contents{owner->bytes(), owner, path};
+  return mapped ? std::optional{of_mapped(std::move(*mapped), path)} : std::nullopt;
+}
+
+Contents Contents::of_mapped(MappedFile file, std::string origin) {
+  const auto owner = std::make_shared<MappedFile>(std::move(file));
+  return {owner->bytes(), owner, std::move(origin)};
 }
 
 Contents Contents::of_text(std::string text, std::string origin) {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "base/bytes.hpp"
+#include "base/mapped_file.hpp"
 
 namespace hodo::symbols {
 
@@ -16,6 +16,7 @@ struct Contents {
 
   /// Nothing unless `path` is a readable regular file.
   [[nodiscard]] static std::optional<Contents> of_file(const std::string& path);
+  [[nodiscard]] static Contents of_mapped(MappedFile file, std::string origin);
   [[nodiscard]] static Contents of_text(std::string text, std::string origin = {});
 };
 

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/unique_fd.hpp"
 
@@ -21,8 +22,7 @@ Function debuginfod_function(void* library, const char* name) {
 }  // namespace
 
 Debuginfod::Debuginfod() {
-  const char* servers = std::getenv("DEBUGINFOD_URLS");
-  if (servers == nullptr || *servers == '\0') {
+  if (environment_value("DEBUGINFOD_URLS").empty()) {
     throw Error{"cannot use --debuginfod", "DEBUGINFOD_URLS names no server", "set it to your distribution's server"};
   }
   // Linking it would load curl and some thirty other libraries at every start of hodo.

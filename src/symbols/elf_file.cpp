@@ -1,13 +1,17 @@
 #include "symbols/elf_file.hpp"
 
 #include <endian.h>
+#include <fmt/core.h>
 #include <gelf.h>
 #include <libdeflate.h>
 #include <zstd.h>
 
 #include <bit>
+#include <cerrno>
 #include <new>
 
+#include "base/display.hpp"
+#include "base/error.hpp"
 #include "base/huge_pages.hpp"
 
 namespace hodo::symbols {
@@ -16,8 +20,6 @@ namespace {
 using ElfHandle = std::unique_ptr<Elf, decltype(&elf_end)>;
 
 constexpr std::uint32_t elf_compress_zstd = 2;  // ELFCOMPRESS_ZSTD, which glibc 2.36 lacks.
-// Deflate cannot pass 1,032, and real debug data stays under 50.
-constexpr std::uint64_t highest_compression_ratio = 2048;
 
 ElfHandle open_elf(Bytes bytes) {
   [[maybe_unused]] static const auto version = elf_version(EV_CURRENT);
@@ -41,7 +43,7 @@ std::vector<ElfSection> read_section_headers(Elf* elf, Bytes file) {
   std::vector<ElfSection> sections;
   while (gelf_getshdr(elf_getscn(elf, sections.size()), &header) != nullptr) {
     sections.push_back({string_at(names, header.sh_name), sections.size(), header.sh_type, header.sh_link,
-                        header.sh_flags, header.sh_addr, header.sh_size, header.sh_entsize, stored_bytes(header)});
+                        header.sh_flags, header.sh_addr, header.sh_size, stored_bytes(header)});
   }
   return sections;
 }
@@ -75,19 +77,26 @@ bool inflate_exactly(std::uint32_t method, Bytes packed, std::span<std::byte> ou
          LIBDEFLATE_SUCCESS;
 }
 
-std::optional<Contents> inflate_section(std::uint32_t method, std::uint64_t size, Bytes packed) {
-  if (size / highest_compression_ratio >= packed.size()) return std::nullopt;
-  const std::shared_ptr<std::byte[]> buffer = std::make_unique_for_overwrite<std::byte[]>(size);
-  prefer_huge_pages(buffer.get(), size);
-  if (!inflate_exactly(method, packed, {buffer.get(), size})) return std::nullopt;
-  return Contents{{buffer.get(), size}, buffer};
-}
+struct PackedSection {
+  std::uint32_t method = 0;
+  std::uint64_t size = 0;  ///< As it claims, once unpacked.
+  Bytes bytes;
+};
 
 template <class Header>
-std::optional<Contents> inflate_after_header(Bytes stored) {
-  Cursor cursor{stored};
+PackedSection packed_after_header(Cursor cursor) {
   const auto header = cursor.read<Header>();
-  return inflate_section(header.ch_type, header.ch_size, cursor.rest());
+  return {header.ch_type, header.ch_size, cursor.rest()};
+}
+
+/// Nothing for a section that is stored as it is.
+std::optional<PackedSection> packing_of(const ElfSection& section, bool is_64_bit) {
+  Cursor cursor{section.bytes};
+  if ((section.flags & SHF_COMPRESSED) != 0) {
+    return is_64_bit ? packed_after_header<Elf64_Chdr>(cursor) : packed_after_header<Elf32_Chdr>(cursor);
+  }
+  if (!section.name.starts_with(".zdebug_") || as_text(cursor.take(4)) != "ZLIB") return std::nullopt;
+  return PackedSection{ELFCOMPRESS_ZLIB, be64toh(cursor.u64()), cursor.rest()};
 }
 
 }  // namespace
@@ -100,7 +109,6 @@ std::optional<ElfFile> ElfFile::parse(Contents contents) {
 
   ElfFile file;
   file.machine_ = header.e_machine;
-  file.entry_point_ = header.e_entry;
   file.sections_ = read_section_headers(elf.get(), contents.bytes);
   file.segments_ = read_segment_headers(elf.get());
   for (const auto& section : file.sections_) {
@@ -131,16 +139,24 @@ const ElfSection* ElfFile::debug_section(std::string_view name) const {
   return found != nullptr ? found : section(std::string{".zdebug_"}.append(name));
 }
 
+bool ElfFile::expands_too_far(const ElfSection& section) const {
+  const auto packed = packing_of(section, is_64_bit());
+  return packed && packed->size > always_unpacked + max_expansion * packed->bytes.size();
+}
+
 std::optional<Contents> ElfFile::unpack(const ElfSection& section) const {
-  if ((section.flags & SHF_COMPRESSED) != 0) {
-    return is_64_bit() ? inflate_after_header<Elf64_Chdr>(section.bytes)
-                       : inflate_after_header<Elf32_Chdr>(section.bytes);
+  const auto packed = packing_of(section, is_64_bit());
+  if (!packed) return Contents{section.bytes, contents_.owner};
+  if (expands_too_far(section)) return std::nullopt;
+  const std::shared_ptr<std::byte[]> buffer{new (std::nothrow) std::byte[packed->size]};
+  if (!buffer) {
+    throw system_error(
+        fmt::format("cannot unpack the {} of {} in '{}'", size_text(packed->size), section.name, contents_.origin),
+        ENOMEM);
   }
-  if (Cursor cursor{section.bytes}; section.name.starts_with(".zdebug_") && as_text(cursor.take(4)) == "ZLIB") {
-    const auto size = be64toh(cursor.u64());
-    return inflate_section(ELFCOMPRESS_ZLIB, size, cursor.rest());
-  }
-  return Contents{section.bytes, contents_.owner};
+  prefer_huge_pages(buffer.get(), packed->size);
+  if (!inflate_exactly(packed->method, packed->bytes, {buffer.get(), packed->size})) return std::nullopt;
+  return Contents{{buffer.get(), packed->size}, buffer};
 }
 
 Bytes ElfFile::linked_bytes(const ElfSection& section) const {

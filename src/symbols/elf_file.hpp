@@ -18,7 +18,6 @@ struct ElfSection {
   std::uint64_t flags = 0;
   std::uint64_t address = 0;
   std::uint64_t size = 0;
-  std::uint64_t entry_size = 0;
   Bytes bytes;  ///< As stored. Empty if the file does not hold them.
 
   [[nodiscard]] bool contains(std::uint64_t wanted) const { return wanted - address < size; }
@@ -53,12 +52,15 @@ struct ElfRelocation {
 /// An ELF file of either class and byte order, as plain values. Thread-safe, which libelf's handles are not.
 class ElfFile {
  public:
+  /// The limit on what a section unpacks to: this size, plus this many times its own. Debug data stays under 50.
+  static constexpr std::uint64_t always_unpacked = 16 << 20;
+  static constexpr std::uint64_t max_expansion = 200;
+
   [[nodiscard]] static std::optional<ElfFile> parse(Contents contents);
 
   [[nodiscard]] const Contents& contents() const { return contents_; }
   [[nodiscard]] const BuildId& build_id() const { return build_id_; }
   [[nodiscard]] std::uint16_t machine() const { return machine_; }
-  [[nodiscard]] std::uint64_t entry_point() const { return entry_point_; }
   [[nodiscard]] bool is_64_bit() const;
   [[nodiscard]] bool has_native_byte_order() const;
 
@@ -68,7 +70,8 @@ class ElfFile {
   [[nodiscard]] const ElfSection* section(std::string_view name) const;
   /// The same for ".debug_NAME", which old linkers call ".zdebug_NAME" when compressed.
   [[nodiscard]] const ElfSection* debug_section(std::string_view name) const;
-  /// A section's bytes, decompressed if need be. Nothing if they are damaged.
+  [[nodiscard]] bool expands_too_far(const ElfSection& section) const;
+  /// A section's bytes, decompressed if need be. Nothing if they are damaged or expand too far.
   [[nodiscard]] std::optional<Contents> unpack(const ElfSection& section) const;
 
   void for_each_symbol(const ElfSection& table, const std::function<void(const ElfSymbol&)>& visit) const;
@@ -80,7 +83,6 @@ class ElfFile {
   Contents contents_;
   BuildId build_id_;
   std::uint16_t machine_ = 0;
-  std::uint64_t entry_point_ = 0;
   std::vector<ElfSection> sections_;
   std::vector<ElfSegment> segments_;
 };

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include <cerrno>
-#include <cstdlib>
 
+#include "base/environment.hpp"
 #include "base/error.hpp"
 
 namespace hodo::symbols {
@@ -22,9 +22,8 @@ void require_folder(std::string_view flag, const std::string& path) {
 }  // namespace
 
 std::string default_build_id_cache() {
-  if (const char* folder = std::getenv("PERF_BUILDID_DIR")) return folder;
-  const char* home = std::getenv("HOME");
-  return fmt::format("{}/.debug", home != nullptr ? home : "");
+  const auto folder = environment_value("PERF_BUILDID_DIR");
+  return folder.empty() ? fmt::format("{}/.debug", environment_value("HOME")) : std::string{folder};
 }
 
 std::string build_id_path(std::string_view folder, const BuildId& id) {

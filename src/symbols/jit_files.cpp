@@ -8,6 +8,7 @@
 
 #include "base/display.hpp"
 #include "base/escape.hpp"
+#include "base/lines.hpp"
 #include "base/text.hpp"
 
 namespace hodo::symbols {
@@ -23,6 +24,9 @@ struct JitdumpRecord {
   std::uint32_t size;
   std::uint64_t time;
 };
+
+/// Each takes some 100 bytes of memory.
+constexpr std::size_t max_jit_functions = 4'000'000;
 
 constexpr std::uint32_t jitdump_magic = 0x4a695444;
 constexpr std::uint64_t jitdump_uses_cpu_clock = 1;
@@ -80,6 +84,7 @@ class JitdumpReader {
     return body.ok();
   }
 
+  [[nodiscard]] std::size_t function_count() const { return functions_.size(); }
   std::vector<JitFunction> functions() && { return std::move(functions_); }
 
  private:
@@ -93,7 +98,8 @@ class JitdumpReader {
     function.code = body.take(function.size);
     if (!body.ok()) return;
     if (const auto lines = pending_lines_.extract(function.start)) {
-      function.lines = lines_of_function(function.name, lines.mapped(), function.start + line_bias_);
+      function.lines =
+          std::make_shared<JitLines>(lines_of_function(function.name, lines.mapped(), function.start + line_bias_));
     }
     by_code_index_[code_index] = functions_.size();
     functions_.push_back(std::move(function));
@@ -124,36 +130,53 @@ class JitdumpReader {
   std::unordered_map<std::uint64_t, Cursor> pending_lines_;
 };
 
-void warn_of_jit_damage(Ledger& ledger, const Contents& file, std::string_view what) {
-  ledger.add({"jit-file-damaged", fmt::format("'{}' {}, so some generated code may have no name", file.origin, what),
-              "let the program exit normally, so that it writes the whole file"});
+void warn_of_jit_damage(Ledger& ledger, const Contents& file, std::string_view what,
+                        const char* remedy = "let the program exit normally, so that it writes the whole file") {
+  ledger.add(
+      {"jit-file-damaged", fmt::format("'{}' {}, so some generated code may have no name", file.origin, what), remedy});
 }
 
-std::optional<std::uint64_t> take_hex_word(std::string_view& line) {
-  const auto word = line.substr(0, line.find_first_of(" \t"));
-  line = trim(line.substr(word.size()));
-  return parse_hex(word);
+void warn_of_too_many_functions(Ledger& ledger, const Contents& file) {
+  ledger.add({"jit-file-damaged",
+              fmt::format("'{}' has more than the limit of {}, so later ones have no name, or that of an earlier one",
+                          file.origin, counted(max_jit_functions, "function")),
+              "record the program sooner after it starts"});
 }
 
 }  // namespace
 
 std::vector<JitFunction> read_perf_map(const Contents& file, Ledger& ledger) {
+  constexpr std::size_t enough_to_tell = 16;
+  const auto text = as_text(file.bytes);
+  if (text.substr(0, enough_to_tell).find('\0') != std::string_view::npos) {
+    warn_of_jit_damage(ledger, file, "is UTF-16 or binary, not UTF-8 text", "save it as UTF-8");
+    return {};
+  }
   std::vector<JitFunction> functions;
   std::uint64_t malformed = 0;
-  for (auto line : split_lines(as_text(file.bytes))) {
-    line = trim(line);
-    if (line.empty() || line.starts_with('#')) continue;
-    const auto start = take_hex_word(line);
-    const auto size = take_hex_word(line);
-    if (start && size && !line.empty()) {
-      functions.push_back({{*start, *size, line}});
+  std::size_t first_malformed = 0;
+  for (LineReader lines{text}; const auto line = lines.next();) {
+    if (line->empty()) continue;
+    FieldReader fields{*line};
+    if (fields.says_nothing()) continue;
+    const auto start = parse_hex(fields.next());
+    const auto size = parse_hex(fields.next());
+    if (!start || !size || fields.rest().empty()) {
+      if (malformed++ == 0) first_malformed = lines.number();
+    } else if (functions.size() < max_jit_functions) {
+      functions.push_back({{*start, *size, fields.rest()}});
     } else {
-      ++malformed;
+      warn_of_too_many_functions(ledger, file);
+      break;
     }
   }
-  if (malformed != 0)
+  if (malformed != 0) {
     warn_of_jit_damage(ledger, file,
-                       fmt::format("has {} not of the form 'START SIZE name'", counted(malformed, "line")));
+                       fmt::format("has {} not of the form 'START SIZE name' (the first is line {})",
+                                   counted(malformed, "line"), first_malformed),
+                       "write both numbers in hex, with plain spaces between; if the last line is cut, let the program "
+                       "exit normally");
+  }
   return functions;
 }
 
@@ -177,6 +200,10 @@ std::vector<JitFunction> read_jitdump(const Contents& file, Ledger& ledger) {
   while (!cursor.at_end()) {
     const auto offset = file.bytes.size() - cursor.remaining();
     const auto record = cursor.read<JitdumpRecord>();
+    if (record.kind <= JitdumpRecord::move && reader.function_count() == max_jit_functions) {
+      warn_of_too_many_functions(ledger, file);
+      break;
+    }
     const Cursor body{cursor.take(record.size - sizeof record)};
     if (!cursor.ok() || !reader.read(record.kind, Timestamp{has_times ? record.time : 0}, body)) {
       warn_of_jit_damage(ledger, file, fmt::format("is cut short or damaged at byte {}", offset));

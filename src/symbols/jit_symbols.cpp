@@ -10,8 +10,8 @@
 namespace hodo::symbols {
 
 SourceLine JitFunction::line_at(RuntimeAddress address) const {
-  if (lines.empty()) return {};
-  const auto after = std::upper_bound(lines.begin() + 1, lines.end(), raw(address) - start,
+  if (!lines || lines->empty()) return {};
+  const auto after = std::upper_bound(lines->begin() + 1, lines->end(), raw(address) - start,
                                       [](std::uint64_t offset, const Line& line) { return offset < line.offset; });
   return after[-1].position;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -19,7 +20,7 @@ struct JitFunction : Symbol {
 
   Timestamp loaded{};  ///< On CLOCK_MONOTONIC.
   Bytes code;
-  std::vector<Line> lines;  ///< By offset.
+  std::shared_ptr<const std::vector<Line>> lines;  ///< By offset; may be null. Shared with the places it moves to.
 
   [[nodiscard]] SourceLine line_at(RuntimeAddress address) const;
 };

@@ -1,15 +1,22 @@
 #include "symbols/kernel_symbols.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
+#include "base/display.hpp"
+#include "base/error.hpp"
 #include "base/huge_pages.hpp"
+#include "base/lines.hpp"
 #include "base/text.hpp"
 
 namespace hodo::symbols {
 namespace {
 
 constexpr std::uint64_t kernel_page_size = 4096;
+/// A distribution's kernel has a tenth of this.
+constexpr std::size_t max_kernel_symbols = 3'000'000;
 
 struct KallsymsLine {
   std::uint64_t address = 0;
@@ -35,6 +42,8 @@ std::optional<KallsymsLine> parse_kallsyms_line(std::string_view text) {
   KallsymsLine line;
   std::size_t at = 0;
   while (is_blank(at)) ++at;
+  constexpr std::string_view old_zero = "(null)";  // As old kernels print that address.
+  if (text.substr(at).starts_with(old_zero)) at += old_zero.size();
   for (; at < text.size(); ++at) {
     const auto digit = hex_digit_values[static_cast<unsigned char>(text[at])];
     if (digit == not_hex) break;
@@ -52,12 +61,16 @@ std::optional<KallsymsLine> parse_kallsyms_line(std::string_view text) {
     line.module = line.name.substr(bracket + 1, line.name.size() - bracket - 2);
     line.name = trim(line.name.substr(0, bracket));
   }
-  if (line.address == 0 || line.name.empty() || line.name.starts_with('$')) return std::nullopt;
-  return line;
+  return line.name.empty() ? std::nullopt : std::optional{line};
 }
 
 bool is_kernel_code(char type) { return type == 't' || type == 'T' || type == 'w' || type == 'W'; }
 bool is_kernel_data(char type) { return type == 'd' || type == 'D' || type == 'b' || type == 'B'; }
+
+/// Hidden addresses read as zero, and Arm's names that start with '$' only mark the instruction set.
+bool names_a_place(const KallsymsLine& line) {
+  return line.address != 0 && !line.name.starts_with('$') && (is_kernel_code(line.type) || is_kernel_data(line.type));
+}
 
 /// "[snd_hda]" and "/lib/modules/6.1/snd-hda.ko.xz" are both "snd_hda".
 std::string module_name_of(std::string_view mapping) {
@@ -74,16 +87,20 @@ KernelSymbols::KernelSymbols(Contents kallsyms, const Binary* vmlinux) : text_{s
   // kallsyms has no sizes. No function is this long, so what lies further beyond a symbol is not part of it.
   constexpr std::uint64_t longest_function = 1 << 20;
   constexpr std::size_t shortest_usual_line = 32;
-  auto text = as_text(text_.bytes);
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   std::vector<SymbolTable::Entry> entries;
-  entries.reserve(text.size() / shortest_usual_line);
+  entries.reserve(std::min(text_.bytes.size() / shortest_usual_line, max_kernel_symbols));
   prefer_huge_pages(entries.data(), entries.capacity() * sizeof(SymbolTable::Entry));
-  while (!text.empty()) {
-    const auto size = std::min(text.find('\n'), text.size());
-    const auto line = parse_kallsyms_line(text.substr(0, size));
-    text.remove_prefix(std::min(size + 1, text.size()));
-    if (!line || !(is_kernel_code(line->type) || is_kernel_data(line->type))) continue;
+  for (LineReader lines{as_text(text_.bytes)}; const auto text = lines.next();) {
+    const auto line = parse_kallsyms_line(*text);
+    if (!line && !text->empty() && !FieldReader{*text}.says_nothing() && malformed_lines_++ == 0) {
+      first_malformed_line_ = lines.number();
+    }
+    if (!line || !names_a_place(*line)) continue;
+    if (entries.size() == max_kernel_symbols) {
+      throw Error{fmt::format("cannot read '{}'", text_.origin),
+                  fmt::format("it has more than the limit of {}", counted(max_kernel_symbols, "symbol")),
+                  "check that it is a copy of /proc/kallsyms"};
+    }
     const bool ends_text = line->name == "_etext" || line->name == "_einittext";
     entries.push_back({{line->address, ends_text ? kernel_page_size : longest_function, line->name},
                        SymbolTable::Rank::global,
@@ -102,6 +119,15 @@ KernelSymbols::KernelSymbols(Contents kallsyms, const Binary* vmlinux) : text_{s
   } else {
     vmlinux_slide_ = linked[0]->start - running->start;
   }
+}
+
+void KernelSymbols::add_warnings(Ledger& ledger) const {
+  if (malformed_lines_ == 0) return;
+  ledger.add({"kallsyms-damaged",
+              fmt::format("'{}' has {} not of the form 'ADDRESS TYPE name' (the first is line {}), so a function may "
+                          "get the name of the one before it",
+                          text_.origin, counted(malformed_lines_, "line"), first_malformed_line_),
+              "copy /proc/kallsyms again, unchanged; start a comment with #"});
 }
 
 std::uint64_t KernelSymbols::slide(std::string_view reference, RuntimeAddress recorded) const {

@@ -36,10 +36,15 @@ class KernelSymbols {
   [[nodiscard]] const Binary* vmlinux() const { return vmlinux_; }
   [[nodiscard]] ElfAddress vmlinux_address(std::uint64_t address) const { return ElfAddress{address + vmlinux_slide_}; }
 
+  /// Adds the lines that could not be read.
+  void add_warnings(Ledger& ledger) const;
+
  private:
   Contents text_;
   SymbolTable table_;
   std::unordered_map<std::string_view, std::uint64_t> module_starts_;
+  std::uint64_t malformed_lines_ = 0;
+  std::size_t first_malformed_line_ = 0;
   const Binary* vmlinux_;
   std::uint64_t vmlinux_slide_ = 0;
 };

@@ -4,17 +4,17 @@
 
 #include <map>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/mapped_file.hpp"
 #include "base/text.hpp"
 #include "symbols/debug_finder.hpp"
 #include "symbols/lazy.hpp"
 #include "symbols/locate_binary.hpp"
+#include "symbols/locate_kernel.hpp"
 #include "symbols/this_machine.hpp"
 
 namespace hodo::symbols {
 namespace {
+
+constexpr auto vmlinux_key = "vmlinux";
 
 struct OpenedBinary {
   std::unique_ptr<Binary> binary;
@@ -54,48 +54,6 @@ OpenedBinary open_binary(FileStore& store, const BinaryRequest& request, const s
   return {std::move(binary), Problem::none, place.is_doubtful};
 }
 
-Contents read_given_kallsyms(const std::string& path) {
-  auto file = Contents::of_text(read_file(path), path);
-  require_plain_text(as_text(file.bytes), path);
-  constexpr std::size_t enough_to_tell = 256 << 10;
-  if (KernelSymbols{{file.bytes.first(std::min(file.bytes.size(), enough_to_tell))}}.empty()) {
-    throw Error{fmt::format("cannot use '{}' for --kallsyms", path),
-                "it has no line 'ADDRESS TYPE name' with an address other than zero",
-                "copy /proc/kallsyms as root on the recorded machine"};
-  }
-  return file;
-}
-
-Contents read_given_vmlinux(const std::string& path) {
-  const auto mapped = std::make_shared<MappedFile>(MappedFile::open(path));
-  Contents file{mapped->bytes(), mapped, path};
-  if (!ElfFile::parse(file)) {
-    throw Error{fmt::format("cannot use '{}' for --vmlinux", path), "it is not an ELF file",
-                "name the uncompressed vmlinux, not vmlinuz"};
-  }
-  return file;
-}
-
-bool is_running_kernel(const KernelRequest& request) {
-  const auto running = running_kernel_build_id();
-  if (!request.build_id.empty() && !running.empty()) return request.build_id == running;
-  return request.release.empty() ? request.build_id.empty() : request.release == running_kernel_release();
-}
-
-std::optional<Contents> find_vmlinux(const FileStore& store, const BuildId& id, const std::string& release) {
-  if (id.empty()) return std::nullopt;
-  auto paths = store.debug_paths(id, "");
-  auto roots = store.debug_folders("");
-  roots.push_back(store.options().symfs);
-  for (const auto& root : roots) {
-    paths.insert(paths.end(), {fmt::format("{}/boot/vmlinux-{}", root, release),
-                               fmt::format("{}/lib/modules/{}/vmlinux", root, release),
-                               fmt::format("{}/lib/modules/{}/build/vmlinux", root, release), root + "/vmlinux"});
-  }
-  return first_elf(paths,
-                   [&](const ElfFile& file) { return file.build_id() == id && file.section(".symtab") != nullptr; });
-}
-
 }  // namespace
 
 struct Library::State {
@@ -126,12 +84,11 @@ struct Library::State {
 };
 
 std::unique_ptr<Binary> Library::State::open_vmlinux(const BuildId& id, const std::string& release) {
-  const std::string key = "vmlinux";
   auto file = if_elf(given_vmlinux, [&](const ElfFile& given) { return id.empty() || given.build_id() == id; });
   if (file) {
-    store.put(key, *file);
+    store.put(vmlinux_key, *file);
   } else {
-    file = store.find(key, [&] { return find_vmlinux(store, id, release); });
+    file = store.find(vmlinux_key, [&] { return find_vmlinux(store, id, release); });
     const std::lock_guard lock{mutex};
     if (given_vmlinux) {
       warnings.add({"vmlinux-mismatch",
@@ -139,7 +96,7 @@ std::unique_ptr<Binary> Library::State::open_vmlinux(const BuildId& id, const st
                     fmt::format("give --vmlinux the image with build id {}", id.hex())});
     }
   }
-  return file ? Binary::parse(*file, std::make_shared<DebugFinder>(store, key, "", file->origin)) : nullptr;
+  return file ? Binary::parse(*file, std::make_shared<DebugFinder>(store, vmlinux_key, "", file->origin)) : nullptr;
 }
 
 OpenedKernel Library::State::open_kernel(const KernelRequest& request) {
@@ -157,7 +114,7 @@ OpenedKernel Library::State::open_kernel(const KernelRequest& request) {
   });
   auto symbols = std::make_unique<KernelSymbols>(kallsyms.value_or(Contents{}), vmlinux.get());
   if (symbols->empty() && store.debuginfod() != nullptr) {
-    const auto download = store.find("vmlinux", [&] { return store.debuginfod()->debug_file(id); });
+    const auto download = store.find(vmlinux_key, [&] { return store.debuginfod()->debug_file(id); });
     vmlinux = download ? Binary::parse(*download) : nullptr;
     symbols = std::make_unique<KernelSymbols>(Contents{}, vmlinux.get());
   }
@@ -221,7 +178,9 @@ std::shared_ptr<const JitSymbols> Library::jit(Pid pid, const std::string& jitdu
 
 std::optional<Contents> Library::source(const std::string& path) {
   auto& store = state_->store;
-  return store.find("source " + path, [&] { return first_file({store.options().symfs + "/" + path, path}); });
+  const auto& symfs = store.options().symfs;
+  return store.find("source " + path,
+                    [&] { return symfs.empty() ? Contents::of_file(path) : first_file({symfs + "/" + path, path}); });
 }
 
 void Library::add_warnings(Ledger& ledger) const {
@@ -236,6 +195,9 @@ void Library::add_warnings(Ledger& ledger) const {
              "the recording has no build id for '{}' and gives it another inode, so its names may be another file's",
              slot.peek()->binary->origin()),
          "point --symfs at the recorded files ('--symfs /' if these are the ones), or record with hodo"});
+  }
+  for (const auto& [key, slot] : state_->kernels) {
+    if (slot.peek() != nullptr && slot.peek()->symbols) slot.peek()->symbols->add_warnings(ledger);
   }
   for (const auto& [pid, opened] : state_->jits) {
     if (opened.symbols) opened.symbols->add_warnings(ledger);

@@ -38,8 +38,8 @@ class Library {
   /// A source file that debug data names.
   [[nodiscard]] std::optional<Contents> source(const std::string& path);
 
-  /// Adds what went wrong with debug data and JIT files. Problems that `open` and `kernel` returned are the caller's
-  /// to report, for it knows their weight.
+  /// Adds what went wrong with debug data, kallsyms and JIT files. Problems that `open` and `kernel` returned are the
+  /// caller's to report, for it knows their weight.
   void add_warnings(Ledger& ledger) const;
 
   /// Every file found so far, and all their debug files, by their keys in an archive.

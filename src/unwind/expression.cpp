@@ -55,7 +55,7 @@ std::optional<Word> apply_binary(std::uint8_t operation, Word left, Word right) 
   }
 }
 
-/// The value of an operation that takes nothing off the stack, or false if it is no such operation.
+/// Runs an operation that takes nothing off the stack. Returns false for any other.
 bool push_operand(std::uint8_t operation, Cursor& code, const MachineState& state, OperandStack& stack) {
   const auto based = [&](Word number) {
     const auto base = state.get(number);

@@ -1,20 +1,13 @@
 #include "unwind/frame_table.hpp"
 
-#include <dwarf.h>
-
 #include <algorithm>
 
 #include "unwind/program.hpp"
 
 namespace hodo::unwind {
 
-FrameTable::FrameTable(FrameSections sections) : sections_{std::move(sections)} {
-  Cursor cursor{sections_.eh_frame_hdr};
-  const auto [version, pointer_form, count_form, table_form] = cursor.read<std::array<std::uint8_t, 4>>();
-  if (version != 1 || count_form != DW_EH_PE_udata4 || table_form != (DW_EH_PE_datarel | DW_EH_PE_sdata4)) return;
-  read_encoded(cursor, pointer_form);
-  search_table_ = cursor.take(cursor.u32(), 8);
-}
+FrameTable::FrameTable(FrameSections sections)
+    : sections_{std::move(sections)}, search_table_{sections_.eh_frame_hdr, sections_.eh_frame_hdr_address} {}
 
 std::optional<Description> FrameTable::find_in_eh_frame(ElfAddress address) const {
   const FrameSection section{sections_.eh_frame, sections_.eh_frame_address, true};
@@ -22,15 +15,8 @@ std::optional<Description> FrameTable::find_in_eh_frame(ElfAddress address) cons
     std::call_once(eh_frame_.once, [&] { eh_frame_.scan(section); });
     return eh_frame_.find(address);
   }
-  const auto cell = [&](std::size_t index) {
-    return sections_.eh_frame_hdr_address +
-           static_cast<std::uint64_t>(load<std::int32_t>(search_table_.data() + 4 * index));
-  };
-  std::size_t first = 0;
-  for (std::size_t count = search_table_.size() / 8; count > 1; count -= count / 2) {
-    if (cell(2 * (first + count / 2)) <= address) first += count / 2;
-  }
-  const auto found = read_description(section, cell(2 * first + 1) - sections_.eh_frame_address);
+  const auto entry = search_table_.before(address);
+  const auto found = entry ? read_description(section, entry->description - sections_.eh_frame_address) : std::nullopt;
   return found && found->covers(address) ? found : std::nullopt;
 }
 

@@ -5,6 +5,7 @@
 
 #include "unwind/entries.hpp"
 #include "unwind/rule.hpp"
+#include "unwind/search_table.hpp"
 
 namespace hodo::unwind {
 
@@ -39,7 +40,7 @@ class FrameTable {
   [[nodiscard]] std::optional<Description> find_in_eh_frame(ElfAddress address) const;
 
   FrameSections sections_;
-  Bytes search_table_;  ///< Pairs of 32-bit offsets from .eh_frame_hdr: a function's start, and its entry.
+  SearchTable search_table_;
   mutable Scanned eh_frame_;
   mutable Scanned debug_frame_;
 };

@@ -65,6 +65,7 @@ class Interpreter {
     return cursor.ok();
   }
 
+  // Each of these three returns whether the instruction is one of its own.
   bool execute_on_row(std::uint8_t code, Cursor& cursor) {
     switch (code) {
       case DW_CFA_nop:
@@ -75,19 +76,18 @@ class Interpreter {
       case DW_CFA_advance_loc4: location_ += cursor.u32() * description_.code_factor; return true;
       case DW_CFA_remember_state:
         remembered_.push_back(row_);
-        return remembered_.size() <= max_remembered_rows || fail(cursor);
+        if (remembered_.size() > max_remembered_rows) cursor.fail();
+        return true;
       case DW_CFA_restore_state:
-        if (remembered_.empty()) return fail(cursor);
-        row_ = remembered_.back();
-        remembered_.pop_back();
+        if (remembered_.empty()) {
+          cursor.fail();
+        } else {
+          row_ = remembered_.back();
+          remembered_.pop_back();
+        }
         return true;
       default: return false;
     }
-  }
-
-  static bool fail(Cursor& cursor) {
-    cursor.fail();
-    return true;
   }
 
   bool execute_on_cfa(std::uint8_t code, Cursor& cursor) {

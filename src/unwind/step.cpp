@@ -5,32 +5,13 @@
 namespace hodo::unwind {
 namespace {
 
-constexpr std::uint8_t not_followed = 0xFF;
-/// By perf's number: ax, bx, cx, dx, si, di, bp, sp, ip, flags, six segments, r8 to r15. On arm64 the two agree.
-constexpr std::uint8_t x86_dwarf_numbers[] = {0,
-                                              3,
-                                              2,
-                                              1,
-                                              4,
-                                              5,
-                                              6,
-                                              7,
-                                              16,
-                                              not_followed,
-                                              not_followed,
-                                              not_followed,
-                                              not_followed,
-                                              not_followed,
-                                              not_followed,
-                                              not_followed,
-                                              8,
-                                              9,
-                                              10,
-                                              11,
-                                              12,
-                                              13,
-                                              14,
-                                              15};
+/// DWARF's number for each of perf's x86-64 registers: ax, bx, cx, dx, si, di, bp, sp and ip; the flags and six
+/// segments, which we do not follow; and r8 to r15. On arm64 the two agree.
+unsigned x86_dwarf_number(unsigned perf_number) {
+  static constexpr std::uint8_t first_nine[] = {0, 3, 2, 1, 4, 5, 6, 7, 16};
+  if (perf_number < std::size(first_nine)) return first_nine[perf_number];
+  return perf_number >= 16 && perf_number < 24 ? perf_number - 8 : register_count;
+}
 
 /// arm64 may sign a return address in the bits above these.
 constexpr std::uint64_t arm64_address_mask = (1ULL << 48) - 1;
@@ -54,7 +35,7 @@ Walk::Walk(Arch arch, std::uint64_t perf_mask, Bytes registers, Bytes stack)
   Cursor values{registers};
   for (; perf_mask != 0; perf_mask &= perf_mask - 1) {
     auto number = static_cast<unsigned>(__builtin_ctzll(perf_mask));
-    if (arch == Arch::x86_64) number = number < std::size(x86_dwarf_numbers) ? x86_dwarf_numbers[number] : not_followed;
+    if (arch == Arch::x86_64) number = x86_dwarf_number(number);
     const std::uint64_t value = values.u64();
     if (number < register_count) state_.set(number, value);
   }

@@ -28,11 +28,14 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const Contents file{std::as_bytes(std::span{data, size})};
   const auto binary = Binary::parse(file);
   if (!binary) return 0;
-  for (std::uint64_t offset = 0; offset < 256; offset += 5) ask_about(*binary, binary->entry_point() + offset);
+  const auto elf = ElfFile::parse(file);
+  const ElfSection* code = elf->section(".text");
+  const ElfAddress start{code != nullptr ? code->address : 0};
+  for (std::uint64_t offset = 0; offset < 512; offset += 9) ask_about(*binary, start + offset);
   static_cast<void>(binary->symbols_named("puts@plt"));
   static_cast<void>(binary->eh_frame());
   static_cast<void>(binary->debug_frame());
-  read_as_split_file(*ElfFile::parse(file));
+  read_as_split_file(*elf);
   Ledger ledger;
   binary->add_warnings(ledger);
   return 0;

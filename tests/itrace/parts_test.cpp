@@ -64,12 +64,12 @@ TEST(TraceInfo, OldRecordsEndEarlyAndTheNominalRatioIsThenDerived) {
   const TraceInfo info = parse_trace_info(to_bytes(oldest));
   EXPECT_EQ(info.nominal_ratio, 30U);
   EXPECT_EQ(info.khz_per_ratio, 100'000U);
-  EXPECT_EQ(info.mtc_mask, 0U);
+  EXPECT_EQ(info.mtc_period_mask, 0U);
 
   const std::string newest = oldest + pack(std::array<std::uint64_t, 7>{0x200, 0x3c000, 100, 2, 2, 12, 8}) +
                              "stop 1/2" + pack(std::uint64_t{0}, std::uint64_t{1});
   EXPECT_EQ(parse_trace_info(to_bytes(newest)).filter, "stop 1/2");
-  EXPECT_TRUE(parse_trace_info(to_bytes(newest)).event_trace);
+  EXPECT_EQ(parse_trace_info(to_bytes(newest)).mtc_period_mask, 0x3c000U);
   EXPECT_TRUE(contains(error_of([&] { return parse_trace_info(to_bytes(oldest).first(40)); }), "too short"));
   EXPECT_TRUE(
       contains(error_of([&] { return parse_trace_info(to_bytes(newest).first(newest.size() - 20)); }), "filter"));

@@ -75,7 +75,7 @@ TEST(LiveRecording, ForgetsEndedProcessesButNotTheAncestorsOfLivingOnes) {
     feed.exit(pid);
   }
   feed.refresh();
-  EXPECT_LT(feed.recording.kept_bytes(), 1000U);
+  EXPECT_LT(feed.recording.take().data().size(), 2000U);
   feed.sample(11, 1);
   feed.refresh();
   EXPECT_EQ(feed.profile.tables().at(0).rows.at(0).values[0], "daemon");

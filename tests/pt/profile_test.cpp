@@ -174,8 +174,8 @@ TEST(Profile, WithoutTimingThereAreCountsAndNoSpan) {
 class SwappingThreads final : public Sideband {
  public:
   [[nodiscard]] Occupant occupant(std::uint32_t queue, Tsc tsc) const override {
-    if (tsc < 2000) return {queue == 1 ? 1 : 2, &memory_, 2000};
-    return {queue == 1 ? 2 : 1, &memory_};
+    if (tsc < 2000) return {Tid{queue == 1 ? 1 : 2}, &memory_, 2000};
+    return {Tid{queue == 1 ? 2 : 1}, &memory_};
   }
 
  private:
@@ -197,7 +197,7 @@ TEST(Profile, FollowsThreadsFromOneCpuToAnother) {
   const Summary summary = profile_trace(trace, {.threads = 3});
   EXPECT_EQ(function_named(summary, "work").durations->max, 1500U);
   EXPECT_EQ(function_named(summary, "leaf").durations->max, 1650U);
-  EXPECT_EQ(profile_trace(trace, {.only_tid = 2}).functions.size(), 2U);
+  EXPECT_EQ(profile_trace(trace, {.only_tid = Tid{2}}).functions.size(), 2U);
 }
 
 /// The slow way: every branch goes to the call stack, and none cancels.

@@ -146,13 +146,21 @@ TEST(DebugData, ThatIsDamagedGivesAWarning) {
   EXPECT_TRUE(ledger_after_reading(build.path()).has("debug-info-damaged"));
 }
 
+TEST(DebugData, ThatExpandsPastTheLimitIsLeftOutWithAWarning) {
+  const ShapesBuild build{
+      "g++ -O2 -g $SOURCES -o program; head -c 32M /dev/zero >zeros; "
+      "objcopy --update-section .debug_abbrev=zeros program; objcopy --compress-debug-sections=zlib program"};
+  EXPECT_TRUE(test::contains(ledger_after_reading(build.path()).warnings().at(0).message,
+                             "claims to decompress to more than the limit of 16.0 MiB plus 200 times its size"));
+}
+
 TEST(DebugData, OfDroppedFunctionsDoesNotCoverLiveCode) {
   HODO_NEED_PROGRAM("ld.gold");
   const ShapesBuild build{
       "g++ -O2 -g -DWITH_DEAD_CODE -fuse-ld=gold -ffunction-sections -Wl,--gc-sections $SOURCES -o program"};
   const auto binary = Binary::parse(Contents::of_file(build.path()).value());
   EXPECT_TRUE(binary->symbols_named("shapes::never_called").empty());
-  EXPECT_EQ(our_frames(*binary, raw(binary->entry_point())), "");
+  EXPECT_EQ(our_frames(*binary, binary->symbols_named("_start").at(0)->start), "");
   EXPECT_TRUE(test::contains(our_frames(*binary, binary->symbols_named("main").at(0)->start), "shapes_main.cpp"));
 }
 

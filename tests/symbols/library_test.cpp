@@ -187,5 +187,12 @@ TEST(Archive, HoldsEveryFileThatABinaryNeeds) {
   EXPECT_TRUE(test::contains(test::error_of([&] { Library{{.archive = {files}}}; }), "damaged"));
 }
 
+TEST(Archive, HasALimitOnItsFiles) {
+  std::string list;
+  for (int file = 0; file <= 1'000'000; ++file) list.append(16, '\0').append(std::to_string(file)).append(2, '\0');
+  const auto files = Contents::of_text(list.append(as_text(bytes_of(ArchiveFooter{}))));
+  EXPECT_TRUE(test::contains(test::error_of([&] { return read_archived_files(files); }), "limit of 1,000,000 files"));
+}
+
 }  // namespace
 }  // namespace hodo::symbols

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "symbols/jit_files.hpp"
 #include "symbols/shapes_build.hpp"
 
 namespace hodo::symbols {
@@ -46,6 +47,7 @@ TEST(SymbolTable, FindsTheInnermostOfRandomlyNestedSymbols) {
 }
 
 constexpr auto small_kallsyms =
+    "          (null) A irq_stack_union\n"
     "0000000000000000 A fixed_percpu_data\n"
     "ffffffff81000000 T _stext\n"
     "ffffffff81000000 T _text\n"
@@ -75,6 +77,39 @@ TEST(KernelSymbols, ReadsACopyThatAnEditorSaved) {
   EXPECT_EQ(name_or_empty(kernel.symbol_at(0xffffffff81000101)), "second");
 }
 
+std::string warnings_of(const auto& table) {
+  Ledger ledger;
+  table.add_warnings(ledger);
+  std::string text;
+  for (const Warning& warning : ledger.warnings()) text += warning.code + ": " + warning.message + "\n";
+  return text;
+}
+
+std::string repeated_text(std::string text, std::size_t times) {
+  const std::size_t size = text.size() * times;
+  while (text.size() < size) text += text;
+  text.resize(size);
+  return text;
+}
+
+TEST(KernelSymbols, TakeAnyLineEndingAndNameALineThatTheyCannotRead) {
+  const test::TempDir folder;
+  const auto path = folder.write("kallsyms",
+                                 "# copy\rffffffff81000000 T first\rffffffff81000100\u00A0t lost\r"
+                                 "ffffffff81000200 t third\r");
+  Library library{{.kallsyms = path}};
+  EXPECT_EQ(name_or_empty(library.kernel({{}, "1.0"}).table->symbol_at(0xffffffff81000201)), "third");
+  EXPECT_TRUE(test::contains(warnings_of(library), "kallsyms-damaged"));
+  EXPECT_TRUE(
+      test::contains(warnings_of(library), "has 1 line not of the form 'ADDRESS TYPE name' (the first is line 3)"));
+  EXPECT_EQ(warnings_of(KernelSymbols{Contents::of_text(small_kallsyms)}), "");
+}
+
+TEST(KernelSymbols, HaveALimit) {
+  const auto text = Contents::of_text(repeated_text("1 t f\n", 3'000'001));
+  EXPECT_TRUE(test::contains(test::error_of([&] { KernelSymbols{text}; }), "limit of 3,000,000 symbols"));
+}
+
 TEST(KernelSymbols, OfAnotherKernelNeverComeFromTheRunningOne) {
   const test::TempDir cache;
   const BuildId id{to_bytes("\x12\x34\x56")};
@@ -97,7 +132,7 @@ TEST(KernelSymbols, ComeWithLinesFromAVmlinuxOnlyIfItIsTheRecordedOne) {
   Library library{{.kallsyms = build.path("kallsyms"), .vmlinux = build.path()}};
   const auto& kernel = *library.kernel({build.build_id(), "1.0"}).table;
   ASSERT_NE(kernel.vmlinux(), nullptr);
-  EXPECT_EQ(kernel.vmlinux_address(0xffffffff81000000), kernel.vmlinux()->entry_point());
+  EXPECT_EQ(raw(kernel.vmlinux_address(0xffffffff81000000)), kernel.vmlinux()->symbols_named("_start").at(0)->start);
 
   Library image_only{{.vmlinux = build.path()}};
   EXPECT_NE(image_only.kernel({build.build_id(), "1.0"}).table->symbol_named("main"), nullptr);
@@ -170,6 +205,32 @@ TEST(JitSymbols, KeepWholeRecordsOfAFileThatIsCutAnywhere) {
     jit.add_warnings(ledger);
     ASSERT_TRUE(ledger.has("jit-file-damaged"));
   }
+}
+
+TEST(JitSymbols, ShareTheLinesOfAFunctionHoweverOftenItMoves) {
+  const auto dump = JitdumpBuilder{}.lines(0x1000).load(1, 0x1000, 1, "f").move(2, 0x5000, 1);
+  const JitSymbols jit{Contents::of_text(dump.bytes()), {}};
+  const JitFunction* moved = jit.function_at(RuntimeAddress{0x5008}, {});
+  EXPECT_EQ(moved->line_at(RuntimeAddress{0x5008}), (SourceLine{"a.js", 9}));
+  EXPECT_EQ(moved->lines, jit.function_at(RuntimeAddress{0x1000}, {})->lines);
+}
+
+TEST(JitSymbols, ReadAPerfMapThatASpreadsheetSavedOrNameTheCause) {
+  const JitSymbols saved{{}, Contents::of_text("1000,20,\"f(a, b)\"\r\n,,\r\n2000,1.00E+05,g\r\n")};
+  EXPECT_EQ(name_or_empty(saved.function_at(RuntimeAddress{0x101f}, {})), "f(a, b)");
+  EXPECT_TRUE(test::contains(warnings_of(saved), "has 1 line not of the form 'START SIZE name' (the first is line 3)"));
+  const JitSymbols wide{{},
+                        Contents::of_text({"\xff\xfe"
+                                           "1\0 \0"
+                                           "1\0 \0f\0",
+                                           12})};
+  EXPECT_TRUE(test::contains(warnings_of(wide), "UTF-16"));
+}
+
+TEST(JitSymbols, StopAtTheirLimitAndSaySo) {
+  Ledger ledger;
+  EXPECT_EQ(read_perf_map(Contents::of_text(repeated_text("1 1 f\n", 4'000'001)), ledger).size(), 4'000'000U);
+  EXPECT_TRUE(test::contains(ledger.warnings().at(0).message, "limit of 4,000,000 functions"));
 }
 
 TEST(JitSymbols, FromAPerfMapInTheUsersFolderTakeTheLaterNameAndSaySo) {

@@ -11,8 +11,6 @@
 namespace hodo::output::script {
 namespace {
 
-constexpr std::uint32_t synthesized_type = replay::synthesized_event_type;
-
 struct FieldInfo {
   std::string_view name;
   Field field;
@@ -56,7 +54,7 @@ constexpr FieldInfo field_table[] = {
 
 constexpr std::pair<std::string_view, std::uint32_t> event_kinds[] = {
     {"hw", PERF_TYPE_HARDWARE}, {"sw", PERF_TYPE_SOFTWARE},      {"trace", PERF_TYPE_TRACEPOINT},
-    {"raw", PERF_TYPE_RAW},     {"break", PERF_TYPE_BREAKPOINT}, {"synth", synthesized_type}};
+    {"raw", PERF_TYPE_RAW},     {"break", PERF_TYPE_BREAKPOINT}, {"synth", replay::synthesized_event_type}};
 
 Field field_named(std::string_view name) {
   std::vector<std::string_view> names;
@@ -72,9 +70,9 @@ FieldSet default_fields(const perfdata::Event& event) {
   const auto type = event.attr.type;
   const bool located = type != PERF_TYPE_TRACEPOINT || event.has(PERF_SAMPLE_CALLCHAIN);
   for (const Field field : {Field::ip, Field::sym, Field::symoff, Field::dso}) fields.set(field, located);
-  fields.set(Field::period, type != PERF_TYPE_TRACEPOINT && type != synthesized_type);
+  fields.set(Field::period, type != PERF_TYPE_TRACEPOINT && type != replay::synthesized_event_type);
   fields.set(Field::trace, type == PERF_TYPE_TRACEPOINT);
-  fields.set(Field::synth, type == synthesized_type);
+  fields.set(Field::synth, type == replay::synthesized_event_type);
   for (const Field field :
        {Field::addr, Field::data_src, Field::weight, Field::phys_addr, Field::data_page_size, Field::code_page_size}) {
     fields.set(field, type == PERF_TYPE_RAW);

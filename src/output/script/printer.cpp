@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/arithmetic.hpp"
 #include "base/escape.hpp"
 #include "output/script/rare_fields.hpp"
 #include "output/script/trace_fields.hpp"
@@ -122,7 +123,7 @@ void Printer::append_start(const replay::Sample& sample, const EventStyle& style
       out.append('/');
       const std::size_t start = out.size();
       out.decimal(raw(sample.tid));
-      out.fill(7 - std::min<std::size_t>(7, out.size() - start));
+      out.fill(less_by(7, out.size() - start));
     }
     out.append(' ');
   }

@@ -3,6 +3,7 @@
 #include <array>
 #include <string>
 
+#include "base/escape.hpp"
 #include "output/script/frame_text.hpp"
 
 namespace hodo::output::script {
@@ -48,7 +49,7 @@ void append_branch_end(TextBuffer& out, const replay::Frame& frame, FieldSet fie
     out.append("0x");
     out.hex(raw(frame.address));
   }
-  if (fields.has(Field::dso)) out.print(" ({})", frame.location->module().path);
+  if (fields.has(Field::dso)) out.print(" ({})", printable(frame.location->module().path));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <array>
 #include <string>
 
+#include "base/arithmetic.hpp"
 #include "base/escape.hpp"
 #include "output/script/frame_text.hpp"
 #include "pt/event.hpp"
@@ -149,7 +150,7 @@ void append_payload(TextBuffer& out, const replay::TraceSample& sample, const re
     case SampleKind::control_flow: append_control_flow(out, sample); break;
     default: return;
   }
-  out.fill(width - std::min(width, out.size() - start));
+  out.fill(less_by(width, out.size() - start));
 }
 
 void append_ipc(TextBuffer& out, const replay::TraceDetail& trace) {

@@ -13,13 +13,11 @@ struct RawMapping {
   std::uint64_t size = 0;
   std::uint64_t offset = 0;
   std::string path;
-
-  friend bool operator==(const RawMapping&, const RawMapping&) = default;
 };
 
-/// Reads lines of `ADDRESS SIZE OFFSET PATH`, in hex, or the executable lines of a copy of /proc/PID/maps. Blank lines
-/// and # comments are skipped. The result is sorted and has no overlaps: a later line covers an earlier one.
-/// Throws an Error that names `file_name` and the line.
+/// Reads lines of `ADDRESS SIZE OFFSET PATH`, in hex, or the executable lines of a copy of /proc/PID/maps. Blank lines,
+/// # comments and a row of titles are skipped. The result is sorted and has no overlaps: a later line covers an earlier
+/// one. Throws an Error that names `file_name` and the line.
 [[nodiscard]] std::vector<RawMapping> parse_raw_maps(std::string_view text, const std::string& file_name);
 
 }  // namespace hodo::replay

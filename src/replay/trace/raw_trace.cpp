@@ -8,6 +8,8 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/scratch_copy.hpp"
+#include "perfdata/container.hpp"
 #include "pt/packet.hpp"
 #include "replay/trace/function_names.hpp"
 
@@ -16,20 +18,12 @@ namespace {
 
 constexpr double nanoseconds_per_bus_cycle = 10;
 
-/// A pipe is copied to a scratch file first, so that its size costs no memory.
 MappedFile map_raw_trace(const std::string& path) {
   const UniqueFd input = open_for_reading(path);
   struct stat status{};
   if (::fstat(input.get(), &status) == 0 && S_ISREG(status.st_mode)) return {input.get(), path};
   if (S_ISCHR(status.st_mode)) throw Error{fmt::format("cannot read a trace from '{}'", path), "it is a device"};
-  const UniqueFd scratch = open_scratch_file();
-  std::vector<std::byte> buffer(std::size_t{1} << 20U);
-  while (const std::size_t size = read_fully(input.get(), buffer, path)) {
-    if (const int code = write_fully(scratch.get(), Bytes{buffer}.first(size)); code != 0) {
-      throw system_error("cannot keep the trace in a temporary file", code);
-    }
-  }
-  return {scratch.get(), path};
+  return copy_to_scratch(input.get(), path);
 }
 
 /// Looks under the symfs folder first, and for a relative path also beside the list of mappings.
@@ -53,8 +47,7 @@ RawTrace::RawTrace(const RawTraceOptions& options)
       library_{without_symfs(options.search)} {
   const Bytes bytes = file_.bytes();
   const std::string failure = fmt::format("cannot decode '{}'", options.trace_path);
-  if (as_text(bytes).starts_with("PERFILE2"))
-    throw Error{failure, "it is a perf recording", "give it with -i, not --raw"};
+  if (perfdata::has_magic(bytes)) throw Error{failure, "it is a perf recording", "give it with -i, not --raw"};
   if (pt::find_psb(bytes) == bytes.size()) {
     throw Error{failure, bytes.empty() ? "it is empty" : "it holds no Intel PT synchronization packet (PSB)",
                 "--raw takes the bare packets of one CPU or thread"};

@@ -23,7 +23,11 @@ Sequencer::Sequencer(const TraceInput& input, TraceWorkers& workers, bool follow
     set_thread(track, no_pid, follows_handovers ? no_tid : queue.tid);
     if (track.tasks.empty()) continue;
     track.lane.tsc = track.tasks.front()->start;
-    input.timed() ? wait_for_turn(track) : timeless_.push_back(&track);
+    if (input.timed()) {
+      wait_for_turn(track);
+    } else {
+      timeless_.push_back(&track);
+    }
   }
   std::reverse(timeless_.begin(), timeless_.end());
   std::stable_sort(timeless_.begin(), timeless_.end(), [&](const Track* a, const Track* b) {

@@ -30,7 +30,8 @@ class FlowListener {
  public:
   virtual ~FlowListener() = default;
 
-  /// The calls that follow, up to the next of these or of `on_record`, are about `lane`, which stays current.
+  /// The calls that follow, up to the next `on_turn`, `on_lost_trace` or `on_sample`, are about `lane`, which stays
+  /// current.
   virtual void on_turn(const Lane& lane) = 0;
   virtual void on_steps(std::span<const pt::Step> steps) = 0;
   /// Some of the runs of one step.

@@ -248,7 +248,9 @@ void Synthesizer::on_event(const pt::Event& event, bool repeated) {
   switch (event.kind) {
     case What::branch: return take_branch(event.from, 0, event.to, event.flags);
     case What::position: return add_event(Kind::instruction, event, 1);
-    case What::gap: return repeated && !options_.repeat_errors ? void() : report_gap(event);
+    case What::gap:
+      if (!repeated || options_.repeat_errors) report_gap(event);
+      return;
     case What::psb: return add_event(Kind::psb, event, event.offset);
     case What::transaction: return add_event(Kind::transaction, event, 0);
     case What::ptwrite: return add_event(Kind::ptwrite, event, event.payload);

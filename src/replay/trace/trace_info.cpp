@@ -33,17 +33,16 @@ void read_original_fields(Cursor& cursor, TraceInfo& info) {
 
 /// Older files end early, and the cursor then gives the zeros that mean "not stated".
 void read_later_fields(Cursor& cursor, TraceInfo& info) {
-  info.mtc_mask = cursor.u64();
+  cursor.u64();  // The masks for MTC and CYC, here and below, add nothing: the packets show which were on.
   info.mtc_period_mask = cursor.u64();
   info.tsc_per_crystal_numerator = static_cast<std::uint32_t>(cursor.u64());
   info.tsc_per_crystal_denominator = static_cast<std::uint32_t>(cursor.u64());
-  info.cyc_mask = cursor.u64();
+  cursor.u64();
   info.nominal_ratio = static_cast<std::uint8_t>(cursor.u64());
   if (const std::uint64_t length = cursor.u64()) {
     info.filter = text_before_nul(cursor.take(length / 8 + 1, 8));
     if (info.filter.size() != length) refuse_trace_info("the address filter is not as long as stated");
   }
-  info.event_trace = cursor.u64() != 0;
 }
 
 void derive_frequencies(TraceInfo& info) {

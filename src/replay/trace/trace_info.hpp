@@ -43,16 +43,13 @@ struct TraceInfo {
   bool per_cpu = false;
   std::uint64_t tsc_mask = 0;
   std::uint64_t no_return_compression_mask = 0;
-  std::uint64_t mtc_mask = 0;
   std::uint64_t mtc_period_mask = 0;
-  std::uint64_t cyc_mask = 0;
   std::uint32_t tsc_per_crystal_numerator = 0;
   std::uint32_t tsc_per_crystal_denominator = 0;
   /// The TSC's rate in steps of the bus clock, and the size of a step. Both are 0 if the file does not say.
   std::uint32_t nominal_ratio = 0;
   std::uint32_t khz_per_ratio = 0;
   std::string filter;
-  bool event_trace = false;
 };
 
 /// `body` follows the record's header. Only `kind` is read unless it is Intel PT. Throws an Error if damaged.

@@ -152,7 +152,7 @@ pt::Occupant TraceInput::occupant(std::uint32_t queue, pt::Tsc tsc) const {
     if (next != list.begin()) std::tie(pid, tid) = std::pair{next[-1]->pid, next[-1]->tid};
   }
   const TracedCode& code = code_of(pid, tid, moment, until);
-  return {raw(tid), &code, timed() ? std::max(tsc_of(until), tsc + 1) : UINT64_MAX};
+  return {tid, &code, timed() ? std::max(tsc_of(until), tsc + 1) : UINT64_MAX};
 }
 
 const TracedCode& TraceInput::code_of(Pid pid, Tid tid, Moment moment, Moment& until) const {

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "base/arithmetic.hpp"
 #include "perfdata/sample_fields.hpp"
 #include "replay/trace/overlap.hpp"
 
@@ -66,7 +67,7 @@ class QueueBuilder {
       if (overlap.new_from == later.size()) continue;
       if (overlap.continues) {
         Bytes& last = result_.streams.back().pieces.back();
-        last = last.first(last.size() - std::min(overlap.padding, last.size()));
+        last = last.first(less_by(last.size(), overlap.padding));
       } else {
         // Without time, only its sample tells whose a window is and when it ran.
         if (earlier.empty() || (!timed_ && buffer.sampled != perfdata::end_of_time)) begin_queue(buffer);

@@ -119,7 +119,9 @@ void TraceReplay::run(bool with_recorded, bool in_order, const Work& work,
   TraceWorkers workers{*input_,
                        wanted,
                        worker_count,
-                       {[&](unsigned worker, std::size_t slot) { in_order ? void() : work_on(worker, slot); },
+                       {[&](unsigned worker, std::size_t slot) {
+                          if (!in_order) work_on(worker, slot);
+                        },
                         [&](std::size_t slot) {
                           if (in_order) work_on(0, slot);
                           finish(slot);

@@ -21,8 +21,8 @@ struct Abbreviation {
   std::uint32_t tag = 0;
   bool has_children = false;
   bool has_code = false;  ///< It has addresses.
-  std::optional<std::uint32_t>
-      size;  ///< Of all its values, if that is fixed: most entries are then skipped in one step.
+  /// Of all its values, if that is fixed: most entries are then skipped in one step.
+  std::optional<std::uint32_t> size;
   std::uint32_t first_attribute = 0;
   std::uint32_t attribute_count = 0;
 };

@@ -3,7 +3,11 @@
 #include <elf.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cerrno>
+
 #include "base/display.hpp"
+#include "base/error.hpp"
 #include "symbols/debug_finder.hpp"
 #include "symbols/dwarf/line_table.hpp"
 #include "symbols/dwarf/scope_tree.hpp"
@@ -57,8 +61,7 @@ class DebugInfo::Index {
         tables_(units_.size()) {}
 
   [[nodiscard]] std::optional<std::size_t> unit_at(std::uint64_t address) const {
-    const auto number = by_address_.at(address);
-    return number ? std::optional{units_.size() - 1 - *number} : std::nullopt;
+    return units_.index_covering(by_address_, address);
   }
 
   [[nodiscard]] const LineTable& lines(std::size_t index) const {
@@ -184,7 +187,15 @@ void DebugInfo::Index::add_warnings(Ledger& ledger) const {
       example = units_[index].string(units_[index].root().split_name);
     }
   }
-  if (is_damaged) {
+  const auto oversized = std::find_if(file.sections().begin(), file.sections().end(),
+                                      [&](const ElfSection& section) { return file.expands_too_far(section); });
+  if (oversized != file.sections().end()) {
+    ledger.add({"debug-info-damaged",
+                fmt::format("{} in '{}' claims to decompress to more than the limit of {} plus {} times its size, so "
+                            "lines and inlined frames may be missing",
+                            oversized->name, path, size_text(ElfFile::always_unpacked), ElfFile::max_expansion),
+                "if it is genuine, decompress it with 'objcopy --decompress-debug-sections'"});
+  } else if (is_damaged) {
     ledger.add(
         {"debug-info-damaged",
          fmt::format(
@@ -210,7 +221,13 @@ DebugInfo::DebugInfo(const ElfFile& file, const DebugFinder* finder) : file_{fil
 DebugInfo::~DebugInfo() = default;
 
 const DebugInfo::Index& DebugInfo::index() const {
-  return *index_.get([&] { return std::make_unique<Index>(file_, finder_); });
+  return *index_.get([&] {
+    try {
+      return std::make_unique<Index>(file_, finder_);
+    } catch (const std::bad_alloc&) {
+      throw system_error(fmt::format("cannot index the debug data of '{}'", file_.contents().origin), ENOMEM);
+    }
+  });
 }
 
 SourceLine DebugInfo::line_at(std::uint64_t address) const {

@@ -57,7 +57,7 @@ RangeMap UnitList::map_addresses(std::uint64_t code_start) const {
   std::vector<RangeMap::Item> items;
   const auto add = [&](std::size_t index, AddressRange range) {
     if (range.low >= code_start && range.low < range.high)
-      items.push_back({range, static_cast<std::uint32_t>(size() - 1 - index)});
+      items.push_back({range, static_cast<std::uint32_t>(reversed(index))});
   };
   // gcc writes an index, which saves opening each unit. clang does not, and one binary may hold the work of both.
   std::vector<bool> is_indexed(size());
