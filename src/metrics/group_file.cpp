@@ -37,7 +37,7 @@ std::vector<std::string_view> words_of(std::string_view text) { return split(tex
 
 /// The part of a line that begins with one of its `words`.
 std::string_view text_from(const std::vector<std::string_view>& words, std::size_t first) {
-  return {words[first].data(), words.back().data() + words.back().size()};
+  return {words[first].begin(), words.back().end()};
 }
 
 /// Whether the name and formula are in truth the halves of a number such as "1 000".

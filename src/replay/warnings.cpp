@@ -161,8 +161,9 @@ void warn_of_coverage(const Recording& recording, const Account& account, Ledger
         return weight.period != weight.samples;
       });
   if (account.total.samples == 0) {
-    ledger.add(
-        {"no-samples", "the recording has no samples", "record for longer, at a higher rate (-F), or another event"});
+    ledger.add({"no-samples", "the recording has no samples",
+                recording.complete() ? "record for longer, at a higher rate (-F), or another event"
+                                     : "none is in the part that could be read; copy or record it again"});
   } else if (account.total.samples < enough_samples && samples_some) {
     ledger.add(
         {"few-samples",

@@ -34,11 +34,11 @@ PairCost cost_of_a_pair() {
   attr.exclude_kernel = 0;
   const auto all = kernel::EventFd::open(attr, "instructions", kernel::Target::self());
   pass_empty_regions();
-  user.reset();
-  all.reset();
+  const std::uint64_t user_before = user.read()->value;
+  const std::uint64_t all_before = all.read()->value;
   pass_empty_regions();
-  const auto in_user = static_cast<double>(user.read()->value);
-  return {in_user / marker_pairs, (static_cast<double>(all.read()->value) - in_user) / marker_pairs};
+  const auto in_user = static_cast<double>(user.read()->value - user_before);
+  return {in_user / marker_pairs, (static_cast<double>(all.read()->value - all_before) - in_user) / marker_pairs};
 }
 
 class RegionsOnCounters : public testing::Test {

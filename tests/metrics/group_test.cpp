@@ -61,8 +61,7 @@ TEST(GroupFile, GivesTheSameResultHoweverItWasSaved) {
   const NamedMachine cpu{skylake_x};
   for (const auto* text :
        {"EVENTSET\nPMC0 cs\nPMC1 faults\nMETRICS\nLong ratio [x] PMC0/PMC1",
-        "\xEF\xBB\xBF"
-        "EVENTSET\r\nPMC0\tcs\r\nPMC1\tfaults \r\n\r\nMETRICS\r\nLong\tratio [x]\tPMC0/PMC1\r\n",
+        "\uFEFFEVENTSET\r\nPMC0\tcs\r\nPMC1\tfaults \r\n\r\nMETRICS\r\nLong\tratio [x]\tPMC0/PMC1\r\n",
         "My title\neventset:\n\n  pmc0 cs\n\n  pmc1 faults\n\nMetrics\n\nLong ratio [x] PMC0/pmc1\n\nlong\n1+\n",
         "EVENTSET PMC0\u00A0cs\nPMC1 faults\u200B\nMETRICS # Mine\nLong\u00A0ratio [x]\u00A0PMC0 ÷ PMC1\u00A0\n",
         "METRICS\n# A comment\nLong ratio [x] PMC0 / PMC1 # why\nEVENTSET\nPMC0 cs\nPMC1 faults\n"}) {
