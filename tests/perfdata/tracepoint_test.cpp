@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "base/files.hpp"
 #include "perfdata/tracepoint_guard.hpp"
 #include "perfdata/tracepoint_printer.hpp"
 #include "support/support.hpp"
@@ -42,11 +43,15 @@ TEST(TracepointPrinter, GivesTheFieldsWhereAFormatWouldReadTooFar) {
 }
 
 TEST(TracepointPrinter, OutlivesADescriptionThatCrashesTheLibrary) {
-  // Some versions of libtraceevent reject this, and others follow a null pointer.
-  EXPECT_TRUE(test::contains(printed_by(R"("%u", REC->count ? 1 : )"
-                                        "\x01",
-                                        {1}),
-                             "["));
+  // libtraceevent 1.7 follows a null pointer in each.
+  for (const char* name : {"null-token-1", "null-token-2"}) {
+    const auto input = read_file(test::source_path("tests/fuzz/seeds/tracepoint/") + name);
+    const auto data = test::tracing_data_of(text_before_nul(to_bytes(input)));
+    TracepointPrinter printer{data.bytes()};
+    TextBuffer text;
+    printer.print(text, 7, bytes_of(std::array<std::uint64_t, 8>{7}));
+    EXPECT_EQ(text.view(), "[damaged description]") << name;
+  }
   EXPECT_TRUE(survives([] {}));
   EXPECT_FALSE(survives([] { std::raise(SIGSEGV); }));
 }
