@@ -2,6 +2,7 @@
 #include "base/escape.hpp"
 #include "cli/command.hpp"
 #include "cli/common_flags.hpp"
+#include "cli/leave_to_exit.hpp"
 #include "cli/replay_flags.hpp"
 #include "output/recording_facts.hpp"
 #include "output/script/script.hpp"
@@ -63,10 +64,11 @@ class ScriptCommand final : public Command {
     }
     output::script::fit_detail(script_.fields, recording.events(), replay_.options);
     replay_.options.progress = out.terminal_width() == 0;
-    replay::Session session{std::move(recording), replay_.options};
-    const auto printed = output::script::write_script(out, session, script_);
+    auto session = std::make_unique<replay::Session>(std::move(recording), replay_.options);
+    const auto printed = output::script::write_script(out, *session, script_);
     out.commit();
-    auto account = session.account();
+    auto account = session->account();
+    leave_to_exit(std::move(session));
     if (printed == 0 && account.total.samples > 0 && !script_.filter.empty()) {
       account.ledger.add({"no-match", "no sample passes the filters", "'hodo report' shows what there is"});
     }

@@ -28,6 +28,20 @@ TEST_F(Script, PrintsPerfsTextInTimeOrderWithNamesKeptHarmless) {
             "\t               7 [unknown] ([unknown])\n\n");
 }
 
+TEST_F(Script, ReplacesAControlCharacterAnywhereInAPath) {
+  test::RecordingBuilder builder;
+  std::string expected;
+  for (std::uint32_t place = 1; place < 20; ++place) {
+    std::string path = "/" + std::string(19, 'a');
+    path[place] = place % 2 == 0 ? '\x1f' : '\x7f';
+    builder.mmap(place, 0x400000, 0x10000, path).sample({.tid = place, .time = place});
+    path[place] = '?';
+    expected += "           401000 (" + path + ")\n";
+  }
+  folder.write("perf.data", builder.file());
+  EXPECT_EQ(script("-G -F ip,dso").out, expected);
+}
+
 TEST_F(Script, FieldsAndFiltersChooseWhatIsPrinted) {
   EXPECT_EQ(script("-F period").out, "       100 \n       100 \n");
   EXPECT_EQ(script("-F pid,tid,time,ip,dsoff -G --ns --tid 42").out,

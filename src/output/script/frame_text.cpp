@@ -9,9 +9,19 @@ namespace {
 constexpr std::size_t address_width = 16;
 constexpr std::size_t most_text_kept = 32 << 20;
 
+/// Eight bytes at a time, since names of templates run to kilobytes.
+bool is_printable_ascii(std::string_view text) {
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  std::uint64_t outside = 0;
+  for (; text.size() >= 8; text.remove_prefix(8)) {
+    const auto word = load<std::uint64_t>(to_bytes(text).data());
+    outside |= word | (word - ' ' * ones) | (word + ones);
+  }
+  return (outside & 0x80 * ones) == 0 && std::ranges::all_of(text, [](char c) { return c >= ' ' && c < 0x7F; });
+}
+
 void append_name(TextBuffer& out, std::string_view name) {
-  const bool plain = std::all_of(name.begin(), name.end(), [](char c) { return c >= ' ' && c < 0x7F; });
-  plain ? out.append(name) : out.append(printable(name));
+  is_printable_ascii(name) ? out.append(name) : out.append(printable(name));
 }
 
 }  // namespace
@@ -31,6 +41,9 @@ void FrameText::remember(const replay::Frame& frame) {
     texts_.clear();
     known_.clear();
   }
+  // Untouched room costs nothing, and growing step by step would copy.
+  if (texts_.size() > most_text_kept / 64)
+    static_cast<void>(texts_.reserve(most_text_kept + (1 << 20) - texts_.size()));
   if (location.index >= known_.size()) known_.resize(2 * std::size_t{location.index} + 1);
   Known& known = known_[location.index];
   if (known.size != 0 && (form_ == Form::in_line || location.inlined.empty())) {
