@@ -5,13 +5,17 @@ set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 cd "$scratch"
 
-# best COMMAND...: the shortest round of three runs, in nanoseconds.
-best() { for _ in 1 2 3; do "$@" 2>/dev/null; done | sort -n | sed -n 1p; }
+least() { sort -n "$1" | sed -n 1p; }
 
-# cost MEAN_PERIOD COMMAND...: microseconds for each sample. A clock's samples follow from the time, and faults' from
-# their number.
+# cost MEAN_PERIOD COMMAND...: microseconds for each sample, from the shortest round of three runs. Unsampled runs take
+# turns with them, so that both meet the same noise. A clock's samples follow from the time, and faults' from their number.
 cost() {
-  awk -v period="$1" -v sampled="$(best "${@:2}")" -v bare="$bare" -v work="$work" 'BEGIN {
+  rm -f ./*.ns
+  for _ in 1 2 3; do
+    "$bin/sampled_work" "$work" >>bare.ns
+    "${@:2}" >>sampled.ns 2>/dev/null
+  done
+  awk -v period="$1" -v sampled="$(least sampled.ns)" -v bare="$(least bare.ns)" -v work="$work" 'BEGIN {
     samples = (work == "spin" ? sampled : 4000) / period
     printf "%.2f", (sampled - bare) / samples / 1000
   }'
@@ -23,7 +27,6 @@ modes() {
   local event=$2 period=$3 mask=$4 mean theirs mode
   mean=$(awk -v period="$period" -v mask="$mask" 'BEGIN {print period + mask / 2}')
   local run=("$bin/sampled_work" "$work") record=("$hodo" record -o ours.data -e "$event:u" -c "$period")
-  bare=$(best "${run[@]}")
   theirs=$(cost "$period" "$perf" record -N -B --no-bpf-event -o theirs.data -e "$event:u" -c "$period" -- "${run[@]}")
   ratio "$event: self-sampling, jitter" 0.33 "$theirs" "$(cost "$mean" "${run[@]}" jitter "$period")" us
   row() { figure "$event: $1" "$(cost "${@:2}") us a sample, against perf's $theirs"; }
