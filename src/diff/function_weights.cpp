@@ -80,19 +80,18 @@ FunctionWeight weigh_waits(std::span<const replay::ThreadTime> threads) {
 std::vector<EventWeights> weigh_functions(replay::Session& session, const replay::FilterOptions& filter) {
   WeighingSink sink{session, filter};
   session.for_each_sample_in_order(sink);
+  const auto threads = session.thread_times();
   std::vector<EventWeights> events;
   for (const auto* event : session.events()) {
     const auto& attr = event->attr;
     const bool is_software = attr.type == PERF_TYPE_SOFTWARE;
-    const bool is_clock =
-        is_software && (attr.config == PERF_COUNT_SW_CPU_CLOCK || attr.config == PERF_COUNT_SW_TASK_CLOCK);
     auto functions = sink.functions_of(*event);
-    if (event->name == wait_event_name && !session.thread_times().empty()) {
+    if (event == session.wait_event() && !threads.empty()) {
       if (!filter.empty()) continue;
-      functions = {weigh_waits(session.thread_times())};
+      functions = {weigh_waits(threads)};
     }
     if (is_software && attr.config == PERF_COUNT_SW_DUMMY && functions.empty()) continue;
-    events.push_back({event->name, is_clock ? "ns" : "", std::move(functions)});
+    events.push_back({event->name, event->is_clock() ? "ns" : "", std::move(functions)});
   }
   return events;
 }

@@ -19,6 +19,11 @@ struct Event {
   std::vector<std::uint64_t> sample_ids;  ///< The kernel's ids for its descriptors.
 
   [[nodiscard]] bool has(std::uint64_t sample_field) const { return (attr.sample_type & sample_field) != 0; }
+  /// Whether its periods are nanoseconds.
+  [[nodiscard]] bool is_clock() const {
+    return attr.type == PERF_TYPE_SOFTWARE &&
+           (attr.config == PERF_COUNT_SW_CPU_CLOCK || attr.config == PERF_COUNT_SW_TASK_CLOCK);
+  }
 };
 
 /// What `sample_id_all` appends to records other than samples.

@@ -17,9 +17,7 @@ namespace {
 Event sum_event(const replay::Session& session, const replay::Event& source, const std::deque<Collector>& collectors,
                 bool counts_branches) {
   const auto& attr = source.attr;
-  const bool is_clock = attr.type == PERF_TYPE_SOFTWARE &&
-                        (attr.config == PERF_COUNT_SW_CPU_CLOCK || attr.config == PERF_COUNT_SW_TASK_CLOCK);
-  Event event{source.name, is_clock && !counts_branches};
+  Event event{source.name, source.is_clock() && !counts_branches};
   event.has_stacks = !counts_branches && source.has(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
   if (attr.type == PERF_TYPE_HARDWARE) event.hardware_id = static_cast<std::uint32_t>(attr.config);
   double periods = 0;
