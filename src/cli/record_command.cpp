@@ -5,8 +5,8 @@
 
 #include "base/display.hpp"
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/parallel.hpp"
+#include "base/procfs.hpp"
 #include "base/text.hpp"
 #include "cli/archive_file.hpp"
 #include "cli/command.hpp"
@@ -107,8 +107,7 @@ class RecordCommand final : public Command {
     if (unwind_) settings_.call_graph.method = recorder::CallGraph::Method::stack_copy;
     check_settings(settings_);
     settings_.trace.filter_symbols = replay::find_filter_symbols;
-    const auto words = try_read_file("/proc/self/cmdline").value_or("");
-    for (const auto word : split(words, {"\0", 1})) settings_.command_line.emplace_back(word);
+    settings_.command_line = own_command_line();
     const auto place = JobPlace::of_this_process();
     const auto path = rank_file_name(!path_.empty() ? path_ : place.size > 1 ? "perf.%h.%r.data" : "perf.data", place);
     if (archive_ && !is_file_name(path)) throw UsageError{"--archive needs a file", "", "name one with -o"};

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/files.hpp"
-#include "base/text.hpp"
+#include "base/procfs.hpp"
 #include "perfdata/records.hpp"
 #include "recorder/record_filter.hpp"
 
@@ -37,10 +36,10 @@ class CommandLineKeeper final : public RecordFilter {
  private:
   bool read_command_line(Pid pid) {
     const auto now = settings_.now_ns().value_or(0);
-    const auto words = try_read_file(fmt::format("/proc/{}/cmdline", raw(pid))).value_or("");
+    const auto words = command_line_of(pid);
     if (words.empty()) return false;
-    notes_.add(perfdata::command_line_key, {std::to_string(raw(pid)), std::to_string(now),
-                                            fmt::format("{}", fmt::join(split(words, {"\0", 1}), " "))});
+    notes_.add(perfdata::command_line_key,
+               {std::to_string(raw(pid)), std::to_string(now), fmt::format("{}", fmt::join(words, " "))});
     return true;
   }
 

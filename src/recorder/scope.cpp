@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/procfs.hpp"
 #include "base/text.hpp"
 #include "kernel/system.hpp"
 
@@ -16,15 +17,6 @@ namespace {
 std::optional<Pid> parse_pid(std::string_view text) {
   const auto number = parse_unsigned(trim(text));
   return number ? std::optional{Pid{static_cast<pid_t>(*number)}} : std::nullopt;
-}
-
-std::optional<Pid> process_of(pid_t tid) {
-  constexpr std::string_view key = "Tgid:";
-  const auto status = try_read_file(fmt::format("/proc/{}/status", tid)).value_or("");
-  for (const auto line : split(status, "\n")) {
-    if (line.starts_with(key)) return parse_pid(line.substr(key.size()));
-  }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -68,7 +60,7 @@ std::set<Pid> Scope::list_processes() const {
   std::set<Pid> running;
   for (const auto& ids : {processes, threads}) {
     for (const pid_t id : ids) {
-      if (const auto pid = process_of(id)) running.insert(*pid);
+      if (const auto pid = process_of(Tid{id})) running.insert(*pid);
     }
   }
   if (!is_system_wide()) return running;

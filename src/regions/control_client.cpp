@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/escape.hpp"
 #include "base/files.hpp"
+#include "base/procfs.hpp"
 #include "base/text.hpp"
 #include "regions/environment.hpp"
 
@@ -15,15 +16,6 @@ namespace hodo::regions {
 namespace {
 
 constexpr long reply_wait_ms = 5000;
-
-/// In a container a process has another id than the one we see.
-pid_t own_id_of(Pid pid) {
-  const auto status = try_read_file(fmt::format("/proc/{}/status", raw(pid))).value_or("");
-  for (const auto line : split_lines(status)) {
-    if (line.starts_with("NSpid:")) return static_cast<pid_t>(parse_unsigned(split(line, " \t").back()).value_or(0));
-  }
-  return raw(pid);
-}
 
 /// Whether the process was started with the variable that opts in.
 bool was_told_to_listen(Pid pid) {
@@ -40,7 +32,7 @@ UniqueFd connect_to(Pid pid, const std::string& failure) {
   UniqueFd socket{::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)};
   if (!socket) throw system_error(failure, errno);
   limit_waiting(socket.get(), reply_wait_ms);
-  const ControlAddress address{own_id_of(pid)};
+  const ControlAddress address{raw(innermost_pid(pid))};
   if (::connect(socket.get(), address.get(), address.size) != 0) {
     if (errno != ECONNREFUSED) throw system_error(failure, errno);
     if (was_told_to_listen(pid)) {

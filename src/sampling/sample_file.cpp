@@ -2,8 +2,7 @@
 
 #include <unistd.h>
 
-#include "base/files.hpp"
-#include "base/text.hpp"
+#include "base/procfs.hpp"
 
 namespace hodo::sampling {
 
@@ -11,9 +10,7 @@ SampleFile::SampleFile(const Plan& plan, const std::string& path) : sink_{perfda
   perfdata::Preamble preamble;
   perfdata::Notes notes;
   writer_.emplace(plan, preamble, notes);
-  const auto command_line = try_read_file("/proc/self/cmdline").value_or("");
-  const auto words = split(command_line, {"\0", 1});
-  describe_host(preamble, {words.begin(), words.end()});
+  describe_host(preamble, own_command_line());
   const auto& first = preamble.events.front();
   sideband_.emplace(first.attr, first.ids.front());
   if (!first.attr.exclude_kernel) sideband_->put_kernel(samples_);

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "base/procfs.hpp"
 #include "base/text.hpp"
 #include "symbols/debug_finder.hpp"
 #include "symbols/lazy.hpp"

@@ -54,13 +54,4 @@ std::optional<Contents> running_vdso() {
 
 std::string root_of_process(Pid pid) { return fmt::format("/proc/{}/root", raw(pid)); }
 
-Pid innermost_pid(Pid pid) {
-  const auto status = try_read_file(fmt::format("/proc/{}/status", raw(pid))).value_or("");
-  for (const auto line : split_lines(status)) {
-    if (!line.starts_with("NSpid:")) continue;
-    if (const auto number = parse_unsigned(split(line, " \t").back())) return id_at<Pid>(*number);
-  }
-  return pid;
-}
-
 }  // namespace hodo::symbols

@@ -19,7 +19,5 @@ namespace hodo::symbols {
 
 /// The root folder of a live process, which differs from ours if it is in a container.
 [[nodiscard]] std::string root_of_process(Pid pid);
-/// The number by which a live process knows itself.
-[[nodiscard]] Pid innermost_pid(Pid pid);
 
 }  // namespace hodo::symbols
