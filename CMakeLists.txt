@@ -7,6 +7,7 @@ option(HODO_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(HODO_BUILD_BENCHMARKS "Build the programs that scripts/bench times" OFF)
 option(HODO_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(HODO_STATIC "Make libhodo a static library that needs only headers of other packages, and no libpfm4" OFF)
+option(HODO_QUICK "For editing: precompile the system's headers, and compile each subfolder by itself" OFF)
 option(HODO_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

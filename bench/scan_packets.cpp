@@ -3,7 +3,7 @@
 //   scan_packets TRACE.pt
 #include <cstdio>
 
-#include "base/mapped_file.hpp"
+#include "base/io/mapped_file.hpp"
 #include "pt/packet.hpp"
 
 int main(int argc, char** argv) {

@@ -4,9 +4,9 @@
 
 #include <cstdio>
 
-#include "base/files.hpp"
-#include "base/output.hpp"
-#include "base/text.hpp"
+#include "base/io/files.hpp"
+#include "base/io/output.hpp"
+#include "base/text/text.hpp"
 #include "symbols/library.hpp"
 
 int main(int argc, char** argv) {

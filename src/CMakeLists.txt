@@ -1,6 +1,6 @@
 # The folders that programs link: no elfutils, Zydis, zstd or Abseil.
 hodo_component(base USES fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
-set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS HODO_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(base/core/version.cpp PROPERTIES COMPILE_DEFINITIONS HODO_VERSION="${PROJECT_VERSION}")
 
 hodo_component(kernel USES hodo_base)
 
@@ -17,7 +17,7 @@ hodo_component(counting USES hodo_kernel hodo_events hodo_metrics)
 
 hodo_component(regions USES hodo_counting)
 
-hodo_component(perfdata_write FOLDERS perfdata/write USES hodo_base)
+hodo_component(perfdata_write FOLDER perfdata/write USES hodo_base)
 
 hodo_component(sampling USES hodo_kernel hodo_events hodo_perfdata_write)
 
@@ -50,9 +50,9 @@ if(NOT HODO_BUILD_COMMAND)
   return()
 endif()
 
-hodo_component(perfdata USES hodo_base absl::flat_hash_map PkgConfig::zstd PkgConfig::traceevent)
+hodo_component(perfdata EXCEPT write USES hodo_base absl::flat_hash_map PkgConfig::zstd PkgConfig::traceevent)
 
-hodo_component(symbols FOLDERS symbols symbols/dwarf
+hodo_component(symbols
                USES hodo_base absl::flat_hash_map PkgConfig::elfutils PkgConfig::deflate PkgConfig::zstd ${HODO_IBERTY}
                     ${CMAKE_DL_LIBS})
 
@@ -62,17 +62,20 @@ hodo_component(unwind USES hodo_base absl::flat_hash_map)
 
 hodo_component(pt USES hodo_base absl::flat_hash_map ${HODO_ZYDIS})
 
-hodo_component(replay FOLDERS replay replay/trace USES hodo_perfdata hodo_symbols hodo_unwind hodo_pt)
+hodo_component(replay USES hodo_perfdata hodo_symbols hodo_unwind hodo_trace)
 
-hodo_component(profile USES hodo_perfdata_write hodo_replay hodo_metrics)
+hodo_component(trace USES hodo_replay hodo_pt)
+
+hodo_component(profile USES hodo_replay hodo_metrics)
+
+hodo_component(live USES hodo_profile hodo_recorder)
 
 hodo_component(merge USES hodo_counting hodo_regions hodo_profile)
 
 hodo_component(diff USES hodo_profile hodo_counting)
 
-hodo_component(output FOLDERS output output/perfetto output/script
-               USES hodo_profile hodo_counting hodo_regions hodo_merge hodo_diff PkgConfig::deflate)
-file(GLOB viewer_files CONFIGURE_DEPENDS output/html/*.js output/html/*.css output/html/*.html)
+hodo_component(output USES hodo_live hodo_profile hodo_counting hodo_regions hodo_merge hodo_diff PkgConfig::deflate)
+file(GLOB viewer_files CONFIGURE_DEPENDS output/html/viewer/*.js output/html/viewer/*.css output/html/viewer/*.html)
 hodo_embed(hodo_output html ${viewer_files})
 
 hodo_component(cli USES hodo_output hodo_recorder)

@@ -27,6 +27,7 @@ function(hodo_test folder)
   endif()
   add_executable(${folder}_test EXCLUDE_FROM_ALL ${sources})
   hodo_target_defaults(${folder}_test)
+  hodo_precompile(${folder}_test test <gtest/gtest.h> <nlohmann/json.hpp>)
   target_link_libraries(${folder}_test PRIVATE hodo_test_support ${arg_USES})
   add_dependencies(${folder}_test hodo_test_support ${arg_RUNS})
   add_dependencies(tests ${folder}_test)
@@ -86,13 +87,13 @@ hodo_test(recorder USES hodo_recorder RUNS hodo traced_loop simulated_pt_driver 
 
 hodo_test(unwind USES hodo_unwind)
 
-hodo_test(pt USES hodo_pt ipt)
+hodo_test(pt USES hodo_trace ipt)
 
 hodo_test(replay USES hodo_replay)
 
 hodo_test(itrace USES hodo_replay ipt RUNS hodo)
 
-hodo_test(profile USES hodo_profile)
+hodo_test(profile USES hodo_live)
 
 hodo_test(diff USES hodo_diff)
 

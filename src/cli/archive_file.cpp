@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
-#include "base/display.hpp"
-#include "cli/common_flags.hpp"
-#include "replay/archiver.hpp"
+#include "base/text/display.hpp"
+#include "cli/flags/common_flags.hpp"
+#include "replay/scan/archiver.hpp"
 
 namespace hodo::cli {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "replay/session.hpp"
+#include "replay/scan/session.hpp"
 
 namespace hodo::cli {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string_view>
 
-#include "cli/flags.hpp"
+#include "cli/flags/flags.hpp"
 #include "cli/outcome.hpp"
 
 namespace hodo::cli {

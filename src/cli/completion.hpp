@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/output.hpp"
+#include "base/io/output.hpp"
 
 namespace hodo::cli {
 

@@ -4,10 +4,10 @@
 
 #include <new>
 
-#include "base/error.hpp"
-#include "base/output.hpp"
-#include "base/text.hpp"
-#include "base/version.hpp"
+#include "base/core/error.hpp"
+#include "base/core/version.hpp"
+#include "base/io/output.hpp"
+#include "base/text/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/help.hpp"
 #include "cli/outcome.hpp"

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/error.hpp"
+#include "base/core/error.hpp"
 #include "cli/outcome.hpp"
 
 namespace hodo::cli {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "base/display.hpp"
-#include "base/text.hpp"
+#include "base/text/display.hpp"
+#include "base/text/text.hpp"
 #include "cli/commands.hpp"
 
 namespace hodo::cli {

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "base/output.hpp"
+#include "base/io/output.hpp"
 #include "cli/command.hpp"
 
 namespace hodo::cli {

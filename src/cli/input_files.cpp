@@ -4,9 +4,9 @@
 
 #include <filesystem>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/mapped_file.hpp"
+#include "base/core/error.hpp"
+#include "base/io/files.hpp"
+#include "base/io/mapped_file.hpp"
 #include "counting/result_json.hpp"
 #include "perfdata/container.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/rank.hpp"
+#include "base/io/rank.hpp"
 
 namespace hodo::cli {
 

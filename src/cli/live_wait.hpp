@@ -3,7 +3,7 @@
 #include <chrono>
 #include <cstdint>
 
-#include "base/ids.hpp"
+#include "base/core/ids.hpp"
 #include "kernel/signals.hpp"
 
 namespace hodo::cli {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "base/text.hpp"
-#include "base/version.hpp"
+#include "base/core/version.hpp"
+#include "base/text/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/help.hpp"
 

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "base/display.hpp"
-#include "base/error.hpp"
-#include "base/escape.hpp"
-#include "base/files.hpp"
+#include "base/core/error.hpp"
+#include "base/io/files.hpp"
+#include "base/text/display.hpp"
+#include "base/text/escape.hpp"
 
 namespace hodo::cli {
 

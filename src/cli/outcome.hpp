@@ -5,8 +5,8 @@
 #include <functional>
 #include <string_view>
 
-#include "base/ledger.hpp"
-#include "base/output.hpp"
+#include "base/core/ledger.hpp"
+#include "base/io/output.hpp"
 
 namespace hodo::cli {
 

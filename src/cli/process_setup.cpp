@@ -9,8 +9,8 @@
 #include <csignal>
 #include <string_view>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/core/error.hpp"
+#include "base/io/files.hpp"
 #include "cli/outcome.hpp"
 #include "kernel/spare_descriptors.hpp"
 #include "kernel/system.hpp"

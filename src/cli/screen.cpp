@@ -3,9 +3,9 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 
-#include "base/display.hpp"
-#include "base/files.hpp"
-#include "base/text.hpp"
+#include "base/io/files.hpp"
+#include "base/text/display.hpp"
+#include "base/text/text.hpp"
 
 namespace hodo::cli {
 namespace {

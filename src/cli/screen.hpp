@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/output.hpp"
+#include "base/io/output.hpp"
 
 namespace hodo::cli {
 

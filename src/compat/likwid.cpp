@@ -3,7 +3,7 @@
 
 #include <cerrno>
 
-#include "regions/compat_hooks.h"
+#include "regions/markers/compat_hooks.h"
 
 void likwid_markerInit() { hodo_compat_prepare_thread(); }
 

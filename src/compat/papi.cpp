@@ -4,7 +4,7 @@
 
 #include <cstdio>
 
-#include "regions/compat_hooks.h"
+#include "regions/markers/compat_hooks.h"
 
 namespace {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/ids.hpp"
+#include "base/core/ids.hpp"
 
 namespace hodo::counting {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <hodo/counters.hpp>
 
-#include "base/c_errors.hpp"
+#include "base/core/c_errors.hpp"
 
 struct hodo_counters {
   hodo::Counters counters;

@@ -6,9 +6,9 @@
 
 #include <algorithm>
 
-#include "base/display.hpp"
-#include "base/files.hpp"
-#include "base/text.hpp"
+#include "base/io/files.hpp"
+#include "base/text/display.hpp"
+#include "base/text/text.hpp"
 #include "events/tables.hpp"
 #include "kernel/counter_page.hpp"
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "base/ledger.hpp"
+#include "base/core/ledger.hpp"
 #include "events/resolver.hpp"
 #include "metrics/group.hpp"
 

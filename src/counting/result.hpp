@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/ledger.hpp"
-#include "base/rank.hpp"
+#include "base/core/ledger.hpp"
+#include "base/io/rank.hpp"
 #include "counting/count.hpp"
 
 namespace hodo::counting {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/escape.hpp"
+#include "base/text/escape.hpp"
 
 namespace hodo::counting {
 namespace {

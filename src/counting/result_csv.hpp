@@ -1,7 +1,7 @@
 // A StatResult as one table with a heading, whatever was measured.
 #pragma once
 
-#include "base/output.hpp"
+#include "base/io/output.hpp"
 #include "counting/result.hpp"
 
 namespace hodo::counting {

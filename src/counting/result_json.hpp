@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/json_writer.hpp"
+#include "base/text/json_writer.hpp"
 #include "counting/result.hpp"
 
 namespace hodo::counting {

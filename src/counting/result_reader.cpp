@@ -2,10 +2,10 @@
 
 #include <climits>
 
-#include "base/display.hpp"
-#include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/json_value.hpp"
+#include "base/core/error.hpp"
+#include "base/io/files.hpp"
+#include "base/text/display.hpp"
+#include "base/text/json_value.hpp"
 #include "counting/result_json.hpp"
 
 namespace hodo::counting {

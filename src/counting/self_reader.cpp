@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "base/error.hpp"
+#include "base/core/error.hpp"
 
 namespace hodo::counting {
 

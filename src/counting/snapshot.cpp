@@ -1,6 +1,6 @@
 #include "counting/snapshot.hpp"
 
-#include "base/arithmetic.hpp"
+#include "base/core/arithmetic.hpp"
 
 namespace hodo::counting {
 Cell& Cell::operator+=(const Cell& other) {

@@ -10,9 +10,9 @@
 #include <map>
 #include <tuple>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/text.hpp"
+#include "base/core/error.hpp"
+#include "base/io/files.hpp"
+#include "base/text/text.hpp"
 
 namespace hodo::counting {
 namespace {

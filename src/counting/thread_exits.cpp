@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/bytes.hpp"
-#include "base/display.hpp"
+#include "base/core/bytes.hpp"
+#include "base/text/display.hpp"
 
 namespace hodo::counting {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/ledger.hpp"
+#include "base/core/ledger.hpp"
 #include "diff/noise.hpp"
 
 namespace hodo::diff {

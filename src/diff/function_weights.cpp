@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "replay/session.hpp"
+#include "replay/scan/session.hpp"
 
 namespace hodo::diff {
 namespace {

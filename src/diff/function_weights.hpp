@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "diff/noise.hpp"
-#include "replay/filter.hpp"
+#include "replay/scan/filter.hpp"
 
 namespace hodo::replay {
 class Session;

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 namespace hodo::diff {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/core/error.hpp"
+#include "base/text/text.hpp"
 #include "diff/functions.hpp"
 #include "profile/aggregate.hpp"
-#include "replay/session.hpp"
+#include "replay/scan/session.hpp"
 
 namespace hodo::diff {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "diff/comparison.hpp"
 #include "diff/stacks.hpp"
-#include "replay/filter.hpp"
-#include "replay/options.hpp"
+#include "replay/scan/filter.hpp"
+#include "replay/scan/options.hpp"
 
 namespace hodo::diff {
 

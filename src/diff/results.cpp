@@ -8,7 +8,7 @@
 #include <set>
 #include <tuple>
 
-#include "base/error.hpp"
+#include "base/core/error.hpp"
 #include "counting/result_json.hpp"
 
 namespace hodo::diff {

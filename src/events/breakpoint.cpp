@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <linux/hw_breakpoint.h>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 namespace hodo::events {
 namespace {

@@ -5,8 +5,8 @@
 #include <array>
 #include <cstring>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/core/error.hpp"
+#include "base/text/text.hpp"
 
 #if defined(__x86_64__)
 #include <cpuid.h>

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "base/display.hpp"
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/core/error.hpp"
+#include "base/text/display.hpp"
+#include "base/text/text.hpp"
 #include "events/intel_json.hpp"
 
 namespace hodo::events {

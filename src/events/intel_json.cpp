@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
-#include "base/typed_text.hpp"
+#include "base/core/error.hpp"
+#include "base/text/text.hpp"
+#include "base/text/typed_text.hpp"
 
 namespace hodo::events {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/json_value.hpp"
+#include "base/text/json_value.hpp"
 
 namespace hodo::events {
 

@@ -6,11 +6,11 @@
 
 #include <algorithm>
 
-#include "base/clock.hpp"
-#include "base/environment.hpp"
-#include "base/files.hpp"
-#include "base/sysfs.hpp"
-#include "base/text.hpp"
+#include "base/core/clock.hpp"
+#include "base/core/environment.hpp"
+#include "base/io/files.hpp"
+#include "base/io/sysfs.hpp"
+#include "base/text/text.hpp"
 #include "events/assumed_pmu.hpp"
 #include "events/cpu_models.hpp"
 #include "events/wildcard.hpp"

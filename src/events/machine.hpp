@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/unique_fd.hpp"
+#include "base/io/unique_fd.hpp"
 #include "events/cpu_id.hpp"
 #include "events/pmu.hpp"
 #include "events/topology.hpp"

@@ -6,11 +6,11 @@
 #include <cstdint>
 #include <optional>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/sysfs.hpp"
-#include "base/text.hpp"
-#include "base/typed_text.hpp"
+#include "base/core/error.hpp"
+#include "base/io/files.hpp"
+#include "base/io/sysfs.hpp"
+#include "base/text/text.hpp"
+#include "base/text/typed_text.hpp"
 #include "events/wildcard.hpp"
 
 namespace hodo::events {

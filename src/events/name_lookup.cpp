@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "events/assumed_pmu.hpp"
 #include "events/breakpoint.hpp"
 #include "events/libpfm.hpp"

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/files.hpp"
-#include "base/sysfs.hpp"
-#include "base/text.hpp"
+#include "base/io/files.hpp"
+#include "base/io/sysfs.hpp"
+#include "base/text/text.hpp"
 
 namespace hodo::events {
 namespace {

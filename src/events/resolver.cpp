@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/display.hpp"
+#include "base/text/display.hpp"
 #include "events/name_lookup.hpp"
 
 namespace hodo::events {

@@ -4,8 +4,8 @@
 
 #include <cctype>
 
-#include "base/display.hpp"
-#include "base/text.hpp"
+#include "base/text/display.hpp"
+#include "base/text/text.hpp"
 
 namespace hodo::events {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/error.hpp"
+#include "base/core/error.hpp"
 
 // The shape of an event list, before any name in it is looked up.
 

@@ -7,9 +7,9 @@
 #include <set>
 #include <tuple>
 
-#include "base/files.hpp"
-#include "base/sysfs.hpp"
-#include "base/text.hpp"
+#include "base/io/files.hpp"
+#include "base/io/sysfs.hpp"
+#include "base/text/text.hpp"
 #include "events/built_in_table.hpp"
 #include "events/intel_events.hpp"
 

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "base/ledger.hpp"
+#include "base/core/ledger.hpp"
 #include "events/libpfm_table.hpp"
 #include "events/machine.hpp"
 #include "events/mapfile.hpp"

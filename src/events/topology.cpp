@@ -7,8 +7,8 @@
 #include <set>
 #include <tuple>
 
-#include "base/sysfs.hpp"
-#include "base/text.hpp"
+#include "base/io/sysfs.hpp"
+#include "base/text/text.hpp"
 
 namespace hodo::events {
 

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "base/files.hpp"
-#include "base/sysfs.hpp"
-#include "base/text.hpp"
+#include "base/io/files.hpp"
+#include "base/io/sysfs.hpp"
+#include "base/text/text.hpp"
 #include "events/wildcard.hpp"
 
 namespace hodo::events {

@@ -5,7 +5,7 @@
 
 #include <cerrno>
 
-#include "base/error.hpp"
+#include "base/core/error.hpp"
 #include "kernel/child.hpp"
 #include "kernel/ring.hpp"
 #include "kernel/system.hpp"

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "base/error.hpp"
-#include "base/unique_fd.hpp"
+#include "base/core/error.hpp"
+#include "base/io/unique_fd.hpp"
 
 namespace hodo::kernel {
 

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "base/ids.hpp"
+#include "base/core/ids.hpp"
 #include "kernel/event_fd.hpp"
 #include "kernel/mapping.hpp"
 

@@ -10,7 +10,7 @@
 #include <array>
 #include <cerrno>
 
-#include "base/error.hpp"
+#include "base/core/error.hpp"
 #include "kernel/open_failure.hpp"
 
 namespace hodo::kernel {

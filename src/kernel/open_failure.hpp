@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/error.hpp"
+#include "base/core/error.hpp"
 #include "kernel/event_fd.hpp"
 
 namespace hodo::kernel {

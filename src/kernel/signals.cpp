@@ -6,7 +6,7 @@
 
 #include <cerrno>
 
-#include "base/error.hpp"
+#include "base/core/error.hpp"
 
 namespace hodo::kernel {
 namespace {

@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <optional>
 
-#include "base/unique_fd.hpp"
+#include "base/io/unique_fd.hpp"
 
 namespace hodo::kernel {
 

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "base/unique_fd.hpp"
+#include "base/io/unique_fd.hpp"
 
 namespace hodo::kernel {
 

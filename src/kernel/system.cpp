@@ -11,9 +11,9 @@
 #include <array>
 #include <charconv>
 
-#include "base/files.hpp"
-#include "base/sysfs.hpp"
-#include "base/text.hpp"
+#include "base/io/files.hpp"
+#include "base/io/sysfs.hpp"
+#include "base/text/text.hpp"
 
 namespace hodo::kernel {
 namespace {

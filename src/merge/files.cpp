@@ -1,11 +1,11 @@
 #include "merge/files.hpp"
 
-#include "base/progress.hpp"
-#include "base/text.hpp"
+#include "base/io/progress.hpp"
+#include "base/text/text.hpp"
 #include "counting/result_json.hpp"
 #include "merge/count_merger.hpp"
 #include "profile/aggregate.hpp"
-#include "replay/session.hpp"
+#include "replay/scan/session.hpp"
 
 namespace hodo::merge {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "counting/result.hpp"
 #include "merge/profile_merger.hpp"
-#include "replay/options.hpp"
+#include "replay/scan/options.hpp"
 
 namespace hodo::merge {
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <span>
 
-#include "base/display.hpp"
+#include "base/text/display.hpp"
 
 namespace hodo::merge {
 namespace {

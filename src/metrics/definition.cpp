@@ -6,8 +6,8 @@
 #include <map>
 #include <set>
 
-#include "base/display.hpp"
-#include "base/error.hpp"
+#include "base/core/error.hpp"
+#include "base/text/display.hpp"
 #include "metrics/machine_constants.hpp"
 
 namespace hodo::metrics {

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/core/error.hpp"
+#include "base/text/text.hpp"
 
 namespace hodo::metrics {
 namespace {

@@ -5,9 +5,9 @@
 #include <charconv>
 #include <cmath>
 
-#include "base/display.hpp"
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/core/error.hpp"
+#include "base/text/display.hpp"
+#include "base/text/text.hpp"
 #include "events/syntax.hpp"
 #include "metrics/formula.hpp"
 

@@ -7,10 +7,10 @@
 #include <set>
 #include <utility>
 
-#include "base/display.hpp"
-#include "base/error.hpp"
-#include "base/text.hpp"
-#include "base/typed_text.hpp"
+#include "base/core/error.hpp"
+#include "base/text/display.hpp"
+#include "base/text/text.hpp"
+#include "base/text/typed_text.hpp"
 #include "events/options.hpp"
 #include "metrics/machine_constants.hpp"
 

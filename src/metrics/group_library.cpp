@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "base/environment.hpp"
-#include "base/files.hpp"
-#include "base/text.hpp"
+#include "base/core/environment.hpp"
+#include "base/io/files.hpp"
+#include "base/text/text.hpp"
 #include "events/syntax.hpp"
 #include "events/tables.hpp"
 #include "metrics/group_file.hpp"

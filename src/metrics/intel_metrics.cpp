@@ -6,10 +6,10 @@
 #include <map>
 #include <set>
 
-#include "base/display.hpp"
-#include "base/error.hpp"
-#include "base/text.hpp"
-#include "base/typed_text.hpp"
+#include "base/core/error.hpp"
+#include "base/text/display.hpp"
+#include "base/text/text.hpp"
+#include "base/text/typed_text.hpp"
 #include "events/intel_json.hpp"
 #include "metrics/machine_constants.hpp"
 

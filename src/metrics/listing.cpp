@@ -6,9 +6,9 @@
 #include <map>
 #include <set>
 
-#include "base/display.hpp"
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/core/error.hpp"
+#include "base/text/display.hpp"
+#include "base/text/text.hpp"
 #include "events/tables.hpp"
 #include "metrics/group_library.hpp"
 

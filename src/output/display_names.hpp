@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/escape.hpp"
+#include "base/text/escape.hpp"
 #include "profile/profile.hpp"
 #include "symbols/names.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/error.hpp"
+#include "base/core/error.hpp"
 #include "perfdata/byte_order.hpp"
 
 namespace hodo::perfdata {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "base/bytes.hpp"
+#include "base/core/bytes.hpp"
 
 struct ZSTD_DCtx_s;
 

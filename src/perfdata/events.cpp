@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "base/display.hpp"
-#include "base/error.hpp"
+#include "base/core/error.hpp"
+#include "base/text/display.hpp"
 
 namespace hodo::perfdata {
 namespace {

@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <optional>
 
-#include "base/arithmetic.hpp"
-#include "base/display.hpp"
-#include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/core/arithmetic.hpp"
+#include "base/core/error.hpp"
+#include "base/io/files.hpp"
+#include "base/text/display.hpp"
 #include "perfdata/byte_order.hpp"
 
 namespace hodo::perfdata {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/mapped_file.hpp"
-#include "base/text_buffer.hpp"
-#include "base/unique_fd.hpp"
+#include "base/core/text_buffer.hpp"
+#include "base/io/mapped_file.hpp"
+#include "base/io/unique_fd.hpp"
 #include "perfdata/container.hpp"
 #include "perfdata/decompressor.hpp"
 

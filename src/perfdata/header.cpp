@@ -1,6 +1,6 @@
 #include "perfdata/header.hpp"
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "perfdata/byte_order.hpp"
 
 namespace hodo::perfdata {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/progress.hpp"
+#include "base/io/progress.hpp"
 
 namespace hodo::perfdata {
 namespace {

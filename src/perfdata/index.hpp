@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "base/mapped_file.hpp"
+#include "base/io/mapped_file.hpp"
 #include "perfdata/container.hpp"
 
 namespace hodo::perfdata {

@@ -5,9 +5,9 @@
 
 #include <array>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/scratch_copy.hpp"
+#include "base/core/error.hpp"
+#include "base/io/files.hpp"
+#include "base/io/scratch_copy.hpp"
 #include "perfdata/flatten.hpp"
 #include "perfdata/tracepoints.hpp"
 

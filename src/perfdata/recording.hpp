@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "base/archive_footer.hpp"
+#include "base/core/archive_footer.hpp"
 #include "perfdata/index.hpp"
 
 namespace hodo::perfdata {

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "base/build_id.hpp"
-#include "base/bytes.hpp"
-#include "base/ids.hpp"
+#include "base/core/build_id.hpp"
+#include "base/core/bytes.hpp"
+#include "base/core/ids.hpp"
 #include "perfdata/format.hpp"
 
 namespace hodo::perfdata {

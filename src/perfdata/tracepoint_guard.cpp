@@ -14,7 +14,7 @@ extern "C" {
 #include <traceevent/event-parse.h>
 }
 
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 
 namespace hodo::perfdata {
 namespace {

@@ -6,7 +6,7 @@
 #include <functional>
 #include <vector>
 
-#include "base/bytes.hpp"
+#include "base/core/bytes.hpp"
 
 struct tep_event;
 struct tep_format_field;

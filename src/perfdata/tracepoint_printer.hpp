@@ -3,8 +3,8 @@
 #include <memory>
 #include <optional>
 
-#include "base/bytes.hpp"
-#include "base/text_buffer.hpp"
+#include "base/core/bytes.hpp"
+#include "base/core/text_buffer.hpp"
 
 namespace hodo::perfdata {
 

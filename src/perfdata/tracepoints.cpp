@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "perfdata/byte_order.hpp"
 
 namespace hodo::perfdata {

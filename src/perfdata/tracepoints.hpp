@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "base/bytes.hpp"
+#include "base/core/bytes.hpp"
 
 namespace hodo::perfdata {
 

@@ -6,10 +6,10 @@
 #include <cmath>
 #include <utility>
 
-#include "base/display.hpp"
-#include "base/error.hpp"
+#include "base/core/error.hpp"
+#include "base/text/display.hpp"
 #include "profile/merge.hpp"
-#include "replay/session.hpp"
+#include "replay/scan/session.hpp"
 
 namespace hodo::profile {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "profile/profile.hpp"
 #include "profile/sort_key.hpp"
-#include "replay/filter.hpp"
-#include "replay/options.hpp"
+#include "replay/scan/filter.hpp"
+#include "replay/scan/options.hpp"
 
 namespace hodo::profile {
 

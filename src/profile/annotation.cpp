@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/core/error.hpp"
+#include "base/text/text.hpp"
 #include "profile/listing.hpp"
-#include "replay/session.hpp"
+#include "replay/scan/session.hpp"
 #include "symbols/names.hpp"
 
 namespace hodo::profile {

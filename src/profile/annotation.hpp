@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "base/ledger.hpp"
-#include "replay/filter.hpp"
-#include "replay/tally.hpp"
+#include "base/core/ledger.hpp"
+#include "replay/resolve/tally.hpp"
+#include "replay/scan/filter.hpp"
 #include "symbols/symbol.hpp"
 
 namespace hodo::replay {

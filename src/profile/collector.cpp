@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "replay/session.hpp"
+#include "replay/scan/session.hpp"
 
 namespace hodo::profile {
 namespace {

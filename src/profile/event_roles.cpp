@@ -1,7 +1,7 @@
 #include "profile/event_roles.hpp"
 
-#include "base/text.hpp"
-#include "replay/session.hpp"
+#include "base/text/text.hpp"
+#include "replay/scan/session.hpp"
 
 namespace hodo::profile {
 

@@ -6,9 +6,9 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
-#include "replay/function_code.hpp"
-#include "replay/session.hpp"
+#include "base/text/text.hpp"
+#include "replay/resolve/function_code.hpp"
+#include "replay/scan/session.hpp"
 #include "symbols/names.hpp"
 
 namespace hodo::profile {

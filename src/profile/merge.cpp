@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "base/parallel.hpp"
-#include "base/text.hpp"
-#include "replay/session.hpp"
+#include "base/core/parallel.hpp"
+#include "base/text/text.hpp"
+#include "replay/scan/session.hpp"
 
 namespace hodo::profile {
 namespace {

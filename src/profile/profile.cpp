@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/display.hpp"
+#include "base/text/display.hpp"
 
 namespace hodo::profile {
 

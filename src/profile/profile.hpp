@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "base/ids.hpp"
-#include "base/interner.hpp"
-#include "base/ledger.hpp"
+#include "base/core/ids.hpp"
+#include "base/core/interner.hpp"
+#include "base/core/ledger.hpp"
 #include "profile/event_roles.hpp"
 #include "profile/stack_tree.hpp"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/parallel.hpp"
+#include "base/core/parallel.hpp"
 
 namespace hodo::profile {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/display.hpp"
+#include "base/text/display.hpp"
 #include "profile/stack_tree_builder.hpp"
 #include "profile/timeline.hpp"
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
-#include "replay/session.hpp"
+#include "base/core/error.hpp"
+#include "base/text/text.hpp"
+#include "replay/scan/session.hpp"
 
 namespace hodo::profile {
 namespace {

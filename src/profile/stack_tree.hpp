@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/ids.hpp"
-#include "base/weight.hpp"
+#include "base/core/ids.hpp"
+#include "base/core/weight.hpp"
 
 namespace hodo::profile {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "base/bytes.hpp"
+#include "base/core/bytes.hpp"
 
 namespace hodo::pt {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/core/error.hpp"
+#include "base/text/text.hpp"
 
 namespace hodo::pt {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/arithmetic.hpp"
+#include "base/core/arithmetic.hpp"
 #include "pt/clock.hpp"
 #include "pt/packet.hpp"
 

@@ -4,8 +4,8 @@
 #include <limits>
 #include <vector>
 
-#include "base/ids.hpp"
-#include "base/mapped_file.hpp"
+#include "base/core/ids.hpp"
+#include "base/io/mapped_file.hpp"
 #include "pt/code.hpp"
 #include "pt/config.hpp"
 

@@ -9,8 +9,8 @@
 #include <cstdlib>
 #include <memory>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/core/error.hpp"
+#include "base/text/text.hpp"
 #include "perfdata/format.hpp"
 
 namespace hodo::recorder {

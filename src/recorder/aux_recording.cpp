@@ -6,7 +6,7 @@
 #include <cmath>
 #include <utility>
 
-#include "base/display.hpp"
+#include "base/text/display.hpp"
 #include "pt/segment.hpp"
 
 namespace hodo::recorder {

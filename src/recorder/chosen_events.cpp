@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/core/error.hpp"
+#include "base/text/text.hpp"
 #include "events/tracepoints.hpp"
 #include "kernel/event_fd.hpp"
 #include "kernel/open_failure.hpp"

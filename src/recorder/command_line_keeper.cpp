@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/procfs.hpp"
+#include "base/io/procfs.hpp"
 #include "perfdata/records.hpp"
 #include "recorder/record_filter.hpp"
 

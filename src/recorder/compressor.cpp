@@ -6,8 +6,8 @@
 #include <array>
 #include <utility>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/core/error.hpp"
+#include "base/text/text.hpp"
 #include "recorder/record_filter.hpp"
 
 namespace hodo::recorder {

@@ -9,9 +9,9 @@
 #include <cerrno>
 #include <climits>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/text.hpp"
+#include "base/core/error.hpp"
+#include "base/io/files.hpp"
+#include "base/text/text.hpp"
 
 namespace hodo::recorder {
 namespace {

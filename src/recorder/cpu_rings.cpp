@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "base/display.hpp"
-#include "base/error.hpp"
+#include "base/core/error.hpp"
+#include "base/text/display.hpp"
 #include "kernel/open_failure.hpp"
 #include "kernel/system.hpp"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/core/error.hpp"
+#include "base/text/text.hpp"
 #include "kernel/event_traits.hpp"
 
 namespace hodo::recorder {

@@ -8,8 +8,8 @@
 #include <bit>
 #include <cerrno>
 
-#include "base/display.hpp"
-#include "base/error.hpp"
+#include "base/core/error.hpp"
+#include "base/text/display.hpp"
 #include "kernel/system.hpp"
 
 namespace hodo::recorder {

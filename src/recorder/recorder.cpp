@@ -7,9 +7,9 @@
 #include <cerrno>
 #include <chrono>
 
-#include "base/display.hpp"
-#include "base/error.hpp"
-#include "base/rank.hpp"
+#include "base/core/error.hpp"
+#include "base/io/rank.hpp"
+#include "base/text/display.hpp"
 #include "kernel/spare_descriptors.hpp"
 #include "kernel/system.hpp"
 #include "recorder/aux_recording.hpp"

@@ -5,10 +5,10 @@
 #include <cstring>
 #include <unordered_map>
 
-#include "base/error.hpp"
+#include "base/core/error.hpp"
 #include "perfdata/events.hpp"
 #include "recorder/record_filter.hpp"
-#include "regions/trail_reader.hpp"
+#include "regions/trail/trail_reader.hpp"
 
 namespace hodo::recorder {
 namespace {

@@ -10,7 +10,7 @@
 #include <cerrno>
 #include <csignal>
 
-#include "base/error.hpp"
+#include "base/core/error.hpp"
 #include "kernel/child.hpp"
 
 namespace hodo::recorder {

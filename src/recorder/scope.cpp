@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <optional>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/procfs.hpp"
-#include "base/text.hpp"
+#include "base/core/error.hpp"
+#include "base/io/files.hpp"
+#include "base/io/procfs.hpp"
+#include "base/text/text.hpp"
 #include "kernel/system.hpp"
 
 namespace hodo::recorder {

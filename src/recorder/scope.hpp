@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/ids.hpp"
+#include "base/core/ids.hpp"
 
 namespace hodo::recorder {
 

@@ -6,8 +6,8 @@
 #include <array>
 #include <bit>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/core/error.hpp"
+#include "base/text/text.hpp"
 #include "kernel/system.hpp"
 
 namespace hodo::recorder {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/arithmetic.hpp"
+#include "base/core/arithmetic.hpp"
 
 namespace hodo::regions {
 

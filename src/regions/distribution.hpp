@@ -3,7 +3,7 @@
 #include <string>
 
 #include "counting/result.hpp"
-#include "regions/histogram.hpp"
+#include "regions/arena/histogram.hpp"
 
 namespace hodo::regions {
 

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "base/display.hpp"
-#include "base/escape.hpp"
+#include "base/text/display.hpp"
+#include "base/text/escape.hpp"
 #include "kernel/open_failure.hpp"
-#include "regions/frame_stack.hpp"
-#include "regions/names.hpp"
+#include "regions/markers/frame_stack.hpp"
+#include "regions/markers/names.hpp"
 
 namespace hodo::regions {
 namespace {

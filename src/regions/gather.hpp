@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "base/bytes.hpp"
+#include "base/core/bytes.hpp"
 #include "counting/result.hpp"
-#include "regions/layout.hpp"
+#include "regions/arena/layout.hpp"
 
 namespace hodo::regions {
 

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "regions/arena.hpp"
+#include "regions/arena/arena.hpp"
 #include "regions/gather.hpp"
+#include "regions/markers/process.hpp"
 #include "regions/planner.hpp"
-#include "regions/process.hpp"
 
 namespace hodo::regions {
 namespace {

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <map>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/core/error.hpp"
+#include "base/text/text.hpp"
 #include "counting/packing.hpp"
-#include "regions/description.hpp"
-#include "regions/thread_selector.hpp"
-#include "regions/tick_clock.hpp"
+#include "regions/arena/description.hpp"
+#include "regions/markers/thread_selector.hpp"
+#include "regions/markers/tick_clock.hpp"
 
 namespace hodo::regions {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "counting/driver.hpp"
 #include "counting/event_set.hpp"
-#include "regions/layout.hpp"
+#include "regions/arena/layout.hpp"
 
 namespace hodo::regions {
 

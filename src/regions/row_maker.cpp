@@ -4,7 +4,7 @@
 #include <span>
 #include <system_error>
 
-#include "base/arithmetic.hpp"
+#include "base/core/arithmetic.hpp"
 #include "counting/metric_value.hpp"
 #include "kernel/event_traits.hpp"
 #include "regions/distribution.hpp"

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "counting/result.hpp"
-#include "regions/description.hpp"
-#include "regions/snapshot.hpp"
+#include "regions/arena/description.hpp"
+#include "regions/arena/snapshot.hpp"
 
 namespace hodo::regions {
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "base/display.hpp"
+#include "base/text/display.hpp"
 #include "regions/distribution.hpp"
 #include "regions/sums.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "base/text_buffer.hpp"
+#include "base/core/text_buffer.hpp"
 #include "counting/result.hpp"
 
 namespace hodo::regions {

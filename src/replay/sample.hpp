@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "base/text_buffer.hpp"
+#include "base/core/text_buffer.hpp"
 #include "perfdata/sample_fields.hpp"
 #include "symbols/symbol.hpp"
 

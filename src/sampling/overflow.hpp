@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "base/bytes.hpp"
+#include "base/core/bytes.hpp"
 #include "sampling/plan.hpp"
 
 namespace hodo::sampling {

@@ -4,7 +4,7 @@
 
 #include <ctime>
 
-#include "base/error.hpp"
+#include "base/core/error.hpp"
 #include "events/resolver.hpp"
 #include "kernel/event_traits.hpp"
 

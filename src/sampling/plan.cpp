@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/error.hpp"
+#include "base/core/error.hpp"
 #include "kernel/event_fd.hpp"
 #include "kernel/event_traits.hpp"
 

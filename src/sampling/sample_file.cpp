@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "base/procfs.hpp"
+#include "base/io/procfs.hpp"
 
 namespace hodo::sampling {
 

@@ -13,8 +13,8 @@
 #include <mutex>
 #include <thread>
 
-#include "base/error.hpp"
-#include "base/unique_fd.hpp"
+#include "base/core/error.hpp"
+#include "base/io/unique_fd.hpp"
 #include "kernel/signals.hpp"
 #include "sampling/own_plan.hpp"
 #include "sampling/sample_file.hpp"

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <hodo/sampler.hpp>
 
-#include "base/c_errors.hpp"
+#include "base/core/c_errors.hpp"
 
 struct hodo_sampler {
   hodo::Sampler sampler;

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "base/display.hpp"
-#include "base/ids.hpp"
+#include "base/core/ids.hpp"
+#include "base/text/display.hpp"
 
 namespace hodo::sampling {
 namespace {

@@ -10,8 +10,8 @@
 #include <csignal>
 #include <mutex>
 
-#include "base/bytes.hpp"
-#include "base/error.hpp"
+#include "base/core/bytes.hpp"
+#include "base/core/error.hpp"
 
 namespace hodo::sampling {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "symbols/debug_finder.hpp"
 #include "symbols/dwarf/debug_info.hpp"
-#include "symbols/elf_symbols.hpp"
+#include "symbols/elf/elf_symbols.hpp"
 #include "symbols/lazy.hpp"
+#include "symbols/locate/debug_finder.hpp"
 #include "symbols/names.hpp"
 
 namespace hodo::symbols {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "base/build_id.hpp"
-#include "base/ids.hpp"
-#include "base/ledger.hpp"
+#include "base/core/build_id.hpp"
+#include "base/core/ids.hpp"
+#include "base/core/ledger.hpp"
 #include "symbols/contents.hpp"
 #include "symbols/symbol.hpp"
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "base/mapped_file.hpp"
+#include "base/io/mapped_file.hpp"
 
 namespace hodo::symbols {
 

@@ -4,13 +4,13 @@
 
 #include <map>
 
-#include "base/procfs.hpp"
-#include "base/text.hpp"
-#include "symbols/debug_finder.hpp"
+#include "base/io/procfs.hpp"
+#include "base/text/text.hpp"
+#include "symbols/kernel/locate_kernel.hpp"
 #include "symbols/lazy.hpp"
-#include "symbols/locate_binary.hpp"
-#include "symbols/locate_kernel.hpp"
-#include "symbols/this_machine.hpp"
+#include "symbols/locate/debug_finder.hpp"
+#include "symbols/locate/locate_binary.hpp"
+#include "symbols/locate/this_machine.hpp"
 
 namespace hodo::symbols {
 namespace {

@@ -3,13 +3,13 @@
 #include <memory>
 #include <string>
 
-#include "base/ledger.hpp"
-#include "symbols/archive.hpp"
+#include "base/core/ledger.hpp"
 #include "symbols/binary.hpp"
-#include "symbols/jit_symbols.hpp"
-#include "symbols/kernel_symbols.hpp"
-#include "symbols/requests.hpp"
-#include "symbols/search_options.hpp"
+#include "symbols/jit/jit_symbols.hpp"
+#include "symbols/kernel/kernel_symbols.hpp"
+#include "symbols/locate/archive.hpp"
+#include "symbols/locate/requests.hpp"
+#include "symbols/locate/search_options.hpp"
 
 namespace hodo::symbols {
 

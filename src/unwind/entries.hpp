@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "base/bytes.hpp"
-#include "base/ids.hpp"
+#include "base/core/bytes.hpp"
+#include "base/core/ids.hpp"
 
 // The entries of .eh_frame (Linux Standard Base, "Exception Frames") and .debug_frame (DWARF 5, section 6.4.1).
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/bytes.hpp"
+#include "base/core/bytes.hpp"
 
 namespace hodo::unwind {
 

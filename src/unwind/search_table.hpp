@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "base/bytes.hpp"
-#include "base/ids.hpp"
+#include "base/core/bytes.hpp"
+#include "base/core/ids.hpp"
 
 namespace hodo::unwind {
 

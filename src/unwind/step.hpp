@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "base/ids.hpp"
+#include "base/core/ids.hpp"
 #include "unwind/machine_state.hpp"
 
 namespace hodo::unwind {

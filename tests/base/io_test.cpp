@@ -1,6 +1,6 @@
-#include "base/files.hpp"
-#include "base/output.hpp"
-#include "base/parallel.hpp"
+#include "base/core/parallel.hpp"
+#include "base/io/files.hpp"
+#include "base/io/output.hpp"
 #include "support/support.hpp"
 
 namespace hodo {

@@ -1,11 +1,11 @@
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 
 #include <random>
 
-#include "base/display.hpp"
-#include "base/escape.hpp"
-#include "base/json_writer.hpp"
-#include "base/rank.hpp"
+#include "base/io/rank.hpp"
+#include "base/text/display.hpp"
+#include "base/text/escape.hpp"
+#include "base/text/json_writer.hpp"
 #include "support/support.hpp"
 
 namespace hodo {

@@ -1,6 +1,6 @@
 #include <map>
 
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "support/recording_builder.hpp"
 #include "support/support.hpp"
 

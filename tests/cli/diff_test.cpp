@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "support/support.hpp"
 
 namespace hodo::test {

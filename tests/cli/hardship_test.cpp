@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "base/files.hpp"
-#include "base/text.hpp"
+#include "base/io/files.hpp"
+#include "base/text/text.hpp"
 #include "cli/every_command.hpp"
 
 namespace hodo::test {

@@ -5,9 +5,9 @@
 #include <map>
 #include <random>
 
-#include "base/display.hpp"
-#include "base/files.hpp"
-#include "base/text.hpp"
+#include "base/io/files.hpp"
+#include "base/text/display.hpp"
+#include "base/text/text.hpp"
 #include "support/recording_builder.hpp"
 #include "support/support.hpp"
 

@@ -1,7 +1,7 @@
 #include <filesystem>
 #include <map>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "support/support.hpp"
 
 namespace hodo {

@@ -5,7 +5,7 @@
 #include <array>
 #include <utility>
 
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "support/support.hpp"
 
 namespace hodo::test {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "events/resolver.hpp"
 #include "support/support.hpp"
 

@@ -1,6 +1,6 @@
 #include <cstdint>
 
-#include "base/error.hpp"
+#include "base/core/error.hpp"
 #include "events/resolver.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -1,7 +1,7 @@
 #include <cstdint>
 #include <tuple>
 
-#include "base/error.hpp"
+#include "base/core/error.hpp"
 #include "events/intel_events.hpp"
 #include "events/mapfile.hpp"
 

@@ -1,7 +1,7 @@
 #include <cstdint>
 #include <tuple>
 
-#include "base/error.hpp"
+#include "base/core/error.hpp"
 #include "metrics/group_file.hpp"
 #include "metrics/intel_metrics.hpp"
 

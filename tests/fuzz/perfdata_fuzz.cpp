@@ -1,7 +1,7 @@
 // A whole recording: the reader, replay, unwinding and script's text.
-#include "base/error.hpp"
+#include "base/core/error.hpp"
 #include "output/script/script.hpp"
-#include "replay/session.hpp"
+#include "replay/scan/session.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace hodo;

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "pt/dump.hpp"
-#include "pt/summary.hpp"
+#include "trace/summary/dump.hpp"
+#include "trace/summary/summary.hpp"
 
 namespace {
 

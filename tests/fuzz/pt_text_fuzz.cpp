@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <tuple>
 
-#include "base/error.hpp"
+#include "base/core/error.hpp"
 #include "pt/config.hpp"
 #include "pt/filters.hpp"
-#include "replay/trace/raw_maps.hpp"
+#include "trace/input/raw_maps.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace hodo;

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/bytes.hpp"
-#include "regions/trail_reader.hpp"
+#include "base/core/bytes.hpp"
+#include "regions/trail/trail_reader.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace hodo;

@@ -4,12 +4,12 @@
 #include <memory>
 #include <vector>
 
-#include "base/error.hpp"
+#include "base/core/error.hpp"
 #include "counting/result_json.hpp"
-#include "regions/description.hpp"
+#include "regions/arena/description.hpp"
 #include "regions/gather.hpp"
+#include "regions/markers/thread_selector.hpp"
 #include "regions/tables.hpp"
-#include "regions/thread_selector.hpp"
 
 namespace {
 

@@ -2,7 +2,7 @@
 #include <cstdint>
 #include <cstdio>
 
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
 

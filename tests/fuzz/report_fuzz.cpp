@@ -1,18 +1,18 @@
 // Whatever opens as a recording must also be summed and written in every format. Its size picks the format.
 #include <array>
 
-#include "base/error.hpp"
-#include "output/account.hpp"
-#include "output/flame_graph.hpp"
-#include "output/folded.hpp"
-#include "output/html.hpp"
-#include "output/perfetto/perfetto.hpp"
-#include "output/pprof.hpp"
-#include "output/recording_facts.hpp"
-#include "output/report.hpp"
+#include "base/core/error.hpp"
+#include "output/export/flame_graph.hpp"
+#include "output/export/folded.hpp"
+#include "output/export/perfetto/perfetto.hpp"
+#include "output/export/pprof.hpp"
+#include "output/html/html.hpp"
+#include "output/report/account.hpp"
+#include "output/report/recording_facts.hpp"
+#include "output/report/report.hpp"
 #include "profile/aggregate.hpp"
 #include "profile/simplify.hpp"
-#include "replay/session.hpp"
+#include "replay/scan/session.hpp"
 
 namespace {
 

@@ -1,7 +1,7 @@
 // Whatever reads as a saved result must also merge and be written again.
 #include <cstdint>
 
-#include "base/error.hpp"
+#include "base/core/error.hpp"
 #include "counting/result_json.hpp"
 #include "merge/count_merger.hpp"
 

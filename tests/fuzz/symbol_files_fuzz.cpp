@@ -1,5 +1,5 @@
-#include "base/archive_footer.hpp"
-#include "base/error.hpp"
+#include "base/core/archive_footer.hpp"
+#include "base/core/error.hpp"
 #include "symbols/library.hpp"
 #include "symbols/names.hpp"
 

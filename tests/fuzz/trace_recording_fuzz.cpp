@@ -2,8 +2,8 @@
 #include <string>
 #include <tuple>
 
-#include "base/error.hpp"
-#include "replay/session.hpp"
+#include "base/core/error.hpp"
+#include "replay/scan/session.hpp"
 
 // The first line is the value of --itrace, and the rest a recording with a processor trace.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

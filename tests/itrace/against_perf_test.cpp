@@ -1,6 +1,6 @@
 // hodo script beside perf script, on simulated recordings and on real ones.
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "itrace/toy_run.hpp"
 
 namespace hodo::test {

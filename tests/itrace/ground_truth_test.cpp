@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <set>
 
-#include "base/files.hpp"
-#include "base/text.hpp"
+#include "base/io/files.hpp"
+#include "base/text/text.hpp"
 #include "itrace/toy_program.hpp"
 #include "itrace/toy_run.hpp"
 

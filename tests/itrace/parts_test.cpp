@@ -4,11 +4,11 @@
 
 #include "itrace/toy_program.hpp"
 #include "itrace/toy_tracer.hpp"
-#include "replay/trace/itrace.hpp"
-#include "replay/trace/overlap.hpp"
-#include "replay/trace/thread_stack.hpp"
-#include "replay/trace/trace_info.hpp"
 #include "support/support.hpp"
+#include "trace/input/overlap.hpp"
+#include "trace/input/trace_info.hpp"
+#include "trace/samples/itrace.hpp"
+#include "trace/samples/thread_stack.hpp"
 
 namespace hodo::replay {
 namespace {

@@ -5,7 +5,7 @@
 #include <set>
 #include <tuple>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "itrace/toy_run.hpp"
 
 namespace hodo::test {

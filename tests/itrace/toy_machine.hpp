@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "replay/trace/trace_info.hpp"
+#include "trace/input/trace_info.hpp"
 
 namespace hodo::test {
 

@@ -3,7 +3,7 @@
 #include <csignal>
 #include <map>
 
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "kernel/event_fd.hpp"
 #include "regions/workloads.hpp"
 #include "support/support.hpp"

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "base/files.hpp"
-#include "base/text.hpp"
+#include "base/io/files.hpp"
+#include "base/text/text.hpp"
 #include "counting/result_json.hpp"
 #include "merge/files.hpp"
 #include "support/support.hpp"

@@ -1,7 +1,7 @@
 #include <map>
 #include <set>
 
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "events/described_machine.hpp"
 #include "metrics/group_file.hpp"
 #include "metrics/group_library.hpp"

@@ -10,8 +10,8 @@
 #include <array>
 #include <map>
 
-#include "base/escape.hpp"
-#include "base/files.hpp"
+#include "base/io/files.hpp"
+#include "base/text/escape.hpp"
 
 namespace hodo::test {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/unique_fd.hpp"
+#include "base/io/unique_fd.hpp"
 #include "support/support.hpp"
 
 namespace hodo::test {

@@ -1,8 +1,8 @@
 #include <filesystem>
 
-#include "output/flame_graph.hpp"
-#include "output/folded.hpp"
-#include "output/pprof.hpp"
+#include "output/export/flame_graph.hpp"
+#include "output/export/folded.hpp"
+#include "output/export/pprof.hpp"
 #include "support/made_up_profile.hpp"
 #include "support/support.hpp"
 

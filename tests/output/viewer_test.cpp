@@ -1,8 +1,8 @@
 #include <memory>
 
 #include "output/browser.hpp"
-#include "output/flame_graph.hpp"
-#include "output/html.hpp"
+#include "output/export/flame_graph.hpp"
+#include "output/html/html.hpp"
 #include "support/made_up_profile.hpp"
 
 namespace hodo::output {
@@ -190,7 +190,7 @@ TEST_F(Viewer, SvgWeighsByPeriodAndZooms) {
 
 TEST(ViewerScripts, PassTheTypeChecker) {
   HODO_NEED_PROGRAM("tsc");
-  const auto checked = test::run({"tsc", "--project", test::source_path("src/output/html")});
+  const auto checked = test::run({"tsc", "--project", test::source_path("src/output/html/viewer")});
   EXPECT_EQ(checked.status, 0) << checked.out;
 }
 

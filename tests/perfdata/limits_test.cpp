@@ -1,6 +1,6 @@
 #include <zstd.h>
 
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "perfdata/recording.hpp"
 #include "support/recording_builder.hpp"
 #include "support/support.hpp"

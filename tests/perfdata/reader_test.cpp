@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "perfdata/sample_fields.hpp"
 #include "perfdata/time_order.hpp"
 #include "perfdata/tracepoint_printer.hpp"

@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "perfdata/tracepoint_guard.hpp"
 #include "perfdata/tracepoint_printer.hpp"
 #include "support/support.hpp"

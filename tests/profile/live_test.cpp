@@ -1,8 +1,8 @@
 #include <cstring>
 
+#include "live/live_profile.hpp"
+#include "live/live_recording.hpp"
 #include "perfdata/write/byte_builder.hpp"
-#include "profile/live_profile.hpp"
-#include "profile/live_recording.hpp"
 #include "support/support.hpp"
 
 namespace hodo::profile {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <random>
 
-#include "base/ids.hpp"
+#include "base/core/ids.hpp"
 #include "pt/simulated_processor.hpp"
 
 namespace hodo::pt::test {

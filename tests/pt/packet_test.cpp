@@ -4,12 +4,12 @@
 #include <map>
 #include <memory>
 
-#include "base/files.hpp"
-#include "base/text.hpp"
-#include "pt/dump.hpp"
+#include "base/io/files.hpp"
+#include "base/text/text.hpp"
 #include "pt/filters.hpp"
 #include "pt/trace_builder.hpp"
 #include "support/support.hpp"
+#include "trace/summary/dump.hpp"
 
 namespace hodo::pt::test {
 namespace {

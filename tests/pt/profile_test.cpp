@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "pt/function_table.hpp"
-#include "pt/function_timer.hpp"
 #include "pt/simulated_processor.hpp"
+#include "trace/summary/function_table.hpp"
+#include "trace/summary/function_timer.hpp"
 
 namespace hodo::pt::test {
 namespace {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "pt/decoder.hpp"
-#include "pt/summary.hpp"
+#include "trace/summary/summary.hpp"
 
 namespace hodo::pt::test {
 

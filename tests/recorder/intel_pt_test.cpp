@@ -1,6 +1,6 @@
 // Records through a simulated driver (programs/simulated_pt_driver.cpp), and has perf and hodo decode the file.
 
-#include "base/files.hpp"
+#include "base/io/files.hpp"
 #include "recorder/recording_fixture.hpp"
 
 namespace hodo::recorder {

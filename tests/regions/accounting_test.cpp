@@ -9,9 +9,9 @@
 #include <thread>
 
 #include "regions/distribution.hpp"
-#include "regions/frame_stack.hpp"
+#include "regions/markers/frame_stack.hpp"
+#include "regions/markers/names.hpp"
 #include "regions/measuring.hpp"
-#include "regions/names.hpp"
 
 namespace hodo::test {
 namespace {

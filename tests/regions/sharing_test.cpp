@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <random>
 
-#include "regions/control_client.hpp"
-#include "regions/description.hpp"
+#include "regions/arena/description.hpp"
+#include "regions/control/control_client.hpp"
+#include "regions/control/remote.hpp"
 #include "regions/distribution.hpp"
 #include "regions/gather.hpp"
 #include "regions/measuring.hpp"
 #include "regions/planner.hpp"
-#include "regions/remote.hpp"
 
 namespace hodo::regions {
 namespace {

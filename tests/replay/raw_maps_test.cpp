@@ -1,4 +1,4 @@
-#include "replay/trace/raw_maps.hpp"
+#include "trace/input/raw_maps.hpp"
 
 #include <fmt/core.h>
 

@@ -1,8 +1,8 @@
-#include "replay/session.hpp"
+#include "replay/scan/session.hpp"
 
 #include <random>
 
-#include "replay/filter.hpp"
+#include "replay/scan/filter.hpp"
 #include "support/recording_builder.hpp"
 #include "support/support.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "counting/result_json.hpp"
 #include "support/support.hpp"
 

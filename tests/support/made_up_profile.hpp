@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "profile/profile.hpp"
 #include "profile/stack_tree_builder.hpp"
 #include "profile/timeline.hpp"

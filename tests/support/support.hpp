@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/error.hpp"
-#include "base/json_value.hpp"
+#include "base/core/error.hpp"
+#include "base/text/json_value.hpp"
 
 namespace hodo::test {
 

@@ -3,9 +3,9 @@
 #include <random>
 #include <thread>
 
-#include "base/text.hpp"
+#include "base/text/text.hpp"
 #include "symbols/dwarf/range_map.hpp"
-#include "symbols/elf_file.hpp"
+#include "symbols/elf/elf_file.hpp"
 #include "symbols/shapes_build.hpp"
 
 namespace hodo::symbols {

@@ -2,11 +2,11 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
-#include "base/archive_footer.hpp"
-#include "base/text.hpp"
-#include "symbols/elf_file.hpp"
+#include "base/core/archive_footer.hpp"
+#include "base/text/text.hpp"
+#include "symbols/elf/elf_file.hpp"
+#include "symbols/locate/this_machine.hpp"
 #include "symbols/shapes_build.hpp"
-#include "symbols/this_machine.hpp"
 
 namespace hodo::symbols {
 namespace {

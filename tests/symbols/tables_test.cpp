@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "symbols/jit_files.hpp"
+#include "symbols/jit/jit_files.hpp"
 #include "symbols/shapes_build.hpp"
 
 namespace hodo::symbols {

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "regions/control_client.hpp"
+#include "regions/control/control_client.hpp"
 #include "regions/gather.hpp"
 #include "regions/planner.hpp"
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/core/error.hpp"
+#include "base/text/text.hpp"
 #include "output/script/trace_fields.hpp"
 
 namespace hodo::output::script {

@@ -1,7 +1,7 @@
 #include "output/script/frame_text.hpp"
 
-#include "base/escape.hpp"
-#include "base/text.hpp"
+#include "base/text/escape.hpp"
+#include "base/text/text.hpp"
 
 namespace hodo::output::script {
 namespace {

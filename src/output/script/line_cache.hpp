@@ -3,7 +3,7 @@
 #include <cstring>
 #include <vector>
 
-#include "replay/trace/sample_block.hpp"
+#include "trace/samples/sample_block.hpp"
 
 namespace hodo::output::script {
 

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "base/arithmetic.hpp"
-#include "base/escape.hpp"
+#include "base/core/arithmetic.hpp"
+#include "base/text/escape.hpp"
 #include "output/script/rare_fields.hpp"
 #include "output/script/trace_fields.hpp"
-#include "replay/session.hpp"
-#include "replay/trace/trace_reader.hpp"
+#include "replay/scan/session.hpp"
+#include "trace/samples/trace_reader.hpp"
 
 namespace hodo::output::script {
 namespace {

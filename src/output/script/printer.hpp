@@ -6,7 +6,7 @@
 #include "output/script/frame_text.hpp"
 #include "output/script/line_cache.hpp"
 #include "perfdata/tracepoint_printer.hpp"
-#include "replay/filter.hpp"
+#include "replay/scan/filter.hpp"
 
 namespace hodo::replay {
 class Session;

@@ -2,8 +2,8 @@
 
 #include "output/script/printer.hpp"
 #include "output/script/trace_fields.hpp"
-#include "replay/session.hpp"
-#include "replay/trace/trace_reader.hpp"
+#include "replay/scan/session.hpp"
+#include "trace/samples/trace_reader.hpp"
 
 namespace hodo::output::script {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <string>
 
-#include "base/escape.hpp"
+#include "base/text/escape.hpp"
 #include "output/script/frame_text.hpp"
 
 namespace hodo::output::script {

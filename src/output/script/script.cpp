@@ -1,6 +1,6 @@
 #include "output/script/script.hpp"
 
-#include "replay/session.hpp"
+#include "replay/scan/session.hpp"
 
 namespace hodo::output::script {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/output.hpp"
+#include "base/io/output.hpp"
 #include "output/script/printer.hpp"
-#include "replay/options.hpp"
+#include "replay/scan/options.hpp"
 
 namespace hodo::output::script {
 

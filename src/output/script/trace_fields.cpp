@@ -4,8 +4,8 @@
 #include <array>
 #include <string>
 
-#include "base/arithmetic.hpp"
-#include "base/escape.hpp"
+#include "base/core/arithmetic.hpp"
+#include "base/text/escape.hpp"
 #include "output/script/frame_text.hpp"
 #include "pt/event.hpp"
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "output/script/fields.hpp"
-#include "replay/trace/sample_block.hpp"
-#include "replay/trace/trace_info.hpp"
+#include "trace/input/trace_info.hpp"
+#include "trace/samples/sample_block.hpp"
 
 // The fields of samples made from a processor trace, each as perf script prints it.
 

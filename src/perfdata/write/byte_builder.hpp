@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/bytes.hpp"
+#include "base/core/bytes.hpp"
 
 namespace hodo::perfdata {
 

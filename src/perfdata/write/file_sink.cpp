@@ -9,8 +9,8 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "base/error.hpp"
-#include "base/output.hpp"
+#include "base/core/error.hpp"
+#include "base/io/output.hpp"
 #include "perfdata/write/sink.hpp"
 
 namespace hodo::perfdata {

@@ -9,11 +9,11 @@
 #include <array>
 #include <ctime>
 
-#include "base/clock.hpp"
-#include "base/files.hpp"
-#include "base/sysfs.hpp"
-#include "base/text.hpp"
-#include "base/version.hpp"
+#include "base/core/clock.hpp"
+#include "base/core/version.hpp"
+#include "base/io/files.hpp"
+#include "base/io/sysfs.hpp"
+#include "base/text/text.hpp"
 #include "perfdata/write/preamble.hpp"
 
 namespace hodo::perfdata {

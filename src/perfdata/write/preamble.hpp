@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/build_id.hpp"
+#include "base/core/build_id.hpp"
 #include "perfdata/format.hpp"
 #include "perfdata/write/byte_builder.hpp"
 

@@ -12,10 +12,10 @@
 #include <cstdio>
 #include <memory>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/mapped_file.hpp"
-#include "base/text.hpp"
+#include "base/core/error.hpp"
+#include "base/io/files.hpp"
+#include "base/io/mapped_file.hpp"
+#include "base/text/text.hpp"
 
 namespace hodo::perfdata {
 

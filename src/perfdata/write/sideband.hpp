@@ -7,8 +7,8 @@
 #include <span>
 #include <string_view>
 
-#include "base/build_id.hpp"
-#include "base/ids.hpp"
+#include "base/core/build_id.hpp"
+#include "base/core/ids.hpp"
 #include "perfdata/write/byte_builder.hpp"
 
 namespace hodo::perfdata {

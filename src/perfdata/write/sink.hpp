@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "base/bytes.hpp"
+#include "base/core/bytes.hpp"
 #include "perfdata/write/preamble.hpp"
 
 namespace hodo::perfdata {

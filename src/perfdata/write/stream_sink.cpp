@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/core/error.hpp"
+#include "base/io/files.hpp"
 #include "perfdata/write/sink.hpp"
 
 namespace hodo::perfdata {

@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
-#include "base/files.hpp"
-#include "base/text.hpp"
+#include "base/io/files.hpp"
+#include "base/text/text.hpp"
 
 namespace hodo::perfdata {
 namespace {

@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "base/display.hpp"
-#include "base/error.hpp"
-#include "symbols/debug_finder.hpp"
+#include "base/core/error.hpp"
+#include "base/text/display.hpp"
 #include "symbols/dwarf/line_table.hpp"
 #include "symbols/dwarf/scope_tree.hpp"
 #include "symbols/dwarf/split_unit.hpp"
 #include "symbols/dwarf/unit_list.hpp"
+#include "symbols/locate/debug_finder.hpp"
 
 namespace hodo::symbols::dwarf {
 namespace {

@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "base/ledger.hpp"
-#include "symbols/elf_file.hpp"
+#include "base/core/ledger.hpp"
+#include "symbols/elf/elf_file.hpp"
 #include "symbols/lazy.hpp"
 #include "symbols/symbol.hpp"
 

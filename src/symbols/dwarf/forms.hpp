@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "base/bytes.hpp"
+#include "base/core/bytes.hpp"
 
 // How DWARF encodes values (DWARF 5, section 7.5.6).
 

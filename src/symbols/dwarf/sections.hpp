@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "symbols/dwarf/abbreviations.hpp"
-#include "symbols/elf_file.hpp"
+#include "symbols/elf/elf_file.hpp"
 #include "symbols/lazy.hpp"
 
 namespace hodo::symbols::dwarf {

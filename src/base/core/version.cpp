@@ -1,0 +1,7 @@
+#include "base/core/version.hpp"
+
+namespace hodo {
+
+std::string_view version() { return HODO_VERSION; }
+
+}  // namespace hodo

@@ -1,0 +1,136 @@
+#include "base/io/output.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/core/error.hpp"
+#include "base/io/files.hpp"
+
+namespace hodo {
+namespace {
+
+std::string draft_name(const std::string& path) { return fmt::format("{}.{}.part", path, ::getpid()); }
+
+}  // namespace
+
+Output Output::open(const std::string& path) {
+  Output output;
+  if (path.empty() || path == "-" || path == "/dev/stdout") {
+    output.fd_ = STDOUT_FILENO;
+    output.name_ = "standard output";
+    return output;
+  }
+  if (path == "/dev/stderr") return standard_error();
+  output.name_ = fmt::format("'{}'", path);
+  struct stat status{};
+  if (::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    output.owned_ = UniqueFd{::open(path.c_str(), O_WRONLY | O_CLOEXEC)};
+  } else {
+    std::error_code unresolved;
+    const auto target = std::filesystem::canonical(path, unresolved);  // A symbolic link stays one.
+    output.final_path_ = unresolved ? path : target.string();
+    output.open_draft();
+  }
+  if (!output.owned_) output.fail(errno);
+  output.fd_ = output.owned_.get();
+  return output;
+}
+
+/// A draft with no name leaves nothing behind, however we end. Some file systems offer none.
+void Output::open_draft() {
+  const auto folder = std::filesystem::path{final_path_}.parent_path();
+  if (::access("/proc/self/fd", X_OK) == 0) {
+    owned_ = UniqueFd{::open(folder.empty() ? "." : folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)};
+    if (owned_) return;
+  }
+  const auto name = draft_name(final_path_);
+  owned_ = UniqueFd{::open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666)};
+  if (owned_) draft_path_ = name;
+}
+
+Output Output::standard_error() {
+  Output output;
+  output.fd_ = STDERR_FILENO;
+  output.name_ = "standard error";
+  return output;
+}
+
+Output::Output(Output&& other) noexcept
+    : TextBuffer{static_cast<TextBuffer&&>(other)},
+      fd_{std::exchange(other.fd_, -1)},
+      owned_{std::move(other.owned_)},
+      name_{std::move(other.name_)},
+      final_path_{std::exchange(other.final_path_, {})},
+      draft_path_{std::exchange(other.draft_path_, {})} {}
+
+Output::~Output() {
+  if (!draft_path_.empty()) ::unlink(draft_path_.c_str());
+}
+
+void Output::flush() {
+  if (fd_ < 0) return;
+  send(view());
+  clear();
+}
+
+void Output::write(std::string_view block) {
+  if (fd_ < 0) return append(block);
+  flush();
+  send(block);
+}
+
+void Output::commit() {
+  flush();
+  if (final_path_.empty()) return;
+  if (draft_path_.empty()) {
+    const auto name = draft_name(final_path_);
+    const auto handle = fmt::format("/proc/self/fd/{}", fd_);
+    if (::linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) fail(errno);
+    draft_path_ = name;
+  }
+  fd_ = -1;
+  if (::close(owned_.release()) != 0) fail(errno);  // Network file systems report a full disk here.
+  keep_as_old(final_path_);
+  if (std::rename(draft_path_.c_str(), final_path_.c_str()) != 0) fail(errno);
+  draft_path_.clear();
+  final_path_.clear();
+}
+
+std::size_t Output::terminal_width() const {
+  winsize window{};
+  if (fd_ < 0 || ::ioctl(fd_, TIOCGWINSZ, &window) != 0) return 0;
+  return window.ws_col > 0 ? window.ws_col : 80;
+}
+
+bool Output::wants_colour() const {
+  const char* terminal = std::getenv("TERM");
+  return terminal_width() > 0 && std::getenv("NO_COLOR") == nullptr && terminal != nullptr &&
+         std::string_view{terminal} != "dumb";
+}
+
+void Output::send(std::string_view text) const {
+  if (const int code = write_fully(fd_, to_bytes(text)); code != 0) fail(code);
+}
+
+void Output::fail(int code) const {
+  if (code == EPIPE) throw ClosedPipe{};
+  throw system_error("cannot write " + name_, code);
+}
+
+void keep_as_old(const std::string& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) return;
+  if (std::rename(path.c_str(), (path + ".old").c_str()) != 0) {
+    const int code = errno;
+    throw system_error(fmt::format("cannot keep the existing '{0}' as '{0}.old'", path), code, "choose another name");
+  }
+}
+
+}  // namespace hodo

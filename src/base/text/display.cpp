@@ -1,0 +1,150 @@
+#include "base/text/display.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "base/text/escape.hpp"
+#include "base/text/text.hpp"
+
+namespace hodo {
+namespace {
+
+constexpr std::size_t column_gap = 2;
+
+bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
+
+std::string three_digits(double value, std::string_view unit) {
+  const double size = std::abs(value);
+  return fmt::format("{:.{}f} {}", value, size < 9.995 ? 2 : size < 99.95 ? 1 : 0, unit);
+}
+
+}  // namespace
+
+std::string with_commas(std::uint64_t number) {
+  std::string text = std::to_string(number);
+  for (auto at = text.size(); at > 3; at -= 3) text.insert(at - 3, 1, ',');
+  return text;
+}
+
+std::string counted(std::uint64_t number, std::string_view noun) {
+  return fmt::format("{} {}{}", with_commas(number), noun, number == 1 ? "" : "s");
+}
+
+std::string duration_text(double nanoseconds) {
+  const double size = std::abs(nanoseconds);
+  if (size < 999.5) return fmt::format("{:.0f} ns", nanoseconds);
+  if (size < 999.5e3) return three_digits(nanoseconds / 1e3, "us");
+  if (size < 999.5e6) return three_digits(nanoseconds / 1e6, "ms");
+  return three_digits(nanoseconds / 1e9, "s");
+}
+
+std::string size_text(std::uint64_t bytes) {
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  auto value = static_cast<double>(bytes) / 1024;
+  for (const char* unit : {"KiB", "MiB", "GiB"}) {
+    if (value < 1024) return three_digits(value, unit);
+    value /= 1024;
+  }
+  return three_digits(value, "TiB");
+}
+
+std::string percent_text(std::uint64_t part, std::uint64_t whole) {
+  return fmt::format("{:.2f}%", whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole));
+}
+
+std::size_t display_width(std::string_view text) {
+  return static_cast<std::size_t>(std::count_if(text.begin(), text.end(), starts_character));
+}
+
+std::string fit_width(std::string_view text, std::size_t width) {
+  if (display_width(text) <= width) return std::string{text};
+  if (width == 0) return {};
+  std::size_t end = 0;
+  for (std::size_t seen = 0; !starts_character(text[end]) || ++seen < width;) ++end;
+  return std::string{text.substr(0, end)} + "…";
+}
+
+void append_wrapped(TextBuffer& out, std::string_view text, std::size_t indent, std::size_t width) {
+  std::size_t column = indent;
+  for (const auto word : split(text, " \n")) {
+    if (column > indent && width > 0 && column + 1 + display_width(word) > width) {
+      out.append('\n');
+      out.fill(indent);
+      column = indent;
+    } else if (column > indent) {
+      out.append(' ');
+      ++column;
+    }
+    out.append(word);
+    column += display_width(word);
+  }
+  out.append('\n');
+}
+
+void Table::add_row(std::vector<std::string> cells) {
+  cells.resize(columns_.size());
+  rows_.push_back(std::move(cells));
+}
+
+std::vector<std::string> Table::titles() const {
+  std::vector<std::string> titles;
+  titles.reserve(columns_.size());
+  for (const auto& column : columns_) titles.push_back(column.title);
+  return titles;
+}
+
+std::vector<std::size_t> Table::column_widths(std::size_t width) const {
+  constexpr std::size_t narrowest = 10;
+  std::vector<std::size_t> widths;
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    widths.push_back(display_width(printable(columns_[i].title)));
+    for (const auto& row : rows_) widths[i] = std::max(widths[i], display_width(printable(row[i])));
+  }
+  auto total = std::accumulate(widths.begin(), widths.end(), column_gap * (widths.size() - 1));
+  for (; width > 0 && total > width; --total) {
+    std::size_t* widest = nullptr;
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+      if (columns_[i].align == Align::left && widths[i] > (widest ? *widest : narrowest)) widest = &widths[i];
+    }
+    if (widest == nullptr) break;
+    --*widest;
+  }
+  return widths;
+}
+
+void Table::write_text(TextBuffer& out, std::size_t width) const {
+  const auto widths = column_widths(width);
+  const auto write_row = [&](const std::vector<std::string>& cells) {
+    std::size_t owed = 0;  // Spaces are written only before text, so that no line ends in them.
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      const auto cell = fit_width(printable(cells[i]), widths[i]);
+      const auto slack = widths[i] - display_width(cell);
+      const bool at_right = columns_[i].align == Align::right;
+      owed += at_right ? slack : 0;
+      if (!cell.empty()) out.fill(std::exchange(owed, 0));
+      out.append(cell);
+      owed += column_gap + (at_right ? 0 : slack);
+    }
+    out.append('\n');
+  };
+  if (std::any_of(columns_.begin(), columns_.end(), [](const Column& column) { return !column.title.empty(); })) {
+    write_row(titles());
+  }
+  for (const auto& row : rows_) write_row(row);
+}
+
+void Table::write_csv(TextBuffer& out) const {
+  const auto write_row = [&](const std::vector<std::string>& cells) {
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      if (i > 0) out.append(',');
+      append_csv_field(out, cells[i]);
+    }
+    out.append('\n');
+  };
+  write_row(titles());
+  for (const auto& row : rows_) write_row(row);
+}
+
+}  // namespace hodo

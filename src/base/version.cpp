@@ -1,7 +1,0 @@
-#include "base/version.hpp"
-
-namespace hodo {
-
-std::string_view version() { return HODO_VERSION; }
-
-}  // namespace hodo

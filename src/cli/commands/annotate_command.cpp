@@ -1,0 +1,59 @@
+#include "base/core/error.hpp"
+#include "cli/command.hpp"
+#include "cli/flags/common_flags.hpp"
+#include "cli/flags/replay_flags.hpp"
+#include "output/report/annotation.hpp"
+#include "replay/scan/session.hpp"
+
+namespace hodo::cli {
+namespace {
+
+class AnnotateCommand final : public Command {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {"Show a function's source lines and instructions with their shares", "[FLAGS] [SYMBOL]",
+            "Lists the source lines of a function by their share of its samples, and then its x86 disassembly. SYMBOL "
+            "may lack its parameters, template arguments and namespace; every function that fits is shown. Without it, "
+            "the function with the most samples is.",
+            "hodo annotate\nhodo annotate -i run.data parse_header\nhodo annotate --format json 'Parser::next(int)'"};
+  }
+
+  void declare(Flags& flags) override {
+    replay_.declare(flags);
+    result_.declare(flags);
+    add_filter_flags(flags, filter_);
+    flags.option("-s,--symbol", "SYMBOL", names_, "Another way to name the function");
+    flags.flag("--full-names", full_names_, "Show names with their parameters and template arguments");
+    flags.flag("--stdio", [] {}, "Accepted for perf's sake; there is no other interface");
+    flags.operands(names_);
+  }
+
+  int run() override {
+    if (names_.size() > 1)
+      throw UsageError{"more than one symbol is named", "", "name one, in quotes if it holds spaces"};
+    replay_.options.detail.stacks = false;
+    auto out = result_.open();
+    const auto session = replay_.open();
+    const auto annotation = profile::annotate(*session, filter_, names_.empty() ? "" : names_[0]);
+    return deliver(out, annotation.ledger, replay_.strict, [&] {
+      switch (result_.format()) {
+        case Format::text: return output::write_annotation_text(out, annotation, full_names_);
+        case Format::json: return output::write_annotation_json(out, annotation);
+        case Format::csv: return output::write_annotation_csv(out, annotation);
+      }
+    });
+  }
+
+ private:
+  ReplayFlags replay_;
+  replay::FilterOptions filter_;
+  std::vector<std::string> names_;
+  ResultFlags result_;
+  bool full_names_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_annotate_command() { return std::make_unique<AnnotateCommand>(); }
+
+}  // namespace hodo::cli

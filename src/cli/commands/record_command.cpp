@@ -1,0 +1,155 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "base/core/error.hpp"
+#include "base/core/parallel.hpp"
+#include "base/io/procfs.hpp"
+#include "base/text/display.hpp"
+#include "base/text/text.hpp"
+#include "cli/archive_file.hpp"
+#include "cli/command.hpp"
+#include "cli/flags/common_flags.hpp"
+#include "cli/flags/record_flags.hpp"
+#include "cli/job_output.hpp"
+#include "live/unwinding_filter.hpp"
+#include "recorder/command_line_keeper.hpp"
+#include "recorder/compressor.hpp"
+#include "recorder/recorder.hpp"
+#include "recorder/region_labeller.hpp"
+#include "replay/scan/session.hpp"
+#include "symbols/locate/vdso_cache.hpp"
+#include "trace/input/filter_symbols.hpp"
+
+namespace hodo::cli {
+namespace {
+
+/// False for standard output, a FIFO or a device.
+bool is_file_name(const std::string& path) {
+  std::error_code absent;
+  return path != "-" && !std::filesystem::is_other(path, absent);
+}
+
+/// The warnings that `hodo check` gives for the file. A pipe cannot be read again, so it gets the recorder's own.
+Ledger final_ledger(const std::string& path, const recorder::Outcome& outcome) {
+  if (!is_file_name(path)) return outcome.ledger;
+  const auto unchecked = [&](std::string_view cause) {
+    auto ledger = outcome.ledger;
+    ledger.add({"unchecked",
+                fmt::format("the recording is whole, but could not be read back for its warnings: {}", cause),
+                fmt::format("run 'hodo check -i {}'", path)});
+    return ledger;
+  };
+  try {
+    // The kernel takes a tenth of a second to list its names.
+    replay::Session session{perfdata::Recording::open(path),
+                            {.detail = {.inlined = false, .kernel_names = false}, .threads = default_thread_count()}};
+    session.count_samples();
+    return session.ledger();
+  } catch (const Error& error) {
+    return unchecked(error.what());
+  } catch (const std::bad_alloc&) {
+    return unchecked("out of memory");
+  }
+}
+
+std::string summary_of(const recorder::Outcome& outcome, const std::string& path) {
+  const auto amount =
+      outcome.trace_bytes ? size_text(*outcome.trace_bytes) + " of trace" : counted(outcome.samples, "sample");
+  return fmt::format("recorded {} to {} ({} of {})", amount, path == "-" ? "standard output" : path,
+                     counted(outcome.ring_count, "ring buffer"), size_text(outcome.ring_bytes));
+}
+
+class RecordCommand final : public Command {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {
+        "Sample a program into a perf.data file", "[FLAGS] [--] COMMAND...  or  [FLAGS] -p PID | -t TID | -a | -C CPUS",
+        "Runs a command, or attaches to what is running, and samples it with its threads and children. The default "
+        "event is cycles where there are hardware counters, and cpu-clock elsewhere. The file stays readable, by "
+        "hodo and by perf, even if the recorder is killed or the disk fills.\n\n"
+        "--first-period, --long-period, --jitter, --seed, --tag, --switch-after and --switch-timeout apply to every "
+        "event, and are also terms of a single one: page-faults/period=100,jitter=0xf/. Changing a period stops "
+        "the thread briefly at each overflow.\n\n"
+        "The exit status is the command's.",
+        "hodo record -g -- make -j8\n"
+        "hodo record --command-lines --off-cpu -- make -j8\n"
+        "hodo record -p 1234 --duration 10s -o service.data\n"
+        "hodo record --call-graph dwarf -z -- ./server\n"
+        "hodo record -e intel_pt//u --filter 'filter main @ ./app' --snapshot -- ./app\n"
+        "hodo record -e page-faults -c 100 --jitter 0x1f --companion task-clock -- ./app"};
+  }
+
+  void declare(Flags& flags) override {
+    flags.command_line(settings_.scope.command);
+    add_scope_flags(flags, settings_.scope);
+    add_sample_flags(flags, settings_);
+    add_content_flags(flags, settings_);
+    flags.option("-o,--output", "FILE", path_,
+                 "Write here (default perf.data; - is standard output). %h, %r and %p are host, rank and process");
+    flags.optional_value(
+        "-z,--compression-level", "LEVEL",
+        [this](const std::string& level) {
+          compression_ = level.empty() ? 1 : recorder::parse_compression_level(level);
+        },
+        "Compress with zstd (default level 1)");
+    add_timing_flags(flags, settings_);
+    add_programming_flags(flags, settings_);
+    flags.flag("--archive", archive_,
+               "Also write FILE.archive, which keeps its names after a rebuild; see 'hodo archive'");
+    flags.flag("-q,--quiet", quiet_, "Print only warnings and errors");
+    flags.flag("--unwind", unwind_, "As --call-graph dwarf, but unwind while recording and store only call chains");
+    add_strict_flag(flags, strict_);
+  }
+
+  int run() override {
+    if (unwind_) settings_.call_graph.method = recorder::CallGraph::Method::stack_copy;
+    check_settings(settings_);
+    settings_.trace.filter_symbols = replay::find_filter_symbols;
+    settings_.command_line = own_command_line();
+    const auto place = JobPlace::of_this_process();
+    const auto path = rank_file_name(!path_.empty() ? path_ : place.size > 1 ? "perf.%h.%r.data" : "perf.data", place);
+    if (archive_ && !is_file_name(path)) throw UsageError{"--archive needs a file", "", "name one with -o"};
+    auto sink = perfdata::open_sink(path);
+    if (compression_) sink = recorder::make_compressor(std::move(sink), *compression_);
+    if (unwind_) sink = make_unwinding_filter(std::move(sink));
+    if (settings_.command_lines) sink = recorder::make_command_line_keeper(std::move(sink), settings_);
+
+    recorder::Hooks hooks;
+    if (!quiet_) hooks.notice = notice;
+    if (path == "-") hooks.stdout_fd = STDERR_FILENO;
+    sink = recorder::make_region_labeller(std::move(sink), settings_, hooks);
+    const auto outcome = recorder::record(settings_, *sink, hooks);
+    if (!quiet_) notice(summary_of(outcome, path));
+    if (archive_) archive(path);
+    auto ledger = final_ledger(path, outcome);
+    if (outcome.trace_bytes) symbols::save_vdso(ledger);
+    const int verdict = finish(ledger, strict_);
+    return outcome.status != 0 ? outcome.status : verdict;
+  }
+
+ private:
+  void archive(const std::string& path) const {
+    replay::Session session{perfdata::Recording::open(path),
+                            {.detail = archive_detail,
+                             .itrace = replay::parse_itrace(replay::report_itrace),
+                             .threads = default_thread_count()}};
+    const auto summary = write_archive(session, path + ".archive", /*with_sources=*/false);
+    if (!quiet_) notice(summary);
+  }
+
+  recorder::Settings settings_;
+  std::string path_;
+  std::optional<int> compression_;
+  bool unwind_ = false;
+  bool archive_ = false;
+  bool quiet_ = false;
+  bool strict_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_record_command() { return std::make_unique<RecordCommand>(); }
+
+}  // namespace hodo::cli

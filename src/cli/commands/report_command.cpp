@@ -1,0 +1,205 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/core/error.hpp"
+#include "base/text/text.hpp"
+#include "cli/command.hpp"
+#include "cli/empty_profile.hpp"
+#include "cli/flags/common_flags.hpp"
+#include "cli/flags/replay_flags.hpp"
+#include "cli/leave_to_exit.hpp"
+#include "output/report/recording_facts.hpp"
+#include "output/report/report.hpp"
+#include "profile/aggregate.hpp"
+#include "replay/scan/session.hpp"
+
+namespace hodo::cli {
+namespace {
+
+// Without these limits a terminal would show only the report's least interesting end.
+constexpr std::size_t terminal_rows = 25;
+constexpr std::size_t terminal_trees = 3;
+constexpr std::size_t terminal_tree_lines = 10;
+
+/// The value of -g.
+struct CallGraphFlag {
+  bool none = false;
+  bool fractal = false;
+  bool lines = false;
+  std::optional<profile::CallOrder> order;
+  std::optional<double> least_percent;
+  std::size_t most_lines = 0;
+};
+
+CallGraphFlag parse_call_graph_flag(const std::string& text) {
+  CallGraphFlag flag;
+  for (const auto word : split(text, ",")) {
+    const auto number = parse_double(word);
+    if (word == "graph" || word == "fractal" || word == "none") {
+      flag.fractal = word == "fractal";
+      flag.none = word == "none";
+    } else if (word == "caller" || word == "callee") {
+      flag.order = word == "caller" ? profile::CallOrder::caller : profile::CallOrder::callee;
+    } else if (word == "function" || word == "srcline" || word == "address") {
+      flag.lines = word != "function";
+    } else if (number && !flag.least_percent && *number >= 0 && *number <= 100) {
+      flag.least_percent = number;
+    } else if (const auto count = parse_unsigned(word); count && flag.least_percent) {
+      flag.most_lines = *count;
+    } else if (word != "percent") {
+      throw UsageError{fmt::format("unknown word '{}' in --call-graph", word), "",
+                       "use graph, fractal or none; a threshold in percent; caller or callee; function or srcline. "
+                       "For flat stacks, use 'hodo export --to folded'"};
+    }
+  }
+  return flag;
+}
+
+class ReportCommand final : public Command {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {.summary = "Show where a recording's samples fell",
+            .usage = "[FLAGS]",
+            .description =
+                "Prints a table for each event, weighted by period, with the sampling error of each share. Where there "
+                "are stacks, it adds children values and each heavy row's call tree.\n\n"
+                "Sort keys: comm, pid, tid, cpu, region, step, cmdline, parent, set, tag, dso, symbol, srcline, "
+                "srcfile; and for recorded "
+                "branches dso_from, dso_to, symbol_from, symbol_to, mispredict.",
+            .examples =
+                "hodo report\n"
+                "hodo report --children -g caller,2\n"
+                "hodo report --sort srcline --dsos myprogram\n"
+                "hodo report -i run.data --sort comm,symbol --format json"};
+  }
+
+  void declare(Flags& flags) override {
+    replay_.declare(flags);
+    result_.declare(flags);
+    flags.option(
+        "-s,--sort", "KEYS", [this](const std::string& text) { request_.keys = profile::parse_sort_keys(text); },
+        "Group by these (default: comm,dso,symbol)");
+    flags.flag("--children", [this] { by_children_ = style_.children = true; }, "Order rows by inclusive weight");
+    flags.flag("--no-children", [this] { by_children_ = style_.children = false; }, "Give self values only");
+    flags.optional_value(
+        "-g,--call-graph", "HOW", [this](const std::string& text) { call_graph_ = parse_call_graph_flag(text); },
+        "Call trees: graph|fractal|none, threshold, caller|callee, srcline");
+    flags.operands(operands_);
+    flags.flag("-b,--branch-stack", branches_, "Count recorded branches, by source and target");
+    flags.flag("--no-branch-stack", branches_, "Count samples (the default)", false);
+    flags.option("-e,--event", "NAME", request_.event, "Only this event");
+    add_filter_flags(flags, request_.filter);
+    flags.choice("--percentage", "absolute|relative", style_.relative,
+                 "Shares of all samples (the default), or of those selected");
+    flags.option("--percent-limit", "PERCENT", least_percent_, "Leave out lighter rows");
+    flags.option("--rows", "N", most_rows_, "Rows for each event; 0 is all (default: 25 on a terminal, else all)");
+    flags.flag("--full-names", style_.full_names, "Keep parameters and template arguments in names");
+    flags.flag("--show-total-period", style_.show_period, "Add a column of periods");
+    flags.flag("--header", header_, "Start with what the recording says about itself and its machine");
+    flags.flag("--header-only", header_only_, "Print only that");
+    flags.flag("-n,--show-nr-samples,--stdio", [] {}, "Accepted for perf's sake; always so");
+  }
+
+  int run() override {
+    take_operand();
+    if (request_.keys.empty())
+      request_.keys = profile::parse_sort_keys(branches_ ? "comm,dso_from,symbol_from,symbol_to" : "comm,dso,symbol");
+    if (branches_ && !request_.counts_branches())
+      throw UsageError{"-b needs a branch key", "", "add symbol_from or symbol_to to --sort"};
+    auto out = result_.open();
+    const auto options = row_options(out);
+    plan(options);
+    auto session = replay_.open();
+    if (header_ || header_only_) style_.header = output::recording_facts(session->recording());
+
+    auto profile = header_only_ ? profile::Profile{} : profile::aggregate(*session, request_);
+    if (by_children_ || (call_graph_ && !call_graph_->none)) warn_unless_stacks(profile);
+    // Scripts get an empty result with the reason among its warnings.
+    if (result_.format() == Format::text) explain_if_empty(profile);
+
+    style_.thread_times = session->thread_times(request_.filter);
+    const profile::Rows rows{profile, options};
+    const int status = deliver(out, profile.ledger, replay_.strict, [&] {
+      switch (result_.format()) {
+        case Format::text: return output::write_report_text(out, rows, style_);
+        case Format::json: return output::write_report_json(out, rows, style_);
+        case Format::csv: return output::write_report_csv(out, rows, style_);
+      }
+    });
+    leave_to_exit(std::pair{std::move(session), std::move(profile)});
+    return status;
+  }
+
+ private:
+  [[nodiscard]] bool any_key(bool (*test)(const profile::SortKey*)) const {
+    return std::any_of(request_.keys.begin(), request_.keys.end(), test);
+  }
+
+  [[nodiscard]] bool has_function_key() const {
+    return any_key([](auto* key) { return key->names_function || key->innermost; });
+  }
+
+  /// As in perf, the value of -g may be the next word.
+  void take_operand() {
+    if (operands_.empty()) return;
+    if (!call_graph_ || operands_.size() > 1)
+      throw UsageError{fmt::format("unexpected word '{}'", operands_.back()), "", "name a recording with -i"};
+    call_graph_ = parse_call_graph_flag(operands_[0]);
+  }
+
+  profile::RowOptions row_options(const Output& out) {
+    const bool on_terminal = result_.format() == Format::text && out.terminal_width() > 0;
+    const auto graph = call_graph_.value_or(
+        CallGraphFlag{.none = result_.format() != Format::text, .most_lines = on_terminal ? terminal_tree_lines : 0});
+    style_.width = out.terminal_width();
+    style_.colour = out.wants_colour();
+    style_.least_share = least_percent_ / 100;
+    style_.most_rows = most_rows_.value_or(on_terminal ? terminal_rows : 0);
+    style_.fractal = graph.fractal;
+    style_.callers_only_rows = by_children_ || (style_.children && has_function_key());
+    style_.most_calls = graph.most_lines;
+
+    profile::RowOptions options{.keys = request_.keys, .by_children = by_children_, .threads = replay_.options.threads};
+    if (graph.none || result_.format() == Format::csv) return options;
+    auto& trees = options.trees.emplace();
+    trees.order = graph.order.value_or(by_children_ ? profile::CallOrder::caller : profile::CallOrder::callee);
+    if (graph.least_percent) trees.least_share = *graph.least_percent / 100;
+    if (!graph.least_percent && !by_children_) trees.least_share_of_row = 0.1;
+    // With children values, inlined code has rows of its own.
+    trees.from_inlined_code = !style_.children || call_graph_.has_value();
+    trees.most_trees = on_terminal && !call_graph_ ? terminal_trees : style_.most_rows;
+    return options;
+  }
+
+  /// Asks the reader for no more than the report shows.
+  void plan(const profile::RowOptions& options) {
+    if (any_key([](auto* key) { return key->innermost; }) || (options.trees && call_graph_ && call_graph_->lines))
+      request_.detail = profile::Detail::lines;
+    request_.keep_unselected_stacks = style_.children && any_key([](auto* key) { return key->of_frame != nullptr; });
+
+    auto& detail = replay_.options.detail;
+    request_.prepare(detail);
+    detail.stacks = !request_.counts_branches() && (options.trees || request_.keep_unselected_stacks);
+    detail.kernel_names = !header_only_ && (options.trees || !request_.filter.symbols.empty() || has_function_key());
+  }
+
+  ReplayFlags replay_;
+  profile::Request request_;
+  output::ReportStyle style_;
+  ResultFlags result_;
+  std::vector<std::string> operands_;
+  std::optional<CallGraphFlag> call_graph_;
+  std::optional<std::uint64_t> most_rows_;
+  double least_percent_ = 0;
+  bool by_children_ = false;
+  bool branches_ = false;
+  bool header_ = false;
+  bool header_only_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_report_command() { return std::make_unique<ReportCommand>(); }
+
+}  // namespace hodo::cli

@@ -1,0 +1,217 @@
+#include <fmt/core.h>
+
+#include "base/core/error.hpp"
+#include "cli/command.hpp"
+#include "cli/flags/common_flags.hpp"
+#include "cli/flags/region_flags.hpp"
+#include "cli/job_output.hpp"
+#include "counting/stat_run.hpp"
+#include "output/counts/stat_view.hpp"
+#include "regions/launch.hpp"
+#include "regions/markers/environment.hpp"
+#include "regions/tables.hpp"
+
+namespace hodo::cli {
+namespace {
+
+class StatCommand final : public Command {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {"Count events in a command, a process or the whole machine", "[FLAGS] [--] [COMMAND...]",
+            "Counts events, and works out metrics from them. Each value says whether it was counted, estimated, never "
+            "scheduled or unsupported. With no -e or -M it gives a summary that suits this machine.\n\n"
+            "With -p, -t, -a, -C or -G, the command only sets how long to count. The result goes to standard error or "
+            "-o, and the exit status is the command's.",
+            "hodo stat -- make\n"
+            "hodo stat -e page-faults,task-clock --per-thread -- ./server\n"
+            "hodo stat --regions -M ipc -- ./marked-program\n"
+            "hodo stat -M branches -M cache -r 10 -- ./benchmark\n"
+            "hodo stat -a --per-socket -M energy -I 1s --duration 10s\n"
+            "mpirun -n 4 hodo stat --format json -o stat.%h.%r.json -- ./solver"};
+  }
+
+  void declare(Flags& flags) override {
+    declare_events(flags);
+    declare_subject(flags);
+    declare_timing(flags);
+    flags.flag("--regions", regions_, "Also give the cost of each region that the command marks, for each thread");
+    add_region_flags(flags, region_options_);
+    declare_output(flags);
+    flags.command_line(request_.subject.command);
+  }
+
+  int run() override {
+    complete_flags();
+    check_flags();
+    check_region_flags();
+    const auto machine = events::Machine::host(event_path_);
+    const auto set = counting::make_event_set(events::Resolver{machine}, event_lists(), groups_);
+    request_.place = JobPlace::of_this_process();
+    auto out =
+        result_.path.empty() ? Output::standard_error() : Output::open(rank_file_name(result_.path, request_.place));
+    const auto view = make_view(out);
+    request_.on_interval = [&](const counting::Interval& interval) { view->add(interval); };
+
+    const counting::StatResult result =
+        regions_ ? regions::run_stat_with_regions(set, request_, region_options_) : counting::run_stat(set, request_);
+    view->finish(result);
+    if (regions_ && result_.format() == Format::text && perf_csv_.separator.empty()) {
+      out.append('\n');
+      regions::write_region_tables(out, result,
+                                   {request_.breakdown == counting::Breakdown::thread, out.terminal_width()});
+    }
+    out.commit();
+    const int gate = report_warnings(result.ledger);
+    return result.exit_status.value_or(exit_ok) != exit_ok ? *result.exit_status : gate;
+  }
+
+ private:
+  static constexpr std::chrono::milliseconds millisecond{1};
+
+  void declare_events(Flags& flags) {
+    flags.option("-e,--event", "EVENTS", lists_, "Count these, as 'hodo list' names them; may be repeated");
+    add_groups_flag(flags, groups_);
+    flags.flag("-d,--detailed", detailed_, "Also count loads and misses of the first and last caches");
+    flags.flag("--topdown", [this] { groups_.emplace_back("topdown"); }, "The same as -M topdown");
+    flags.duration("--rotate", request_.turn_length, millisecond,
+                   "Give each group turns this long, even if all would fit at once (default: 50ms, if they do not)");
+    add_event_path_flag(flags, event_path_);
+  }
+
+  void declare_subject(Flags& flags) {
+    auto& subject = request_.subject;
+    flags.option("-p,--pid", "PIDS", subject.processes, "Count these running processes, with all their threads");
+    flags.option("-t,--tid", "TIDS", subject.threads, "Count these running threads");
+    flags.flag("-a,--all-cpus", subject.all_cpus, "Count everything on every CPU (the default with no command)");
+    flags.option("-C,--cpu", "CPUS", subject.cpus, "Count everything on these CPUs");
+    flags.option("-G,--cgroup", "NAME", subject.cgroup, "Count the tasks of this cgroup");
+    flags.flag("-i,--no-inherit", request_.inherit, "Leave out threads and processes that start later", false);
+    flags.option("--pin", "CPUS", request_.child.cpus, "Run the command on these CPUs only");
+
+    using enum counting::Breakdown;
+    const auto by = [this](counting::Breakdown breakdown) {
+      return [this, breakdown] { request_.breakdown = breakdown; };
+    };
+    flags.flag("--per-thread", by(thread), "Give a row for each thread");
+    flags.flag("-A,--per-cpu,--no-aggr", by(cpu), "Give a row for each CPU");
+    flags.flag("--per-core", by(core), "Give a row for each core");
+    flags.flag("--per-die", by(die), "Give a row for each die");
+    flags.flag("--per-socket", by(socket), "Give a row for each socket");
+  }
+
+  void declare_timing(Flags& flags) {
+    flags.duration("-I,--interval-print", request_.interval, millisecond,
+                   "Give a timeline with this step, such as 100ms");
+    flags.option("--interval-count", "N", request_.interval_count, "Stop after this many steps");
+    flags.duration("--duration,--timeout", request_.duration, millisecond, "Stop after this long, and end the command");
+    flags.duration("-D,--delay", request_.delay, millisecond, "Wait this long before counting");
+    flags.bounded("-r,--repeat", "N", request_.repeats, {1, 100'000},
+                  "Run N times; give means and 95% confidence intervals");
+  }
+
+  void declare_output(Flags& flags) {
+    flags.option("-o,--output", "FILE", result_.path,
+                 "Write here, not to standard error; %h is the host, %r the rank and %p the process id");
+    result_.declare_format(flags);
+    flags.flag("-j,--json-output", [this] { result_.chosen_format = Format::json; }, "The same as --format json");
+    flags.option("-x,--field-separator", "TEXT", perf_csv_.separator, "Write perf's CSV with this separator");
+    flags.flag("--summary", perf_csv_.summary, "With -x and -I, also write the totals");
+    add_strict_flag(flags, strict_);
+  }
+
+  static void refuse_if(bool wrong, const std::string& problem, const std::string& remedy) {
+    if (wrong) throw UsageError{problem, "", remedy};
+  }
+
+  /// What some flags imply for others.
+  void complete_flags() {
+    auto& subject = request_.subject;
+    subject.all_cpus |= subject.command.empty() && subject.is_command();
+    if (request_.delay && request_.delay->count() == 0) request_.delay.reset();
+    if (perf_csv_.separator == "\\t") perf_csv_.separator = "\t";
+    perf_csv_.cgroup = subject.cgroup;
+    if (!regions_) return;
+    region_options_.turn = request_.turn_length.value_or(std::chrono::nanoseconds{});
+    const char* papi_events = std::getenv("PAPI_EVENTS");
+    const auto papi_list = regions::papi_event_list(papi_events != nullptr ? papi_events : "");
+    if (!papi_list.empty() && lists_.empty()) lists_.push_back(papi_list);
+  }
+
+  void check_flags() const {
+    const auto& subject = request_.subject;
+    const bool per_thread = request_.breakdown == counting::Breakdown::thread;
+    const bool repeated = request_.repeats > 1;
+
+    refuse_if(subject.is_attached() && subject.is_host_wide(), "-p and -t cannot go with -a, -C or -G",
+              "count either threads or CPUs; -p with --per-cpu splits a process's counts by CPU");
+    refuse_if(per_thread && subject.is_host_wide(), "--per-thread needs a command, -p or -t", "use --per-cpu for CPUs");
+    refuse_if(repeated && (request_.interval || per_thread || subject.is_attached()),
+              "--repeat cannot go with -I, --per-thread, -p or -t", "their rows would differ from run to run");
+    refuse_if(repeated && subject.command.empty() && !request_.duration, "--repeat needs a command or --duration", "");
+    refuse_if(!request_.child.cpus.empty() && subject.command.empty(), "--pin needs a command", "");
+    refuse_if(request_.interval_count && (!request_.interval || *request_.interval_count == 0),
+              "--interval-count needs -I and a number above 0", "");
+    refuse_if(!perf_csv_.separator.empty() && result_.chosen_format == Format::json, "-x cannot go with --format json",
+              "");
+    for (const auto& period : {request_.interval, request_.turn_length, request_.duration}) {
+      refuse_if(period && *period < millisecond, "-I, --rotate and --duration must be at least 1ms",
+                "a number with no unit counts milliseconds; write 0.5s for half a second");
+    }
+  }
+
+  void check_region_flags() const {
+    refuse_if(
+        !regions_ && (!region_options_.threads.empty() || region_options_.split_idle || region_options_.always_read),
+        "--threads, --split-idle and --always-read need --regions", "");
+    if (!regions_) return;
+    refuse_if(request_.subject.command.empty() || request_.subject.is_attached(), "--regions needs a command",
+              "for a running program, use 'hodo regions start -p PID'");
+    refuse_if(request_.delay.has_value(), "--regions cannot go with --delay",
+              "use 'hodo regions start' when the time comes");
+  }
+
+  [[nodiscard]] std::vector<std::string> event_lists() const {
+    if (!detailed_) return lists_;
+    auto lists = lists_;
+    if (lists.empty())
+      lists.emplace_back("task-clock,context-switches,page-faults,cycles,instructions,branches,branch-misses");
+    lists.emplace_back("L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses");
+    return lists;
+  }
+
+  [[nodiscard]] std::unique_ptr<output::StatView> make_view(Output& out) const {
+    if (!perf_csv_.separator.empty()) return output::stat_perf_csv_view(out, perf_csv_);
+    if (result_.format() == Format::json) return output::stat_json_view(out);
+    return result_.format() == Format::csv ? output::stat_csv_view(out) : output::stat_text_view(out);
+  }
+
+  /// Standard error takes no prose while a script is reading data from it. JSON and our CSV hold the warnings, and
+  /// perf's CSV takes comments for those that its fields do not show.
+  [[nodiscard]] int report_warnings(const Ledger& ledger) const {
+    const bool is_data = result_.format() != Format::text || !perf_csv_.separator.empty();
+    if (!is_data || !(result_.path.empty() || result_.path == "/dev/stderr")) return finish(ledger, strict_);
+    if (!perf_csv_.separator.empty()) {
+      auto out = Output::standard_error();
+      output::write_perf_csv_comments(out, ledger);
+      out.commit();
+    }
+    return gate_status(ledger, strict_);
+  }
+
+  counting::StatRequest request_;
+  std::vector<std::string> lists_;
+  std::vector<std::string> groups_;
+  std::string event_path_;
+  ResultFlags result_;
+  output::PerfCsvOptions perf_csv_;
+  regions::Options region_options_;
+  bool regions_ = false;
+  bool detailed_ = false;
+  bool strict_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_stat_command() { return std::make_unique<StatCommand>(); }
+
+}  // namespace hodo::cli

@@ -1,0 +1,144 @@
+#include "base/core/error.hpp"
+#include "cli/command.hpp"
+#include "cli/flags/common_flags.hpp"
+#include "cli/flags/record_flags.hpp"
+#include "cli/screen.hpp"
+#include "live/live_recording.hpp"
+#include "output/report/top_frame.hpp"
+#include "recorder/aux_plan.hpp"
+#include "recorder/recorder.hpp"
+
+namespace hodo::cli {
+namespace {
+
+class TopCommand final : public Command {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {
+        "Show a live profile of a process or the machine", "[FLAGS] [-p PID | -a | [--] COMMAND...]",
+        "Samples a running process, a command or (by default) the whole machine, and shows the functions that took the "
+        "most in the last few seconds. Lost samples are shown as they happen. Nothing is written to disk.\n\n"
+        "Keys: q quits, space freezes the view, z starts afresh, e shows the next event, and c orders by children "
+        "(with -g). If the output is no terminal, each refresh follows the last.",
+        "hodo top\n"
+        "hodo top -p 1234 -g\n"
+        "hodo top -e page-faults --sort comm,dso\n"
+        "hodo top -p 1234 -n 1 --delay 5s > busy.txt"};
+  }
+
+  void declare(Flags& flags) override {
+    using namespace std::chrono_literals;
+    flags.command_line(settings_.scope.command);
+    add_scope_flags(flags, settings_.scope);
+    add_sample_flags(flags, settings_);
+    flags.option("-s,--sort", "KEYS", sort_keys_,
+                 "Group by these (default: dso,symbol, and comm for the whole machine)");
+    flags.duration("-d,--delay", delay_, 1s, "The time between refreshes (default: 1s)");
+    flags.duration("--window", window_, 1s, "Show the samples of this much time (default: 5s)");
+    flags.duration("--duration", settings_.duration, 1s, "End after this long");
+    flags.option("-n,--iterations", "N", iterations_, "End after this many refreshes");
+    flags.option("-E,--entries", "N", entries_, "Rows to show (default: what fits the terminal, or 25)");
+    flags.flag("--children", style_.by_children, "Order rows by inclusive weight");
+    flags.flag("--full-names", style_.full_names, "Keep parameters and template arguments in names");
+    flags.flag("--stdio", [] {}, "Accepted for perf's sake");
+    add_strict_flag(flags, strict_);
+  }
+
+  int run() override {
+    auto& scope = settings_.scope;
+    scope.all_cpus |= scope.launches() && scope.command.empty();
+    check_settings(settings_);
+    if (*delay_ < std::chrono::milliseconds{100} || *window_ / *delay_ > 10'000) {
+      throw UsageError{"--delay must be at least 100ms, and --window at most 10,000 times as long", ""};
+    }
+    for (const auto& choice : settings_.events) {
+      if (choice.list.find(recorder::intel_pt_pmu) == std::string::npos) continue;
+      throw UsageError{"'top' cannot show an Intel PT trace", "", "use 'hodo record', and then 'hodo trace'"};
+    }
+    if (sort_keys_.empty()) sort_keys_ = scope.is_system_wide() ? "comm,dso,symbol" : "dso,symbol";
+    style_.subject = scope.description();
+    profile_.emplace(profile::parse_sort_keys(sort_keys_),
+                     replay::Options{.detail = {.inlined = false}, .library = std::make_shared<symbols::Library>()},
+                     static_cast<std::size_t>(std::max<long>(*window_ / *delay_, 1)));
+
+    const auto outcome = recorder::record(settings_, recording_,
+                                          {.keep_going = [this] { return tick(); }, .finished = [this] { leave(); }});
+    const int verdict = finish(outcome.ledger, strict_);
+    return outcome.status != 0 && !has_quit_ ? outcome.status : verdict;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  /// Called ten times a second.
+  bool tick() {
+    bool changed = !piece_start_;
+    if (!piece_start_) piece_start_ = Clock::now();
+    while (const auto key = screen_.take_key()) {
+      if ((has_quit_ = *key == 'q')) return false;
+      obey(*key);
+      changed = true;
+    }
+    // Ticks are a little late, so the nearest one will do.
+    if (Clock::now() - *piece_start_ + std::chrono::milliseconds{50} >= *delay_) {
+      refresh();
+      has_quit_ = ++refreshes_ == iterations_;
+    } else if (screen_.is_terminal() && (changed || style_.width != screen_.width())) {
+      draw();
+    }
+    return !has_quit_;
+  }
+
+  /// Interrupts are still held back, so a second Ctrl-C cannot leave the terminal in our modes.
+  void leave() {
+    if (!has_quit_) refresh();
+    screen_.close();
+  }
+
+  void obey(char key) {
+    style_.frozen ^= key == ' ';
+    style_.by_children ^= key == 'c';
+    style_.event += key == 'e' ? 1 : 0;
+    if (key == 'z') profile_->clear();
+    if (key == ' ') frozen_ = style_.frozen ? profile_ : std::nullopt;
+  }
+
+  void refresh() {
+    const auto now = Clock::now();
+    const std::chrono::nanoseconds duration = now - piece_start_.value_or(now);
+    piece_start_ = now;
+    profile_->add(recording_.take(), static_cast<std::uint64_t>(duration.count()));
+    draw();
+  }
+
+  void draw() {
+    style_.width = screen_.width();
+    style_.rows = entries_.value_or(screen_.is_terminal() ? screen_.height() : 25);
+    TextBuffer frame;
+    output::write_top_frame(frame, frozen_ ? *frozen_ : *profile_, style_);
+    screen_.draw(frame.view(), " q quit   space freeze   z zero   e next event   c by children ");
+  }
+
+  recorder::Settings settings_;
+  std::string sort_keys_;
+  std::optional<std::chrono::nanoseconds> delay_ = std::chrono::seconds{1};
+  std::optional<std::chrono::nanoseconds> window_ = std::chrono::seconds{5};
+  std::uint64_t iterations_ = 0;
+  std::optional<std::uint64_t> entries_;
+  bool strict_ = false;
+  output::TopStyle style_;
+
+  Screen screen_;
+  profile::LiveRecording recording_;
+  std::optional<profile::LiveProfile> profile_;
+  std::optional<profile::LiveProfile> frozen_;
+  std::optional<Clock::time_point> piece_start_;
+  std::uint64_t refreshes_ = 0;
+  bool has_quit_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_top_command() { return std::make_unique<TopCommand>(); }
+
+}  // namespace hodo::cli

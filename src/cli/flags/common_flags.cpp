@@ -1,0 +1,69 @@
+#include "cli/flags/common_flags.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "base/core/error.hpp"
+#include "base/core/parallel.hpp"
+#include "base/text/text.hpp"
+
+namespace hodo::cli {
+
+void add_input_flag(Flags& flags, std::string& path) {
+  path = default_input;
+  flags.option("-i,--input", "FILE", path, "Read this file; - is standard input (default: perf.data)");
+}
+
+void add_output_flag(Flags& flags, std::string& path) {
+  flags.option("-o,--output", "FILE", path, "Write the result here; an existing file is kept as FILE.old");
+}
+
+void ResultFlags::declare(Flags& flags) {
+  add_output_flag(flags, path);
+  declare_format(flags);
+}
+
+void ResultFlags::declare_format(Flags& flags) {
+  flags.option(
+      "--format", format_names,
+      [this](const std::string& text) {
+        chosen_format = static_cast<Format>(parse_choice("--format", text, format_names));
+      },
+      "The form of the result (default: text, unless -o ends in .json or .csv)");
+}
+
+Format ResultFlags::format() const {
+  if (chosen_format) return *chosen_format;
+  const auto name = to_lower(path);
+  return name.ends_with(".json") ? Format::json : name.ends_with(".csv") ? Format::csv : Format::text;
+}
+
+void add_threads_flag(Flags& flags, unsigned& count) {
+  count = default_thread_count();
+  flags.bounded("--threads", "N", count, {1, 256}, "Work with this many threads (default: one a CPU, up to 16)");
+}
+
+void add_strict_flag(Flags& flags, bool& strict) {
+  flags.flag("--strict", strict, "Exit with status 3 if there is any warning");
+}
+
+void add_event_path_flag(Flags& flags, std::string& folder) {
+  flags.option("--event-path", "DIR", folder, "Read Intel's event files from here (default: $HODO_EVENT_PATH)");
+}
+
+void add_groups_flag(Flags& flags, std::vector<std::string>& groups) {
+  const auto add = [&groups](const std::string& text) {
+    // A comma separates names, unless it is part of a file's name.
+    const auto names = split(text, ",");
+    if (names.empty() || ::access(text.c_str(), F_OK) == 0) return groups.push_back(text);
+    groups.insert(groups.end(), names.begin(), names.end());
+  };
+  flags.option("-M,--metrics", "GROUP", add, "Measure a metric group, by name or file; may be repeated");
+}
+
+void refuse_terminal(const Output& out, std::string_view what) {
+  if (out.terminal_width() == 0) return;
+  throw UsageError{fmt::format("will not write {} to a terminal", what), "it is binary", "use -o FILE or a pipe"};
+}
+
+}  // namespace hodo::cli

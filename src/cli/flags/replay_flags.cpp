@@ -1,0 +1,87 @@
+#include "cli/flags/replay_flags.hpp"
+
+#include "cli/flags/common_flags.hpp"
+#include "cli/flags/symbol_flags.hpp"
+#include "replay/scan/session.hpp"
+
+namespace hodo::cli {
+namespace {
+
+/// Commas inside brackets belong to a C++ name.
+Flags::Handler names_into(std::vector<std::string>& names) {
+  return [&names](const std::string& text) {
+    names.emplace_back();
+    int depth = 0;
+    for (const char c : text) {
+      depth += (c == '(' || c == '<' ? 1 : 0) - (depth > 0 && (c == ')' || c == '>') ? 1 : 0);
+      if (c == ',' && depth == 0) {
+        names.emplace_back();
+      } else if (c != ' ' || !names.back().empty()) {
+        names.back() += c;
+      }
+    }
+  };
+}
+
+}  // namespace
+
+void ReplayFlags::declare(Flags& flags) {
+  add_input_flag(flags, input);
+  declare_options(flags);
+}
+
+void ReplayFlags::declare_options(Flags& flags) {
+  options.progress = true;
+  add_threads_flag(flags, options.threads);
+  add_strict_flag(flags, strict);
+  flags.flag("--inline", options.detail.inlined, "Show inlined functions in stacks (the default)");
+  flags.flag("--no-inline", options.detail.inlined, "Leave inlined functions out of stacks", false);
+  flags.option("--max-stack", "N", options.detail.max_stack, "Keep this many frames of a stack (default: 4096)");
+  flags.flag("-f,--force", [] {}, "Accepted for perf's sake; hodo reads a file whoever owns it");
+  add_symbol_flags(flags, options.search);
+
+  set_itrace(default_itrace);
+  flags.optional_value(
+      "--itrace", "LETTERS", [this](const std::string& text) { set_itrace(text.empty() ? bare_itrace : text); },
+      "Samples to make from an Intel PT trace: i[PERIOD] instructions, b branches, c calls, r returns, "
+      "x transactions, w PTWRITE, p power, e errors, g[N] call chains, l[N] last branches, sN skip");
+  flags.flag("--no-itrace", [this] { options.itrace.reset(); }, "Pass over a processor trace");
+  flags.flag(
+      "--mispred-all",
+      [this] {
+        if (options.itrace) options.itrace->mispredict_all = true;
+      },
+      "Flag all last branches made from a trace as mispredicted");
+  flags.option(
+      "--kcore", "FILE",
+      [this](const std::string& path) {
+        if (options.itrace) options.itrace->kcore = path;
+      },
+      "A copy of the traced kernel's memory, to decode its code from");
+}
+
+void ReplayFlags::set_itrace(std::string_view letters) {
+  replay::ItraceOptions parsed = replay::parse_itrace(letters);
+  if (options.itrace) {
+    parsed.mispredict_all = options.itrace->mispredict_all;
+    parsed.kcore = options.itrace->kcore;
+  }
+  options.itrace = std::move(parsed);
+}
+
+std::unique_ptr<replay::Session> ReplayFlags::open() const {
+  return std::make_unique<replay::Session>(perfdata::Recording::open(input), options);
+}
+
+void add_filter_flags(Flags& flags, replay::FilterOptions& filter) {
+  flags.option("-c,--comms", "NAMES", names_into(filter.comms), "Only threads of these names");
+  flags.option("-d,--dsos", "NAMES", names_into(filter.dsos), "Only samples in these binaries");
+  flags.option("-S,--symbols", "NAMES", names_into(filter.symbols), "Only samples in these functions");
+  flags.option("--region", "NAMES", names_into(filter.regions), "Only samples in these marked regions");
+  flags.option("--pid", "IDS", filter.pids, "Only these processes");
+  flags.option("--tid", "IDS", filter.tids, "Only these threads");
+  flags.option("-C,--cpu", "LIST", filter.cpus, "Only samples on these CPUs");
+  flags.option("--time", "RANGE", filter.time, "Only this time: START,STOP in seconds, or 0%-50%, or 10%/2");
+}
+
+}  // namespace hodo::cli

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "cli/flags/flags.hpp"
+#include "replay/scan/filter.hpp"
+#include "replay/scan/options.hpp"
+
+namespace hodo::replay {
+class Session;
+}
+
+namespace hodo::cli {
+
+/// What every command that reads a recording takes: -i, --threads, --strict, --no-inline, --max-stack, --itrace and
+/// where binaries are.
+struct ReplayFlags {
+  std::string input;
+  replay::Options options;
+  bool strict = false;
+  /// The letters that apply without --itrace, and after a bare one. Set them before `declare`.
+  std::string_view default_itrace = replay::report_itrace;
+  std::string_view bare_itrace = replay::bare_itrace;
+
+  void declare(Flags& flags);
+  /// The same without -i, for commands that name their recordings otherwise.
+  void declare_options(Flags& flags);
+  /// As --itrace=LETTERS.
+  void set_itrace(std::string_view letters);
+  [[nodiscard]] std::unique_ptr<replay::Session> open() const;
+};
+
+/// -c/--comms, -d/--dsos, -S/--symbols, --pid, --tid, -C/--cpu and --time.
+void add_filter_flags(Flags& flags, replay::FilterOptions& filter);
+
+}  // namespace hodo::cli

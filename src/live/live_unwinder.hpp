@@ -1,0 +1,43 @@
+#pragma once
+
+#include "perfdata/write/preamble.hpp"
+#include "replay/resolve/stack_builder.hpp"
+
+namespace hodo::replay {
+
+/// Unwinds samples as they are recorded, and rewrites each with a plain call chain in place of its registers and stack.
+class LiveUnwinder {
+ public:
+  /// Changes `preamble` to describe the rewritten samples.
+  explicit LiveUnwinder(perfdata::Preamble& preamble);
+
+  /// Takes whole records, in time order only within one CPU.
+  void add(Bytes records);
+  /// Ends a round, in which every CPU's buffer was emptied. The result is valid until the next call of either.
+  [[nodiscard]] Bytes end_round();
+  /// Whether samples are held back for a mapping that may come with the next round.
+  [[nodiscard]] bool has_pending() const { return !held_back_.empty(); }
+
+ private:
+  [[nodiscard]] bool is_unwanted(const perfdata::RecordView& record) const;
+  void learn_mappings();
+  /// Returns false, and writes nothing, if it `may_wait` and the stack leaves the known mappings.
+  bool rewrite(const perfdata::RecordView& record, bool may_wait);
+  void put_chain(std::span<const Frame> user_frames);
+
+  perfdata::Header header_;
+  perfdata::EventList events_;
+  symbols::Library library_;
+  History history_{header_};
+  Names names_{header_, history_, library_, {}};
+  Resolver resolver_{history_, names_, {.inlined = false}};
+  StackBuilder stacks_{resolver_, header_};
+  perfdata::SampleFields fields_;
+  Moment learnt_up_to_;
+  std::vector<Moment> side_band_;
+  perfdata::ByteBuilder round_;
+  perfdata::ByteBuilder held_back_;
+  perfdata::ByteBuilder result_;
+};
+
+}  // namespace hodo::replay

@@ -1,0 +1,140 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/text/escape.hpp"
+#include "output/counts/stat_view.hpp"
+
+namespace hodo::output {
+namespace {
+
+class PerfCsvView final : public StatView {
+ public:
+  PerfCsvView(Output& out, PerfCsvOptions options) : out_{out}, options_{std::move(options)} {}
+
+  void add(const counting::Interval& interval) override {
+    timeline_ = true;
+    write_table({fmt::format("{:6}.{:09}", interval.end_ns / 1'000'000'000, interval.end_ns % 1'000'000'000)},
+                interval.values, interval.rows);
+    out_.flush();
+  }
+
+  void finish(const counting::StatResult& result) override {
+    repeated_ = !result.runs.empty();
+    if (!timeline_) {
+      write_table({}, result.values, result.rows);
+    } else if (options_.summary) {
+      write_table({fmt::format("{:>16}", "summary")}, result.values, result.rows);
+    }
+    if (!result.regions) return;
+    repeated_ = false;
+    for (const auto& region : *result.regions) {
+      write_values({region.name, region.thread ? std::to_string(*region.thread) : ""}, region.values);
+    }
+  }
+
+ private:
+  using Fields = std::vector<std::string>;
+
+  void write_fields(const Fields& fields) {
+    for (const std::string& field : fields) {
+      if (&field != fields.data()) out_.append(options_.separator);
+      append_csv_field(out_, field, options_.separator);
+    }
+    out_.append('\n');
+    out_.spill();
+  }
+
+  void write_table(const Fields& prefix, const counting::Values& totals, const std::vector<counting::Row>& rows) {
+    if (rows.empty()) return write_values(prefix, totals);
+    for (const auto& row : rows) {
+      Fields labelled = prefix;
+      labelled.push_back(row.label);
+      if (row.cpus > 0 && !row.cpu) labelled.push_back(std::to_string(row.cpus));
+      write_values(labelled, row.values);
+    }
+  }
+
+  /// perf gives its two clocks in milliseconds.
+  static bool in_milliseconds(const counting::Count& count) {
+    return count.unit == "ns" && !count.event.ends_with("_time");
+  }
+
+  static std::string value_field(const counting::Count& count) {
+    if (!count.has_value()) return count.status == counting::Status::unsupported ? "<not supported>" : "<not counted>";
+    if (in_milliseconds(count)) return fmt::format("{:.2f}", *count.value() / 1e6);
+    return count.scale == 1 ? std::to_string(count.amount.estimate) : fmt::format("{:.2f}", *count.value());
+  }
+
+  /// The standard error of the mean, as a share of it.
+  static std::string noise_field(const counting::Count& count) {
+    const auto* runs = find_spread(count.spreads, counting::Over::runs);
+    if (runs == nullptr || runs->mean() == 0) return "0.00%";
+    const double error = runs->standard_deviation().value_or(0) / std::sqrt(static_cast<double>(runs->count));
+    return fmt::format("{:.2f}%", 100 * error / runs->mean());
+  }
+
+  void add_count_fields(Fields& fields, const counting::Count& count) const {
+    fields.push_back(value_field(count));
+    fields.push_back(in_milliseconds(count) ? "msec" : count.unit);
+    fields.push_back(count.user_only ? count.event + ":u" : count.event);
+    if (!options_.cgroup.empty()) fields.push_back(options_.cgroup);
+    if (repeated_) fields.push_back(noise_field(count));
+    fields.push_back(std::to_string(count.amount.time_running_ns));
+    // Rounded down, so that an estimate never shows 100.00.
+    fields.push_back(fmt::format("{:.2f}", std::floor(10'000 * count.amount.coverage()) / 100));
+  }
+
+  void write_with_metric(Fields fields, const counting::MetricValue* metric) {
+    fields.push_back(metric != nullptr && metric->value ? fmt::format("{:.3f}", *metric->value) : "");
+    fields.push_back(metric == nullptr      ? ""
+                     : metric->unit.empty() ? metric->name
+                                            : fmt::format("{} {}", metric->unit, metric->name));
+    write_fields(fields);
+  }
+
+  /// A metric goes beside its first operand if that place is free, and otherwise on a line of its own.
+  void write_values(const Fields& prefix, const counting::Values& values) {
+    std::vector<const counting::MetricValue*> waiting;
+    waiting.reserve(values.metrics.size());
+    for (const auto& metric : values.metrics) waiting.push_back(&metric);
+    std::size_t width = prefix.size();
+    for (const auto& count : values.counts) {
+      Fields fields = prefix;
+      add_count_fields(fields, count);
+      width = fields.size();
+      const auto beside = std::find_if(waiting.begin(), waiting.end(), [&](const auto* metric) {
+        return metric->first_operand == count.event && metric->group == count.group;
+      });
+      write_with_metric(std::move(fields), beside == waiting.end() ? nullptr : *beside);
+      if (beside != waiting.end()) waiting.erase(beside);
+    }
+    Fields blank = prefix;
+    blank.resize(width);
+    for (const auto* metric : waiting) write_with_metric(blank, metric);
+  }
+
+  Output& out_;
+  PerfCsvOptions options_;
+  bool timeline_ = false;
+  bool repeated_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<StatView> stat_perf_csv_view(Output& out, PerfCsvOptions options) {
+  return std::make_unique<PerfCsvView>(out, std::move(options));
+}
+
+void write_perf_csv_comments(TextBuffer& out, const Ledger& ledger) {
+  constexpr std::array<std::string_view, 5> shown{"counts-estimated", "event-not-scheduled", "event-unsupported",
+                                                  "no-pmu", "user-mode-only"};
+  for (const Warning& warning : ledger.warnings()) {
+    if (std::find(shown.begin(), shown.end(), warning.code) != shown.end()) continue;
+    out.print("# {}: {}\n", warning.code, printable(warning.message));
+  }
+}
+
+}  // namespace hodo::output

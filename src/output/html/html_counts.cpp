@@ -1,0 +1,268 @@
+// Turns a saved result into the tables and plots that html/counts.js draws.
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <variant>
+
+#include "base/text/display.hpp"
+#include "output/html/html.hpp"
+#include "output/html/html_page.hpp"
+#include "regions/sums.hpp"
+
+namespace hodo::output {
+namespace {
+
+using counting::Values;
+
+/// A table whose columns appear as rows first name them.
+class PageTable {
+ public:
+  explicit PageTable(std::string title) : title_{std::move(title)} {}
+
+  void add_row() { rows_.emplace_back(); }
+  /// An empty text or a missing number makes no column by itself.
+  void set(const std::string& column, const std::string& text) {
+    if (!text.empty()) cell(column) = text;
+  }
+  void set(const std::string& column, std::optional<double> number) {
+    if (number) cell(column) = *number;
+  }
+  void set_whole(const std::string& column, std::uint64_t number) { cell(column) = static_cast<double>(number); }
+
+  void write(JsonWriter& json) const {
+    if (rows_.empty()) return;
+    json.begin_object().field("title", title_).begin_array("columns");
+    for (const auto& column : columns_) json.value(column);
+    json.end().begin_array("rows");
+    for (const auto& row : rows_) {
+      json.begin_array();
+      for (const auto& value : row) std::visit([&](const auto& content) { json.value(content); }, value);
+      json.end();
+    }
+    json.end().end();
+  }
+
+ private:
+  using Cell = std::variant<std::optional<double>, std::string>;
+
+  Cell& cell(const std::string& column) {
+    const auto [found, added] = places_.try_emplace(column, columns_.size());
+    if (added) columns_.push_back(column);
+    rows_.back().resize(columns_.size());
+    return rows_.back()[found->second];
+  }
+
+  std::string title_;
+  std::vector<std::string> columns_;
+  absl::flat_hash_map<std::string, std::size_t> places_;
+  std::vector<std::vector<Cell>> rows_;
+};
+
+std::string heading_of(const std::string& name, const std::string& group, const std::string& unit) {
+  return (group.empty() ? "" : group + ": ") + name + (unit.empty() ? "" : " [" + unit + "]");
+}
+
+/// Nanoseconds are too many digits to read: counts show milliseconds, and single calls microseconds.
+struct ShownUnit {
+  std::string name;
+  double divisor = 1;
+
+  static ShownUnit of_count(const std::string& unit) { return unit == "ns" ? ShownUnit{"ms", 1e6} : ShownUnit{unit}; }
+  static ShownUnit of_call(const std::string& unit) { return unit == "ns" ? ShownUnit{"µs", 1e3} : ShownUnit{unit}; }
+  [[nodiscard]] std::optional<double> operator()(std::optional<double> value) const {
+    return value ? std::optional{*value / divisor} : std::nullopt;
+  }
+};
+
+std::string trust_text(const counting::Count& count) {
+  auto text = std::string{counting::status_name(count.status)};
+  if (count.status == counting::Status::estimated)
+    text += fmt::format(" from {:.1f}% of the time", 100 * count.amount.coverage());
+  if (count.user_only) text += ", user mode only";
+  if (count.socket_wide) text += ", socket-wide";
+  return count.reason.empty() ? text : text + ": " + count.reason;
+}
+
+std::string trust_text(const counting::MetricValue& metric) {
+  if (!metric.value) return "unavailable: " + metric.reason;
+  if (metric.out_of_range) return "outside its valid range";
+  return metric.coverage < 1 ? fmt::format("estimated from {:.1f}% of the time", 100 * metric.coverage) : "";
+}
+
+void set_spreads(PageTable& table, const std::vector<counting::Spread>& spreads, const ShownUnit& shown = {}) {
+  for (const auto& spread : spreads) {
+    const std::string over{over_name(spread.over)};
+    table.set("Least of " + over, shown(spread.min));
+    table.set("Mean of " + over, shown(spread.mean()));
+    table.set("Most of " + over, shown(spread.max));
+  }
+}
+
+/// One column for each count and metric. Whatever is not exact is named in the row's notes.
+void set_values(PageTable& table, const Values& values) {
+  std::string notes;
+  const auto note = [&](const std::string& name, const std::string& text) {
+    notes += (notes.empty() ? "" : "; ") + name + " " + text;
+  };
+  for (const auto& count : values.counts) {
+    const auto shown = ShownUnit::of_count(count.unit);
+    table.set(heading_of(count.event, count.group, shown.name), shown(count.value()));
+    if (count.status != counting::Status::counted) note(count.event, trust_text(count));
+  }
+  for (const auto& metric : values.metrics) {
+    table.set(heading_of(metric.name, metric.group, metric.unit), metric.value);
+    if (const auto text = trust_text(metric); metric.value && !text.empty()) note(metric.name, text);
+  }
+  table.set("Notes", notes);
+}
+
+void write_total_tables(JsonWriter& json, const Values& values) {
+  PageTable counts{"Counts"};
+  for (const auto& count : values.counts) {
+    counts.add_row();
+    const auto shown = ShownUnit::of_count(count.unit);
+    counts.set("Event", heading_of(count.event, count.group, shown.name));
+    counts.set("Value", shown(count.value()));
+    set_spreads(counts, count.spreads, shown);
+    counts.set("Status", trust_text(count));
+  }
+  counts.write(json);
+
+  PageTable metrics{"Metrics"};
+  for (const auto& metric : values.metrics) {
+    metrics.add_row();
+    metrics.set("Metric", heading_of(metric.name, metric.group, metric.unit));
+    metrics.set("Value", metric.value);
+    set_spreads(metrics, metric.spreads);
+    metrics.set("Status", trust_text(metric));
+  }
+  metrics.write(json);
+}
+
+std::string thread_text(const counting::Region& region) {
+  if (!region.thread) return "all threads";
+  return fmt::format("{}{}{}", region.thread_name, region.thread_name.empty() ? "" : "-", *region.thread);
+}
+
+/// Each region that several threads entered comes first as their sum.
+std::vector<counting::Region> regions_with_sums(const counting::StatResult& result) {
+  if (!result.regions) return {};
+  absl::flat_hash_map<std::string_view, std::size_t> threads;
+  for (const auto& region : *result.regions) ++threads[region.name];
+  auto shown = regions::sum_over_threads(result);
+  std::erase_if(shown, [&](const counting::Region& sum) { return threads[sum.name] < 2; });
+  for (auto& sum : shown) sum.thread.reset();
+  shown.insert(shown.end(), result.regions->begin(), result.regions->end());
+  return shown;
+}
+
+void write_region_tables(JsonWriter& json, const std::vector<counting::Region>& regions) {
+  PageTable totals{"Regions"};
+  PageTable calls{"Regions, call by call"};
+  for (const auto& region : regions) {
+    const auto start_row = [&](PageTable& table) {
+      table.add_row();
+      table.set("Region", region.name);
+      table.set("Thread", thread_text(region));
+    };
+    start_row(totals);
+    totals.set_whole("Calls", region.calls);
+    totals.set_whole("Items", region.items);
+    totals.set("Time [ms]", static_cast<double>(region.time_ns) / 1e6);
+    totals.set("Exclusive [ms]", static_cast<double>(region.exclusive_time_ns) / 1e6);
+    set_values(totals, region.values);
+    for (const auto& distribution : region.distributions) {
+      start_row(calls);
+      const auto shown = ShownUnit::of_call(distribution.unit);
+      calls.set("Quantity", heading_of(distribution.event, "", shown.name));
+      const auto set = [&](const char* title, std::optional<std::uint64_t> value) {
+        if (value) calls.set(title, shown(static_cast<double>(*value)));
+      };
+      set("Least", distribution.min);
+      set("Median", distribution.p50);
+      set("90%", distribution.p90);
+      set("99%", distribution.p99);
+      set("99.9%", distribution.p999);
+      set("Most", distribution.max);
+    }
+  }
+  totals.write(json);
+  calls.write(json);
+}
+
+void write_breakdown_tables(JsonWriter& json, const counting::StatResult& result) {
+  PageTable rows{"Breakdown"};
+  for (const auto& row : result.rows) {
+    rows.add_row();
+    rows.set("Of", row.label);
+    set_values(rows, row.values);
+  }
+  rows.write(json);
+
+  PageTable runs{"Runs"};
+  for (std::uint64_t number = 0; const auto& run : result.runs) {
+    runs.add_row();
+    runs.set_whole("Run", ++number);
+    runs.set("Elapsed [ms]", static_cast<double>(run.elapsed_ns) / 1e6);
+    set_values(runs, run.values);
+  }
+  runs.write(json);
+}
+
+void write_histograms(JsonWriter& json, const counting::Region& region) {
+  for (const auto& distribution : region.distributions) {
+    if (distribution.buckets.empty()) continue;
+    json.begin_object().field("title",
+                              fmt::format("{} · {} · {}", region.name, distribution.event, thread_text(region)));
+    json.field("unit", distribution.unit).begin_array("bins");
+    for (const auto& bucket : distribution.buckets)
+      json.begin_array().value(bucket.low).value(bucket.high).value(bucket.calls).end();
+    json.end().end();
+  }
+}
+
+/// Counts are drawn as rates, because intervals differ in length; the last is usually cut short.
+void write_series(JsonWriter& json, const std::vector<counting::Interval>& intervals) {
+  Interner<profile::TextId> titles;
+  std::vector<std::vector<std::pair<std::uint64_t, std::optional<double>>>> series;
+  for (const auto& interval : intervals) {
+    const auto add = [&](const std::string& title, std::optional<double> value) {
+      const auto index = raw(titles.intern(title));
+      series.resize(titles.size());
+      series[index].emplace_back(interval.end_ns, value);
+    };
+    for (const auto& count : interval.values.counts) {
+      auto rate = count.value();
+      if (rate) *rate *= 1e9 / static_cast<double>(interval.duration_ns);
+      add(heading_of(count.event, count.group, (count.unit.empty() ? "1" : count.unit) + "/s"), rate);
+    }
+    for (const auto& metric : interval.values.metrics)
+      add(heading_of(metric.name, metric.group, metric.unit), metric.value);
+  }
+  for (std::size_t index = 0; index < series.size(); ++index) {
+    json.begin_object().field("title", titles[id_at<profile::TextId>(index)]).begin_array("points");
+    for (const auto& [time, value] : series[index]) json.begin_array().value(time).value(value).end();
+    json.end().end();
+  }
+}
+
+}  // namespace
+
+void write_counts_html(Output& out, const counting::StatResult& result, std::string_view title) {
+  const auto subtitle = fmt::format("{} · {}", result.target, duration_text(static_cast<double>(result.elapsed_ns)));
+  const auto regions = regions_with_sums(result);
+  write_html_page(out, title, subtitle, result.ledger, [&](JsonWriter& json) {
+    json.begin_object("counts").begin_array("tables");
+    write_total_tables(json, result.values);
+    write_region_tables(json, regions);
+    write_breakdown_tables(json, result);
+    json.end().begin_array("histograms");
+    for (const auto& region : regions) write_histograms(json, region);
+    json.end().begin_array("series");
+    write_series(json, result.intervals);
+    json.end().end();
+  });
+}
+
+}  // namespace hodo::output

@@ -1,0 +1,138 @@
+// Packs a profile as html/model.js reads it.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/text/text.hpp"
+#include "output/display_names.hpp"
+#include "output/html/html.hpp"
+#include "output/html/html_page.hpp"
+
+namespace hodo::output {
+namespace {
+
+/// Base-64 digits of five bits, low first, with 32 for "more": compact, and read without waiting for a decompressor.
+void append_packed(TextBuffer& out, Uint128 number) {
+  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  for (; number >= 32; number >>= 5) out.append(digits[32 + static_cast<std::size_t>(number & 31)]);
+  out.append(digits[static_cast<std::size_t>(number)]);
+}
+
+/// The frames in use, the most frequent first, so that they get the shortest numbers.
+std::vector<profile::FrameId> frames_by_use(const profile::Profile& profile) {
+  std::vector<std::size_t> uses(profile.frames.size());
+  for (const auto& group : profile.groups) {
+    group.stacks.for_each_node([&](profile::NodeId, const auto& node) { ++uses[raw(node.frame)]; });
+  }
+  std::vector<profile::FrameId> frames;
+  for (std::size_t index = 0; index < uses.size(); ++index) {
+    if (uses[index] > 0) frames.push_back(id_at<profile::FrameId>(index));
+  }
+  std::stable_sort(frames.begin(), frames.end(), [&](auto a, auto b) { return uses[raw(a)] > uses[raw(b)]; });
+  return frames;
+}
+
+unsigned viewer_kind(const profile::Profile& profile, const profile::Frame& frame) {
+  enum : unsigned { user, kernel, inlined, marker };
+  if (frame.kind == profile::FrameKind::marker) return marker;
+  if (frame.kind == profile::FrameKind::inlined) return inlined;
+  return profile[frame.binary].is_kernel ? kernel : user;
+}
+
+void write_frame_table(JsonWriter& json, const profile::Profile& profile, const std::vector<profile::FrameId>& frames) {
+  json.begin_array("modules");
+  for (const auto& binary : profile.binaries) json.value(profile[binary.name]);
+  json.end().begin_array("names");
+  for (const auto frame : frames) json.value(profile.name(frame));
+  json.end().begin_object("short_names");
+  DisplayNames names{profile, false};
+  TextBuffer packed;
+  for (std::size_t index = 0; index < frames.size(); ++index) {
+    const auto& frame = profile[frames[index]];
+    if (const auto& name = names.of(frame); name != profile[frame.name]) json.field(std::to_string(index), name);
+    append_packed(packed, raw(frame.binary) * 4 + viewer_kind(profile, frame));
+  }
+  json.end().field("frames", packed.view());
+}
+
+/// Each node's frame, and how far up from the node before it its parent is.
+TextBuffer pack_nodes(const profile::StackTree& stacks, const std::vector<std::size_t>& numbers) {
+  TextBuffer packed;
+  std::uint32_t previous_depth = 0;
+  stacks.for_each_node([&](profile::NodeId, const profile::StackTree::Node& node) {
+    const auto levels_up = std::exchange(previous_depth, node.depth) + 1 - node.depth;
+    append_packed(packed, numbers[raw(node.frame)] * 2 + (levels_up > 0));
+    if (levels_up > 0) append_packed(packed, levels_up);
+  });
+  return packed;
+}
+
+/// The period that most samples have, if one does (by majority vote); otherwise any.
+std::uint64_t usual_period_of(const profile::Group& group) {
+  std::uint64_t candidate = 0;
+  std::size_t votes = 0;
+  for (const auto& slice : group.slices) {
+    for (const auto& [node, weight] : slice.cells) {
+      if (votes == 0) candidate = weight.period / weight.samples;
+      votes = weight.period == candidate * weight.samples ? votes + 1 : votes - (votes > 0);
+    }
+  }
+  return candidate;
+}
+
+/// Each cell's distance from the one before; then its samples and its period, each only if it is not the usual.
+TextBuffer pack_cells(const profile::Group& group, std::uint64_t usual_period) {
+  TextBuffer packed;
+  for (const auto& slice : group.slices) {
+    for (const std::size_t number : {std::size_t{slice.thread}, std::size_t{slice.bucket}, slice.cells.size()})
+      append_packed(packed, number);
+    std::uint64_t previous = 0;
+    for (const auto& [node, weight] : slice.cells) {
+      const bool states_period = weight.period != weight.samples * usual_period;
+      const bool states_samples = states_period || weight.samples != 1;
+      append_packed(packed, (raw(node) - std::exchange(previous, raw(node))) * 2 + states_samples);
+      if (states_samples) append_packed(packed, Uint128{weight.samples} * 2 + states_period);
+      if (states_period) append_packed(packed, weight.period);
+    }
+  }
+  return packed;
+}
+
+void write_event_data(JsonWriter& json, const profile::Event& event, const profile::Group& group,
+                      const std::vector<std::size_t>& numbers) {
+  const auto usual_period = usual_period_of(group);
+  std::size_t cell_count = 0;
+  for (const auto& slice : group.slices) cell_count += slice.cells.size();
+  json.begin_object().field("name", event.name).field("unit", event.counts_nanoseconds ? "ns" : "");
+  json.field("samples", event.selected.samples).field("period", event.selected.period);
+  json.field("unfiltered_period", event.unfiltered.period).field("effective_samples", event.effective_samples);
+  json.field("node_count", group.stacks.size()).field("nodes", pack_nodes(group.stacks, numbers).view());
+  json.field("usual_period", usual_period).field("cell_count", cell_count);
+  json.field("cells", pack_cells(group, usual_period).view()).end();
+}
+
+}  // namespace
+
+void write_profile_html(Output& out, const profile::Profile& profile, std::size_t event) {
+  const auto frames = frames_by_use(profile);
+  std::vector<std::size_t> numbers(profile.frames.size());
+  for (std::size_t index = 0; index < frames.size(); ++index) numbers[raw(frames[index])] = index;
+
+  write_html_page(out, base_name(profile.source), profile.command_line, profile.ledger, [&](JsonWriter& json) {
+    json.begin_object("profile");
+    write_frame_table(json, profile, frames);
+    json.begin_array("threads");
+    for (const auto& thread : profile.threads) {
+      json.begin_object().field("name", profile[thread.comm]).field("tid", raw(thread.tid)).end();
+    }
+    json.end().field("bucket_count", profile.bucket_count).field("bucket_ns", profile.bucket_ns);
+    const auto is_earlier = [&](const profile::Group& group) { return group.event < event; };
+    json.field("first_event", std::count_if(profile.groups.begin(), profile.groups.end(), is_earlier));
+    json.begin_array("events");
+    for (const auto& group : profile.groups) write_event_data(json, profile.events[group.event], group, numbers);
+    json.end().end();
+  });
+}
+
+}  // namespace hodo::output

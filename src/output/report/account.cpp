@@ -1,0 +1,169 @@
+#include "output/report/account.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "base/text/display.hpp"
+#include "base/text/escape.hpp"
+#include "base/text/json_writer.hpp"
+#include "replay/scan/session.hpp"
+#include "replay/scan/warnings.hpp"
+
+namespace hodo::output {
+namespace {
+
+struct AccountFigure {
+  std::string_view key;
+  std::string_view label;
+  std::uint64_t value = 0;
+};
+
+std::vector<AccountFigure> figures_of(const replay::Session& session, const replay::Account& account) {
+  const auto& index = session.recording().index();
+  const auto& tally = account.tally;
+  return {
+      {"samples", "Samples", account.total.samples},
+      {"total_period", "Total period", account.total.period},
+      {"duration_ns", "Nanoseconds from first sample to last", index.last_sample_time - index.first_sample_time},
+      {"total_records", "Records", account.total_records},
+      {"unknown_records", "Records of unknown type", account.unknown_records},
+      {"lost", "Samples lost (the larger of the next two)", account.lost()},
+      {"lost_events", "  by LOST records", account.lost_events},
+      {"lost_samples", "  by LOST_SAMPLES records", account.lost_samples},
+      {"lost_chunks", "Times the buffer was full", index.count(PERF_RECORD_LOST)},
+      {"throttles", "Times sampling was throttled", index.count(PERF_RECORD_THROTTLE)},
+      {"throttled_ns", "Nanoseconds throttled", account.throttled_ns},
+      {"aux_lost", "Trace buffers truncated", account.aux_truncated},
+      {"aux_partial", "Trace buffers with gaps", account.aux_partial},
+      {"aux_collisions", "Trace buffers with collisions", account.aux_collisions},
+      {"auxtrace_errors", "Trace errors stored in the file", account.trace_errors},
+      {"unknown_ids", "Samples of no known event", tally.unknown_ids},
+      {"invalid_chains", "Samples with an invalid call chain", tally.invalid_chains.samples},
+      {"invalid_chains_period", "  their period", tally.invalid_chains.period},
+      {"malformed_samples", "Samples shorter than their fields", tally.malformed},
+      {"unprocessable_samples", "Samples from a guest", tally.unprocessable},
+      {"proc_map_timeouts", "Lists of mappings cut short", account.map_timeouts},
+      {"out_of_order", "Samples written out of order", index.out_of_order},
+      {"inferred_stacks", "Stacks with inferred frames", tally.inferred_stacks},
+  };
+}
+
+std::vector<std::pair<std::string, std::uint64_t>> record_counts(const perfdata::Index& index, bool with_unknown) {
+  std::vector<std::pair<std::string, std::uint64_t>> counts;
+  counts.reserve(index.counts.size());
+  for (const auto& [type, count] : index.counts) counts.emplace_back(perfdata::record_name(type), count);
+  if (!with_unknown) return counts;
+  for (const auto& [type, count] : index.unknown_counts) counts.emplace_back(fmt::format("type {}", type), count);
+  return counts;
+}
+
+void write_section(Output& out, const Table& table) {
+  if (table.empty()) return;
+  out.append('\n');
+  table.write_text(out, out.terminal_width());
+}
+
+}  // namespace
+
+void write_account_text(Output& out, const replay::Session& session, const replay::Account& account) {
+  constexpr auto right = Table::Align::right;
+  const auto& warnings = account.ledger.warnings();
+  out.print("{}: {}, {}\n", printable(session.recording().name()), account.complete ? "complete" : "PARTIAL",
+            warnings.empty() ? "no warnings" : counted(warnings.size(), "warning"));
+
+  Table events{{{"Event"}, {"Samples", right}, {"Period", right}}};
+  for (const auto* event : session.events()) {
+    const auto& weight = account.tally.by_event[raw(event->id)];
+    events.add_row({event->name, with_commas(weight.samples), with_commas(weight.period)});
+  }
+  write_section(out, events);
+
+  Table records{{{"Record"}, {"Count", right}, {"Share", right}}};
+  for (const auto& [name, count] : record_counts(session.recording().index(), true)) {
+    records.add_row({name, with_commas(count), percent_text(count, account.total_records)});
+  }
+  write_section(out, records);
+
+  Table figures{{{"Ledger"}, {"", right}}};
+  for (const auto& figure : figures_of(session, account))
+    figures.add_row({std::string{figure.label}, with_commas(figure.value)});
+  figures.add_row({"Kernel left out", account.kernel_excluded ? "yes" : "no"});
+  write_section(out, figures);
+
+  Table unresolved{{{"Unresolved in"}, {"Samples", right}, {"Share", right}, {"Because"}}};
+  for (const auto& entry : account.unresolved) {
+    unresolved.add_row({entry.module->path, with_commas(entry.weight.samples),
+                        percent_text(entry.weight.samples, account.total.samples), std::string{cause_of(entry)}});
+  }
+  write_section(out, unresolved);
+
+  const auto& ends = account.tally.stack_ends;
+  Table stacks{{{"Stacks"}, {"Count", right}, {"Share", right}}};
+  for (std::size_t i = 0; i < ends.size(); ++i) {
+    if (ends[i] == 0) continue;
+    stacks.add_row({i == 0 ? "whole" : fmt::format("truncated: {}", text_of(id_at<replay::StackEnd>(i)).cause),
+                    with_commas(ends[i]), percent_text(ends[i], std::accumulate(ends.begin(), ends.end(), 0ULL))});
+  }
+  write_section(out, stacks);
+
+  for (const auto& warning : warnings) {
+    out.append("\nwarning: ");
+    append_wrapped(out, printable(fmt::format("{} [{}]", warning.message, warning.code)), 9, out.terminal_width());
+    out.append(" remedy: ");
+    append_wrapped(out, printable(warning.remedy), 9, out.terminal_width());
+  }
+}
+
+void write_account_json(Output& out, const replay::Session& session, const replay::Account& account) {
+  const auto& recording = session.recording();
+  JsonWriter json{out};
+  json.begin_result().field("complete", account.complete).field("unfinished", recording.unfinished());
+  json.begin_object("records");
+  for (const auto& [name, count] : record_counts(recording.index(), false)) json.field(name, count);
+  json.end().begin_object("unknown_record_types");
+  for (const auto& [type, count] : recording.index().unknown_counts) json.field(std::to_string(type), count);
+  json.end();
+  for (const auto& figure : figures_of(session, account)) json.field(figure.key, figure.value);
+  json.field("kernel_excluded", account.kernel_excluded).begin_array("events");
+  for (const auto* event : session.events()) {
+    const auto& weight = account.tally.by_event[raw(event->id)];
+    json.begin_object()
+        .field("name", event->name)
+        .field("samples", weight.samples)
+        .field("period", weight.period)
+        .end();
+  }
+  json.end().begin_array("unresolved");
+  for (const auto& entry : account.unresolved) {
+    json.begin_object().field("dso", entry.module->name).field("path", entry.module->path);
+    json.field("samples", entry.weight.samples).field("period", entry.weight.period);
+    json.field("cause", cause_of(entry)).field("remedy", remedy_for(entry)).end();
+  }
+  json.end().begin_object("stacks");
+  for (std::size_t i = 0; i < replay::stack_end_count; ++i) {
+    json.field(text_of(id_at<replay::StackEnd>(i)).key, account.tally.stack_ends[i]);
+  }
+  json.end().begin_array("damage");
+  for (const auto& damage : recording.damage()) {
+    json.begin_object().field("offset", damage.offset).field("size", damage.size).field("cause", damage.cause).end();
+  }
+  json.end().end_result(account.ledger);
+}
+
+void write_account_csv(Output& out, const replay::Session& session, const replay::Account& account) {
+  Table table{{{"kind"}, {"name"}, {"value"}}};
+  const auto add = [&](const char* kind, std::string_view name, std::uint64_t value) {
+    table.add_row({kind, std::string{name}, std::to_string(value)});
+  };
+  add("figure", "complete", account.complete ? 1 : 0);
+  for (const auto& figure : figures_of(session, account)) add("figure", figure.key, figure.value);
+  for (const auto& [name, count] : record_counts(session.recording().index(), true)) add("records", name, count);
+  for (const auto& entry : account.unresolved) add("unresolved", entry.module->path, entry.weight.samples);
+  for (std::size_t i = 0; i < replay::stack_end_count; ++i) {
+    add("stacks", text_of(id_at<replay::StackEnd>(i)).key, account.tally.stack_ends[i]);
+  }
+  table.write_csv(out);
+}
+
+}  // namespace hodo::output

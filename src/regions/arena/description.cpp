@@ -1,0 +1,57 @@
+#include "regions/arena/description.hpp"
+
+#include "base/core/error.hpp"
+#include "base/text/json_value.hpp"
+#include "base/text/json_writer.hpp"
+
+namespace hodo::regions {
+
+void Description::store_in(Plan& plan) const {
+  TextBuffer text;
+  JsonWriter json{text, 0};
+  json.begin_object().begin_array("events");
+  for (const auto& [blank, counted_as, is_time] : events) {
+    json.begin_object().field("name", blank.event).field("group", blank.group).field("unit", blank.unit);
+    json.field("scale", blank.scale).field("reason", blank.reason).field("as", counted_as).field("time", is_time).end();
+  }
+  json.end().begin_array("metrics");
+  for (const auto& [metric, group] : metrics) {
+    json.begin_object().field("name", metric.name).field("group", group).field("unit", metric.unit);
+    json.field("formula", metric.formula.text()).field("share", metric.is_share).end();
+  }
+  json.end().warnings(ledger).end();
+  if (text.size() > plan.description.size()) {
+    throw UsageError{"cannot measure regions", "the names and formulas take more than the limit of 64 KiB",
+                     "ask for fewer in one run"};
+  }
+  plan.description_size = static_cast<std::uint32_t>(text.view().copy(plan.description.data(), text.size()));
+}
+
+Description Description::of(const Plan& plan) {
+  const auto json = JsonValue::parse({plan.description.data(), plan.description_size}, "the program's list of events");
+  Description description;
+  for (const JsonValue& event : json["events"].items()) {
+    description.events.push_back({{.event = event["name"].text(),
+                                   .group = event["group"].text(),
+                                   .unit = event["unit"].text(),
+                                   .scale = event["scale"].to_double().value_or(1),
+                                   .status = counting::Status::unsupported,
+                                   .reason = event["reason"].text()},
+                                  event["as"].to_uint(),
+                                  event["time"].to_bool() == true});
+    if (description.events.size() > max_named_events)
+      throw Error{"cannot read the program's list of events", "it is too long"};
+  }
+  for (const JsonValue& metric : json["metrics"].items()) {
+    description.metrics.push_back(
+        {{metric["name"].text(), metric["unit"].text(), "", metrics::Formula::parse(metric["formula"].text()),
+          metric["share"].to_bool() == true},
+         metric["group"].text()});
+  }
+  for (const JsonValue& warning : json["warnings"].items()) {
+    description.ledger.add({warning["code"].text(), warning["message"].text(), warning["remedy"].text()});
+  }
+  return description;
+}
+
+}  // namespace hodo::regions

@@ -1,0 +1,37 @@
+// What a plan's counters mean. It travels inside the plan as JSON, so that any later reader can label the totals.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/core/ledger.hpp"
+#include "counting/count.hpp"
+#include "metrics/group.hpp"
+#include "regions/arena/layout.hpp"
+
+namespace hodo::regions {
+
+struct Description {
+  /// Several groups may name one counter.
+  static constexpr std::size_t max_named_events = 4 * max_events;
+  struct Event {
+    counting::Count blank;                  ///< The name and unit; and without `counted_as`, the reason.
+    std::optional<std::size_t> counted_as;  ///< CounterPlan::event. Events that count the same thing share one.
+    bool is_time = false;
+  };
+  struct Metric {
+    metrics::Metric metric;
+    std::string group;
+  };
+
+  std::vector<Event> events;
+  std::vector<Metric> metrics;
+  Ledger ledger;
+
+  /// Both throw an Error.
+  void store_in(Plan& plan) const;
+  [[nodiscard]] static Description of(const Plan& plan);
+};
+
+}  // namespace hodo::regions

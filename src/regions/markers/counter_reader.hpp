@@ -1,0 +1,205 @@
+// Reads one turn's counters on the calling thread, without a system call wherever the kernel makes that possible.
+//
+// The kernel changes a word in a counter's page whenever it moves the counter or schedules the thread in. While those
+// words are unchanged, each column is a fixed base plus a register, a ring's head or the clock. When one has changed,
+// `read` works the bases out again.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "kernel/counter_page.hpp"
+#include "kernel/direct_read.hpp"
+#include "regions/arena/layout.hpp"
+#include "regions/markers/tick_clock.hpp"
+
+namespace hodo::regions {
+
+/// The time, then each event's count. Only differences mean anything.
+using Values = std::array<std::uint64_t, max_columns>;
+
+/// Time in which the core's counters did not count.
+struct Gaps {
+  std::uint64_t off_cpu_ns = 0;
+  std::uint64_t missed_ns = 0;
+
+  Gaps& operator+=(const Gaps& other) {
+    off_cpu_ns += other.off_cpu_ns;
+    missed_ns += other.missed_ns;
+    return *this;
+  }
+};
+
+/// `later - earlier`, or 0 where a corrected clock has stepped back.
+[[nodiscard, gnu::always_inline]] inline std::uint64_t rise(std::uint64_t earlier, std::uint64_t later) {
+  return static_cast<std::uint64_t>(std::max<std::int64_t>(static_cast<std::int64_t>(later - earlier), 0));
+}
+
+class CounterReader {
+ public:
+  /// Failures are recorded in `thread`, and leave a column at 0.
+  CounterReader(const Plan& plan, ThreadEntry& thread) noexcept;
+
+  /// Closes the counters that are open and opens those of `turn`. Takes no lock and no heap memory.
+  void open(std::size_t turn, std::size_t columns) noexcept;
+  void close() noexcept;
+  /// For the child of a fork(), which has none of the pages.
+  void abandon() noexcept;
+
+  [[nodiscard]] std::size_t columns() const { return columns_; }
+  [[nodiscard]] const TickClock& clock() const { return clock_; }
+  /// The number of events if they are one group of core counters, so that try_read_registers applies; otherwise 0.
+  [[nodiscard]] std::size_t register_count() const { return register_count_; }
+
+  /// Always gives values. Returns the gaps since the last call.
+  Gaps read(Values& values) noexcept;
+
+  /// The markers' ways to read. If they return false, `values` is useless and `read` is needed.
+  [[nodiscard, gnu::always_inline]] bool try_read(std::uint64_t* values) const noexcept {
+    if (polling_ == Polling::none) [[likely]]
+      return read_mapped(values);
+    if (polling_ == Polling::general) return false;
+    GroupReading reading;
+    const Group& group = *polled_group_;
+    if (!read_group(group, reading) || !read_mapped(values)) return false;
+    if (group.is_core &&
+        reading.enabled_ns - reading.running_ns != group.times.time_enabled_ns - group.times.time_running_ns)
+      return false;
+    for (std::size_t i = 0; i < group.size; ++i) values[group.columns[i]] += reading.counts[i];
+    return true;
+  }
+  template <std::size_t count>
+  [[nodiscard, gnu::always_inline]] bool try_read_registers(std::uint64_t* values) const noexcept {
+    // Look first: on another kind of core, a stale register number may not exist.
+    if (has_changed(watches_[0])) return false;
+    values[0] = clock_.now_by_ticks();
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < count; ++i) values[i + 1] = bases_[i + 1] + read_register(registers_[i]);
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < count; ++i) {
+      if (has_changed(watches_[i])) return false;
+    }
+    return true;
+  }
+
+ private:
+  struct Watch {
+    const volatile std::uint32_t* word;
+    std::uint64_t seen;
+  };
+  struct Register {
+    std::uint32_t number;
+    std::uint32_t unused_bits;
+    std::size_t column;
+  };
+  struct Ring {
+    const volatile __u64* head;
+    std::uint32_t record_size_log2;
+    std::uint32_t column;
+  };
+  struct Counter {
+    const CounterPlan* plan = nullptr;
+    std::optional<kernel::EventFd> event;
+    std::optional<kernel::CounterPage> page;
+    std::uint64_t last_value = 0;
+    bool by_thread_usage = false;
+  };
+  struct Group {
+    std::array<std::uint8_t, max_turn_counters> members{};
+    std::array<std::uint8_t, max_turn_counters> columns{};
+    std::size_t size = 0;
+    int leader_fd = -1;
+    bool is_core = false;
+    bool has_pages = true;
+    bool polled = true;
+    bool ran = false;  ///< Between its last two readings.
+    kernel::Reading times;
+  };
+  /// What read() gives for a group.
+  struct GroupReading {
+    std::uint64_t size, enabled_ns, running_ns;
+    std::array<std::uint64_t, max_turn_counters> counts;
+  };
+  enum class Polling : std::uint8_t { none, one_group, general };
+
+  [[nodiscard, gnu::always_inline]] static bool read_group(const Group& group, GroupReading& reading) noexcept {
+    const std::size_t size = offsetof(GroupReading, counts) + group.size * sizeof(std::uint64_t);
+    return kernel::direct_read(group.leader_fd, &reading, size) == static_cast<long>(size) &&
+           reading.size == group.size;
+  }
+
+  [[nodiscard, gnu::always_inline]] static bool has_changed(const Watch& watch) noexcept {
+    return *watch.word != watch.seen;
+  }
+  [[nodiscard, gnu::always_inline]] static std::uint64_t read_register(const Register& source) noexcept {
+#if defined(__aarch64__)
+    const std::uint64_t bits = kernel::arm_counter(source.number) << source.unused_bits;
+#else
+    const std::uint64_t bits = kernel::CpuRegisters::counter(source.number) << source.unused_bits;
+#endif
+    return static_cast<std::uint64_t>(static_cast<std::int64_t>(bits) >> source.unused_bits);
+  }
+  [[nodiscard, gnu::always_inline]] bool any_changed() const noexcept {
+    for (std::size_t i = 0; i < watch_count_; ++i) {
+      if (has_changed(watches_[i])) return true;
+    }
+    return false;
+  }
+  /// All but the polled groups.
+  [[nodiscard, gnu::always_inline]] bool read_mapped(std::uint64_t* values) const noexcept {
+    if (live_registers_ != 0 && any_changed()) return false;
+    const std::uint64_t now = clock_.now();
+    for (std::size_t column = 0; column < columns_; ++column)
+      values[column] = bases_[column] + (now & clock_masks_[column]);
+    for (std::size_t i = 0; i < live_registers_; ++i) values[registers_[i].column] += read_register(registers_[i]);
+    add_rings(values);
+    return !any_changed();
+  }
+  [[gnu::always_inline]] void add_rings(std::uint64_t* values) const noexcept {
+    for (std::size_t i = 0; i < ring_count_; ++i)
+      values[rings_[i].column] += *rings_[i].head >> rings_[i].record_size_log2;
+  }
+
+  void open_counter(std::size_t index) noexcept;
+  [[nodiscard]] perf_event_attr permitted_attr(const Counter& counter) const noexcept;
+  bool open_ring(Counter& counter, bool switches) noexcept;
+  bool open_task_clock(Counter& counter) noexcept;
+  void open_in_group(std::size_t index) noexcept;
+  void fall_back_or_fail(Counter& counter, int error) noexcept;
+  void rebase(Values& values) noexcept;
+  void arrange_polling(Group& group, Values& values) noexcept;
+  bool use_registers(Group& group, Values& values) noexcept;
+  void poll(Group& group, Values& values) noexcept;
+  [[nodiscard]] std::uint64_t read_task_clock() noexcept;
+  [[nodiscard]] Gaps total_gaps(std::uint64_t now) const noexcept;
+  void fail(const Counter& counter, int error) noexcept;
+
+  // What markers touch.
+  TickClock clock_;
+  std::array<Watch, max_turn_counters + 1> watches_{};
+  std::array<Register, max_turn_counters> registers_{};
+  Values bases_{};
+  Values clock_masks_{};  ///< All ones for the columns that advance with the clock.
+  std::size_t columns_ = 1;
+  std::size_t watch_count_ = 0;
+  std::size_t live_registers_ = 0;
+  std::size_t ring_count_ = 0;
+  Polling polling_ = Polling::none;
+  const Group* polled_group_ = nullptr;
+  std::array<Ring, max_turn_counters> rings_{};
+
+  const Plan& plan_;
+  ThreadEntry& thread_;
+  std::array<Counter, max_turn_counters> counters_;
+  std::array<Group, max_turn_groups> groups_;
+  Counter* task_clock_ = nullptr;
+  std::size_t register_count_ = 0;
+  bool user_only_;
+  bool uses_thread_usage_ = false;
+  bool scales_missed_time_ = true;
+  Gaps reported_;
+};
+
+}  // namespace hodo::regions

@@ -1,0 +1,156 @@
+#include "replay/history/history.hpp"
+
+#include <algorithm>
+
+#include "symbols/library.hpp"
+
+namespace hodo::replay {
+namespace {
+
+RuntimeAddress end_of(RuntimeAddress start, std::uint64_t size) {
+  return start + std::min(size, UINT64_MAX - raw(start));
+}
+
+/// The entry in force at `moment`, or null. Narrows `state` to the time for which that stays so.
+template <class Entry>
+const Entry* entry_at(const std::vector<Entry>& entries, Moment moment, ThreadState& state) {
+  const auto next = std::upper_bound(entries.begin(), entries.end(), moment,
+                                     [](Moment wanted, const Entry& entry) { return wanted < entry.from; });
+  if (next != entries.end()) state.until = std::min(state.until, next->from);
+  if (next == entries.begin()) return nullptr;
+  state.from = std::max(state.from, next[-1].from);
+  return &next[-1];
+}
+
+}  // namespace
+
+History::History(const perfdata::Header& header) : modules_{header} { rename({Pid{0}, Tid{0}, "swapper"}, {}); }
+
+History::History(const perfdata::Recording& recording) : History{recording.header()} {
+  recording.for_each_side_band([this](const perfdata::RecordView& record, Moment moment) { apply(record, moment); });
+  for (const auto& [key, value] : recording.header().metadata) {
+    if (key == perfdata::command_line_key) processes_.add_command_line(value);
+  }
+}
+
+void History::apply(const perfdata::RecordView& record, Moment moment) {
+  switch (record.header.type) {
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+      if (const auto map = perfdata::MmapRecord::parse(record); !map) {
+        break;
+      } else if (record.cpu_mode() == PERF_RECORD_MISC_KERNEL) {
+        add_kernel_mapping(*map, moment);
+      } else if (record.cpu_mode() < PERF_RECORD_MISC_GUEST_KERNEL) {
+        add_user_mapping(*map, moment);
+      }
+      break;
+    case PERF_RECORD_COMM:
+      if (const auto comm = perfdata::CommRecord::parse(record)) rename(*comm, moment);
+      break;
+    case PERF_RECORD_FORK:
+      if (const auto task = perfdata::TaskRecord::parse(record)) {
+        fork(*task, (record.header.misc & PERF_RECORD_MISC_FORK_EXEC) == 0, moment);
+      }
+      break;
+    case PERF_RECORD_KSYMBOL:
+      if (const auto symbol = perfdata::KsymbolRecord::parse(record); symbol && !symbol->removed) {
+        lay_over(kernel_layouts_,
+                 {symbol->start, end_of(symbol->start, symbol->size), {}, &modules_.kernel_program(symbol->name)},
+                 moment);
+      }
+      break;
+    default: break;
+  }
+}
+
+void History::add_user_mapping(const perfdata::MmapRecord& map, Moment moment) {
+  if (symbols::is_jitdump_path(map.path)) jitdumps_[map.pid] = map.path;
+  const Module& module = modules_.user(map);
+  // Old kernels give the vDSO's address as its offset.
+  const FileOffset offset = module.kind == Module::Kind::anonymous ? FileOffset{raw(map.start)}
+                            : map.path.starts_with("[vdso")        ? FileOffset{}
+                                                                   : map.offset;
+  lay_over(layouts_[map.pid], {map.start, end_of(map.start, map.size), offset, &module}, moment);
+}
+
+void History::add_kernel_mapping(const perfdata::MmapRecord& map, Moment moment) {
+  Mapping mapping{map.start, end_of(map.start, map.size), FileOffset{raw(map.start)}};
+  if (map.path.starts_with("[kernel.kallsyms")) {
+    if (mapping.start == mapping.end && raw(mapping.start) != 0) return;
+    if (raw(mapping.end) == 0) mapping.end = RuntimeAddress{UINT64_MAX};  // The recorder was not shown addresses.
+    mapping.module = &modules_.kernel(map);
+    kernel_ = mapping;
+    kernel_reference_ = {std::string{map.path.substr(map.path.find(']') + 1)}, RuntimeAddress{raw(map.offset)}};
+  } else if (map.path.starts_with('/') || map.path.starts_with('[')) {
+    mapping.module = &modules_.kernel_module(map);
+    lay_over(kernel_layouts_, mapping, moment);
+  }
+}
+
+void History::lay_over(std::vector<Layout>& layouts, const Mapping& mapping, Moment moment) {
+  layouts.push_back({moment, spaces_.with(layouts.empty() ? empty_space : layouts.back().space, mapping)});
+}
+
+void History::rename(const perfdata::CommRecord& comm, Moment moment) {
+  auto& namings = threads_[comm.tid];
+  const Comm* name = intern(comm.name);
+  if (namings.empty() && moment != Moment{}) namings.push_back({{}, comm.pid});
+  if (!namings.empty() && namings.back().name == nullptr) namings.back().first_name = name;
+  namings.push_back({moment, comm.pid, name, name});
+  if (raw(comm.pid) == raw(comm.tid)) processes_.rename(comm.pid, comm.name);
+}
+
+void History::fork(const perfdata::TaskRecord& task, bool inherits_mappings, Moment moment) {
+  const auto parent = threads_.find(task.parent_tid);
+  const bool parent_known = parent != threads_.end() && parent->second.back().pid == task.parent_pid;
+  const Comm* name = parent_known ? parent->second.back().name : nullptr;
+  threads_[task.tid].push_back({moment, task.pid, name, name});
+  if (raw(task.pid) != raw(task.tid) || task.pid == task.parent_pid) return;
+  processes_.fork(task.pid, task.parent_pid, moment.time);
+  const auto layouts = layouts_.find(task.parent_pid);
+  const SpaceId space = inherits_mappings && layouts != layouts_.end() ? layouts->second.back().space : empty_space;
+  layouts_[task.pid].push_back({moment, space});
+}
+
+ThreadState History::thread_at(Pid pid, Tid tid, Moment moment) const {
+  ThreadState state{pid, tid, {}, perfdata::end_of_time};
+  const auto thread = threads_.find(tid);
+  if (const Naming* naming = thread == threads_.end() ? nullptr : entry_at(thread->second, moment, state)) {
+    state.comm = naming->first_name;
+    state.comm_then = naming->name;
+    if (pid == no_pid) state.pid = naming->pid;
+  }
+  if (state.comm_then == nullptr) state.comm_then = intern(":" + std::to_string(raw(tid)));
+  if (state.comm == nullptr) state.comm = state.comm_then;
+  const auto process = layouts_.find(state.pid);
+  if (const Layout* layout = process == layouts_.end() ? nullptr : entry_at(process->second, moment, state)) {
+    state.space = layout->space;
+  }
+  if (const Layout* layout = entry_at(kernel_layouts_, moment, state)) state.kernel_space = layout->space;
+  return state;
+}
+
+const Mapping* History::find_in_kernel(SpaceId kernel_space, RuntimeAddress address) const {
+  if (const Mapping* mapping = find(kernel_space, address)) return mapping;
+  return kernel_.contains(address) ? &kernel_ : nullptr;
+}
+
+std::string History::jitdump_of(Pid pid) const {
+  const auto found = jitdumps_.find(pid);
+  return found == jitdumps_.end() ? "" : found->second;
+}
+
+const Comm* History::intern(std::string_view name) const {
+  const std::lock_guard lock{comms_mutex_};
+  if (const auto found = comms_by_name_.find(name); found != comms_by_name_.end()) return found->second;
+  const Comm& comm = comms_.emplace_back(Comm{id_at<CommId>(comms_.size()), std::string{name}});
+  return comms_by_name_[comm.name] = &comm;
+}
+
+const Comm& History::comm(CommId id) const {
+  const std::lock_guard lock{comms_mutex_};
+  return comms_[raw(id)];
+}
+
+}  // namespace hodo::replay

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <deque>
+#include <mutex>
+
+#include "perfdata/recording.hpp"
+#include "replay/history/address_spaces.hpp"
+#include "replay/history/modules.hpp"
+#include "replay/history/processes.hpp"
+
+namespace hodo::replay {
+
+/// A thread during a stretch of time in which neither its name nor its mappings changed.
+struct ThreadState {
+  Pid pid = no_pid;
+  Tid tid = no_tid;
+  Moment from = perfdata::end_of_time;
+  Moment until;
+  const Comm* comm = nullptr;
+  const Comm* comm_then = nullptr;
+  SpaceId space{};
+  SpaceId kernel_space{};
+
+  [[nodiscard]] bool holds_for(Pid other_pid, Tid other_tid, Moment moment) const {
+    return tid == other_tid && pid == other_pid && from <= moment && moment < until;
+  }
+};
+
+/// Every thread's name and every process's mappings at every moment of a recording. Any thread may ask.
+class History {
+ public:
+  /// The symbol and its address that the kernel's mapping names, which tell where the kernel was loaded.
+  struct KernelReference {
+    std::string symbol;
+    RuntimeAddress address{};
+  };
+
+  explicit History(const perfdata::Recording& recording);
+  /// An empty history, for `apply` to extend while no other thread asks.
+  explicit History(const perfdata::Header& header);
+  /// Moments must not go back.
+  void apply(const perfdata::RecordView& record, Moment moment);
+
+  /// With `no_pid`, the thread's own process is used.
+  [[nodiscard]] ThreadState thread_at(Pid pid, Tid tid, Moment moment) const;
+  [[nodiscard]] const Mapping* find(SpaceId space, RuntimeAddress address) const {
+    return spaces_.find(space, address);
+  }
+  /// Modules and programs come before the kernel itself, whose recorded range often covers theirs.
+  [[nodiscard]] const Mapping* find_in_kernel(SpaceId kernel_space, RuntimeAddress address) const;
+
+  [[nodiscard]] const Modules& modules() const { return modules_; }
+  [[nodiscard]] const Processes& processes() const { return processes_; }
+  [[nodiscard]] const KernelReference& kernel_reference() const { return kernel_reference_; }
+  /// Null if the recording does not map the kernel.
+  [[nodiscard]] const Mapping* kernel_mapping() const { return kernel_.module != nullptr ? &kernel_ : nullptr; }
+  /// The jitdump file that a process announced, or nothing.
+  [[nodiscard]] std::string jitdump_of(Pid pid) const;
+
+  [[nodiscard]] const Comm& comm(CommId id) const;
+
+ private:
+  struct Naming {
+    Moment from;
+    Pid pid = no_pid;
+    const Comm* name = nullptr;
+    const Comm* first_name = nullptr;  ///< Of this life of the thread id.
+  };
+  struct Layout {
+    Moment from;
+    SpaceId space{};
+  };
+
+  void add_user_mapping(const perfdata::MmapRecord& map, Moment moment);
+  void add_kernel_mapping(const perfdata::MmapRecord& map, Moment moment);
+  void lay_over(std::vector<Layout>& layouts, const Mapping& mapping, Moment moment);
+  void rename(const perfdata::CommRecord& comm, Moment moment);
+  void fork(const perfdata::TaskRecord& task, bool inherits_mappings, Moment moment);
+  const Comm* intern(std::string_view name) const;
+
+  Modules modules_;
+  Processes processes_;
+  AddressSpaces spaces_;
+  absl::flat_hash_map<Tid, std::vector<Naming>> threads_;
+  absl::flat_hash_map<Pid, std::vector<Layout>> layouts_;
+  absl::flat_hash_map<Pid, std::string> jitdumps_;
+  std::vector<Layout> kernel_layouts_;
+  Mapping kernel_;
+  KernelReference kernel_reference_;
+
+  mutable std::mutex comms_mutex_;  ///< Threads that no record names get their ":TID" when first asked for.
+  mutable std::deque<Comm> comms_;
+  mutable absl::flat_hash_map<std::string_view, const Comm*> comms_by_name_;
+};
+
+}  // namespace hodo::replay

@@ -1,0 +1,107 @@
+#include "replay/history/modules.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text/text.hpp"
+
+namespace hodo::replay {
+namespace {
+
+bool is_anonymous_memory(std::string_view path) {
+  return path == "//anon" || path == "[heap]" || path.starts_with("/dev/zero") || path.starts_with("/anon_hugepage") ||
+         path.starts_with("[stack") || path.starts_with("/SYSV") || path.starts_with("[anon:") ||
+         path.starts_with("/memfd:doublemapper");
+}
+
+/// "snd-hda.ko.xz" is "[snd_hda]".
+std::optional<std::string> kernel_module_name(std::string_view path) {
+  auto file = base_name(path);
+  for (const std::string_view packing : {".gz", ".xz", ".zst"}) {
+    if (file.ends_with(packing)) file.remove_suffix(packing.size());
+  }
+  if (!file.ends_with(".ko")) return std::nullopt;
+  auto name = fmt::format("[{}]", file.substr(0, file.size() - 3));
+  std::replace(name.begin(), name.end(), '-', '_');
+  return name;
+}
+
+}  // namespace
+
+Modules::Modules(const perfdata::Header& header) {
+  modules_.push_back({.path = "[unknown]", .name = "[unknown]"});
+  bool kernel_found = false;
+  for (const auto& entry : header.build_ids) {
+    build_ids_[entry.path] = entry.id;
+    const bool is_module =
+        kernel_module_name(entry.path) || (entry.path.starts_with('[') && !entry.path.starts_with("[kernel"));
+    const bool is_program = entry.path.starts_with("bpf_");
+    if (entry.kernel && !is_module && !is_program && !std::exchange(kernel_found, true)) kernel_path_ = entry.path;
+  }
+}
+
+template <class Describe>
+const Module& Modules::intern(std::string_view key, Describe describe) {
+  if (const auto found = by_key_.find(absl::string_view{key.data(), key.size()}); found != by_key_.end()) {
+    return *found->second;
+  }
+  Module& module = modules_.emplace_back(describe());
+  module.id = id_at<ModuleId>(modules_.size() - 1);
+  by_key_.emplace(std::string{key}, &module);
+  return module;
+}
+
+BuildId Modules::build_id_of(const perfdata::MmapRecord& map, std::string_view path) const {
+  const auto listed = build_ids_.find(absl::string_view{path.data(), path.size()});
+  return map.build_id.empty() && listed != build_ids_.end() ? listed->second : map.build_id;
+}
+
+const Module& Modules::user(const perfdata::MmapRecord& map) {
+  if (map.executable && is_anonymous_memory(map.path)) {
+    key_.assign("a").append(as_text(bytes_of(map.pid)));
+    return intern(key_, [&] {
+      return Module{.kind = Module::Kind::anonymous,
+                    .path = fmt::format("/tmp/perf-{}.map", raw(map.pid)),
+                    .name = fmt::format("[JIT] tid {}", raw(map.pid)),
+                    .pid = map.pid};
+    });
+  }
+  const BuildId build_id = build_id_of(map, map.path);
+  key_.assign("f").append(map.path).append(1, '\0').append(as_text(build_id.bytes()));
+  if (map.build_id.empty()) key_.append(as_text(bytes_of(map.inode)));
+  if (map.path == "[vdso]" && raw(map.start) <= UINT32_MAX) key_.append("32");
+  return intern(key_, [&] {
+    return Module{
+        {},        Module::Kind::file, std::string{map.path}, std::string{base_name(map.path)}, build_id, map.pid,
+        map.inode, map.device};
+  });
+}
+
+const Module& Modules::kernel(const perfdata::MmapRecord& map) {
+  return intern("k", [&] {
+    const bool is_vmlinux = kernel_path_.find("vmlinux") != std::string::npos;
+    return Module{{},
+                  Module::Kind::kernel,
+                  kernel_path_,
+                  is_vmlinux ? "[kernel.vmlinux]" : std::string{base_name(kernel_path_)},
+                  build_id_of(map, kernel_path_)};
+  });
+}
+
+const Module& Modules::kernel_module(const perfdata::MmapRecord& map) {
+  return intern(key_.assign("m").append(map.path), [&] {
+    return Module{{},
+                  Module::Kind::kernel_module,
+                  std::string{map.path},
+                  kernel_module_name(map.path).value_or(std::string{base_name(map.path)}),
+                  build_id_of(map, map.path)};
+  });
+}
+
+const Module& Modules::kernel_program(std::string_view name) {
+  return intern(key_.assign("p").append(name),
+                [&] { return Module{{}, Module::Kind::kernel_program, std::string{name}, std::string{name}}; });
+}
+
+}  // namespace hodo::replay

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <deque>
+#include <memory>
+#include <mutex>
+
+#include "replay/history/history.hpp"
+#include "symbols/library.hpp"
+#include "unwind/frame_table.hpp"
+
+namespace hodo::replay {
+
+/// Where a module's names and code come from. With a `problem` it has none.
+struct ModuleSource {
+  symbols::Problem problem = symbols::Problem::none;
+  const symbols::Binary* binary = nullptr;  ///< For the kernel, its vmlinux if there is one.
+  const symbols::KernelSymbols* kernel = nullptr;
+  std::uint64_t kernel_slide = 0;
+  std::shared_ptr<const symbols::JitSymbols> jit;
+};
+
+/// What all workers share: each module's symbols, loaded on first use, and the one Function for each name.
+/// Thread-safe; workers come here once for each distinct address.
+class Names {
+ public:
+  Names(const perfdata::Header& header, const History& history, symbols::Library& library,
+        const symbols::SearchOptions& search);
+
+  /// After the history has been extended.
+  void admit_new_modules() { slots_.resize(history_.modules().all().size()); }
+
+  [[nodiscard]] const ModuleSource& source(const Mapping& mapping);
+  /// Null unless an address in it was resolved.
+  [[nodiscard]] const ModuleSource* loaded_source(const Module& module) const;
+  /// Null where the module has no binary.
+  [[nodiscard]] const unwind::FrameTable* frame_table(const Module& module);
+
+  /// `stored_name` is as a symbol table or debug data has it, and lives as long as they do.
+  const Function& named(const Module& module, std::string_view stored_name, Function::Kind kind);
+  const Function& unresolved(const Module& module, FileOffset offset);
+  const Function& marker(std::string_view name);
+
+  [[nodiscard]] const Function& function(FunctionId id) const;
+
+ private:
+  struct Slot {
+    std::once_flag source_once;
+    std::atomic<bool> loaded{false};
+    ModuleSource source;
+    std::once_flag table_once;
+    std::optional<unwind::FrameTable> table;
+  };
+
+  [[nodiscard]] ModuleSource load(const Mapping& mapping);
+  [[nodiscard]] ModuleSource load_kernel(const Mapping& mapping);
+  const Function& add(const Module& module, std::string name, Function::Kind kind);
+  const Function& intern(const Module& module, std::string name, Function::Kind kind);
+
+  const perfdata::Header& header_;
+  const History& history_;
+  symbols::Library& library_;
+  bool kernel_was_named_;
+  std::deque<Slot> slots_;
+
+  mutable std::mutex mutex_;
+  std::deque<Function> functions_;
+  absl::flat_hash_map<std::tuple<ModuleId, std::string_view, Function::Kind>, const Function*> by_name_;
+  absl::flat_hash_map<std::tuple<const char*, ModuleId, Function::Kind>, const Function*> by_stored_name_;
+  absl::flat_hash_map<std::pair<ModuleId, FileOffset>, const Function*> by_place_;
+};
+
+}  // namespace hodo::replay

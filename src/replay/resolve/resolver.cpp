@@ -1,0 +1,208 @@
+#include "replay/resolve/resolver.hpp"
+
+namespace hodo::replay {
+namespace {
+
+/// A return address belongs to the call before it, which may be its function's last instruction. Signal trampolines
+/// are returned to at their first, with nothing before them.
+template <class Find>
+auto find_for_role(std::uint64_t address, Resolver::Role role, Find find) {
+  const auto* before = role == Resolver::Role::return_address ? find(address - 1) : nullptr;
+  return before != nullptr ? before : find(address);
+}
+
+}  // namespace
+
+Resolver::Resolver(const History& history, Names& names, const Detail& detail)
+    : history_{history}, names_{names}, detail_{detail}, recent_(std::size_t{1} << recent_bits) {
+  Location& unknown = new_location();
+  unknown.set_function(names.unresolved(history.modules().unknown(), {}));
+  unknown_ = &unknown;
+}
+
+Location& Resolver::new_location() {
+  Location& location = locations_.emplace_back();
+  location.index = static_cast<std::uint32_t>(locations_.size() - 1);
+  return location;
+}
+
+const Location& Resolver::marker(std::string_view name) {
+  Location& location = new_location();
+  location.set_function(names_.marker(name));
+  return location;
+}
+
+const Mapping* Resolver::find_mapping(SpaceId space, bool kernel, RuntimeAddress address) {
+  if (kernel) return history_.find_in_kernel(space, address);
+  RecentMapping& recent = recent_mappings_[(raw(address) >> 25) * 0x9E3779B97F4A7C15 >> 60];
+  if (recent.space == space && recent.mapping.contains(address)) return &recent.mapping;
+  const Mapping* mapping = history_.find(space, address);
+  if (mapping != nullptr) recent = {space, *mapping};
+  return mapping;
+}
+
+Resolver::Place Resolver::place_of(const Mapping& mapping, RuntimeAddress address, Role role) const {
+  if (role == Role::first_frame && !detail_.inlined) role = Role::leaf;
+  return {mapping.offset_of(address), raw(mapping.module->id) << 2 | raw(role)};
+}
+
+void Resolver::expect_unseen(SpaceId space, bool kernel, RuntimeAddress address, Role role) {
+  const Mapping* mapping = find_mapping(space, kernel, address);
+  if (mapping == nullptr) return;
+  expected_.push_back({place_of(*mapping, address, role), {address, nullptr, context_of(space, kernel, role)}});
+  locations_by_place_.prefetch(expected_.back().place);
+}
+
+void Resolver::fetch_expected() {
+  for (auto& [place, recent] : expected_) {
+    const auto found = locations_by_place_.find(place);
+    if (found == locations_by_place_.end()) continue;
+    recent.location = found->second;
+    __builtin_prefetch(recent.location);
+    recent_slot(recent.address, recent.context) = recent;
+  }
+  for (const auto& expected : expected_) {
+    if (expected.recent.location != nullptr && detail_.offsets) __builtin_prefetch(expected.recent.location->function);
+  }
+  expected_.clear();
+}
+
+const Location& Resolver::look_up(SpaceId space, bool kernel, RuntimeAddress address, Role role, Timestamp time) {
+  const Mapping* mapping = find_mapping(space, kernel, address);
+  if (mapping == nullptr) return *unknown_;
+  const bool generated = mapping->module->kind == Module::Kind::anonymous;
+  const Location& location =
+      generated ? look_up_generated(*mapping, address, role, time) : look_up_stored(*mapping, address, role);
+  const std::uint32_t context = context_of(space, kernel, role);
+  if (!generated || !location.depends_on_time) recent_slot(address, context) = {address, &location, context};
+  return location;
+}
+
+const Location& Resolver::look_up_stored(const Mapping& mapping, RuntimeAddress address, Role role) {
+  const Location*& known = locations_by_place_[place_of(mapping, address, role)];
+  if (known == nullptr) known = &locate_once(mapping, mapping.offset_of(address), role);
+  return *known;
+}
+
+const Location& Resolver::locate_once(const Mapping& mapping, FileOffset offset, Role role) {
+  if (const Location* shared = detail_.offsets ? nullptr : shared_location(mapping, offset, role)) return *shared;
+  Location& location = new_location();
+  location.offset = offset;
+  location.is_return_address = role == Role::return_address;
+  describe(location, mapping, role);
+  return location;
+}
+
+Resolver::Found Resolver::find_symbol(const ModuleSource& source, FileOffset offset, Role role) {
+  Found found;
+  if (source.kernel != nullptr) {
+    found.address = raw(offset) + source.kernel_slide;
+    found.symbol = find_for_role(found.address, role, [&](std::uint64_t at) { return source.kernel->symbol_at(at); });
+    if (source.binary != nullptr) found.in_binary = source.kernel->vmlinux_address(found.address);
+  } else if (source.binary != nullptr && (found.in_binary = source.binary->address_of(offset))) {
+    found.address = raw(*found.in_binary);
+    found.symbol =
+        find_for_role(found.address, role, [&](std::uint64_t at) { return source.binary->symbol_at(ElfAddress{at}); });
+  }
+  return found;
+}
+
+// A program has tens of sampled addresses for each function. Sharing keeps every later table small enough to cache.
+const Location* Resolver::shared_location(const Mapping& mapping, FileOffset offset, Role role) {
+  const Module& module = *mapping.module;
+  const symbols::Symbol* symbol = nullptr;
+  if (has_symbols(module)) {
+    const ModuleSource& source = names_.source(mapping);
+    if (detail_.inlined && role != Role::leaf && source.binary != nullptr && source.binary->has_debug_info())
+      return nullptr;
+    symbol = find_symbol(source, offset, role).symbol;
+    if (symbol == nullptr) return nullptr;
+  }
+  const Location*& known = locations_by_symbol_[{symbol, &module}];
+  if (known != nullptr) return known;
+  Location& location = new_location();
+  location.symbol = symbol;
+  location.set_function(names_.named(module, symbol != nullptr ? symbol->name : module.name, Function::Kind::symbol));
+  return known = &location;
+}
+
+const Location& Resolver::look_up_generated(const Mapping& mapping, RuntimeAddress address, Role role, Timestamp time) {
+  const auto* jit = names_.source(mapping).jit.get();
+  const auto when = time == Timestamp{} ? std::nullopt : std::optional{time};
+  const symbols::JitFunction* code = find_for_role(raw(address), role, [&](std::uint64_t at) {
+    return jit != nullptr ? jit->function_at(RuntimeAddress{at}, when) : nullptr;
+  });
+  const Location*& known =
+      generated_[{code != nullptr ? static_cast<const void*>(code) : mapping.module, address, role}];
+  if (known != nullptr) return *known;
+  Location& location = new_location();
+  location.offset = FileOffset{raw(address)};
+  location.is_return_address = role == Role::return_address;
+  const RuntimeAddress instruction = address - (location.is_return_address ? 1U : 0U);
+  location.depends_on_time = jit != nullptr && jit->depends_on_time(instruction);
+  set_function(location, *mapping.module, code, raw(address));
+  if (code != nullptr && detail_.lines) location.line = location.position = code->line_at(instruction);
+  known = &location;
+  return location;
+}
+
+void Resolver::describe(Location& location, const Mapping& mapping, Role role) {
+  const Module& module = *mapping.module;
+  if (!has_symbols(module)) {
+    location.set_function(names_.named(module, module.name, Function::Kind::symbol));
+    location.offset_in_function = location.offset - mapping.offset;
+    return;
+  }
+  const ModuleSource& source = names_.source(mapping);
+  const auto [symbol, address, in_binary] = find_symbol(source, location.offset, role);
+  set_function(location, module, symbol, address);
+  if (in_binary) add_source(location, *source.binary, *in_binary - (location.is_return_address ? 1U : 0U), role);
+}
+
+void Resolver::set_function(Location& location, const Module& module, const symbols::Symbol* symbol,
+                            std::uint64_t address) {
+  location.symbol = symbol;
+  if (symbol == nullptr) {
+    location.set_function(names_.unresolved(module, location.offset));
+    return;
+  }
+  const Function*& function = functions_[symbol];
+  if (function == nullptr || function->module != &module) {
+    function = &names_.named(module, symbol->name, Function::Kind::symbol);
+  }
+  location.set_function(*function);
+  location.offset_in_function = address - symbol->start;
+}
+
+void Resolver::add_source(Location& location, const symbols::Binary& binary, ElfAddress address, Role role) {
+  if (!detail_.inlined || role == Role::leaf) {
+    if (detail_.lines) location.line = location.position = binary.line_at(address);
+    return;
+  }
+  binary.frames_at(address, source_frames_);
+  if (source_frames_.empty()) return;
+  location.line = source_frames_.front().position;
+  location.position = source_frames_.back().position;
+  source_frames_.pop_back();
+  if (source_frames_.empty()) return;
+  auto& inlined = inlined_.emplace_back();
+  inlined.reserve(source_frames_.size());
+  for (const auto& frame : source_frames_) {
+    const auto name = frame.function.empty() ? std::string_view{"[unknown]"} : frame.function;
+    inlined.push_back({&names_.named(location.module(), name, Function::Kind::inlined), frame.position});
+  }
+  location.inlined = inlined;
+}
+
+const unwind::Rule& Resolver::rule(const Location& location) {
+  if (location.rule != nullptr) return *location.rule;
+  unwind::Rule& rule = rules_.emplace_back();
+  if (const auto* table = names_.frame_table(location.module())) {
+    const auto address = names_.loaded_source(location.module())->binary->address_of(location.offset);
+    if (address) rule = table->rule_at(*address - (location.is_return_address ? 1U : 0U));
+  }
+  location.rule = &rule;
+  return rule;
+}
+
+}  // namespace hodo::replay

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <array>
+#include <deque>
+
+#include "replay/resolve/names.hpp"
+#include "replay/scan/options.hpp"
+
+namespace hodo::replay {
+
+/// One worker's way from addresses to locations. An address that it has seen costs no lock and no allocation.
+class Resolver {
+ public:
+  /// What an address is to its sample, which decides how much is looked up.
+  enum class Role : std::uint8_t { leaf, first_frame, return_address };
+
+  Resolver(const History& history, Names& names, const Detail& detail);
+
+  /// Valid until the next call.
+  const ThreadState& thread(Pid pid, Tid tid, Moment moment) {
+    ThreadState& state = threads_[static_cast<std::uint32_t>(raw(tid)) % threads_.size()];
+    if (!state.holds_for(pid, tid, moment)) [[unlikely]]
+      state = history_.thread_at(pid, tid, moment);
+    return state;
+  }
+
+  /// After the history has been extended.
+  void forget_threads() { threads_.fill({}); }
+
+  /// All that decides what an address means, but for the time.
+  struct View {
+    SpaceId space{};
+    bool kernel = false;
+    Role role = Role::leaf;
+    bool is_mapped = false;  ///< Neither a guest's nor a hypervisor's addresses are.
+  };
+  /// `cpu_mode` is a PERF_RECORD_MISC_ value.
+  [[nodiscard]] static View view(const ThreadState& thread, unsigned cpu_mode, Role role) {
+    const bool kernel = cpu_mode == PERF_RECORD_MISC_KERNEL;
+    return {kernel ? thread.kernel_space : thread.space, kernel, role, kernel || cpu_mode == PERF_RECORD_MISC_USER};
+  }
+
+  /// `time` tells which generated code was there.
+  const Location& locate(View view, RuntimeAddress address, Timestamp time) {
+    if (!view.is_mapped) return *unknown_;
+    const std::uint32_t context = context_of(view.space, view.kernel, view.role);
+    const Recent& recent = recent_slot(address, context);
+    if (recent.address == address && recent.context == context) [[likely]]
+      return *recent.location;
+    return look_up(view.space, view.kernel, address, view.role, time);
+  }
+  const Location& locate(const ThreadState& thread, unsigned cpu_mode, RuntimeAddress address, Role role,
+                         Timestamp time) {
+    return locate(view(thread, cpu_mode, role), address, time);
+  }
+
+  /// Says that `locate` is about to be asked this. The locations of a large program do not fit the CPU's caches, and
+  /// fetching a batch of them side by side takes little longer than fetching one.
+  void expect(const ThreadState& thread, unsigned cpu_mode, RuntimeAddress address, Role role) {
+    const bool kernel = cpu_mode == PERF_RECORD_MISC_KERNEL;
+    const SpaceId space = kernel ? thread.kernel_space : thread.space;
+    const std::uint32_t context = context_of(space, kernel, role);
+    const Recent& recent = recent_slot(address, context);
+    if (recent.address != address || recent.context != context) expect_unseen(space, kernel, address, role);
+  }
+  void fetch_expected();
+
+  /// `locate` in two steps, for code that is not generated. The mapping is valid until the next call, and the place is
+  /// not remembered.
+  const Mapping* find_mapping(SpaceId space, bool kernel, RuntimeAddress address);
+  const Location& locate_once(const Mapping& mapping, FileOffset offset, Role role = Role::leaf);
+
+  /// A frame that stands for no code.
+  [[nodiscard]] const Location& marker(std::string_view name);
+  /// How to step from a user-space location to its caller; a rule of kind `missing` where that is unknown.
+  [[nodiscard]] const unwind::Rule& rule(const Location& location);
+
+  [[nodiscard]] const History& history() const { return history_; }
+  [[nodiscard]] const Detail& detail() const { return detail_; }
+
+ private:
+  static constexpr unsigned recent_bits = 12;
+  struct Recent {
+    RuntimeAddress address{};
+    const Location* location = nullptr;
+    std::uint32_t context = UINT32_MAX;
+  };
+  struct RecentMapping {
+    SpaceId space{};
+    Mapping mapping;
+  };
+
+  /// An offset, and the module and role.
+  using Place = std::pair<FileOffset, std::uint32_t>;
+  struct Expected {
+    Place place;
+    Recent recent;
+  };
+
+  static std::uint32_t context_of(SpaceId space, bool kernel, Role role) {
+    return raw(space) << 3 | (kernel ? 4U : 0U) | raw(role);
+  }
+  Recent& recent_slot(RuntimeAddress address, std::uint32_t context) {
+    return recent_[(raw(address) + (std::uint64_t{context} << 20)) * 0x9E3779B97F4A7C15 >> (64 - recent_bits)];
+  }
+
+  [[nodiscard]] Place place_of(const Mapping& mapping, RuntimeAddress address, Role role) const;
+  void expect_unseen(SpaceId space, bool kernel, RuntimeAddress address, Role role);
+  const Location& look_up_stored(const Mapping& mapping, RuntimeAddress address, Role role);
+  /// A symbol, or none, and the address that it was sought at.
+  struct Found {
+    const symbols::Symbol* symbol = nullptr;
+    std::uint64_t address = 0;
+    std::optional<ElfAddress> in_binary;
+  };
+
+  [[nodiscard]] static Found find_symbol(const ModuleSource& source, FileOffset offset, Role role);
+  /// A module without them is one function.
+  [[nodiscard]] bool has_symbols(const Module& module) const {
+    return module.kind != Module::Kind::kernel_program && (detail_.kernel_names || !module.in_kernel());
+  }
+  /// Null if the place needs a Location of its own.
+  const Location* shared_location(const Mapping& mapping, FileOffset offset, Role role);
+  const Location& look_up(SpaceId space, bool kernel, RuntimeAddress address, Role role, Timestamp time);
+  const Location& look_up_generated(const Mapping& mapping, RuntimeAddress address, Role role, Timestamp time);
+  void describe(Location& location, const Mapping& mapping, Role role);
+  void add_source(Location& location, const symbols::Binary& binary, ElfAddress address, Role role);
+  void set_function(Location& location, const Module& module, const symbols::Symbol* symbol, std::uint64_t address);
+  Location& new_location();
+
+  const History& history_;
+  Names& names_;
+  Detail detail_;
+  std::array<ThreadState, 64> threads_;
+  std::vector<Recent> recent_;
+  std::array<RecentMapping, 16> recent_mappings_;
+  std::vector<Expected> expected_;
+  absl::flat_hash_map<Place, const Location*> locations_by_place_;
+  absl::flat_hash_map<std::tuple<const void*, RuntimeAddress, Role>, const Location*> generated_;
+  absl::flat_hash_map<const symbols::Symbol*, const Function*> functions_;
+  absl::flat_hash_map<std::pair<const symbols::Symbol*, const Module*>, const Location*> locations_by_symbol_;
+  std::deque<Location> locations_;
+  std::deque<std::vector<InlinedFrame>> inlined_;
+  std::deque<unwind::Rule> rules_;
+  std::vector<symbols::SourceFrame> source_frames_;
+  const Location* unknown_;
+};
+
+}  // namespace hodo::replay

@@ -1,0 +1,199 @@
+#include "replay/resolve/stack_builder.hpp"
+
+#include <algorithm>
+
+namespace hodo::replay {
+namespace {
+
+using Role = Resolver::Role;
+
+constexpr std::array<std::string_view, stack_end_count> marker_names = {"",
+                                                                        "[truncated: depth limit]",
+                                                                        "[truncated: no frame pointer]",
+                                                                        "[truncated: stack copy too short]",
+                                                                        "[truncated: no unwind data]",
+                                                                        "[truncated: bad unwind data]"};
+
+constexpr std::size_t kernel_default_depth = 127;
+
+unsigned cpu_mode_of_context(std::uint64_t context) {
+  if (context == static_cast<std::uint64_t>(PERF_CONTEXT_KERNEL)) return PERF_RECORD_MISC_KERNEL;
+  if (context == static_cast<std::uint64_t>(PERF_CONTEXT_USER)) return PERF_RECORD_MISC_USER;
+  return PERF_RECORD_MISC_HYPERVISOR;
+}
+
+/// The libraries whose unexported functions start threads.
+bool is_runtime_library(const Module& module) {
+  constexpr std::string_view prefixes[] = {"libc.", "libc-", "libpthread", "libstdc++", "libgomp", "ld-"};
+  return std::any_of(std::begin(prefixes), std::end(prefixes),
+                     [&](auto name) { return module.name.starts_with(name); });
+}
+
+/// Code whose frame is known though it has no unwind data: the PLTs of lld and mold, and arm64's signal trampoline,
+/// which is the only place in its vDSO to be returned to without a rule.
+std::optional<unwind::Step> step_without_rule(unwind::Walk& walk, const Location& location, unwind::Step arrival,
+                                              unwind::Arch arch) {
+  if (location.function->name.ends_with("@plt")) return walk.leave_plt_entry(location.offset_in_function);
+  if (arch == unwind::Arch::arm64 && arrival == unwind::Step::called && location.module().name == "[vdso]") {
+    return walk.leave_arm64_signal_frame();
+  }
+  return std::nullopt;
+}
+
+bool has_lbr_stack(const perfdata::SampleFields& fields) {
+  return fields.event->has(PERF_SAMPLE_BRANCH_STACK) &&
+         (fields.event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) != 0;
+}
+
+}  // namespace
+
+StackBuilder::StackBuilder(Resolver& resolver, const perfdata::Header& header)
+    : resolver_{resolver},
+      arch_{unwind::arch_named(header.arch)},
+      unwound_chains_{header.metadata_value(unwound_chains_key).has_value()} {
+  for (std::size_t i = 1; i < stack_end_count; ++i) markers_[i] = &resolver.marker(marker_names[i]);
+}
+
+void StackBuilder::start(const perfdata::SampleFields& fields) {
+  const std::size_t room = fields.callchain.size() + fields.branches.size() + fields.user_stack.size() / 8 + 8;
+  if (frames_.size() < room) frames_.resize(room);
+  size_ = 0;
+  first_user_frame_ = SIZE_MAX;
+  end_ = StackEnd::whole;
+  inferred_ = false;
+}
+
+inline void StackBuilder::push(const ThreadState& thread, unsigned cpu_mode, RuntimeAddress address, Role role,
+                               Timestamp time) {
+  frames_[size_++] = {address, &resolver_.locate(thread, cpu_mode, address, role, time)};
+}
+
+std::span<const Frame> StackBuilder::build(const perfdata::SampleFields& fields, const ThreadState& thread,
+                                           Tally& tally) {
+  start(fields);
+  add_chain(fields, thread);
+  if (has_lbr_stack(fields)) {
+    add_lbr(fields, thread);
+  } else if (!fields.user_registers.values.empty() && fields.user_stack_room > 0) {
+    add_unwound(fields, thread);
+  } else if (!unwound_chains_ && first_user_frame_ < size_ && !reaches_thread_start()) {
+    const std::size_t limit = fields.event->attr.sample_max_stack;
+    end_ = size_ == (limit != 0 ? limit : kernel_default_depth) ? StackEnd::depth_limit : StackEnd::no_frame_pointer;
+  }
+  if (size_ == 0) return {};
+  if (size_ > resolver_.detail().max_stack) {
+    size_ = resolver_.detail().max_stack;
+    end_ = StackEnd::depth_limit;
+  }
+  ++tally.stack_ends[raw(end_)];
+  tally.inferred_stacks += inferred_ ? 1 : 0;
+  if (end_ != StackEnd::whole) frames_[size_++] = {{}, markers_[raw(end_)]};
+  return {frames_.data(), size_};
+}
+
+void StackBuilder::add_chain(const perfdata::SampleFields& fields, const ThreadState& thread) {
+  const auto chain = fields.callchain;
+  const auto is_context = [](std::uint64_t entry) { return entry >= static_cast<std::uint64_t>(PERF_CONTEXT_MAX); };
+  const auto is_end = [](std::uint64_t entry) { return entry - recorded_stack_end < stack_end_count; };
+  unsigned cpu_mode = fields.cpu_mode();
+  Role role = Role::first_frame;
+  for (std::size_t i = 0; i < chain.size();) {
+    if (const std::uint64_t entry = chain[i++]; is_context(entry)) {
+      cpu_mode = cpu_mode_of_context(entry);
+      role = Role::first_frame;
+      if (cpu_mode == PERF_RECORD_MISC_USER) first_user_frame_ = std::min(first_user_frame_, size_);
+    } else if (is_end(entry)) {
+      end_ = static_cast<StackEnd>(entry - recorded_stack_end);
+      first_user_frame_ = SIZE_MAX;  // There is nothing left to judge.
+    } else {
+      push(thread, cpu_mode, RuntimeAddress{entry}, role, fields.time);
+      if (!unwound_chains_ || cpu_mode != PERF_RECORD_MISC_USER) role = Role::return_address;
+      // Its callers differ only in their addresses, and are most of the work.
+      const Resolver::View view = Resolver::view(thread, cpu_mode, role);
+      Frame* frame = &frames_[size_];
+      for (; i < chain.size() && !is_context(chain[i]) && !is_end(chain[i]); ++i) {
+        const RuntimeAddress address{chain[i]};
+        *frame++ = {address, &resolver_.locate(view, address, fields.time)};
+      }
+      size_ = static_cast<std::size_t>(frame - frames_.data());
+    }
+  }
+}
+
+/// Frame pointers give no sign of their end, so this judges by the outermost frames. In doubt, the stack is whole.
+bool StackBuilder::reaches_thread_start() const {
+  constexpr std::size_t frames_past_start = 4;
+  for (std::size_t i = size_; i-- > first_user_frame_ && size_ - i <= frames_past_start;) {
+    const Location& location = *frames_[i].location;
+    if (location.starts_thread) return true;
+    if (location.module_kind == Module::Kind::anonymous) return true;
+    if (location.resolved() || location.module_kind == Module::Kind::unknown) continue;
+    if (i > first_user_frame_ && (i == size_ - 1 || is_runtime_library(location.module()))) return true;
+  }
+  return false;
+}
+
+void StackBuilder::add_lbr(const perfdata::SampleFields& fields, const ThreadState& thread) {
+  const auto& calls = fields.branches;
+  if (calls.empty()) return;
+  // The chain's first user address is exact; without one, the last call's target names the function.
+  if (first_user_frame_ < size_) {
+    size_ = first_user_frame_ + 1;
+  } else {
+    first_user_frame_ = size_;
+    const bool in_user = fields.cpu_mode() == PERF_RECORD_MISC_USER;
+    push(thread, PERF_RECORD_MISC_USER, in_user ? fields.ip : RuntimeAddress{calls[0].to}, Role::first_frame,
+         fields.time);
+  }
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    push(thread, PERF_RECORD_MISC_USER, RuntimeAddress{calls[i].from}, Role::first_frame, fields.time);
+  }
+  const bool full = calls.size() == 16 || calls.size() == 32;
+  if (full && !reaches_thread_start()) end_ = StackEnd::depth_limit;
+}
+
+std::span<const Frame> StackBuilder::unwind_user(const perfdata::SampleFields& fields, const ThreadState& thread) {
+  start(fields);
+  add_unwound(fields, thread);
+  return {frames_.data(), size_};
+}
+
+void StackBuilder::add_unwound(const perfdata::SampleFields& fields, const ThreadState& thread) {
+  size_ = std::min(size_, first_user_frame_);
+  first_user_frame_ = size_;
+  const auto& sampled = fields.user_registers;
+  if (!arch_ || sampled.abi != PERF_SAMPLE_REGS_ABI_64) {
+    if (size_ == 0) push(thread, fields.cpu_mode(), fields.ip, Role::first_frame, fields.time);
+    end_ = StackEnd::no_unwind_data;
+    return;
+  }
+  unwind::Walk walk{*arch_, sampled.mask, sampled.values.bytes(), fields.user_stack};
+  bool guessing = false;
+  for (auto step = unwind::Step::interrupted; size_ + 1 < frames_.size();) {
+    // Like perf, show an address inside the call and not the one after it.
+    const RuntimeAddress address = walk.pc() - (step == unwind::Step::interrupted ? 0U : 1U);
+    push(thread, PERF_RECORD_MISC_USER, address, Role::first_frame, fields.time);
+    const Location& location = *frames_[size_ - 1].location;
+    if (location.module_kind == Module::Kind::unknown && size_ > first_user_frame_ + 1) {
+      --size_;
+      end_ = guessing || inferred_ ? StackEnd::no_unwind_data : StackEnd::bad_unwind_data;
+      return;
+    }
+    inferred_ |= guessing;
+    const unwind::Rule& rule = resolver_.rule(location);
+    const auto known_step =
+        rule.kind != unwind::Rule::Kind::missing ? walk.step(rule) : step_without_rule(walk, location, step, *arch_);
+    guessing = !known_step;
+    step = known_step ? *known_step : walk.follow_frame_pointer();
+    if (step == unwind::Step::called || step == unwind::Step::interrupted) continue;
+    if (step == unwind::Step::outermost && !guessing) return;
+    if (location.function->starts_thread && location.function->name != "main") return;
+    end_ = guessing                          ? StackEnd::no_unwind_data
+           : step == unwind::Step::past_copy ? StackEnd::copy_too_short
+                                             : StackEnd::bad_unwind_data;
+    return;
+  }
+  end_ = StackEnd::bad_unwind_data;
+}
+
+}  // namespace hodo::replay

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "replay/resolve/resolver.hpp"
+#include "replay/resolve/tally.hpp"
+#include "unwind/step.hpp"
+
+namespace hodo::replay {
+
+/// The metadata key of a recording whose user call chains were unwound while recording. Their addresses lie inside the
+/// calls, not after them.
+inline constexpr std::string_view unwound_chains_key = "unwound_chains";
+/// In such a chain, or one made from a trace, a last entry of this plus a StackEnd says why it ends early.
+inline constexpr std::uint64_t recorded_stack_end = 0x7fff'ffff'ffff'ff00;
+
+/// Makes one stack of a sample's call chain, LBR call stack, or registers and copied stack.
+class StackBuilder {
+ public:
+  StackBuilder(Resolver& resolver, const perfdata::Header& header);
+
+  /// Valid until the next call. Empty if the sample has no stack.
+  std::span<const Frame> build(const perfdata::SampleFields& fields, const ThreadState& thread, Tally& tally);
+
+  /// Only the user frames that the sample's registers and stack give, with no marker.
+  std::span<const Frame> unwind_user(const perfdata::SampleFields& fields, const ThreadState& thread);
+  [[nodiscard]] StackEnd end() const { return end_; }
+
+ private:
+  void start(const perfdata::SampleFields& fields);
+  void push(const ThreadState& thread, unsigned cpu_mode, RuntimeAddress address, Resolver::Role role, Timestamp time);
+  void add_chain(const perfdata::SampleFields& fields, const ThreadState& thread);
+  void add_lbr(const perfdata::SampleFields& fields, const ThreadState& thread);
+  void add_unwound(const perfdata::SampleFields& fields, const ThreadState& thread);
+  [[nodiscard]] bool reaches_thread_start() const;
+
+  Resolver& resolver_;
+  std::optional<unwind::Arch> arch_;
+  bool unwound_chains_;
+  std::array<const Location*, stack_end_count> markers_{};
+  std::vector<Frame> frames_;  ///< Room for the longest stack; `size_` are in use.
+  std::size_t size_ = 0;
+  std::size_t first_user_frame_ = 0;
+  StackEnd end_ = StackEnd::whole;
+  bool inferred_ = false;
+};
+
+}  // namespace hodo::replay

@@ -1,0 +1,94 @@
+#include "replay/scan/account.hpp"
+
+#include <algorithm>
+
+#include "replay/scan/warnings.hpp"
+
+namespace hodo::replay {
+namespace {
+
+constexpr std::uint16_t misc_dropped_by_bpf = 1 << 15;
+
+void add_side_band(const perfdata::Recording& recording, Account& account) {
+  absl::flat_hash_map<std::uint64_t, Timestamp> throttled_since;
+  recording.for_each_side_band([&](const perfdata::RecordView& record, Moment) {
+    Cursor body{record.body};
+    const std::array words{body.u64(), body.u64(), body.u64()};
+    switch (record.header.type) {
+      case PERF_RECORD_LOST: account.lost_events += words[1]; break;
+      case PERF_RECORD_LOST_SAMPLES:
+        account.lost_samples += words[0];
+        account.filtered_samples += record.header.misc & misc_dropped_by_bpf ? words[0] : 0;
+        break;
+      case PERF_RECORD_AUX:
+        account.aux_truncated += words[2] & PERF_AUX_FLAG_TRUNCATED ? 1 : 0;
+        account.aux_partial += words[2] & PERF_AUX_FLAG_PARTIAL ? 1 : 0;
+        account.aux_collisions += words[2] & PERF_AUX_FLAG_COLLISION ? 1 : 0;
+        break;
+      case PERF_RECORD_MMAP2:
+        account.map_timeouts += record.header.misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT ? 1 : 0;
+        break;
+      case PERF_RECORD_THROTTLE: throttled_since[words[2]] = Timestamp{words[0]}; break;
+      case PERF_RECORD_UNTHROTTLE:
+        if (const auto start = throttled_since.extract(words[2]); start && start.mapped() < Timestamp{words[0]}) {
+          account.throttled_ns += Timestamp{words[0]} - start.mapped();
+        }
+        break;
+      default: break;
+    }
+  });
+}
+
+std::vector<Unresolved> list_unresolved(const History& history, const Names& names, const Tally& tally) {
+  std::vector<Unresolved> list;
+  for (std::size_t i = 0; i < tally.unresolved_by_module.size(); ++i) {
+    const Module& module = history.modules().all()[i];
+    const ModuleSource* source = names.loaded_source(module);
+    auto problem = source != nullptr ? source->problem : symbols::Problem::none;
+    // A replaced binary matters even where it is only in callers.
+    if (tally.unresolved_by_module[i].samples == 0 && problem != symbols::Problem::mismatch) continue;
+    if (source != nullptr && source->binary != nullptr && source->binary->is_stripped()) {
+      problem = symbols::Problem::stripped;
+    }
+    list.push_back({&module, tally.unresolved_by_module[i], problem});
+  }
+  std::stable_sort(list.begin(), list.end(), [](auto& a, auto& b) { return a.weight.samples > b.weight.samples; });
+  return list;
+}
+
+void check_jitdump_clock(const perfdata::Recording& recording, const History& history, const Names& names,
+                         Ledger& ledger) {
+  const auto& attr = recording.events().all().front().attr;
+  if (attr.use_clockid && attr.clockid == CLOCK_MONOTONIC) return;
+  for (const Module& module : history.modules().all()) {
+    const auto* source = names.loaded_source(module);
+    if (source == nullptr || !source->jit || history.jitdump_of(module.pid).empty()) continue;
+    ledger.add(
+        {"jit-ambiguous",
+         "the recording is not on the clock of its jitdump files, so code that was replaced may have the wrong name",
+         "record with hodo, or give 'perf record' the flag '-k mono'"});
+  }
+}
+
+}  // namespace
+
+Account take_account(const perfdata::Recording& recording, const History& history, const Names& names, Tally tally) {
+  Account account{std::move(tally)};
+  const auto& index = recording.index();
+  for (const Weight& weight : account.tally.by_event) account.total += weight;
+  for (const auto& [type, count] : index.unknown_counts) account.unknown_records += count;
+  account.total_records = account.unknown_records;
+  for (const auto& [type, count] : index.counts) account.total_records += count;
+  account.trace_errors = index.count(perfdata::record_type::auxtrace_error);
+  account.complete = recording.complete() && account.tally.malformed == 0 && account.tally.invalid_chains.samples == 0;
+  for (const Event& event : recording.events().all()) {
+    account.kernel_excluded |= event.attr.exclude_kernel && account.tally.by_event[raw(event.id)].samples > 0;
+  }
+  add_side_band(recording, account);
+  account.unresolved = list_unresolved(history, names, account.tally);
+  account.ledger = warnings_for(recording, account);
+  check_jitdump_clock(recording, history, names, account.ledger);
+  return account;
+}
+
+}  // namespace hodo::replay

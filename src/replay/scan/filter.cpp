@@ -1,0 +1,133 @@
+#include "replay/scan/filter.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/core/error.hpp"
+#include "base/text/text.hpp"
+#include "symbols/names.hpp"
+
+namespace hodo::replay {
+namespace {
+
+using TimeRange = std::pair<Timestamp, Timestamp>;
+
+/// Exact, where a double would round the nanoseconds away.
+std::optional<Timestamp> parse_seconds(std::string_view text, Timestamp if_empty) {
+  if (text.empty()) return if_empty;
+  const auto point = std::min(text.find('.'), text.size());
+  std::string digits{text.substr(std::min(point + 1, text.size()))};
+  if (digits.size() > 9) return std::nullopt;
+  digits.resize(9, '0');
+  const auto nanoseconds = parse_unsigned(std::string{text.substr(0, point)} + digits);
+  return nanoseconds ? std::optional{Timestamp{*nanoseconds}} : std::nullopt;
+}
+
+std::optional<double> parse_share(std::string_view text) {
+  const auto percent = text.ends_with('%') ? parse_double(text.substr(0, text.size() - 1)) : std::nullopt;
+  return percent && *percent >= 0 && *percent <= 100 ? std::optional{*percent / 100} : std::nullopt;
+}
+
+std::optional<TimeRange> parse_percent_range(std::string_view text, const perfdata::Index& index) {
+  const auto mark = std::min(text.find_first_of("/-"), text.size());
+  auto from = parse_share(text.substr(0, mark));
+  std::optional<double> to;
+  if (text.substr(mark).starts_with('-')) {
+    to = parse_share(text.substr(mark + 1));
+  } else if (const auto nth = mark == text.size() ? 1 : parse_unsigned(text.substr(mark + 1)).value_or(0);
+             from && nth > 0) {
+    to = *from * static_cast<double>(nth);
+    from = *to - *from;
+  }
+  if (!from || !to || *from >= *to || *to > 1.0001) return std::nullopt;
+  const auto at = [&](double share) {
+    const std::uint64_t span = index.last_sample_time - index.first_sample_time;
+    return index.first_sample_time +
+           static_cast<std::uint64_t>(Uint128{span} * static_cast<std::uint64_t>(std::round(share * 1e9)) /
+                                      1'000'000'000);
+  };
+  // Neighbouring slices share no sample.
+  return TimeRange{at(*from), *to > 0.99999 ? index.last_sample_time : at(*to) - 1U};
+}
+
+std::optional<TimeRange> parse_seconds_range(std::string_view text) {
+  const auto comma = std::min(text.find(','), text.size());
+  const auto from = parse_seconds(text.substr(0, comma), {});
+  const auto to = parse_seconds(text.substr(std::min(comma + 1, text.size())), Timestamp{UINT64_MAX});
+  return from && to && *from <= *to ? std::optional{TimeRange{*from, *to}} : std::nullopt;
+}
+
+std::uint32_t region_number(const std::string& name, const perfdata::Recording& recording) {
+  const auto names = recording.header().region_names();
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) {
+    throw Error{fmt::format("'{}' has no sample in a region '{}'", recording.name(), name), "",
+                "see its regions with 'hodo report --sort region'"};
+  }
+  return static_cast<std::uint32_t>(found - names.begin());
+}
+
+template <class T, class Value>
+bool listed_or_any(const std::vector<T>& list, const Value& value) {
+  return list.empty() || std::find(list.begin(), list.end(), value) != list.end();
+}
+
+}  // namespace
+
+bool FilterOptions::empty() const {
+  return comms.empty() && dsos.empty() && symbols.empty() && regions.empty() && pids.empty() && tids.empty() &&
+         cpus.empty() && time.empty();
+}
+
+Filter::Filter(FilterOptions options, const perfdata::Recording& recording)
+    : options_{std::move(options)}, accepts_all_{options_.empty()} {
+  const bool in_percent = options_.time.find('%') != std::string::npos;
+  for (const auto text : split(options_.time, in_percent ? ", " : " ")) {
+    const auto range = in_percent ? parse_percent_range(text, recording.index()) : parse_seconds_range(text);
+    if (!range) {
+      throw UsageError{fmt::format("bad time range '{}'", text), "",
+                       "give START,STOP in seconds as 'hodo script' prints them, or a part such as 0%-50% or 10%/2"};
+    }
+    times_.push_back(*range);
+  }
+  for (const auto& name : options_.regions) regions_.push_back(region_number(name, recording));
+}
+
+bool Filter::overlaps(Timestamp start, Timestamp end) const {
+  return times_.empty() || std::any_of(times_.begin(), times_.end(),
+                                       [&](auto& range) { return range.first <= end && start <= range.second; });
+}
+
+bool Filter::accepts_thread(Pid pid, Tid tid, const Comm& comm) const {
+  return listed_or_any(options_.pids, raw(pid)) && listed_or_any(options_.tids, raw(tid)) &&
+         listed_or_any(options_.comms, comm.name);
+}
+
+bool Filter::accepts_place(Pid pid, Tid tid, Cpu cpu, Timestamp time) const {
+  return listed_or_any(options_.pids, raw(pid)) && listed_or_any(options_.tids, raw(tid)) &&
+         listed_or_any(options_.cpus, raw(cpu)) && accepts_time(time);
+}
+
+bool Filter::accepts_function(const Function& function) const {
+  const auto& wanted = options_.symbols;
+  const auto names_it = [&](const std::string& typed) { return symbols::is_named(function.name, typed); };
+  return (listed_or_any(options_.dsos, function.module->name) || listed_or_any(options_.dsos, function.module->path)) &&
+         (wanted.empty() || std::any_of(wanted.begin(), wanted.end(), names_it));
+}
+
+bool Filter::judge(const Sample& sample) {
+  const auto remembered = [](std::vector<Verdict>& verdicts, std::size_t id, auto decide) {
+    if (id >= verdicts.size()) verdicts.resize(2 * id + 1);
+    if (verdicts[id] == Verdict::unknown) verdicts[id] = decide() ? Verdict::yes : Verdict::no;
+    return verdicts[id] == Verdict::yes;
+  };
+  const Function& function = *sample.leaf.location->function;
+  return accepts_place(sample.pid, sample.tid, sample.cpu, sample.time) &&
+         listed_or_any(regions_, sample.fields != nullptr ? sample.fields->region : 0) &&
+         remembered(by_comm_, raw(sample.comm->id), [&] { return listed_or_any(options_.comms, sample.comm->name); }) &&
+         remembered(by_function_, raw(function.id), [&] { return accepts_function(function); });
+}
+
+}  // namespace hodo::replay

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <deque>
+#include <string>
+
+#include "symbols/elf/elf_file.hpp"
+#include "symbols/symbol_table.hpp"
+
+namespace hodo::symbols {
+
+/// The functions, variables and labels in the file's .symtab and .dynsym.
+[[nodiscard]] SymbolTable read_symbols(const ElfFile& file);
+
+/// The stubs through which a binary calls other libraries, named as "malloc@plt".
+struct PltSymbols {
+  std::deque<std::string> names;
+  SymbolTable table;
+};
+
+[[nodiscard]] bool is_plt(const ElfSection& section);
+/// `symbols` names the resolvers of indirect functions.
+[[nodiscard]] PltSymbols read_plt_symbols(const ElfFile& file, const SymbolTable& symbols);
+
+}  // namespace hodo::symbols

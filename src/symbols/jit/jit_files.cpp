@@ -1,0 +1,216 @@
+#include "symbols/jit/jit_files.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "base/text/display.hpp"
+#include "base/text/escape.hpp"
+#include "base/text/lines.hpp"
+#include "base/text/text.hpp"
+
+namespace hodo::symbols {
+namespace {
+
+struct JitdumpHeader {
+  std::uint32_t magic, version, size, machine, padding, pid;
+  std::uint64_t time, flags;
+};
+
+struct JitdumpRecord {
+  enum Kind : std::uint32_t { load = 0, move = 1, debug_info = 2 } kind;
+  std::uint32_t size;
+  std::uint64_t time;
+};
+
+/// Each takes some 100 bytes of memory.
+constexpr std::size_t max_jit_functions = 4'000'000;
+
+constexpr std::uint32_t jitdump_magic = 0x4a695444;
+constexpr std::uint64_t jitdump_uses_cpu_clock = 1;
+// V8 signs its files so, and adds to each line's address the size of an ELF header that `perf inject` once put first.
+constexpr std::uint32_t v8_padding = 0xdeadbeef;
+constexpr std::uint64_t v8_line_bias = 0x40;
+
+using JitLines = std::vector<JitFunction::Line>;
+
+/// File names end in a NUL, unless their `name_size` is given. Nothing unless the list fills the record.
+JitLines read_jit_lines(Cursor body, std::uint64_t base, std::optional<std::size_t> name_size) {
+  JitLines lines;
+  for (auto count = body.u64(); count > 0 && body.ok(); --count) {
+    const auto offset = body.u64() - base;
+    const auto line = body.u32();
+    body.skip(sizeof(std::uint32_t));
+    const auto file = name_size ? as_text(body.take(*name_size + 1)) : body.c_string();
+    const bool repeats_file = file == "\xff" && !lines.empty();
+    lines.push_back({offset, {repeats_file ? lines.back().position.file : file, line}});
+  }
+  if (!body.ok() || as_text(body.rest()).find_first_not_of('\0') != std::string_view::npos) return {};
+  std::stable_sort(lines.begin(), lines.end(),
+                   [](const auto& left, const auto& right) { return left.offset < right.offset; });
+  return lines;
+}
+
+/// For the name of a user's script, Node.js 20 writes as many stray bytes, NULs among them. Where all of a function's
+/// lines have the same ones, the script is that in its name, "JS:*f /app/f.js:1:19"; otherwise the lines are dropped.
+JitLines lines_of_function(std::string_view name, Cursor body, std::uint64_t base) {
+  auto lines = read_jit_lines(body, base, std::nullopt);
+  const auto is_sound = [](const auto& line) {
+    return !line.position.file.empty() && printable(line.position.file) == line.position.file;
+  };
+  if (!lines.empty() && std::all_of(lines.begin(), lines.end(), is_sound)) return lines;
+
+  auto script = name.substr(name.find(' ') + 1);
+  for (int numbers = 0; numbers < 2; ++numbers) script = script.substr(0, script.rfind(':'));
+  lines = read_jit_lines(body, base, script.size());
+  const auto stray = lines.empty() ? std::string_view{} : lines[0].position.file;
+  for (auto& line : lines) {
+    if (std::exchange(line.position.file, script) != stray) return {};
+  }
+  return lines;
+}
+
+class JitdumpReader {
+ public:
+  explicit JitdumpReader(std::uint64_t line_bias) : line_bias_{line_bias} {}
+
+  /// Whether the record was whole.
+  bool read(JitdumpRecord::Kind kind, Timestamp time, Cursor body) {
+    if (kind == JitdumpRecord::load) read_load(time, body);
+    if (kind == JitdumpRecord::move) read_move(time, body);
+    if (kind == JitdumpRecord::debug_info) keep_lines(body);
+    return body.ok();
+  }
+
+  [[nodiscard]] std::size_t function_count() const { return functions_.size(); }
+  std::vector<JitFunction> functions() && { return std::move(functions_); }
+
+ private:
+  static constexpr std::size_t pid_tid_and_vma = 16;
+
+  void read_load(Timestamp time, Cursor& body) {
+    body.skip(pid_tid_and_vma);
+    JitFunction function{{body.u64(), body.u64()}, time};
+    const auto code_index = body.u64();
+    function.name = body.c_string();
+    function.code = body.take(function.size);
+    if (!body.ok()) return;
+    if (const auto lines = pending_lines_.extract(function.start)) {
+      function.lines =
+          std::make_shared<JitLines>(lines_of_function(function.name, lines.mapped(), function.start + line_bias_));
+    }
+    by_code_index_[code_index] = functions_.size();
+    functions_.push_back(std::move(function));
+  }
+
+  void read_move(Timestamp time, Cursor& body) {
+    body.skip(pid_tid_and_vma + sizeof(std::uint64_t));
+    const auto start = body.u64();
+    const auto size = body.u64();
+    const auto original = by_code_index_.find(body.u64());
+    if (!body.ok() || original == by_code_index_.end()) return;
+    auto moved = functions_[original->second];
+    moved.start = start;
+    moved.size = size;
+    moved.loaded = time;
+    functions_.push_back(std::move(moved));
+  }
+
+  /// A function's lines come before its code.
+  void keep_lines(Cursor& body) {
+    const auto start = body.u64();
+    pending_lines_[start] = body;
+  }
+
+  std::uint64_t line_bias_;
+  std::vector<JitFunction> functions_;
+  std::unordered_map<std::uint64_t, std::size_t> by_code_index_;
+  std::unordered_map<std::uint64_t, Cursor> pending_lines_;
+};
+
+void warn_of_jit_damage(Ledger& ledger, const Contents& file, std::string_view what,
+                        const char* remedy = "let the program exit normally, so that it writes the whole file") {
+  ledger.add(
+      {"jit-file-damaged", fmt::format("'{}' {}, so some generated code may have no name", file.origin, what), remedy});
+}
+
+void warn_of_too_many_functions(Ledger& ledger, const Contents& file) {
+  ledger.add({"jit-file-damaged",
+              fmt::format("'{}' has more than the limit of {}, so later ones have no name, or that of an earlier one",
+                          file.origin, counted(max_jit_functions, "function")),
+              "record the program sooner after it starts"});
+}
+
+}  // namespace
+
+std::vector<JitFunction> read_perf_map(const Contents& file, Ledger& ledger) {
+  constexpr std::size_t enough_to_tell = 16;
+  const auto text = as_text(file.bytes);
+  if (text.substr(0, enough_to_tell).find('\0') != std::string_view::npos) {
+    warn_of_jit_damage(ledger, file, "is UTF-16 or binary, not UTF-8 text", "save it as UTF-8");
+    return {};
+  }
+  std::vector<JitFunction> functions;
+  std::uint64_t malformed = 0;
+  std::size_t first_malformed = 0;
+  for (LineReader lines{text}; const auto line = lines.next();) {
+    if (line->empty()) continue;
+    FieldReader fields{*line};
+    if (fields.says_nothing()) continue;
+    const auto start = parse_hex(fields.next());
+    const auto size = parse_hex(fields.next());
+    if (!start || !size || fields.rest().empty()) {
+      if (malformed++ == 0) first_malformed = lines.number();
+    } else if (functions.size() < max_jit_functions) {
+      functions.push_back({{*start, *size, fields.rest()}});
+    } else {
+      warn_of_too_many_functions(ledger, file);
+      break;
+    }
+  }
+  if (malformed != 0) {
+    warn_of_jit_damage(ledger, file,
+                       fmt::format("has {} not of the form 'START SIZE name' (the first is line {})",
+                                   counted(malformed, "line"), first_malformed),
+                       "write both numbers in hex, with plain spaces between; if the last line is cut, let the program "
+                       "exit normally");
+  }
+  return functions;
+}
+
+std::vector<JitFunction> read_jitdump(const Contents& file, Ledger& ledger) {
+  if (file.bytes.empty()) return {};
+  Cursor cursor{file.bytes};
+  const auto header = cursor.read<JitdumpHeader>();
+  cursor.skip(header.size - sizeof header);
+  if (!cursor.ok() || header.magic != jitdump_magic) {
+    warn_of_jit_damage(ledger, file, "is not a jitdump file in this machine's byte order");
+    return {};
+  }
+  const bool has_times = (header.flags & jitdump_uses_cpu_clock) == 0;
+  if (!has_times) {
+    ledger.add({"jit-ambiguous",
+                fmt::format("'{}' is timed by the CPU's counter, so an address that was reused gets its last name",
+                            file.origin),
+                "run the program without JITDUMP_USE_ARCH_TIMESTAMP"});
+  }
+  JitdumpReader reader{header.padding == v8_padding ? v8_line_bias : 0};
+  while (!cursor.at_end()) {
+    const auto offset = file.bytes.size() - cursor.remaining();
+    const auto record = cursor.read<JitdumpRecord>();
+    if (record.kind <= JitdumpRecord::move && reader.function_count() == max_jit_functions) {
+      warn_of_too_many_functions(ledger, file);
+      break;
+    }
+    const Cursor body{cursor.take(record.size - sizeof record)};
+    if (!cursor.ok() || !reader.read(record.kind, Timestamp{has_times ? record.time : 0}, body)) {
+      warn_of_jit_damage(ledger, file, fmt::format("is cut short or damaged at byte {}", offset));
+      break;
+    }
+  }
+  return std::move(reader).functions();
+}
+
+}  // namespace hodo::symbols

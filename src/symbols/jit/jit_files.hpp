@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "base/core/ledger.hpp"
+#include "symbols/jit/jit_symbols.hpp"
+
+// The two formats in which run-time compilers describe their code. Results point into the file, in its order.
+
+namespace hodo::symbols {
+
+/// Lines of "START SIZE name", in hexadecimal.
+[[nodiscard]] std::vector<JitFunction> read_perf_map(const Contents& file, Ledger& ledger);
+[[nodiscard]] std::vector<JitFunction> read_jitdump(const Contents& file, Ledger& ledger);
+
+}  // namespace hodo::symbols

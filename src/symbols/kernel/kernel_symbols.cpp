@@ -1,0 +1,163 @@
+#include "symbols/kernel/kernel_symbols.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/core/error.hpp"
+#include "base/core/huge_pages.hpp"
+#include "base/text/display.hpp"
+#include "base/text/lines.hpp"
+#include "base/text/text.hpp"
+
+namespace hodo::symbols {
+namespace {
+
+constexpr std::uint64_t kernel_page_size = 4096;
+/// A distribution's kernel has a tenth of this.
+constexpr std::size_t max_kernel_symbols = 3'000'000;
+
+struct KallsymsLine {
+  std::uint64_t address = 0;
+  char type = 0;
+  std::string_view name;
+  std::string_view module;
+};
+
+constexpr std::uint8_t not_hex = 0xff;
+constexpr auto hex_digit_values = [] {
+  std::array<std::uint8_t, 256> values{};
+  values.fill(not_hex);
+  for (std::uint8_t digit = 0; digit < 16; ++digit) {
+    values[static_cast<unsigned char>("0123456789abcdef"[digit])] = digit;
+    values[static_cast<unsigned char>("0123456789ABCDEF"[digit])] = digit;
+  }
+  return values;
+}();
+
+/// "ffffffffc0a01000 t ext4_read\t[ext4]"
+std::optional<KallsymsLine> parse_kallsyms_line(std::string_view text) {
+  const auto is_blank = [&](std::size_t at) { return at < text.size() && (text[at] == ' ' || text[at] == '\t'); };
+  KallsymsLine line;
+  std::size_t at = 0;
+  while (is_blank(at)) ++at;
+  constexpr std::string_view old_zero = "(null)";  // As old kernels print that address.
+  if (text.substr(at).starts_with(old_zero)) at += old_zero.size();
+  for (; at < text.size(); ++at) {
+    const auto digit = hex_digit_values[static_cast<unsigned char>(text[at])];
+    if (digit == not_hex) break;
+    line.address = line.address << 4 | digit;
+  }
+  if (!is_blank(at)) return std::nullopt;
+  while (is_blank(at)) ++at;
+  if (!is_blank(at + 1)) return std::nullopt;
+  line.type = text[at++];
+  while (is_blank(at)) ++at;
+  line.name = text.substr(at);
+  if (!line.name.empty() && line.name.back() <= ' ') line.name = trim(line.name);
+  if (const auto bracket = line.name.ends_with(']') ? line.name.rfind('[') : std::string_view::npos;
+      bracket != std::string_view::npos) {
+    line.module = line.name.substr(bracket + 1, line.name.size() - bracket - 2);
+    line.name = trim(line.name.substr(0, bracket));
+  }
+  return line.name.empty() ? std::nullopt : std::optional{line};
+}
+
+bool is_kernel_code(char type) { return type == 't' || type == 'T' || type == 'w' || type == 'W'; }
+bool is_kernel_data(char type) { return type == 'd' || type == 'D' || type == 'b' || type == 'B'; }
+
+/// Hidden addresses read as zero, and Arm's names that start with '$' only mark the instruction set.
+bool names_a_place(const KallsymsLine& line) {
+  return line.address != 0 && !line.name.starts_with('$') && (is_kernel_code(line.type) || is_kernel_data(line.type));
+}
+
+/// "[snd_hda]" and "/lib/modules/6.1/snd-hda.ko.xz" are both "snd_hda".
+std::string module_name_of(std::string_view mapping) {
+  auto stem = base_name(mapping);
+  stem = stem.starts_with('[') ? stem.substr(1, stem.size() - 2) : stem.substr(0, stem.find(".ko"));
+  std::string name{stem};
+  std::replace(name.begin(), name.end(), '-', '_');
+  return name;
+}
+
+}  // namespace
+
+KernelSymbols::KernelSymbols(Contents kallsyms, const Binary* vmlinux) : text_{std::move(kallsyms)}, vmlinux_{vmlinux} {
+  // kallsyms has no sizes. No function is this long, so what lies further beyond a symbol is not part of it.
+  constexpr std::uint64_t longest_function = 1 << 20;
+  constexpr std::size_t shortest_usual_line = 32;
+  std::vector<SymbolTable::Entry> entries;
+  entries.reserve(std::min(text_.bytes.size() / shortest_usual_line, max_kernel_symbols));
+  prefer_huge_pages(entries.data(), entries.capacity() * sizeof(SymbolTable::Entry));
+  for (LineReader lines{as_text(text_.bytes)}; const auto text = lines.next();) {
+    const auto line = parse_kallsyms_line(*text);
+    if (!line && !text->empty() && !FieldReader{*text}.says_nothing() && malformed_lines_++ == 0) {
+      first_malformed_line_ = lines.number();
+    }
+    if (!line || !names_a_place(*line)) continue;
+    if (entries.size() == max_kernel_symbols) {
+      throw Error{fmt::format("cannot read '{}'", text_.origin),
+                  fmt::format("it has more than the limit of {}", counted(max_kernel_symbols, "symbol")),
+                  "check that it is a copy of /proc/kallsyms"};
+    }
+    const bool ends_text = line->name == "_etext" || line->name == "_einittext";
+    entries.push_back({{line->address, ends_text ? kernel_page_size : longest_function, line->name},
+                       SymbolTable::Rank::global,
+                       true});
+    if (line->module.empty() || !is_kernel_code(line->type)) continue;
+    auto& start = module_starts_.try_emplace(line->module, line->address).first->second;
+    start = std::min(start, line->address);
+  }
+  table_ = SymbolTable{std::move(entries)};
+
+  if (vmlinux_ == nullptr || table_.entries().empty()) return;
+  const auto* running = symbol_named("_stext");
+  const auto linked = vmlinux_->symbols_named("_stext");
+  if (running == nullptr || linked.empty()) {
+    vmlinux_ = nullptr;
+  } else {
+    vmlinux_slide_ = linked[0]->start - running->start;
+  }
+}
+
+void KernelSymbols::add_warnings(Ledger& ledger) const {
+  if (malformed_lines_ == 0) return;
+  ledger.add({"kallsyms-damaged",
+              fmt::format("'{}' has {} not of the form 'ADDRESS TYPE name' (the first is line {}), so a function may "
+                          "get the name of the one before it",
+                          text_.origin, counted(malformed_lines_, "line"), first_malformed_line_),
+              "copy /proc/kallsyms again, unchanged; start a comment with #"});
+}
+
+std::uint64_t KernelSymbols::slide(std::string_view reference, RuntimeAddress recorded) const {
+  const auto* symbol = raw(recorded) == 0 || reference.empty() ? nullptr : symbol_named(reference);
+  return symbol == nullptr ? 0 : symbol->start - raw(recorded);
+}
+
+std::optional<std::uint64_t> KernelSymbols::module_slide(std::string_view module, RuntimeAddress start,
+                                                         std::uint64_t size) const {
+  const auto found = module_starts_.find(module_name_of(module));
+  if (found == module_starts_.end()) return std::nullopt;
+  const bool is_where_it_was = found->second - raw(start) < size;
+  // A module's code starts a page, with a function or a little padding before one.
+  return is_where_it_was ? 0 : found->second / kernel_page_size * kernel_page_size - raw(start);
+}
+
+const Symbol* KernelSymbols::symbol_at(std::uint64_t address) const {
+  if (vmlinux_ != nullptr && table_.entries().empty()) return vmlinux_->symbol_at(ElfAddress{address});
+  return table_.at(address);
+}
+
+const Symbol* KernelSymbols::symbol_named(std::string_view name) const {
+  if (vmlinux_ != nullptr && table_.entries().empty()) {
+    const auto found = vmlinux_->symbols_named(name);
+    return found.empty() ? nullptr : found[0];
+  }
+  const auto entries = table_.entries();
+  const auto found =
+      std::find_if(entries.begin(), entries.end(), [&](const Symbol& entry) { return entry.name == name; });
+  return found == entries.end() ? nullptr : &*found;
+}
+
+}  // namespace hodo::symbols

@@ -1,0 +1,109 @@
+#include "symbols/locate/locate_binary.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+
+#include "base/text/text.hpp"
+#include "symbols/locate/this_machine.hpp"
+
+namespace hodo::symbols {
+namespace {
+
+bool is_from_other_kernel(const SearchOptions& options) {
+  return !options.kernel_release.empty() && options.kernel_release != running_kernel_release();
+}
+
+/// Overlay file systems put their own number in the upper bits.
+bool has_recorded_inode(const struct stat& status, const BinaryRequest& request) {
+  return request.inode == 0 || static_cast<std::uint32_t>(status.st_ino) == static_cast<std::uint32_t>(request.inode);
+}
+
+/// With no build id, this is all there is to go by. A linker often reuses the old file's inode.
+bool looks_replaced(const struct stat& status, const BinaryRequest& request, const SearchOptions& options) {
+  if (options.recorded_at && status.st_mtime > *options.recorded_at) return true;
+  return !has_recorded_inode(status, request) && (status.st_dev == request.device || is_from_other_kernel(options));
+}
+
+BinaryLocation look_under(const std::string& root, const std::string& path, const BinaryRequest& request,
+                          const SearchOptions& options) {
+  struct stat status{};
+  if (::stat((root + path).c_str(), &status) != 0)
+    return {{}, errno == EACCES ? Problem::unreadable : Problem::missing};
+  auto file = Contents::of_file(root + path);
+  if (!file) return {{}, Problem::unreadable};
+  const auto elf = ElfFile::parse(*file);
+  if (!elf) return {{}, Problem::not_elf};
+  const bool user_vouches = !root.empty() && root == options.symfs;
+  const bool must_guess = request.build_id.empty() && !user_vouches;
+  if (must_guess ? looks_replaced(status, request, options)
+                 : !request.build_id.empty() && elf->build_id() != request.build_id) {
+    return {{}, Problem::mismatch};
+  }
+  return {std::move(file), Problem::none, root, must_guess && !has_recorded_inode(status, request)};
+}
+
+BinaryLocation look_at_recorded_path(const BinaryRequest& request, const SearchOptions& options) {
+  if (!request.path.starts_with('/')) return {};
+  constexpr std::string_view deleted = " (deleted)";
+  const bool has_id = !request.build_id.empty();
+  auto path = request.path;
+  if (has_id && path.ends_with(deleted)) path.resize(path.size() - deleted.size());
+
+  std::vector<std::string> roots;
+  if (!options.symfs.empty()) roots.push_back(options.symfs);
+  if (options.symfs.empty() || has_id) {
+    roots.emplace_back();
+    if (raw(request.pid) > 0) roots.push_back(root_of_process(request.pid));
+  }
+  BinaryLocation best;
+  for (const auto& root : roots) {
+    auto place = look_under(root, path, request, options);
+    if (place.file && !place.is_doubtful) return place;
+    // Another user's process may now have that number, so its root says nothing about what is wrong.
+    const bool explains_more = best.problem == Problem::missing && !root.starts_with("/proc/");
+    if (!best.file && (place.file || explains_more)) best = std::move(place);
+  }
+  return best;
+}
+
+BinaryLocation look_at_running_vdso(const BinaryRequest& request, const SearchOptions& options) {
+  auto image = if_elf(running_vdso(), [&](const ElfFile& file) {
+    return request.build_id.empty() ? !is_from_other_kernel(options) : file.build_id() == request.build_id;
+  });
+  return {std::move(image), Problem::missing};
+}
+
+std::optional<Contents> look_by_build_id(const FileStore& store, const BinaryRequest& request) {
+  const auto& id = request.build_id;
+  const auto matches = [&](const ElfFile& file) { return file.build_id() == id; };
+  const auto cached = store.cache_entry(id);
+  std::vector paths{cached + "/elf", cached + "/vdso", cached};
+  const auto debug_paths = store.debug_paths(id, "");
+  for (const auto& path : debug_paths) {
+    if (path.ends_with(".debug")) paths.push_back(path.substr(0, path.rfind('.')));
+  }
+  auto folders = store.options().debug_folders;
+  if (!store.options().symfs.empty()) folders.push_back(store.options().symfs);
+  for (const auto& folder : folders) paths.push_back(fmt::format("{}/{}", folder, base_name(request.path)));
+
+  auto file = first_elf(paths, matches);
+  const auto* server = store.debuginfod();
+  if (!file && server != nullptr) file = if_elf(server->executable(id), matches);
+  // A debug file has no code or unwind tables, but it has the names.
+  if (!file) file = first_elf(debug_paths, matches);
+  if (!file && server != nullptr) file = if_elf(server->debug_file(id), matches);
+  return file;
+}
+
+}  // namespace
+
+BinaryLocation locate_binary(const FileStore& store, const BinaryRequest& request) {
+  auto place = request.path == "[vdso]" ? look_at_running_vdso(request, store.options())
+                                        : look_at_recorded_path(request, store.options());
+  if (!place.file && !request.build_id.empty()) place.file = look_by_build_id(store, request);
+  return place;
+}
+
+}  // namespace hodo::symbols

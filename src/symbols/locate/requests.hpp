@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/core/build_id.hpp"
+#include "base/core/ids.hpp"
+
+namespace hodo::symbols {
+
+/// Why addresses have no names.
+enum class Problem : std::uint8_t {
+  none,
+  missing,
+  mismatch,  ///< The file at that path is not the recorded one.
+  unreadable,
+  not_elf,
+  stripped,  ///< Never from `open`: for addresses with no symbol in a binary that `is_stripped`.
+  hidden,    ///< The kernel shows its addresses as zero.
+};
+
+/// For the ledger: "the file is missing", and what to do about it.
+[[nodiscard]] std::string_view cause_of(Problem problem);
+[[nodiscard]] std::string_view remedy_for(Problem problem);
+
+/// A mapped file, as the recording describes it.
+struct BinaryRequest {
+  std::string path;  ///< Also "[vdso]".
+  BuildId build_id;
+  Pid pid = no_pid;  ///< A process that mapped it, whose root is searched while it lives.
+  /// With no build id, these tell a replaced file from the recorded one. 0 if unknown.
+  std::uint64_t device = 0;  ///< `makedev(major, minor)`
+  std::uint64_t inode = 0;
+};
+
+struct KernelRequest {
+  BuildId build_id;
+  std::string release;  ///< As `uname -r`. With neither this nor a build id, the running kernel is assumed.
+};
+
+}  // namespace hodo::symbols

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "pt/code.hpp"
+#include "replay/resolve/names.hpp"
+
+namespace hodo::replay {
+
+/// The kernel's instructions, with the changes that it made to them while it was recorded. Thread-safe.
+class KernelCode {
+ public:
+  /// `kcore` names a copy of the kernel's memory, or is empty. Unlike a vmlinux, that has the patches made at boot,
+  /// and the modules. Throws an Error if it cannot be read.
+  KernelCode(const perfdata::Recording& recording, const std::string& kcore);
+
+  /// How many changes had been made by `moment`; narrows `until` to the next.
+  [[nodiscard]] std::size_t version_at(Moment moment, Moment& until) const;
+  [[nodiscard]] std::optional<pt::CodeRegion> region_at(const Mapping& mapping, const ModuleSource& source,
+                                                        pt::Address address, std::size_t version) const;
+
+ private:
+  struct Patch {
+    Moment moment;
+    pt::Address address = 0;
+    Bytes bytes;
+  };
+
+  [[nodiscard]] pt::CodeRegion patched(pt::CodeRegion page, std::size_t version) const;
+
+  std::unique_ptr<symbols::Binary> kcore_;
+  std::vector<Patch> patches_;
+  std::map<pt::Address, std::vector<std::size_t>> patches_by_page_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::pair<pt::Address, std::size_t>, std::vector<std::byte>> patched_pages_;
+};
+
+/// A region whose identity is where its bytes lie in our own memory.
+[[nodiscard]] inline pt::CodeRegion region_of(pt::Address start, Bytes bytes) {
+  return {reinterpret_cast<std::uintptr_t>(bytes.data()), start, bytes};
+}
+
+}  // namespace hodo::replay

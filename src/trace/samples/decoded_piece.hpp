@@ -1,0 +1,87 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "pt/decoder.hpp"
+#include "trace/input/trace_input.hpp"
+
+namespace hodo::replay {
+
+/// A place in the steps of a piece: just before this run of this step.
+struct FlowPosition {
+  std::uint32_t step = 0;
+  std::uint32_t run = 0;
+
+  auto operator<=>(const FlowPosition&) const = default;
+};
+
+/// A place where more happens than that instructions execute.
+struct FlowMark {
+  enum class Kind : std::uint8_t {
+    event,
+    tick,              ///< The clock moves to `event.tsc`, though the next few instructions keep the earlier time.
+    stop,              ///< Tracing has been turned off.
+    user_entry,        ///< The next run returns to user code, at about `event.estimated_tsc`.
+    switch_announced,  ///< The kernel was called to write the record of a switch.
+    switch_made,       ///< The kernel has branched to where threads change.
+  };
+
+  FlowPosition position;
+  Kind kind = Kind::event;
+  bool in_transaction = false;  ///< From here on.
+  pt::Event event;
+};
+
+/// The control flow of a segment, or of a part of a very long one.
+struct DecodedPiece {
+  std::vector<pt::Step> steps;
+  std::vector<FlowMark> marks;
+  bool starts_in_transaction = false;
+  /// Keeps the steps' paths alive. Its worker goes on adding to it, but never changes a path.
+  std::shared_ptr<const pt::PathCache> paths;
+};
+
+/// Decodes one segment, each part of it in the address space that was then in use.
+class SegmentDecoder {
+ public:
+  struct Wanted {
+    bool ticks = false;
+    TraceInput::SwitchAddresses switches;
+    std::size_t bytes_a_piece = 0;
+  };
+
+  SegmentDecoder(const TraceInput& input, const Wanted& wanted, std::uint32_t queue, const pt::Segment& segment);
+
+  /// Replaces `piece` by what comes next. `cache` is the calling worker's, and is replaced when it has grown large.
+  void fill(DecodedPiece& piece, std::shared_ptr<pt::PathCache>& cache);
+
+  [[nodiscard]] bool done() const { return decoder_.done(); }
+  [[nodiscard]] std::uint64_t first_cycles() const { return first_cycles_; }
+  [[nodiscard]] const pt::Decoder& decoder() const { return decoder_; }
+
+ private:
+  void add_batch(const pt::Batch& batch, DecodedPiece& piece);
+  void mark_switches(std::size_t first_step, DecodedPiece& piece) const;
+  void mark_tick(DecodedPiece& piece);
+
+  const TraceInput& input_;
+  const Wanted& wanted_;
+  std::uint32_t queue_;
+  pt::Decoder decoder_;
+  std::uint64_t first_cycles_;
+  pt::Tsc now_;
+  pt::Tsc last_tick_ = 0;
+  pt::Occupant occupant_;
+  bool in_transaction_;
+};
+
+/// The time of an event. Coarse clocks would have user code run before the system call that mapped it had ended, so on
+/// the way into user code the instructions since the last timing packet are counted in.
+[[nodiscard]] inline pt::Tsc time_of_event(const TraceInput& input, const pt::Event& event) {
+  const bool enters_user =
+      (event.from == 0 || input.is_kernel(event.from)) && event.to != 0 && !input.is_kernel(event.to);
+  return enters_user && event.kind != pt::Event::Kind::psb && input.timed() ? event.estimated_tsc : event.tsc;
+}
+
+}  // namespace hodo::replay

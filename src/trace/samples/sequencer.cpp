@@ -1,0 +1,286 @@
+#include "trace/samples/sequencer.hpp"
+
+#include <algorithm>
+
+#include "perfdata/time_order.hpp"
+
+namespace hodo::replay {
+
+Sequencer::Sequencer(const TraceInput& input, TraceWorkers& workers, bool follows_switches, bool show_progress)
+    : input_{input},
+      workers_{workers},
+      losses_{input},
+      progress_{"Decoding", workers.tasks().size(), show_progress},
+      tracks_(input.queues().size()) {
+  for (TraceWorkers::Task& task : workers.tasks()) tracks_[task.queue].tasks.push_back(&task);
+  for (std::uint32_t index = 0; index < tracks_.size(); ++index) {
+    Track& track = tracks_[index];
+    const TraceQueue& queue = input.queues()[index];
+    track.lane = {.queue = index, .cpu = queue.cpu};
+    const bool follows_handovers = input.follows_handovers(queue);
+    if (follows_handovers) tracks_by_cpu_[queue.cpu].push_back(&track);
+    if (follows_handovers && follows_switches) track.switch_state = SwitchState::not_tracing;
+    set_thread(track, no_pid, follows_handovers ? no_tid : queue.tid);
+    if (track.tasks.empty()) continue;
+    track.lane.tsc = track.tasks.front()->start;
+    if (input.timed()) {
+      wait_for_turn(track);
+    } else {
+      timeless_.push_back(&track);
+    }
+  }
+  std::reverse(timeless_.begin(), timeless_.end());
+  std::stable_sort(timeless_.begin(), timeless_.end(), [&](const Track* a, const Track* b) {
+    return input.queues()[a->lane.queue].due > input.queues()[b->lane.queue].due;
+  });
+}
+
+void Sequencer::run(FlowListener& listener, bool with_samples) {
+  listener_ = &listener;
+  const auto& side_band = input_.recording().index().side_band;
+  auto next = side_band.begin();
+  if (with_samples) {
+    perfdata::TimeOrder order{input_.recording()};
+    for (auto wave = order.next_wave(); !wave.empty(); wave = order.next_wave()) {
+      for (const Moment sample : wave) {
+        for (; next != side_band.end() && *next < sample; ++next) reach_record(*next);
+        reach_record(sample);
+        listener.on_sample(sample);
+      }
+    }
+  }
+  for (; next != side_band.end(); ++next) reach_record(*next);
+  reach_record(perfdata::end_of_time);
+  // The records that these wait for were lost.
+  for (Track& track : tracks_) {
+    if (std::exchange(track.switch_state, SwitchState::off) == SwitchState::awaiting_record) wait_for_turn(track);
+  }
+  run_until(perfdata::end_of_time);
+}
+
+void Sequencer::reach_record(Moment moment) {
+  const auto& handovers = input_.handovers();
+  for (; next_handover_ < handovers.size() && handovers[next_handover_].moment <= moment; ++next_handover_) {
+    run_until(handovers[next_handover_].moment);
+    hand_over(handovers[next_handover_]);
+  }
+  run_until(moment);
+  if (moment == perfdata::end_of_time) return;
+  const auto record = input_.recording().record_at(moment.position);
+  if (record.header.type != PERF_RECORD_SAMPLE) moment_ = moment;
+  if (record.header.type != PERF_RECORD_AUX) return;
+  Cursor body{record.body};
+  body.take(2, sizeof(std::uint64_t));
+  if ((body.u64() & PERF_AUX_FLAG_TRUNCATED) != 0)
+    listener_->on_lost_trace(input_.recording().events().trailer(record));
+}
+
+void Sequencer::run_until(Moment moment) {
+  for (; !timeless_.empty() && input_.queues()[timeless_.back()->lane.queue].due <= moment; timeless_.pop_back()) {
+    take_turn(*timeless_.back(), UINT64_MAX);
+  }
+  if (waiting_.empty()) return;
+  // A damaged trace can state any time, even the last.
+  const bool drains = moment == perfdata::end_of_time;
+  for (const pt::Tsc limit = input_.tsc_of(moment); !waiting_.empty() && (drains || waiting_.top().tsc < limit);) {
+    Track& track = tracks_[waiting_.top().queue];
+    waiting_.pop();
+    take_turn(track, waiting_.empty() || waiting_.top().tsc >= limit ? limit : waiting_.top().tsc + 1);
+    if (!track.tasks.empty() && track.switch_state != SwitchState::awaiting_record) wait_for_turn(track);
+  }
+}
+
+void Sequencer::wait_for_turn(Track& track) { waiting_.push({track.lane.tsc, track.lane.queue}); }
+
+namespace {
+
+/// Moves a lane on to `tsc`. Returns whether that is still within its turn.
+bool reach_time(Lane& lane, pt::Tsc tsc, pt::Tsc limit) {
+  lane.tsc = std::max(lane.tsc, tsc);
+  return lane.tsc < limit || limit == UINT64_MAX;
+}
+
+}  // namespace
+
+void Sequencer::take_turn(Track& track, pt::Tsc limit) {
+  announce(track);
+  while (track.open || open_piece(track, limit)) {
+    const DecodedPiece& piece = *track.tasks.front()->piece;
+    for (; track.next_mark < piece.marks.size(); ++track.next_mark) {
+      const FlowMark& mark = piece.marks[track.next_mark];
+      if (!pass_flow(track, mark.position, limit) || !pass_mark(track, mark, limit)) return;
+      track.lane.in_transaction = mark.in_transaction;
+      if (track.switch_state != SwitchState::awaiting_record) continue;
+      ++track.next_mark;
+      return;
+    }
+    if (!pass_flow(track, {static_cast<std::uint32_t>(piece.steps.size())}, limit)) return;
+    close_piece(track);
+  }
+}
+
+void Sequencer::announce(Track& track) {
+  track.lane.moment = moment_;
+  listener_->on_turn(track.lane);
+  // It may have run in what either queue has lost since it was last seen.
+  ThreadSeen& seen = threads_[track.lane.thread];
+  if (std::max(track.broke_at, tracks_[seen.queue].broke_at) > seen.turn) listener_->on_break();
+  seen = {track.lane.queue, ++turns_};
+}
+
+bool Sequencer::open_piece(Track& track, pt::Tsc limit) {
+  if (track.tasks.empty()) return false;
+  TraceWorkers::Task& task = *track.tasks.front();
+  const bool first_piece = !task.claimed;
+  if (first_piece && task.starts_stream && !reach_time(track.lane, task.start, limit)) return false;
+  workers_.advance(task);
+  if (first_piece) track.lane.cycle_base -= task.decoder->first_cycles();
+  if (first_piece && task.starts_stream) {
+    losses_.add_unsynchronized(task.decoder->decoder().bytes_before_sync());
+    if (std::exchange(track.started, true) || input_.is_in_windows()) {
+      track.broke_at = ++turns_;
+      announce(track);
+    }
+  }
+  track.lane.in_transaction = task.piece->starts_in_transaction;
+  track.position = {};
+  track.next_mark = 0;
+  return track.open = true;
+}
+
+void Sequencer::close_piece(Track& track) {
+  track.open = false;
+  TraceWorkers::Task& task = *track.tasks.front();
+  if (!task.decoder->done()) return;
+  track.lane.cycle_base += task.decoder->decoder().cycles();
+  workers_.release(task);
+  track.tasks.pop_front();
+  progress_.advance(1);
+  if (!track.tasks.empty() && !track.tasks.front()->starts_stream) return;
+  listener_->on_stop();
+  if (track.switch_state != SwitchState::off) track.switch_state = SwitchState::not_tracing;
+}
+
+bool Sequencer::pass_flow(Track& track, FlowPosition end, pt::Tsc limit) {
+  const std::span<const pt::Step> steps = track.tasks.front()->piece->steps;
+  for (FlowPosition& at = track.position; at < end;) {
+    const pt::Step& step = steps[at.step];
+    if (!reach_time(track.lane, step.tsc, limit)) return false;
+    if (track.switch_state == SwitchState::not_tracing) track.switch_state = SwitchState::unknown;
+    if (at.run != 0 || at.step == end.step) {
+      const std::size_t last = at.step == end.step ? end.run : step.path->runs.size();
+      listener_->on_runs(step, step.path->runs.subspan(at.run, last - at.run));
+      at = at.step == end.step ? end : FlowPosition{at.step + 1};
+      continue;
+    }
+    auto whole = steps.subspan(at.step, end.step - at.step);
+    if (whole.back().tsc >= limit) {
+      whole = {whole.begin(),
+               std::partition_point(whole.begin() + 1, whole.end(), [&](auto& s) { return s.tsc < limit; })};
+    }
+    listener_->on_steps(whole);
+    track.lane.tsc = std::max(track.lane.tsc, whole.back().tsc);
+    at.step += static_cast<std::uint32_t>(whole.size());
+  }
+  return true;
+}
+
+bool Sequencer::pass_mark(Track& track, const FlowMark& mark, pt::Tsc limit) {
+  const pt::Event& event = mark.event;
+  const bool follows = track.switch_state != SwitchState::off;
+  switch (mark.kind) {
+    case FlowMark::Kind::tick: listener_->on_tick(event.tsc); break;
+    case FlowMark::Kind::stop: listener_->on_stop(); break;
+    case FlowMark::Kind::user_entry: return reach_time(track.lane, event.estimated_tsc, limit);
+    case FlowMark::Kind::switch_announced:
+      if (track.switch_state == SwitchState::unknown) track.switch_state = SwitchState::tracing;
+      break;
+    case FlowMark::Kind::switch_made:
+      if (follows) pass_switch(track);
+      break;
+    case FlowMark::Kind::event:
+      if (event.kind == pt::Event::Kind::gap) {
+        pass_gap(track, event);
+        break;
+      }
+      if (!reach_time(track.lane, time_of_event(input_, event), limit)) return false;
+      // Tracing may resume in another thread than the one that overflowed.
+      if (event.kind == pt::Event::Kind::branch && std::exchange(track.overflowed, false)) listener_->on_break();
+      listener_->on_event(event, false);
+      break;
+  }
+  if (follows && mark.kind == FlowMark::Kind::stop) track.switch_state = SwitchState::not_tracing;
+  return true;
+}
+
+/// A gap belongs to the thread that ran up to it, so it does not wait for its turn.
+void Sequencer::pass_gap(Track& track, const pt::Event& gap) {
+  Lane& lane = track.lane;
+  Moment until = perfdata::end_of_time;
+  const bool reported = losses_.add_gap(gap, input_.code_of(lane.pid, lane.tid, moment_, until));
+  if (track.switch_state != SwitchState::off && input_.is_kernel(gap.from)) {
+    track.switch_state = SwitchState::off;
+    take_next_thread(track);
+  }
+  if (reported && input_.timed()) lane.tsc = std::max(lane.tsc, gap.estimated_tsc);
+  listener_->on_event(gap, !reported);
+  if (gap.cause != pt::GapCause::overflow) return;
+  listener_->on_break();
+  track.overflowed = true;
+}
+
+void Sequencer::pass_switch(Track& track) {
+  if (track.switch_state == SwitchState::tracing) {
+    track.switch_state = SwitchState::awaiting_record;
+    return;
+  }
+  track.switch_state = SwitchState::tracing;
+  take_next_thread(track);
+}
+
+void Sequencer::take_next_thread(Track& track) {
+  if (const auto next = std::exchange(track.next_thread, std::nullopt)) {
+    set_thread(track, next->pid, next->tid);
+    announce(track);
+  }
+}
+
+void Sequencer::hand_over(const Handover& handover) {
+  const auto found = tracks_by_cpu_.find(handover.cpu);
+  if (found == tracks_by_cpu_.end()) return;
+  for (Track* track : found->second) hand_over(*track, handover);
+}
+
+void Sequencer::hand_over(Track& track, const Handover& handover) {
+  SwitchState& state = track.switch_state;
+  if (handover.kind == Handover::Kind::announced && (state == SwitchState::unknown || state == SwitchState::tracing)) {
+    track.next_thread = handover;
+    state = SwitchState::awaiting_branch;
+    return;
+  }
+  set_thread(track, handover.pid, handover.tid);
+  if (handover.kind == Handover::Kind::trace_start) return;
+  track.next_thread.reset();
+  if (state == SwitchState::awaiting_record) {
+    track.lane.tsc = std::max(track.lane.tsc, input_.tsc_of(handover.moment));
+    wait_for_turn(track);
+    state = SwitchState::tracing;
+  } else if (state == SwitchState::awaiting_branch && handover.kind == Handover::Kind::completed) {
+    state = SwitchState::tracing;
+  }
+}
+
+void Sequencer::set_thread(Track& track, Pid pid, Tid tid) {
+  track.lane.pid = pid;
+  track.lane.tid = tid;
+  track.lane.thread = thread_number(tid, track.lane.cpu);
+}
+
+std::uint32_t Sequencer::thread_number(Tid tid, Cpu cpu) {
+  const auto [entry, is_new] =
+      thread_numbers_.try_emplace({tid, raw(tid) <= 0 ? cpu : no_cpu}, static_cast<std::uint32_t>(threads_.size()));
+  if (is_new) threads_.emplace_back();
+  return entry->second;
+}
+
+}  // namespace hodo::replay

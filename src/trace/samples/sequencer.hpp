@@ -1,0 +1,118 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <deque>
+#include <optional>
+
+#include "base/io/progress.hpp"
+#include "trace/input/trace_losses.hpp"
+#include "trace/samples/trace_workers.hpp"
+#include "trace/samples/turn_order.hpp"
+
+namespace hodo::replay {
+
+/// Who is running on a queue, and how far it has come.
+struct Lane {
+  std::uint32_t queue = 0;
+  Cpu cpu = no_cpu;
+  Pid pid = no_pid;
+  Tid tid = no_tid;
+  std::uint32_t thread = 0;      ///< Dense. Each CPU has its own idle thread.
+  Moment moment;                 ///< Of the last record before this point.
+  pt::Tsc tsc = 0;               ///< No later step counts as earlier than this.
+  std::uint64_t cycle_base = 0;  ///< Add it to a step's cycles to count from the start of the queue.
+  bool in_transaction = false;
+};
+
+/// Takes the control flow of all queues and the records between, in one order.
+class FlowListener {
+ public:
+  virtual ~FlowListener() = default;
+
+  /// The calls that follow, up to the next `on_turn`, `on_lost_trace` or `on_sample`, are about `lane`, which stays
+  /// current.
+  virtual void on_turn(const Lane& lane) = 0;
+  virtual void on_steps(std::span<const pt::Step> steps) = 0;
+  /// Some of the runs of one step.
+  virtual void on_runs(const pt::Step& step, std::span<const pt::Run> runs) = 0;
+  /// The event is at the lane's time. `repeated` is set on gaps that perf would not report.
+  virtual void on_event(const pt::Event& event, bool repeated) = 0;
+  /// Some of what the lane's thread did is not in the trace, so its calls are no longer known.
+  virtual void on_break() = 0;
+  virtual void on_tick(pt::Tsc /*tsc*/) {}
+  virtual void on_stop() {}
+  /// A record that says that the trace buffer filled up.
+  virtual void on_lost_trace(const perfdata::Trailer& where) = 0;
+  /// A recorded sample, if they were asked for.
+  virtual void on_sample(Moment /*moment*/) {}
+};
+
+/// Merges the queues by time, and gives each stretch of them its thread.
+class Sequencer {
+ public:
+  Sequencer(const TraceInput& input, TraceWorkers& workers, bool follows_switches, bool show_progress);
+
+  /// To be called as the workers' leader.
+  void run(FlowListener& listener, bool with_samples);
+
+  /// The dense number of a thread, as in a Lane.
+  [[nodiscard]] std::uint32_t thread_number(Tid tid, Cpu cpu);
+  [[nodiscard]] const TraceLosses& losses() const { return losses_; }
+
+ private:
+  /// Where the kernel is traced, a thread changes at the branch to `__switch_to`. Its record comes a little before or
+  /// after, as the trace's clock is coarse.
+  enum class SwitchState : std::uint8_t { off, not_tracing, unknown, tracing, awaiting_branch, awaiting_record };
+
+  struct Track {
+    Lane lane;
+    std::deque<TraceWorkers::Task*> tasks;  ///< The first is in use if `open`.
+    bool open = false;
+    FlowPosition position;
+    std::size_t next_mark = 0;
+    bool started = false;
+    bool overflowed = false;
+    std::uint64_t broke_at = 0;  ///< On the count of turns.
+    SwitchState switch_state = SwitchState::off;
+    std::optional<Handover> next_thread;
+  };
+  struct ThreadSeen {
+    std::uint32_t queue = 0;
+    std::uint64_t turn = 0;
+  };
+
+  void reach_record(Moment moment);
+  void run_until(Moment moment);
+  void wait_for_turn(Track& track);
+  /// Goes on until the track's time reaches `limit`, it must wait for a record, or it ends.
+  void take_turn(Track& track, pt::Tsc limit);
+  void announce(Track& track);
+  [[nodiscard]] bool open_piece(Track& track, pt::Tsc limit);
+  void close_piece(Track& track);
+  [[nodiscard]] bool pass_flow(Track& track, FlowPosition end, pt::Tsc limit);
+  [[nodiscard]] bool pass_mark(Track& track, const FlowMark& mark, pt::Tsc limit);
+  void pass_gap(Track& track, const pt::Event& gap);
+  void pass_switch(Track& track);
+  void hand_over(const Handover& handover);
+  void hand_over(Track& track, const Handover& handover);
+  void set_thread(Track& track, Pid pid, Tid tid);
+  void take_next_thread(Track& track);
+
+  const TraceInput& input_;
+  TraceWorkers& workers_;
+  FlowListener* listener_ = nullptr;
+  TraceLosses losses_;
+  Progress progress_;
+  std::vector<Track> tracks_;
+  absl::flat_hash_map<Cpu, std::vector<Track*>> tracks_by_cpu_;
+  std::vector<Track*> timeless_;  ///< The one that is due first is last.
+  TurnOrder waiting_;
+  absl::flat_hash_map<std::pair<Tid, Cpu>, std::uint32_t> thread_numbers_;
+  std::vector<ThreadSeen> threads_;
+  std::size_t next_handover_ = 0;
+  Moment moment_;
+  std::uint64_t turns_ = 0;
+};
+
+}  // namespace hodo::replay

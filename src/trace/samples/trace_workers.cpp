@@ -1,0 +1,162 @@
+#include "trace/samples/trace_workers.hpp"
+
+#include <algorithm>
+#include <exception>
+
+#include "base/core/parallel.hpp"
+
+namespace hodo::replay {
+namespace {
+
+/// Unwinds a worker after another one has failed.
+struct AbandonedPass : std::exception {};
+
+/// A byte of trace makes about 16 bytes of steps, and every queue may have a piece in use.
+constexpr std::size_t memory_for_pieces = 48 << 20;
+constexpr std::size_t piece_bytes_a_trace_byte = 64;
+
+}  // namespace
+
+TraceWorkers::TraceWorkers(const TraceInput& input, SegmentDecoder::Wanted wanted, unsigned workers, Chores chores)
+    : input_{input}, wanted_{wanted}, chores_{std::move(chores)}, caches_(workers), slot_done_(slots_for(workers)) {
+  const std::size_t pieces = (input.timed() ? input.queues().size() : 1) + std::size_t{2} * workers;
+  wanted_.bytes_a_piece = std::clamp<std::size_t>(4 * memory_for_pieces / pieces, 64 << 10, 4 << 20);
+  split_streams();
+}
+
+void TraceWorkers::split_streams() {
+  // The cuts must not depend on the number of workers, so that the result cannot.
+  const std::size_t queues = std::max<std::size_t>(input_.timed() ? input_.queues().size() : 1, 1);
+  const std::size_t size =
+      std::clamp<std::size_t>(memory_for_pieces / piece_bytes_a_trace_byte / queues, 4 << 10, 48 << 10);
+  for (const pt::Stream& stream : input_.trace().streams) {
+    pt::for_each_segment(stream.pieces, size, stream.reference, stream.offset, [&](pt::Segment segment) {
+      const bool same_queue = !tasks_.empty() && tasks_.back().queue == stream.queue;
+      const pt::Tsc start = std::max(input_.timed() ? pt::first_tsc(segment) : 0, same_queue ? tasks_.back().start : 0);
+      have_read(segment);
+      by_start_.push_back(&tasks_.emplace_back(Task{stream.queue, !segment.continues, start, std::move(segment)}));
+    });
+  }
+  std::stable_sort(by_start_.begin(), by_start_.end(), [&](const Task* a, const Task* b) {
+    return input_.timed() ? a->start < b->start : input_.queues()[a->queue].due < input_.queues()[b->queue].due;
+  });
+}
+
+void TraceWorkers::run(const std::function<void()>& lead) {
+  const auto workers = static_cast<unsigned>(caches_.size());
+  parallel_for(workers, workers, [&](unsigned worker, std::size_t index) {
+    try {
+      if (index == 0) {
+        leader_ = worker;
+        lead();
+      }
+      Lock lock{mutex_};
+      over_ |= index == 0;
+      changed_.notify_all();
+      work_until(worker, lock, [&] { return over_ && finished_ == submitted_; });
+    } catch (const AbandonedPass&) {
+      return;
+    } catch (...) {
+      const Lock lock{mutex_};
+      failed_ = true;
+      changed_.notify_all();
+      throw;
+    }
+  });
+}
+
+void TraceWorkers::work_until(unsigned worker, Lock& lock, const std::function<bool()>& satisfied) {
+  while (!satisfied()) {
+    if (failed_) throw AbandonedPass{};
+    if (started_ < submitted_) {
+      do_chore(worker, lock);
+    } else if (Task* task = next_to_decode()) {
+      decode(worker, *task, lock);
+    } else {
+      changed_.wait(lock);
+    }
+  }
+}
+
+TraceWorkers::Task* TraceWorkers::next_to_decode() {
+  if (over_ || tasks_ahead_ >= 2 * caches_.size()) return nullptr;
+  while (next_task_ < by_start_.size() && by_start_[next_task_]->state != Task::State::waiting) ++next_task_;
+  return next_task_ < by_start_.size() ? by_start_[next_task_] : nullptr;
+}
+
+void TraceWorkers::decode(unsigned worker, Task& task, Lock& lock) {
+  task.state = Task::State::decoding;
+  ++tasks_ahead_;
+  std::unique_ptr<DecodedPiece> piece;
+  if (!spare_pieces_.empty()) {
+    piece = std::move(spare_pieces_.back());
+    spare_pieces_.pop_back();
+  }
+  lock.unlock();
+  if (!piece) piece = std::make_unique<DecodedPiece>();
+  auto decoder = std::make_unique<SegmentDecoder>(input_, wanted_, task.queue, task.segment);
+  decoder->fill(*piece, caches_[worker]);
+  lock.lock();
+  task.decoder = std::move(decoder);
+  task.piece = std::move(piece);
+  task.state = Task::State::decoded;
+  changed_.notify_all();
+}
+
+void TraceWorkers::advance(Task& task) {
+  Lock lock{mutex_};
+  if (std::exchange(task.claimed, true)) {
+    lock.unlock();
+    return task.decoder->fill(*task.piece, caches_[leader_]);
+  }
+  if (task.state == Task::State::waiting) decode(leader_, task, lock);
+  work_until(leader_, lock, [&] { return task.state == Task::State::decoded; });
+  --tasks_ahead_;
+  changed_.notify_all();
+}
+
+/// Giving pages back is costly, so it is done for a long run of them at once.
+void TraceWorkers::have_read(const pt::Segment& segment) {
+  constexpr std::size_t run_size = 4 << 20;
+  for (const Bytes piece : segment.pieces) {
+    if (piece.data() > read_.data() + read_.size() || piece.data() < read_.data() || read_.size() >= run_size) {
+      input_.recording().have_read(std::exchange(read_, piece));
+    }
+    read_ = {read_.data(), piece.data() + piece.size()};
+  }
+}
+
+void TraceWorkers::release(Task& task) {
+  task.decoder.reset();
+  task.piece->paths.reset();
+  have_read(task.segment);
+  const Lock lock{mutex_};
+  spare_pieces_.push_back(std::move(task.piece));
+}
+
+void TraceWorkers::submit_chore() {
+  Lock lock{mutex_};
+  ++submitted_;
+  changed_.notify_one();
+  // Alone, it does the chore at once, while the data is still in the CPU's cache.
+  const std::size_t most = caches_.size() == 1 ? 1 : slot_done_.size();
+  work_until(leader_, lock, [&] { return submitted_ - finished_ < most; });
+}
+
+void TraceWorkers::do_chore(unsigned worker, Lock& lock) {
+  const std::size_t slot = started_++ % slot_done_.size();
+  lock.unlock();
+  chores_.work(worker, slot);
+  lock.lock();
+  slot_done_[slot] = true;
+  if (std::exchange(finishing_, true)) return;  // Whoever is finishing chores will come to it.
+  for (std::size_t due = 0; slot_done_[due = finished_ % slot_done_.size()]; ++finished_, changed_.notify_all()) {
+    lock.unlock();
+    chores_.finish(due);
+    lock.lock();
+    slot_done_[due] = false;
+  }
+  finishing_ = false;
+}
+
+}  // namespace hodo::replay

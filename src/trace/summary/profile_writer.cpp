@@ -1,0 +1,182 @@
+#include "trace/summary/profile_writer.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace hodo::pt {
+namespace {
+
+bool is_jump(Move::Kind kind) { return kind == Move::Kind::direct_jump || kind == Move::Kind::indirect_jump; }
+
+/// Moves at one time, in which a call and its return cancel out. The slot below `bottom` holds no call.
+class MoveCanceller {
+ public:
+  explicit MoveCanceller(Move* bottom) : bottom_{bottom}, end_{bottom} {}
+
+  void call(const Move& move) { *end_++ = move; }
+  /// Returns whether it has cancelled a call.
+  bool cancel(Address return_address) {
+    const bool matches = end_[-1].kind == Move::Kind::call && end_[-1].address == return_address;
+    if (matches) --end_;
+    return matches;
+  }
+  void add(const Move& move) {
+    if (move.kind == Move::Kind::ret && cancel(move.address)) return;
+    if (is_jump(move.kind) && move.place.at_entry && end_[-1].kind == Move::Kind::call) {
+      end_[-1].place = move.place;
+    } else {
+      *end_++ = move;
+    }
+  }
+  /// Hands over what is left.
+  std::span<const Move> take() { return {bottom_, std::exchange(end_, bottom_)}; }
+
+ private:
+  Move* bottom_;
+  Move* end_;
+};
+
+}  // namespace
+
+void ProfileWriter::add_steps(std::span<const Step> steps, std::uint64_t generation, const CodeSource& code,
+                              Slice& slice) {
+  if (std::exchange(generation_, generation) != generation) settle();
+  pending_.resize(std::max(pending_.size(), steps.size() * (Path::max_runs + 1) + 1));
+  MoveCanceller pending{pending_.data() + 1};
+  Tsc tsc = steps.front().tsc;
+  const auto flush = [&] {
+    for (const Move& move : pending.take()) slice.moves.push_back({move, tsc});
+  };
+
+  for (const Step& step : steps) {
+    if (step.tsc != tsc) [[unlikely]] {
+      flush();
+      tsc = step.tsc;
+    }
+    const std::uint32_t id = step.path->id;
+    if (id >= effects_.size() || effects_[id].executions == 0) [[unlikely]] {
+      study(*step.path, code);
+    }
+    Effect& effect = effects_[id];
+    ++effect.executions;
+    for (const Move& move : std::span{moves_}.subspan(effect.first_move, effect.move_count)) pending.add(move);
+
+    if (effect.last_move == Move::Kind::none) continue;
+    if (effect.last_move == Move::Kind::ret) {
+      if (!pending.cancel(step.to)) pending.add({Move::Kind::ret, places_.at(code, step.to), step.to});
+      continue;
+    }
+    const Place place = places_.at(code, step.to);
+    if (effect.last_move == Move::Kind::call) {
+      ++counts_of(place.function).calls;
+      pending.call({Move::Kind::call, place, effect.return_address});
+    } else if (place.function != effect.last_function) {
+      FunctionCounts& counts = counts_of(place.function);
+      counts.calls += place.at_entry ? 1 : 0;
+      counts.tail_calls += place.at_entry ? 1 : 0;
+      pending.add({effect.last_move, place});
+    }
+  }
+  flush();
+  // The stack learns of the time even where no move is left.
+  if (slice.moves.empty() || slice.moves.back().tsc != tsc) slice.moves.push_back({{}, tsc});
+}
+
+void ProfileWriter::add_event(const Event& event, const CodeSource& code, Slice& slice) {
+  Move move = Move::of(event);
+  if (move.kind != Move::Kind::none && move.kind != Move::Kind::gap) {
+    move.place = places_.at(code, Move::target_of(event));
+  }
+  if (move.kind == Move::Kind::call) ++counts_of(move.place.function).calls;
+  if (is_jump(move.kind)) move.place.at_entry = false;
+  // The time of an overflow may already be that of its end, and nothing is known of what came between.
+  slice.moves.push_back({move, move.kind == Move::Kind::gap ? 0 : event.tsc});
+}
+
+void ProfileWriter::add_loss(Slice& slice) { slice.moves.push_back({{Move::Kind::gap}, 0}); }
+
+void ProfileWriter::settle() {
+  for (const Share& share : shares_) {
+    const std::uint64_t executions = effects_[share.path].executions;
+    FunctionCounts& counts = counts_of(share.function);
+    counts.instructions += executions * share.instructions;
+    counts.calls += executions * share.calls;
+    counts.tail_calls += executions * share.tail_calls;
+  }
+  for (const PathBranches& branches : path_branches_) {
+    const std::uint64_t executions = effects_[branches.path].executions;
+    branch_counts_.taken_branches += executions * branches.taken_branches;
+    branch_counts_.calls += executions * branches.calls;
+    branch_counts_.returns += executions * branches.returns;
+  }
+  effects_.clear();
+  moves_.clear();
+  shares_.clear();
+  path_branches_.clear();
+}
+
+void ProfileWriter::study(const Path& path, const CodeSource& code) {
+  if (path.id >= effects_.size()) effects_.resize(path.id + std::size_t{1});
+  Effect& effect = effects_[path.id];
+  path_branches_.push_back({path.id, path.taken_branches, path.calls, path.returns});
+
+  std::array<Move, Path::max_runs + 2> room;
+  MoveCanceller moves{room.data() + 1};
+  const bool ends_in_trace = path.ending == Ending::near_target || path.ending == Ending::far_target ||
+                             path.ending == Ending::compressed_return;
+  for (const Run& run : path.runs) {
+    study_run(path, run, code);
+    const bool is_last = &run == &path.runs.back();
+    const std::uint32_t function = places_.at(code, run.last).function;
+    if (is_last && ends_in_trace) {
+      const Move move = Move::of(run, ~Address{0});
+      effect.last_move = move.kind;
+      effect.last_function = function;
+      effect.return_address = move.address;
+      break;
+    }
+    const Address target = is_last ? path.exit : (&run + 1)->start;
+    Move move = Move::of(run, target);
+    if (move.kind == Move::Kind::none) continue;
+    if (move.kind != Move::Kind::untraced_return) move.place = places_.at(code, target);
+    if (is_jump(move.kind) && move.place.function == function) continue;
+    const bool is_tail_call = is_jump(move.kind) && move.place.at_entry;
+    if (is_tail_call) ++share_of(path, move.place.function).tail_calls;
+    if (is_tail_call || move.kind == Move::Kind::call) ++share_of(path, move.place.function).calls;
+    moves.add(move);
+  }
+  const auto left = moves.take();
+  effect.first_move = static_cast<std::uint32_t>(moves_.size());
+  effect.move_count = static_cast<std::uint16_t>(left.size());
+  moves_.insert(moves_.end(), left.begin(), left.end());
+}
+
+void ProfileWriter::study_run(const Path& path, const Run& run, const CodeSource& code) {
+  const std::uint32_t function = places_.at(code, run.start).function;
+  if (function == places_.at(code, run.last).function) {
+    share_of(path, function).instructions += run.instructions;
+    return;
+  }
+  Address address = run.start;
+  for (const std::uint8_t size : std::span{run.sizes, run.instructions}) {
+    ++share_of(path, places_.at(code, address).function).instructions;
+    address += size;
+  }
+}
+
+ProfileWriter::Share& ProfileWriter::share_of(const Path& path, std::uint32_t function) {
+  if (shares_.empty() || shares_.back().path != path.id || shares_.back().function != function) {
+    shares_.push_back({path.id, function});
+  }
+  return shares_.back();
+}
+
+FunctionCounts& ProfileWriter::counts_of(std::uint32_t function) {
+  if (function >= function_counts_.size()) [[unlikely]] {
+    function_counts_.resize(function + std::size_t{1});
+  }
+  return function_counts_[function];
+}
+
+}  // namespace hodo::pt
