@@ -8,9 +8,9 @@
 namespace hodo::cli {
 
 void explain_if_empty(const profile::Profile& profile) {
-  const Warning* cause = nullptr;
+  const Finding* cause = nullptr;
   Ledger others;
-  for (const auto& warning : profile.ledger.warnings()) {
+  for (const auto& warning : profile.ledger.findings()) {
     if (warning.code == "no-samples" || warning.code == "no-match" || warning.code == "no-branches") {
       cause = &warning;
     } else {
@@ -19,7 +19,7 @@ void explain_if_empty(const profile::Profile& profile) {
   }
   if (!cause) return;
   print_warnings(others);
-  throw Error{fmt::format("nothing to show from '{}'", profile.source), cause->message, cause->remedy};
+  throw Error{fmt::format("nothing to show from '{}'", profile.source), cause->message(), cause->remedy};
 }
 
 }  // namespace hodo::cli

@@ -5,8 +5,8 @@
 #include <functional>
 #include <string_view>
 
-#include "base/core/ledger.hpp"
 #include "base/io/output.hpp"
+#include "base/ledger.hpp"
 
 namespace hodo::cli {
 

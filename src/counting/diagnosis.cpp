@@ -139,7 +139,7 @@ class Examiner {
   }
 
   [[nodiscard]] Verdict vendor_events() const {
-    if (auto missing = resolver_.tables().missing_model_warning()) return {false, missing->message, missing->remedy};
+    if (auto missing = resolver_.tables().missing_model_warning()) return {false, missing->message(), missing->remedy};
     return on_core_pmu([&] { return Verdict{true, "'hodo list' shows them"}; });
   }
 

@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "counting/subject.hpp"
 #include "kernel/child.hpp"
 #include "kernel/signals.hpp"

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "events/resolver.hpp"
 #include "metrics/group.hpp"
 
@@ -46,6 +46,7 @@ struct SetEvent {
   std::optional<std::size_t> written_group;  ///< Equal for events that the user put in one pair of braces.
   std::size_t part = 0;                      ///< 0 for listed events; N for those of the Nth metric group.
   bool modes_chosen = false;                 ///< The user said ':u' or ':k', so there is no falling back.
+  bool is_left_to_regions = false;           ///< It has no sources, and whoever took them away gives the warning.
   bool gauge = false;                        ///< A level, such as a temperature: never subtracted.
 };
 

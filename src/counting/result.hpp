@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/core/ledger.hpp"
 #include "base/io/rank.hpp"
+#include "base/ledger.hpp"
 #include "counting/count.hpp"
 
 namespace hodo::counting {

@@ -215,7 +215,8 @@ StatResult read_whole_result(const JsonValue& json) {
     throw Malformed{fmt::format("it has more than the limit of {} warnings", with_commas(max_saved_warnings))};
   }
   for (const JsonValue& warning : json["warnings"].items()) {
-    result.ledger.add({required_text(warning, "code"), warning["message"].text(), warning["remedy"].text()});
+    static_cast<void>(required_text(warning, "code"));
+    result.ledger.add(Finding::from_json(warning));
   }
   return result;
 }

@@ -23,7 +23,11 @@ class Shortfalls {
       const auto& [code, predicate, remedy] = key;
       const auto shown = std::span{names}.first(std::min(names.size(), most_named));
       const auto more = names.size() > most_named ? fmt::format(" and {} more", names.size() - most_named) : "";
-      ledger.add({code, fmt::format("'{}'{} {}", fmt::join(shown, "', '"), more, predicate), remedy});
+      ledger.add({code,
+                  Finding::quoted,
+                  remedy,
+                  {.subject = fmt::format("{}", fmt::join(names, ", ")),
+                   .detail = fmt::format("'{}'{} {}", fmt::join(shown, "', '"), more, predicate)}});
     }
   }
 
@@ -86,6 +90,7 @@ void note_shortfalls(Ledger& ledger, const EventSet& set, const Plan& plan, cons
                      const Values& totals) {
   Shortfalls found;
   for (std::size_t index = 0; index < set.events.size(); ++index) {
+    if (set.events[index].is_left_to_regions) continue;
     const SlotList& slots = plan.event_slots[index];
     const auto failed =
         std::find_if(slots.begin(), slots.end(), [&](auto slot) { return outcomes[slot].failure.has_value(); });

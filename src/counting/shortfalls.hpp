@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "counting/collector.hpp"
 #include "counting/count.hpp"
 

@@ -53,8 +53,10 @@ Harvest run_repeatedly(const TrialSetup& setup, StatResult& result) {
     }
   }
   if (result.runs.size() < setup.request.repeats) {
-    result.ledger.add(
-        {"interrupted", fmt::format("only {} of {} runs were made", result.runs.size(), setup.request.repeats), ""});
+    result.ledger.add({"interrupted",
+                       "only {count} of {total} runs were made",
+                       "",
+                       {.count = result.runs.size(), .total = setup.request.repeats}});
   }
   divide_into_mean(*sum, result.runs.size());
   return std::move(*sum);
@@ -78,8 +80,9 @@ void note_exit(StatResult& result, const Subject& subject, const kernel::ExitSta
   if (subject.is_command()) result.max_resident_bytes = exit.max_resident_bytes;
   if (exit.signal == 0) return;
   result.ledger.add({"command-signalled",
-                     fmt::format("the command was ended by signal {} ({})", exit.signal, ::strsignal(exit.signal)),
-                     "the counts cover it up to then"});
+                     "the command was ended by signal {detail}",
+                     "the counts cover it up to then",
+                     {.detail = fmt::format("{} ({})", exit.signal, ::strsignal(exit.signal))}});
 }
 
 Following choose_following(const StatRequest& request) {

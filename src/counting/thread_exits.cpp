@@ -113,9 +113,9 @@ void ThreadExits::note_gaps(Ledger& ledger, std::size_t unfinished_threads) cons
                 "the totals are right; raise 'ulimit -l' for larger buffers"});
   } else if (unfinished_threads > 0) {
     ledger.add({"threads-not-separated",
-                counted(unfinished_threads, "thread") +
-                    " outlived the measurement; their counts are in the first thread's row",
-                "the totals are right; make the command wait for them"});
+                "{count:thread} outlived the measurement; their counts are in the first thread's row",
+                "the totals are right; make the command wait for them",
+                {.count = unfinished_threads}});
   }
 }
 

@@ -10,7 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "counting/collector.hpp"
 #include "kernel/ring.hpp"
 

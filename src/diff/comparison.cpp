@@ -37,7 +37,7 @@ std::vector<const Row*> Comparison::failures(const Gate& gate) const {
   return failed;
 }
 
-void Comparison::add_blind_spot(const Warning& warning) {
+void Comparison::add_blind_spot(const Finding& warning) {
   ledger.add(warning);
   if (!blind_spot) blind_spot = warning;
 }
@@ -46,8 +46,10 @@ void Comparison::judge_exit_statuses() {
   constexpr int highest_without_signal = 128;
   for (const auto& [file, status] : exit_statuses) {
     if (status == 0) continue;
-    const Warning warning{"diff-failed-run", fmt::format("{}: the command ended with status {}", file, status),
-                          "it may have done less work than the other runs; mend it and measure again"};
+    const Finding warning{"diff-failed-run",
+                          "{subject}: the command ended with status {detail}",
+                          "it may have done less work than the other runs; mend it and measure again",
+                          {.subject = file, .detail = std::to_string(status)}};
     const auto differs = [mine = status](const auto& other) { return other.second != mine; };
     const bool is_usual =
         status <= highest_without_signal && std::none_of(exit_statuses.begin(), exit_statuses.end(), differs);
@@ -57,9 +59,9 @@ void Comparison::judge_exit_statuses() {
 
 void Comparison::add_warnings_of(const std::string& file, const Ledger& its_ledger) {
   const Ledger earlier = ledger;
-  for (const auto& warning : its_ledger.warnings()) {
-    if (!earlier.has(warning.code))
-      ledger.add({warning.code, fmt::format("{}: {}", file, warning.message), warning.remedy});
+  for (Finding finding : its_ledger.findings()) {
+    finding.origin = finding.origin.empty() ? file : fmt::format("{}, {}", file, finding.origin);
+    if (!earlier.has(finding.code)) ledger.add(std::move(finding));
   }
 }
 

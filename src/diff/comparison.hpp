@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "diff/noise.hpp"
 
 namespace hodo::diff {
@@ -64,11 +64,11 @@ struct Comparison {
   Ledger ledger;
   std::vector<std::pair<std::string, int>> exit_statuses;  ///< Of the files that state one.
   /// Why these runs could hide a regression. No gate passes then.
-  std::optional<Warning> blind_spot;
+  std::optional<Finding> blind_spot;
 
   [[nodiscard]] std::vector<const Row*> failures(const Gate& gate) const;
   [[nodiscard]] bool fails(const Gate& gate) const { return blind_spot || !failures(gate).empty(); }
-  void add_blind_spot(const Warning& warning);
+  void add_blind_spot(const Finding& warning);
   /// Warns of each run that failed. One that was killed, or ended unlike another, is a blind spot.
   void judge_exit_statuses();
   /// Takes over a file's warnings, each once, with the name of the first file that had it.

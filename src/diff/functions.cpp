@@ -206,9 +206,10 @@ void find_predecessors(const std::vector<FunctionSeries>& functions, std::vector
 /// For the row of a binary's code without names, where those are missing by accident.
 void warn_of_lost_names(const Row& row, Comparison& comparison) {
   if (row.share < notable_share) return;
-  const Warning warning{"diff-unnamed-binary",
-                        fmt::format("{} has no symbols in some runs, so it is compared as a whole", row.binary),
-                        "record with --archive, or run 'hodo archive' before rebuilding"};
+  const Finding warning{"diff-unnamed-binary",
+                        "{subject} has no symbols in some runs, so it is compared as a whole",
+                        "record with --archive, or run 'hodo archive' before rebuilding",
+                        {.subject = row.binary}};
   row.share < blinding_share ? comparison.ledger.add(warning) : comparison.add_blind_spot(warning);
 }
 

@@ -118,8 +118,9 @@ class RecordingComparer {
 
   void warn_not_compared(const EventWeights& event, const RecordedRun& lacking) {
     comparison_.ledger.add({"diff-not-compared",
-                            fmt::format("{} is not compared, as '{}' lacks it", event.event, lacking.file),
-                            "record every run with the same events"});
+                            "{subject} is not compared, as '{detail}' lacks it",
+                            "record every run with the same events",
+                            {.subject = event.event, .detail = lacking.file}});
   }
 
   void compare(const EventWeights& event) {
@@ -128,8 +129,10 @@ class RecordingComparer {
       const auto* found = find_event(run, event);
       if (found == nullptr) return warn_not_compared(event, run);
       if (found->event != event.event) {
-        comparison_.ledger.add({"diff-unlike-events", fmt::format("{} is compared with {}", found->event, event.event),
-                                "record every run with the same events and the same privilege"});
+        comparison_.ledger.add({"diff-unlike-events",
+                                "{subject} is compared with {detail}",
+                                "record every run with the same events and the same privilege",
+                                {.subject = found->event, .detail = event.event}});
       }
       weights.push_back(*found);
     }

@@ -93,10 +93,10 @@ class ResultComparer {
     const bool is_old = !series.before.empty();
     (is_old ? row.before : row.after) = mean_of(is_old ? series.before : series.after);
     if (row.kind == RowKind::metric) return;
-    comparison_.ledger.add(
-        {"diff-not-compared",
-         fmt::format("'{}' is not fully compared, as the {} runs lack values", row.name, is_old ? "new" : "old"),
-         "measure the same events and regions in every run"});
+    comparison_.ledger.add({"diff-not-compared",
+                            "'{subject}' is not fully compared, as the {detail} runs lack values",
+                            "measure the same events and regions in every run",
+                            {.subject = row.name, .detail = is_old ? "new" : "old"}});
   }
 
   /// Within one run, the threads of a region add up; an event that several groups count is taken once.

@@ -319,11 +319,12 @@ class NameLookup {
                               : syntax_.terms            ? "no PMU or event has that name"
                                                          : "no event has that name";
     // The error ends the command before its ledger is shown, so it must tell of a table that could not be used.
-    const auto& faults = tables_.ledger().warnings();
-    std::optional<Warning> gap = hint.empty() ? tables_.missing_model_warning() : std::nullopt;
+    const auto& faults = tables_.ledger().findings();
+    std::optional<Finding> gap = hint.empty() ? tables_.missing_model_warning() : std::nullopt;
     if (!faults.empty()) gap = faults.front();
     if (gap)
-      return bad_event(syntax_.text, fmt::format("{}, and {}", cause, gap->message), hint.empty() ? gap->remedy : hint);
+      return bad_event(syntax_.text, fmt::format("{}, and {}", cause, gap->message()),
+                       hint.empty() ? gap->remedy : hint);
     auto remedy = hint.empty() ? "run 'hodo list' to see this machine's events" : hint;
     if (machine_.cpu_id().is_intel() && tables_.intel_files().empty() && name[0].find('.') != std::string::npos) {
       remedy += " (all of Intel's names need --event-path)";

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "events/event.hpp"
 #include "events/machine.hpp"
 

@@ -26,18 +26,20 @@ const std::vector<MappedFileRow>& Tables::intel_files() const {
   const auto& files = intel_files_.emplace(find_mapped_files(event_path, machine_.cpu_id()));
   if (!event_path.empty() && std::none_of(files.begin(), files.end(), std::mem_fn(&MappedFileRow::has_core_events))) {
     ledger_.add({"event-path-unused",
-                 fmt::format("mapfile.csv in '{}' has no row of the EventType 'core' for the CPU {}, so the built-in "
-                             "names and libpfm4's are used",
-                             event_path, machine_.cpu_id().text()),
-                 "add one, or take a newer file from https://github.com/intel/perfmon"});
+                 "mapfile.csv in '{subject}' has no row of the EventType 'core' for the CPU {detail}, so the built-in "
+                 "names and libpfm4's are used",
+                 "add one, or take a newer file from https://github.com/intel/perfmon",
+                 {.subject = event_path, .detail = machine_.cpu_id().text()}});
   }
   return files;
 }
 
 bool Tables::can_read(const MappedFileRow& file) const {
   if (is_readable(file.path)) return true;
-  ledger_.add({"event-file-missing", fmt::format("mapfile.csv names '{}', which cannot be read", file.path),
-               "check the name and its letter case, or copy it from https://github.com/intel/perfmon"});
+  ledger_.add({"event-file-missing",
+               "mapfile.csv names '{subject}', which cannot be read",
+               "check the name and its letter case, or copy it from https://github.com/intel/perfmon",
+               {.subject = file.path}});
   return false;
 }
 
@@ -151,17 +153,17 @@ bool Tables::has_libpfm_pmu(std::string_view name) const {
   return std::any_of(tables.begin(), tables.end(), [&](const LibpfmTable& table) { return table.name() == lower; });
 }
 
-std::optional<Warning> Tables::missing_model_warning() const {
+std::optional<Finding> Tables::missing_model_warning() const {
   if (!intel(Side::core).events.empty() || !libpfm(Side::core).empty() || cores().front().is_in("neoverse")) {
     return std::nullopt;
   }
-  return Warning{
+  return Finding{
       "model-tables-missing",
-      fmt::format("the model tables for the CPU {} are missing; generic, raw and kernel-advertised events work",
-                  machine_.cpu_id().text()),
+      "the model tables for the CPU {subject} are missing; generic, raw and kernel-advertised events work",
       machine_.cpu_id().is_intel()
           ? "give --event-path or HODO_EVENT_PATH a copy of https://github.com/intel/perfmon that has this CPU"
-          : "install a libpfm4 that knows this CPU, or give --event-path a mapfile.csv that names its events"};
+          : "install a libpfm4 that knows this CPU, or give --event-path a mapfile.csv that names its events",
+      {.subject = machine_.cpu_id().text()}};
 }
 
 }  // namespace hodo::events

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "events/libpfm_table.hpp"
 #include "events/machine.hpp"
 #include "events/mapfile.hpp"
@@ -37,7 +37,7 @@ class Tables {
   [[nodiscard]] bool can_read(const MappedFileRow& file) const;
 
   /// Set when neither Intel's files nor libpfm4 describe this model.
-  [[nodiscard]] std::optional<Warning> missing_model_warning() const;
+  [[nodiscard]] std::optional<Finding> missing_model_warning() const;
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
 
  private:

@@ -77,7 +77,7 @@ std::uint64_t LiveProfile::lost() const {
 Ledger LiveProfile::ledger() const {
   Ledger newest;
   for (auto piece = pieces_.rbegin(); piece != pieces_.rend(); ++piece) {
-    for (const Warning& warning : piece->ledger.warnings()) {
+    for (const Finding& warning : piece->ledger.findings()) {
       if (warning.code != "lost-samples" && !newest.has(warning.code)) newest.add(warning);
     }
   }

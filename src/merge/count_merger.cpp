@@ -41,8 +41,10 @@ void CountMerger::add(const std::string& file, const counting::StatResult& resul
   if (sum_.exit_status.value_or(0) == 0) sum_.exit_status = result.exit_status;
   if (const int status = result.exit_status.value_or(0); status != 0) {
     Ledger failure;
-    failure.add({"rank-failed", fmt::format("the command ended with status {}", status),
-                 "its counts may cover less work than the other ranks'"});
+    failure.add({"rank-failed",
+                 "the command ended with status {detail}",
+                 "its counts may cover less work than the other ranks'",
+                 {.detail = std::to_string(status)}});
     roster_.relay(*rank, failure);
   }
 
@@ -95,9 +97,12 @@ void CountMerger::note_partial_counts() {
     const std::uint64_t expected = count.socket_wide ? hosts_.size() : distinct_;
     if (ranks == nullptr || ranks->count >= expected) continue;
     sum_.ledger.add({"partly-counted",
-                     fmt::format("'{}' was counted in only {} of {} {}", count.event, ranks->count, expected,
-                                 count.socket_wide ? "hosts" : "ranks"),
-                     "its total, and metrics that use it, are too low"});
+                     "'{subject}' was counted in only {count} of {total} {detail}",
+                     "its total, and metrics that use it, are too low",
+                     {.subject = count.event,
+                      .count = ranks->count,
+                      .total = expected,
+                      .detail = count.socket_wide ? "hosts" : "ranks"}});
   }
 }
 

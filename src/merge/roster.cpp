@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <set>
+#include <algorithm>
 #include <span>
 
 #include "base/text/display.hpp"
@@ -55,11 +55,44 @@ void Roster::reject(const std::string& file, const Error& error) {
 }
 
 void Roster::relay(std::uint64_t rank, const Ledger& ledger) {
-  std::set<std::string_view> seen;
-  for (const Warning& warning : ledger.warnings()) {
-    if (seen.insert(warning.code).second)
-      ++relayed_.try_emplace(warning.code, Relayed{warning, rank}).first->second.ranks;
+  for (const Finding& finding : ledger.findings()) {
+    auto& of_code = relayed_[finding.code];
+    auto same = std::ranges::find_if(of_code, [&](const Relayed& known) {
+      return known.sum.facts.subject == finding.facts.subject && known.sum.remedy == finding.remedy;
+    });
+    if (same == of_code.end() && of_code.size() < most_listed) {
+      same = of_code.insert(same, Relayed{finding});
+      same->sum.facts.count = same->sum.facts.total = std::nullopt;
+    } else if (same == of_code.end()) {
+      // Ranks that each name a file of their own must not fill the screen.
+      (--same)->sum.facts.subject.clear();
+      same->is_alike = false;
+    }
+    same->add(rank, finding);
   }
+}
+
+void Roster::Relayed::add(std::uint64_t rank, const Finding& finding) {
+  if (finding.facts.count) sum.facts.count = sum.facts.count.value_or(0) + *finding.facts.count;
+  if (finding.facts.total) sum.facts.total = sum.facts.total.value_or(0) + *finding.facts.total;
+  is_alike &= finding.wording == sum.wording && finding.facts.detail == sum.facts.detail;
+  if (first_messages.size() < most_listed)
+    first_messages.push_back(fmt::format("rank {}: {}", rank, finding.message()));
+  ++findings;
+  if (ranks.empty() || ranks.back() != rank) ranks.push_back(rank);
+}
+
+Finding Roster::Relayed::finish() && {
+  if (!is_alike) {
+    sum.wording = Finding::quoted;
+    sum.facts.detail = first_few(first_messages, findings, "; ");
+    return std::move(sum);
+  }
+  std::ranges::sort(ranks);
+  // Words that were made before the merge give one rank's figures, and not the sum.
+  const char* const many = sum.wording == Finding::quoted ? "each of ranks" : "ranks";
+  sum.origin = fmt::format("{} {}", ranks.size() == 1 ? "rank" : many, as_ranges(ranks));
+  return std::move(sum);
 }
 
 counting::MergeSummary Roster::finish(Ledger& ledger) const {
@@ -77,23 +110,24 @@ counting::MergeSummary Roster::finish(Ledger& ledger) const {
 
   if (!summary.missing_ranks.empty()) {
     ledger.add({"missing-ranks",
-                fmt::format("the totals lack {} of {}: rank {}", summary.missing_ranks.size(), counted(size, "rank"),
-                            as_ranges(summary.missing_ranks)),
-                "check that those ranks finished, and that their files were copied from every host"});
+                "the totals lack {count} of {total:rank}: rank {detail}",
+                "check that those ranks finished, and that their files were copied from every host",
+                {.count = summary.missing_ranks.size(), .total = size, .detail = as_ranges(summary.missing_ranks)}});
   }
   if (!damaged_.empty()) {
-    ledger.add({"damaged-ranks", fmt::format("{} left out: {}", counted(damaged_.size(), "file"), causes), remedy});
+    ledger.add(
+        {"damaged-ranks", "{count:file} left out: {detail}", remedy, {.count = damaged_.size(), .detail = causes}});
   }
   if (!repeated_.empty()) {
     ledger.add({"repeated-ranks",
-                "left out, because an earlier file has the same rank: " + first_few(repeated_, repeated_.size(), ", "),
-                "merge the files of one job"});
+                "left out, because an earlier file has the same rank: {detail}",
+                "merge the files of one job",
+                {.count = repeated_.size(), .detail = first_few(repeated_, repeated_.size(), ", ")}});
   }
   if (sizes_differ_)
     ledger.add({"mixed-jobs", "the files come from jobs of different sizes", "merge the files of one job"});
-  for (const auto& [code, entry] : relayed_) {
-    const auto others = entry.ranks > 1 ? fmt::format(" and {} more", entry.ranks - 1) : "";
-    ledger.add({code, fmt::format("rank {}{}: {}", entry.first_rank, others, entry.first.message), entry.first.remedy});
+  for (const auto& [code, of_code] : relayed_) {
+    for (Relayed entry : of_code) ledger.add(std::move(entry).finish());
   }
   return summary;
 }

@@ -21,7 +21,7 @@ class Roster {
   std::optional<std::uint64_t> admit(const std::string& file, const JobPlace& place, std::uint64_t elapsed_ns);
   /// The file could not be used at all.
   void reject(const std::string& file, const Error& error);
-  /// Takes over a rank's warnings: the first of each kind, and how many ranks had it.
+  /// Takes over a rank's findings. Those with one code and subject become one, with the sums of their figures.
   void relay(std::uint64_t rank, const Ledger& ledger);
 
   /// Throws an Error if no file was usable.
@@ -29,9 +29,14 @@ class Roster {
 
  private:
   struct Relayed {
-    Warning first;
-    std::uint64_t first_rank = 0;
-    std::uint64_t ranks = 0;
+    Finding sum;
+    std::vector<std::uint64_t> ranks;
+    std::vector<std::string> first_messages;
+    std::size_t findings = 0;
+    bool is_alike = true;  ///< They differ only in their counts and totals, so one sentence fits the sums.
+
+    void add(std::uint64_t rank, const Finding& finding);
+    [[nodiscard]] Finding finish() &&;
   };
 
   std::optional<std::uint64_t> expected_;
@@ -43,7 +48,7 @@ class Roster {
   std::vector<std::string> first_causes_;
   std::string first_remedy_;
   std::vector<std::string> repeated_;
-  std::map<std::string, Relayed> relayed_;
+  std::map<std::string, std::vector<Relayed>> relayed_;  ///< By code.
 };
 
 }  // namespace hodo::merge

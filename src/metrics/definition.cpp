@@ -53,8 +53,10 @@ class GroupResolver {
     try {
       return resolver_.resolve(text);
     } catch (const UsageError& error) {
-      group_.ledger.add(
-          {"group-event-unknown", fmt::format("in the group '{}': {}", group_.name, error.what()), error.remedy()});
+      group_.ledger.add({"group-event-unknown",
+                         "in the group '{subject}': {detail}",
+                         error.remedy(),
+                         {.subject = group_.name, .detail = error.what()}});
       return {.name = text, .kind = events::EventKind::hardware, .unsupported = error.what()};
     }
   }
@@ -118,9 +120,9 @@ class GroupResolver {
       std::erase_if(event.encodings, [&](auto& encoding) { return encoding.hybrid && !common.contains(encoding.pmu); });
     }
     group_.ledger.add({"one-core-type",
-                       fmt::format("the group '{}' counts only while on {}; the other cores lack its events",
-                                   group_.name, *common.begin()),
-                       "pin the program to those cores"});
+                       "the group '{subject}' counts only while on {detail}; the other cores lack its events",
+                       "pin the program to those cores",
+                       {.subject = group_.name, .detail = *common.begin()}});
   }
 
   const GroupDefinition& definition_;

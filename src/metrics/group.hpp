@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "events/resolver.hpp"
 #include "metrics/formula.hpp"
 

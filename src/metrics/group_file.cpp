@@ -146,7 +146,10 @@ class GroupFileParser {
 
   void warn(const Line& line, std::string code, std::string_view message, std::string remedy) {
     group_.ledger.add(
-        {std::move(code), fmt::format("{}, line {}: {}", file_name_, line.number, message), std::move(remedy)});
+        {std::move(code),
+         "{subject}, {detail}",
+         std::move(remedy),
+         {.subject = std::string{file_name_}, .detail = fmt::format("line {}: {}", line.number, message)}});
   }
 
   void ignore(const Line& line) {

@@ -101,7 +101,7 @@ class Search {
       if (auto warning = resolver_.tables().missing_model_warning()) listing_.ledger.add(std::move(*warning));
     }
     listing_.ledger.merge(resolver_.ledger());
-    if (found_nothing()) listing_.ledger.add({"no-match", why_nothing(), advice});
+    if (found_nothing()) listing_.ledger.add({"no-match", Finding::quoted, advice, {.detail = why_nothing()}});
     return std::move(listing_);
   }
 

@@ -48,13 +48,15 @@ void warn_if_nothing_selected(Profile& profile, const Request& request) {
   if (selected.samples > 0 || shows_callers || profile.ledger.has("no-samples")) return;
   if (unfiltered.samples > 0) {
     profile.ledger.add({"no-match",
-                        fmt::format("the filters match none of the {}", counted(unfiltered.samples, "sample")),
-                        "see what the recording holds with 'hodo report --sort comm,tid,dso,symbol'"});
+                        "the filters match none of the {total:sample}",
+                        "see what the recording holds with 'hodo report --sort comm,tid,dso,symbol'",
+                        {.count = 0, .total = unfiltered.samples}});
   } else if (request.counts_branches()) {
     profile.ledger.add({"no-branches", "no sample has a branch stack",
                         "record with 'perf record -b', or for a trace add --itrace=il"});
   } else {
-    profile.ledger.add({"no-match", fmt::format("the event '{}' has no samples", request.event), "leave out --event"});
+    profile.ledger.add(
+        {"no-match", "the event '{subject}' has no samples", "leave out --event", {.subject = request.event}});
   }
 }
 

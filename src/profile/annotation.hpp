@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "replay/resolve/tally.hpp"
 #include "replay/scan/filter.hpp"
 #include "symbols/symbol.hpp"

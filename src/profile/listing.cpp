@@ -74,9 +74,10 @@ AnnotatedFunction Lister::list(const SampledFunction& sampled) {
     result.lines = sum_by_line(result.instructions);
   } else {
     session_.notes().add({"no-source-lines",
-                          fmt::format("no debug data gives source lines for this code in {}", module.name),
+                          "no debug data gives source lines for this code in {subject}",
                           module.in_kernel() ? "name the kernel's image with --vmlinux"
-                                             : "compile it with -g, or install its debug package"});
+                                             : "compile it with -g, or install its debug package",
+                          {.subject = module.name}});
   }
   return result;
 }
@@ -98,11 +99,11 @@ std::vector<AnnotatedInstruction> Lister::instructions_of(const SampledFunction&
 
   const auto& module = *sampled.function->module;
   session_.notes().add({"no-disassembly",
-                        fmt::format("the code of {} is {}, so only the sampled addresses are listed", module.name,
-                                    has_code ? "not x86" : "not at hand"),
+                        "the code of {subject} is {detail}, so only the sampled addresses are listed",
                         has_code ? "look the addresses up with 'objdump -d'"
                                  : "name the kernel's image with --vmlinux, or a binary's folder with --symfs; "
-                                   "generated code needs a jitdump file"});
+                                   "generated code needs a jitdump file",
+                        {.subject = module.name, .detail = has_code ? "not x86" : "not at hand"}});
   std::vector<AnnotatedInstruction> instructions;
   instructions.reserve(sampled.by_offset.size());
   for (const auto& [offset, weight] : sampled.by_offset)
@@ -128,8 +129,9 @@ std::vector<std::string_view> Lister::read_source(const std::string& path) {
   if (struct stat status{};
       !is_archived && recorded_at && ::stat(file->origin.c_str(), &status) == 0 && status.st_mtime > *recorded_at) {
     session_.notes().add({"source-changed",
-                          fmt::format("'{}' is newer than the recording, so its lines may have moved", path),
-                          "rebuild and record again; 'hodo archive --sources' keeps the sources with a recording"});
+                          "'{subject}' is newer than the recording, so its lines may have moved",
+                          "rebuild and record again; 'hodo archive --sources' keeps the sources with a recording",
+                          {.subject = path}});
   }
   return split_lines(as_text(file->bytes));
 }

@@ -8,7 +8,7 @@
 
 #include "base/core/ids.hpp"
 #include "base/core/interner.hpp"
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "profile/event_roles.hpp"
 #include "profile/stack_tree.hpp"
 

@@ -140,11 +140,10 @@ double share_below(const Profile& profile, FrameId gap) {
 void simplify(Profile& profile, const Budget& budget) {
   const std::string remedy = "narrow the export with --time, --comms or --tid, or give --full-detail";
   if (const auto joined = join_light_addresses(profile, budget.unresolved_frames); joined > 0) {
-    profile.ledger.add(
-        {"joined-addresses",
-         fmt::format("to keep this page small, the {} lightest unresolved addresses are joined by binary",
-                     with_commas(joined)),
-         remedy});
+    profile.ledger.add({"joined-addresses",
+                        "to keep this page small, the {count} lightest unresolved addresses are joined by binary",
+                        remedy,
+                        {.count = joined}});
   }
   while (count_cells(profile) > budget.cells && profile.bucket_count >= 2 * fewest_buckets)
     halve_time_resolution(profile);
@@ -161,12 +160,11 @@ void simplify(Profile& profile, const Budget& budget) {
     for (auto& group : profile.groups) shorten_rare_stacks(profile, group, least_samples, gap);
   }
   if (const double share = share_below(profile, gap); share > 0) {
-    profile.ledger.add(
-        {"shortened-stacks",
-         fmt::format("to keep this page small, callers on paths with under {} samples are shown as [rare callers] in "
-                     "{:.1f}% of stacks; self values are exact, and totals may be too low",
-                     least_samples, 100 * share),
-         remedy});
+    profile.ledger.add({"shortened-stacks",
+                        "to keep this page small, callers on paths with under {count} samples are shown as [rare "
+                        "callers] in {detail}% of stacks; self values are exact, and totals may be too low",
+                        remedy,
+                        {.count = least_samples, .detail = fmt::format("{:.1f}", 100 * share)}});
   }
 }
 

@@ -146,9 +146,9 @@ void EventChooser::fit_to_kernel(events::Event& event) {
     const bool has_modifiers = event.most_precise || event.name.ends_with('/');
     event.name += has_modifiers ? "u" : ":u";
     plan_.ledger.add({"kernel-unseen",
-                      fmt::format("time and events in the kernel were not sampled: kernel.perf_event_paranoid is {}",
-                                  kernel::paranoid_level().value_or(2)),
-                      "run as root or with CAP_PERFMON, or set kernel.perf_event_paranoid to 1"});
+                      "time and events in the kernel were not sampled: kernel.perf_event_paranoid is {detail}",
+                      "run as root or with CAP_PERFMON, or set kernel.perf_event_paranoid to 1",
+                      {.detail = std::to_string(kernel::paranoid_level().value_or(2))}});
   }
 }
 

@@ -48,9 +48,9 @@ void CpuRings::attach(const Scope& scope, Ledger& ledger) {
     if (started == 0) return;
     if (attempt == max_attempts) {
       return ledger.add({"threads-missed",
-                         fmt::format("{} started while the recorder was attaching, and may have no samples",
-                                     counted(started, "thread")),
-                         "launch the program under 'hodo record', or record with -a"});
+                         "{count:thread} started while the recorder was attaching, and may have no samples",
+                         "launch the program under 'hodo record', or record with -a",
+                         {.count = started}});
     }
     for (auto& ring : rings_) ring.events.clear();
     threads = std::move(now);

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "kernel/ring.hpp"
 #include "perfdata/write/byte_builder.hpp"
 #include "recorder/event_plan.hpp"

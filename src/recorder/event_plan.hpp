@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "perfdata/write/preamble.hpp"
 #include "recorder/aux_plan.hpp"
 #include "recorder/settings.hpp"

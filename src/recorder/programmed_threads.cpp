@@ -143,12 +143,12 @@ void ProgrammedThreads::finish(perfdata::Notes& notes, Ledger& ledger) {
   const auto summary = sampling::summarize(plan_, totals_);
   sampling::note_totals(notes, plan_, summary);
   notes.add("overflow_stops", {std::to_string(stops_), std::to_string(stopped_ns_)});
-  for (const auto& warning : summary.warnings) ledger.add(warning);
+  ledger.merge(sampling::findings_of(plan_, totals_));
   if (threads_missed_ == 0) return;
   ledger.add({"threads-missed",
-              fmt::format("{} of {} have no samples: {}", with_commas(threads_missed_),
-                          counted(threads_seen_, "thread"), miss_cause_),
-              "raise 'ulimit -n' and 'ulimit -l', since each thread has its own events and ring"});
+              "{count} of {total:thread} have no samples: {detail}",
+              "raise 'ulimit -n' and 'ulimit -l', since each thread has its own events and ring",
+              {.count = threads_missed_, .total = threads_seen_, .detail = miss_cause_}});
 }
 
 std::string ProgrammedThreads::cost() const {

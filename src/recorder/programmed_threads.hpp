@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "base/core/ledger.hpp"
 #include "base/io/unique_fd.hpp"
+#include "base/ledger.hpp"
 #include "recorder/settings.hpp"
 #include "recorder/tracer.hpp"
 #include "sampling/sample_writer.hpp"

@@ -63,11 +63,11 @@ void describe_events(const EventPlan& plan, const CpuRings& rings, perfdata::Pre
   if (!plan.cpu_id.empty()) preamble.features[perfdata::feature::cpu_id].counted(plan.cpu_id);
 }
 
-Warning loss_warning(std::uint64_t samples, std::uint64_t lost) {
+Finding loss_warning(std::uint64_t samples, std::uint64_t lost) {
   return {"lost-samples",
-          fmt::format("lost {} of {} ({}): the kernel's buffer was full", with_commas(lost),
-                      counted(samples + lost, "sample"), percent_text(lost, samples + lost)),
-          "use a larger buffer (-m) or a lower rate (-F, -c), or read the output faster"};
+          "lost {count} of {total:sample} ({share}): the kernel's buffer was full",
+          "use a larger buffer (-m) or a lower rate (-F, -c), or read the output faster",
+          {.count = lost, .total = samples + lost}};
 }
 
 /// One recording, from open events to a finished sink.
@@ -97,8 +97,8 @@ class Session {
     RecordStream stream{sink, preamble_};
     if (trace_) trace_->describe(stream);
     start(stream);
-    const auto early_warnings = ledger_.warnings().size();
-    for (const auto& warning : ledger_.warnings()) first_notes_.add(warning);
+    const auto early_warnings = ledger_.findings().size();
+    for (const auto& warning : ledger_.findings()) first_notes_.add(warning);
     sink.note(first_notes_);
     pump(stream);
 
@@ -107,7 +107,7 @@ class Session {
     drain(stream);
     stream.add_losses(rings_.read_losses());
     stream.write();
-    for (const auto& warning : std::span{ledger_.warnings()}.subspan(early_warnings)) notes.add(warning);
+    for (const auto& warning : std::span{ledger_.findings()}.subspan(early_warnings)) notes.add(warning);
     if (const auto status = workload_.own_status(); status && settings_.scope.launches()) {
       notes.add("exit_status", static_cast<std::uint64_t>(*status));
     }

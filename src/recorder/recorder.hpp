@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "perfdata/write/sink.hpp"
 #include "recorder/settings.hpp"
 

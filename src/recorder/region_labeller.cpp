@@ -62,7 +62,7 @@ class RegionLabeller final : public RecordFilter {
   void finish() override {
     const Ledger ledger = trail_->ledger();
     perfdata::Notes notes;
-    for (const Warning& warning : ledger.warnings()) notes.add(warning);
+    for (const Finding& finding : ledger.findings()) notes.add(finding);
     if (!ledger.empty()) note(notes);
     RecordFilter::finish();
   }

@@ -14,6 +14,12 @@
 namespace hodo::regions {
 namespace {
 
+template <class Names>
+std::string subject_of(const Names& names) {
+  constexpr std::size_t longest = 1000;
+  return fit_width(fmt::format("{}", fmt::join(names, ", ")), longest);
+}
+
 using counting::Count;
 using counting::Status;
 
@@ -53,13 +59,27 @@ void Findings::note(const RegionTotals& totals, const counting::Region& row) {
 void Findings::write_to(Ledger& ledger, bool reports_open_calls) const {
   const auto by_region = [&](const CountByName& counts, const char* code, std::string_view what, const char* remedy) {
     std::vector<std::string> texts;
-    for (const auto& [name, count] : counts)
+    std::vector<std::string_view> names;
+    std::uint64_t sum = 0;
+    for (const auto& [name, count] : counts) {
       texts.push_back(fmt::format("'{}' ({})", printable(name), with_commas(count)));
-    if (!texts.empty()) ledger.add({code, fmt::format("{}: {}", what, and_the_rest(texts)), remedy});
+      names.emplace_back(name);
+      sum += count;
+    }
+    if (texts.empty()) return;
+    ledger.add(
+        {code,
+         Finding::quoted,
+         remedy,
+         {.subject = subject_of(names), .count = sum, .detail = fmt::format("{}: {}", what, and_the_rest(texts))}});
   };
   const auto by_event = [&](const std::set<std::string>& names, const char* code, std::string_view what,
                             const char* remedy) {
-    if (!names.empty()) ledger.add({code, fmt::format("{} {}", quoted_names(names), what), remedy});
+    if (names.empty()) return;
+    ledger.add({code,
+                Finding::quoted,
+                remedy,
+                {.subject = subject_of(names), .detail = fmt::format("{} {}", quoted_names(names), what)}});
   };
   if (reports_open_calls) {
     by_region(open_, "region-unclosed", "calls that began but did not end are left out",
@@ -81,10 +101,10 @@ void Findings::write_to(Ledger& ledger, bool reports_open_calls) const {
   by_event(out_of_range_, "metric-out-of-range", "came out at an impossible value in some regions",
            "mark larger regions, or count fewer events; check the formula");
   if (rows_without_buckets_ != 0) {
-    ledger.add(
-        {"region-no-distribution",
-         fmt::format("memory ran short, so there is no distribution for {}", counted(rows_without_buckets_, "row")),
-         "select fewer threads, or count fewer events"});
+    ledger.add({"region-no-distribution",
+                "memory ran short, so there is no distribution for {count:row}",
+                "select fewer threads, or count fewer events",
+                {.count = rows_without_buckets_}});
   }
 }
 
@@ -111,14 +131,17 @@ void note_event_failures(counting::StatResult& result, const RowMaker& maker,
       if (error == EACCES && counter->may_leave_out_kernel != 0)
         failure.remedy = "run 'sudo sysctl kernel.perf_event_paranoid=1'";
       ledger.add({"partly-counted",
-                  fmt::format("'{}' is missing from the regions of {}: {}", blank.event, counted(count, "thread"),
-                              failure.cause),
-                  failure.remedy});
+                  "'{subject}' is missing from the regions of {count:thread}: {detail}",
+                  failure.remedy,
+                  {.subject = blank.event, .count = count, .total = threads.size(), .detail = failure.cause}});
     }
   }
   for (const auto& [reason, names] : names_by_reason) {
-    ledger.add({"event-unsupported", fmt::format("{} cannot be counted in regions: {}", quoted_names(names), reason),
-                "'hodo doctor' says what this machine can measure"});
+    ledger.add({"event-unsupported",
+                Finding::quoted,
+                "'hodo doctor' says what this machine can measure",
+                {.subject = subject_of(names),
+                 .detail = fmt::format("{} cannot be counted in regions: {}", quoted_names(names), reason)}});
   }
 }
 
@@ -132,17 +155,18 @@ void note_thread_losses(Ledger& ledger, const SnapshotSummary& summary) {
   if (lost_calls != 0 || summary.unmeasured_threads != 0) {
     ledger.add(
         {"region-calls-lost",
-         fmt::format(
-             "{} and {} went unmeasured: memory ran out, or there are more than {} names or one of over {} bytes",
-             counted(lost_calls, "call"), counted(summary.unmeasured_threads, "thread"), with_commas(Names::limit),
-             with_commas(max_name_size)),
-         "use fewer and shorter names, or select fewer threads"});
+         "{count:call} and {detail}",
+         "use fewer and shorter names, or select fewer threads",
+         {.count = lost_calls,
+          .detail = fmt::format(
+              "{} went unmeasured: memory ran out, or there are more than {} names or one of over {} bytes",
+              counted(summary.unmeasured_threads, "thread"), with_commas(Names::limit), with_commas(max_name_size))}});
   }
   if (slow_threads != 0) {
     ledger.add({"region-slow-markers",
-                fmt::format("the markers of {} made system calls, as they could not map their counters",
-                            counted(slow_threads, "thread")),
-                "raise 'ulimit -l'"});
+                "the markers of {count:thread} made system calls, as they could not map their counters",
+                "raise 'ulimit -l'",
+                {.count = slow_threads, .total = summary.threads.size()}});
   }
   if (summary.damaged) {
     ledger.add({"region-memory-damaged",

@@ -10,24 +10,16 @@
 namespace hodo::regions {
 namespace {
 
-constexpr auto crowded_out_reason = "the regions need its counter";
-
-void explain_crowding(counting::StatResult& result, const std::vector<std::size_t>& crowded_out) {
+void note_crowding(counting::StatResult& result, const std::vector<std::size_t>& crowded_out) {
   std::vector<std::string_view> names;
   for (const std::size_t event : crowded_out) {
     result.values.counts[event].status = counting::Status::not_scheduled;
     names.push_back(result.values.counts[event].event);
   }
-  Ledger others;
-  for (const Warning& warning : result.ledger.warnings()) {
-    if (!warning.message.ends_with(crowded_out_reason)) others.add(warning);
-  }
-  result.ledger = std::move(others);
-  result.ledger.add(
-      {"region-counters-taken",
-       fmt::format("'{}' counted in regions only: there are too few counters for whole-program totals too",
-                   fmt::join(names, "', '")),
-       "put a region round the whole program, or run again without --regions"});
+  result.ledger.add({"region-counters-taken",
+                     "{subject} counted in regions only: there are too few counters for whole-program totals too",
+                     "put a region round the whole program, or run again without --regions",
+                     {.subject = fmt::format("{}", fmt::join(names, ", "))}});
 }
 
 }  // namespace
@@ -43,10 +35,11 @@ counting::StatResult run_stat_with_regions(const counting::EventSet& set, counti
   const auto crowded_out = crowded_out_events(set, arena.plan());
   for (const std::size_t event : crowded_out) {
     whole_program.events[event].sources.clear();
-    whole_program.events[event].unavailable = crowded_out_reason;
+    whole_program.events[event].unavailable = "the regions need its counter";
+    whole_program.events[event].is_left_to_regions = true;
   }
   counting::StatResult result = counting::run_stat(whole_program, request);
-  if (!crowded_out.empty()) explain_crowding(result, crowded_out);
+  if (!crowded_out.empty()) note_crowding(result, crowded_out);
 
   gather_regions(arena.bytes(), arena.plan(), {}, result);
   if (!result.empty_region) {

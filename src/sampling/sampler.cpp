@@ -104,11 +104,13 @@ class Sampler::State {
     for (auto& thread : threads_) thread.restart();
   }
 
-  SamplingSummary summary() {
+  SamplingSummary summary() { return summarize(plan_, totals()); }
+
+  sampling::Totals totals() {
     const std::lock_guard lock{threads_mutex_};
     auto totals = retired_totals_;
     for (auto& thread : threads_) thread.add_totals_to(totals);
-    return summarize(plan_, totals);
+    return totals;
   }
 
  private:
@@ -183,9 +185,10 @@ class Sampler::State {
 
   void finish_file() {
     perfdata::Notes notes;
-    const auto result = summary();
-    note_totals(notes, plan_, result);
-    for (const auto& warning : result.warnings) notes.add(warning);
+    const auto all = totals();
+    note_totals(notes, plan_, summarize(plan_, all));
+    const Ledger ledger = findings_of(plan_, all);
+    for (const Finding& finding : ledger.findings()) notes.add(finding);
     file_->finish(notes);
   }
 

@@ -8,59 +8,71 @@
 namespace hodo::sampling {
 namespace {
 
-void warn_of_counter(std::vector<Warning>& warnings, const std::string& name, const Totals::Counter& counter) {
+std::uint64_t enabled_ns_of(const Totals& totals) {
+  std::uint64_t all_ns = 0;
+  for (const auto& set : totals.sets) all_ns += set.enabled_ns;
+  return all_ns;
+}
+
+std::uint64_t scaled_count(const Totals::Counter& counter, const Totals::Set& set, std::uint64_t all_ns) {
+  return set.running_ns == 0 ? 0 : static_cast<std::uint64_t>(Uint128{counter.count} * all_ns / set.running_ns);
+}
+
+void warn_of_counter(Ledger& ledger, const std::string& name, const Totals::Counter& counter) {
   if (counter.uncovered != 0) {
-    warnings.push_back({"uncovered-events",
-                        fmt::format("{} of {} events of '{}' ({}) are in no sample: sampling awaited a restart",
-                                    with_commas(counter.uncovered), with_commas(counter.count), name,
-                                    percent_text(counter.uncovered, counter.count)),
-                        "hold the thread until the restart, restart sooner, or use a larger buffer"});
+    ledger.add({"uncovered-events",
+                "{count} of {total} events of '{subject}' ({share}) are in no sample: sampling awaited a restart",
+                "hold the thread until the restart, restart sooner, or use a larger buffer",
+                {.subject = name, .count = counter.uncovered, .total = counter.count}});
   }
   if (counter.off_schedule != 0) {
-    warnings.push_back({"periods-off-schedule",
-                        fmt::format("{} of {} of '{}' had another period than was drawn for them, because the thread "
-                                    "was in the kernel or blocked the signal; each has its true weight",
-                                    with_commas(counter.off_schedule), counted(counter.samples, "sample"), name),
-                        "sample user mode only (:u), or use a longer period"});
+    ledger.add({"periods-off-schedule",
+                "{count} of {total:sample} of '{subject}' had another period than was drawn for them, because the "
+                "thread was in the kernel or blocked the signal; each has its true weight",
+                "sample user mode only (:u), or use a longer period",
+                {.subject = name, .count = counter.off_schedule, .total = counter.samples}});
   }
 }
 
-void warn_of_set(std::vector<Warning>& warnings, const Plan& plan, std::size_t index, const Totals::Set& set,
-                 const SamplingSummary::Set& summary, std::uint64_t all_ns) {
+void warn_of_set(Ledger& ledger, const Plan& plan, std::size_t index, const Totals::Set& set, std::uint64_t all_ns) {
   if (set.running_ns == all_ns) return;
   std::string estimates;
   for (const auto& counter : plan.sets[index].counters) {
-    const auto& figures = summary.counters[counter.member];
+    const auto& figures = set.counters[counter.member];
     estimates += fmt::format("; '{}' counted {}, which scales to {}", plan.event_of(counter).name,
-                             with_commas(figures.count), with_commas(figures.scaled));
+                             with_commas(figures.count), with_commas(scaled_count(figures, set, all_ns)));
   }
-  warnings.push_back(
-      {"partial-set",
-       fmt::format("set {} had {} and ran for {}, {} of the time, and its samples cover only that{}", index,
-                   counted(set.activations, "turn"), duration_text(static_cast<double>(set.running_ns)),
-                   percent_text(set.running_ns, all_ns), set.running_ns == 0 ? "" : estimates),
-       set.running_ns < set.enabled_ns
-           ? "the set had to share the hardware counters: use fewer events, or stop their other users"
-           : "compare sets by their scaled totals"});
+  ledger.add({"partial-set",
+              "set {subject} ran for {share} of the time, and its samples cover only that ({detail})",
+              set.running_ns < set.enabled_ns
+                  ? "the set had to share the hardware counters: use fewer events, or stop their other users"
+                  : "compare sets by their scaled totals",
+              {.subject = std::to_string(index),
+               .count = set.running_ns,
+               .total = all_ns,
+               .detail = fmt::format("{}, {}{}", counted(set.activations, "turn"),
+                                     duration_text(static_cast<double>(set.running_ns)),
+                                     set.running_ns == 0 ? "" : estimates)}});
 }
 
-void warn_of_kernel(std::vector<Warning>& warnings, const Totals& totals) {
+void warn_of_kernel(Ledger& ledger, const Totals& totals) {
   if (totals.lost_samples != 0) {
-    warnings.push_back({"merged-samples",
-                        fmt::format("a thread's ring was full for {}; the next sample of each counter has their weight",
-                                    counted(totals.lost_samples, "sample")),
-                        "use a longer period or a larger buffer, and leave SIGTRAP unblocked in the library"});
+    ledger.add({"merged-samples",
+                "a thread's ring was full for {count:sample}; the next sample of each counter has their weight",
+                "use a longer period or a larger buffer, and leave SIGTRAP unblocked in the library",
+                {.count = totals.lost_samples}});
   }
   if (totals.throttles != 0) {
-    warnings.push_back({"throttled", fmt::format("the kernel throttled sampling {}", counted(totals.throttles, "time")),
-                        "use a longer period, or raise kernel.perf_event_max_sample_rate"});
+    ledger.add({"throttled",
+                "the kernel throttled sampling {count:time}",
+                "use a longer period, or raise kernel.perf_event_max_sample_rate",
+                {.count = totals.throttles}});
   }
   if (totals.failed_switches != 0) {
-    warnings.push_back(
-        {"set-switch-failed",
-         fmt::format("the next set's events could not be opened in {}, which went unsampled from then on",
-                     counted(totals.failed_switches, "thread")),
-         "raise 'ulimit -n', and stop other users of breakpoints"});
+    ledger.add({"set-switch-failed",
+                "the next set's events could not be opened in {count:thread}, which went unsampled from then on",
+                "raise 'ulimit -n', and stop other users of breakpoints",
+                {.count = totals.failed_switches}});
   }
 }
 
@@ -89,23 +101,31 @@ void Totals::add(const Totals& other) {
   failed_switches += other.failed_switches;
 }
 
+Ledger findings_of(const Plan& plan, const Totals& totals) {
+  Ledger ledger;
+  for (std::size_t index = 0; index < totals.sets.size(); ++index) {
+    const auto& set = totals.sets[index];
+    for (const auto& planned : plan.sets[index].counters) {
+      warn_of_counter(ledger, plan.event_of(planned).name, set.counters[planned.member]);
+    }
+    warn_of_set(ledger, plan, index, set, enabled_ns_of(totals));
+  }
+  warn_of_kernel(ledger, totals);
+  return ledger;
+}
+
 SamplingSummary summarize(const Plan& plan, const Totals& totals) {
-  std::uint64_t all_ns = 0;
-  for (const auto& set : totals.sets) all_ns += set.enabled_ns;
-  SamplingSummary summary;
+  const std::uint64_t all_ns = enabled_ns_of(totals);
+  SamplingSummary summary{.warnings = findings_of(plan, totals).warnings()};
   for (std::size_t index = 0; index < totals.sets.size(); ++index) {
     const auto& set = totals.sets[index];
     auto& result = summary.sets.emplace_back(SamplingSummary::Set{set.activations, set.running_ns, {}});
     for (const auto& planned : plan.sets[index].counters) {
       const auto& counter = set.counters[planned.member];
-      const auto scaled = set.running_ns == 0 ? 0 : Uint128{counter.count} * all_ns / set.running_ns;
       result.counters.push_back(
-          {counter.samples, counter.count, counter.sampled, counter.uncovered, static_cast<std::uint64_t>(scaled)});
-      warn_of_counter(summary.warnings, plan.event_of(planned).name, counter);
+          {counter.samples, counter.count, counter.sampled, counter.uncovered, scaled_count(counter, set, all_ns)});
     }
-    warn_of_set(summary.warnings, plan, index, set, result, all_ns);
   }
-  warn_of_kernel(summary.warnings, totals);
   return summary;
 }
 

@@ -34,6 +34,7 @@ struct Totals {
   std::uint64_t failed_switches = 0;
 };
 
+[[nodiscard]] Ledger findings_of(const Plan& plan, const Totals& totals);
 [[nodiscard]] SamplingSummary summarize(const Plan& plan, const Totals& totals);
 
 /// Adds the summary's figures, as a recording keeps them.

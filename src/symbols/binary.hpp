@@ -7,7 +7,7 @@
 
 #include "base/core/build_id.hpp"
 #include "base/core/ids.hpp"
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "symbols/contents.hpp"
 #include "symbols/symbol.hpp"
 

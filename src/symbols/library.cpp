@@ -93,8 +93,9 @@ std::unique_ptr<Binary> Library::State::open_vmlinux(const BuildId& id, const st
     const std::lock_guard lock{mutex};
     if (given_vmlinux) {
       warnings.add({"vmlinux-mismatch",
-                    fmt::format("'{}' is not the recorded kernel, and is ignored", given_vmlinux->origin),
-                    fmt::format("give --vmlinux the image with build id {}", id.hex())});
+                    "'{subject}' is not the recorded kernel, and is ignored",
+                    fmt::format("give --vmlinux the image with build id {}", id.hex()),
+                    {.subject = given_vmlinux->origin}});
     }
   }
   return file ? Binary::parse(*file, std::make_shared<DebugFinder>(store, vmlinux_key, "", file->origin)) : nullptr;
@@ -192,10 +193,9 @@ void Library::add_warnings(Ledger& ledger) const {
     if (slot.peek() == nullptr || !slot.peek()->is_doubtful) continue;
     ledger.add(
         {"binary-unconfirmed",
-         fmt::format(
-             "the recording has no build id for '{}' and gives it another inode, so its names may be another file's",
-             slot.peek()->binary->origin()),
-         "point --symfs at the recorded files ('--symfs /' if these are the ones), or record with hodo"});
+         "the recording has no build id for '{subject}' and gives it another inode, so its names may be another file's",
+         "point --symfs at the recorded files ('--symfs /' if these are the ones), or record with hodo",
+         {.subject = slot.peek()->binary->origin()}});
   }
   for (const auto& [key, slot] : state_->kernels) {
     if (slot.peek() != nullptr && slot.peek()->symbols) slot.peek()->symbols->add_warnings(ledger);

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "symbols/binary.hpp"
 #include "symbols/jit/jit_symbols.hpp"
 #include "symbols/kernel/kernel_symbols.hpp"

@@ -111,14 +111,34 @@ TEST_F(Merge, SaysWhenARankLacksAnEvent) {
 TEST_F(Merge, AThousandRanksGiveOneResultOfTheSameShape) {
   for (std::uint64_t rank = 0; rank < 1000; ++rank) {
     auto result = result_of_rank(rank, 1000);
-    result.ledger.add({"counts-estimated", fmt::format("message {}", rank), ""});
+    result.ledger.add({"counts-estimated", "{count} of {total}", "", {.count = rank, .total = 1000}});
     save(result);
   }
   const auto job = counting::parse_result(shell("hodo merge --format json ranks").out, "merged");
   EXPECT_EQ(job.values.counts.at(0).value(), 100 * 500'500);
   EXPECT_EQ(job.merged.value().ranks.size(), 1000U);
   EXPECT_EQ(job.regions.value().size(), 1U);
-  EXPECT_EQ(job.ledger.warnings().size(), 1U);
+  ASSERT_EQ(job.ledger.findings().size(), 1U);
+  const Finding& finding = job.ledger.findings()[0];
+  EXPECT_EQ(finding.facts.count, 499'500U);
+  EXPECT_EQ(finding.facts.total, 1'000'000U);
+  EXPECT_TRUE(contains(finding.message(), "rank 0: 0 of 1,000; rank 1: 1 of 1,000; "));
+  EXPECT_TRUE(contains(finding.message(), " and 992 more"));
+}
+
+TEST(Roster, WordsTheSumOfItsRanksFiguresForEachSubject) {
+  Roster roster;
+  for (const std::uint64_t rank : {2U, 0U, 1U}) {
+    Ledger own;
+    own.add({"lost-samples", "lost {count} of {total}", "", {.count = 10 * (rank + 1), .total = 100}});
+    own.add({"unresolved", "{count} in {subject}", "", {.subject = rank == 1 ? "b" : "a", .count = 1}});
+    roster.relay(roster.admit("file", {.rank = rank}, 0).value(), own);
+  }
+  Ledger job;
+  static_cast<void>(roster.finish(job));
+  std::vector<std::string> messages;
+  for (const Finding& finding : job.findings()) messages.push_back(finding.message());
+  EXPECT_EQ(messages, (std::vector<std::string>{"ranks 0-2: lost 60 of 300", "ranks 0, 2: 2 in a", "rank 1: 1 in b"}));
 }
 
 TEST_F(Merge, OnlyTheFirstRankOfAHostOpensItsSockets) {

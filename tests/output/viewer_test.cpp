@@ -130,7 +130,7 @@ TEST_F(Viewer, KeepsHostileNamesAsTextAndLeadsWithTheLedger) {
   auto profile = test::made_up_profile({{"<!--<script>{{script}}\xff;" + name}});
   profile.source = profile.command_line = name;
   profile.threads[0].comm = profile.texts.intern(name);
-  profile.ledger.add({"lost-samples", name, "use a larger buffer"});
+  profile.ledger.add({"lost-samples", Finding::quoted, "use a larger buffer", {.detail = name}});
   show(profile);
 
   EXPECT_EQ(browser->evaluate("document.querySelector('#functions td.name').title"), name);

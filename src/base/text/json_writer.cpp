@@ -34,8 +34,11 @@ void JsonWriter::end_result(const Ledger& ledger) {
 
 JsonWriter& JsonWriter::warnings(const Ledger& ledger) {
   begin_array("warnings");
-  for (const auto& warning : ledger.warnings()) {
-    begin_object().field("code", warning.code).field("message", warning.message).field("remedy", warning.remedy).end();
+  for (const Finding& finding : ledger.findings()) {
+    const Finding::Facts& facts = finding.facts;
+    begin_object().field("code", finding.code).field("message", finding.message()).field("remedy", finding.remedy);
+    field("subject", facts.subject.empty() ? std::nullopt : std::optional{facts.subject});
+    field("count", facts.count).field("total", facts.total).end();
   }
   return end();
 }

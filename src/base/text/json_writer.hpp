@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/core/ledger.hpp"
 #include "base/core/text_buffer.hpp"
+#include "base/ledger.hpp"
 
 namespace hodo {
 

@@ -139,7 +139,7 @@ class DiffCommand final : public Command {
 
   static void report_failure(const diff::Comparison& comparison, const diff::Gate& gate) {
     if (const auto& blind_spot = comparison.blind_spot) {
-      print_diagnostic("gate failed", "the runs cannot be judged: " + blind_spot->message, blind_spot->remedy);
+      print_diagnostic("gate failed", "the runs cannot be judged: " + blind_spot->message(), blind_spot->remedy);
     }
     const auto failures = comparison.failures(gate);
     if (failures.empty()) return;

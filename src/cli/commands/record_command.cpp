@@ -37,8 +37,9 @@ Ledger final_ledger(const std::string& path, const recorder::Outcome& outcome) {
   const auto unchecked = [&](std::string_view cause) {
     auto ledger = outcome.ledger;
     ledger.add({"unchecked",
-                fmt::format("the recording is whole, but could not be read back for its warnings: {}", cause),
-                fmt::format("run 'hodo check -i {}'", path)});
+                "the recording is whole, but could not be read back for its warnings: {detail}",
+                fmt::format("run 'hodo check -i {}'", path),
+                {.subject = path, .detail = std::string{cause}}});
     return ledger;
   };
   try {

@@ -2,8 +2,8 @@
 
 #include <cstddef>
 
-#include "base/core/ledger.hpp"
 #include "base/io/output.hpp"
+#include "base/ledger.hpp"
 #include "trace/summary/summary.hpp"
 
 namespace hodo::output {

@@ -59,4 +59,11 @@ void Notes::add(std::string_view key, const std::vector<std::string>& parts) {
   text_ += '\n';
 }
 
+void Notes::add(const Finding& finding) {
+  const auto figure = [](std::optional<std::uint64_t> number) { return number ? std::to_string(*number) : ""; };
+  const Finding::Facts& facts = finding.facts;
+  add("warning",
+      {finding.code, finding.message(), finding.remedy, facts.subject, figure(facts.count), figure(facts.total)});
+}
+
 }  // namespace hodo::perfdata

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/core/build_id.hpp"
+#include "base/ledger.hpp"
 #include "perfdata/format.hpp"
 #include "perfdata/write/byte_builder.hpp"
 
@@ -57,7 +58,8 @@ class Notes {
  public:
   void add(std::string_view key, const std::vector<std::string>& parts);
   void add(std::string_view key, std::uint64_t number) { add(key, {std::to_string(number)}); }
-  void add(const Warning& warning) { add("warning", {warning.code, warning.message, warning.remedy}); }
+  /// As "warning", with its code, message, remedy, subject, count and total.
+  void add(const Finding& finding);
 
   [[nodiscard]] const std::string& text() const { return text_; }
 

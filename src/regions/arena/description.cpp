@@ -49,7 +49,7 @@ Description Description::of(const Plan& plan) {
          metric["group"].text()});
   }
   for (const JsonValue& warning : json["warnings"].items()) {
-    description.ledger.add({warning["code"].text(), warning["message"].text(), warning["remedy"].text()});
+    description.ledger.add(Finding::from_json(warning));
   }
   return description;
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "counting/count.hpp"
 #include "metrics/group.hpp"
 #include "regions/arena/layout.hpp"

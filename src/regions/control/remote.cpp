@@ -57,8 +57,8 @@ Ledger RemoteProcess::start(const counting::EventSet& set, const Options& option
        .plan = *plan_regions(set, options)});
   const counting::StatResult so_far = results();
   Ledger ledger = set.ledger;
-  for (const Warning& warning : so_far.ledger.warnings()) {
-    if (warning.code == "event-unsupported") ledger.add(warning);
+  for (const Finding& finding : so_far.ledger.findings()) {
+    if (finding.code == "event-unsupported") ledger.add(finding);
   }
   return ledger;
 }

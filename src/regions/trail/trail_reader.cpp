@@ -113,15 +113,15 @@ Ledger TrailReader::ledger() const {
   if (unknown_samples_ != 0) {
     ledger.add(
         {"region-unknown",
-         fmt::format("the region of {} is unknown: their threads changed region faster than the recorder kept up",
-                     counted(unknown_samples_, "sample")),
-         "mark larger regions, or leave a CPU free for the recorder"});
+         "the region of {count:sample} is unknown: their threads changed region faster than the recorder kept up",
+         "mark larger regions, or leave a CPU free for the recorder",
+         {.count = unknown_samples_}});
   }
   if (const std::uint64_t lost = observe(header().lost_threads); lost != 0) {
-    ledger.add(
-        {"region-threads-lost",
-         fmt::format("the samples of {} are in no region: there was no room to follow them", counted(lost, "thread")),
-         "record a part of the run with fewer threads, or raise 'ulimit -v' and 'ulimit -f' if they are set"});
+    ledger.add({"region-threads-lost",
+                "the samples of {count:thread} are in no region: there was no room to follow them",
+                "record a part of the run with fewer threads, or raise 'ulimit -v' and 'ulimit -f' if they are set",
+                {.count = lost}});
   }
   return ledger;
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/core/ids.hpp"
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "regions/arena/shared_file.hpp"
 #include "regions/trail/trail.hpp"
 

@@ -69,7 +69,7 @@ void Session::open_trace() {
     }
   } catch (const Error& error) {
     if (!options.optional) throw;
-    notes_.add({"trace-unsupported", error.what(), error.remedy()});
+    notes_.add({"trace-unsupported", Finding::quoted, error.remedy(), {.detail = error.what()}});
   }
 }
 

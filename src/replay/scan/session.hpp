@@ -3,7 +3,7 @@
 #include <functional>
 #include <future>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "replay/resolve/sample_reader.hpp"
 #include "replay/scan/account.hpp"
 #include "replay/scan/filter.hpp"

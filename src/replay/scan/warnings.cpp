@@ -34,9 +34,11 @@ void warn_of_file(const Recording& recording, Ledger& ledger) {
         std::min_element(damage.begin(), damage.end(), [](auto& a, auto& b) { return a.offset < b.offset; });
     const auto others = damage.size() > 1 ? fmt::format(", and at {}", counted(damage.size() - 1, "more place")) : "";
     ledger.add({"damaged",
-                fmt::format("the result is partial: reading '{}' stopped at byte {}, where {}{}", recording.name(),
-                            first->offset, first->cause, others),
-                "all whole records were read; for the rest, copy or record the file again"});
+                "the result is partial: reading '{subject}' stopped at {detail}",
+                "all whole records were read; for the rest, copy or record the file again",
+                {.subject = recording.name(),
+                 .count = damage.size(),
+                 .detail = fmt::format("byte {}, where {}{}", first->offset, first->cause, others)}});
   }
 }
 
@@ -45,9 +47,9 @@ void warn_of_crash(const Recording& recording, Ledger& ledger) {
   for (const int signal : {SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGKILL, SIGSEGV}) {
     if (status != 128 + signal) continue;
     ledger.add({"command-signalled",
-                fmt::format("the recorded command died of SIG{}, so it may have done only part of its work",
-                            ::sigabbrev_np(signal)),
-                "find out why it died, and record it again"});
+                "the recorded command died of SIG{detail}, so it may have done only part of its work",
+                "find out why it died, and record it again",
+                {.detail = ::sigabbrev_np(signal)}});
   }
 }
 
@@ -58,9 +60,11 @@ void warn_of_unknown_parts(const Recording& recording, const Account& account, L
       if (types.size() < 12) types.push_back(type);
     }
     ledger.add({"unknown-records",
-                fmt::format("skipped {} of unknown type ({}); another or a newer tool wrote them",
-                            counted(account.unknown_records, "record"), fmt::join(types, ", ")),
-                "samples are not affected; a newer hodo may understand them"});
+                "skipped {count:record} of unknown type ({detail}); another or a newer tool wrote them",
+                "samples are not affected; a newer hodo may understand them",
+                {.count = account.unknown_records,
+                 .total = account.total_records,
+                 .detail = fmt::format("{}", fmt::join(types, ", "))}});
   }
   std::vector<unsigned> sections;
   for (const auto& [bit, content] : recording.header().features) {
@@ -69,8 +73,9 @@ void warn_of_unknown_parts(const Recording& recording, const Account& account, L
   }
   if (!sections.empty()) {
     ledger.add({"unknown-sections",
-                fmt::format("skipped header sections of unknown type ({})", fmt::join(sections, ", ")),
-                "samples are not affected; a newer hodo may understand them"});
+                "skipped header sections of unknown type ({detail})",
+                "samples are not affected; a newer hodo may understand them",
+                {.count = sections.size(), .detail = fmt::format("{}", fmt::join(sections, ", "))}});
   }
 }
 
@@ -79,51 +84,57 @@ void warn_of_loss(const Recording& recording, const Account& account, Ledger& le
   const std::uint64_t due = index.count(PERF_RECORD_SAMPLE) + account.lost();
   const std::uint64_t chunks = index.count(PERF_RECORD_LOST);
   if (chunks > 0 || exceeds(account.lost(), due, perfs_loss_percent)) {
-    const auto cause = chunks > 0 ? fmt::format("the kernel's buffer was full {}", counted(chunks, "time"))
-                                  : "the buffer was full, or the hardware dropped them";
+    const char* cause =
+        chunks > 0 ? "the kernel's buffer was full" : "the buffer was full, or the hardware dropped them";
     ledger.add({"lost-samples",
-                fmt::format("lost {} of {} ({}): {}", with_commas(account.lost()), counted(due, "sample"),
-                            percent_text(account.lost(), due), cause),
-                "record with a larger buffer (-m) or a lower rate (-F, -c)"});
+                "lost {count} of {total:sample} ({share}): {detail}",
+                "record with a larger buffer (-m) or a lower rate (-F, -c)",
+                {.count = account.lost(), .total = due, .detail = cause}});
   }
   if (const auto throttles = index.count(PERF_RECORD_THROTTLE); throttles > 0) {
     ledger.add({"throttled",
-                fmt::format("the kernel throttled sampling {}, for {} in all, and took no samples then",
-                            counted(throttles, "time"), duration_text(static_cast<double>(account.throttled_ns))),
-                "lower the rate (-F, -c), or raise kernel.perf_event_max_sample_rate"});
+                "the kernel throttled sampling {count:time}, for {detail} in all, and took no samples then",
+                "lower the rate (-F, -c), or raise kernel.perf_event_max_sample_rate",
+                {.count = throttles, .detail = duration_text(static_cast<double>(account.throttled_ns))}});
   }
 }
 
 void warn_of_counts(const Recording& recording, const Account& account, Ledger& ledger) {
   const auto& index = recording.index();
-  const auto of_samples = fmt::format("of {}", counted(index.count(PERF_RECORD_SAMPLE), "sample"));
-  const auto of_aux = fmt::format("of {}", counted(index.count(PERF_RECORD_AUX), "trace buffer"));
-  const auto warn = [&](std::uint64_t count, const char* code, const std::string& what, const char* remedy) {
-    if (count > 0) ledger.add({code, fmt::format("{} {}", with_commas(count), what), remedy});
+  const std::uint64_t samples = index.count(PERF_RECORD_SAMPLE);
+  const std::uint64_t buffers = index.count(PERF_RECORD_AUX);
+  const auto warn = [&](const char* code, std::uint64_t count, std::optional<std::uint64_t> total, Wording wording,
+                        const char* remedy) {
+    if (count > 0) ledger.add({code, wording, remedy, {.count = count, .total = total}});
   };
   const Tally& tally = account.tally;
-  warn(account.aux_truncated, "aux-lost", of_aux + " filled up, and trace was lost",
+  warn("aux-lost", account.aux_truncated, buffers, "{count} of {total:trace buffer} filled up, and trace was lost",
        "record with a larger AUX area (-m ,SIZE), an address filter or snapshots");
-  warn(account.aux_partial, "aux-partial", of_aux + " have gaps, as when a KVM guest runs on a traced CPU",
+  warn("aux-partial", account.aux_partial, buffers,
+       "{count} of {total:trace buffer} have gaps, as when a KVM guest runs on a traced CPU",
        "keep guests off the traced CPUs");
-  warn(account.aux_collisions, "aux-collisions", of_aux + " lost samples that collided in the hardware",
-       "use a longer sampling period");
-  warn(account.trace_errors, "recorded-trace-errors",
-       "errors from decoding an instruction trace are stored in the file",
+  warn("aux-collisions", account.aux_collisions, buffers,
+       "{count} of {total:trace buffer} lost samples that collided in the hardware", "use a longer sampling period");
+  warn("recorded-trace-errors", account.trace_errors, std::nullopt,
+       "{count} errors from decoding an instruction trace are stored in the file",
        "decode the original trace with --itrace=e to see them");
-  warn(tally.unknown_ids, "unknown-ids", "samples or counter values belong to no event in the file and were dropped",
+  warn("unknown-ids", tally.unknown_ids, std::nullopt,
+       "{count} samples or counter values belong to no event in the file and were dropped",
        "the file is damaged or was joined badly; record it again");
-  warn(tally.invalid_chains.samples, "invalid-chains",
-       of_samples + " claim a call chain longer than their record and were dropped",
+  warn("invalid-chains", tally.invalid_chains.samples, samples,
+       "{count} of {total:sample} claim a call chain longer than their record and were dropped",
        "the file is damaged; record it again");
-  warn(tally.malformed, "malformed-samples", of_samples + " are shorter than their fields and were dropped",
+  warn("malformed-samples", tally.malformed, samples,
+       "{count} of {total:sample} are shorter than their fields and were dropped",
        "the file is damaged; record it again");
-  warn(tally.unprocessable, "guest-samples", of_samples + " were taken in a virtual machine's guest and were dropped",
+  warn("guest-samples", tally.unprocessable, samples,
+       "{count} of {total:sample} were taken in a virtual machine's guest and were dropped",
        "record inside the guest, or leave it out with the :H modifier");
-  warn(account.map_timeouts, "map-timeout",
-       "lists of a running process's mappings were cut short, so some addresses have no name",
+  warn("map-timeout", account.map_timeouts, std::nullopt,
+       "{count} lists of a running process's mappings were cut short, so some addresses have no name",
        "record with hodo, which has no such limit, or raise perf's --proc-map-timeout");
-  warn(index.out_of_order, "out-of-order", of_samples + " were written later than their round allows",
+  warn("out-of-order", index.out_of_order, samples,
+       "{count} of {total:sample} were written later than their round allows",
        "hodo has put them in order; other tools may name them wrongly");
 }
 
@@ -142,12 +153,21 @@ bool kernel_was_withheld(const Recording& recording, const Account& account) {
          std::none_of(words.begin() + 1, std::find(words.begin() + 1, words.end(), "--"), asks_for_user);
 }
 
+/// As `perfdata::Notes` writes it. Parts may be empty, and the last three absent.
+void add_stored_warning(std::string_view value, Ledger& ledger) {
+  std::array<std::string, 6> parts;
+  for (std::string& part : parts) {
+    part = value.substr(0, value.find('\t'));
+    value.remove_prefix(std::min(part.size() + 1, value.size()));
+  }
+  const auto& [code, message, remedy, subject, count, total] = parts;
+  if (!code.empty() && !message.empty())
+    ledger.add({code, Finding::quoted, remedy, {subject, parse_unsigned(count), parse_unsigned(total), message}});
+}
+
 void warn_of_coverage(const Recording& recording, const Account& account, Ledger& ledger) {
   for (const auto& [key, value] : recording.header().metadata) {
-    const auto parts = key == "warning" ? split(value, "\t") : std::vector<std::string_view>{};
-    if (parts.size() >= 2) {
-      ledger.add({std::string{parts[0]}, std::string{parts[1]}, std::string{parts.size() > 2 ? parts[2] : ""}});
-    }
+    if (key == "warning") add_stored_warning(value, ledger);
   }
   if (kernel_was_withheld(recording, account)) {
     ledger.add({"kernel-unseen", "time in the kernel is missing: the recorder lacked the privilege to sample it",
@@ -165,10 +185,10 @@ void warn_of_coverage(const Recording& recording, const Account& account, Ledger
                 recording.complete() ? "record for longer, at a higher rate (-F), or another event"
                                      : "none is in the part that could be read; copy or record it again"});
   } else if (account.total.samples < enough_samples && samples_some) {
-    ledger.add(
-        {"few-samples",
-         fmt::format("with only {}, shares are too uncertain to trust", counted(account.total.samples, "sample")),
-         "record for longer, or at a higher rate (-F)"});
+    ledger.add({"few-samples",
+                "with only {count:sample}, shares are too uncertain to trust",
+                "record for longer, or at a higher rate (-F)",
+                {.count = account.total.samples}});
   }
 }
 
@@ -184,8 +204,7 @@ void warn_of_unresolved(const Account& account, Ledger& ledger) {
     for (const Unresolved& entry : account.unresolved) {
       if (cause_of(entry) != causes.back()) continue;
       samples += entry.weight.samples;
-      modules.push_back(
-          fmt::format("{} ({})", entry.module->path, percent_text(entry.weight.samples, account.total.samples)));
+      modules.push_back(entry.module->path);
     }
     const bool replaced = first.problem == symbols::Problem::mismatch;
     if (!replaced && !exceeds(samples, account.total.samples, notable_percent)) continue;
@@ -194,9 +213,12 @@ void warn_of_unresolved(const Account& account, Ledger& ledger) {
       modules.resize(most_named + 1);
     }
     ledger.add({replaced ? "build-id-mismatch" : "unresolved",
-                fmt::format("{} of samples have no name because {}: {}", percent_text(samples, account.total.samples),
-                            causes.back(), fmt::join(modules, ", ")),
-                std::string{remedy_for(first)}});
+                "{share} of samples have no name because {detail}: {subject}",
+                std::string{remedy_for(first)},
+                {.subject = fmt::format("{}", fmt::join(modules, ", ")),
+                 .count = samples,
+                 .total = account.total.samples,
+                 .detail = std::string{causes.back()}}});
   }
 }
 
@@ -208,15 +230,18 @@ void warn_of_stacks(const Tally& tally, Ledger& ledger) {
     if (!exceeds(tally.stack_ends[i], stacks, expected ? 10 * notable_percent : notable_percent)) continue;
     const auto& text = text_of(id_at<StackEnd>(i));
     ledger.add({"truncated-stacks",
-                fmt::format("{} of stacks are truncated, and stand under a marked root, because {}",
-                            percent_text(tally.stack_ends[i], stacks), text.cause),
-                std::string{text.remedy}});
+                "{share} of stacks are truncated, and stand under a marked root, because {detail}",
+                std::string{text.remedy},
+                {.subject = std::string{text.key},
+                 .count = tally.stack_ends[i],
+                 .total = stacks,
+                 .detail = std::string{text.cause}}});
   }
   if (exceeds(tally.inferred_stacks, stacks, notable_percent)) {
     ledger.add({"inferred-frames",
-                fmt::format("{} of stacks have frames inferred from frame pointers, where code has no unwind data",
-                            percent_text(tally.inferred_stacks, stacks)),
-                "this is usual for generated code; for a missing binary, name its place with --symfs"});
+                "{share} of stacks have frames inferred from frame pointers, where code has no unwind data",
+                "this is usual for generated code; for a missing binary, name its place with --symfs",
+                {.count = tally.inferred_stacks, .total = stacks}});
   }
 }
 

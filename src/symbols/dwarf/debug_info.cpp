@@ -190,30 +190,32 @@ void DebugInfo::Index::add_warnings(Ledger& ledger) const {
   const auto oversized = std::find_if(file.sections().begin(), file.sections().end(),
                                       [&](const ElfSection& section) { return file.expands_too_far(section); });
   if (oversized != file.sections().end()) {
-    ledger.add({"debug-info-damaged",
-                fmt::format("{} in '{}' claims to decompress to more than the limit of {} plus {} times its size, so "
-                            "lines and inlined frames may be missing",
-                            oversized->name, path, size_text(ElfFile::always_unpacked), ElfFile::max_expansion),
-                "if it is genuine, decompress it with 'objcopy --decompress-debug-sections'"});
+    ledger.add(
+        {"debug-info-damaged",
+         "{detail}, so lines and inlined frames may be missing",
+         "if it is genuine, decompress it with 'objcopy --decompress-debug-sections'",
+         {.subject = std::string{path},
+          .detail = fmt::format("{} in '{}' claims to decompress to more than the limit of {} plus {} times its size",
+                                oversized->name, path, size_text(ElfFile::always_unpacked), ElfFile::max_expansion)}});
   } else if (is_damaged) {
     ledger.add(
         {"debug-info-damaged",
-         fmt::format(
-             "some debug data of '{}' is damaged or in an unknown form, so lines and inlined frames may be missing",
-             path),
-         "rebuild it, or reinstall its debug package"});
+         "some debug data of '{subject}' is damaged or in an unknown form, so lines and inlined frames may be missing",
+         "rebuild it, or reinstall its debug package",
+         {.subject = std::string{path}}});
   }
   if (missing != 0) {
-    ledger.add({"debug-info-missing",
-                fmt::format("'{}' lacks inlined frames for want of {}, such as '{}' (absent or since rebuilt)", path,
-                            counted(missing, ".dwo file"), example),
-                "name the folder that holds the .dwo files, or a .dwp package of them, with --debug-dir"});
-  }
-  if (!supplement_ && (file.section(".gnu_debugaltlink") != nullptr || file.section(".debug_sup") != nullptr)) {
     ledger.add(
         {"debug-info-missing",
-         fmt::format("the shared debug file that '{}' refers to is missing, so inlined frames may have no names", path),
-         "install the debug package that holds it, or name its folder with --debug-dir"});
+         "'{subject}' lacks inlined frames for want of {count:.dwo file}, such as '{detail}' (absent or since rebuilt)",
+         "name the folder that holds the .dwo files, or a .dwp package of them, with --debug-dir",
+         {.subject = std::string{path}, .count = missing, .detail = std::string{example}}});
+  }
+  if (!supplement_ && (file.section(".gnu_debugaltlink") != nullptr || file.section(".debug_sup") != nullptr)) {
+    ledger.add({"debug-info-missing",
+                "the shared debug file that '{subject}' refers to is missing, so inlined frames may have no names",
+                "install the debug package that holds it, or name its folder with --debug-dir",
+                {.subject = std::string{path}}});
   }
 }
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "symbols/elf/elf_file.hpp"
 #include "symbols/lazy.hpp"
 #include "symbols/symbol.hpp"

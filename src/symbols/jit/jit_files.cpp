@@ -132,15 +132,17 @@ class JitdumpReader {
 
 void warn_of_jit_damage(Ledger& ledger, const Contents& file, std::string_view what,
                         const char* remedy = "let the program exit normally, so that it writes the whole file") {
-  ledger.add(
-      {"jit-file-damaged", fmt::format("'{}' {}, so some generated code may have no name", file.origin, what), remedy});
+  ledger.add({"jit-file-damaged",
+              "'{subject}' {detail}, so some generated code may have no name",
+              remedy,
+              {.subject = file.origin, .detail = std::string{what}}});
 }
 
 void warn_of_too_many_functions(Ledger& ledger, const Contents& file) {
   ledger.add({"jit-file-damaged",
-              fmt::format("'{}' has more than the limit of {}, so later ones have no name, or that of an earlier one",
-                          file.origin, counted(max_jit_functions, "function")),
-              "record the program sooner after it starts"});
+              "'{subject}' has more than the limit of {detail}, so later ones have no name, or that of an earlier one",
+              "record the program sooner after it starts",
+              {.subject = file.origin, .detail = counted(max_jit_functions, "function")}});
 }
 
 }  // namespace
@@ -192,9 +194,9 @@ std::vector<JitFunction> read_jitdump(const Contents& file, Ledger& ledger) {
   const bool has_times = (header.flags & jitdump_uses_cpu_clock) == 0;
   if (!has_times) {
     ledger.add({"jit-ambiguous",
-                fmt::format("'{}' is timed by the CPU's counter, so an address that was reused gets its last name",
-                            file.origin),
-                "run the program without JITDUMP_USE_ARCH_TIMESTAMP"});
+                "'{subject}' is timed by the CPU's counter, so an address that was reused gets its last name",
+                "run the program without JITDUMP_USE_ARCH_TIMESTAMP",
+                {.subject = file.origin}});
   }
   JitdumpReader reader{header.padding == v8_padding ? v8_line_bias : 0};
   while (!cursor.at_end()) {

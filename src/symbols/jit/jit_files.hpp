@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "symbols/jit/jit_symbols.hpp"
 
 // The two formats in which run-time compilers describe their code. Results point into the file, in its order.

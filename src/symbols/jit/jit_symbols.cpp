@@ -61,11 +61,11 @@ JitSymbols::JitSymbols(Contents jitdump, Contents perf_map)
       dumped_{read_jitdump(jitdump_, warnings_)},
       mapped_{read_perf_map(perf_map_, warnings_)} {
   if (const auto overlaps = mapped_.count_overlaps(); overlaps != 0 && jitdump_.bytes.empty()) {
-    warnings_.add(
-        {"jit-ambiguous",
-         fmt::format("'{}' gives {} the place of another and holds no times, so the later name gets all the samples",
-                     perf_map_.origin, counted(overlaps, "function")),
-         "have the program write a jitdump file instead, as with 'node --perf-prof'"});
+    warnings_.add({"jit-ambiguous",
+                   "'{subject}' gives {count:function} the place of another and holds no times, so the later name gets "
+                   "all the samples",
+                   "have the program write a jitdump file instead, as with 'node --perf-prof'",
+                   {.subject = perf_map_.origin, .count = overlaps}});
   }
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/core/ids.hpp"
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "symbols/contents.hpp"
 #include "symbols/symbol.hpp"
 

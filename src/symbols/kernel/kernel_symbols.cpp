@@ -124,10 +124,10 @@ KernelSymbols::KernelSymbols(Contents kallsyms, const Binary* vmlinux) : text_{s
 void KernelSymbols::add_warnings(Ledger& ledger) const {
   if (malformed_lines_ == 0) return;
   ledger.add({"kallsyms-damaged",
-              fmt::format("'{}' has {} not of the form 'ADDRESS TYPE name' (the first is line {}), so a function may "
-                          "get the name of the one before it",
-                          text_.origin, counted(malformed_lines_, "line"), first_malformed_line_),
-              "copy /proc/kallsyms again, unchanged; start a comment with #"});
+              "'{subject}' has {count:line} not of the form 'ADDRESS TYPE name' (the first is line {detail}), so a "
+              "function may get the name of the one before it",
+              "copy /proc/kallsyms again, unchanged; start a comment with #",
+              {.subject = text_.origin, .count = malformed_lines_, .detail = std::to_string(first_malformed_line_)}});
 }
 
 std::uint64_t KernelSymbols::slide(std::string_view reference, RuntimeAddress recorded) const {

@@ -27,10 +27,10 @@ void save_vdso(Ledger& ledger) {
     std::filesystem::create_directories(entry.parent_path());
     std::filesystem::create_directory_symlink("../.." / folder, entry, ignored);
   } catch (const std::runtime_error& error) {
-    ledger.add(
-        {"vdso-unsaved",
-         fmt::format("the vDSO was not saved, so under another kernel its code will be missing: {}", error.what()),
-         "set PERF_BUILDID_DIR to a folder that you can write, or run 'hodo archive' now"});
+    ledger.add({"vdso-unsaved",
+                "the vDSO was not saved, so under another kernel its code will be missing: {detail}",
+                "set PERF_BUILDID_DIR to a folder that you can write, or run 'hodo archive' now",
+                {.detail = error.what()}});
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 
 namespace hodo::symbols {
 

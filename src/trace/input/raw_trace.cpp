@@ -77,8 +77,10 @@ void RawTrace::load_maps(const RawTraceOptions& options) {
     images_.push_back({std::move(mapping), known});
   }
   if (!images_.empty()) return;
-  ledger_.add({"trace-missing-code", fmt::format("'{}' lists no code", options.maps_path),
-               "write one mapping a line: the address, size and file offset in hex, then the path"});
+  ledger_.add({"trace-missing-code",
+               "'{subject}' lists no code",
+               "write one mapping a line: the address, size and file offset in hex, then the path",
+               {.subject = options.maps_path}});
 }
 
 const RawTrace::Image* RawTrace::image_at(pt::Address address) const {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/core/ledger.hpp"
 #include "base/io/mapped_file.hpp"
+#include "base/ledger.hpp"
 #include "pt/filters.hpp"
 #include "pt/trace.hpp"
 #include "symbols/library.hpp"

@@ -43,9 +43,9 @@ std::unique_ptr<TraceInput> TraceInput::open(const perfdata::Recording& recordin
   }
   if (info->kind != TraceInfo::intel_pt_kind) {
     ledger.add({"trace-unsupported",
-                fmt::format("the file holds a hardware trace ({}) that was not decoded: only Intel PT is supported",
-                            trace_kind_name(info->kind)),
-                "turn it into samples first, with 'perf inject --itrace --strip'"});
+                "the file holds a hardware trace ({subject}) that was not decoded: only Intel PT is supported",
+                "turn it into samples first, with 'perf inject --itrace --strip'",
+                {.subject = std::string{trace_kind_name(info->kind)}}});
     return nullptr;
   }
   for (const Event& event : recording.events().all()) {

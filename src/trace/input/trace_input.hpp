@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "pt/trace.hpp"
 #include "trace/input/handovers.hpp"
 #include "trace/input/trace_queues.hpp"

@@ -77,8 +77,9 @@ void warn_of_trace_coverage(const TraceInput& input, Ledger& ledger) {
                 "check that the program ran in the traced range, and that a snapshot was taken"});
   } else if (input.is_in_windows()) {
     ledger.add({"trace-windows",
-                fmt::format("the trace is only {} on the run{}", counted(streams, "window"), covered_time(input)),
-                "for longer windows record with a larger AUX area, or without snapshots"});
+                "the trace is only {count:window} on the run{detail}",
+                "for longer windows record with a larger AUX area, or without snapshots",
+                {.count = streams, .detail = covered_time(input)}});
   }
   const auto& queues = input.queues();
   const auto& handovers = input.handovers();

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "pt/event.hpp"
 #include "trace/input/trace_input.hpp"
 #include "trace/summary/summary.hpp"

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string_view>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "pt/packet.hpp"
 #include "pt/trace.hpp"
 

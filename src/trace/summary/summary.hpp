@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/core/ledger.hpp"
+#include "base/ledger.hpp"
 #include "trace/summary/slice.hpp"
 
 namespace hodo::pt {

@@ -30,13 +30,15 @@ void warn_of_missing_code(const Summary& summary, Ledger& ledger) {
       return gap.cause == GapCause::missing_code && gap.module == module;
     };
     ledger.add({"trace-missing-code",
-                fmt::format("{} in the trace, where it runs in {}{}", counted(entry.second, "gap"),
-                            module.empty() ? "memory with no known mapping" : module + ", whose code is unavailable",
-                            first_place(summary, is_its)),
-                "supply the code as it was when traced: with --symfs, or --vmlinux for the kernel, or in --maps"});
+                "{count:gap} in the trace, where it runs in {subject}{detail}",
+                "supply the code as it was when traced: with --symfs, or --vmlinux for the kernel, or in --maps",
+                {.subject = module,
+                 .count = entry.second,
+                 .detail = (module.empty() ? "memory with no known mapping" : ", whose code is unavailable") +
+                           first_place(summary, is_its)}});
   }
   if (others != 0) {
-    ledger.add({"trace-missing-code", fmt::format("{} more in other modules", counted(others, "gap")), ""});
+    ledger.add({"trace-missing-code", "{count:gap} more in other modules", "", {.count = others}});
   }
 }
 
@@ -47,24 +49,25 @@ void Summary::add_warnings(Ledger& ledger) const {
     const std::string place = first_place(*this, [&](const NamedGap& gap) { return gap.cause == entry.first; });
     if (entry.first == GapCause::overflow) {
       ledger.add({"trace-overflow",
-                  fmt::format("{} in the trace, where the processor's own buffer overflowed{}",
-                              counted(entry.second, "gap"), place),
-                  "trace less: leave out cyc, raise mtc_period, or use an address filter"});
+                  "{count:gap} in the trace, where the processor's own buffer overflowed{detail}",
+                  "trace less: leave out cyc, raise mtc_period, or use an address filter",
+                  {.count = entry.second, .detail = place}});
     } else if (entry.first != GapCause::missing_code) {
       ledger.add({"trace-errors",
-                  fmt::format("{} in the trace: {}{}", counted(entry.second, "gap"), describe(entry.first), place),
+                  "{count:gap} in the trace: {subject}{detail}",
                   entry.first == GapCause::bad_packet
                       ? "the trace is damaged there; look at it with 'hodo trace --dump'"
                       : "check that the files are those that ran; code that changes itself cannot be followed, and "
-                        "after any gap a return may have no known target"});
+                        "after any gap a return may have no known target",
+                  {.subject = std::string{describe(entry.first)}, .count = entry.second, .detail = place}});
     }
   }
   warn_of_missing_code(*this, ledger);
   if (bytes_before_sync != 0) {
     ledger.add({"trace-unsynchronized",
-                fmt::format("{} of trace came before a synchronization packet and could not be decoded",
-                            counted(bytes_before_sync, "byte")),
-                "this is usual at the start of a snapshot; a lower psb_period loses less"});
+                "{count:byte} of trace came before a synchronization packet and could not be decoded",
+                "this is usual at the start of a snapshot; a lower psb_period loses less",
+                {.count = bytes_before_sync}});
   }
 }
 

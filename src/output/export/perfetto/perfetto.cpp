@@ -48,14 +48,18 @@ Ledger write_perfetto(Output& out, replay::Session& session, const PerfettoOptio
     const std::string what = trace_lacks_time ? "the trace" : counted(samples.without_time(), "sample");
     const char* remedy = "record with times (-T, or tsc for Intel PT), or export to a format with no timeline";
     if (is_empty) throw Error{"cannot export to perfetto", what + " came with no time", remedy};
-    ledger.add({"export-untimed", what + " came with no time, and could not be put on the timeline", remedy});
+    ledger.add({"export-untimed",
+                "{detail} came with no time, and could not be put on the timeline",
+                remedy,
+                {.detail = what}});
   } else if (is_empty && (!options.filter.empty() || options.min_duration_ns != 0)) {
     ledger.add({"filter-matched-nothing", "no sample or call passes the filters", "'hodo report' shows what there is"});
   }
   if (slices.written() > comfortable_slices) {
     ledger.add({"export-large",
-                fmt::format("{} may be more than a browser can hold", counted(slices.written(), "slice")),
-                "leave out short calls with --min-duration, or choose a part with --time or --tid"});
+                "{count:slice} may be more than a browser can hold",
+                "leave out short calls with --min-duration, or choose a part with --time or --tid",
+                {.count = slices.written()}});
   }
   write_warnings(packets, ledger);
   packets.flush();

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "base/core/ledger.hpp"
 #include "base/io/output.hpp"
+#include "base/ledger.hpp"
 #include "replay/scan/filter.hpp"
 
 namespace hodo::replay {
