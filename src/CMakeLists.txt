@@ -62,23 +62,29 @@ hodo_component(unwind USES hodo_base absl::flat_hash_map)
 
 hodo_component(pt USES hodo_base absl::flat_hash_map ${HODO_ZYDIS})
 
-hodo_component(replay USES hodo_perfdata hodo_symbols hodo_unwind hodo_trace)
+hodo_component(store USES hodo_perfdata)
 
-hodo_component(trace USES hodo_replay hodo_pt)
+hodo_component(replay USES hodo_store hodo_symbols hodo_unwind)
 
-hodo_component(profile USES hodo_replay hodo_metrics)
+hodo_component(trace_summary FOLDER trace/summary USES hodo_store hodo_pt)
 
-hodo_component(live USES hodo_profile hodo_recorder)
+hodo_component(trace EXCEPT summary USES hodo_replay hodo_trace_summary)
+
+hodo_component(profile USES hodo_store)
+
+hodo_component(analysis USES hodo_profile hodo_trace)
+
+hodo_component(live USES hodo_analysis hodo_recorder)
 
 hodo_component(merge USES hodo_counting hodo_regions hodo_profile)
 
 hodo_component(diff USES hodo_profile hodo_counting)
 
-hodo_component(output USES hodo_live hodo_profile hodo_counting hodo_regions hodo_merge hodo_diff PkgConfig::deflate)
+hodo_component(output USES hodo_trace_summary hodo_symbols  hodo_counting hodo_regions hodo_merge hodo_diff PkgConfig::deflate)
 file(GLOB viewer_files CONFIGURE_DEPENDS output/html/viewer/*.js output/html/viewer/*.css output/html/viewer/*.html)
 hodo_embed(hodo_output html ${viewer_files})
 
-hodo_component(cli USES hodo_output hodo_recorder)
+hodo_component(cli USES hodo_output hodo_live)
 
 add_executable(hodo main.cpp)
 hodo_target_defaults(hodo)

@@ -87,11 +87,20 @@ hodo_test(recorder USES hodo_recorder RUNS hodo traced_loop simulated_pt_driver 
 
 hodo_test(unwind USES hodo_unwind)
 
-hodo_test(pt USES hodo_trace ipt)
+hodo_test(pt USES hodo_trace_summary ipt)
 
-hodo_test(replay USES hodo_replay)
+hodo_test(replay USES hodo_trace)
 
-hodo_test(itrace USES hodo_replay ipt RUNS hodo)
+# A simulated machine that writes Intel PT recordings.
+file(GLOB toy_sources CONFIGURE_DEPENDS toy/*.cpp)
+add_library(hodo_toy STATIC EXCLUDE_FROM_ALL ${toy_sources})
+hodo_target_defaults(hodo_toy)
+hodo_precompile(hodo_toy test)
+target_link_libraries(hodo_toy PUBLIC hodo_test_support hodo_trace ipt)
+
+hodo_test(itrace USES hodo_toy RUNS hodo)
+
+hodo_test(stream USES hodo_toy hodo_perfdata_write RUNS hodo packet_pipeline)
 
 hodo_test(profile USES hodo_live)
 

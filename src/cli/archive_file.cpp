@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include "analysis/archiver.hpp"
 #include "base/text/display.hpp"
 #include "cli/flags/common_flags.hpp"
-#include "replay/scan/archiver.hpp"
 
 namespace hodo::cli {
 
@@ -13,7 +13,7 @@ std::string write_archive(replay::Session& session, const std::string& path, boo
   ::umask(S_IRWXG | S_IRWXO);  // Like a recording, it may hold stack contents and kernel addresses.
   auto out = Output::open(path);
   refuse_terminal(out, "an archive");
-  const auto files = replay::collect_files(session, with_sources);
+  const auto files = analysis::collect_files(session, with_sources);
   std::uint64_t size = 0;
   const auto write = [&](Bytes bytes) {
     out.write(as_text(bytes));

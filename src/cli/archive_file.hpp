@@ -9,7 +9,4 @@ namespace hodo::cli {
 /// Writes the session's recording and the files that name its addresses to `path`. Returns a line that says so.
 [[nodiscard]] std::string write_archive(replay::Session& session, const std::string& path, bool with_sources);
 
-/// What a session must work out to find all of those files.
-inline constexpr replay::Detail archive_detail{.inlined = false, .branches = true};
-
 }  // namespace hodo::cli

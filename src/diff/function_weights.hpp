@@ -4,16 +4,12 @@
 #include <vector>
 
 #include "diff/noise.hpp"
-#include "replay/scan/filter.hpp"
-
-namespace hodo::replay {
-class Session;
-}
+#include "profile/profile.hpp"
 
 namespace hodo::diff {
 
-/// What replay calls the time for which threads were off their CPUs.
-inline constexpr std::string_view wait_event_name = "off-cpu";
+/// The part of the waits for which threads were not ready to run. Being preempted is the machine's doing.
+inline constexpr std::string_view blocked_event_name = "off-cpu:blocked";
 
 /// The samples in one function's own code.
 struct FunctionWeight {
@@ -27,9 +23,11 @@ struct EventWeights {
   std::string event;
   std::string unit;
   std::vector<FunctionWeight> functions;
+  bool is_cost = true;
+  std::optional<std::size_t> index{};  ///< Among its profile's events.
 };
 
-/// One pass in time order, which is what tells how large the sampling error is. A filter leaves out the waits.
-[[nodiscard]] std::vector<EventWeights> weigh_functions(replay::Session& session, const replay::FilterOptions& filter);
+/// `profile` is by function, with variances.
+[[nodiscard]] std::vector<EventWeights> weigh_functions(const profile::Profile& profile);
 
 }  // namespace hodo::diff

@@ -8,6 +8,8 @@
 #include <map>
 #include <set>
 
+#include "store/catalog_union.hpp"
+
 namespace hodo::diff {
 namespace {
 
@@ -75,7 +77,7 @@ std::vector<FunctionSeries> join_by_name(std::span<const EventWeights> before, s
     const auto place = is_old ? run : run - before.size();
     for (const auto& function : (is_old ? before : after)[place].functions) {
       const bool by_binary = function.name.empty() || whole_binaries.contains(function.binary);
-      auto& joined = by_name[by_binary ? unnamed_code(function.binary) : function.name];
+      auto& joined = by_name[by_binary ? store::unnamed_code(function.binary) : function.name];
       joined.binary = function.binary;
       joined.series.before.resize(before.size());
       joined.series.after.resize(after.size());
@@ -215,10 +217,6 @@ void warn_of_lost_names(const Row& row, Comparison& comparison) {
 
 }  // namespace
 
-std::string unnamed_code(const std::string& binary) {
-  return binary.starts_with('[') ? binary : fmt::format("[{}]", binary);
-}
-
 Noise noise_of_part(Nature nature, double total) {
   if (nature == Nature::work) return {assumed_relative_noise(nature), 1};
   return {nature == Nature::speed ? own_speed_noise : assumed_relative_noise(nature), stray_share * total};
@@ -232,7 +230,8 @@ void compare_functions(std::span<const EventWeights> before, std::span<const Eve
   const auto& event = after.front();
   const auto nature = nature_of(event.event);
   const auto totals = total_of(functions, before.size(), after.size());
-  Row total{.kind = RowKind::total, .name = event.event, .event = event.event, .unit = event.unit};
+  Row total{
+      .kind = RowKind::total, .name = event.event, .event = event.event, .unit = event.unit, .is_cost = event.is_cost};
   total.settle(totals, judge(totals, {assumed_relative_noise(nature), 2}, false_alarm_rate / 4));
   const double total_weight = (*total.before + *total.after) / 2;
   if (total_weight == 0) return;
@@ -244,11 +243,14 @@ void compare_functions(std::span<const EventWeights> before, std::span<const Eve
   const bool some_were_rebuilt = comparison.ledger.has("build-id-mismatch");
   std::vector<Row> rows;
   for (const auto& function : functions) {
-    auto& row = rows.emplace_back(
-        Row{.name = function.name, .event = event.event, .binary = function.binary, .unit = event.unit});
+    auto& row = rows.emplace_back(Row{.name = function.name,
+                                      .event = event.event,
+                                      .binary = function.binary,
+                                      .unit = event.unit,
+                                      .is_cost = event.is_cost});
     row.settle(function.series, judge_series(function));
     row.share = std::max(*row.before, *row.after) / std::max(*total.before, *total.after);
-    const bool is_unnamed = function.name == unnamed_code(function.binary);
+    const bool is_unnamed = function.name == store::unnamed_code(function.binary);
     if (whole_binaries.contains(function.binary) || (some_were_rebuilt && is_unnamed))
       warn_of_lost_names(row, comparison);
   }

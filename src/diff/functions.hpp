@@ -15,7 +15,4 @@ void compare_functions(std::span<const EventWeights> before, std::span<const Eve
 /// The noise assumed of one part of a profile, beyond what the whole run has in common.
 [[nodiscard]] Noise noise_of_part(Nature nature, double total);
 
-/// What rows call the code of a binary that has no symbol: offsets mean nothing in another build.
-[[nodiscard]] std::string unnamed_code(const std::string& binary);
-
 }  // namespace hodo::diff

@@ -5,10 +5,7 @@
 #include <algorithm>
 
 #include "base/core/error.hpp"
-#include "base/text/text.hpp"
 #include "diff/functions.hpp"
-#include "profile/aggregate.hpp"
-#include "replay/scan/session.hpp"
 
 namespace hodo::diff {
 namespace {
@@ -27,7 +24,7 @@ std::string_view without_modifiers(std::string_view event) {
   return event.substr(0, event[end] == '/' ? end + 1 : end);
 }
 
-bool is_cpu_time(const EventWeights& event) { return event.unit == "ns" && event.event != wait_event_name; }
+bool is_cpu_time(const EventWeights& event) { return event.unit == "ns" && !event.event.starts_with("off-cpu"); }
 
 /// By its name, or else as the only event that differs from it in modifiers alone, or that is a clock too.
 const EventWeights* find_event(const RecordedRun& run, const EventWeights& wanted) {
@@ -51,26 +48,25 @@ std::string event_names(const RecordedRun& run) {
 }
 
 bool is_chosen(const EventWeights& event, const std::string& chosen) {
-  return chosen.empty() || event.event == chosen || without_modifiers(event.event) == chosen;
+  return chosen.empty() || event.event == chosen || without_modifiers(event.event) == chosen ||
+         (event.event == blocked_event_name && chosen == "off-cpu");
 }
 
 class RecordingComparer {
  public:
-  RecordingComparer(const Sides& files, const RecordingOptions& options, StackComparison* stacks)
-      : options_{options}, stacks_{stacks}, comparison_{files, files.before.size(), files.after.size()} {
-    options_.replay.detail.stacks = stacks != nullptr;
-  }
+  RecordingComparer(const Sides& files, std::string event, StackComparison* stacks)
+      : event_{std::move(event)}, stacks_{stacks}, comparison_{files, files.before.size(), files.after.size()} {}
 
-  Comparison run() && {
+  Comparison run(const ReadProfile& read) && {
     for (const auto* side : {&comparison_.files.before, &comparison_.files.after}) {
-      for (const auto& file : *side) read(file);
+      for (const auto& file : *side) add(file, read(file));
     }
     for (const auto& event : runs_.back().events) {
-      if (is_chosen(event, options_.event)) compare(event);
+      if (is_chosen(event, event_)) compare(event);
     }
     if (comparison_.rows.empty()) throw nothing_in_common();
     for (const auto& event : runs_.front().events) {
-      if (is_chosen(event, options_.event) && find_event(runs_.back(), event) == nullptr)
+      if (is_chosen(event, event_) && find_event(runs_.back(), event) == nullptr)
         warn_not_compared(event, runs_.back());
     }
     comparison_.judge_exit_statuses();
@@ -79,41 +75,35 @@ class RecordingComparer {
 
  private:
   [[nodiscard]] Error nothing_in_common() const {
-    const auto cause = options_.event.empty() ? "they have no event with samples in common"
-                                              : fmt::format("they do not all have samples of '{}'", options_.event);
+    const auto cause = event_.empty() ? "they have no event with samples in common"
+                                      : fmt::format("they do not all have samples of '{}'", event_);
     return {"cannot compare the recordings", cause,
             fmt::format("{}; {}", event_names(runs_.front()), event_names(runs_.back()))};
   }
 
-  void read(const std::string& file) {
-    replay::Session session{perfdata::Recording::open(file), options_.replay};
-    auto& run = runs_.emplace_back(RecordedRun{file, weigh_functions(session, options_.filter)});
-    const auto has_samples = [](const EventWeights& event) { return !event.functions.empty(); };
+  void add(const std::string& file, profile::Profile profile) {
     // A run that measured nothing would pass any gate.
-    if (std::none_of(run.events.begin(), run.events.end(), has_samples)) {
+    if (std::ranges::none_of(profile.events, [](const auto& event) { return event.selected.samples > 0; })) {
+      const bool has_any =
+          std::ranges::any_of(profile.events, [](const auto& event) { return event.unfiltered.samples > 0; });
       throw Error{fmt::format("cannot compare '{}'", file),
-                  options_.filter.empty() ? "it has no samples" : "the filters match none of its samples",
+                  has_any ? "the filters match none of its samples" : "it has no samples",
                   fmt::format("see 'hodo check -i {}'", file)};
     }
-    comparison_.add_warnings_of(file, session.ledger());
-    if (!session.thread_times().empty() && !options_.filter.empty()) {
-      comparison_.ledger.add(
-          {"diff-not-compared", "the time spent waiting is not compared under a filter", "leave out the filters"});
-    }
-    if (const auto status = parse_unsigned(session.recording().header().metadata_value("exit_status").value_or(""))) {
-      comparison_.exit_statuses.emplace_back(file, static_cast<int>(*status));
-    }
-    if (stacks_ != nullptr) add_stacks(session);
+    runs_.push_back({file, weigh_functions(profile)});
+    comparison_.add_warnings_of(file, profile.ledger);
+    if (profile.exit_status) comparison_.exit_statuses.emplace_back(file, static_cast<int>(*profile.exit_status));
+    if (stacks_ != nullptr) add_stacks(std::move(profile));
   }
 
-  void add_stacks(replay::Session& session) {
+  void add_stacks(profile::Profile profile) {
     const auto& events = runs_.front().events;
     const auto drawn = std::find_if(events.begin(), events.end(), [this](const EventWeights& event) {
-      return is_chosen(event, options_.event) && !event.functions.empty();
+      return is_chosen(event, event_) && event.index && !event.functions.empty();
     });
     const auto* here = drawn == events.end() ? nullptr : find_event(runs_.back(), *drawn);
     if (here == nullptr || here->functions.empty()) throw nothing_in_common();
-    stacks_->add_run(profile::aggregate(session, {.filter = options_.filter, .event = here->event}));
+    stacks_->add_run(std::move(profile), here->index.value());
   }
 
   void warn_not_compared(const EventWeights& event, const RecordedRun& lacking) {
@@ -140,7 +130,7 @@ class RecordingComparer {
     compare_functions(all.first(comparison_.runs_before), all.last(comparison_.runs_after), comparison_);
   }
 
-  RecordingOptions options_;
+  std::string event_;
   StackComparison* stacks_;
   Comparison comparison_;
   std::vector<RecordedRun> runs_;
@@ -148,8 +138,9 @@ class RecordingComparer {
 
 }  // namespace
 
-Comparison compare_recordings(const Sides& files, const RecordingOptions& options, StackComparison* stacks) {
-  return RecordingComparer{files, options, stacks}.run();
+Comparison compare_recordings(const Sides& files, const ReadProfile& read, const std::string& event,
+                              StackComparison* stacks) {
+  return RecordingComparer{files, event, stacks}.run(read);
 }
 
 }  // namespace hodo::diff

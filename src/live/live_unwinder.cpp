@@ -76,7 +76,7 @@ bool LiveUnwinder::rewrite(const perfdata::RecordView& record, bool may_wait) {
   const auto user_frames =
       has_copy && !fields_.user_registers.values.empty()
           ? stacks_.unwind_user(fields_, resolver_.thread(fields_.pid, fields_.tid, {fields_.time, UINT64_MAX}))
-          : std::span<const Frame>{};
+          : std::span<const ResolvedAddress>{};
   const bool left_mappings = stacks_.end() == StackEnd::no_unwind_data || stacks_.end() == StackEnd::bad_unwind_data;
   if (may_wait && !user_frames.empty() && left_mappings) return false;
 
@@ -94,7 +94,7 @@ bool LiveUnwinder::rewrite(const perfdata::RecordView& record, bool may_wait) {
   return true;
 }
 
-void LiveUnwinder::put_chain(std::span<const Frame> user_frames) {
+void LiveUnwinder::put_chain(std::span<const ResolvedAddress> user_frames) {
   const std::size_t count_at = result_.size();
   result_.u64(0);
   result_.put(fields_.callchain.bytes());
@@ -103,7 +103,8 @@ void LiveUnwinder::put_chain(std::span<const Frame> user_frames) {
     const std::size_t room = std::max<std::size_t>(fields_.user_state.size() / 8, 3) - 2;
     const StackEnd end = user_frames.size() > room ? StackEnd::depth_limit : stacks_.end();
     result_.u64(static_cast<std::uint64_t>(PERF_CONTEXT_USER));
-    for (const Frame& frame : user_frames.first(std::min(room, user_frames.size()))) result_.u64(raw(frame.address));
+    for (const ResolvedAddress& frame : user_frames.first(std::min(room, user_frames.size())))
+      result_.u64(raw(frame.address));
     if (end != StackEnd::whole) result_.u64(recorded_stack_end + raw(end));
   }
   result_.replace(count_at, std::uint64_t{(result_.size() - count_at) / 8 - 1});

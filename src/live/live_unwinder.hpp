@@ -23,14 +23,14 @@ class LiveUnwinder {
   void learn_mappings();
   /// Returns false, and writes nothing, if it `may_wait` and the stack leaves the known mappings.
   bool rewrite(const perfdata::RecordView& record, bool may_wait);
-  void put_chain(std::span<const Frame> user_frames);
+  void put_chain(std::span<const ResolvedAddress> user_frames);
 
   perfdata::Header header_;
   perfdata::EventList events_;
   symbols::Library library_;
   History history_{header_};
   Names names_{header_, history_, library_, {}};
-  Resolver resolver_{history_, names_, {.inlined = false}};
+  Resolver resolver_{history_, names_, {.inlined = false, .offsets = true}};
   StackBuilder stacks_{resolver_, header_};
   perfdata::SampleFields fields_;
   Moment learnt_up_to_;

@@ -1,11 +1,8 @@
 #include "merge/files.hpp"
 
 #include "base/io/progress.hpp"
-#include "base/text/text.hpp"
 #include "counting/result_json.hpp"
 #include "merge/count_merger.hpp"
-#include "profile/aggregate.hpp"
-#include "replay/scan/session.hpp"
 
 namespace hodo::merge {
 namespace {
@@ -23,11 +20,6 @@ void add_each(const std::vector<std::string>& files, Roster& roster, Add add) {
   }
 }
 
-JobPlace place_of(const perfdata::Header& header) {
-  const auto number = [&](std::string_view key) { return parse_unsigned(header.metadata_value(key).value_or("")); };
-  return {.host = header.host_name, .rank = number("rank"), .size = number("job_size")};
-}
-
 }  // namespace
 
 counting::StatResult merge_saved_counts(const std::vector<std::string>& files,
@@ -39,24 +31,14 @@ counting::StatResult merge_saved_counts(const std::vector<std::string>& files,
 }
 
 MergedProfile merge_recordings(const std::vector<std::string>& files, std::optional<std::uint64_t> expected_ranks,
-                               replay::Options options) {
-  const profile::Request request;
-  request.prepare(options.detail);
-  options.progress = false;
+                               const std::function<profile::Profile(const std::string&)>& read) {
   Roster roster{expected_ranks};
   ProfileMerger merger{roster};
-  std::shared_ptr<symbols::Library> shared_binaries;
-  add_each(files, roster, [&](const std::string& file) {
-    auto recording = perfdata::Recording::open(file);
-    // Ranks run the same binaries, so those are parsed once. An archive brings its own.
-    const bool shares = recording.archived_files().empty();
-    options.library = shares ? shared_binaries : nullptr;
-    replay::Session session{std::move(recording), options};
-    if (shares) shared_binaries = session.options().library;
-    merger.add(file, place_of(session.recording().header()), profile::aggregate(session, request));
-  });
-  auto merged = std::move(merger).finish();
-  if (merged.events.empty()) throw Error{"nothing to merge", "the recordings hold no samples", "record for longer"};
+  add_each(files, roster, [&](const std::string& file) { merger.add(file, read(file)); });
+  auto merged = merger.finish();
+  if (merged.events.empty())
+    throw Error{"nothing to merge", "the recordings hold no samples, or none that the filters match",
+                "see 'hodo check' for each"};
   return merged;
 }
 

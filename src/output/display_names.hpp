@@ -15,18 +15,18 @@ namespace hodo::output {
 class DisplayNames {
  public:
   DisplayNames(const profile::Profile& profile, bool full_names)
-      : profile_{profile}, full_names_{full_names}, names_(profile.texts.size()) {}
+      : profile_{profile}, full_names_{full_names}, names_(profile.catalog.texts.size()) {}
 
   /// Only a function's name is ever shortened.
-  const std::string& of(profile::TextId id, bool is_function) {
+  const std::string& of(store::TextId id, bool is_function) {
     const std::string*& name = names_[raw(id)];
     if (name != nullptr) return *name;
     const auto& text = profile_[id];
     if (is_plain(text)) return *(name = &text);
     return *(name = &rewritten_.emplace_back(printable(is_function && !full_names_ ? symbols::shorten(text) : text)));
   }
-  const std::string& of(const profile::Frame& frame) {
-    return of(frame.name, frame.kind == profile::FrameKind::function || frame.kind == profile::FrameKind::inlined);
+  const std::string& of(const store::Frame& frame) {
+    return of(frame.name, frame.kind == store::FrameKind::function || frame.kind == store::FrameKind::inlined);
   }
 
  private:

@@ -12,13 +12,38 @@ namespace hodo::perfdata {
 /// An event's place in its recording's list.
 enum class EventId : std::uint32_t {};
 
+/// The attr type of events that only a trace decoder makes, and their configs.
+inline constexpr std::uint32_t synthesized_type = 0x80000000;
+enum class Synthesized : std::uint64_t {
+  ptwrite,
+  mwait,
+  power_entry,
+  execution_stop,
+  power_exit,
+  core_ratio,
+  psb,
+  control_flow
+};
+
 struct Event {
   EventId id{};
   perf_event_attr attr{};  ///< Fields that the file lacks are 0.
   std::string name;
   std::vector<std::uint64_t> sample_ids;  ///< The kernel's ids for its descriptors.
+  bool is_wait = false;  ///< Its samples are not recorded: each is a time for which a thread was off its CPU.
 
   [[nodiscard]] bool has(std::uint64_t sample_field) const { return (attr.sample_type & sample_field) != 0; }
+  /// Whether its samples are single branches, whose `addr` is the target.
+  [[nodiscard]] bool is_of_branches() const {
+    return attr.type == PERF_TYPE_HARDWARE && attr.config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS && !attr.freq &&
+           attr.sample_period == 1;
+  }
+  /// Only a page fault's data address is known to lie in a mapping.
+  [[nodiscard]] bool is_of_faults() const {
+    return attr.type == PERF_TYPE_SOFTWARE &&
+           (attr.config == PERF_COUNT_SW_PAGE_FAULTS || attr.config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+            attr.config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+  }
   /// Whether its periods are nanoseconds.
   [[nodiscard]] bool is_clock() const {
     return attr.type == PERF_TYPE_SOFTWARE &&

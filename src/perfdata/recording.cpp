@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <array>
+#include <filesystem>
 
 #include "base/core/error.hpp"
 #include "base/io/files.hpp"
@@ -114,6 +115,12 @@ void Recording::for_each_side_band(const std::function<void(const RecordView&, M
     released_at = moment.position;
   }
   have_read(data());
+}
+
+std::string Recording::saved_kernel_file(std::string_view name) const {
+  const std::string folder = name_ + "/kcore_dir/";
+  std::error_code absent;
+  return std::filesystem::is_directory(folder, absent) ? folder + std::string{name} : "";
 }
 
 bool Recording::unfinished() const { return container_.unfinished || header().metadata_value("unfinished") == "1"; }

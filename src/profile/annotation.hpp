@@ -3,16 +3,11 @@
 #include <string>
 #include <vector>
 
+#include "base/core/weight.hpp"
 #include "base/ledger.hpp"
-#include "replay/resolve/tally.hpp"
-#include "replay/scan/filter.hpp"
 #include "symbols/symbol.hpp"
 
-namespace hodo::replay {
-class Session;
-}
-
-// Where in a function its samples fell. The views in these values live as long as the Session.
+// Where in a function its samples fell.
 
 namespace hodo::profile {
 
@@ -43,7 +38,7 @@ struct AnnotatedFunction {
 };
 
 struct AnnotatedEvent {
-  std::string_view name;
+  std::string name;
   Weight weight;                             ///< Of all functions.
   std::vector<AnnotatedFunction> functions;  ///< Heaviest first.
 };
@@ -52,9 +47,5 @@ struct Annotation {
   std::vector<AnnotatedEvent> events;
   Ledger ledger;
 };
-
-/// Annotates each sampled function that is called `name`, or if that is empty, the heaviest. Throws if there is none.
-[[nodiscard]] Annotation annotate(replay::Session& session, const replay::FilterOptions& filter,
-                                  const std::string& name);
 
 }  // namespace hodo::profile

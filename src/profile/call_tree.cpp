@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "profile/stack_tree_builder.hpp"
+#include "store/stack_tree_builder.hpp"
 
 namespace hodo::profile {
 namespace {
@@ -63,7 +63,7 @@ CallTree callees_of(const StackTree& stacks, std::vector<WeightedNode> starts, s
 }
 
 CallTree paths_to(const StackTree& stacks, const std::vector<WeightedNode>& ends, std::uint64_t least_period) {
-  StackTreeBuilder builder;
+  store::StackTreeBuilder builder;
   absl::flat_hash_map<NodeId, NodeId> copies{{root_node, root_node}};
   std::vector<NodeId> uncopied;
   for (const auto& end : ends) {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "profile/stack_tree.hpp"
+#include "profile/profile.hpp"
 
 namespace hodo::profile {
 

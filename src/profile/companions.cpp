@@ -26,7 +26,7 @@ constexpr NamedRatio named_ratios[] = {
 
 Companions::Companions(const Rows& rows, std::size_t event) : rows_{rows} {
   const auto& events = rows.profile().events;
-  std::vector<const Event*> operands{&events[event]};
+  std::vector<const EventSummary*> operands{&events[event]};
   for (std::size_t index = event + 1; index < events.size() && events[index].role.companion_of == event; ++index) {
     if (std::find(names_.begin(), names_.end(), events[index].name) != names_.end()) continue;
     operands.push_back(&events[index]);
@@ -38,9 +38,9 @@ Companions::Companions(const Rows& rows, std::size_t event) : rows_{rows} {
 }
 
 /// The well-known ratios whose operands are there, and for every other companion its rate.
-void Companions::choose_metrics(std::span<const Event* const> operands) {
+void Companions::choose_metrics(std::span<const EventSummary* const> operands) {
   const auto place_of = [&](perf_hw_id wanted) {
-    const auto is_wanted = [&](const Event* event) { return event->hardware_id == wanted; };
+    const auto is_wanted = [&](const EventSummary* event) { return event->hardware_id == wanted; };
     return static_cast<std::size_t>(std::find_if(operands.begin(), operands.end(), is_wanted) - operands.begin());
   };
   std::vector<bool> is_used(operands.size());

@@ -33,7 +33,7 @@ class Companions {
     double scale = 1;
   };
 
-  void choose_metrics(std::span<const Event* const> operands);
+  void choose_metrics(std::span<const EventSummary* const> operands);
   [[nodiscard]] std::vector<TextId> key_of(const Row& row) const;
 
   const Rows& rows_;

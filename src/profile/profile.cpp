@@ -7,14 +7,39 @@
 
 namespace hodo::profile {
 
+std::vector<std::pair<FrameId, Weight>> Profile::self_weights(std::size_t event) const {
+  std::vector<std::pair<FrameId, Weight>> weights;
+  for (const Group& group : groups) {
+    if (group.event != event) continue;
+    weights.resize(catalog.frames.size());
+    group.stacks.for_each_node([&](NodeId id, const StackTree::Node& node) {
+      if (node.self.samples == 0) return;
+      const FrameId host = group.stacks[host_of(group.stacks, id)].frame;
+      weights[raw(host)].first = host;
+      if (catalog[host].selected) weights[raw(host)].second += node.self;
+    });
+  }
+  std::erase_if(weights, [](const auto& entry) { return entry.second.samples == 0; });
+  return weights;
+}
+
+void warn_unless_stacks(Profile& profile) {
+  const auto shows_stacks = [](const EventSummary& event) { return event.has_stacks && event.unfiltered.samples > 0; };
+  if (std::ranges::none_of(profile.events, shows_stacks) && !profile.groups.empty()) {
+    profile.ledger.add({"no-stacks", "the samples have no call stacks, so functions are shown without their callers",
+                        "record with -g, or with --call-graph dwarf for code built without frame pointers"});
+  }
+}
+
 std::size_t Profile::main_event() const {
-  const auto found = std::find_if(events.begin(), events.end(), [](const Event& e) { return e.selected.samples > 0; });
+  const auto found =
+      std::find_if(events.begin(), events.end(), [](const EventSummary& e) { return e.selected.samples > 0; });
   return found == events.end() ? 0 : static_cast<std::size_t>(found - events.begin());
 }
 
 std::string Profile::label(const Group& group) const {
   std::string text;
-  for (const auto value : group.values) text += (text.empty() ? "" : " ") + texts[value];
+  for (const auto value : group.values) text += (text.empty() ? "" : " ") + catalog[value];
   return text;
 }
 
@@ -25,7 +50,7 @@ double sampling_error(double share, double effective_samples) {
   return z * std::sqrt(effective_samples * variance + z * z / 4) / (effective_samples + z * z);
 }
 
-std::string period_text(const Event& event, std::uint64_t period) {
+std::string period_text(const EventSummary& event, std::uint64_t period) {
   return event.counts_nanoseconds ? duration_text(static_cast<double>(period)) : counted(period, "event");
 }
 

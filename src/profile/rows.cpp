@@ -18,8 +18,8 @@ class FrameClasses {
   FrameClasses(const Profile& profile, const SortKeys& keys) : profile_{profile} {
     std::copy_if(keys.begin(), keys.end(), std::back_inserter(keys_), [](const SortKey* key) { return key->of_frame; });
     by_instruction_ = std::any_of(keys_.begin(), keys_.end(), [](const SortKey* key) { return key->innermost; });
-    numbers_.reserve(profile.frames.size());
-    for (const auto& frame : profile.frames) of_frame_.push_back(number(frame, frame));
+    numbers_.reserve(profile.catalog.frames.size());
+    for (const auto& frame : profile.catalog.frames) of_frame_.push_back(number(frame, frame));
   }
 
   [[nodiscard]] std::uint32_t of(FrameId frame) const { return of_frame_[raw(frame)]; }
@@ -57,7 +57,7 @@ class ClassWalker {
     const bool by_name =
         std::any_of(keys.begin(), keys.end(), [](auto* key) { return key->of_frame && key->names_function; });
     // A marker has a name, but neither a binary nor a line.
-    for (const auto& frame : profile.frames)
+    for (const auto& frame : profile.catalog.frames)
       has_row_.push_back(frame.selected && (by_name || frame.kind != FrameKind::marker) ? 1 : 0);
   }
 
@@ -175,7 +175,7 @@ Rows::Rows(const Profile& profile, RowOptions options)
   // Untouched room costs nothing, and growing would copy.
   std::vector<std::size_t> most_rows(events_.size());
   for (const auto& group : profile.groups)
-    most_rows[group.event] += std::min(group.stacks.size(), profile.frames.size());
+    most_rows[group.event] += std::min(group.stacks.size(), profile.catalog.frames.size());
   for (std::size_t event = 0; event < events_.size(); ++event) events_[event].reserve(most_rows[event]);
   std::vector<std::size_t> row_of_class;
   for (const auto& group : profile.groups) {

@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "base/text/display.hpp"
-#include "profile/stack_tree_builder.hpp"
 #include "profile/timeline.hpp"
+#include "store/stack_tree_builder.hpp"
 
 namespace hodo::profile {
 namespace {
@@ -29,12 +29,12 @@ std::size_t count_cells(const Profile& profile) {
   return count;
 }
 
-FrameId add_frame(Profile& profile, const std::string& name, BinaryId binary, FrameKind kind) {
-  profile.frames.push_back({.name = profile.texts.intern(name), .binary = binary, .kind = kind});
-  return id_at<FrameId>(profile.frames.size() - 1);
+FrameId add_frame(Profile& profile, const std::string& name, store::BinaryId binary, FrameKind kind) {
+  profile.catalog.frames.push_back({.name = profile.catalog.texts.intern(name), .binary = binary, .kind = kind});
+  return id_at<FrameId>(profile.catalog.frames.size() - 1);
 }
 
-void replace_stacks(Group& group, const StackTreeBuilder& builder, const std::vector<NodeId>& builder_ids) {
+void replace_stacks(Group& group, const store::StackTreeBuilder& builder, const std::vector<NodeId>& builder_ids) {
   auto [tree, ids] = builder.finish();
   group.stacks = std::move(tree);
   for (auto& slice : group.slices) {
@@ -45,15 +45,15 @@ void replace_stacks(Group& group, const StackTreeBuilder& builder, const std::ve
 
 /// Returns how many addresses were joined.
 std::size_t join_light_addresses(Profile& profile, std::size_t most_kept) {
-  std::vector<FrameId> replacements(profile.frames.size());
+  std::vector<FrameId> replacements(profile.catalog.frames.size());
   std::vector<FrameId> addresses;
   for (std::size_t index = 0; index < replacements.size(); ++index) {
     replacements[index] = id_at<FrameId>(index);
-    if (profile.frames[index].kind == FrameKind::unresolved) addresses.push_back(id_at<FrameId>(index));
+    if (profile.catalog.frames[index].kind == FrameKind::unresolved) addresses.push_back(id_at<FrameId>(index));
   }
   if (addresses.size() <= most_kept) return 0;
 
-  std::vector<double> shares(profile.frames.size());
+  std::vector<double> shares(profile.catalog.frames.size());
   for (const auto& group : profile.groups) {
     const auto whole = static_cast<double>(profile.events[group.event].selected.period) + 1;
     group.stacks.for_each_node(
@@ -61,7 +61,7 @@ std::size_t join_light_addresses(Profile& profile, std::size_t most_kept) {
   }
   std::stable_sort(addresses.begin(), addresses.end(),
                    [&](FrameId a, FrameId b) { return shares[raw(a)] > shares[raw(b)]; });
-  absl::flat_hash_map<BinaryId, FrameId> joined;
+  absl::flat_hash_map<store::BinaryId, FrameId> joined;
   for (const auto frame : std::span{addresses}.subspan(most_kept)) {
     const auto binary = profile[frame].binary;
     const auto [found, added] = joined.try_emplace(binary);
@@ -72,12 +72,8 @@ std::size_t join_light_addresses(Profile& profile, std::size_t most_kept) {
   }
 
   for (auto& group : profile.groups) {
-    StackTreeBuilder builder;
-    std::vector<NodeId> ids(group.stacks.size(), root_node);
-    group.stacks.for_each_node([&](NodeId id, const auto& node) {
-      ids[raw(id)] = builder.child(ids[raw(node.parent)], replacements[raw(node.frame)]);
-      builder.add(ids[raw(id)], node.self);
-    });
+    store::StackTreeBuilder builder;
+    const auto ids = builder.add(group.stacks, replacements);
     replace_stacks(group, builder, ids);
   }
   return addresses.size() - most_kept;
@@ -93,7 +89,7 @@ void shorten_rare_stacks(const Profile& profile, Group& group, std::uint64_t lea
     samples[raw(node.parent)] += samples[index];
   }
 
-  StackTreeBuilder builder;
+  store::StackTreeBuilder builder;
   std::vector<NodeId> last_common(stacks.size(), root_node);
   std::vector<NodeId> ids(stacks.size(), root_node);
   stacks.for_each_node([&](NodeId id, const StackTree::Node& node) {
@@ -149,8 +145,8 @@ void simplify(Profile& profile, const Budget& budget) {
     halve_time_resolution(profile);
 
   const auto fits = [&] { return count_nodes(profile) <= budget.nodes && count_cells(profile) <= budget.cells; };
-  if (fits() || profile.binaries.empty()) return;
-  const auto gap = add_frame(profile, "[rare callers]", BinaryId{0}, FrameKind::marker);
+  if (fits() || profile.catalog.binaries.empty()) return;
+  const auto gap = add_frame(profile, "[rare callers]", store::BinaryId{0}, FrameKind::marker);
   std::uint64_t most_samples = 0;
   for (const auto& event : profile.events) most_samples = std::max(most_samples, event.selected.samples);
   // Past a thousandth of the samples, what would go is wide enough to see, and size must give way instead.

@@ -6,33 +6,20 @@
 
 #include "profile/profile.hpp"
 
-namespace hodo::replay {
-class History;
-class Session;
-struct Sample;
-struct Branch;
-}  // namespace hodo::replay
-
 namespace hodo::profile {
 
-/// Something to group and filter by. It belongs either to a sample (`of_sample`, `of_branch` or `of_process`, with
-/// `describe`) or to a frame (`of_frame`). To add one, add a line to the table in sort_key.cpp.
+/// Something to group by. It belongs to a frame, a branch or else a sample. To add one, add a line to the table in
+/// sort_key.cpp, and unless it is a frame's, another to that in analysis/key_readers.cpp.
 struct SortKey {
   std::string_view name;
   std::string_view alias;
   std::string_view title;
 
-  /// Called for every sample or branch, from many threads. Equal numbers must mean equal values.
-  std::uint64_t (*of_sample)(const replay::Sample&) = nullptr;
-  std::uint64_t (*of_branch)(const replay::Branch&) = nullptr;
-  std::uint64_t (*of_process)(const replay::History&, const replay::Sample&) = nullptr;
-  /// Called once for each of those numbers, when all samples are read.
-  std::string (*describe)(const replay::Session&, std::uint64_t) = nullptr;
-
   TextId (*of_frame)(const Profile&, const Frame&) = nullptr;
   /// It needs source lines, and a sample has the value of its innermost inlined frame.
   bool innermost = false;
 
+  bool of_branch = false;
   bool is_number = false;
   bool names_function = false;
 };

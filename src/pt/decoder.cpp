@@ -301,12 +301,12 @@ void Decoder::read_emulated_ptwrite() {
       case PacketType::bad:
       case PacketType::end:
         // Only the value is lost, so the walk goes on.
-        append({.kind = Event::Kind::gap, .cause = GapCause::broken_ptwrite, .from = ip_});
+        append({.kind = FlowEvent::Kind::gap, .cause = GapCause::broken_ptwrite, .from = ip_});
         return;
       default: break;
     }
   }
-  append({.kind = Event::Kind::ptwrite, .from = ip_, .payload = value});
+  append({.kind = FlowEvent::Kind::ptwrite, .from = ip_, .payload = value});
 }
 
 }  // namespace hodo::pt

@@ -22,7 +22,7 @@ namespace hodo::pt {
 ///       for (const Step& step : batch.steps)
 ///         for (const Run& run : step.path->runs)
 ///           if (run.flags != 0) on_branch(run.last, step.target(run), run.flags, step.tsc);
-///       for (const Event& event : batch.events) on_event(event);
+///       for (const FlowEvent& event : batch.events) on_event(event);
 ///     }
 ///
 /// A batch ends after every far branch, trace end and event, before any code beyond is read, so the
@@ -114,8 +114,8 @@ class Decoder {
   void release_bound_events(bool exact_address);
   void open_gap(GapCause cause);
   void report_core_ratio(Address from);
-  void emit(const Event& event);
-  void append(Event event);
+  void emit(const FlowEvent& event);
+  void append(FlowEvent event);
   [[nodiscard]] bool walks_code() const { return config_.branches && config_.detail == Detail::instructions; }
 
   Config config_;
@@ -130,7 +130,7 @@ class Decoder {
 
   std::vector<Step> steps_;
   std::size_t step_count_ = 0;
-  std::vector<Event> events_;
+  std::vector<FlowEvent> events_;
   bool batch_over_ = false;
   bool done_ = false;
 
@@ -149,8 +149,8 @@ class Decoder {
   bool defers_tips_ = false;  ///< As far as has been seen since the last PSB.
   bool in_psb_group_ = false;
 
-  std::vector<Event> bound_events_;  ///< Waiting for the FUP that gives their address.
-  bool fup_is_bound_ = false;        ///< The next FUP has no TIP.
+  std::vector<FlowEvent> bound_events_;  ///< Waiting for the FUP that gives their address.
+  bool fup_is_bound_ = false;            ///< The next FUP has no TIP.
   bool in_transaction_ = false;
   bool aborting_ = false;
   bool paged_ = false;  ///< A PIP came since the last packet that moved execution.

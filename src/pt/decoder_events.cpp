@@ -32,7 +32,7 @@ void Decoder::pass(Address address) {
   ip_ = address;
   set_state(State::tracing);
   apply_mode();
-  emit({.kind = Event::Kind::position, .exact_address = true, .from = address});
+  emit({.kind = FlowEvent::Kind::position, .exact_address = true, .from = address});
 }
 
 void Decoder::begin_trace(Address address) {
@@ -53,9 +53,10 @@ void Decoder::take_async_branch(Address target, bool ends_trace) {
   }
   if (ends_trace) flags |= flag::trace_end;
 
-  Event event{.kind = Event::Kind::transaction, .exact_address = true, .flags = flags, .from = ip_, .to = target};
+  FlowEvent event{
+      .kind = FlowEvent::Kind::transaction, .exact_address = true, .flags = flags, .from = ip_, .to = target};
   if (aborting_) emit(event);
-  event.kind = Event::Kind::branch;
+  event.kind = FlowEvent::Kind::branch;
   emit(event);
 
   awaiting_ = Awaiting::nothing;
@@ -81,7 +82,7 @@ void Decoder::report_psb(Address address, Address stated) {
 
   const Address from = ends_gap ? 0 : stated;
   const std::size_t index = events_.size();
-  append({.kind = Event::Kind::psb, .exact_address = address != 0, .from = from, .to = ends_gap ? stated : 0});
+  append({.kind = FlowEvent::Kind::psb, .exact_address = address != 0, .from = from, .to = ends_gap ? stated : 0});
   report_core_ratio(from);
   if (const Tsc tsc = clock_.last_tsc_packet(); tsc != 0) {
     for (std::size_t i = index; i < events_.size(); ++i) events_[i].tsc = tsc;
@@ -97,12 +98,12 @@ void Decoder::set_state(State state) {
 void Decoder::apply_mode() {
   if (mode_ == next_mode_) return;
   mode_ = next_mode_;
-  append({.kind = Event::Kind::mode, .from = ip_, .payload = static_cast<std::uint64_t>(mode_)});
+  append({.kind = FlowEvent::Kind::mode, .from = ip_, .payload = static_cast<std::uint64_t>(mode_)});
 }
 
 void Decoder::release_bound_events(bool exact_address) {
-  for (Event& event : bound_events_) {
-    if (event.kind == Event::Kind::transaction) in_transaction_ = event.flags != 0;
+  for (FlowEvent& event : bound_events_) {
+    if (event.kind == FlowEvent::Kind::transaction) in_transaction_ = event.flags != 0;
     event.from = ip_;
     event.exact_address = exact_address;
     emit(event);
@@ -115,7 +116,7 @@ void Decoder::open_gap(GapCause cause) {
   // With instructions lost, those that were counted say nothing of the time.
   if (cause == GapCause::overflow) walked_at_tick_ = walked_;
   adopt_time();
-  append({.kind = Event::Kind::gap, .cause = cause, .from = ip_});
+  append({.kind = FlowEvent::Kind::gap, .cause = cause, .from = ip_});
   set_state(State::in_gap);
   awaiting_ = Awaiting::nothing;
   goal_.reset();
@@ -132,17 +133,17 @@ void Decoder::report_core_ratio(Address from) {
   if (clock_.core_ratio() == reported_ratio_) return;
   reported_ratio_ = clock_.core_ratio();
   adopt_time();
-  append({.kind = Event::Kind::core_ratio, .from = from, .payload = cbr_payload_});
+  append({.kind = FlowEvent::Kind::core_ratio, .from = from, .payload = cbr_payload_});
 }
 
 /// Reports an event that happened at the clock's latest time.
-void Decoder::emit(const Event& event) {
+void Decoder::emit(const FlowEvent& event) {
   adopt_time();
   report_core_ratio(event.from);
   append(event);
 }
 
-void Decoder::append(Event event) {
+void Decoder::append(FlowEvent event) {
   event.offset = stream_offset_ + packet_position_;
   event.tsc = tsc_;
   event.estimated_tsc = estimated_tsc();

@@ -35,14 +35,14 @@ Address address_in_psb_group(PacketReader ahead) {
   }
 }
 
-Event::Kind side_event_kind(PacketType type) {
+FlowEvent::Kind side_event_kind(PacketType type) {
   switch (type) {
-    case PacketType::ptw: return Event::Kind::ptwrite;
-    case PacketType::mwait: return Event::Kind::mwait;
-    case PacketType::pwre: return Event::Kind::power_entry;
-    case PacketType::exstop: return Event::Kind::execution_stop;
-    case PacketType::pwrx: return Event::Kind::power_exit;
-    default: return Event::Kind::control_flow;
+    case PacketType::ptw: return FlowEvent::Kind::ptwrite;
+    case PacketType::mwait: return FlowEvent::Kind::mwait;
+    case PacketType::pwre: return FlowEvent::Kind::power_entry;
+    case PacketType::exstop: return FlowEvent::Kind::execution_stop;
+    case PacketType::pwrx: return FlowEvent::Kind::power_exit;
+    default: return FlowEvent::Kind::control_flow;
   }
 }
 
@@ -344,7 +344,7 @@ void Decoder::on_mode_tsx(const Packet& packet) {
   const bool inside = (packet.payload & 1) != 0;
   const bool aborts = (packet.payload & 2) != 0;
   if (state_ == State::tracing && !aborts) {
-    bound_events_.push_back({.kind = Event::Kind::transaction, .flags = inside ? flag::in_tx : std::uint16_t{0}});
+    bound_events_.push_back({.kind = FlowEvent::Kind::transaction, .flags = inside ? flag::in_tx : std::uint16_t{0}});
     fup_is_bound_ = true;
     if (bound_events_.size() >= max_bound_events) release_bound_events(false);
     return;
@@ -359,13 +359,13 @@ void Decoder::on_status(const Packet& packet) {
     in_guest_ = packet.detail != 0;
     paged_ = true;
   }
-  append({.kind = packet.type == PacketType::pip ? Event::Kind::paging : Event::Kind::vmcs,
+  append({.kind = packet.type == PacketType::pip ? FlowEvent::Kind::paging : FlowEvent::Kind::vmcs,
           .from = ip_,
           .payload = packet.payload | packet.detail});
 }
 
 void Decoder::on_side_event(const Packet& packet) {
-  const bool after_mwait = !bound_events_.empty() && bound_events_.front().kind == Event::Kind::mwait;
+  const bool after_mwait = !bound_events_.empty() && bound_events_.front().kind == FlowEvent::Kind::mwait;
   const bool has_own_fup = packet.detail != 0;
   // An MWAIT shares the FUP of the EXSTOP that follows, and a CFE without a FUP shares the interrupt's.
   const bool waits = has_own_fup || packet.type == PacketType::mwait ||

@@ -37,7 +37,7 @@ enum class GapCause : std::uint8_t {
 [[nodiscard]] std::string_view describe(GapCause cause);
 
 /// Whatever is not the execution of an instruction.
-struct Event {
+struct FlowEvent {
   enum class Kind : std::uint8_t {
     branch,       ///< A trace begin, an interrupt, an asynchronous trace end or a transaction abort.
     position,     ///< When the code is not walked: execution passed `from`.
@@ -50,7 +50,7 @@ struct Event {
     power_entry,
     execution_stop,
     power_exit,
-    control_flow,  ///< Event trace. payload: the type, and the vector from bit 8.
+    control_flow,  ///< FlowEvent trace. payload: the type, and the vector from bit 8.
     paging,        ///< payload: CR3, with bit 0 set in a guest.
     vmcs,
     mode,  ///< payload: the new Mode.
@@ -72,7 +72,7 @@ struct Event {
 /// Steps, then the events that came after them. Valid until the decoder or its cache is used again.
 struct Batch {
   std::span<const Step> steps;
-  std::span<const Event> events;
+  std::span<const FlowEvent> events;
 };
 
 }  // namespace hodo::pt

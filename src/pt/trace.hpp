@@ -21,7 +21,7 @@ struct Stream {
 };
 
 /// Who runs on a queue for a while, and in what address space.
-struct Occupant {
+struct RunningThread {
   Tid tid = no_tid;
   const CodeSource* code = nullptr;             ///< Never null; lives as long as the Sideband.
   Tsc until = std::numeric_limits<Tsc>::max();  ///< When to ask again.
@@ -32,7 +32,7 @@ class Sideband {
  public:
   virtual ~Sideband() = default;
   /// `tsc` is 0 in a trace without time.
-  [[nodiscard]] virtual Occupant occupant(std::uint32_t queue, Tsc tsc) const = 0;
+  [[nodiscard]] virtual RunningThread running(std::uint32_t queue, Tsc tsc) const = 0;
 };
 
 /// All that `hodo trace` needs of its input.

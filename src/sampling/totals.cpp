@@ -42,17 +42,18 @@ void warn_of_set(Ledger& ledger, const Plan& plan, std::size_t index, const Tota
     estimates += fmt::format("; '{}' counted {}, which scales to {}", plan.event_of(counter).name,
                              with_commas(figures.count), with_commas(scaled_count(figures, set, all_ns)));
   }
-  ledger.add({"partial-set",
-              "set {subject} ran for {share} of the time, and its samples cover only that ({detail})",
-              set.running_ns < set.enabled_ns
-                  ? "the set had to share the hardware counters: use fewer events, or stop their other users"
-                  : "compare sets by their scaled totals",
-              {.subject = std::to_string(index),
-               .count = set.running_ns,
-               .total = all_ns,
-               .detail = fmt::format("{}, {}{}", counted(set.activations, "turn"),
-                                     duration_text(static_cast<double>(set.running_ns)),
-                                     set.running_ns == 0 ? "" : estimates)}});
+  ledger.add(
+      {"partial-set",
+       "set {subject} had {detail}",
+       set.running_ns < set.enabled_ns
+           ? "the set had to share the hardware counters: use fewer events, or stop their other users"
+           : "compare sets by their scaled totals",
+       {.subject = std::to_string(index),
+        .count = set.running_ns,
+        .total = all_ns,
+        .detail = fmt::format("{} and ran for {}, {} of the time, and its samples cover only that{}",
+                              counted(set.activations, "turn"), duration_text(static_cast<double>(set.running_ns)),
+                              percent_text(set.running_ns, all_ns), set.running_ns == 0 ? "" : estimates)}});
 }
 
 void warn_of_kernel(Ledger& ledger, const Totals& totals) {

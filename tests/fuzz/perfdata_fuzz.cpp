@@ -1,6 +1,6 @@
 // A whole recording: the reader, replay, unwinding and script's text.
 #include "base/core/error.hpp"
-#include "output/script/script.hpp"
+#include "output/script/printer.hpp"
 #include "replay/scan/session.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -9,13 +9,13 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   static const auto library = std::make_shared<symbols::Library>(symbols::SearchOptions{.symfs = "/proc/self/fdinfo"});
   try {
     replay::Session session{perfdata::Recording::from_bytes({reinterpret_cast<const char*>(data), size}),
-                            {.detail = {.branches = true, .kernel_names = false}, .library = library}};
-    output::script::ScriptOptions options;
-    options.fields.add("+brstack,+uregs,+addr,+data_src");
-    Output text;
-    write_script(text, session, options);
-    session.count_samples();
-    (void)session.account();
+                            {.library = library}};
+    output::script::ScriptStyle style;
+    style.fields.add("+brstack,+uregs,+addr,+data_src");
+    std::array printers{output::script::Printer{session.recording().header(), session.events(), style}};
+    const replay::Columns columns{.offsets = true, .kernel_names = false, .branches = true, .target = true};
+    session.scan({.columns = columns, .by_time = true}, {store::pointers_to(printers)});
+    session.check(columns);
   } catch (const Error&) {
     return 0;
   }

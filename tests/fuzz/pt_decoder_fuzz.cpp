@@ -21,7 +21,7 @@ class CodeEverywhere final : public pt::CodeSource, public pt::Sideband {
   [[nodiscard]] pt::FunctionName function_at(pt::Address address) const override {
     return {"", "code", address & ~pt::Address{15}, address & 0x30};
   }
-  [[nodiscard]] pt::Occupant occupant(std::uint32_t /*queue*/, pt::Tsc /*tsc*/) const override {
+  [[nodiscard]] pt::RunningThread running(std::uint32_t /*queue*/, pt::Tsc /*tsc*/) const override {
     return {.code = this};
   }
 
@@ -44,12 +44,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                           .resume_at_targets = (settings & 4) == 0};
   const pt::Trace trace{.config = config, .streams = {{.pieces = {input.subspan(1 + code_size)}}}, .sideband = &code};
 
-  const pt::Summary summary = pt::profile_trace(trace, {.segment_size = 32});
+  const trace::Summary summary = trace::profile_trace(trace, {.segment_size = 32});
   std::uint64_t instructions = 0;
-  for (const pt::FunctionProfile& function : summary.functions) instructions += function.instructions;
+  for (const trace::FunctionProfile& function : summary.functions) instructions += function.instructions;
   if (instructions != summary.instructions) std::abort();
   Ledger ledger;
   summary.add_warnings(ledger);
-  pt::dump_packets(trace, 1, [](std::string_view) {}, ledger);
+  trace::dump_packets(trace, 1, [](std::string_view) {}, ledger);
   return 0;
 }

@@ -17,7 +17,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   std::ignore = pt::parse_cpu(text);
   try {
     std::ignore =
-        text.starts_with('f') ? pt::parse_filters(text, lookup).size() : replay::parse_raw_maps(text, "maps").size();
+        text.starts_with('f') ? pt::parse_filters(text, lookup).size() : trace::parse_raw_maps(text, "maps").size();
   } catch (const Error&) {
     return 0;
   }

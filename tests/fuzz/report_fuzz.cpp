@@ -1,6 +1,8 @@
 // Whatever opens as a recording must also be summed and written in every format. Its size picks the format.
 #include <array>
 
+#include "analysis/aggregate.hpp"
+#include "analysis/tabulate.hpp"
 #include "base/core/error.hpp"
 #include "output/export/flame_graph.hpp"
 #include "output/export/folded.hpp"
@@ -10,7 +12,6 @@
 #include "output/report/account.hpp"
 #include "output/report/recording_facts.hpp"
 #include "output/report/report.hpp"
-#include "profile/aggregate.hpp"
 #include "profile/simplify.hpp"
 #include "replay/scan/session.hpp"
 
@@ -18,38 +19,37 @@ namespace {
 
 using namespace hodo;
 
-void write_reports(Output& out, replay::Session& session, const profile::Request& request) {
-  const auto summed = profile::aggregate(session, request);
+void write_reports(Output& out, replay::Session& session, const analysis::Request& request) {
+  const auto summed = analysis::aggregate(session, request);
   const profile::Rows rows{summed, {request.keys, false, profile::TreeOptions{}}};
-  const output::ReportStyle style{
-      .header = output::recording_facts(session.recording()), .thread_times = session.thread_times(), .width = 80};
+  const output::ReportStyle style{.header = output::recording_facts(session.recording()), .width = 80};
   write_report_text(out, rows, style);
   write_report_json(out, rows, style);
   write_report_csv(out, rows, style);
   const auto account = session.account();
-  output::write_account_text(out, session, account);
-  output::write_account_json(out, session, account);
+  output::write_account_text(out, session.recording(), account);
+  output::write_account_json(out, session.recording(), account);
 }
 
-void write_stacks(Output& out, replay::Session& session, const profile::Request& request) {
-  const auto summed = profile::aggregate(session, request);
+void write_stacks(Output& out, replay::Session& session, const analysis::Request& request) {
+  const auto summed = analysis::aggregate(session, request);
   if (summed.groups.empty()) return;
   output::write_folded(out, summed, summed.main_event());
   output::write_flame_graph(out, summed, summed.main_event());
   output::write_pprof(out, summed, summed.main_event());
 }
 
-void write_timelines(Output& out, replay::Session& session, const profile::Request& request) {
-  auto summed = profile::aggregate(session, request);
+void write_timelines(Output& out, replay::Session& session, const analysis::Request& request) {
+  auto summed = analysis::aggregate(session, request);
   if (summed.groups.empty()) return;
   simplify(summed, {.nodes = 20, .cells = 20, .unresolved_frames = 5});
   output::write_profile_html(out, summed, summed.main_event());
-  output::perfetto::write_perfetto(out, session, {.events = profile::events_named(session, "")});
+  output::perfetto::TraceWriter{out}.finish(analysis::tabulate(session, request.query), false);
 }
 
 struct Use {
-  profile::Request request;
-  void (*write)(Output&, replay::Session&, const profile::Request&);
+  analysis::Request request;
+  void (*write)(Output&, replay::Session&, const analysis::Request&);
 };
 
 }  // namespace
@@ -61,13 +61,13 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       Use{{.keys = profile::parse_sort_keys("comm,dso,symbol")}, write_reports},
       Use{{.keys = profile::parse_sort_keys("pid,cpu,region,set,tag,symbol")}, write_reports},
       Use{{.keys = profile::parse_sort_keys("symbol_from,dso_to,mispredict")}, write_reports},
-      Use{{.keys = profile::parse_sort_keys("comm"), .detail = profile::Detail::addresses}, write_stacks},
+      Use{{{{.lines = true, .offsets = true}}, profile::parse_sort_keys("comm")}, write_stacks},
       Use{{.timeline = true}, write_timelines}};
-  const Use& use = uses[size % uses.size()];
+  Use use = uses[size % uses.size()];
+  use.request.query.columns.kernel_names = false;
   try {
-    replay::Options options{.detail = {.kernel_names = false}, .library = library};
-    use.request.prepare(options.detail);
-    replay::Session session{perfdata::Recording::from_bytes({reinterpret_cast<const char*>(data), size}), options};
+    replay::Session session{perfdata::Recording::from_bytes({reinterpret_cast<const char*>(data), size}),
+                            {.library = library}};
     Output out;
     use.write(out, session, use.request);
   } catch (const Error&) {

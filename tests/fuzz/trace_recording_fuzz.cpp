@@ -2,8 +2,8 @@
 #include <string>
 #include <tuple>
 
+#include "analysis/open.hpp"
 #include "base/core/error.hpp"
-#include "replay/scan/session.hpp"
 
 // The first line is the value of --itrace, and the rest a recording with a processor trace.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -11,12 +11,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string_view input{reinterpret_cast<const char*>(data), size};
   const std::string_view letters = input.substr(0, input.find('\n'));
   try {
-    replay::Options options{.detail = {.inlined = false, .branches = true, .kernel_names = false},
-                            .itrace = replay::parse_itrace(letters)};
     const std::string bytes{input.substr(std::min(letters.size() + 1, size))};
-    replay::Session session{perfdata::Recording::from_bytes(bytes), std::move(options)};
-    session.count_samples();
-    std::ignore = session.ledger();
+    const auto session =
+        analysis::open_session(perfdata::Recording::from_bytes(bytes), {.itrace = trace::parse_itrace(letters)});
+    session->check({.inlined = false, .kernel_names = false, .branches = true, .target = true, .code = true});
   } catch (const Error&) {
     return 0;
   }

@@ -1,12 +1,12 @@
 // hodo script beside perf script, on simulated recordings and on real ones.
 
 #include "base/text/text.hpp"
-#include "itrace/toy_run.hpp"
+#include "toy/toy_run.hpp"
 
 namespace hodo::test {
 namespace {
 
-using replay::SwitchSource;
+using trace::SwitchSource;
 using Capture = Scenario::Capture;
 
 struct Comparison {

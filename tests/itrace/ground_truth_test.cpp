@@ -6,8 +6,8 @@
 
 #include "base/io/files.hpp"
 #include "base/text/text.hpp"
-#include "itrace/toy_program.hpp"
-#include "itrace/toy_run.hpp"
+#include "toy/toy_program.hpp"
+#include "toy/toy_run.hpp"
 
 namespace hodo::test {
 namespace {
@@ -72,7 +72,7 @@ TEST(GroundTruth, OverlappingSnapshotsGiveEachBranchOnce) {
     const ToyRun toy{{.seed = 41,
                       .slices = 90,
                       .slice_instructions = 300,
-                      .switches = replay::SwitchSource::none,
+                      .switches = trace::SwitchSource::none,
                       .capture = Scenario::Capture::snapshots,
                       .timed = timed}};
     EXPECT_EQ(decoded_branches(toy), toy.truth.branches);
@@ -88,7 +88,7 @@ TEST(GroundTruth, SnapshotsThatMissTraceSayWhatTheyCover) {
 }
 
 TEST(GroundTruth, WithholdingOneProgramChangesNothingElse) {
-  const ToyRun toy{{.seed = 43, .switches = replay::SwitchSource::none}};
+  const ToyRun toy{{.seed = 43, .switches = trace::SwitchSource::none}};
   std::filesystem::remove(toy.truth.programs[0]);
   BranchesByThread others = toy.truth.branches;
   others.erase(700);
@@ -193,7 +193,7 @@ TEST(GroundTruth, AKernelIsDecodedFromItsKcoreWithThePatchesThatWereRecorded) {
 }
 
 TEST(GroundTruth, AFileWithoutItsPromisedSwitchesIsRefused) {
-  const ToyRun toy{{.switches = replay::SwitchSource::tracepoint}};
+  const ToyRun toy{{.switches = trace::SwitchSource::tracepoint}};
   std::string bytes = read_file(toy.truth.path);
   for (std::size_t at = 0; (at = bytes.find("sched_switch", at)) != std::string::npos;) bytes[at] = 'S';
   const std::string path = toy.folder.write("lacking.data", bytes);

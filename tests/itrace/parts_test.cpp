@@ -2,15 +2,15 @@
 
 #include <random>
 
-#include "itrace/toy_program.hpp"
-#include "itrace/toy_tracer.hpp"
 #include "support/support.hpp"
+#include "toy/toy_program.hpp"
+#include "toy/toy_tracer.hpp"
 #include "trace/input/overlap.hpp"
 #include "trace/input/trace_info.hpp"
 #include "trace/samples/itrace.hpp"
 #include "trace/samples/thread_stack.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 namespace {
 
 using test::contains;
@@ -122,4 +122,4 @@ TEST(ThreadStack, LongJumpsAndUnseenCallsDoNotMakeItDrift) {
 }
 
 }  // namespace
-}  // namespace hodo::replay
+}  // namespace hodo::trace

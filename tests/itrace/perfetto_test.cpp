@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "base/text/text.hpp"
-#include "itrace/toy_run.hpp"
+#include "toy/toy_run.hpp"
 
 namespace hodo::test {
 namespace {
@@ -149,7 +149,7 @@ TEST(Perfetto, NoCallSpansAGap) {
 }
 
 TEST(Perfetto, InventsNoTimes) {
-  const ToyRun toy{{.switches = replay::SwitchSource::none, .timed = false}};
+  const ToyRun toy{{.switches = trace::SwitchSource::none, .timed = false}};
   const Result result = run_hodo({"export", "-i", toy.truth.path, "--to", "perfetto", "-o", toy.folder / "out"});
   EXPECT_EQ(result.status, 1);
   EXPECT_TRUE(contains(result.err, "no time"));

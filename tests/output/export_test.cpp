@@ -21,7 +21,7 @@ profile::Profile lossy_profile() {
 
 TEST(Folded, WeighsByPeriodAndKeepsEachStackOnOneLine) {
   auto made = lossy_profile();
-  made.frames[raw(made.groups[0].stacks[profile::NodeId{1}].frame)].name = made.texts.intern("ma;in\n");
+  made.catalog.frames[raw(made.groups[0].stacks[store::NodeId{1}].frame)].name = made.catalog.texts.intern("ma;in\n");
   Output out;
   write_folded(out, made, 0);
 
@@ -55,7 +55,7 @@ TEST(FlameGraph, NamesTheEventShownTheOthersAndTheWarnings) {
 
 TEST(FlameGraph, TakesAColouring) {
   Output out;
-  const auto paint = [](const profile::Group&, profile::NodeId) { return FlamePaint{0x00abcd, "+5%"}; };
+  const auto paint = [](const profile::Group&, store::NodeId) { return FlamePaint{0x00abcd, "+5%"}; };
   write_flame_graph(out, lossy_profile(), 0, {"Before and after", "Blue is slower.", paint});
 
   EXPECT_TRUE(contains(out.view(), "sort (900 events, 50.00%) +5%</title>"));

@@ -3,6 +3,7 @@
 #include "live/live_profile.hpp"
 #include "live/live_recording.hpp"
 #include "perfdata/write/byte_builder.hpp"
+#include "profile/rows.hpp"
 #include "support/support.hpp"
 
 namespace hodo::profile {
@@ -30,8 +31,17 @@ class LiveFeed {
   void lost(std::uint64_t count) { send(PERF_RECORD_LOST, {1, count}); }
   void refresh() { profile.add(recording.take(), 1000); }
 
+  using NamedRows = std::vector<std::pair<std::string, Weight>>;
+  NamedRows rows() const {
+    const Recent recent = profile.sum();
+    const Rows rows{recent.profile, {.keys = recent.keys}};
+    NamedRows named;
+    for (const Row& row : rows.of_event(0)) named.emplace_back(recent.profile[rows.value(row, 0)], row.self);
+    return named;
+  }
+
   LiveRecording recording;
-  LiveProfile profile{parse_sort_keys("comm"), {}, 2};
+  live::LiveProfile profile{parse_sort_keys("comm"), {}, 2};
 
  private:
   static std::uint64_t both(std::uint64_t low, std::uint64_t high) { return high << 32 | low; }
@@ -53,16 +63,13 @@ TEST(LiveProfile, OldSamplesAndLossesLeaveTheWindow) {
   feed.refresh();
   feed.sample(20, 3);
   feed.refresh();
-  EXPECT_EQ(feed.profile.tables().at(0).event.selected, (Weight{2, 8}));
-  EXPECT_EQ(feed.profile.lost(), 7U);
+  EXPECT_EQ(feed.profile.sum().profile.events.at(0).selected, (Weight{2, 8}));
+  EXPECT_EQ(feed.profile.sum().lost, 7U);
   feed.sample(20, 1);
   feed.refresh();
-  const auto rows = feed.profile.tables().at(0).rows;
-  ASSERT_EQ(rows.size(), 1U);
-  EXPECT_EQ(rows[0].values[0], "late");
-  EXPECT_EQ(rows[0].figures.self, (Weight{2, 4}));
-  EXPECT_EQ(feed.profile.lost(), 0U);
-  EXPECT_EQ(feed.profile.all_lost(), 7U);
+  EXPECT_EQ(feed.rows(), (LiveFeed::NamedRows{{"late", {2, 4}}}));
+  EXPECT_EQ(feed.profile.sum().lost, 0U);
+  EXPECT_EQ(feed.profile.sum().all_lost, 7U);
 }
 
 TEST(LiveRecording, ForgetsEndedProcessesButNotTheAncestorsOfLivingOnes) {
@@ -78,7 +85,7 @@ TEST(LiveRecording, ForgetsEndedProcessesButNotTheAncestorsOfLivingOnes) {
   EXPECT_LT(feed.recording.take().data().size(), 2000U);
   feed.sample(11, 1);
   feed.refresh();
-  EXPECT_EQ(feed.profile.tables().at(0).rows.at(0).values[0], "daemon");
+  EXPECT_EQ(feed.rows().at(0).first, "daemon");
 }
 
 }  // namespace

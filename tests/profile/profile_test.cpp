@@ -75,8 +75,8 @@ TEST(StackTree, JoinedPartsEqualOneBuiltWhole) {
     return frames;
   };
   const std::array frames{ids({0, 1, 2}), ids({2, 0, 1}), ids({0, 2, 0})};
-  std::array<StackTreeBuilder, 3> builders;
-  StackTreeBuilder whole;
+  std::array<store::StackTreeBuilder, 3> builders;
+  store::StackTreeBuilder whole;
   std::vector<std::tuple<std::size_t, NodeId, NodeId>> ends;
   for (std::size_t stack = 0; stack < 600; ++stack) {
     const std::size_t part = stack % 3;
@@ -91,9 +91,9 @@ TEST(StackTree, JoinedPartsEqualOneBuiltWhole) {
     whole.add(in_whole, {1, stack});
     ends.emplace_back(part, in_part, in_whole);
   }
-  std::vector<StackTreeBuilder::Part> parts{
+  std::vector<store::StackTreeBuilder::Part> parts{
       {&builders[0], frames[0]}, {&builders[1], frames[1]}, {&builders[2], frames[2]}};
-  const StackTree joined = StackTreeBuilder::join(parts);
+  const StackTree joined = store::StackTreeBuilder::join(parts);
   const auto expected = whole.finish();
 
   ASSERT_EQ(joined.size(), expected.tree.size());

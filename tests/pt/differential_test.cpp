@@ -31,18 +31,18 @@ bool is_subsequence(const std::vector<Address>& part, const std::vector<Address>
   });
 }
 
-std::string text_of(const std::vector<Event>& events) {
+std::string text_of(const std::vector<FlowEvent>& events) {
   std::string text;
-  for (const Event& event : events) {
+  for (const FlowEvent& event : events) {
     text += fmt::format("{} {} {:#x} {:#x} {:#x} {:#x} at {} time {} {}\n", raw(event.kind), raw(event.cause),
                         event.flags, event.from, event.to, event.payload, event.offset, event.tsc, event.estimated_tsc);
   }
   return text;
 }
 
-std::vector<Address> addresses_from_pipeline(const Trace& trace, const SummaryOptions& options) {
+std::vector<Address> addresses_from_pipeline(const Trace& trace, const trace::SummaryOptions& options) {
   std::vector<Address> addresses;
-  write_addresses(trace, options, [&](std::string_view block) {
+  trace::write_addresses(trace, options, [&](std::string_view block) {
     for (std::size_t at = 0; at < block.size(); at += sizeof(Address))
       addresses.push_back(load<Address>(&to_bytes(block)[at]));
   });
@@ -63,10 +63,10 @@ TEST(Differential, AgreesWithLibiptAndTheSimulation) {
     EXPECT_TRUE(std::is_sorted(ours.times.begin(), ours.times.end()));
 
     std::vector<std::uint64_t> values;
-    for (const Event& event : ours.events_of(Event::Kind::ptwrite)) values.push_back(event.payload);
+    for (const FlowEvent& event : ours.events_of(FlowEvent::Kind::ptwrite)) values.push_back(event.payload);
     EXPECT_EQ(values, run.ptwrites);
-    const auto is_abort = [](const Event& event) { return (event.flags & flag::tx_abort) != 0; };
-    const auto transactions = ours.events_of(Event::Kind::transaction);
+    const auto is_abort = [](const FlowEvent& event) { return (event.flags & flag::tx_abort) != 0; };
+    const auto transactions = ours.events_of(FlowEvent::Kind::transaction);
     EXPECT_EQ(std::count_if(transactions.begin(), transactions.end(), is_abort), run.aborts);
   }
 }
@@ -79,7 +79,7 @@ TEST(Differential, StepsOverPebsAndEventTracePackets) {
     const Decoded ours = decode(run.trace, run.memory, run.config);
     EXPECT_TRUE(same_addresses(ours.addresses, run.addresses)) << seed;
     EXPECT_TRUE(ours.gaps().empty()) << seed;
-    EXPECT_FALSE(ours.events_of(Event::Kind::control_flow).empty());
+    EXPECT_FALSE(ours.events_of(FlowEvent::Kind::control_flow).empty());
   }
 }
 
@@ -108,9 +108,9 @@ TEST(Pipeline, GivesTheSameAddressesAndTotalsOnAnyNumberOfThreads) {
     const Trace trace = trace_of(run.trace.bytes(), run.memory, run.config);
     for (const unsigned threads : {1U, 2U, 7U}) {
       SCOPED_TRACE(fmt::format("seed {}, {} threads", seed, threads));
-      const SummaryOptions options{.threads = threads, .segment_size = 100};
+      const trace::SummaryOptions options{.threads = threads, .segment_size = 100};
       EXPECT_TRUE(same_addresses(addresses_from_pipeline(trace, options), run.addresses));
-      for (const Summary& summary : {count_trace(trace, options), profile_trace(trace, options)}) {
+      for (const trace::Summary& summary : {trace::count_trace(trace, options), trace::profile_trace(trace, options)}) {
         EXPECT_EQ(summary.instructions, run.addresses.size());
         EXPECT_EQ(summary.taken_branches, run.taken_branches);
         EXPECT_EQ(summary.calls, run.calls);

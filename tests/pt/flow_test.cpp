@@ -100,7 +100,7 @@ TEST(Flow, BindsPowerEventsToTheirFup) {
   ASSERT_EQ(decoded.events.size(), 5U);
   EXPECT_EQ(decoded.events[1].payload, 0x1'0000'0020U);
   EXPECT_EQ(decoded.events[2].payload, 0x2100U);
-  EXPECT_EQ(decoded.events[3].kind, Event::Kind::execution_stop);
+  EXPECT_EQ(decoded.events[3].kind, FlowEvent::Kind::execution_stop);
   EXPECT_TRUE(decoded.events[3].exact_address);
   EXPECT_EQ(decoded.events[3].from, 0x1001U);
   EXPECT_EQ(decoded.events[4].payload, 0x112U);
@@ -116,7 +116,7 @@ TEST(Flow, ReadsAnEmulatedPtwriteFromTheNextSixtyFourBits) {
   auto trace = TraceBuilder{}.sync(0x1000).tnt("T" + std::string(40, 'N'));
   EXPECT_EQ(decode(trace, memory).gaps(), Gaps{GapCause::broken_ptwrite});
   const auto decoded = decode(trace.tnt(std::string(20, 'N') + "TNT"), memory);
-  EXPECT_EQ(decoded.events_of(Event::Kind::ptwrite).at(0).payload, 0x8000'0000'0000'0005U);
+  EXPECT_EQ(decoded.events_of(FlowEvent::Kind::ptwrite).at(0).payload, 0x8000'0000'0000'0005U);
   EXPECT_EQ(decoded.addresses.size(), 65U);
 }
 
@@ -144,7 +144,7 @@ TEST(Flow, WithoutWalkingGivesOnlyTheAddressesInPackets) {
   const auto trace = TraceBuilder{}.sync(0x1000).tnt("TN").tip(0x2000).fup(0x2004).tip(0x3000).sync(0x3008);
   const auto positions = [&](Detail detail) {
     Addresses addresses;
-    for (const Event& event : decode(trace, Memory{}, {.detail = detail}).events_of(Event::Kind::position))
+    for (const FlowEvent& event : decode(trace, Memory{}, {.detail = detail}).events_of(FlowEvent::Kind::position))
       addresses.push_back(event.from);
     return addresses;
   };
@@ -158,7 +158,7 @@ TEST(Gaps, SayWhereAndWhy) {
   trace.tnt("T").sync(0x1000).tip(0x1000).sync(0x1000).raw({0x02, 0xff}).tnt("T").sync(0x1000).tnt("T");
   const auto decoded = decode(trace, small_program());
   ASSERT_EQ(decoded.gaps(), (Gaps{GapCause::missing_code, GapCause::mismatch, GapCause::bad_packet}));
-  const auto gaps = decoded.events_of(Event::Kind::gap);
+  const auto gaps = decoded.events_of(FlowEvent::Kind::gap);
   EXPECT_EQ(gaps[0].from, 0x9000U);
   EXPECT_EQ(gaps[0].offset, offset);
   EXPECT_EQ(gaps[1].from, 0x1001U);

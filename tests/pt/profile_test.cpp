@@ -74,13 +74,13 @@ class Puppeteer {
   std::vector<Address> stack_{main_at};
 };
 
-Summary profile_of_puppet(const TraceBuilder& trace) {
+trace::Summary profile_of_puppet(const TraceBuilder& trace) {
   const Memory memory = puppet_program();
-  return profile_trace(trace_of(trace.bytes(), memory), {});
+  return trace::profile_trace(trace_of(trace.bytes(), memory), {});
 }
 
-FunctionProfile function_named(const Summary& summary, std::string_view name) {
-  for (const FunctionProfile& function : summary.functions) {
+trace::FunctionProfile function_named(const trace::Summary& summary, std::string_view name) {
+  for (const trace::FunctionProfile& function : summary.functions) {
     if (function.name == name) return function;
   }
   throw std::out_of_range{std::string{name}};
@@ -101,8 +101,8 @@ TEST(Profile, SplitsTimeIntoInclusiveAndExclusiveAndCountsRecursionOnce) {
       .ret()
       .at(2000)
       .suspend();
-  const Summary summary = profile_of_puppet(run.trace);
-  const FunctionProfile work = function_named(summary, "work");
+  const trace::Summary summary = profile_of_puppet(run.trace);
+  const trace::FunctionProfile work = function_named(summary, "work");
   EXPECT_EQ(work.calls, 2U);
   EXPECT_EQ(work.instructions, 8U);
   EXPECT_EQ(work.inclusive, 700U);
@@ -120,7 +120,7 @@ TEST(Profile, PercentilesCountTheCallsThatTookNoTick) {
   Puppeteer run;
   Tsc now = 1000;
   for (Tsc call = 1; call <= 100; ++call) run.call(leaf_at).at(now += call > 60 ? call : 0).ret();
-  const Durations durations = function_named(profile_of_puppet(run.trace), "leaf").durations.value();
+  const trace::Durations durations = function_named(profile_of_puppet(run.trace), "leaf").durations.value();
   EXPECT_EQ(durations.p50, 0U);
   EXPECT_EQ(durations.p90, 90U);
   EXPECT_EQ(durations.p99, 99U);
@@ -130,7 +130,7 @@ TEST(Profile, PercentilesCountTheCallsThatTookNoTick) {
 TEST(Profile, ATailCallEndsOneFunctionAndCallsTheNext) {
   Puppeteer run;
   run.call(work_at).at(1100).tail_call(leaf_at).at(1400).ret().call(work_at).tail_call(leaf_at).ret();
-  const Summary summary = profile_of_puppet(run.trace);
+  const trace::Summary summary = profile_of_puppet(run.trace);
   EXPECT_EQ(function_named(summary, "work").inclusive, 100U);
   EXPECT_EQ(function_named(summary, "leaf").inclusive, 300U);
   EXPECT_EQ(function_named(summary, "leaf").calls, 2U);
@@ -141,7 +141,7 @@ TEST(Profile, ATailCallEndsOneFunctionAndCallsTheNext) {
 TEST(Profile, TenThousandLongJumpsLeaveTheDepthBounded) {
   Puppeteer run;
   for (Tsc jump = 0; jump < 10'000; ++jump) run.call(work_at).call(leaf_at).at(1010 + 10 * jump).long_jump_to_main();
-  const Summary summary = profile_of_puppet(run.trace);
+  const trace::Summary summary = profile_of_puppet(run.trace);
   EXPECT_EQ(summary.max_call_depth, 3U);
   EXPECT_EQ(function_named(summary, "work").skipped_calls, 10'000U);
   EXPECT_EQ(function_named(summary, "work").durations->max, 10U);
@@ -152,8 +152,8 @@ TEST(Profile, NoCallIsMeasuredAcrossAnOverflow) {
   run.call(work_at).at(1100).call(leaf_at).ret();
   run.trace.tsc(50'000).packet(ppt_ovf).fup(work_at + resumes);
   run.at(50'010).ret();
-  const Summary summary = profile_of_puppet(run.trace);
-  const FunctionProfile work = function_named(summary, "work");
+  const trace::Summary summary = profile_of_puppet(run.trace);
+  const trace::FunctionProfile work = function_named(summary, "work");
   EXPECT_EQ(summary.overflows, 1U);
   EXPECT_EQ(summary.errors, 0U);
   EXPECT_EQ(work.cut_calls, 1U);
@@ -165,7 +165,7 @@ TEST(Profile, NoCallIsMeasuredAcrossAnOverflow) {
 }
 
 TEST(Profile, WithoutTimingThereAreCountsAndNoSpan) {
-  const Summary summary = profile_of_puppet(Puppeteer{0}.call(work_at).ret().trace);
+  const trace::Summary summary = profile_of_puppet(Puppeteer{0}.call(work_at).ret().trace);
   EXPECT_EQ(function_named(summary, "work").calls, 1U);
   EXPECT_FALSE(summary.span);
 }
@@ -173,7 +173,7 @@ TEST(Profile, WithoutTimingThereAreCountsAndNoSpan) {
 /// Thread 1 starts on CPU 1 and thread 2 on CPU 0; at time 2000 they change places.
 class SwappingThreads final : public Sideband {
  public:
-  [[nodiscard]] Occupant occupant(std::uint32_t queue, Tsc tsc) const override {
+  [[nodiscard]] RunningThread running(std::uint32_t queue, Tsc tsc) const override {
     if (tsc < 2000) return {Tid{queue == 1 ? 1 : 2}, &memory_, 2000};
     return {Tid{queue == 1 ? 2 : 1}, &memory_};
   }
@@ -194,18 +194,18 @@ TEST(Profile, FollowsThreadsFromOneCpuToAnother) {
       .streams = {{0, {second_early.bytes(), first.trace.bytes()}}, {1, {first_early.bytes(), second.trace.bytes()}}},
       .sideband = &sideband};
 
-  const Summary summary = profile_trace(trace, {.threads = 3});
+  const trace::Summary summary = trace::profile_trace(trace, {.threads = 3});
   EXPECT_EQ(function_named(summary, "work").durations->max, 1500U);
   EXPECT_EQ(function_named(summary, "leaf").durations->max, 1650U);
-  EXPECT_EQ(profile_trace(trace, {.only_tid = Tid{2}}).functions.size(), 2U);
+  EXPECT_EQ(trace::profile_trace(trace, {.only_tid = Tid{2}}).functions.size(), 2U);
 }
 
 /// The slow way: every branch goes to the call stack, and none cancels.
-std::vector<FunctionTime> time_every_branch(const Simulation& run, FunctionTable& table) {
-  Slice slice;
-  const auto add = [&](Move move, Address target, Tsc tsc) {
+std::vector<trace::FunctionTime> time_every_branch(const Simulation& run, trace::FunctionTable& table) {
+  trace::Slice slice;
+  const auto add = [&](trace::Move move, Address target, Tsc tsc) {
     move.place = table.place_of(run.memory, target);
-    slice.moves.push_back({move, move.kind == Move::Kind::gap ? 0 : tsc});
+    slice.moves.push_back({move, move.kind == trace::Move::Kind::gap ? 0 : tsc});
   };
   const Bytes bytes = run.trace.bytes();
   PathCache cache{run.config};
@@ -216,15 +216,15 @@ std::vector<FunctionTime> time_every_branch(const Simulation& run, FunctionTable
         const bool stays =
             (part.flags & (flag::call | flag::ret)) == 0 &&
             table.place_of(run.memory, part.last).function == table.place_of(run.memory, step.target(part)).function;
-        add(stays ? Move{} : Move::of(part, step.target(part)), step.target(part), step.tsc);
+        add(stays ? trace::Move{} : trace::Move::of(part, step.target(part)), step.target(part), step.tsc);
       }
     }
-    for (const Event& event : batch.events) {
-      if (event.kind == Event::Kind::branch || Move::of(event).kind != Move::Kind::none)
-        add(Move::of(event), Move::target_of(event), event.tsc);
+    for (const FlowEvent& event : batch.events) {
+      if (event.kind == FlowEvent::Kind::branch || trace::Move::of(event).kind != trace::Move::Kind::none)
+        add(trace::Move::of(event), trace::Move::target_of(event), event.tsc);
     }
   }
-  FunctionTimer timer;
+  trace::FunctionTimer timer;
   timer.add(slice);
   return timer.finish();
 }
@@ -232,12 +232,12 @@ std::vector<FunctionTime> time_every_branch(const Simulation& run, FunctionTable
 TEST(Profile, CancellingInTheWorkersChangesNoTime) {
   for (unsigned seed = 0; seed < 32; seed += 2) {
     const Simulation run = simulate(seed, Habits::of_seed(seed), 4000);
-    FunctionTable table;
-    const std::vector<FunctionTime> expected = time_every_branch(run, table);
-    const Summary summary =
-        profile_trace(trace_of(run.trace.bytes(), run.memory, run.config), {.threads = 3, .segment_size = 100});
+    trace::FunctionTable table;
+    const std::vector<trace::FunctionTime> expected = time_every_branch(run, table);
+    const trace::Summary summary =
+        trace::profile_trace(trace_of(run.trace.bytes(), run.memory, run.config), {.threads = 3, .segment_size = 100});
     std::uint64_t instructions = 0;
-    for (const FunctionProfile& function : summary.functions) {
+    for (const trace::FunctionProfile& function : summary.functions) {
       const std::uint32_t id = table.place_of(run.memory, function.entry_offset).function;
       EXPECT_EQ(function.inclusive, expected.at(id).inclusive) << seed;
       EXPECT_EQ(function.exclusive, expected.at(id).exclusive) << seed;
@@ -248,43 +248,43 @@ TEST(Profile, CancellingInTheWorkersChangesNoTime) {
 }
 
 /// Writes "+f" when function f opens ("?f" if inferred), and "-", "~" or "|" when it returns, is skipped or is cut.
-class FrameLog final : public FrameListener {
+class FrameLog final : public trace::ActivationListener {
  public:
   std::string text;
 
-  void on_open(const Frame& frame, std::size_t /*depth*/) override {
+  void on_open(const trace::Activation& frame, std::size_t /*depth*/) override {
     text += fmt::format("{}{}", frame.inferred ? '?' : '+', frame.function);
   }
-  void on_close(const Frame& frame, std::size_t /*depth*/, Tsc end, Closure closure) override {
+  void on_close(const trace::Activation& frame, std::size_t /*depth*/, Tsc end, store::CallEnd closure) override {
     EXPECT_GE(end, frame.start);
     text += "-~|"[static_cast<int>(closure)];
   }
 };
 
-std::string log_of(std::initializer_list<Move> moves) {
+std::string log_of(std::initializer_list<trace::Move> moves) {
   FrameLog log;
-  CallStack stack{log};
+  trace::CallStack stack{log};
   Tsc falling = 1000;
-  for (const Move& move : moves) stack.apply(move, --falling);
+  for (const trace::Move& move : moves) stack.apply(move, --falling);
   stack.cut(0);
   return log.text;
 }
 
 TEST(CallStack, MatchesReturnsByAddressAndInfersWhatItDidNotSee) {
-  using enum Move::Kind;
+  using enum trace::Move::Kind;
   EXPECT_EQ(log_of({{resume, {1}}, {call, {2, true}, 0x10}, {call, {3, true}, 0x20}, {ret, {1}, 0x10}}), "?1+2+3~-|");
   EXPECT_EQ(log_of({{resume, {3}}, {ret, {2}, 0x20}, {ret, {1}, 0x10}}), "?3-?2-?1|");
 }
 
 TEST(CallStack, ARetpolineBecomesTheFunctionItLeadsTo) {
-  using enum Move::Kind;
+  using enum trace::Move::Kind;
   EXPECT_EQ(
       log_of({{resume, {1}}, {call, {9, true}, 0x10}, {call, {9}, 0x90}, {ret, {2, true}, 0x200}, {ret, {1}, 0x10}}),
       "?1+9+9~~?2-|");
 }
 
 TEST(CallStack, ASignalHandlerNestsInTheFunctionItInterrupts) {
-  using enum Move::Kind;
+  using enum trace::Move::Kind;
   EXPECT_EQ(log_of({{resume, {1}},
                     {call, {2, true}, 0x10},
                     {resume, {7, true}},

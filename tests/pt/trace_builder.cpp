@@ -100,15 +100,15 @@ FunctionName Memory::function_at(Address address) const {
   return image != nullptr ? FunctionName{image->name, "memory", image->start, image->start} : FunctionName{};
 }
 
-std::vector<Event> Decoded::events_of(Event::Kind kind) const {
-  std::vector<Event> found = events;
-  std::erase_if(found, [&](const Event& event) { return event.kind != kind; });
+std::vector<FlowEvent> Decoded::events_of(FlowEvent::Kind kind) const {
+  std::vector<FlowEvent> found = events;
+  std::erase_if(found, [&](const FlowEvent& event) { return event.kind != kind; });
   return found;
 }
 
 std::vector<GapCause> Decoded::gaps() const {
   std::vector<GapCause> causes;
-  for (const Event& gap : events_of(Event::Kind::gap)) causes.push_back(gap.cause);
+  for (const FlowEvent& gap : events_of(FlowEvent::Kind::gap)) causes.push_back(gap.cause);
   return causes;
 }
 

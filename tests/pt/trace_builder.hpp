@@ -63,7 +63,7 @@ class Memory final : public CodeSource, public Sideband {
   [[nodiscard]] std::optional<CodeRegion> region_at(Address address) const override;
   [[nodiscard]] bool is_filtered_out(Address address) const override;
   [[nodiscard]] FunctionName function_at(Address address) const override;
-  [[nodiscard]] Occupant occupant(std::uint32_t /*queue*/, Tsc /*tsc*/) const override { return {.code = this}; }
+  [[nodiscard]] RunningThread running(std::uint32_t /*queue*/, Tsc /*tsc*/) const override { return {.code = this}; }
 
  private:
   [[nodiscard]] const Image* image_at(Address address) const;
@@ -77,9 +77,9 @@ struct Decoded {
   std::vector<Address> addresses;
   std::vector<Tsc> times;            ///< Of each instruction.
   std::vector<std::uint16_t> flags;  ///< Of each instruction; 0 unless it is a taken branch.
-  std::vector<Event> events;
+  std::vector<FlowEvent> events;
 
-  [[nodiscard]] std::vector<Event> events_of(Event::Kind kind) const;
+  [[nodiscard]] std::vector<FlowEvent> events_of(FlowEvent::Kind kind) const;
   [[nodiscard]] std::vector<GapCause> gaps() const;
 };
 

@@ -4,7 +4,7 @@
 
 #include "support/support.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 namespace {
 
 std::string mappings_in(std::string_view text) {
@@ -48,4 +48,4 @@ TEST(RawMaps, HaveALimit) {
 }
 
 }  // namespace
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -9,6 +9,7 @@
 namespace hodo::replay {
 namespace {
 
+using store::Account;
 using test::RecordingBuilder;
 using Lines = std::vector<std::string>;
 
@@ -28,7 +29,7 @@ class LineSink final : public SampleSink {
 Lines replay_lines(const RecordingBuilder& builder, std::function<std::string(const Sample&)> describe) {
   Session session{perfdata::Recording::from_bytes(builder.file()), {}};
   LineSink sink{std::move(describe)};
-  session.for_each_sample(std::array<SampleSink*, 1>{&sink});
+  session.scan({{.context = true, .offsets = true}}, {std::array<SampleSink*, 1>{&sink}});
   return sink.lines;
 }
 
@@ -36,8 +37,7 @@ std::string leaf_name(const Sample& sample) { return sample.leaf.location->funct
 
 Account account_of(const RecordingBuilder& builder) {
   Session session{perfdata::Recording::from_bytes(builder.file()), {.threads = 3}};
-  session.count_samples();
-  return session.account();
+  return session.check({});
 }
 
 std::string warning_text(const Account& account, std::string_view code) {
@@ -177,7 +177,7 @@ TEST(Waits, RunningAndWaitingAddUpAndAnOpenWaitEndsWithTheRecording) {
 
   const Session session{perfdata::Recording::from_bytes(builder.file()), {}};
   ASSERT_EQ(session.thread_times().size(), 1U);
-  const ThreadTime thread = session.thread_times()[0];
+  const store::ThreadTime thread = session.thread_times()[0];
   EXPECT_EQ(std::tuple(thread.wall_ns, thread.on_cpu_ns(), thread.preempted_ns), std::tuple(1000U, 200U, 50U));
   const auto describe = [](const Sample& s) {
     return s.event->name + " " + std::to_string(s.period) + " " + leaf_name(s);
@@ -190,7 +190,7 @@ TEST(Filter, TakesTimesInSecondsAndInPercent) {
   const auto recording = perfdata::Recording::from_bytes(
       RecordingBuilder{}.sample({.time = 1'000'000'000}).sample({.time = 2'000'000'000}).file());
   const auto accepts = [&](const char* range, std::uint64_t time) {
-    return Filter{{.time = range}, recording}.accepts_time(Timestamp{time});
+    return Filter{{.time = range}, recording, {}}.accepts(store::Gap{Timestamp{time}});
   };
   EXPECT_TRUE(accepts("1.000000001,", 1'000'000'001));
   EXPECT_FALSE(accepts("1.000000001,", 1'000'000'000));

@@ -8,8 +8,8 @@
 
 #include "base/text/text.hpp"
 #include "profile/profile.hpp"
-#include "profile/stack_tree_builder.hpp"
 #include "profile/timeline.hpp"
+#include "store/stack_tree_builder.hpp"
 
 namespace hodo::test {
 
@@ -26,33 +26,34 @@ struct MadeUpStack {
 /// A profile with a timeline and no group keys, of events "event0", "event1" and so on in the binary "app".
 inline profile::Profile made_up_profile(const std::vector<MadeUpStack>& stacks) {
   profile::Profile made{.source = "made-up.data", .bucket_ns = 1'000'000};
-  const auto none = made.texts.intern("");
-  made.binaries.push_back({made.texts.intern("app"), "/opt/app", "0123abcd"});
-  std::map<std::string_view, profile::FrameId> frames;
+  const auto none = made.catalog.texts.intern("");
+  made.catalog.binaries.push_back({made.catalog.texts.intern("app"), "/opt/app", "0123abcd"});
+  std::map<std::string_view, store::FrameId> frames;
   for (const auto& stack : stacks) {
     for (const auto name : split(stack.frames, ";")) frames[name];
     while (made.events.size() <= stack.event) {
       made.events.push_back({.name = "event" + std::to_string(made.events.size()), .has_stacks = true});
     }
     while (made.threads.size() <= stack.thread) {
-      made.threads.push_back({Pid{7}, id_at<Tid>(7 + made.threads.size()), made.texts.intern("worker")});
+      made.threads.push_back({Pid{7}, id_at<Tid>(7 + made.threads.size()), made.catalog.texts.intern("worker")});
     }
     made.bucket_count = std::max(made.bucket_count, stack.bucket + 1);
   }
   for (auto& [name, id] : frames) {
-    using enum profile::FrameKind;
+    using enum store::FrameKind;
     const auto kind = name.starts_with('~') ? inlined : name.starts_with("0x") ? unresolved : function;
-    id = id_at<profile::FrameId>(made.frames.size());
-    made.frames.push_back({made.texts.intern(name.substr(kind == inlined)), {}, kind, none, none, none});
+    id = id_at<store::FrameId>(made.catalog.frames.size());
+    made.catalog.frames.push_back(
+        {made.catalog.texts.intern(name.substr(kind == inlined)), {}, kind, none, none, none});
   }
 
   for (std::size_t index = 0; index < made.events.size(); ++index) {
     auto& event = made.events[index];
     auto& group = made.groups.emplace_back(profile::Group{.event = index});
-    profile::StackTreeBuilder builder;
+    store::StackTreeBuilder builder;
     for (const auto& stack : stacks) {
       if (stack.event != index) continue;
-      auto node = profile::root_node;
+      auto node = store::root_node;
       for (const auto name : split(stack.frames, ";")) node = builder.child(node, frames[name]);
       const Weight weight{stack.samples, stack.period};
       builder.add(node, weight);

@@ -1,9 +1,9 @@
+#include "analysis/annotate.hpp"
 #include "base/core/error.hpp"
 #include "cli/command.hpp"
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/replay_flags.hpp"
 #include "output/report/annotation.hpp"
-#include "replay/scan/session.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -21,7 +21,8 @@ class AnnotateCommand final : public Command {
   void declare(Flags& flags) override {
     replay_.declare(flags);
     result_.declare(flags);
-    add_filter_flags(flags, filter_);
+    add_event_flag(flags, replay_.query.filter);
+    add_filter_flags(flags, replay_.query.filter);
     flags.option("-s,--symbol", "SYMBOL", names_, "Another way to name the function");
     flags.flag("--full-names", full_names_, "Show names with their parameters and template arguments");
     flags.flag("--stdio", [] {}, "Accepted for perf's sake; there is no other interface");
@@ -31,10 +32,10 @@ class AnnotateCommand final : public Command {
   int run() override {
     if (names_.size() > 1)
       throw UsageError{"more than one symbol is named", "", "name one, in quotes if it holds spaces"};
-    replay_.options.detail.stacks = false;
+
     auto out = result_.open();
     const auto session = replay_.open();
-    const auto annotation = profile::annotate(*session, filter_, names_.empty() ? "" : names_[0]);
+    const auto annotation = analysis::annotate(*session, replay_.query.filter, names_.empty() ? "" : names_[0]);
     return deliver(out, annotation.ledger, replay_.strict, [&] {
       switch (result_.format()) {
         case Format::text: return output::write_annotation_text(out, annotation, full_names_);
@@ -46,7 +47,7 @@ class AnnotateCommand final : public Command {
 
  private:
   ReplayFlags replay_;
-  replay::FilterOptions filter_;
+
   std::vector<std::string> names_;
   ResultFlags result_;
   bool full_names_ = false;

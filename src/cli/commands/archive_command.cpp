@@ -33,10 +33,10 @@ class ArchiveCommand final : public Command {
                   "if 'perf record --threads' made it, join its parts with 'perf inject -i FOLDER -o FILE'"};
     }
     if (output_.empty()) output_ = fmt::format("{}.archive", replay_.input == "-" ? default_input : replay_.input);
-    replay_.options.detail = archive_detail;
+
     const auto session = replay_.open();
     notice(write_archive(*session, output_, with_sources_));
-    return finish(session->ledger(), replay_.strict);
+    return finish(session->account().ledger, replay_.strict);
   }
 
  private:

@@ -3,7 +3,6 @@
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/replay_flags.hpp"
 #include "output/report/account.hpp"
-#include "replay/scan/session.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -24,18 +23,17 @@ class CheckCommand final : public Command {
   }
 
   int run() override {
-    replay_.options.detail.inlined = false;
+    replay_.query.columns.inlined = false;
     if (replay_.options.itrace) replay_.options.itrace->optional = true;
-    replay_.options.waits = false;
+    replay_.options.session.waits = false;
     auto out = result_.open();
     const auto session = replay_.open();
-    session->count_samples();
-    const auto account = session->account();
+    const auto account = session->check(replay_.query.columns);
     const auto write = [&] {
       switch (result_.format()) {
-        case Format::text: return output::write_account_text(out, *session, account);
-        case Format::json: return output::write_account_json(out, *session, account);
-        case Format::csv: return output::write_account_csv(out, *session, account);
+        case Format::text: return output::write_account_text(out, session->recording(), account);
+        case Format::json: return output::write_account_json(out, session->recording(), account);
+        case Format::csv: return output::write_account_csv(out, session->recording(), account);
       }
     };
     if (result_.format() != Format::text || !result_.path.empty())

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "analysis/variances.hpp"
 #include "base/core/error.hpp"
 #include "base/text/display.hpp"
 #include "base/text/text.hpp"
@@ -82,12 +83,12 @@ class DiffCommand final : public Command {
         [this](const std::string& text) { least_share_ = parse_gate_percent("--min-share", text) / 100; },
         "Functions below this share of the total never fail the gate (default 1)");
     flags.option("--flamegraph", "FILE", flame_graph_, "Also draw a differential flame graph, as SVG");
-    flags.option("-e,--event", "NAME", options_.event, "Only this event");
+    flags.option("-e,--event", "NAME", event_, "Only this event");
     flags.option("--limit", "N", limit_,
                  "In text, show this many functions that are within the noise (default 20; 0: all)");
     flags.flag("--full-names", full_names_, "In text, show parameters and template arguments");
     result_.declare(flags);
-    add_filter_flags(flags, options_.filter);
+    add_filter_flags(flags, replay_.query.filter);
     replay_.declare_options(flags);
     flags.operands(words_);
   }
@@ -116,15 +117,18 @@ class DiffCommand final : public Command {
   /// Also draws a flame graph into `picture`, unless that is null.
   diff::Comparison compare(const diff::Sides& files, Output* picture) {
     if (are_saved_results(files)) {
-      if (picture != nullptr || !options_.filter.empty()) {
+      if (picture != nullptr || !replay_.query.filter.empty()) {
         throw UsageError{"flame graphs and filters need recordings", "these are results saved by 'hodo stat'"};
       }
-      return diff::compare_results(files, options_.event);
+      return diff::compare_results(files, event_);
     }
-    options_.replay = replay_.options;
-    if (picture == nullptr) return diff::compare_recordings(files, options_);
-    diff::StackComparison stacks{files.before.size(), files.after.size()};
-    auto comparison = diff::compare_recordings(files, options_, &stacks);
+    replay_.query.columns.stacks = picture != nullptr;
+    const auto read = [&](const std::string& file) {
+      return analysis::aggregate_with_variances(*replay_.open(file), replay_.query);
+    };
+    if (picture == nullptr) return diff::compare_recordings(files, read, event_);
+    diff::StackComparison stacks{files.before.size()};
+    auto comparison = diff::compare_recordings(files, read, event_, &stacks);
     output::write_diff_flame_graph(*picture, comparison, stacks);
     return comparison;
   }
@@ -157,7 +161,7 @@ class DiffCommand final : public Command {
 
   std::vector<std::string> words_;
   ReplayFlags replay_;
-  diff::RecordingOptions options_;
+  std::string event_;
   std::optional<double> fail_above_;
   double least_share_ = diff::Gate{}.least_share;
   std::uint64_t limit_ = output::DiffStyle{}.most_functions;

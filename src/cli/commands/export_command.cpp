@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include "analysis/aggregate.hpp"
+#include "analysis/tabulate.hpp"
 #include "base/core/error.hpp"
 #include "base/text/text.hpp"
 #include "cli/command.hpp"
@@ -15,9 +17,7 @@
 #include "output/export/perfetto/perfetto.hpp"
 #include "output/export/pprof.hpp"
 #include "output/html/html.hpp"
-#include "profile/aggregate.hpp"
 #include "profile/simplify.hpp"
-#include "replay/scan/session.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -27,20 +27,19 @@ constexpr profile::Budget page_budget{.nodes = 400'000, .cells = 900'000, .unres
 
 struct ExportFlags {
   ReplayFlags replay;
-  profile::Request request;
+
   bool full_detail = false;
   std::optional<std::chrono::nanoseconds> min_duration;
 };
 
-/// A recording that is open but not yet replayed, so that each format can say what it needs of it.
+/// A recording that is open but not yet scanned, so that each format can say what it needs of it.
 struct ExportJob {
-  perfdata::Recording recording;
-  ExportFlags flags;
+  std::unique_ptr<replay::Session> session;
+  analysis::Request request;
+  bool full_detail = false;
 
   profile::Profile aggregate() {
-    flags.request.prepare(flags.replay.options.detail);
-    auto session = std::make_unique<replay::Session>(std::move(recording), flags.replay.options);
-    auto profile = profile::aggregate(*session, flags.request);
+    auto profile = analysis::aggregate(*session, request);
     leave_to_exit(std::move(session));
     explain_if_empty(profile);
     return profile;
@@ -48,7 +47,7 @@ struct ExportJob {
 
   /// For a format that shows one event's stacks under their threads' names.
   profile::Profile aggregate_one_event() {
-    flags.request.keys = {profile::sort_key("comm")};
+    request.keys = {profile::sort_key("comm")};
     auto profile = aggregate();
     warn_unless_stacks(profile);
     const auto& shown = profile.events[profile.main_event()];
@@ -75,28 +74,28 @@ Ledger export_flame_graph(ExportJob& job, Output& out) {
 }
 
 Ledger export_pprof(ExportJob& job, Output& out) {
-  job.flags.request.keys = {profile::sort_key("comm")};
-  job.flags.request.detail = profile::Detail::addresses;
+  job.request.keys = {profile::sort_key("comm")};
+  job.request.query.columns.lines = job.request.query.columns.offsets = true;
   const auto profile = job.aggregate();
   output::write_pprof(out, profile, profile.main_event());
   return profile.ledger;
 }
 
 Ledger export_html(ExportJob& job, Output& out) {
-  job.flags.request.timeline = true;
+  job.request.timeline = true;
   auto profile = job.aggregate();
   warn_unless_stacks(profile);
-  if (!job.flags.full_detail) simplify(profile, page_budget);
+  if (!job.full_detail) simplify(profile, page_budget);
   output::write_profile_html(out, profile, profile.main_event());
   return profile.ledger;
 }
 
 Ledger export_perfetto(ExportJob& job, Output& out) {
-  const ExportFlags& flags = job.flags;
-  replay::Session session{std::move(job.recording), flags.replay.options};
-  const auto min_duration = static_cast<std::uint64_t>(flags.min_duration.value_or(std::chrono::nanoseconds{}).count());
-  return output::perfetto::write_perfetto(
-      out, session, {flags.request.filter, profile::events_named(session, flags.request.event), min_duration});
+  const replay::FilterOptions& filter = job.request.query.filter;
+  output::perfetto::TraceWriter writer{out};
+  const auto table = analysis::tabulate(*job.session, job.request.query, &writer.calls());
+  leave_to_exit(std::move(job.session));
+  return writer.finish(table, !filter.empty() || filter.least_call_ns != 0);
 }
 
 struct ExportFormat {
@@ -147,8 +146,8 @@ class ExportCommand final : public Command {
                  export_format_names([](auto&) { return true; }) + " (default: by the ending of -o)");
     flags_.replay.declare(flags);
     add_output_flag(flags, output_);
-    flags.option("-e,--event", "NAME", flags_.request.event, "Only this event");
-    add_filter_flags(flags, flags_.request.filter);
+    add_event_flag(flags, flags_.replay.query.filter);
+    add_filter_flags(flags, flags_.replay.query.filter);
     flags.duration("--min-duration", flags_.min_duration, std::chrono::nanoseconds{1},
                    "For perfetto, leave out traced calls shorter than this, such as 10us");
     flags.flag("--full-detail", flags_.full_detail, "Keep every stack in an HTML page, however large it gets");
@@ -193,7 +192,9 @@ class ExportCommand final : public Command {
       format.from_counts(out, result, base_name(path));
       return result.ledger;
     }
-    ExportJob job{perfdata::Recording::open(path), flags_};
+    ExportJob job{flags_.replay.open(), {flags_.replay.query}, flags_.full_detail};
+    if (flags_.min_duration)
+      job.request.query.filter.least_call_ns = static_cast<std::uint64_t>(flags_.min_duration->count());
     return format.from_recording(job, out);
   }
 

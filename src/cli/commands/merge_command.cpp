@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/aggregate.hpp"
 #include "base/core/error.hpp"
 #include "base/text/text.hpp"
 #include "cli/command.hpp"
@@ -42,6 +43,8 @@ class MergeCommand final : public Command {
                   "The job had this many ranks (default: what the files say)");
     flags.flag("--per-rank", per_rank_, "Also give each rank's counts");
     flags.option("--rows", "N", most_rows_, "Show this many functions as text; 0 is all (default: 30)");
+    add_event_flag(flags, replay_.query.filter);
+    add_filter_flags(flags, replay_.query.filter);
     replay_.declare_options(flags);
     flags.operands(inputs_);
   }
@@ -72,6 +75,9 @@ class MergeCommand final : public Command {
     if (format_ != "text" && format_ != "json" && format_ != "csv") {
       throw unfit_format("counts", "text, json or csv; 'hodo export' takes the JSON further");
     }
+    if (!replay_.query.filter.empty() || !replay_.query.filter.event.empty()) {
+      throw UsageError{"filters need recordings", "these are results saved by 'hodo stat'"};
+    }
     const auto result = merge::merge_saved_counts(files, expected_ranks_, per_rank_);
     const auto make_view = format_ == "json"  ? output::stat_json_view
                            : format_ == "csv" ? output::stat_csv_view
@@ -85,7 +91,18 @@ class MergeCommand final : public Command {
       throw unfit_format("recordings", "text, json, csv, folded, flamegraph or pprof");
     }
     if (format_ == "pprof") refuse_terminal(out, format_);
-    const auto merged = merge::merge_recordings(files, expected_ranks_, replay_.options);
+    std::shared_ptr<symbols::Library> shared_binaries;
+    const auto merged = merge::merge_recordings(files, expected_ranks_, [&](const std::string& file) {
+      auto recording = perfdata::Recording::open(file);
+      // Ranks run the same binaries, so those are parsed once. An archive brings its own.
+      const bool shares = recording.archived_files().empty();
+      analysis::OpenOptions options = replay_.options;
+      options.session.library = shares ? shared_binaries : nullptr;
+      options.session.progress = false;
+      const auto session = open_session(std::move(recording), options);
+      if (shares) shared_binaries = session->library();
+      return analysis::aggregate(*session, {replay_.query});
+    });
     const profile::Profile& profile = merged.profile;
     return deliver(out, profile.ledger, replay_.strict, [&] {
       if (format_ == "text") output::write_merged_profile_text(out, merged, most_rows_);

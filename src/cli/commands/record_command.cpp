@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "analysis/open.hpp"
 #include "base/core/error.hpp"
 #include "base/core/parallel.hpp"
 #include "base/io/procfs.hpp"
@@ -18,7 +19,6 @@
 #include "recorder/compressor.hpp"
 #include "recorder/recorder.hpp"
 #include "recorder/region_labeller.hpp"
-#include "replay/scan/session.hpp"
 #include "symbols/locate/vdso_cache.hpp"
 #include "trace/input/filter_symbols.hpp"
 
@@ -44,10 +44,8 @@ Ledger final_ledger(const std::string& path, const recorder::Outcome& outcome) {
   };
   try {
     // The kernel takes a tenth of a second to list its names.
-    replay::Session session{perfdata::Recording::open(path),
-                            {.detail = {.inlined = false, .kernel_names = false}, .threads = default_thread_count()}};
-    session.count_samples();
-    return session.ledger();
+    replay::Session session{perfdata::Recording::open(path), {.waits = false, .threads = default_thread_count()}};
+    return session.check({.inlined = false, .kernel_names = false}).ledger;
   } catch (const Error& error) {
     return unchecked(error.what());
   } catch (const std::bad_alloc&) {
@@ -107,7 +105,7 @@ class RecordCommand final : public Command {
   int run() override {
     if (unwind_) settings_.call_graph.method = recorder::CallGraph::Method::stack_copy;
     check_settings(settings_);
-    settings_.trace.filter_symbols = replay::find_filter_symbols;
+    settings_.trace.filter_symbols = trace::find_filter_symbols;
     settings_.command_line = own_command_line();
     const auto place = JobPlace::of_this_process();
     const auto path = rank_file_name(!path_.empty() ? path_ : place.size > 1 ? "perf.%h.%r.data" : "perf.data", place);
@@ -132,11 +130,10 @@ class RecordCommand final : public Command {
 
  private:
   void archive(const std::string& path) const {
-    replay::Session session{perfdata::Recording::open(path),
-                            {.detail = archive_detail,
-                             .itrace = replay::parse_itrace(replay::report_itrace),
-                             .threads = default_thread_count()}};
-    const auto summary = write_archive(session, path + ".archive", /*with_sources=*/false);
+    const auto session =
+        analysis::open_session(perfdata::Recording::open(path),
+                               {{.threads = default_thread_count()}, trace::parse_itrace(trace::report_itrace)});
+    const auto summary = write_archive(*session, path + ".archive", /*with_sources=*/false);
     if (!quiet_) notice(summary);
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/aggregate.hpp"
 #include "base/core/error.hpp"
 #include "base/text/text.hpp"
 #include "cli/command.hpp"
@@ -11,8 +12,6 @@
 #include "cli/leave_to_exit.hpp"
 #include "output/report/recording_facts.hpp"
 #include "output/report/report.hpp"
-#include "profile/aggregate.hpp"
-#include "replay/scan/session.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -88,8 +87,8 @@ class ReportCommand final : public Command {
     flags.operands(operands_);
     flags.flag("-b,--branch-stack", branches_, "Count recorded branches, by source and target");
     flags.flag("--no-branch-stack", branches_, "Count samples (the default)", false);
-    flags.option("-e,--event", "NAME", request_.event, "Only this event");
-    add_filter_flags(flags, request_.filter);
+    add_event_flag(flags, replay_.query.filter);
+    add_filter_flags(flags, replay_.query.filter);
     flags.choice("--percentage", "absolute|relative", style_.relative,
                  "Shares of all samples (the default), or of those selected");
     flags.option("--percent-limit", "PERCENT", least_percent_, "Leave out lighter rows");
@@ -113,12 +112,11 @@ class ReportCommand final : public Command {
     auto session = replay_.open();
     if (header_ || header_only_) style_.header = output::recording_facts(session->recording());
 
-    auto profile = header_only_ ? profile::Profile{} : profile::aggregate(*session, request_);
+    auto profile = header_only_ ? profile::Profile{} : analysis::aggregate(*session, request_);
     if (by_children_ || (call_graph_ && !call_graph_->none)) warn_unless_stacks(profile);
     // Scripts get an empty result with the reason among its warnings.
     if (result_.format() == Format::text) explain_if_empty(profile);
 
-    style_.thread_times = session->thread_times(request_.filter);
     const profile::Rows rows{profile, options};
     const int status = deliver(out, profile.ledger, replay_.strict, [&] {
       switch (result_.format()) {
@@ -160,7 +158,8 @@ class ReportCommand final : public Command {
     style_.callers_only_rows = by_children_ || (style_.children && has_function_key());
     style_.most_calls = graph.most_lines;
 
-    profile::RowOptions options{.keys = request_.keys, .by_children = by_children_, .threads = replay_.options.threads};
+    profile::RowOptions options{
+        .keys = request_.keys, .by_children = by_children_, .threads = replay_.options.session.threads};
     if (graph.none || result_.format() == Format::csv) return options;
     auto& trees = options.trees.emplace();
     trees.order = graph.order.value_or(by_children_ ? profile::CallOrder::caller : profile::CallOrder::callee);
@@ -174,18 +173,16 @@ class ReportCommand final : public Command {
 
   /// Asks the reader for no more than the report shows.
   void plan(const profile::RowOptions& options) {
-    if (any_key([](auto* key) { return key->innermost; }) || (options.trees && call_graph_ && call_graph_->lines))
-      request_.detail = profile::Detail::lines;
-    request_.keep_unselected_stacks = style_.children && any_key([](auto* key) { return key->of_frame != nullptr; });
-
-    auto& detail = replay_.options.detail;
-    request_.prepare(detail);
-    detail.stacks = !request_.counts_branches() && (options.trees || request_.keep_unselected_stacks);
-    detail.kernel_names = !header_only_ && (options.trees || !request_.filter.symbols.empty() || has_function_key());
+    replay::Query& query = request_.query = replay_.query;
+    const bool shows_callers = style_.children && any_key([](auto* key) { return key->of_frame != nullptr; });
+    if (shows_callers) query.rejected = replay::Query::Keep::callers;
+    query.columns.stacks = options.trees || shows_callers;
+    query.columns.lines = options.trees && call_graph_ && call_graph_->lines;
+    query.columns.kernel_names = options.trees || has_function_key();
   }
 
   ReplayFlags replay_;
-  profile::Request request_;
+  analysis::Request request_;
   output::ReportStyle style_;
   ResultFlags result_;
   std::vector<std::string> operands_;

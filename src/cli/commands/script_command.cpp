@@ -5,8 +5,7 @@
 #include "cli/flags/replay_flags.hpp"
 #include "cli/leave_to_exit.hpp"
 #include "output/report/recording_facts.hpp"
-#include "output/script/script.hpp"
-#include "replay/scan/session.hpp"
+#include "output/script/printer.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -21,19 +20,20 @@ class ScriptCommand final : public Command {
   }
 
   void declare(Flags& flags) override {
-    replay_.default_itrace = replay_.bare_itrace = replay::script_itrace;
+    replay_.default_itrace = replay_.bare_itrace = trace::script_itrace;
     replay_.declare(flags);
     add_output_flag(flags, output_);
     flags.option(
         "-F,--fields", "FIELDS", [this](const std::string& text) { script_.fields.add(text); },
         "The fields to print, or +FIELD and -FIELD to change the default; after hw:, sw: or trace: for those "
         "events only");
-    flags.flag("-G,--hide-call-graph", replay_.options.detail.stacks, "Print no stacks", false);
+    flags.flag("-G,--hide-call-graph", script_.stacks, "Print no stacks", false);
     flags.flag("--ns", script_.nanoseconds, "Print times in nanoseconds");
-    flags.flag("--reltime", script_.relative_time, "Print times from the first sample");
+    flags.flag("--reltime", relative_time_, "Print times from the first sample");
     flags.flag("--header", header_, "Start with where and how the recording was made");
     flags.flag("--header-only", header_only_, "Print only that");
-    add_filter_flags(flags, script_.filter);
+    add_event_flag(flags, replay_.query.filter);
+    add_filter_flags(flags, replay_.query.filter);
     flags.flag(
         "--call-trace",
         [this] {
@@ -62,20 +62,43 @@ class ScriptCommand final : public Command {
       out.commit();
       return exit_ok;
     }
-    output::script::fit_detail(script_.fields, recording.events(), replay_.options);
-    replay_.options.progress = out.terminal_width() == 0;
-    auto session = std::make_unique<replay::Session>(std::move(recording), replay_.options);
-    const auto printed = output::script::write_script(out, *session, script_);
+    if (relative_time_) script_.time_origin = recording.index().first_sample_time;
+    replay_.options.session.progress = out.terminal_width() == 0;
+    auto session = open_session(std::move(recording), replay_.options);
+    script_.fields.require_recorded(session->events());
+    const replay::Query query = query_for(session->events());
+    std::deque<output::script::Printer> printers;
+    while (printers.size() < session->workers())
+      printers.emplace_back(session->recording().header(), session->events(), script_);
+    auto account =
+        session->scan(query, {store::pointers_to(printers), [&](std::string_view text) { out.write(text); }});
     out.commit();
-    auto account = session->account();
-    leave_to_exit(std::move(session));
-    if (printed == 0 && account.total.samples > 0 && !script_.filter.empty()) {
-      account.ledger.add({"no-match", "no sample passes the filters", "'hodo report' shows what there is"});
-    }
+    leave_to_exit(std::pair{std::move(session), std::move(printers)});
+    if (const auto finding = why_nothing_matched(query, account); finding && account.total.samples > 0)
+      account.ledger.add(*finding);
     return finish(account.ledger, replay_.strict);
   }
 
  private:
+  /// Asks for as much as the fields show, and no more.
+  [[nodiscard]] replay::Query query_for(std::span<const perfdata::Event* const> events) const {
+    using enum output::script::Field;
+    const auto shows = [&](output::script::FieldSet wanted) { return script_.fields.shows(events, wanted); };
+    replay::Query query = replay_.query;
+    query.by_time = query.takes_runs = true;
+    replay::Columns& columns = query.columns;
+    columns.stacks = script_.stacks;
+    columns.offsets = true;
+    columns.inlined &= shows({ip});
+    columns.lines = shows({srcline});
+    columns.branches = shows({brstack, brstacksym});
+    columns.target = shows({addr, callindent});
+    columns.code = shows({flags, insn, insnlen, disasm});
+    columns.call_depth = shows({callindent});
+    columns.cycles = shows({ipc});
+    return query;
+  }
+
   void choose_trace_view(std::string_view itrace, std::string_view fields) {
     replay_.set_itrace(itrace);
     script_.fields.add(fields);
@@ -93,7 +116,8 @@ class ScriptCommand final : public Command {
 
   ReplayFlags replay_;
   std::string output_;
-  output::script::ScriptOptions script_;
+  output::script::ScriptStyle script_;
+  bool relative_time_ = false;
   bool header_ = false;
   bool header_only_ = false;
 };

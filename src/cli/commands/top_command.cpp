@@ -3,6 +3,7 @@
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/record_flags.hpp"
 #include "cli/screen.hpp"
+#include "live/live_profile.hpp"
 #include "live/live_recording.hpp"
 #include "output/report/top_frame.hpp"
 #include "recorder/aux_plan.hpp"
@@ -57,8 +58,7 @@ class TopCommand final : public Command {
     }
     if (sort_keys_.empty()) sort_keys_ = scope.is_system_wide() ? "comm,dso,symbol" : "dso,symbol";
     style_.subject = scope.description();
-    profile_.emplace(profile::parse_sort_keys(sort_keys_),
-                     replay::Options{.detail = {.inlined = false}, .library = std::make_shared<symbols::Library>()},
+    profile_.emplace(profile::parse_sort_keys(sort_keys_), std::make_shared<symbols::Library>(),
                      static_cast<std::size_t>(std::max<long>(*window_ / *delay_, 1)));
 
     const auto outcome = recorder::record(settings_, recording_,
@@ -100,7 +100,7 @@ class TopCommand final : public Command {
     style_.by_children ^= key == 'c';
     style_.event += key == 'e' ? 1 : 0;
     if (key == 'z') profile_->clear();
-    if (key == ' ') frozen_ = style_.frozen ? profile_ : std::nullopt;
+    if (!style_.frozen) shown_ = profile_->sum();
   }
 
   void refresh() {
@@ -108,6 +108,7 @@ class TopCommand final : public Command {
     const std::chrono::nanoseconds duration = now - piece_start_.value_or(now);
     piece_start_ = now;
     profile_->add(recording_.take(), static_cast<std::uint64_t>(duration.count()));
+    if (!style_.frozen) shown_ = profile_->sum();
     draw();
   }
 
@@ -115,7 +116,7 @@ class TopCommand final : public Command {
     style_.width = screen_.width();
     style_.rows = entries_.value_or(screen_.is_terminal() ? screen_.height() : 25);
     TextBuffer frame;
-    output::write_top_frame(frame, frozen_ ? *frozen_ : *profile_, style_);
+    output::write_top_frame(frame, shown_, style_);
     screen_.draw(frame.view(), " q quit   space freeze   z zero   e next event   c by children ");
   }
 
@@ -130,8 +131,8 @@ class TopCommand final : public Command {
 
   Screen screen_;
   profile::LiveRecording recording_;
-  std::optional<profile::LiveProfile> profile_;
-  std::optional<profile::LiveProfile> frozen_;
+  std::optional<live::LiveProfile> profile_;
+  profile::Recent shown_;
   std::optional<Clock::time_point> piece_start_;
   std::uint64_t refreshes_ = 0;
   bool has_quit_ = false;

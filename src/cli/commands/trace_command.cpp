@@ -9,9 +9,9 @@
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/symbol_flags.hpp"
 #include "output/report/trace_summary.hpp"
-#include "replay/scan/session.hpp"
 #include "trace/input/raw_trace.hpp"
 #include "trace/input/trace_input.hpp"
+#include "trace/samples/trace_source.hpp"
 #include "trace/summary/dump.hpp"
 
 namespace hodo::cli {
@@ -63,19 +63,19 @@ class TraceCommand final : public Command {
     auto out = result_.open();
     if (addresses_) refuse_terminal(out, "a stream of addresses");
     if (!raw_.trace_path.empty()) {
-      const replay::RawTrace input{raw_};
+      const trace::RawTrace input{raw_};
       return decode(input.trace(), input.ledger(), out);
     }
-    replay::Session session{perfdata::Recording::open(input_),
-                            {.detail = {.kernel_names = false}, .search = raw_.search, .itrace = itrace_}};
-    if (session.trace() == nullptr) {
-      const auto& notes = session.notes().warnings();
+    replay::Session session{perfdata::Recording::open(input_), {.search = raw_.search, .waits = false}};
+    const trace::TraceInput* input = add_trace_source(session, itrace_);
+    if (input == nullptr) {
+      const auto notes = session.notes().warnings();
       throw Error{fmt::format("cannot decode '{}'", session.recording().name()),
                   notes.empty() ? "it holds no Intel PT trace" : notes.front().message,
                   notes.empty() ? "record one with 'hodo record -e intel_pt//u', or see samples with 'hodo report'"
                                 : notes.front().remedy};
     }
-    return decode(session.trace()->trace(), session.ledger(), out);
+    return decode(input->trace(), session.account().ledger, out);
   }
 
  private:
@@ -147,11 +147,11 @@ class TraceCommand final : public Command {
   int decode(const pt::Trace& trace, Ledger ledger, Output& out) {
     const auto write = [&](std::string_view block) { out.write(block); };
     if (dump_) {
-      pt::dump_packets(trace, options_.threads, write, ledger);
+      trace::dump_packets(trace, options_.threads, write, ledger);
       out.commit();
       return finish(ledger, strict_);
     }
-    const pt::Summary summary = summarize(trace, write);
+    const trace::Summary summary = summarize(trace, write);
     summary.add_warnings(ledger);
     view_.nanoseconds_per_tick = trace.nanoseconds_per_tick;
     return deliver(out, ledger, strict_, [&] {
@@ -159,15 +159,15 @@ class TraceCommand final : public Command {
     });
   }
 
-  pt::Summary summarize(const pt::Trace& trace, const std::function<void(std::string_view)>& write) const {
+  trace::Summary summarize(const pt::Trace& trace, const std::function<void(std::string_view)>& write) const {
     Progress progress{"Decoding", trace_size(trace)};
-    pt::SummaryOptions options = options_;
+    trace::SummaryOptions options = options_;
     options.on_progress = [&](std::uint64_t bytes) { progress.advance(bytes); };
-    if (addresses_) return pt::write_addresses(trace, options, write);
-    return view_.has_profile ? pt::profile_trace(trace, options) : pt::count_trace(trace, options);
+    if (addresses_) return trace::write_addresses(trace, options, write);
+    return view_.has_profile ? trace::profile_trace(trace, options) : trace::count_trace(trace, options);
   }
 
-  void render(const pt::Summary& summary, const Ledger& ledger, Output& out) {
+  void render(const trace::Summary& summary, const Ledger& ledger, Output& out) {
     constexpr std::uint64_t rows_on_a_terminal = 40;
     view_.text_rows = top_.value_or(out.terminal_width() != 0 ? rows_on_a_terminal : 0);
     switch (result_.format()) {
@@ -183,10 +183,10 @@ class TraceCommand final : public Command {
   bool addresses_ = false;
   bool dump_ = false;
   std::optional<std::uint64_t> top_;
-  pt::SummaryOptions options_;
+  trace::SummaryOptions options_;
   output::TraceView view_;
-  replay::ItraceOptions itrace_;
-  replay::RawTraceOptions raw_{.timing = {.mtc_period = 3}};
+  trace::ItraceOptions itrace_;
+  trace::RawTraceOptions raw_{.timing = {.mtc_period = 3}};
   std::string_view raw_flag_;  ///< One that was given and needs --raw.
 };
 

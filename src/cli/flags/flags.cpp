@@ -148,7 +148,7 @@ void Flags::parse(std::span<const std::string> words) const {
     entry->handler(optarg != nullptr ? optarg : "");
   }
   if (operands_ != nullptr) {
-    operands_->assign(argv.begin() + optind, argv.end() - 1);
+    operands_->insert(operands_->end(), argv.begin() + optind, argv.end() - 1);
   } else if (optind < argc) {
     throw UsageError{fmt::format("unexpected word '{}'", argv[static_cast<std::size_t>(optind)]), ""};
   }

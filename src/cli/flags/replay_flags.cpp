@@ -2,7 +2,6 @@
 
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/symbol_flags.hpp"
-#include "replay/scan/session.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -31,14 +30,14 @@ void ReplayFlags::declare(Flags& flags) {
 }
 
 void ReplayFlags::declare_options(Flags& flags) {
-  options.progress = true;
-  add_threads_flag(flags, options.threads);
+  options.session.progress = true;
+  add_threads_flag(flags, options.session.threads);
   add_strict_flag(flags, strict);
-  flags.flag("--inline", options.detail.inlined, "Show inlined functions in stacks (the default)");
-  flags.flag("--no-inline", options.detail.inlined, "Leave inlined functions out of stacks", false);
-  flags.option("--max-stack", "N", options.detail.max_stack, "Keep this many frames of a stack (default: 4096)");
+  flags.flag("--inline", query.columns.inlined, "Show inlined functions in stacks (the default)");
+  flags.flag("--no-inline", query.columns.inlined, "Leave inlined functions out of stacks", false);
+  flags.option("--max-stack", "N", query.columns.max_stack, "Keep this many frames of a stack (default: 4096)");
   flags.flag("-f,--force", [] {}, "Accepted for perf's sake; hodo reads a file whoever owns it");
-  add_symbol_flags(flags, options.search);
+  add_symbol_flags(flags, options.session.search);
 
   set_itrace(default_itrace);
   flags.optional_value(
@@ -61,7 +60,7 @@ void ReplayFlags::declare_options(Flags& flags) {
 }
 
 void ReplayFlags::set_itrace(std::string_view letters) {
-  replay::ItraceOptions parsed = replay::parse_itrace(letters);
+  trace::ItraceOptions parsed = trace::parse_itrace(letters);
   if (options.itrace) {
     parsed.mispredict_all = options.itrace->mispredict_all;
     parsed.kcore = options.itrace->kcore;
@@ -69,8 +68,12 @@ void ReplayFlags::set_itrace(std::string_view letters) {
   options.itrace = std::move(parsed);
 }
 
-std::unique_ptr<replay::Session> ReplayFlags::open() const {
-  return std::make_unique<replay::Session>(perfdata::Recording::open(input), options);
+std::unique_ptr<replay::Session> ReplayFlags::open(const std::string& path) const {
+  return open_session(perfdata::Recording::open(path), options);
+}
+
+void add_event_flag(Flags& flags, replay::FilterOptions& filter) {
+  flags.option("-e,--event", "NAME", filter.event, "Only this event");
 }
 
 void add_filter_flags(Flags& flags, replay::FilterOptions& filter) {

@@ -11,8 +11,8 @@
 namespace hodo::output {
 namespace {
 
-using profile::FrameKind;
-using profile::NodeId;
+using store::FrameKind;
+using store::NodeId;
 
 // flame_svg.js lays boxes out again when it zooms, and repeats the first four.
 constexpr double image_width = 1200;
@@ -36,7 +36,7 @@ std::uint32_t shade_of(std::string_view name, std::uint32_t from, std::uint32_t 
 }
 
 FlamePaint paint_by_kind(const profile::Profile& profile, const profile::Group& group, NodeId node) {
-  if (node == profile::root_node) return {neutral_rgb, ""};
+  if (node == store::root_node) return {neutral_rgb, ""};
   const auto& frame = profile[group.stacks[node].frame];
   const auto& name = profile[frame.name];
   if (frame.kind == FrameKind::marker) return {neutral_rgb, ""};
@@ -61,7 +61,7 @@ std::vector<FlameBox> lay_out_boxes(const profile::Profile& profile, std::size_t
   std::vector<std::uint64_t> next_start{0};
   for (const auto& group : profile.groups) {
     if (group.event != event) continue;
-    for (auto id = profile::root_node; raw(id) < group.stacks.size();) {
+    for (auto id = store::root_node; raw(id) < group.stacks.size();) {
       const auto& node = group.stacks[id];
       const auto start = next_start[node.depth];
       next_start.resize(node.depth + 1);
@@ -148,7 +148,7 @@ class FlameWriter {
     const double width = graph_width * static_cast<double>(box.period) / whole;
     const auto y = floor_ - (box.level + 1) * row_height;
 
-    const auto* frame = box.node == profile::root_node ? nullptr : &profile_[box.group->stacks[box.node].frame];
+    const auto* frame = box.node == store::root_node ? nullptr : &profile_[box.group->stacks[box.node].frame];
     const auto name = frame ? profile_[frame->name] : box.group ? profile_.label(*box.group) : "all";
     const auto& label = frame ? names_.of(*frame) : name;
     FlamePaint paint{neutral_rgb, ""};

@@ -18,7 +18,7 @@ struct FlameStyle {
   std::string title;   ///< By default the recording's name.
   std::string legend;  ///< What the colours mean; give it together with `paint`.
   /// Called for each box that is wide enough to draw. By default it tells user, inlined and kernel code apart.
-  std::function<FlamePaint(const profile::Group&, profile::NodeId)> paint;
+  std::function<FlamePaint(const profile::Group&, store::NodeId)> paint;
 };
 
 /// An SVG flame graph of one event, with widths by period. Groups, if the profile has group keys, form the first level.

@@ -22,8 +22,8 @@ void write_folded(Output& out, const profile::Profile& profile, std::size_t even
     out.print("# {} 0\n", folded_name(fmt::format("warning [{}]: {}", warning.code, warning.message)));
   }
   std::vector<std::string> names;
-  names.reserve(profile.frames.size());
-  for (const auto& frame : profile.frames) names.push_back(folded_name(profile[frame.name]));
+  names.reserve(profile.catalog.frames.size());
+  for (const auto& frame : profile.catalog.frames) names.push_back(folded_name(profile[frame.name]));
 
   TextBuffer path;
   std::vector<std::size_t> ends;
@@ -32,7 +32,7 @@ void write_folded(Output& out, const profile::Profile& profile, std::size_t even
     path.clear();
     path.append(folded_name(profile.label(group)));
     ends.assign(1, path.size());
-    group.stacks.for_each_node([&](profile::NodeId, const profile::StackTree::Node& node) {
+    group.stacks.for_each_node([&](store::NodeId, const store::StackTree::Node& node) {
       ends.resize(node.depth);
       path.truncate(ends.back());
       if (!path.empty()) path.append(';');

@@ -75,7 +75,8 @@ void append_gzipped(TextBuffer& out, std::string_view bytes) {
 
 class PprofEncoder {
  public:
-  explicit PprofEncoder(const profile::Profile& profile) : profile_{profile}, mappings_(profile.binaries.size()) {
+  explicit PprofEncoder(const profile::Profile& profile)
+      : profile_{profile}, mappings_(profile.catalog.binaries.size()) {
     string_index("");
     for (std::size_t event = 0; event < profile.events.size(); ++event) {
       if (profile.events[event].selected.samples > 0) events_.push_back(event);
@@ -92,7 +93,7 @@ class PprofEncoder {
       message_.add_uint64(pprof_profile::comment, string_index(text));
     }
     for (std::size_t index = 0; index < strings_.size(); ++index) {
-      message_.add_string(pprof_profile::string_table, valid_utf8(strings_[id_at<profile::TextId>(index)]));
+      message_.add_string(pprof_profile::string_table, valid_utf8(strings_[id_at<store::TextId>(index)]));
     }
     return std::move(bytes_);
   }
@@ -100,7 +101,7 @@ class PprofEncoder {
  private:
   /// A compiled function's frame and those inlined into it, as a chain from the innermost.
   struct Location {
-    profile::FrameId frame{};
+    store::FrameId frame{};
     std::uint32_t outer = 0;  ///< The same without its innermost frame; 0 if that leaves none.
     bool written = false;
   };
@@ -119,7 +120,9 @@ class PprofEncoder {
   }
 
   void write_sample_types(std::size_t default_event) {
-    const auto unit_of = [](const profile::Event& event) { return event.counts_nanoseconds ? "nanoseconds" : "count"; };
+    const auto unit_of = [](const profile::EventSummary& event) {
+      return event.counts_nanoseconds ? "nanoseconds" : "count";
+    };
     for (const auto index : events_) {
       const auto& event = profile_.events[index];
       write_value_type(pprof_profile::sample_type, events_.size() == 1 ? "samples" : event.name + "_samples", "count");
@@ -132,7 +135,7 @@ class PprofEncoder {
     message_.add_uint64(pprof_profile::default_sample_type, string_index(event.name));
   }
 
-  std::uint32_t location_id(std::uint32_t outer, profile::FrameId frame) {
+  std::uint32_t location_id(std::uint32_t outer, store::FrameId frame) {
     const auto [found, added] =
         location_ids_.try_emplace({outer, frame}, static_cast<std::uint32_t>(locations_.size()));
     if (added) locations_.push_back({frame, outer});
@@ -151,9 +154,9 @@ class PprofEncoder {
     // For each depth of the current path: the location that ends there, and the depth of its caller.
     std::vector<std::pair<std::uint32_t, std::uint32_t>> path{{0, 0}};
     std::vector<std::uint32_t> stack;
-    group.stacks.for_each_node([&](profile::NodeId, const profile::StackTree::Node& node) {
+    group.stacks.for_each_node([&](store::NodeId, const store::StackTree::Node& node) {
       path.resize(node.depth);
-      const bool inlined = profile_[node.frame].kind == profile::FrameKind::inlined;
+      const bool inlined = profile_[node.frame].kind == store::FrameKind::inlined;
       const auto [outer, caller_depth] = inlined ? path.back() : std::pair{0U, node.depth - 1};
       path.emplace_back(location_id(outer, node.frame), caller_depth);
       if (node.self.samples == 0) return;
@@ -177,7 +180,7 @@ class PprofEncoder {
     });
   }
 
-  std::uint64_t function_id(const profile::Frame& frame) {
+  std::uint64_t function_id(const store::Frame& frame) {
     const auto [found, added] = function_ids_.try_emplace({frame.name, frame.path}, function_ids_.size() + 1);
     if (added) {
       // With no system name, pprof takes the name as it is instead of demangling and simplifying it again.
@@ -198,7 +201,7 @@ class PprofEncoder {
     const auto& frame = profile_[locations_[id].frame];
     pbf_writer location{message_, pprof_profile::location};
     location.add_uint64(pprof_location::id, id);
-    if (frame.kind != profile::FrameKind::marker) {
+    if (frame.kind != store::FrameKind::marker) {
       auto& range = mappings_[raw(frame.binary)];
       range.first = std::min(range.first, frame.offset);
       range.last = std::max(range.last, frame.offset);
@@ -220,11 +223,11 @@ class PprofEncoder {
     }
     // pprof names the profile after the first mapping.
     const auto rank = [&](std::size_t index) {
-      return std::pair{!profile_.binaries[index].is_kernel, mappings_[index].self_period};
+      return std::pair{!profile_.catalog.binaries[index].is_kernel, mappings_[index].self_period};
     };
     std::stable_sort(used.begin(), used.end(), [&](std::size_t a, std::size_t b) { return rank(a) > rank(b); });
     for (const auto index : used) {
-      const auto& binary = profile_.binaries[index];
+      const auto& binary = profile_.catalog.binaries[index];
       const auto start = mappings_[index].first & ~std::uint64_t{0xfff};
       pbf_writer mapping{message_, pprof_profile::mapping};
       mapping.add_uint64(pprof_mapping::id, index + 1);
@@ -244,12 +247,12 @@ class PprofEncoder {
   const profile::Profile& profile_;
   std::string bytes_;
   pbf_writer message_{bytes_};
-  Interner<profile::TextId> strings_;
+  Interner<store::TextId> strings_;
   std::vector<std::size_t> events_;
   std::vector<MappedRange> mappings_;
   std::vector<Location> locations_{1};
-  absl::flat_hash_map<std::pair<std::uint32_t, profile::FrameId>, std::uint32_t> location_ids_;
-  absl::flat_hash_map<std::pair<profile::TextId, profile::TextId>, std::uint64_t> function_ids_;
+  absl::flat_hash_map<std::pair<std::uint32_t, store::FrameId>, std::uint32_t> location_ids_;
+  absl::flat_hash_map<std::pair<store::TextId, store::TextId>, std::uint64_t> function_ids_;
 };
 
 }  // namespace

@@ -224,7 +224,7 @@ void write_histograms(JsonWriter& json, const counting::Region& region) {
 
 /// Counts are drawn as rates, because intervals differ in length; the last is usually cut short.
 void write_series(JsonWriter& json, const std::vector<counting::Interval>& intervals) {
-  Interner<profile::TextId> titles;
+  Interner<store::TextId> titles;
   std::vector<std::vector<std::pair<std::uint64_t, std::optional<double>>>> series;
   for (const auto& interval : intervals) {
     const auto add = [&](const std::string& title, std::optional<double> value) {
@@ -241,7 +241,7 @@ void write_series(JsonWriter& json, const std::vector<counting::Interval>& inter
       add(heading_of(metric.name, metric.group, metric.unit), metric.value);
   }
   for (std::size_t index = 0; index < series.size(); ++index) {
-    json.begin_object().field("title", titles[id_at<profile::TextId>(index)]).begin_array("points");
+    json.begin_object().field("title", titles[id_at<store::TextId>(index)]).begin_array("points");
     for (const auto& [time, value] : series[index]) json.begin_array().value(time).value(value).end();
     json.end().end();
   }

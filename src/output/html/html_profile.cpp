@@ -20,29 +20,29 @@ void append_packed(TextBuffer& out, Uint128 number) {
 }
 
 /// The frames in use, the most frequent first, so that they get the shortest numbers.
-std::vector<profile::FrameId> frames_by_use(const profile::Profile& profile) {
-  std::vector<std::size_t> uses(profile.frames.size());
+std::vector<store::FrameId> frames_by_use(const profile::Profile& profile) {
+  std::vector<std::size_t> uses(profile.catalog.frames.size());
   for (const auto& group : profile.groups) {
-    group.stacks.for_each_node([&](profile::NodeId, const auto& node) { ++uses[raw(node.frame)]; });
+    group.stacks.for_each_node([&](store::NodeId, const auto& node) { ++uses[raw(node.frame)]; });
   }
-  std::vector<profile::FrameId> frames;
+  std::vector<store::FrameId> frames;
   for (std::size_t index = 0; index < uses.size(); ++index) {
-    if (uses[index] > 0) frames.push_back(id_at<profile::FrameId>(index));
+    if (uses[index] > 0) frames.push_back(id_at<store::FrameId>(index));
   }
   std::stable_sort(frames.begin(), frames.end(), [&](auto a, auto b) { return uses[raw(a)] > uses[raw(b)]; });
   return frames;
 }
 
-unsigned viewer_kind(const profile::Profile& profile, const profile::Frame& frame) {
+unsigned viewer_kind(const profile::Profile& profile, const store::Frame& frame) {
   enum : unsigned { user, kernel, inlined, marker };
-  if (frame.kind == profile::FrameKind::marker) return marker;
-  if (frame.kind == profile::FrameKind::inlined) return inlined;
+  if (frame.kind == store::FrameKind::marker) return marker;
+  if (frame.kind == store::FrameKind::inlined) return inlined;
   return profile[frame.binary].is_kernel ? kernel : user;
 }
 
-void write_frame_table(JsonWriter& json, const profile::Profile& profile, const std::vector<profile::FrameId>& frames) {
+void write_frame_table(JsonWriter& json, const profile::Profile& profile, const std::vector<store::FrameId>& frames) {
   json.begin_array("modules");
-  for (const auto& binary : profile.binaries) json.value(profile[binary.name]);
+  for (const auto& binary : profile.catalog.binaries) json.value(profile[binary.name]);
   json.end().begin_array("names");
   for (const auto frame : frames) json.value(profile.name(frame));
   json.end().begin_object("short_names");
@@ -57,10 +57,10 @@ void write_frame_table(JsonWriter& json, const profile::Profile& profile, const 
 }
 
 /// Each node's frame, and how far up from the node before it its parent is.
-TextBuffer pack_nodes(const profile::StackTree& stacks, const std::vector<std::size_t>& numbers) {
+TextBuffer pack_nodes(const store::StackTree& stacks, const std::vector<std::size_t>& numbers) {
   TextBuffer packed;
   std::uint32_t previous_depth = 0;
-  stacks.for_each_node([&](profile::NodeId, const profile::StackTree::Node& node) {
+  stacks.for_each_node([&](store::NodeId, const store::StackTree::Node& node) {
     const auto levels_up = std::exchange(previous_depth, node.depth) + 1 - node.depth;
     append_packed(packed, numbers[raw(node.frame)] * 2 + (levels_up > 0));
     if (levels_up > 0) append_packed(packed, levels_up);
@@ -99,7 +99,7 @@ TextBuffer pack_cells(const profile::Group& group, std::uint64_t usual_period) {
   return packed;
 }
 
-void write_event_data(JsonWriter& json, const profile::Event& event, const profile::Group& group,
+void write_event_data(JsonWriter& json, const profile::EventSummary& event, const profile::Group& group,
                       const std::vector<std::size_t>& numbers) {
   const auto usual_period = usual_period_of(group);
   std::size_t cell_count = 0;
@@ -116,7 +116,7 @@ void write_event_data(JsonWriter& json, const profile::Event& event, const profi
 
 void write_profile_html(Output& out, const profile::Profile& profile, std::size_t event) {
   const auto frames = frames_by_use(profile);
-  std::vector<std::size_t> numbers(profile.frames.size());
+  std::vector<std::size_t> numbers(profile.catalog.frames.size());
   for (std::size_t index = 0; index < frames.size(); ++index) numbers[raw(frames[index])] = index;
 
   write_html_page(out, base_name(profile.source), profile.command_line, profile.ledger, [&](JsonWriter& json) {

@@ -7,8 +7,6 @@
 #include "base/text/display.hpp"
 #include "base/text/escape.hpp"
 #include "base/text/json_writer.hpp"
-#include "replay/scan/session.hpp"
-#include "replay/scan/warnings.hpp"
 
 namespace hodo::output {
 namespace {
@@ -19,8 +17,8 @@ struct AccountFigure {
   std::uint64_t value = 0;
 };
 
-std::vector<AccountFigure> figures_of(const replay::Session& session, const replay::Account& account) {
-  const auto& index = session.recording().index();
+std::vector<AccountFigure> figures_of(const perfdata::Recording& recording, const store::Account& account) {
+  const auto& index = recording.index();
   const auto& tally = account.tally;
   return {
       {"samples", "Samples", account.total.samples},
@@ -66,35 +64,34 @@ void write_section(Output& out, const Table& table) {
 
 }  // namespace
 
-void write_account_text(Output& out, const replay::Session& session, const replay::Account& account) {
+void write_account_text(Output& out, const perfdata::Recording& recording, const store::Account& account) {
   constexpr auto right = Table::Align::right;
   const auto& warnings = account.ledger.warnings();
-  out.print("{}: {}, {}\n", printable(session.recording().name()), account.complete ? "complete" : "PARTIAL",
+  out.print("{}: {}, {}\n", printable(recording.name()), account.complete ? "complete" : "PARTIAL",
             warnings.empty() ? "no warnings" : counted(warnings.size(), "warning"));
 
   Table events{{{"Event"}, {"Samples", right}, {"Period", right}}};
-  for (const auto* event : session.events()) {
-    const auto& weight = account.tally.by_event[raw(event->id)];
-    events.add_row({event->name, with_commas(weight.samples), with_commas(weight.period)});
+  for (const auto& totals : account.events) {
+    events.add_row({totals.event.name, with_commas(totals.read.samples), with_commas(totals.read.period)});
   }
   write_section(out, events);
 
   Table records{{{"Record"}, {"Count", right}, {"Share", right}}};
-  for (const auto& [name, count] : record_counts(session.recording().index(), true)) {
+  for (const auto& [name, count] : record_counts(recording.index(), true)) {
     records.add_row({name, with_commas(count), percent_text(count, account.total_records)});
   }
   write_section(out, records);
 
   Table figures{{{"Ledger"}, {"", right}}};
-  for (const auto& figure : figures_of(session, account))
+  for (const auto& figure : figures_of(recording, account))
     figures.add_row({std::string{figure.label}, with_commas(figure.value)});
   figures.add_row({"Kernel left out", account.kernel_excluded ? "yes" : "no"});
   write_section(out, figures);
 
   Table unresolved{{{"Unresolved in"}, {"Samples", right}, {"Share", right}, {"Because"}}};
   for (const auto& entry : account.unresolved) {
-    unresolved.add_row({entry.module->path, with_commas(entry.weight.samples),
-                        percent_text(entry.weight.samples, account.total.samples), std::string{cause_of(entry)}});
+    unresolved.add_row({entry.path, with_commas(entry.weight.samples),
+                        percent_text(entry.weight.samples, account.total.samples), std::string{entry.cause}});
   }
   write_section(out, unresolved);
 
@@ -102,7 +99,7 @@ void write_account_text(Output& out, const replay::Session& session, const repla
   Table stacks{{{"Stacks"}, {"Count", right}, {"Share", right}}};
   for (std::size_t i = 0; i < ends.size(); ++i) {
     if (ends[i] == 0) continue;
-    stacks.add_row({i == 0 ? "whole" : fmt::format("truncated: {}", text_of(id_at<replay::StackEnd>(i)).cause),
+    stacks.add_row({i == 0 ? "whole" : fmt::format("truncated: {}", text_of(id_at<store::StackEnd>(i)).cause),
                     with_commas(ends[i]), percent_text(ends[i], std::accumulate(ends.begin(), ends.end(), 0ULL))});
   }
   write_section(out, stacks);
@@ -115,8 +112,7 @@ void write_account_text(Output& out, const replay::Session& session, const repla
   }
 }
 
-void write_account_json(Output& out, const replay::Session& session, const replay::Account& account) {
-  const auto& recording = session.recording();
+void write_account_json(Output& out, const perfdata::Recording& recording, const store::Account& account) {
   JsonWriter json{out};
   json.begin_result().field("complete", account.complete).field("unfinished", recording.unfinished());
   json.begin_object("records");
@@ -124,25 +120,24 @@ void write_account_json(Output& out, const replay::Session& session, const repla
   json.end().begin_object("unknown_record_types");
   for (const auto& [type, count] : recording.index().unknown_counts) json.field(std::to_string(type), count);
   json.end();
-  for (const auto& figure : figures_of(session, account)) json.field(figure.key, figure.value);
+  for (const auto& figure : figures_of(recording, account)) json.field(figure.key, figure.value);
   json.field("kernel_excluded", account.kernel_excluded).begin_array("events");
-  for (const auto* event : session.events()) {
-    const auto& weight = account.tally.by_event[raw(event->id)];
+  for (const auto& totals : account.events) {
     json.begin_object()
-        .field("name", event->name)
-        .field("samples", weight.samples)
-        .field("period", weight.period)
+        .field("name", totals.event.name)
+        .field("samples", totals.read.samples)
+        .field("period", totals.read.period)
         .end();
   }
   json.end().begin_array("unresolved");
   for (const auto& entry : account.unresolved) {
-    json.begin_object().field("dso", entry.module->name).field("path", entry.module->path);
+    json.begin_object().field("dso", entry.name).field("path", entry.path);
     json.field("samples", entry.weight.samples).field("period", entry.weight.period);
-    json.field("cause", cause_of(entry)).field("remedy", remedy_for(entry)).end();
+    json.field("cause", entry.cause).field("remedy", entry.remedy).end();
   }
   json.end().begin_object("stacks");
-  for (std::size_t i = 0; i < replay::stack_end_count; ++i) {
-    json.field(text_of(id_at<replay::StackEnd>(i)).key, account.tally.stack_ends[i]);
+  for (std::size_t i = 0; i < store::stack_end_count; ++i) {
+    json.field(text_of(id_at<store::StackEnd>(i)).key, account.tally.stack_ends[i]);
   }
   json.end().begin_array("damage");
   for (const auto& damage : recording.damage()) {
@@ -151,17 +146,17 @@ void write_account_json(Output& out, const replay::Session& session, const repla
   json.end().end_result(account.ledger);
 }
 
-void write_account_csv(Output& out, const replay::Session& session, const replay::Account& account) {
+void write_account_csv(Output& out, const perfdata::Recording& recording, const store::Account& account) {
   Table table{{{"kind"}, {"name"}, {"value"}}};
   const auto add = [&](const char* kind, std::string_view name, std::uint64_t value) {
     table.add_row({kind, std::string{name}, std::to_string(value)});
   };
   add("figure", "complete", account.complete ? 1 : 0);
-  for (const auto& figure : figures_of(session, account)) add("figure", figure.key, figure.value);
-  for (const auto& [name, count] : record_counts(session.recording().index(), true)) add("records", name, count);
-  for (const auto& entry : account.unresolved) add("unresolved", entry.module->path, entry.weight.samples);
-  for (std::size_t i = 0; i < replay::stack_end_count; ++i) {
-    add("stacks", text_of(id_at<replay::StackEnd>(i)).key, account.tally.stack_ends[i]);
+  for (const auto& figure : figures_of(recording, account)) add("figure", figure.key, figure.value);
+  for (const auto& [name, count] : record_counts(recording.index(), true)) add("records", name, count);
+  for (const auto& entry : account.unresolved) add("unresolved", entry.path, entry.weight.samples);
+  for (std::size_t i = 0; i < store::stack_end_count; ++i) {
+    add("stacks", text_of(id_at<store::StackEnd>(i)).key, account.tally.stack_ends[i]);
   }
   table.write_csv(out);
 }

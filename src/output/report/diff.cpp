@@ -8,7 +8,6 @@
 #include "base/text/json_writer.hpp"
 #include "diff/stacks.hpp"
 #include "output/export/flame_graph.hpp"
-#include "profile/aggregate.hpp"
 #include "symbols/names.hpp"
 
 namespace hodo::output {
@@ -216,13 +215,13 @@ void write_diff_flame_graph(Output& out, const diff::Comparison& comparison, dif
   auto& profile = stacks.shown();
   profile.ledger = comparison.ledger;
   profile::warn_unless_stacks(profile);
-  const auto paint = [&stacks](const profile::Group&, profile::NodeId node) {
+  const auto paint = [&stacks](const profile::Group&, store::NodeId node) {
     const auto row = stacks.compare(node);
     return FlamePaint{colour_of_change(row),
                       fmt::format("{} -> {} ({}{})", diff_amount(row, row.before), diff_amount(row, row.after),
                                   diff_percent(row), row.significant ? "" : ", within the noise")};
   };
-  write_flame_graph(out, profile, profile.main_event(),
+  write_flame_graph(out, profile, stacks.shown_event(),
                     {.title = fmt::format("{} against {}", side_text(comparison.files.after, comparison.runs_after),
                                           side_text(comparison.files.before, comparison.runs_before)),
                      .legend = "Widths are the new run's. Red grew, blue shrank, grey is within the noise.",

@@ -9,8 +9,13 @@
 namespace hodo::output {
 namespace {
 
-std::vector<std::string> merged_row(const profile::Event& event, std::uint64_t period, const counting::Spread& ranks,
-                                    const std::string& symbol, const std::string& binary) {
+const std::string& binary_of(const profile::Profile& profile, store::FrameId frame) {
+  return profile[profile[profile[frame].binary].name];
+}
+
+std::vector<std::string> merged_row(const profile::EventSummary& event, std::uint64_t period,
+                                    const counting::Spread& ranks, const std::string& symbol,
+                                    const std::string& binary) {
   const auto amount = [&](double value) {
     return event.counts_nanoseconds ? duration_text(value) : with_commas(static_cast<std::uint64_t>(value));
   };
@@ -29,7 +34,7 @@ std::vector<std::string> merged_row(const profile::Event& event, std::uint64_t p
 void write_merged_profile_text(Output& out, const merge::MergedProfile& merged, std::size_t most_rows) {
   const profile::Profile& profile = merged.profile;
   for (std::size_t index = 0; index < merged.events.size(); ++index) {
-    const profile::Event& event = profile.events[index];
+    const profile::EventSummary& event = profile.events[merged.events[index].event];
     const auto& functions = merged.events[index].functions;
     out.print("{}{}: {} in {}, {}\n\n", index > 0 ? "\n" : "", printable(event.name),
               counted(event.selected.samples, "sample"), counted(merged.summary.ranks.size(), "rank"),
@@ -46,8 +51,8 @@ void write_merged_profile_text(Output& out, const merge::MergedProfile& merged, 
     table.add_row(merged_row(event, event.selected.period, merged.events[index].periods, "(all)", ""));
     const std::size_t shown = most_rows == 0 ? functions.size() : std::min(most_rows, functions.size());
     for (const auto& function : std::span{functions}.first(shown)) {
-      table.add_row(merged_row(event, function.self.period, function.periods, profile[function.symbol],
-                               profile[function.binary]));
+      table.add_row(merged_row(event, function.self.period, function.periods, profile.name(function.frame),
+                               binary_of(profile, function.frame)));
     }
     table.write_text(out, out.terminal_width());
     if (shown < functions.size())
@@ -60,13 +65,15 @@ void write_merged_profile_json(Output& out, const merge::MergedProfile& merged) 
   JsonWriter json{out, 4};
   json.begin_result().begin_array("events");
   for (std::size_t index = 0; index < merged.events.size(); ++index) {
-    const profile::Event& event = profile.events[index];
+    const profile::EventSummary& event = profile.events[merged.events[index].event];
     json.begin_object().field("name", event.name);
     json.field("samples", event.selected.samples).field("period", event.selected.period);
     counting::write_spreads(json, {merged.events[index].periods});
     json.begin_array("rows");
     for (const auto& function : merged.events[index].functions) {
-      json.begin_object().field("symbol", profile[function.symbol]).field("dso", profile[function.binary]);
+      json.begin_object()
+          .field("symbol", profile.name(function.frame))
+          .field("dso", binary_of(profile, function.frame));
       json.field("samples", function.self.samples).field("period", function.self.period);
       counting::write_spreads(json, {function.periods});
       json.end();
@@ -83,8 +90,9 @@ void write_merged_profile_csv(Output& out, const merge::MergedProfile& merged) {
   const profile::Profile& profile = merged.profile;
   out.append("event,dso,symbol,samples,period,min,min_at,max,max_at,mean,imbalance\n");
   for (std::size_t index = 0; index < merged.events.size(); ++index) {
-    for (const auto& [symbol, binary, self, ranks] : merged.events[index].functions) {
-      for (const std::string* name : {&profile.events[index].name, &profile[binary], &profile[symbol]}) {
+    for (const auto& [frame, self, ranks] : merged.events[index].functions) {
+      for (const std::string* name :
+           {&profile.events[merged.events[index].event].name, &binary_of(profile, frame), &profile.name(frame)}) {
         append_csv_field(out, *name);
         out.append(',');
       }

@@ -13,7 +13,7 @@ namespace hodo::output {
 
 struct ReportStyle {
   Facts header;  ///< To put before the rows.
-  std::vector<replay::ThreadTime> thread_times;
+
   bool children = true;           ///< Give children values where there are stacks.
   bool callers_only_rows = true;  ///< Keep the rows that have no self value.
   bool relative = false;          ///< Shares are of what passed the filters, instead of the whole event.
@@ -38,7 +38,7 @@ class ShownRows {
   /// Of the row's self share, at 95% confidence.
   [[nodiscard]] double error(const profile::Row& row) const;
 
-  const profile::Event& event;
+  const profile::EventSummary& event;
   bool children;
   std::span<const profile::Row> rows;
   std::span<const profile::Row> left_out;

@@ -29,7 +29,7 @@ void write_json_calls(JsonWriter& json, const profile::Profile& profile, const p
     json.begin_object().field("depth", call.depth).field("symbol", profile[frame.name]);
     json.field("dso", profile[profile[frame.binary].name]).field("period", call.period);
     if (frame.line > 0) json.field("srcline", profile[frame.file_line]);
-    if (frame.kind == profile::FrameKind::inlined) json.field("inlined", true);
+    if (frame.kind == store::FrameKind::inlined) json.field("inlined", true);
     json.end();
   }
   json.end();
@@ -81,7 +81,7 @@ void write_report_json(Output& out, const profile::Rows& rows, const ReportStyle
     for (const auto& [name, value] : style.header) json.field(name, value);
     json.end();
   }
-  write_thread_times_json(json, style.thread_times);
+  write_thread_times_json(json, rows.profile().thread_times);
   json.begin_array("events");
   for (std::size_t event = 0; event < rows.profile().events.size(); ++event) {
     write_json_event(out, json, rows, ShownRows{rows, event, style});

@@ -243,7 +243,7 @@ class EventText {
     const auto& frame = profile[call.frame];
     std::string text = names_.of(frame);
     std::string notes = frame.line > 0 ? " " + names_.of(frame.file_line, false) : "";
-    if (frame.kind == profile::FrameKind::inlined) notes += " (inlined)";
+    if (frame.kind == store::FrameKind::inlined) notes += " (inlined)";
     auto lead = guides;
     if (style_.width > 0) {
       const auto room = style_.width - std::min(style_.width - 1, share_width + column_gap);
@@ -306,7 +306,7 @@ void write_report_text(Output& out, const profile::Rows& rows, const ReportStyle
   Table facts{{{""}, {""}}};
   for (const auto& [name, value] : style.header) facts.add_row({name, value});
   facts.write_text(out, style.width);
-  write_thread_times_text(out, style.thread_times, style.most_rows);
+  write_thread_times_text(out, rows.profile().thread_times, style.most_rows);
 
   DisplayNames names{rows.profile(), style.full_names};
   bool first = facts.empty();

@@ -6,7 +6,7 @@
 
 namespace hodo::output {
 
-void write_thread_times_text(Output& out, std::span<const replay::ThreadTime> threads, std::size_t most_rows) {
+void write_thread_times_text(Output& out, std::span<const store::ThreadTime> threads, std::size_t most_rows) {
   if (threads.empty()) return;
   constexpr auto right = Table::Align::right;
   Table table{{{"Start", right},
@@ -19,7 +19,7 @@ void write_thread_times_text(Output& out, std::span<const replay::ThreadTime> th
                {"Tid", right},
                {"Thread"}}};
   const auto time = [](std::uint64_t nanoseconds) { return duration_text(static_cast<double>(nanoseconds)); };
-  const Timestamp origin = std::ranges::min(threads, {}, &replay::ThreadTime::start).start;
+  const Timestamp origin = std::ranges::min(threads, {}, &store::ThreadTime::start).start;
   const std::size_t shown = most_rows == 0 ? threads.size() : std::min(most_rows, threads.size());
   for (const auto& thread : threads.first(shown)) {
     table.add_row({time(thread.start - origin), time(thread.wall_ns), time(thread.on_cpu_ns()), time(thread.off_cpu_ns),
@@ -31,7 +31,7 @@ void write_thread_times_text(Output& out, std::span<const replay::ThreadTime> th
   out.append('\n');
 }
 
-void write_thread_times_json(JsonWriter& json, std::span<const replay::ThreadTime> threads) {
+void write_thread_times_json(JsonWriter& json, std::span<const store::ThreadTime> threads) {
   if (threads.empty()) return;
   json.begin_array("threads");
   for (const auto& thread : threads) {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/core/text_buffer.hpp"
-#include "live/live_profile.hpp"
+#include "profile/recent.hpp"
 
 namespace hodo::output {
 
@@ -18,6 +18,6 @@ struct TopStyle {
 };
 
 /// One refresh of `hodo top`: a title, the losses, the warnings and the heaviest rows.
-void write_top_frame(TextBuffer& out, const profile::LiveProfile& profile, const TopStyle& style);
+void write_top_frame(TextBuffer& out, const profile::Recent& recent, const TopStyle& style);
 
 }  // namespace hodo::output

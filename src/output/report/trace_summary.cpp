@@ -20,7 +20,8 @@ constexpr std::size_t gaps_in_text = 10;
 
 class TraceTimes {
  public:
-  TraceTimes(const pt::Summary& summary, const TraceView& view) : rate_{summary.span ? view.nanoseconds_per_tick : 0} {}
+  TraceTimes(const trace::Summary& summary, const TraceView& view)
+      : rate_{summary.span ? view.nanoseconds_per_tick : 0} {}
 
   [[nodiscard]] bool known() const { return rate_ > 0; }
   [[nodiscard]] std::optional<std::uint64_t> nanoseconds(std::optional<pt::Tsc> ticks) const {
@@ -35,11 +36,11 @@ class TraceTimes {
   double rate_;
 };
 
-std::optional<pt::Tsc> call_duration(const pt::FunctionProfile& function, pt::Tsc pt::Durations::* which) {
+std::optional<pt::Tsc> call_duration(const trace::FunctionProfile& function, pt::Tsc trace::Durations::* which) {
   return function.durations ? std::optional{(*function.durations).*which} : std::nullopt;
 }
 
-std::array<TraceFigure, 6> total_figures(const pt::Summary& summary) {
+std::array<TraceFigure, 6> total_figures(const trace::Summary& summary) {
   return {{{"instructions", summary.instructions},
            {"taken_branches", summary.taken_branches},
            {"calls", summary.calls},
@@ -48,7 +49,7 @@ std::array<TraceFigure, 6> total_figures(const pt::Summary& summary) {
            {"overflows", summary.overflows}}};
 }
 
-std::array<TraceFigure, 12> function_figures(const pt::FunctionProfile& function, const TraceTimes& times) {
+std::array<TraceFigure, 12> function_figures(const trace::FunctionProfile& function, const TraceTimes& times) {
   return {{{"instructions", function.instructions},
            {"calls", function.calls},
            {"tail_calls", function.tail_calls},
@@ -57,30 +58,30 @@ std::array<TraceFigure, 12> function_figures(const pt::FunctionProfile& function
            {"inferred_frames", function.inferred_frames},
            {"inclusive_ns", times.nanoseconds(function.inclusive)},
            {"exclusive_ns", times.nanoseconds(function.exclusive)},
-           {"p50_ns", times.nanoseconds(call_duration(function, &pt::Durations::p50))},
-           {"p90_ns", times.nanoseconds(call_duration(function, &pt::Durations::p90))},
-           {"p99_ns", times.nanoseconds(call_duration(function, &pt::Durations::p99))},
-           {"max_ns", times.nanoseconds(call_duration(function, &pt::Durations::max))}}};
+           {"p50_ns", times.nanoseconds(call_duration(function, &trace::Durations::p50))},
+           {"p90_ns", times.nanoseconds(call_duration(function, &trace::Durations::p90))},
+           {"p99_ns", times.nanoseconds(call_duration(function, &trace::Durations::p99))},
+           {"max_ns", times.nanoseconds(call_duration(function, &trace::Durations::max))}}};
 }
 
-std::string traced_function_name(const pt::FunctionProfile& function) {
+std::string traced_function_name(const trace::FunctionProfile& function) {
   if (!function.name.empty()) return symbols::demangle(function.name);
   return function.entry_offset != 0 ? fmt::format("{:#x}", function.entry_offset) : "[unknown]";
 }
 
-std::vector<const pt::FunctionProfile*> sorted_functions(const pt::Summary& summary, TraceSort sort) {
-  constexpr std::array keys{&pt::FunctionProfile::instructions, &pt::FunctionProfile::calls,
-                            &pt::FunctionProfile::inclusive, &pt::FunctionProfile::exclusive};
+std::vector<const trace::FunctionProfile*> sorted_functions(const trace::Summary& summary, TraceSort sort) {
+  constexpr std::array keys{&trace::FunctionProfile::instructions, &trace::FunctionProfile::calls,
+                            &trace::FunctionProfile::inclusive, &trace::FunctionProfile::exclusive};
   const auto key = keys.at(static_cast<std::size_t>(sort));
-  std::vector<const pt::FunctionProfile*> functions;
+  std::vector<const trace::FunctionProfile*> functions;
   functions.reserve(summary.functions.size());
-  for (const pt::FunctionProfile& function : summary.functions) functions.push_back(&function);
+  for (const trace::FunctionProfile& function : summary.functions) functions.push_back(&function);
   std::stable_sort(functions.begin(), functions.end(),
                    [&](const auto* left, const auto* right) { return left->*key > right->*key; });
   return functions;
 }
 
-void write_totals_text(Output& out, const pt::Summary& summary, const TraceView& view) {
+void write_totals_text(Output& out, const trace::Summary& summary, const TraceView& view) {
   Table table{{{"", Table::Align::right}, {""}}};
   for (const auto& [name, value] : total_figures(summary)) {
     std::string label{name};
@@ -96,7 +97,7 @@ void write_totals_text(Output& out, const pt::Summary& summary, const TraceView&
   table.write_text(out);
 }
 
-void write_functions_text(Output& out, const pt::Summary& summary, const TraceView& view) {
+void write_functions_text(Output& out, const trace::Summary& summary, const TraceView& view) {
   const TraceTimes times{summary, view};
   std::vector<Table::Column> columns;
   for (const char* title : {"Share", "Instructions", "Calls"}) columns.push_back({title, Table::Align::right});
@@ -109,7 +110,7 @@ void write_functions_text(Output& out, const pt::Summary& summary, const TraceVi
   auto functions = sorted_functions(summary, view.sort);
   if (view.text_rows != 0 && functions.size() > view.text_rows) functions.resize(view.text_rows);
   bool any_partial = false;
-  for (const pt::FunctionProfile* function : functions) {
+  for (const trace::FunctionProfile* function : functions) {
     std::vector cells{percent_text(function->instructions, summary.instructions), with_commas(function->instructions),
                       with_commas(function->calls)};
     if (times.known()) {
@@ -117,9 +118,9 @@ void write_functions_text(Output& out, const pt::Summary& summary, const TraceVi
       any_partial = any_partial || partial;
       cells.insert(cells.end(),
                    {(partial ? ">" : "") + times.text(function->inclusive), times.text(function->exclusive),
-                    times.text(call_duration(*function, &pt::Durations::p50)),
-                    times.text(call_duration(*function, &pt::Durations::p99)),
-                    times.text(call_duration(*function, &pt::Durations::max))});
+                    times.text(call_duration(*function, &trace::Durations::p50)),
+                    times.text(call_duration(*function, &trace::Durations::p99)),
+                    times.text(call_duration(*function, &trace::Durations::max))});
     }
     const std::string name = traced_function_name(*function);
     cells.insert(cells.end(),
@@ -135,10 +136,10 @@ void write_functions_text(Output& out, const pt::Summary& summary, const TraceVi
   if (!times.known()) out.append("No times: the trace has none, or its clock is unknown.\n");
 }
 
-void write_gaps_text(Output& out, const pt::Summary& summary) {
+void write_gaps_text(Output& out, const trace::Summary& summary) {
   constexpr auto right = Table::Align::right;
   Table table{{{"Gap at offset", right}, {"Instructions before", right}, {"Address", right}, {"Cause"}, {"Module"}}};
-  for (const pt::NamedGap& gap : std::span{summary.gaps}.first(std::min(summary.gaps.size(), gaps_in_text))) {
+  for (const trace::NamedGap& gap : std::span{summary.gaps}.first(std::min(summary.gaps.size(), gaps_in_text))) {
     table.add_row({fmt::format("{:#x}", gap.offset), with_commas(gap.instructions_before),
                    fmt::format("{:#x}", gap.address), std::string{pt::describe(gap.cause)}, gap.module});
   }
@@ -146,11 +147,11 @@ void write_gaps_text(Output& out, const pt::Summary& summary) {
   table.write_text(out, out.terminal_width());
   if (const std::uint64_t gaps = summary.errors + summary.overflows; gaps > gaps_in_text) {
     out.print("{} not shown; --format json lists up to {}.\n", counted(gaps - gaps_in_text, "gap"),
-              with_commas(pt::Summary::max_listed_gaps));
+              with_commas(trace::Summary::max_listed_gaps));
   }
 }
 
-void write_gap_json(JsonWriter& json, const pt::NamedGap& gap) {
+void write_gap_json(JsonWriter& json, const trace::NamedGap& gap) {
   json.begin_object()
       .field("code", static_cast<int>(gap.cause))
       .field("message", pt::describe(gap.cause))
@@ -174,19 +175,19 @@ std::vector<std::string> with_figures(std::vector<std::string> cells, std::span<
 
 }  // namespace
 
-void write_trace_text(Output& out, const pt::Summary& summary, const TraceView& view) {
+void write_trace_text(Output& out, const trace::Summary& summary, const TraceView& view) {
   write_totals_text(out, summary, view);
   if (!summary.functions.empty()) write_functions_text(out, summary, view);
   if (!summary.gaps.empty()) write_gaps_text(out, summary);
 }
 
-void write_trace_json(Output& out, const pt::Summary& summary, const TraceView& view, const Ledger& ledger) {
+void write_trace_json(Output& out, const trace::Summary& summary, const TraceView& view, const Ledger& ledger) {
   const TraceTimes times{summary, view};
   JsonWriter json{out};
   json.begin_result();
   for (const auto& [name, value] : total_figures(summary)) json.field(name, value);
   json.begin_array("gaps");
-  for (const pt::NamedGap& gap : summary.gaps) write_gap_json(json, gap);
+  for (const trace::NamedGap& gap : summary.gaps) write_gap_json(json, gap);
   json.end();
   if (view.has_profile) {
     auto step_ns = summary.time_resolution != 0 ? times.nanoseconds(summary.time_resolution) : std::nullopt;
@@ -195,7 +196,7 @@ void write_trace_json(Output& out, const pt::Summary& summary, const TraceView& 
         .field("time_resolution_ns", step_ns)
         .field("max_call_depth", summary.max_call_depth)
         .begin_array("functions");
-    for (const pt::FunctionProfile* function : sorted_functions(summary, view.sort)) {
+    for (const trace::FunctionProfile* function : sorted_functions(summary, view.sort)) {
       json.begin_object().field("name", traced_function_name(*function)).field("module", function->module);
       for (const auto& [name, value] : function_figures(*function, times)) json.field(name, value);
       json.end();
@@ -206,7 +207,7 @@ void write_trace_json(Output& out, const pt::Summary& summary, const TraceView& 
   json.end_result(ledger);
 }
 
-void write_trace_csv(Output& out, const pt::Summary& summary, const TraceView& view) {
+void write_trace_csv(Output& out, const trace::Summary& summary, const TraceView& view) {
   const TraceTimes times{summary, view};
   std::vector<Table::Column> columns;
   if (view.has_profile) {
@@ -217,7 +218,7 @@ void write_trace_csv(Output& out, const pt::Summary& summary, const TraceView& v
   }
   Table table{std::move(columns)};
   if (!view.has_profile) table.add_row(with_figures({}, total_figures(summary)));
-  for (const pt::FunctionProfile* function : sorted_functions(summary, view.sort)) {
+  for (const trace::FunctionProfile* function : sorted_functions(summary, view.sort)) {
     table.add_row(
         with_figures({traced_function_name(*function), function->module}, function_figures(*function, times)));
   }

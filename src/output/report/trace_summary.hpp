@@ -18,9 +18,9 @@ struct TraceView {
   bool full_names = false;
 };
 
-void write_trace_text(Output& out, const pt::Summary& summary, const TraceView& view);
-void write_trace_json(Output& out, const pt::Summary& summary, const TraceView& view, const Ledger& ledger);
+void write_trace_text(Output& out, const trace::Summary& summary, const TraceView& view);
+void write_trace_json(Output& out, const trace::Summary& summary, const TraceView& view, const Ledger& ledger);
 /// One row a function; without a profile, one row of totals.
-void write_trace_csv(Output& out, const pt::Summary& summary, const TraceView& view);
+void write_trace_csv(Output& out, const trace::Summary& summary, const TraceView& view);
 
 }  // namespace hodo::output

@@ -6,7 +6,6 @@
 
 #include "base/core/error.hpp"
 #include "base/text/text.hpp"
-#include "output/script/trace_fields.hpp"
 
 namespace hodo::output::script {
 namespace {
@@ -54,7 +53,7 @@ constexpr FieldInfo field_table[] = {
 
 constexpr std::pair<std::string_view, std::uint32_t> event_kinds[] = {
     {"hw", PERF_TYPE_HARDWARE}, {"sw", PERF_TYPE_SOFTWARE},      {"trace", PERF_TYPE_TRACEPOINT},
-    {"raw", PERF_TYPE_RAW},     {"break", PERF_TYPE_BREAKPOINT}, {"synth", replay::synthesized_event_type}};
+    {"raw", PERF_TYPE_RAW},     {"break", PERF_TYPE_BREAKPOINT}, {"synth", perfdata::synthesized_type}};
 
 Field field_named(std::string_view name) {
   std::vector<std::string_view> names;
@@ -70,9 +69,9 @@ FieldSet default_fields(const perfdata::Event& event) {
   const auto type = event.attr.type;
   const bool located = type != PERF_TYPE_TRACEPOINT || event.has(PERF_SAMPLE_CALLCHAIN);
   for (const Field field : {Field::ip, Field::sym, Field::symoff, Field::dso}) fields.set(field, located);
-  fields.set(Field::period, type != PERF_TYPE_TRACEPOINT && type != replay::synthesized_event_type);
+  fields.set(Field::period, type != PERF_TYPE_TRACEPOINT && type != perfdata::synthesized_type);
   fields.set(Field::trace, type == PERF_TYPE_TRACEPOINT);
-  fields.set(Field::synth, type == replay::synthesized_event_type);
+  fields.set(Field::synth, type == perfdata::synthesized_type);
   for (const Field field :
        {Field::addr, Field::data_src, Field::weight, Field::phys_addr, Field::data_page_size, Field::code_page_size}) {
     fields.set(field, type == PERF_TYPE_RAW);
@@ -118,12 +117,16 @@ FieldSet FieldChoice::for_event(const perfdata::Event& event) const {
                                                   [](auto& entry) { return entry.first == Field::flags; });
   }
   // As in perf, any change but that of the flags leaves a branch's target out unless it is asked for.
-  if (as_default && is_branch_event(event.attr)) fields.set(Field::addr, true);
+  if (as_default && event.is_of_branches()) fields.set(Field::addr, true);
   for (const auto& info : field_table) {
     if (info.needs != 0 && !event.has(info.needs)) fields.set(info.field, false);
   }
   if (event.attr.type != PERF_TYPE_TRACEPOINT) fields.set(Field::trace, false);
   return fields;
+}
+
+bool FieldChoice::shows(std::span<const perfdata::Event* const> events, FieldSet wanted) const {
+  return std::ranges::any_of(events, [&](const perfdata::Event* event) { return for_event(*event).has_any(wanted); });
 }
 
 void FieldChoice::require_recorded(std::span<const perfdata::Event* const> events) const {

@@ -73,6 +73,8 @@ class FieldChoice {
 
   /// The fields to print for an event, less those that it did not record.
   [[nodiscard]] FieldSet for_event(const perfdata::Event& event) const;
+  /// Whether any of the events is printed with one of these.
+  [[nodiscard]] bool shows(std::span<const perfdata::Event* const> events, FieldSet wanted) const;
   /// Throws if the user listed a field that none of the events recorded.
   void require_recorded(std::span<const perfdata::Event* const> events) const;
 

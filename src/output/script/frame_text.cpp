@@ -26,17 +26,17 @@ void append_name(TextBuffer& out, std::string_view name) {
 
 }  // namespace
 
-void append_symbol(TextBuffer& out, const replay::Location& location, const replay::Function& function,
+void append_symbol(TextBuffer& out, const store::Location& location, const store::Function& function,
                    bool with_offset) {
-  if (function.kind == replay::Function::Kind::unresolved) return out.append("[unknown]");
+  if (function.kind == store::FrameKind::unresolved) return out.append("[unknown]");
   append_name(out, function.name);
   if (!with_offset || !location.resolved()) return;
   out.append("+0x");
   out.hex(location.offset_in_function);
 }
 
-void FrameText::remember(const replay::Frame& frame) {
-  const replay::Location& location = *frame.location;
+void FrameText::remember(const store::ResolvedAddress& frame) {
+  const store::Location& location = *frame.location;
   if (texts_.size() > most_text_kept) {
     texts_.clear();
     known_.clear();
@@ -63,10 +63,11 @@ void FrameText::remember(const replay::Frame& frame) {
   known = {frame.address, static_cast<std::uint32_t>(start), static_cast<std::uint32_t>(texts_.size() - start)};
 }
 
-void FrameText::render(const replay::Frame& frame, const replay::Function& function, symbols::SourceLine position) {
-  const replay::Location& location = *frame.location;
-  const bool inlined = function.kind == replay::Function::Kind::inlined;
-  const bool mapped = location.module().kind != replay::Module::Kind::unknown;
+void FrameText::render(const store::ResolvedAddress& frame, const store::Function& function,
+                       symbols::SourceLine position) {
+  const store::Location& location = *frame.location;
+  const bool inlined = function.kind == store::FrameKind::inlined;
+  const bool mapped = location.module().kind != store::Module::Kind::unknown;
   if (form_ == Form::in_stack) texts_.append('\t');
   texts_.hex(raw(frame.address), address_width);
   if (fields_.has(Field::sym)) {

@@ -2,8 +2,9 @@
 
 #include <vector>
 
+#include "base/core/text_buffer.hpp"
 #include "output/script/fields.hpp"
-#include "replay/sample.hpp"
+#include "store/sample.hpp"
 
 namespace hodo::output::script {
 
@@ -17,7 +18,7 @@ class FrameText {
 
   FrameText(FieldSet fields, Form form) : fields_{fields}, form_{form} {}
 
-  void append(TextBuffer& out, const replay::Frame& frame) {
+  void append(TextBuffer& out, const store::ResolvedAddress& frame) {
     const std::size_t index = frame.location->index;
     if (index >= known_.size() || known_[index].size == 0 || known_[index].address != frame.address) [[unlikely]] {
       remember(frame);
@@ -32,8 +33,8 @@ class FrameText {
     std::uint32_t size = 0;
   };
 
-  void remember(const replay::Frame& frame);
-  void render(const replay::Frame& frame, const replay::Function& function, symbols::SourceLine position);
+  void remember(const store::ResolvedAddress& frame);
+  void render(const store::ResolvedAddress& frame, const store::Function& function, symbols::SourceLine position);
 
   FieldSet fields_;
   Form form_;
@@ -43,7 +44,6 @@ class FrameText {
 };
 
 /// "symbol+0x12", or "[unknown]".
-void append_symbol(TextBuffer& out, const replay::Location& location, const replay::Function& function,
-                   bool with_offset);
+void append_symbol(TextBuffer& out, const store::Location& location, const store::Function& function, bool with_offset);
 
 }  // namespace hodo::output::script

@@ -6,8 +6,6 @@
 #include "base/text/escape.hpp"
 #include "output/script/rare_fields.hpp"
 #include "output/script/trace_fields.hpp"
-#include "replay/scan/session.hpp"
-#include "trace/samples/trace_reader.hpp"
 
 namespace hodo::output::script {
 namespace {
@@ -16,44 +14,58 @@ constexpr FieldSet rare_before_ip{Field::trace, Field::synth, Field::addr, Field
 constexpr FieldSet rare_after_ip{Field::iregs,     Field::uregs,          Field::brstack,       Field::brstacksym,
                                  Field::phys_addr, Field::data_page_size, Field::code_page_size};
 
-/// Only a page fault's data address is known to lie in a mapping.
-bool addr_has_symbol(const perf_event_attr& attr) {
-  return attr.type == PERF_TYPE_SOFTWARE &&
-         (attr.config == PERF_COUNT_SW_PAGE_FAULTS || attr.config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
-          attr.config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
-}
-
 }  // namespace
 
-Printer::Printer(replay::Session& session, unsigned worker, const ScriptOptions& options)
-    : session_{session},
-      worker_{worker},
-      filter_{options.filter, session.recording()},
-      nanoseconds_{options.nanoseconds},
-      dso_width_{options.dso_width},
-      time_origin_{options.relative_time ? session.recording().index().first_sample_time : Timestamp{}} {
+Printer::Printer(const perfdata::Header& header, std::span<const perfdata::Event* const> events,
+                 const ScriptStyle& style)
+    : header_{header}, nanoseconds_{style.nanoseconds}, dso_width_{style.dso_width}, time_origin_{style.time_origin} {
   std::size_t name_width = 0;
-  for (const auto* event : session.events()) name_width = std::max(name_width, event->name.size());
-  for (const auto* event : session.events()) {
-    const FieldSet fields = options.fields.for_event(*event);
+  for (const auto* event : events) name_width = std::max(name_width, event->name.size());
+  for (const auto* event : events) {
+    const FieldSet fields = style.fields.for_event(*event);
     styles_.push_back({fields,
                        fmt::format("{:>{}}: ", printable(event->name), name_width),
-                       fields.has(Field::ip) && session.options().detail.stacks && event->has(PERF_SAMPLE_CALLCHAIN),
+                       fields.has(Field::ip) && style.stacks && event->has(PERF_SAMPLE_CALLCHAIN),
                        {fields, FrameText::Form::in_line},
                        {fields, FrameText::Form::in_stack},
-                       is_branch_event(event->attr)});
+                       event->is_of_branches()});
   }
 }
 
-void Printer::print(const replay::Sample& sample, TextBuffer& out) {
+void Printer::add(const store::Sample& sample) {
   EventStyle& style = styles_[raw(sample.event->id)];
-  if (style.fields.empty() || !filter_.accepts(sample)) return;
-  ++printed_;
-  append_head(sample, style, out);
-  append_body(sample, style, out);
+  if (style.fields.empty()) return;
+  append_head(sample, style, *out_);
+  append_body(sample, style, *out_);
 }
 
-void Printer::append_head(const replay::Sample& sample, const EventStyle& style, TextBuffer& out) {
+void Printer::add_run(store::SampleRun& run) {
+  const store::Sample& first = run.sample(run.members.front());
+  EventStyle& style = styles_[raw(first.event->id)];
+  if (style.fields.empty()) return;
+  // This field is in the head, and may differ with each place.
+  if (style.fields.has(Field::misc)) return SampleSink::add_run(run);
+  head_.clear();
+  append_head(first, style, head_);
+  static_cast<void>(head_.reserve(KeptLines::spare_room));
+  const std::string_view head = head_.view();
+  TextBuffer& out = *out_;
+  for (const store::SampleRun::Member& member : run.members) {
+    KeptLines::Memo& memo = member.place->memo;
+    if (!lines_.has(memo)) [[unlikely]] {
+      memo = lines_.add([&](TextBuffer& line) { append_body(run.sample(member), style, line); });
+    }
+    const std::size_t size = memo.size;
+    const char* const body = lines_.text(memo);
+    char* const start = out.reserve(head.size() + size + KeptLines::spare_room);
+    KeptLines::copy<192>(KeptLines::copy<80>(start, head.data(), head.size()), body, size);
+    out.advance(head.size() + size);
+  }
+}
+
+void Printer::add_gap(const store::Gap& gap) { append_trace_error(*out_, gap); }
+
+void Printer::append_head(const store::Sample& sample, const EventStyle& style, TextBuffer& out) {
   const FieldSet fields = style.fields;
   append_start(sample, style, out);
   if (fields.has(Field::period)) {
@@ -63,9 +75,9 @@ void Printer::append_head(const replay::Sample& sample, const EventStyle& style,
   if (fields.has(Field::event)) out.append(style.name);
 }
 
-void Printer::append_body(const replay::Sample& sample, EventStyle& style, TextBuffer& out) {
+void Printer::append_body(const store::Sample& sample, EventStyle& style, TextBuffer& out) {
   const FieldSet fields = style.fields;
-  if (fields.has(Field::flags)) append_flags(out, sample.trace);
+  if (fields.has(Field::flags)) append_flags(out, sample);
   if (style.of_branches) {
     append_branch(sample, style, out);
   } else {
@@ -73,35 +85,28 @@ void Printer::append_body(const replay::Sample& sample, EventStyle& style, TextB
     append_ip(sample, style, out);
     if (fields.has_any(rare_after_ip)) append_after_ip(sample, fields, out);
   }
-  if (sample.trace != nullptr) {
-    if (fields.has(Field::ipc) && style.of_branches) append_ipc(out, *sample.trace);
-    if (fields.has_any({Field::insn, Field::insnlen, Field::disasm})) append_instruction(out, *sample.trace, fields);
-    if (fields.has(Field::ipc) && !style.of_branches) append_ipc(out, *sample.trace);
+  if (sample.execution != nullptr) {
+    if (fields.has(Field::ipc) && style.of_branches) append_ipc(out, *sample.execution);
+    if (fields.has_any({Field::insn, Field::insnlen, Field::disasm})) append_instruction(out, sample, fields);
+    if (fields.has(Field::ipc) && !style.of_branches) append_ipc(out, *sample.execution);
   }
   out.append('\n');
 }
 
-void Printer::append_branch(const replay::Sample& sample, EventStyle& style, TextBuffer& out) {
-  const replay::Frame target = locate_addr(sample);
-  if (style.fields.has(Field::callindent)) append_call(out, sample, target, style.fields, dso_width_);
+void Printer::append_branch(const store::Sample& sample, EventStyle& style, TextBuffer& out) const {
+  if (style.fields.has(Field::callindent)) append_call(out, sample, style.fields, dso_width_);
   append_ip(sample, style, out);
   if (!style.fields.has(Field::addr)) return;
   out.append(" => ");
-  style.leaf.append(out, target);
+  style.leaf.append(out, sample.target);
 }
 
-replay::Frame Printer::locate_addr(const replay::Sample& sample) {
-  if (sample.trace != nullptr) return trace_reader_->locate(sample.fields->addr);
-  auto& resolver = session_.reader(worker_).resolver();
-  const auto& thread = resolver.thread(sample.pid, sample.tid, {sample.time, UINT64_MAX});
-  return replay::locate_either_side(resolver, thread, RuntimeAddress{sample.fields->addr}, sample.time);
-}
-
-void Printer::append_ip(const replay::Sample& sample, EventStyle& style, TextBuffer& out) {
+void Printer::append_ip(const store::Sample& sample, EventStyle& style, TextBuffer& out) {
   if (style.with_stack) {
     out.append('\n');
-    for (const replay::Frame& frame : sample.stack) {
-      if (frame.location->kind != replay::Function::Kind::marker) style.stack.append(out, frame);
+    if (sample.stack.empty()) style.stack.append(out, sample.leaf);
+    for (const store::ResolvedAddress& frame : sample.stack) {
+      if (frame.location->kind != store::FrameKind::marker) style.stack.append(out, frame);
     }
   } else if (style.fields.has(Field::ip)) {
     out.append(' ');
@@ -109,7 +114,7 @@ void Printer::append_ip(const replay::Sample& sample, EventStyle& style, TextBuf
   }
 }
 
-void Printer::append_start(const replay::Sample& sample, const EventStyle& style, TextBuffer& out) {
+void Printer::append_start(const store::Sample& sample, const EventStyle& style, TextBuffer& out) {
   const FieldSet fields = style.fields;
   if (fields.has(Field::comm)) {
     const std::size_t id = raw(sample.comm_then->id);
@@ -148,20 +153,19 @@ void Printer::append_time(Timestamp time, TextBuffer& out) const {
   out.append(": ");
 }
 
-void Printer::append_before_ip(const replay::Sample& sample, EventStyle& style, TextBuffer& out) {
+void Printer::append_before_ip(const store::Sample& sample, EventStyle& style, TextBuffer& out) {
   const auto& recorded = *sample.fields;
   if (style.fields.has(Field::trace)) {
     if (!tracepoints_) {
-      tracepoints_ = std::make_unique<perfdata::TracepointPrinter>(
-          session_.recording().header().feature(perfdata::feature::tracing_data));
+      tracepoints_ = std::make_unique<perfdata::TracepointPrinter>(header_.feature(perfdata::feature::tracing_data));
     }
     tracepoints_->print(out, sample.event->attr.config, recorded.raw);
   }
-  if (style.fields.has(Field::synth) && sample.trace != nullptr) {
-    append_payload(out, *sample.trace->sample, session_.trace()->info());
+  if (style.fields.has(Field::synth) && sample.execution != nullptr) {
+    append_payload(out, sample);
   }
-  if (style.fields.has(Field::addr) && addr_has_symbol(sample.event->attr)) {
-    style.leaf.append(out, locate_addr(sample));
+  if (style.fields.has(Field::addr) && sample.event->is_of_faults()) {
+    style.leaf.append(out, sample.target);
   } else if (style.fields.has(Field::addr)) {
     out.hex(recorded.addr, 16);
   }
@@ -171,9 +175,9 @@ void Printer::append_before_ip(const replay::Sample& sample, EventStyle& style, 
   }
 }
 
-void Printer::append_after_ip(const replay::Sample& sample, FieldSet fields, TextBuffer& out) const {
+void Printer::append_after_ip(const store::Sample& sample, FieldSet fields, TextBuffer& out) const {
   const auto& recorded = *sample.fields;
-  const auto& arch = session_.recording().header().arch;
+  const auto& arch = header_.arch;
   if (fields.has(Field::iregs)) append_registers(out, recorded.interrupt_registers, arch);
   if (fields.has(Field::uregs)) append_registers(out, recorded.user_registers, arch);
   if (fields.has_any({Field::brstack, Field::brstacksym})) append_branches(out, sample.branches, fields);

@@ -1,35 +1,31 @@
 #pragma once
 
-#include <deque>
 #include <memory>
 
 #include "output/script/frame_text.hpp"
-#include "output/script/line_cache.hpp"
+#include "output/script/kept_lines.hpp"
+#include "perfdata/header.hpp"
 #include "perfdata/tracepoint_printer.hpp"
-#include "replay/scan/filter.hpp"
-
-namespace hodo::replay {
-class Session;
-}
 
 namespace hodo::output::script {
 
-struct ScriptOptions {
+struct ScriptStyle {
   FieldChoice fields;
-  replay::FilterOptions filter;
+  bool stacks = true;
   bool nanoseconds = false;
-  bool relative_time = false;
+  Timestamp time_origin{};
   std::size_t dso_width = 0;  ///< Before an indented call.
 };
 
-/// One worker's printer of perf script's text.
-class Printer final : public replay::SamplePrinter {
+/// One worker's printer of perf script's text, for a scan by time.
+class alignas(64) Printer final : public store::SampleSink {
  public:
-  Printer(replay::Session& session, unsigned worker, const ScriptOptions& options);
+  Printer(const perfdata::Header& header, std::span<const perfdata::Event* const> events, const ScriptStyle& style);
 
-  void print(const replay::Sample& sample, TextBuffer& out) override;
-  void print_block(const replay::SampleBlock& block, replay::TraceReader& reader, TextBuffer& out) override;
-  [[nodiscard]] std::uint64_t printed() const { return printed_; }
+  void begin_batch(TextBuffer& out) override { out_ = &out; }
+  void add(const store::Sample& sample) override;
+  void add_run(store::SampleRun& run) override;
+  void add_gap(const store::Gap& gap) override;
 
  private:
   struct EventStyle {
@@ -41,35 +37,26 @@ class Printer final : public replay::SamplePrinter {
     bool of_branches = false;
   };
 
-  /// Prints the leading entries whose lines begin alike, and returns their number.
-  std::size_t print_alike(const replay::SampleBlock& block, std::span<const replay::TraceSample> entries,
-                          TextBuffer& out);
   /// A line up to the event's name, and the rest of it.
-  void append_head(const replay::Sample& sample, const EventStyle& style, TextBuffer& out);
-  void append_body(const replay::Sample& sample, EventStyle& style, TextBuffer& out);
-  static void append_ip(const replay::Sample& sample, EventStyle& style, TextBuffer& out);
-  void append_branch(const replay::Sample& sample, EventStyle& style, TextBuffer& out);
-  [[nodiscard]] replay::Frame locate_addr(const replay::Sample& sample);
-  void append_start(const replay::Sample& sample, const EventStyle& style, TextBuffer& out);
+  void append_head(const store::Sample& sample, const EventStyle& style, TextBuffer& out);
+  void append_body(const store::Sample& sample, EventStyle& style, TextBuffer& out);
+  static void append_ip(const store::Sample& sample, EventStyle& style, TextBuffer& out);
+  void append_branch(const store::Sample& sample, EventStyle& style, TextBuffer& out) const;
+  void append_start(const store::Sample& sample, const EventStyle& style, TextBuffer& out);
   void append_time(Timestamp time, TextBuffer& out) const;
-  void append_before_ip(const replay::Sample& sample, EventStyle& style, TextBuffer& out);
-  void append_after_ip(const replay::Sample& sample, FieldSet fields, TextBuffer& out) const;
+  void append_before_ip(const store::Sample& sample, EventStyle& style, TextBuffer& out);
+  void append_after_ip(const store::Sample& sample, FieldSet fields, TextBuffer& out) const;
 
-  replay::Session& session_;
-  unsigned worker_;
-  replay::Filter filter_;
+  const perfdata::Header& header_;
   bool nanoseconds_;
   std::size_t dso_width_;
   Timestamp time_origin_;
   std::vector<EventStyle> styles_;
   std::vector<std::string> comms_;  ///< Printable, by CommId.
   std::unique_ptr<perfdata::TracepointPrinter> tracepoints_;
-  std::uint64_t printed_ = 0;
-
-  replay::TraceReader* trace_reader_ = nullptr;
-  LineCache lines_;
+  TextBuffer* out_ = nullptr;
+  KeptLines lines_;
   TextBuffer head_;
-  TextBuffer body_;
 };
 
 }  // namespace hodo::output::script

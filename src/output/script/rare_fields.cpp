@@ -42,7 +42,7 @@ void append_outcome(TextBuffer& out, std::uint64_t bits) {
   if (bits & PERF_MEM_LVL_MISS) out.append(" miss");
 }
 
-void append_branch_end(TextBuffer& out, const replay::Frame& frame, FieldSet fields, bool by_name) {
+void append_branch_end(TextBuffer& out, const store::ResolvedAddress& frame, FieldSet fields, bool by_name) {
   if (by_name) {
     append_symbol(out, *frame.location, *frame.location->function, true);
   } else {
@@ -96,7 +96,7 @@ void append_registers(TextBuffer& out, const perfdata::Registers& registers, std
   }
 }
 
-void append_branches(TextBuffer& out, std::span<const replay::Branch> branches, FieldSet fields) {
+void append_branches(TextBuffer& out, std::span<const store::Branch> branches, FieldSet fields) {
   for (const auto& [from, to, entry] : branches) {
     const bool by_name = !fields.has(Field::brstack);
     if (!by_name) out.append(' ');

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "base/core/text_buffer.hpp"
 #include "output/script/fields.hpp"
-#include "replay/sample.hpp"
+#include "store/sample.hpp"
 
 // The fields that only some recordings have, each as perf script prints it.
 
@@ -10,7 +11,7 @@ namespace hodo::output::script {
 void append_misc(TextBuffer& out, const perfdata::SampleFields& fields);
 void append_data_source(TextBuffer& out, std::uint64_t source);
 void append_registers(TextBuffer& out, const perfdata::Registers& registers, std::string_view arch);
-void append_branches(TextBuffer& out, std::span<const replay::Branch> branches, FieldSet fields);
+void append_branches(TextBuffer& out, std::span<const store::Branch> branches, FieldSet fields);
 void append_page_size(TextBuffer& out, std::uint64_t bytes);
 
 }  // namespace hodo::output::script

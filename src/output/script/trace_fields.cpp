@@ -7,13 +7,13 @@
 #include "base/core/arithmetic.hpp"
 #include "base/text/escape.hpp"
 #include "output/script/frame_text.hpp"
-#include "pt/event.hpp"
+#include "pt/instruction.hpp"
 
 namespace hodo::output::script {
 namespace {
 
 namespace flag = pt::flag;
-using SampleKind = replay::TraceSample::Kind;
+using perfdata::Synthesized;
 
 constexpr std::pair<int, std::string_view> branch_names[] = {
     {flag::call, "call"},
@@ -54,10 +54,14 @@ std::string flags_text(int flags) {
   return name;
 }
 
-/// The bytes from the sample's address on.
-Bytes code_at(const replay::TraceDetail& trace) {
-  const auto region = trace.code->region_at(trace.sample->ip);
-  return region ? region->bytes.subspan(trace.sample->ip - region->start) : Bytes{};
+pt::Mode mode_of(const store::Execution& execution) {
+  return execution.address_bits == 64   ? pt::Mode::bits_64
+         : execution.address_bits == 32 ? pt::Mode::bits_32
+                                        : pt::Mode::bits_16;
+}
+
+pt::Instruction instruction_of(const store::Sample& sample) {
+  return pt::decode_instruction(sample.execution->code, raw(sample.leaf.address), mode_of(*sample.execution));
 }
 
 /// C's "%#x" writes no prefix before 0.
@@ -71,51 +75,47 @@ std::string_view ptwrite_text(const std::uint64_t& value) {
   return is_text ? text : "";
 }
 
-void append_core_ratio(TextBuffer& out, std::uint64_t ratio, const replay::TraceInfo& info) {
-  out.print(" cbr: {:2} freq: {:4} MHz ", ratio, (ratio * info.khz_per_ratio + 500) / 1000);
-  if (info.nominal_ratio != 0) out.print("({:3}%) ", (1000 * ratio / info.nominal_ratio + 5) / 10);
+void append_core_ratio(TextBuffer& out, std::uint64_t payload) {
+  const std::uint64_t ratio = payload & 0xff;
+  const std::uint64_t nominal_ratio = payload >> 8 & 0xff;
+  out.print(" cbr: {:2} freq: {:4} MHz ", ratio, ((payload >> 32) + 500) / 1000);
+  if (nominal_ratio != 0) out.print("({:3}%) ", (1000 * ratio / nominal_ratio + 5) / 10);
 }
 
-void append_control_flow(TextBuffer& out, const replay::TraceSample& sample) {
+void append_control_flow(TextBuffer& out, const store::Execution& execution) {
   constexpr std::array<std::string_view, 14> names{"",         "INTR", "IRET",    "SMI",    "RSM",
                                                    "SIPI",     "INIT", "VMENTRY", "VMEXIT", "VMEXIT_INTR",
                                                    "SHUTDOWN", "",     "UINTR",   "UIRET"};
-  const std::uint64_t type = sample.value & 0x1f;
+  const std::uint64_t type = execution.payload & 0x1f;
   const bool named = type < names.size() && !names.at(type).empty();
   out.print(" cfe: {} IP: {:d} vector: {}", named ? std::string{names.at(type)} : std::to_string(type),
-            sample.exact_address, sample.value >> 8 & 0xff);
+            execution.exact_address, execution.payload >> 8 & 0xff);
 }
 
 }  // namespace
 
-bool is_branch_event(const perf_event_attr& attr) {
-  return attr.type == PERF_TYPE_HARDWARE && attr.config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS && !attr.freq &&
-         attr.sample_period == 1;
-}
-
-void append_flags(TextBuffer& out, const replay::TraceDetail* trace) {
-  int flags = trace != nullptr ? trace->sample->flags : 0;
+void append_flags(TextBuffer& out, const store::Sample& sample) {
+  const store::Execution* execution = sample.execution;
+  int flags = execution != nullptr ? execution->flags : 0;
   // The decoder notes only branches that were taken.
-  if (trace != nullptr && trace->sample->size != 0 && (flags & flag::branch) == 0) {
-    flags |= pt::decode_instruction(code_at(*trace), trace->sample->ip, trace->sample->mode).flags;
-  }
+  if (execution != nullptr && execution->size != 0 && (flags & flag::branch) == 0)
+    flags |= instruction_of(sample).flags;
   out.append("  ");
   out.left(flags_text(flags), 21);
   out.append(' ');
 }
 
-void append_call(TextBuffer& out, const replay::Sample& sample, const replay::Frame& target, FieldSet fields,
-                 std::size_t dso_width) {
+void append_call(TextBuffer& out, const store::Sample& sample, FieldSet fields, std::size_t dso_width) {
   constexpr std::size_t indent = 4;
   constexpr std::size_t column = 32;
   if (fields.has(Field::dso) && !fields.has_any({Field::ip, Field::addr})) {
     out.print("({:{}})\t", printable(sample.leaf.location->module().path), dso_width);
   }
   const std::size_t start = out.size();
-  const int flags = sample.trace != nullptr ? sample.trace->sample->flags : 0;
-  const replay::Frame& named = (flags & (flag::call | flag::trace_begin)) != 0 ? target : sample.leaf;
+  const int flags = sample.execution != nullptr ? sample.execution->flags : 0;
+  const store::ResolvedAddress& named = (flags & (flag::call | flag::trace_begin)) != 0 ? sample.target : sample.leaf;
   if ((flags & (flag::call | flag::trace_begin | flag::ret | flag::trace_end)) != 0 && raw(named.address) != 0) {
-    out.fill(indent * sample.trace->sample->value);
+    out.fill(indent * sample.execution->call_depth);
     if (named.location->resolved()) {
       append_symbol(out, *named.location, *named.location->function, false);
     } else {
@@ -126,44 +126,44 @@ void append_call(TextBuffer& out, const replay::Sample& sample, const replay::Fr
   out.fill((width + indent + column - 1) / column * column - width);
 }
 
-void append_payload(TextBuffer& out, const replay::TraceSample& sample, const replay::TraceInfo& info) {
+void append_payload(TextBuffer& out, const store::Sample& sample) {
+  if (sample.event->attr.type != perfdata::synthesized_type) return;
+  const store::Execution& execution = *sample.execution;
   constexpr std::size_t width = 34;
   const std::size_t start = out.size();
-  const std::uint64_t value = sample.value;
-  switch (sample.kind) {
-    case SampleKind::ptwrite:
-      out.print(" IP: {:d} payload: {} {} ", sample.exact_address, prefixed_hex(value), ptwrite_text(value));
+  const std::uint64_t value = execution.payload;
+  switch (Synthesized{sample.event->attr.config}) {
+    case Synthesized::ptwrite:
+      out.print(" IP: {:d} payload: {} {} ", execution.exact_address, prefixed_hex(value), ptwrite_text(value));
       break;
-    case SampleKind::core_ratio: append_core_ratio(out, value & 0xff, info); break;
-    case SampleKind::psb: out.print(" psb offs: {}", prefixed_hex(value)); break;
-    case SampleKind::mwait:
+    case Synthesized::core_ratio: append_core_ratio(out, value); break;
+    case Synthesized::psb: out.print(" psb offs: {}", prefixed_hex(value)); break;
+    case Synthesized::mwait:
       out.print(" hints: {} extensions: {} ", prefixed_hex(value & 0xff), prefixed_hex(value >> 32 & 3));
       break;
-    case SampleKind::power_entry:
+    case Synthesized::power_entry:
       out.print(" hw: {} cstate: {} sub-cstate: {} ", value >> 7 & 1, value >> 12 & 0xf, value >> 8 & 0xf);
       break;
-    case SampleKind::execution_stop: out.print(" IP: {:d} ", sample.exact_address); break;
-    case SampleKind::power_exit:
+    case Synthesized::execution_stop: out.print(" IP: {:d} ", execution.exact_address); break;
+    case Synthesized::power_exit:
       out.print(" deepest cstate: {} last cstate: {} wake reason: {} ", value & 0xf, value >> 4 & 0xf,
                 prefixed_hex(value >> 8 & 0xf));
       break;
-    case SampleKind::control_flow: append_control_flow(out, sample); break;
-    default: return;
+    case Synthesized::control_flow: append_control_flow(out, execution); break;
   }
   out.fill(less_by(width, out.size() - start));
 }
 
-void append_ipc(TextBuffer& out, const replay::TraceDetail& trace) {
-  if (trace.cycles == 0 || trace.instructions == 0) return;
-  const std::uint64_t hundredths = trace.instructions * 100 / trace.cycles;
-  out.print(" \t IPC: {}.{:02} ({}/{}) ", hundredths / 100, hundredths % 100, trace.instructions, trace.cycles);
+void append_ipc(TextBuffer& out, const store::Execution& execution) {
+  if (execution.cycles == 0 || execution.instructions == 0) return;
+  const std::uint64_t hundredths = execution.instructions * 100 / execution.cycles;
+  out.print(" \t IPC: {}.{:02} ({}/{}) ", hundredths / 100, hundredths % 100, execution.instructions, execution.cycles);
 }
 
-void append_instruction(TextBuffer& out, const replay::TraceDetail& trace, FieldSet fields) {
-  const replay::TraceSample& sample = *trace.sample;
-  const Bytes code = code_at(trace);
-  const std::size_t size =
-      sample.size != 0 || code.empty() ? sample.size : pt::decode_instruction(code, sample.ip, sample.mode).size;
+void append_instruction(TextBuffer& out, const store::Sample& sample, FieldSet fields) {
+  const store::Execution& execution = *sample.execution;
+  const Bytes code = execution.code;
+  const std::size_t size = execution.size != 0 || code.empty() ? execution.size : instruction_of(sample).size;
   if (fields.has(Field::insnlen)) out.print(" ilen: {}", size);
   if (size == 0 || size > code.size()) return;
   if (fields.has(Field::insn)) {
@@ -175,20 +175,20 @@ void append_instruction(TextBuffer& out, const replay::TraceDetail& trace, Field
   }
   if (fields.has(Field::disasm)) {
     std::string text = "\t\t";
-    pt::append_disassembly(text, code, sample.ip, sample.mode);
+    pt::append_disassembly(text, code, raw(sample.leaf.address), mode_of(execution));
     out.append(text);
   }
 }
 
-void append_trace_error(TextBuffer& out, const replay::TraceSample& error, Cpu cpu, Pid pid, Tid tid) {
+void append_trace_error(TextBuffer& out, const store::Gap& gap) {
   out.append(" instruction trace error type 1 time ");
-  if (const std::uint64_t time = raw(error.time); time != 0) {
+  if (const std::uint64_t time = raw(gap.time); time != 0) {
     out.print("{}.{:09}", time / 1'000'000'000, time % 1'000'000'000);
   } else {
     out.append('0');
   }
-  out.print(" cpu {} pid {} tid {} ip {} code {}: {}\n", raw(cpu), raw(pid), raw(tid), prefixed_hex(error.ip),
-            error.value, pt::describe(static_cast<pt::GapCause>(error.value)));
+  out.print(" cpu {} pid {} tid {} ip {} code {}: {}\n", raw(gap.cpu), raw(gap.pid), raw(gap.tid),
+            prefixed_hex(raw(gap.address)), gap.code, gap.cause);
 }
 
 }  // namespace hodo::output::script

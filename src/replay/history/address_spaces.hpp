@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "replay/sample.hpp"
+#include "replay/vocabulary.hpp"
 
 namespace hodo::replay {
 

@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "perfdata/header.hpp"
-#include "replay/sample.hpp"
+#include "replay/vocabulary.hpp"
 
 namespace hodo::replay {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "replay/sample.hpp"
+#include "replay/vocabulary.hpp"
 
 namespace hodo::replay {
 

@@ -113,7 +113,7 @@ const unwind::FrameTable* Names::frame_table(const Module& module) {
   return &*slot.table;
 }
 
-const Function& Names::named(const Module& module, std::string_view stored_name, Function::Kind kind) {
+const Function& Names::named(const Module& module, std::string_view stored_name, FrameKind kind) {
   const std::tuple key{stored_name.data(), module.id, kind};
   {
     const std::lock_guard lock{mutex_};
@@ -137,24 +137,24 @@ const Function& Names::unresolved(const Module& module, FileOffset offset) {
     char digits[16];
     name.append("+0x").append(digits, std::to_chars(digits, digits + sizeof digits, raw(offset), 16).ptr);
   }
-  known = &add(module, std::move(name), Function::Kind::unresolved);
+  known = &add(module, std::move(name), FrameKind::unresolved);
   return *known;
 }
 
 const Function& Names::marker(std::string_view name) {
   const std::lock_guard lock{mutex_};
-  return intern(history_.modules().unknown(), std::string{name}, Function::Kind::marker);
+  return intern(history_.modules().unknown(), std::string{name}, FrameKind::marker);
 }
 
-const Function& Names::intern(const Module& module, std::string name, Function::Kind kind) {
+const Function& Names::intern(const Module& module, std::string name, FrameKind kind) {
   if (const auto found = by_name_.find({module.id, name, kind}); found != by_name_.end()) return *found->second;
   const Function& function = add(module, std::move(name), kind);
   by_name_[{module.id, function.name, kind}] = &function;
   return function;
 }
 
-const Function& Names::add(const Module& module, std::string name, Function::Kind kind) {
-  const bool starts_thread = kind == Function::Kind::symbol && is_thread_start(name);
+const Function& Names::add(const Module& module, std::string name, FrameKind kind) {
+  const bool starts_thread = kind == FrameKind::function && is_thread_start(name);
   return functions_.emplace_back(
       Function{id_at<FunctionId>(functions_.size()), kind, starts_thread, &module, std::move(name)});
 }

@@ -38,7 +38,7 @@ class Names {
   [[nodiscard]] const unwind::FrameTable* frame_table(const Module& module);
 
   /// `stored_name` is as a symbol table or debug data has it, and lives as long as they do.
-  const Function& named(const Module& module, std::string_view stored_name, Function::Kind kind);
+  const Function& named(const Module& module, std::string_view stored_name, FrameKind kind);
   const Function& unresolved(const Module& module, FileOffset offset);
   const Function& marker(std::string_view name);
 
@@ -55,8 +55,8 @@ class Names {
 
   [[nodiscard]] ModuleSource load(const Mapping& mapping);
   [[nodiscard]] ModuleSource load_kernel(const Mapping& mapping);
-  const Function& add(const Module& module, std::string name, Function::Kind kind);
-  const Function& intern(const Module& module, std::string name, Function::Kind kind);
+  const Function& add(const Module& module, std::string name, FrameKind kind);
+  const Function& intern(const Module& module, std::string name, FrameKind kind);
 
   const perfdata::Header& header_;
   const History& history_;
@@ -66,8 +66,8 @@ class Names {
 
   mutable std::mutex mutex_;
   std::deque<Function> functions_;
-  absl::flat_hash_map<std::tuple<ModuleId, std::string_view, Function::Kind>, const Function*> by_name_;
-  absl::flat_hash_map<std::tuple<const char*, ModuleId, Function::Kind>, const Function*> by_stored_name_;
+  absl::flat_hash_map<std::tuple<ModuleId, std::string_view, FrameKind>, const Function*> by_name_;
+  absl::flat_hash_map<std::tuple<const char*, ModuleId, FrameKind>, const Function*> by_stored_name_;
   absl::flat_hash_map<std::pair<ModuleId, FileOffset>, const Function*> by_place_;
 };
 

@@ -13,8 +13,8 @@ auto find_for_role(std::uint64_t address, Resolver::Role role, Find find) {
 
 }  // namespace
 
-Resolver::Resolver(const History& history, Names& names, const Detail& detail)
-    : history_{history}, names_{names}, detail_{detail}, recent_(std::size_t{1} << recent_bits) {
+Resolver::Resolver(const History& history, Names& names, const Columns& columns)
+    : history_{history}, names_{names}, columns_{columns}, recent_(std::size_t{1} << recent_bits) {
   Location& unknown = new_location();
   unknown.set_function(names.unresolved(history.modules().unknown(), {}));
   unknown_ = &unknown;
@@ -27,9 +27,11 @@ Location& Resolver::new_location() {
 }
 
 const Location& Resolver::marker(std::string_view name) {
+  const Location*& known = markers_[name];
+  if (known != nullptr) return *known;
   Location& location = new_location();
   location.set_function(names_.marker(name));
-  return location;
+  return *(known = &location);
 }
 
 const Mapping* Resolver::find_mapping(SpaceId space, bool kernel, RuntimeAddress address) {
@@ -42,7 +44,7 @@ const Mapping* Resolver::find_mapping(SpaceId space, bool kernel, RuntimeAddress
 }
 
 Resolver::Place Resolver::place_of(const Mapping& mapping, RuntimeAddress address, Role role) const {
-  if (role == Role::first_frame && !detail_.inlined) role = Role::leaf;
+  if (role == Role::first_frame && !columns_.inlined) role = Role::leaf;
   return {mapping.offset_of(address), raw(mapping.module->id) << 2 | raw(role)};
 }
 
@@ -62,7 +64,7 @@ void Resolver::fetch_expected() {
     recent_slot(recent.address, recent.context) = recent;
   }
   for (const auto& expected : expected_) {
-    if (expected.recent.location != nullptr && detail_.offsets) __builtin_prefetch(expected.recent.location->function);
+    if (expected.recent.location != nullptr && columns_.offsets) __builtin_prefetch(expected.recent.location->function);
   }
   expected_.clear();
 }
@@ -85,7 +87,7 @@ const Location& Resolver::look_up_stored(const Mapping& mapping, RuntimeAddress 
 }
 
 const Location& Resolver::locate_once(const Mapping& mapping, FileOffset offset, Role role) {
-  if (const Location* shared = detail_.offsets ? nullptr : shared_location(mapping, offset, role)) return *shared;
+  if (const Location* shared = columns_.offsets ? nullptr : shared_location(mapping, offset, role)) return *shared;
   Location& location = new_location();
   location.offset = offset;
   location.is_return_address = role == Role::return_address;
@@ -113,7 +115,7 @@ const Location* Resolver::shared_location(const Mapping& mapping, FileOffset off
   const symbols::Symbol* symbol = nullptr;
   if (has_symbols(module)) {
     const ModuleSource& source = names_.source(mapping);
-    if (detail_.inlined && role != Role::leaf && source.binary != nullptr && source.binary->has_debug_info())
+    if (columns_.inlined && role != Role::leaf && source.binary != nullptr && source.binary->has_debug_info())
       return nullptr;
     symbol = find_symbol(source, offset, role).symbol;
     if (symbol == nullptr) return nullptr;
@@ -122,7 +124,7 @@ const Location* Resolver::shared_location(const Mapping& mapping, FileOffset off
   if (known != nullptr) return known;
   Location& location = new_location();
   location.symbol = symbol;
-  location.set_function(names_.named(module, symbol != nullptr ? symbol->name : module.name, Function::Kind::symbol));
+  location.set_function(names_.named(module, symbol != nullptr ? symbol->name : module.name, FrameKind::function));
   return known = &location;
 }
 
@@ -141,7 +143,7 @@ const Location& Resolver::look_up_generated(const Mapping& mapping, RuntimeAddre
   const RuntimeAddress instruction = address - (location.is_return_address ? 1U : 0U);
   location.depends_on_time = jit != nullptr && jit->depends_on_time(instruction);
   set_function(location, *mapping.module, code, raw(address));
-  if (code != nullptr && detail_.lines) location.line = location.position = code->line_at(instruction);
+  if (code != nullptr && columns_.lines) location.line = location.position = code->line_at(instruction);
   known = &location;
   return location;
 }
@@ -149,7 +151,7 @@ const Location& Resolver::look_up_generated(const Mapping& mapping, RuntimeAddre
 void Resolver::describe(Location& location, const Mapping& mapping, Role role) {
   const Module& module = *mapping.module;
   if (!has_symbols(module)) {
-    location.set_function(names_.named(module, module.name, Function::Kind::symbol));
+    location.set_function(names_.named(module, module.name, FrameKind::function));
     location.offset_in_function = location.offset - mapping.offset;
     return;
   }
@@ -168,15 +170,15 @@ void Resolver::set_function(Location& location, const Module& module, const symb
   }
   const Function*& function = functions_[symbol];
   if (function == nullptr || function->module != &module) {
-    function = &names_.named(module, symbol->name, Function::Kind::symbol);
+    function = &names_.named(module, symbol->name, FrameKind::function);
   }
   location.set_function(*function);
   location.offset_in_function = address - symbol->start;
 }
 
 void Resolver::add_source(Location& location, const symbols::Binary& binary, ElfAddress address, Role role) {
-  if (!detail_.inlined || role == Role::leaf) {
-    if (detail_.lines) location.line = location.position = binary.line_at(address);
+  if (!columns_.inlined || role == Role::leaf) {
+    if (columns_.lines) location.line = location.position = binary.line_at(address);
     return;
   }
   binary.frames_at(address, source_frames_);
@@ -189,7 +191,7 @@ void Resolver::add_source(Location& location, const symbols::Binary& binary, Elf
   inlined.reserve(source_frames_.size());
   for (const auto& frame : source_frames_) {
     const auto name = frame.function.empty() ? std::string_view{"[unknown]"} : frame.function;
-    inlined.push_back({&names_.named(location.module(), name, Function::Kind::inlined), frame.position});
+    inlined.push_back({&names_.named(location.module(), name, FrameKind::inlined), frame.position});
   }
   location.inlined = inlined;
 }

@@ -3,8 +3,8 @@
 #include <array>
 #include <deque>
 
+#include "replay/resolve/columns.hpp"
 #include "replay/resolve/names.hpp"
-#include "replay/scan/options.hpp"
 
 namespace hodo::replay {
 
@@ -14,7 +14,7 @@ class Resolver {
   /// What an address is to its sample, which decides how much is looked up.
   enum class Role : std::uint8_t { leaf, first_frame, return_address };
 
-  Resolver(const History& history, Names& names, const Detail& detail);
+  Resolver(const History& history, Names& names, const Columns& columns);
 
   /// Valid until the next call.
   const ThreadState& thread(Pid pid, Tid tid, Moment moment) {
@@ -70,13 +70,13 @@ class Resolver {
   const Mapping* find_mapping(SpaceId space, bool kernel, RuntimeAddress address);
   const Location& locate_once(const Mapping& mapping, FileOffset offset, Role role = Role::leaf);
 
-  /// A frame that stands for no code.
+  /// A location that stands for no code. `name` is a literal.
   [[nodiscard]] const Location& marker(std::string_view name);
   /// How to step from a user-space location to its caller; a rule of kind `missing` where that is unknown.
   [[nodiscard]] const unwind::Rule& rule(const Location& location);
 
   [[nodiscard]] const History& history() const { return history_; }
-  [[nodiscard]] const Detail& detail() const { return detail_; }
+  [[nodiscard]] const Columns& columns() const { return columns_; }
 
  private:
   static constexpr unsigned recent_bits = 12;
@@ -117,7 +117,7 @@ class Resolver {
   [[nodiscard]] static Found find_symbol(const ModuleSource& source, FileOffset offset, Role role);
   /// A module without them is one function.
   [[nodiscard]] bool has_symbols(const Module& module) const {
-    return module.kind != Module::Kind::kernel_program && (detail_.kernel_names || !module.in_kernel());
+    return module.kind != Module::Kind::kernel_program && (columns_.kernel_names || !module.in_kernel());
   }
   /// Null if the place needs a Location of its own.
   const Location* shared_location(const Mapping& mapping, FileOffset offset, Role role);
@@ -130,7 +130,7 @@ class Resolver {
 
   const History& history_;
   Names& names_;
-  Detail detail_;
+  Columns columns_;
   std::array<ThreadState, 64> threads_;
   std::vector<Recent> recent_;
   std::array<RecentMapping, 16> recent_mappings_;
@@ -139,8 +139,9 @@ class Resolver {
   absl::flat_hash_map<std::tuple<const void*, RuntimeAddress, Role>, const Location*> generated_;
   absl::flat_hash_map<const symbols::Symbol*, const Function*> functions_;
   absl::flat_hash_map<std::pair<const symbols::Symbol*, const Module*>, const Location*> locations_by_symbol_;
+  absl::flat_hash_map<std::string_view, const Location*> markers_;
   std::deque<Location> locations_;
-  std::deque<std::vector<InlinedFrame>> inlined_;
+  std::deque<std::vector<store::InlinedCall>> inlined_;
   std::deque<unwind::Rule> rules_;
   std::vector<symbols::SourceFrame> source_frames_;
   const Location* unknown_;

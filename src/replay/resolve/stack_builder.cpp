@@ -7,12 +7,12 @@ namespace {
 
 using Role = Resolver::Role;
 
-constexpr std::array<std::string_view, stack_end_count> marker_names = {"",
-                                                                        "[truncated: depth limit]",
-                                                                        "[truncated: no frame pointer]",
-                                                                        "[truncated: stack copy too short]",
-                                                                        "[truncated: no unwind data]",
-                                                                        "[truncated: bad unwind data]"};
+constexpr std::array<std::string_view, store::stack_end_count> marker_names = {"",
+                                                                               "[truncated: depth limit]",
+                                                                               "[truncated: no frame pointer]",
+                                                                               "[truncated: stack copy too short]",
+                                                                               "[truncated: no unwind data]",
+                                                                               "[truncated: bad unwind data]"};
 
 constexpr std::size_t kernel_default_depth = 127;
 
@@ -51,7 +51,7 @@ StackBuilder::StackBuilder(Resolver& resolver, const perfdata::Header& header)
     : resolver_{resolver},
       arch_{unwind::arch_named(header.arch)},
       unwound_chains_{header.metadata_value(unwound_chains_key).has_value()} {
-  for (std::size_t i = 1; i < stack_end_count; ++i) markers_[i] = &resolver.marker(marker_names[i]);
+  for (std::size_t i = 1; i < store::stack_end_count; ++i) markers_[i] = &resolver.marker(marker_names[i]);
 }
 
 void StackBuilder::start(const perfdata::SampleFields& fields) {
@@ -68,8 +68,8 @@ inline void StackBuilder::push(const ThreadState& thread, unsigned cpu_mode, Run
   frames_[size_++] = {address, &resolver_.locate(thread, cpu_mode, address, role, time)};
 }
 
-std::span<const Frame> StackBuilder::build(const perfdata::SampleFields& fields, const ThreadState& thread,
-                                           Tally& tally) {
+std::span<const ResolvedAddress> StackBuilder::build(const perfdata::SampleFields& fields, const ThreadState& thread,
+                                                     Tally& tally) {
   start(fields);
   add_chain(fields, thread);
   if (has_lbr_stack(fields)) {
@@ -81,8 +81,9 @@ std::span<const Frame> StackBuilder::build(const perfdata::SampleFields& fields,
     end_ = size_ == (limit != 0 ? limit : kernel_default_depth) ? StackEnd::depth_limit : StackEnd::no_frame_pointer;
   }
   if (size_ == 0) return {};
-  if (size_ > resolver_.detail().max_stack) {
-    size_ = resolver_.detail().max_stack;
+  if (fields.event->has(PERF_SAMPLE_IP)) begin_at_leaf(fields, thread);
+  if (size_ > resolver_.columns().max_stack) {
+    size_ = resolver_.columns().max_stack;
     end_ = StackEnd::depth_limit;
   }
   ++tally.stack_ends[raw(end_)];
@@ -91,10 +92,23 @@ std::span<const Frame> StackBuilder::build(const perfdata::SampleFields& fields,
   return {frames_.data(), size_};
 }
 
+/// A stack lacks the sampled address if it covers only user space, or was taken after a precise sample's skid.
+void StackBuilder::begin_at_leaf(const perfdata::SampleFields& fields, const ThreadState& thread) {
+  const ResolvedAddress first = frames_[0];
+  if (first.address == fields.ip && first.location->in_kernel() == (fields.cpu_mode() == PERF_RECORD_MISC_KERNEL))
+    return;
+  const Location& leaf = resolver_.locate(thread, fields.cpu_mode(), fields.ip, Role::first_frame, fields.time);
+  if (leaf.function != first.location->function) {
+    std::copy_backward(frames_.data(), frames_.data() + size_, frames_.data() + size_ + 1);
+    ++size_;
+  }
+  frames_[0] = {fields.ip, &leaf};
+}
+
 void StackBuilder::add_chain(const perfdata::SampleFields& fields, const ThreadState& thread) {
   const auto chain = fields.callchain;
   const auto is_context = [](std::uint64_t entry) { return entry >= static_cast<std::uint64_t>(PERF_CONTEXT_MAX); };
-  const auto is_end = [](std::uint64_t entry) { return entry - recorded_stack_end < stack_end_count; };
+  const auto is_end = [](std::uint64_t entry) { return entry - recorded_stack_end < store::stack_end_count; };
   unsigned cpu_mode = fields.cpu_mode();
   Role role = Role::first_frame;
   for (std::size_t i = 0; i < chain.size();) {
@@ -110,7 +124,7 @@ void StackBuilder::add_chain(const perfdata::SampleFields& fields, const ThreadS
       if (!unwound_chains_ || cpu_mode != PERF_RECORD_MISC_USER) role = Role::return_address;
       // Its callers differ only in their addresses, and are most of the work.
       const Resolver::View view = Resolver::view(thread, cpu_mode, role);
-      Frame* frame = &frames_[size_];
+      ResolvedAddress* frame = &frames_[size_];
       for (; i < chain.size() && !is_context(chain[i]) && !is_end(chain[i]); ++i) {
         const RuntimeAddress address{chain[i]};
         *frame++ = {address, &resolver_.locate(view, address, fields.time)};
@@ -152,7 +166,8 @@ void StackBuilder::add_lbr(const perfdata::SampleFields& fields, const ThreadSta
   if (full && !reaches_thread_start()) end_ = StackEnd::depth_limit;
 }
 
-std::span<const Frame> StackBuilder::unwind_user(const perfdata::SampleFields& fields, const ThreadState& thread) {
+std::span<const ResolvedAddress> StackBuilder::unwind_user(const perfdata::SampleFields& fields,
+                                                           const ThreadState& thread) {
   start(fields);
   add_unwound(fields, thread);
   return {frames_.data(), size_};
@@ -169,7 +184,7 @@ void StackBuilder::add_unwound(const perfdata::SampleFields& fields, const Threa
   }
   unwind::Walk walk{*arch_, sampled.mask, sampled.values.bytes(), fields.user_stack};
   bool guessing = false;
-  for (auto step = unwind::Step::interrupted; size_ + 1 < frames_.size();) {
+  for (auto step = unwind::Step::interrupted; size_ + 2 < frames_.size();) {
     // Like perf, show an address inside the call and not the one after it.
     const RuntimeAddress address = walk.pc() - (step == unwind::Step::interrupted ? 0U : 1U);
     push(thread, PERF_RECORD_MISC_USER, address, Role::first_frame, fields.time);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "replay/resolve/resolver.hpp"
-#include "replay/resolve/tally.hpp"
+#include "store/tally.hpp"
 #include "unwind/step.hpp"
 
 namespace hodo::replay {
@@ -17,16 +17,17 @@ class StackBuilder {
  public:
   StackBuilder(Resolver& resolver, const perfdata::Header& header);
 
-  /// Valid until the next call. Empty if the sample has no stack.
-  std::span<const Frame> build(const perfdata::SampleFields& fields, const ThreadState& thread, Tally& tally);
+  /// Valid until the next call. It begins at the sampled address, and is empty if the sample has no stack.
+  std::span<const ResolvedAddress> build(const perfdata::SampleFields& fields, const ThreadState& thread, Tally& tally);
 
   /// Only the user frames that the sample's registers and stack give, with no marker.
-  std::span<const Frame> unwind_user(const perfdata::SampleFields& fields, const ThreadState& thread);
+  std::span<const ResolvedAddress> unwind_user(const perfdata::SampleFields& fields, const ThreadState& thread);
   [[nodiscard]] StackEnd end() const { return end_; }
 
  private:
   void start(const perfdata::SampleFields& fields);
   void push(const ThreadState& thread, unsigned cpu_mode, RuntimeAddress address, Resolver::Role role, Timestamp time);
+  void begin_at_leaf(const perfdata::SampleFields& fields, const ThreadState& thread);
   void add_chain(const perfdata::SampleFields& fields, const ThreadState& thread);
   void add_lbr(const perfdata::SampleFields& fields, const ThreadState& thread);
   void add_unwound(const perfdata::SampleFields& fields, const ThreadState& thread);
@@ -35,8 +36,8 @@ class StackBuilder {
   Resolver& resolver_;
   std::optional<unwind::Arch> arch_;
   bool unwound_chains_;
-  std::array<const Location*, stack_end_count> markers_{};
-  std::vector<Frame> frames_;  ///< Room for the longest stack; `size_` are in use.
+  std::array<const Location*, store::stack_end_count> markers_{};
+  std::vector<ResolvedAddress> frames_;  ///< Room for the longest stack; `size_` are in use.
   std::size_t size_ = 0;
   std::size_t first_user_frame_ = 0;
   StackEnd end_ = StackEnd::whole;

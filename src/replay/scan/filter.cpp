@@ -7,6 +7,7 @@
 
 #include "base/core/error.hpp"
 #include "base/text/text.hpp"
+#include "store/event_roles.hpp"
 #include "symbols/names.hpp"
 
 namespace hodo::replay {
@@ -69,6 +70,26 @@ std::uint32_t region_number(const std::string& name, const perfdata::Recording& 
   return static_cast<std::uint32_t>(found - names.begin());
 }
 
+std::vector<bool> events_named(const std::string& typed, const perfdata::Recording& recording,
+                               std::span<const Event* const> events) {
+  const bool exact = std::ranges::any_of(events, [&](const Event* event) { return event->name == typed; });
+  const auto roles = store::event_roles(events, recording.header());
+  std::vector<bool> wanted;
+  std::vector<std::string_view> names;
+  for (const Event* event : events) {
+    const auto& name = event->name;
+    const auto leader = roles[wanted.size()].companion_of;
+    wanted.push_back(typed.empty() || (leader && wanted[*leader]) ||
+                     (exact ? name == typed : name.starts_with(typed + ":") || name.starts_with(typed + "/")));
+    names.emplace_back(name);
+  }
+  if (!typed.empty() && std::ranges::find(wanted, true) == wanted.end()) {
+    throw Error{fmt::format("'{}' has no event '{}'", recording.name(), typed), "",
+                fmt::format("choose one of: {}", fmt::join(names, ", "))};
+  }
+  return wanted;
+}
+
 template <class T, class Value>
 bool listed_or_any(const std::vector<T>& list, const Value& value) {
   return list.empty() || std::find(list.begin(), list.end(), value) != list.end();
@@ -76,13 +97,10 @@ bool listed_or_any(const std::vector<T>& list, const Value& value) {
 
 }  // namespace
 
-bool FilterOptions::empty() const {
-  return comms.empty() && dsos.empty() && symbols.empty() && regions.empty() && pids.empty() && tids.empty() &&
-         cpus.empty() && time.empty();
-}
-
-Filter::Filter(FilterOptions options, const perfdata::Recording& recording)
-    : options_{std::move(options)}, accepts_all_{options_.empty()} {
+Filter::Filter(FilterOptions options, const perfdata::Recording& recording, std::span<const Event* const> events)
+    : options_{std::move(options)},
+      accepts_all_{options_.empty()},
+      events_{events_named(options_.event, recording, events)} {
   const bool in_percent = options_.time.find('%') != std::string::npos;
   for (const auto text : split(options_.time, in_percent ? ", " : " ")) {
     const auto range = in_percent ? parse_percent_range(text, recording.index()) : parse_seconds_range(text);
@@ -100,34 +118,46 @@ bool Filter::overlaps(Timestamp start, Timestamp end) const {
                                        [&](auto& range) { return range.first <= end && start <= range.second; });
 }
 
-bool Filter::accepts_thread(Pid pid, Tid tid, const Comm& comm) const {
-  return listed_or_any(options_.pids, raw(pid)) && listed_or_any(options_.tids, raw(tid)) &&
-         listed_or_any(options_.comms, comm.name);
+bool Filter::accepts_ids(Pid pid, Tid tid) const {
+  return listed_or_any(options_.pids, raw(pid)) && listed_or_any(options_.tids, raw(tid));
 }
 
-bool Filter::accepts_place(Pid pid, Tid tid, Cpu cpu, Timestamp time) const {
-  return listed_or_any(options_.pids, raw(pid)) && listed_or_any(options_.tids, raw(tid)) &&
-         listed_or_any(options_.cpus, raw(cpu)) && accepts_time(time);
+template <class Decide>
+bool Filter::remembered(std::vector<Verdict>& verdicts, std::size_t id, Decide decide) {
+  if (id >= verdicts.size()) verdicts.resize(2 * id + 1);
+  if (verdicts[id] == Verdict::unknown) verdicts[id] = decide() ? Verdict::yes : Verdict::no;
+  return verdicts[id] == Verdict::yes;
 }
 
-bool Filter::accepts_function(const Function& function) const {
+bool Filter::accepts_context(const Sample& sample) {
+  return accepts_ids(sample.pid, sample.tid) && listed_or_any(options_.cpus, raw(sample.cpu)) &&
+         overlaps(sample.time, sample.time) && listed_or_any(regions_, sample.region) &&
+         remembered(by_comm_, raw(sample.comm->id), [&] { return listed_or_any(options_.comms, sample.comm->name); });
+}
+
+bool Filter::accepts(const Function& function) {
   const auto& wanted = options_.symbols;
-  const auto names_it = [&](const std::string& typed) { return symbols::is_named(function.name, typed); };
-  return (listed_or_any(options_.dsos, function.module->name) || listed_or_any(options_.dsos, function.module->path)) &&
-         (wanted.empty() || std::any_of(wanted.begin(), wanted.end(), names_it));
+  if (wanted.empty() && options_.dsos.empty()) return true;
+  return remembered(by_function_, raw(function.id), [&] {
+    const auto names_it = [&](const std::string& typed) { return symbols::is_named(function.name, typed); };
+    const Module& module = *function.module;
+    return (listed_or_any(options_.dsos, module.name) || listed_or_any(options_.dsos, module.path)) &&
+           (wanted.empty() || std::ranges::any_of(wanted, names_it));
+  });
 }
 
-bool Filter::judge(const Sample& sample) {
-  const auto remembered = [](std::vector<Verdict>& verdicts, std::size_t id, auto decide) {
-    if (id >= verdicts.size()) verdicts.resize(2 * id + 1);
-    if (verdicts[id] == Verdict::unknown) verdicts[id] = decide() ? Verdict::yes : Verdict::no;
-    return verdicts[id] == Verdict::yes;
-  };
-  const Function& function = *sample.leaf.location->function;
-  return accepts_place(sample.pid, sample.tid, sample.cpu, sample.time) &&
-         listed_or_any(regions_, sample.fields != nullptr ? sample.fields->region : 0) &&
-         remembered(by_comm_, raw(sample.comm->id), [&] { return listed_or_any(options_.comms, sample.comm->name); }) &&
-         remembered(by_function_, raw(function.id), [&] { return accepts_function(function); });
+bool Filter::accepts(const store::Gap& gap) const {
+  return accepts_ids(gap.pid, gap.tid) && listed_or_any(options_.cpus, raw(gap.cpu)) && overlaps(gap.time, gap.time);
+}
+
+bool Filter::accepts(const store::ThreadTime& thread) const {
+  return accepts_ids(thread.pid, thread.tid) && listed_or_any(options_.comms, thread.comm);
+}
+
+bool Filter::accepts(const store::CallingThread& thread, Timestamp start, Timestamp end) const {
+  // Like the samples made from a trace, its calls are in no region.
+  return accepts_ids(thread.pid, thread.tid) && listed_or_any(options_.comms, thread.comm->name) &&
+         listed_or_any(regions_, 0U) && overlaps(start, end);
 }
 
 }  // namespace hodo::replay

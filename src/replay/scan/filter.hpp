@@ -1,49 +1,47 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "perfdata/recording.hpp"
-#include "replay/sample.hpp"
+#include "replay/scan/query.hpp"
+#include "replay/vocabulary.hpp"
+#include "store/thread_time.hpp"
 
 namespace hodo::replay {
 
-/// Which samples the user wants. An empty list accepts all.
-struct FilterOptions {
-  std::vector<std::string> comms;
-  std::vector<std::string> dsos;
-  std::vector<std::string> symbols;
-  std::vector<std::string> regions;
-  std::vector<int> pids;
-  std::vector<int> tids;
-  std::vector<int> cpus;
-  /// perf's forms, several separated by spaces: "START,STOP" in seconds, either optional; "10%/2"; "0%-10%".
-  std::string time;
-
-  [[nodiscard]] bool empty() const;
-};
-
-/// Each worker needs its own copy, as verdicts on names are remembered.
+/// The user's filter, ready to be applied. Each worker needs its own copy, as verdicts on names are remembered.
 class Filter {
  public:
-  /// Throws UsageError for a bad time, and Error for a region that the recording lacks.
-  Filter(FilterOptions options, const perfdata::Recording& recording);
+  /// Throws UsageError for a bad time, and Error for a region or an event that the recording lacks.
+  Filter(FilterOptions options, const perfdata::Recording& recording, std::span<const Event* const> events);
 
-  [[nodiscard]] bool accepts(const Sample& sample) { return accepts_all_ || judge(sample); }
   [[nodiscard]] bool accepts_all() const { return accepts_all_; }
-  [[nodiscard]] bool accepts_time(Timestamp time) const { return overlaps(time, time); }
-  [[nodiscard]] bool overlaps(Timestamp start, Timestamp end) const;
-  [[nodiscard]] bool accepts_thread(Pid pid, Tid tid, const Comm& comm) const;
-  [[nodiscard]] bool accepts_place(Pid pid, Tid tid, Cpu cpu, Timestamp time) const;
-  [[nodiscard]] bool accepts_function(const Function& function) const;
+  [[nodiscard]] bool accepts(const Event& event) const { return events_[raw(event.id)]; }
+  /// Of an event that it accepts.
+  [[nodiscard]] bool accepts(const Sample& sample) {
+    return accepts_all_ || (accepts_context(sample) && accepts(*sample.leaf.location->function));
+  }
+  /// All but the sample's function.
+  [[nodiscard]] bool accepts_context(const Sample& sample);
+  [[nodiscard]] bool accepts(const Function& function);
+
+  [[nodiscard]] bool accepts(const store::Gap& gap) const;
+  [[nodiscard]] bool accepts(const store::ThreadTime& thread) const;
+  /// What a thread did in that time.
+  [[nodiscard]] bool accepts(const store::CallingThread& thread, Timestamp start, Timestamp end) const;
+  [[nodiscard]] bool is_long_enough(std::uint64_t call_ns) const { return call_ns >= options_.least_call_ns; }
 
  private:
   enum class Verdict : std::uint8_t { unknown, no, yes };
 
-  bool judge(const Sample& sample);
+  template <class Decide>
+  static bool remembered(std::vector<Verdict>& verdicts, std::size_t id, Decide decide);
+  [[nodiscard]] bool accepts_ids(Pid pid, Tid tid) const;
+  [[nodiscard]] bool overlaps(Timestamp start, Timestamp end) const;
 
   FilterOptions options_;
   bool accepts_all_;
+  std::vector<bool> events_;
   std::vector<std::pair<Timestamp, Timestamp>> times_;  ///< Both ends included.
   std::vector<std::uint32_t> regions_;                  ///< The numbers of the wanted ones.
   std::vector<Verdict> by_comm_;

@@ -47,7 +47,7 @@ class RunDeliverer {
       sample_.period = sum.weight.period;
       sample_.squared_periods = sum.squared_periods;
       sample_.leaf.location = location_;
-      reader_.count(sample_);
+
       sink_.add(sample_);
     }
     open_.clear();

@@ -4,8 +4,8 @@
 #include <bit>
 #include <vector>
 
-#include "replay/resolve/tally.hpp"
-#include "replay/sample.hpp"
+#include "replay/vocabulary.hpp"
+#include "store/tally.hpp"
 
 namespace hodo::replay {
 

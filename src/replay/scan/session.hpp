@@ -1,23 +1,30 @@
 #pragma once
 
-#include <functional>
-#include <future>
+#include <deque>
+#include <memory>
 
-#include "base/ledger.hpp"
-#include "replay/resolve/sample_reader.hpp"
-#include "replay/scan/account.hpp"
-#include "replay/scan/filter.hpp"
-#include "replay/scan/waits.hpp"
+#include "replay/resolve/names.hpp"
+#include "replay/scan/query.hpp"
+#include "replay/scan/source.hpp"
+#include "store/account.hpp"
+#include "store/thread_time.hpp"
 
 namespace hodo::replay {
 
-class TraceInput;
-class TraceReplay;
+struct SessionOptions {
+  symbols::SearchOptions search;
+  /// To share parsed binaries between sessions; `search` is then unused.
+  std::shared_ptr<symbols::Library> library;
+  /// For a recording made with --off-cpu, adds the waits as the event "off-cpu".
+  bool waits = true;
+  unsigned threads = 1;
+  bool progress = false;
+};
 
-/// A recording, ready to be replayed as resolved samples.
+/// A recording with its history and names, and the sources of its samples.
 class Session {
  public:
-  Session(perfdata::Recording recording, Options options);
+  Session(perfdata::Recording recording, SessionOptions options);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -26,66 +33,46 @@ class Session {
   [[nodiscard]] const History& history() const { return history_; }
   [[nodiscard]] Names& names() { return names_; }
   [[nodiscard]] const Names& names() const { return names_; }
-  [[nodiscard]] symbols::Library& library() { return *options_.library; }
-  [[nodiscard]] const Options& options() const { return options_; }
-
-  /// The recorded events and then any synthesized ones, by EventId.
+  [[nodiscard]] const std::shared_ptr<symbols::Library>& library() const { return options_.library; }
+  [[nodiscard]] unsigned workers() const { return options_.threads; }
+  [[nodiscard]] bool shows_progress() const { return options_.progress; }
+  /// The recorded events and then those of other sources, by EventId.
   [[nodiscard]] const std::vector<const Event*>& events() const { return events_; }
-  /// Adds an event for synthesized samples.
+
+  /// Reads every source once. Throws an Error if the filter names what the recording lacks.
+  store::Account scan(const Query& query, const Reader& reader);
+  /// A scan for its account alone.
+  store::Account check(const Columns& columns);
+
+  // What the last scan's filter makes of things that are no samples.
+  [[nodiscard]] bool selects(const Function& function) const;
+  /// Longest-lived first. Empty unless the recording was made with --off-cpu.
+  [[nodiscard]] std::vector<store::ThreadTime> thread_times() const;
+
+  /// The figures of the last scan, if any, and the findings up to now.
+  [[nodiscard]] store::Account account() const;
+
+  // For sources and readers.
+  void add_source(std::unique_ptr<Source> source) { sources_.push_back(std::move(source)); }
   Event& add_event(std::string name, const perf_event_attr& attr);
   /// Replaces a recorded event by one whose samples have these fields too.
   const Event& add_sample_fields(EventId id, std::uint64_t fields);
-  /// Null unless the recording has an Intel PT trace and the options ask for it.
-  [[nodiscard]] const TraceInput* trace() const;
-  /// Whether samples hold counter values, which must be read in time order.
-  [[nodiscard]] bool has_counter_values() const;
-
-  /// Empty, and null, unless the recording was made with --off-cpu.
-  [[nodiscard]] std::vector<ThreadTime> thread_times(const FilterOptions& filter = {}) const;
-  [[nodiscard]] const Event* wait_event() const { return wait_event_; }
-
-  [[nodiscard]] unsigned workers() const { return options_.threads; }
-  /// Only that worker may use it during a pass.
-  [[nodiscard]] SampleReader& reader(unsigned worker);
-
-  /// One pass: every sample goes to one of the sinks, in no order. There is a sink for each of `workers()`.
-  void for_each_sample(std::span<SampleSink* const> sinks);
-  /// One pass on the calling thread, in time order.
-  void for_each_sample_in_order(SampleSink& sink);
-  /// One pass: `consume` gets the text that the printers make, in time order. There is one for each of `workers()`.
-  void print_samples(std::span<SamplePrinter* const> printers, const std::function<void(std::string_view)>& consume);
-  /// One pass that only fills the account.
-  void count_samples();
-
-  /// The figures and the warnings of the last pass.
-  [[nodiscard]] Account account();
-  [[nodiscard]] Ledger ledger() { return account().ledger; }
-  /// For warnings from sources of synthesized samples.
   [[nodiscard]] Ledger& notes() { return notes_; }
 
  private:
-  void begin_pass();
-  void load_binaries_until_kernel_is_ready();
-  void open_trace();
-  void read_all(std::span<SampleSink* const> sinks);
-  void read_in_order(SampleSink& sink);
-  [[nodiscard]] bool can_sum() const;
-  void read_summed(std::span<SampleSink* const> sinks);
-  void read_in_parallel(std::span<SampleSink* const> sinks);
-
   perfdata::Recording recording_;
-  Options options_;
+  SessionOptions options_;
   History history_;
   Names names_;
   std::vector<const Event*> events_;
-  std::deque<Event> synthesized_events_;
-  std::vector<std::unique_ptr<SampleReader>> readers_;
+  std::deque<Event> added_events_;
+  std::span<const store::ThreadTime> thread_times_;
   Ledger notes_;
-  std::unique_ptr<TraceReplay> trace_;
-  std::optional<Waits> waits_;
-  const Event* wait_event_ = nullptr;
-  std::atomic<bool> kernel_loading_{false};
-  std::future<void> kernel_loader_;
+  std::vector<std::unique_ptr<Source>> sources_;
+  std::unique_ptr<Scan> scan_;
 };
+
+/// Why nothing reached the reader, unless something did or there was nothing to read.
+[[nodiscard]] std::optional<Finding> why_nothing_matched(const Query& query, const store::Account& account);
 
 }  // namespace hodo::replay

@@ -14,6 +14,11 @@ namespace hodo::replay {
 namespace {
 
 using perfdata::Recording;
+using store::Account;
+using store::stack_end_count;
+using store::StackEnd;
+using store::Tally;
+using store::Unresolved;
 
 constexpr std::uint64_t enough_samples = 100;
 /// Unnamed samples and cut stacks below this share are figures in `hodo check`, and no warning.
@@ -177,7 +182,7 @@ void warn_of_coverage(const Recording& recording, const Account& account, Ledger
   // With a period of 1 nothing is sampled: every event is there.
   const bool samples_some =
       std::any_of(recording.events().all().begin(), recording.events().all().end(), [&](auto& event) {
-        const Weight& weight = account.tally.by_event[raw(event.id)];
+        const Weight& weight = account.events[raw(event.id)].read;
         return weight.period != weight.samples;
       });
   if (account.total.samples == 0) {
@@ -197,28 +202,33 @@ void warn_of_unresolved(const Account& account, Ledger& ledger) {
   constexpr std::size_t most_named = 5;
   std::vector<std::string_view> causes;
   for (const Unresolved& first : account.unresolved) {
-    if (std::find(causes.begin(), causes.end(), cause_of(first)) != causes.end()) continue;
-    causes.push_back(cause_of(first));
+    if (std::find(causes.begin(), causes.end(), first.cause) != causes.end()) continue;
+    causes.push_back(first.cause);
     std::uint64_t samples = 0;
+    std::vector<std::string_view> paths;
     std::vector<std::string> modules;
     for (const Unresolved& entry : account.unresolved) {
-      if (cause_of(entry) != causes.back()) continue;
+      if (entry.cause != causes.back()) continue;
       samples += entry.weight.samples;
-      modules.push_back(entry.module->path);
+      if (paths.size() < most_named) paths.emplace_back(entry.path);
+      modules.push_back(fmt::format("{} ({})", entry.path, percent_text(entry.weight.samples, account.total.samples)));
     }
-    const bool replaced = first.problem == symbols::Problem::mismatch;
+    const bool replaced = first.was_replaced;
     if (!replaced && !exceeds(samples, account.total.samples, notable_percent)) continue;
     if (modules.size() > most_named) {
       modules[most_named] = fmt::format("and {} more", modules.size() - most_named);
       modules.resize(most_named + 1);
     }
-    ledger.add({replaced ? "build-id-mismatch" : "unresolved",
-                "{share} of samples have no name because {detail}: {subject}",
-                std::string{remedy_for(first)},
-                {.subject = fmt::format("{}", fmt::join(modules, ", ")),
-                 .count = samples,
-                 .total = account.total.samples,
-                 .detail = std::string{causes.back()}}});
+    Finding finding{
+        replaced ? "build-id-mismatch" : "unresolved",
+        "{share} of samples have no name because {detail}: {subject} ({share})",
+        std::string{first.remedy},
+        {fmt::format("{}", fmt::join(paths, ", ")), samples, account.total.samples, std::string{first.cause}}};
+    if (modules.size() > 1) {
+      finding.wording = "{share} of samples have no name because {detail}";
+      finding.facts.detail += fmt::format(": {}", fmt::join(modules, ", "));
+    }
+    ledger.add(std::move(finding));
   }
 }
 
@@ -258,41 +268,6 @@ Ledger warnings_for(const Recording& recording, const Account& account) {
   warn_of_unresolved(account, ledger);
   warn_of_stacks(account.tally, ledger);
   return ledger;
-}
-
-std::string_view cause_of(const Unresolved& entry) {
-  if (entry.module->kind == Module::Kind::unknown) return "no recorded mapping covers their address";
-  if (entry.module->kind == Module::Kind::anonymous) return "they are in generated code that no map file names";
-  return entry.problem == symbols::Problem::none ? "no symbol covers their address" : symbols::cause_of(entry.problem);
-}
-
-std::string_view remedy_for(const Unresolved& entry) {
-  if (entry.module->kind == Module::Kind::unknown) {
-    return "if records were lost, use a larger buffer (-m); for kernel addresses, record as root or set "
-           "kernel.kptr_restrict to 0";
-  }
-  if (entry.module->kind == Module::Kind::anonymous) {
-    return "have the runtime write a perf map or jitdump file (node --perf-prof, java -XX:+DumpPerfMapAtExit)";
-  }
-  return entry.problem == symbols::Problem::none ? "install the binary's debug package"
-                                                 : symbols::remedy_for(entry.problem);
-}
-
-const StackEndText& text_of(StackEnd end) {
-  static constexpr std::array<StackEndText, stack_end_count> texts{{
-      {"whole", "", ""},
-      {"depth_limit", "they are deeper than the limit on frames",
-       "raise kernel.perf_event_max_stack or --max-stack, or record with --call-graph dwarf"},
-      {"no_frame_pointer", "code on them keeps no frame pointer",
-       "record with --unwind or --call-graph dwarf, or build with -fno-omit-frame-pointer"},
-      {"copy_too_short", "they are deeper than the bytes of stack that were copied",
-       "record with a larger copy, such as --unwind --call-graph dwarf,32768"},
-      {"no_unwind_data", "code on them has no unwind data, or its binary was not found",
-       "name the binaries' place with --symfs, or build with -fasynchronous-unwind-tables"},
-      {"bad_unwind_data", "the unwind data does not fit the stack, as in hand-written assembly",
-       "record with -g if the code keeps frame pointers"},
-  }};
-  return texts[raw(end)];
 }
 
 }  // namespace hodo::replay

@@ -9,7 +9,7 @@
 #include "symbols/library.hpp"
 #include "symbols/locate/this_machine.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 namespace {
 
 std::vector<pt::FilterSymbol> filter_symbols_in_kernel(std::string_view name) {
@@ -61,4 +61,4 @@ std::vector<pt::FilterSymbol> find_filter_symbols(std::string_view file, std::st
   return file.empty() ? filter_symbols_in_kernel(name) : filter_symbols_in_file(std::string{file}, name);
 }
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

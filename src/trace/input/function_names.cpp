@@ -2,7 +2,7 @@
 
 #include "unwind/search_table.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 namespace {
 
 std::optional<ElfAddress> unwind_entry_before(const symbols::SectionView& header, ElfAddress address) {
@@ -24,4 +24,4 @@ pt::FunctionName function_in(const symbols::Binary* binary, std::string_view mod
   return {symbol != nullptr ? symbol->name : "", module, address - distance, raw(offset) - distance};
 }
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -6,7 +6,7 @@
 
 #include "base/core/error.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 namespace {
 
 constexpr std::uint64_t small_page = 4 << 10;
@@ -53,7 +53,7 @@ std::size_t KernelCode::version_at(Moment moment, Moment& until) const {
   return static_cast<std::size_t>(next - patches_.begin());
 }
 
-std::optional<pt::CodeRegion> KernelCode::region_at(const Mapping& mapping, const ModuleSource& source,
+std::optional<pt::CodeRegion> KernelCode::region_at(const Mapping& mapping, const replay::ModuleSource& source,
                                                     pt::Address address, std::size_t version) const {
   const symbols::Binary* image = kcore_ ? kcore_.get() : source.binary;
   if (image == nullptr) return std::nullopt;
@@ -90,4 +90,4 @@ pt::CodeRegion KernelCode::patched(pt::CodeRegion page, std::size_t version) con
   return region_of(page.start, entry->second);
 }
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

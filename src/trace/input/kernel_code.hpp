@@ -6,8 +6,9 @@
 
 #include "pt/code.hpp"
 #include "replay/resolve/names.hpp"
+#include "trace/vocabulary.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 
 /// The kernel's instructions, with the changes that it made to them while it was recorded. Thread-safe.
 class KernelCode {
@@ -18,7 +19,7 @@ class KernelCode {
 
   /// How many changes had been made by `moment`; narrows `until` to the next.
   [[nodiscard]] std::size_t version_at(Moment moment, Moment& until) const;
-  [[nodiscard]] std::optional<pt::CodeRegion> region_at(const Mapping& mapping, const ModuleSource& source,
+  [[nodiscard]] std::optional<pt::CodeRegion> region_at(const Mapping& mapping, const replay::ModuleSource& source,
                                                         pt::Address address, std::size_t version) const;
 
  private:
@@ -42,4 +43,4 @@ class KernelCode {
   return {reinterpret_cast<std::uintptr_t>(bytes.data()), start, bytes};
 }
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -6,7 +6,7 @@
 #include "pt/clock.hpp"
 #include "pt/packet.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 namespace {
 
 /// Records are padded to a multiple of eight bytes.
@@ -82,4 +82,4 @@ Overlap find_overlap(Bytes earlier, Bytes later, bool has_tsc) {
   return has_tsc ? overlap_by_time(earlier, later, first) : overlap_by_bytes(earlier, later, first);
 }
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -4,7 +4,7 @@
 
 #include "base/core/bytes.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 
 /// How a snapshot of a trace ring relates to the one before it.
 struct Overlap {
@@ -16,4 +16,4 @@ struct Overlap {
 /// `has_tsc` says whether each PSB is followed by the time.
 [[nodiscard]] Overlap find_overlap(Bytes earlier, Bytes later, bool has_tsc);
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -11,7 +11,7 @@
 #include "base/text/text.hpp"
 #include "base/text/typed_text.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 namespace {
 
 constexpr std::size_t max_raw_mappings = 100'000;
@@ -110,4 +110,4 @@ std::vector<RawMapping> parse_raw_maps(std::string_view text, const std::string&
   return sorted;
 }
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace hodo::replay {
+namespace hodo::trace {
 
 /// Where part of a file was in memory while a raw trace was taken.
 struct RawMapping {
@@ -20,4 +20,4 @@ struct RawMapping {
 /// one. Throws an Error that names `file_name` and the line.
 [[nodiscard]] std::vector<RawMapping> parse_raw_maps(std::string_view text, const std::string& file_name);
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -13,7 +13,7 @@
 #include "pt/packet.hpp"
 #include "trace/input/function_names.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 namespace {
 
 constexpr double nanoseconds_per_bus_cycle = 10;
@@ -121,6 +121,6 @@ pt::FunctionName RawTrace::function_at(pt::Address address) const {
   return function_in(module.binary, module.path, address, offset);
 }
 
-pt::Occupant RawTrace::occupant(std::uint32_t /*queue*/, pt::Tsc /*tsc*/) const { return {.code = this}; }
+pt::RunningThread RawTrace::running(std::uint32_t /*queue*/, pt::Tsc /*tsc*/) const { return {.code = this}; }
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -13,7 +13,7 @@
 #include "symbols/library.hpp"
 #include "trace/input/raw_maps.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 
 struct RawTraceOptions {
   std::string trace_path;  ///< "-" is standard input.
@@ -51,7 +51,7 @@ class RawTrace final : private pt::CodeSource, private pt::Sideband {
   [[nodiscard]] std::optional<pt::CodeRegion> region_at(pt::Address address) const override;
   [[nodiscard]] bool is_filtered_out(pt::Address address) const override;
   [[nodiscard]] pt::FunctionName function_at(pt::Address address) const override;
-  [[nodiscard]] pt::Occupant occupant(std::uint32_t queue, pt::Tsc tsc) const override;
+  [[nodiscard]] pt::RunningThread running(std::uint32_t queue, pt::Tsc tsc) const override;
 
   MappedFile file_;
   std::deque<Module> modules_;
@@ -62,4 +62,4 @@ class RawTrace final : private pt::CodeSource, private pt::Sideband {
   Ledger ledger_;
 };
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -6,7 +6,7 @@
 
 #include "base/core/error.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 namespace {
 
 [[noreturn]] void refuse_trace_info(const std::string& cause) {
@@ -74,4 +74,4 @@ std::string trace_kind_name(std::uint32_t kind) {
   return kind != 0 && kind < names.size() ? std::string{names.at(kind)} : fmt::format("kind {}", kind);
 }
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -7,7 +7,7 @@
 #include "base/core/bytes.hpp"
 #include "base/core/ids.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 
 /// Converts between the processor's time-stamp counter and a recording's clock. Sums wrap, as the kernel's do.
 struct TscConversion {
@@ -58,4 +58,4 @@ struct TraceInfo {
 /// "Intel PT", "Arm SPE" and so on.
 [[nodiscard]] std::string trace_kind_name(std::uint32_t kind);
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -6,7 +6,7 @@
 #include <bit>
 #include <cmath>
 
-namespace hodo::replay {
+namespace hodo::trace {
 namespace {
 
 // The bits of the event's config that no mask in the file names.
@@ -68,7 +68,7 @@ TraceInput::TraceInput(const perfdata::Recording& recording, const History& hist
             {recording, options.kcore},
             lowest_kernel_address(history),
             info_.filter.empty() ? std::vector<pt::AddressFilter>{} : pt::parse_filters(info_.filter)},
-      handovers_{read_handovers(recording, info_.switches)} {
+      context_switches_{read_context_switches(recording, info_.switches)} {
   trace_.config = make_config(options);
   trace_.sideband = this;
   if (recording.data().size() > perfdata::resident_file_limit) trace_.file = &recording.data_file();
@@ -77,7 +77,7 @@ TraceInput::TraceInput(const perfdata::Recording& recording, const History& hist
   trace_.streams = std::move(queued.streams);
   queues_ = std::move(queued.queues);
   windows_ = queued.windows;
-  for (const Handover& handover : handovers_) handovers_by_cpu_[handover.cpu].push_back(&handover);
+  for (const ContextSwitch& change : context_switches_) context_switches_by_cpu_[change.cpu].push_back(&change);
 }
 
 pt::Config TraceInput::make_config(const ItraceOptions& options) const {
@@ -99,11 +99,11 @@ pt::Config TraceInput::make_config(const ItraceOptions& options) const {
   return config;
 }
 
-bool TraceInput::follows_handovers(const TraceQueue& queue) const {
+bool TraceInput::follows_records(const TraceQueue& queue) const {
   if (queue.cpu == no_cpu) return false;
   // A sample knows its own thread, but one queue holds the samples of many unless they have no time.
   const bool from_samples = recording_.index().aux_buffers.empty();
-  if (from_samples) return timed() && handovers_by_cpu_.contains(queue.cpu);
+  if (from_samples) return timed() && context_switches_by_cpu_.contains(queue.cpu);
   return queue.tid == no_tid || info_.switches != SwitchSource::none;
 }
 
@@ -115,7 +115,7 @@ TraceInput::SwitchAddresses TraceInput::switch_addresses() const {
       trace_.config.detail != pt::Detail::instructions) {
     return {};
   }
-  const ModuleSource& source = code_.names.source(*kernel);
+  const replay::ModuleSource& source = code_.names.source(*kernel);
   const auto address_of = [&](std::string_view name) -> pt::Address {
     const symbols::Symbol* symbol = source.kernel != nullptr ? source.kernel->symbol_named(name) : nullptr;
     return symbol != nullptr ? symbol->start - source.kernel_slide : 0;
@@ -137,14 +137,14 @@ Moment TraceInput::last_moment_at(pt::Tsc tsc) const {
   return tsc_of(next) <= tsc ? next : Moment{next.time - 1, UINT64_MAX};
 }
 
-pt::Occupant TraceInput::occupant(std::uint32_t queue, pt::Tsc tsc) const {
+pt::RunningThread TraceInput::running(std::uint32_t queue, pt::Tsc tsc) const {
   const TraceQueue& owner = queues_[queue];
   const Moment moment = timed() ? last_moment_at(tsc) : owner.due;
   Moment until = perfdata::end_of_time;
   Pid pid = no_pid;
-  Tid tid = follows_handovers(owner) ? no_tid : owner.tid;
-  if (const auto found = handovers_by_cpu_.find(owner.cpu);
-      found != handovers_by_cpu_.end() && follows_handovers(owner)) {
+  Tid tid = follows_records(owner) ? no_tid : owner.tid;
+  if (const auto found = context_switches_by_cpu_.find(owner.cpu);
+      found != context_switches_by_cpu_.end() && follows_records(owner)) {
     const auto& list = found->second;
     const auto next =
         std::partition_point(list.begin(), list.end(), [&](auto* entry) { return entry->moment <= moment; });
@@ -163,4 +163,4 @@ const TracedCode& TraceInput::code_of(Pid pid, Tid tid, Moment moment, Moment& u
   return versions_.try_emplace(version, code_, version).first->second;
 }
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

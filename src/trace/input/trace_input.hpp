@@ -6,12 +6,12 @@
 
 #include "base/ledger.hpp"
 #include "pt/trace.hpp"
-#include "trace/input/handovers.hpp"
+#include "trace/input/context_switches.hpp"
 #include "trace/input/trace_queues.hpp"
 #include "trace/input/traced_code.hpp"
 #include "trace/samples/itrace.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 
 /// A recording's Intel PT trace, and all that decoding it needs. Any thread may ask.
 class TraceInput final : public pt::Sideband {
@@ -35,12 +35,12 @@ class TraceInput final : public pt::Sideband {
   [[nodiscard]] const Event& event() const { return event_; }
   [[nodiscard]] const pt::Trace& trace() const { return trace_; }
   [[nodiscard]] const std::vector<TraceQueue>& queues() const { return queues_; }
-  [[nodiscard]] const std::vector<Handover>& handovers() const { return handovers_; }
+  [[nodiscard]] const std::vector<ContextSwitch>& context_switches() const { return context_switches_; }
   [[nodiscard]] bool timed() const { return trace_.config.timing.enabled; }
   [[nodiscard]] bool is_in_windows() const { return windows_; }
   [[nodiscard]] bool is_kernel(pt::Address address) const { return address >= code_.kernel_start; }
-  /// Whether a queue's thread comes from the handovers of its CPU.
-  [[nodiscard]] bool follows_handovers(const TraceQueue& queue) const;
+  /// Whether a queue's thread comes from the context-switch records of its CPU.
+  [[nodiscard]] bool follows_records(const TraceQueue& queue) const;
   /// Both 0 unless the trace itself can show where threads change.
   [[nodiscard]] SwitchAddresses switch_addresses() const;
 
@@ -48,7 +48,7 @@ class TraceInput final : public pt::Sideband {
   [[nodiscard]] pt::Tsc tsc_of(Moment moment) const;
   [[nodiscard]] Timestamp time_of(pt::Tsc tsc) const { return tsc != 0 ? info_.clock.to_time(tsc) : Timestamp{}; }
 
-  [[nodiscard]] pt::Occupant occupant(std::uint32_t queue, pt::Tsc tsc) const override;
+  [[nodiscard]] pt::RunningThread running(std::uint32_t queue, pt::Tsc tsc) const override;
   /// Narrows `until` to the moment at which the answer may change.
   [[nodiscard]] const TracedCode& code_of(Pid pid, Tid tid, Moment moment, Moment& until) const;
 
@@ -63,10 +63,10 @@ class TraceInput final : public pt::Sideband {
   pt::Trace trace_;
   std::vector<TraceQueue> queues_;
   bool windows_ = false;
-  std::vector<Handover> handovers_;
-  std::map<Cpu, std::vector<const Handover*>> handovers_by_cpu_;
+  std::vector<ContextSwitch> context_switches_;
+  std::map<Cpu, std::vector<const ContextSwitch*>> context_switches_by_cpu_;
   mutable std::mutex mutex_;
   mutable std::map<TracedCode::Version, TracedCode> versions_;
 };
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -7,9 +7,9 @@
 #include "base/text/display.hpp"
 #include "pt/segment.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 
-bool TraceLosses::add_gap(const pt::Event& gap, const TracedCode& code) {
+bool TraceLosses::add_gap(const pt::FlowEvent& gap, const TracedCode& code) {
   const bool lacks_code = gap.cause == pt::GapCause::missing_code;
   const Mapping* mapping = code.mapping_at(gap.from);
   const std::string_view module = mapping != nullptr ? std::string_view{mapping->module->path} : "";
@@ -20,7 +20,7 @@ bool TraceLosses::add_gap(const pt::Event& gap, const TracedCode& code) {
     is_first = entry->second++ == 0;
   }
   if (is_first) {
-    pt::NamedGap& named = gaps_.gaps.emplace_back();
+    NamedGap& named = gaps_.gaps.emplace_back();
     named.cause = gap.cause;
     named.offset = gap.offset;
     named.address = gap.from;
@@ -82,14 +82,13 @@ void warn_of_trace_coverage(const TraceInput& input, Ledger& ledger) {
                 {.count = streams, .detail = covered_time(input)}});
   }
   const auto& queues = input.queues();
-  const auto& handovers = input.handovers();
-  if (!input.timed() &&
-      std::any_of(queues.begin(), queues.end(), [&](auto& q) { return input.follows_handovers(q); }) &&
-      std::any_of(handovers.begin(), handovers.end(),
-                  [&](auto& entry) { return entry.tid != handovers.front().tid; })) {
+  const auto& context_switches = input.context_switches();
+  if (!input.timed() && std::any_of(queues.begin(), queues.end(), [&](auto& q) { return input.follows_records(q); }) &&
+      std::any_of(context_switches.begin(), context_switches.end(),
+                  [&](auto& entry) { return entry.tid != context_switches.front().tid; })) {
     ledger.add({"trace-timeless", "without time, all of a CPU's trace is put down to the last thread that ran on it",
                 "record with tsc or --per-thread, and leave Z out of --itrace"});
   }
 }
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -7,7 +7,7 @@
 #include "trace/input/trace_input.hpp"
 #include "trace/summary/summary.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 
 /// What a pass over a trace could not decode.
 class TraceLosses {
@@ -16,7 +16,7 @@ class TraceLosses {
 
   /// Counts a gap in `code`. Returns false if perf would keep quiet about it, as it does once it has found a file
   /// unreadable.
-  bool add_gap(const pt::Event& gap, const TracedCode& code);
+  bool add_gap(const pt::FlowEvent& gap, const TracedCode& code);
   void add_unsynchronized(std::size_t bytes) { gaps_.bytes_before_sync += bytes; }
 
   [[nodiscard]] Ledger ledger() const;
@@ -25,11 +25,11 @@ class TraceLosses {
   [[nodiscard]] std::uint64_t reports_allowed(const Module& module) const;
 
   const TraceInput& input_;
-  pt::Summary gaps_;
+  Summary gaps_;
   std::vector<std::uint64_t> gaps_by_module_;
 };
 
 /// Warns if the trace is empty, is only windows on the run, or cannot be split by thread.
 void warn_of_trace_coverage(const TraceInput& input, Ledger& ledger);
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -8,7 +8,7 @@
 #include "perfdata/sample_fields.hpp"
 #include "trace/input/overlap.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 namespace {
 
 struct TraceBuffer {
@@ -141,4 +141,4 @@ QueuedTrace queue_trace(const perfdata::Recording& recording, const TraceInfo& i
   return builder.finish();
 }
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

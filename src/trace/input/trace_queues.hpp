@@ -6,7 +6,7 @@
 #include "pt/trace.hpp"
 #include "trace/input/trace_info.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 
 /// The trace of one CPU, or of one thread.
 struct TraceQueue {
@@ -28,4 +28,4 @@ struct QueuedTrace {
 [[nodiscard]] QueuedTrace queue_trace(const perfdata::Recording& recording, const TraceInfo& info, bool has_tsc,
                                       bool timed);
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -4,11 +4,11 @@
 
 #include "trace/input/function_names.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 namespace {
 
 /// Where one function replaced another, the decoder could take the wrong one, so it gets neither.
-const symbols::JitFunction* generated_function(const ModuleSource& source, pt::Address address) {
+const symbols::JitFunction* generated_function(const replay::ModuleSource& source, pt::Address address) {
   const RuntimeAddress at{address};
   return source.jit && !source.jit->depends_on_time(at) ? source.jit->function_at(at, std::nullopt) : nullptr;
 }
@@ -24,7 +24,7 @@ const Mapping* TracedCode::mapping_at(pt::Address address) const {
 std::optional<pt::CodeRegion> TracedCode::region_at(pt::Address address) const {
   const Mapping* mapping = mapping_at(address);
   if (mapping == nullptr) return std::nullopt;
-  const ModuleSource& source = shared_.names.source(*mapping);
+  const replay::ModuleSource& source = shared_.names.source(*mapping);
   if (mapping->module->in_kernel()) return shared_.kernel.region_at(*mapping, source, address, version_.kernel_patches);
 
   pt::CodeRegion region;
@@ -49,7 +49,7 @@ pt::FunctionName TracedCode::function_at(pt::Address address) const {
   const Mapping* mapping = mapping_at(address);
   if (mapping == nullptr) return {};
   const std::string& module = mapping->module->path;
-  const ModuleSource& source = shared_.names.source(*mapping);
+  const replay::ModuleSource& source = shared_.names.source(*mapping);
   if (source.kernel == nullptr && !source.jit) {
     return function_in(source.binary, module, address, mapping->offset_of(RuntimeAddress{address}));
   }
@@ -59,4 +59,4 @@ pt::FunctionName TracedCode::function_at(pt::Address address) const {
   return {symbol->name, module, symbol->start - source.kernel_slide, symbol->start};
 }
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

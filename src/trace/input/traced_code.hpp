@@ -3,7 +3,7 @@
 #include "pt/filters.hpp"
 #include "trace/input/kernel_code.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 
 /// The code of one process and the kernel, as they were mapped at one moment.
 class TracedCode final : public pt::CodeSource {
@@ -38,4 +38,4 @@ class TracedCode final : public pt::CodeSource {
   Version version_;
 };
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -1,22 +1,33 @@
 #include "trace/samples/call_replay.hpp"
 
+#include <fmt/core.h>
+
 #include <deque>
 
-#include "replay/scan/session.hpp"
+#include "base/text/text.hpp"
+#include "symbols/names.hpp"
 #include "trace/samples/sequencer.hpp"
 #include "trace/summary/function_table.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 namespace {
 
-/// One thread's calls and gaps.
-class CallingThread final : public pt::FrameListener {
- public:
-  CallingThread(const TraceInput& input, CallListener& listener) : input_{input}, listener_{listener} {}
-  CallingThread(const CallingThread&) = delete;
-  CallingThread& operator=(const CallingThread&) = delete;
+std::string call_name(const pt::FunctionName& function) {
+  if (!function.name.empty()) return symbols::demangle(function.name);
+  if (function.module.empty()) return "[unknown]";
+  const std::string_view module = base_name(function.module);
+  return function.entry_offset != 0 ? fmt::format("{}+{:#x}", module, function.entry_offset)
+                                    : fmt::format("[{}]", module);
+}
 
-  void apply(const pt::Move& move, pt::Tsc tsc) {
+/// One thread's calls and gaps.
+class ThreadCalls final : public ActivationListener {
+ public:
+  ThreadCalls(const TraceInput& input, store::CallSink& sink) : input_{input}, sink_{sink} {}
+  ThreadCalls(const ThreadCalls&) = delete;
+  ThreadCalls& operator=(const ThreadCalls&) = delete;
+
+  void apply(const Move& move, pt::Tsc tsc) {
     if (!gap_cause_.empty()) end_gap(tsc);
     stack_.apply(move, tsc);
   }
@@ -34,32 +45,32 @@ class CallingThread final : public pt::FrameListener {
     stack_.cut(0);
   }
 
-  void on_open(const pt::Frame& frame, std::size_t /*depth*/) override {
-    listener_.on_open(who, {frame.function, frame.inferred, input_.time_of(frame.start)});
+  void on_open(const Activation& frame, std::size_t /*depth*/) override {
+    sink_.begin_call(who, {frame.function, frame.inferred, input_.time_of(frame.start)});
   }
-  void on_close(const pt::Frame& /*frame*/, std::size_t /*depth*/, pt::Tsc end, pt::Closure closure) override {
-    listener_.on_close(who, input_.time_of(end), closure);
+  void on_close(const Activation& /*frame*/, std::size_t /*depth*/, pt::Tsc end, store::CallEnd closure) override {
+    sink_.end_call(who, input_.time_of(end), closure);
   }
 
-  TracedThread who;
+  store::CallingThread who;
 
  private:
   void end_gap(pt::Tsc tsc) {
     const pt::Tsc start = stack_.now();
     run_until(tsc);
-    listener_.on_gap(who, input_.time_of(start), input_.time_of(stack_.now()), std::exchange(gap_cause_, {}));
+    sink_.add_gap(who, input_.time_of(start), input_.time_of(stack_.now()), std::exchange(gap_cause_, {}));
   }
 
   const TraceInput& input_;
-  CallListener& listener_;
-  pt::CallStack stack_{*this};
+  store::CallSink& sink_;
+  CallStack stack_{*this};
   std::string_view gap_cause_;
 };
 
 class CallFollower final : public FlowListener {
  public:
-  CallFollower(const TraceInput& input, Sequencer& sequencer, CallListener& listener)
-      : input_{input}, sequencer_{sequencer}, listener_{listener} {}
+  CallFollower(const TraceInput& input, Sequencer& sequencer, store::CallSink& sink)
+      : input_{input}, sequencer_{sequencer}, sink_{sink} {}
 
   void on_turn(const Lane& lane) override {
     lane_ = &lane;
@@ -75,13 +86,13 @@ class CallFollower final : public FlowListener {
   void on_runs(const pt::Step& step, std::span<const pt::Run> runs) override {
     const pt::Tsc tsc = std::max(step.tsc, lane_->tsc);
     // A thread that the kernel has just switched to is found running, with no branch into it.
-    if (!thread_->in_calls()) move({.kind = pt::Move::Kind::resume}, runs.front().start, tsc);
-    for (const pt::Run& run : runs) move(pt::Move::of(run, step.target(run)), step.target(run), tsc);
+    if (!thread_->in_calls()) move({.kind = Move::Kind::resume}, runs.front().start, tsc);
+    for (const pt::Run& run : runs) move(Move::of(run, step.target(run)), step.target(run), tsc);
   }
 
-  void on_event(const pt::Event& event, bool /*repeated*/) override {
-    if (event.kind != pt::Event::Kind::gap) {
-      move(pt::Move::of(event), pt::Move::target_of(event), lane_->tsc);
+  void on_event(const pt::FlowEvent& event, bool /*repeated*/) override {
+    if (event.kind != pt::FlowEvent::Kind::gap) {
+      move(Move::of(event), Move::target_of(event), lane_->tsc);
     } else if (event.cause != pt::GapCause::broken_ptwrite) {
       thread_->begin_gap(lane_->tsc, pt::describe(event.cause));
     }
@@ -98,22 +109,22 @@ class CallFollower final : public FlowListener {
   }
 
   void finish() {
-    for (CallingThread& each : threads_) each.finish();
+    for (ThreadCalls& each : threads_) each.finish();
   }
 
  private:
-  void move(pt::Move move, pt::Address target, pt::Tsc tsc) {
-    if (move.kind == pt::Move::Kind::none) {
+  void move(Move move, pt::Address target, pt::Tsc tsc) {
+    if (move.kind == Move::Kind::none) {
       if (thread_->in_calls()) thread_->run_until(tsc);
       return;
     }
     move.place = places_.at(*code_, target);
-    for (; named_ <= move.place.function; ++named_) listener_.on_function(named_, functions_.names()[named_]);
+    for (; named_ <= move.place.function; ++named_) sink_.name_function(named_, call_name(functions_.names()[named_]));
     thread_->apply(move, tsc);
   }
 
-  CallingThread& thread(std::uint32_t number, Pid pid, Tid tid, Cpu cpu, Moment moment) {
-    while (threads_.size() <= number) threads_.emplace_back(input_, listener_);
+  ThreadCalls& thread(std::uint32_t number, Pid pid, Tid tid, Cpu cpu, Moment moment) {
+    while (threads_.size() <= number) threads_.emplace_back(input_, sink_);
     const ThreadState state = input_.history().thread_at(pid, tid, moment);
     threads_[number].who = {number, state.pid, tid, cpu, state.comm};
     return threads_[number];
@@ -121,29 +132,28 @@ class CallFollower final : public FlowListener {
 
   const TraceInput& input_;
   Sequencer& sequencer_;
-  CallListener& listener_;
-  pt::FunctionTable functions_;
-  pt::PlaceCache places_{functions_};
+  store::CallSink& sink_;
+  FunctionTable functions_;
+  PlaceCache places_{functions_};
   std::uint32_t named_ = 0;
-  std::deque<CallingThread> threads_;
+  std::deque<ThreadCalls> threads_;
   const Lane* lane_ = nullptr;
-  CallingThread* thread_ = nullptr;
+  ThreadCalls* thread_ = nullptr;
   const pt::CodeSource* code_ = nullptr;
 };
 
 }  // namespace
 
-void replay_calls(Session& session, CallListener& listener) {
-  const TraceInput& input = *session.trace();
+void replay_calls(replay::Session& session, const TraceInput& input, store::CallSink& sink) {
   const SegmentDecoder::Wanted wanted{.switches = input.switch_addresses()};
   TraceWorkers workers{input, wanted, session.workers()};
-  Sequencer sequencer{input, workers, wanted.switches.switch_to != 0, session.options().progress};
-  CallFollower follower{input, sequencer, listener};
+  Sequencer sequencer{input, workers, wanted.switches.switch_to != 0, session.shows_progress()};
+  CallFollower follower{input, sequencer, sink};
   workers.run([&] {
-    sequencer.run(follower, false);
+    sequencer.run(follower, nullptr);
     follower.finish();
   });
   session.notes().merge(sequencer.losses().ledger());
 }
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace hodo::replay {
+namespace hodo::trace {
 namespace {
 
 /// About 30 MB of them.
@@ -21,7 +21,7 @@ SegmentDecoder::SegmentDecoder(const TraceInput& input, const Wanted& wanted, st
       first_cycles_{decoder_.cycles()},
       now_{decoder_.tsc()},
       last_tick_{now_},
-      occupant_{input.occupant(queue, now_)},
+      running_{input.running(queue, now_)},
       in_transaction_{decoder_.in_transaction()} {}
 
 void SegmentDecoder::fill(DecodedPiece& piece, std::shared_ptr<pt::PathCache>& cache) {
@@ -35,9 +35,9 @@ void SegmentDecoder::fill(DecodedPiece& piece, std::shared_ptr<pt::PathCache>& c
   piece.starts_in_transaction = in_transaction_;
   while (!done() &&
          piece.steps.size() * sizeof(pt::Step) + piece.marks.size() * sizeof(FlowMark) < wanted_.bytes_a_piece) {
-    if (now_ >= occupant_.until) occupant_ = input_.occupant(queue_, now_);
-    decoder_.pause_at(wanted_.ticks ? decoder_.tsc() + 1 : occupant_.until);
-    add_batch(decoder_.next(*cache, *occupant_.code), piece);
+    if (now_ >= running_.until) running_ = input_.running(queue_, now_);
+    decoder_.pause_at(wanted_.ticks ? decoder_.tsc() + 1 : running_.until);
+    add_batch(decoder_.next(*cache, *running_.code), piece);
   }
 }
 
@@ -57,7 +57,7 @@ void SegmentDecoder::add_batch(const pt::Batch& batch, DecodedPiece& piece) {
     }
   }
   in_transaction_ = decoder_.in_transaction();
-  for (const pt::Event& event : batch.events) {
+  for (const pt::FlowEvent& event : batch.events) {
     now_ = std::max(now_, time_of_event(input_, event));
     piece.marks.push_back({end_of(piece), FlowMark::Kind::event, in_transaction_, event});
   }
@@ -95,4 +95,4 @@ void SegmentDecoder::mark_tick(DecodedPiece& piece) {
   piece.marks.insert(place, {position, FlowMark::Kind::tick, in_transaction_, {.tsc = last_tick_}});
 }
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

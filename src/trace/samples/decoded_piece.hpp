@@ -6,7 +6,7 @@
 #include "pt/decoder.hpp"
 #include "trace/input/trace_input.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 
 /// A place in the steps of a piece: just before this run of this step.
 struct FlowPosition {
@@ -30,7 +30,7 @@ struct FlowMark {
   FlowPosition position;
   Kind kind = Kind::event;
   bool in_transaction = false;  ///< From here on.
-  pt::Event event;
+  pt::FlowEvent event;
 };
 
 /// The control flow of a segment, or of a part of a very long one.
@@ -72,16 +72,16 @@ class SegmentDecoder {
   std::uint64_t first_cycles_;
   pt::Tsc now_;
   pt::Tsc last_tick_ = 0;
-  pt::Occupant occupant_;
+  pt::RunningThread running_;
   bool in_transaction_;
 };
 
 /// The time of an event. Coarse clocks would have user code run before the system call that mapped it had ended, so on
 /// the way into user code the instructions since the last timing packet are counted in.
-[[nodiscard]] inline pt::Tsc time_of_event(const TraceInput& input, const pt::Event& event) {
+[[nodiscard]] inline pt::Tsc time_of_event(const TraceInput& input, const pt::FlowEvent& event) {
   const bool enters_user =
       (event.from == 0 || input.is_kernel(event.from)) && event.to != 0 && !input.is_kernel(event.to);
-  return enters_user && event.kind != pt::Event::Kind::psb && input.timed() ? event.estimated_tsc : event.tsc;
+  return enters_user && event.kind != pt::FlowEvent::Kind::psb && input.timed() ? event.estimated_tsc : event.tsc;
 }
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

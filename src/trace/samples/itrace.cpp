@@ -10,7 +10,7 @@
 #include "base/text/escape.hpp"
 #include "base/text/text.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 namespace {
 
 class ItraceParser {
@@ -169,4 +169,4 @@ class ItraceParser {
 
 ItraceOptions parse_itrace(std::string_view letters) { return ItraceParser{letters}.parse(); }
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -6,7 +6,7 @@
 
 #include "pt/config.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 
 /// Which samples to make from a processor trace: the meaning of `--itrace`.
 struct ItraceOptions {
@@ -38,16 +38,15 @@ struct ItraceOptions {
   bool last_branches = false;
   bool last_branches_on_recorded = false;
   bool mispredict_all = false;
-  /// Track how deep in calls each branch is, for indented output.
-  bool call_depth = false;
+  bool call_depth = false;  ///< Set from the query, as is `count_cycles`.
 
   bool log = false;
 
   std::uint64_t skip = 0;
   pt::Detail detail = pt::Detail::instructions;
   bool ignore_time = false;
-  bool count_cycles = false;  ///< For instructions per cycle.
-  std::string kcore;          ///< A copy of the traced kernel's memory, or nothing.
+  bool count_cycles = false;
+  std::string kcore;  ///< A copy of the traced kernel's memory, or nothing.
 
   /// Whether a trace that cannot be decoded is a warning instead of an error.
   bool optional = false;
@@ -63,4 +62,4 @@ inline constexpr std::string_view script_itrace = "cxwpIe";
 /// Throws a UsageError that names the letter at fault.
 [[nodiscard]] ItraceOptions parse_itrace(std::string_view letters);
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

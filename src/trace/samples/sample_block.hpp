@@ -4,12 +4,9 @@
 
 #include "pt/code.hpp"
 #include "pt/instruction.hpp"
-#include "replay/sample.hpp"
+#include "trace/vocabulary.hpp"
 
-namespace hodo::replay {
-
-/// The attr type of events that only a trace decoder makes, such as power events.
-inline constexpr std::uint32_t synthesized_event_type = 0x80000000;
+namespace hodo::trace {
 
 /// A sample made from a trace, before any of its addresses has a name.
 struct TraceSample {
@@ -27,13 +24,13 @@ struct TraceSample {
     power_exit,
     control_flow,
     error,
-    recorded,
+    listed,  ///< A sample of another source.
   };
 
   pt::Address ip = 0;
   pt::Address addr = 0;
   Timestamp time{};
-  /// A branch's call depth, an instruction's period, an error's code, a recorded sample's position in the file, or
+  /// A branch's call depth, an instruction's period, an error's code, a listed sample's position, or
   /// else the payload.
   std::uint64_t value = 0;
   std::uint16_t context = 0;  ///< Indexes the block's.
@@ -85,12 +82,4 @@ struct SampleBlock {
   }
 };
 
-/// What a synthesized Sample has besides the fields of a recorded one.
-struct TraceDetail {
-  const TraceSample* sample = nullptr;
-  const pt::CodeSource* code = nullptr;
-  std::uint64_t instructions = 0;
-  std::uint64_t cycles = 0;
-};
-
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -5,7 +5,7 @@
 
 #include "pt/config.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 
 /// Says which of a queue's instructions to sample. They are numbered from 1.
 ///
@@ -49,4 +49,4 @@ class SamplePeriod {
   pt::Tsc period_ = 0;  ///< The start of the last period that had its sample.
 };
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "perfdata/time_order.hpp"
-
-namespace hodo::replay {
+namespace hodo::trace {
 
 Sequencer::Sequencer(const TraceInput& input, TraceWorkers& workers, bool follows_switches, bool show_progress)
     : input_{input},
@@ -17,10 +15,10 @@ Sequencer::Sequencer(const TraceInput& input, TraceWorkers& workers, bool follow
     Track& track = tracks_[index];
     const TraceQueue& queue = input.queues()[index];
     track.lane = {.queue = index, .cpu = queue.cpu};
-    const bool follows_handovers = input.follows_handovers(queue);
-    if (follows_handovers) tracks_by_cpu_[queue.cpu].push_back(&track);
-    if (follows_handovers && follows_switches) track.switch_state = SwitchState::not_tracing;
-    set_thread(track, no_pid, follows_handovers ? no_tid : queue.tid);
+    const bool follows_records = input.follows_records(queue);
+    if (follows_records) tracks_by_cpu_[queue.cpu].push_back(&track);
+    if (follows_records && follows_switches) track.switch_state = SwitchState::not_tracing;
+    set_thread(track, no_pid, follows_records ? no_tid : queue.tid);
     if (track.tasks.empty()) continue;
     track.lane.tsc = track.tasks.front()->start;
     if (input.timed()) {
@@ -35,22 +33,21 @@ Sequencer::Sequencer(const TraceInput& input, TraceWorkers& workers, bool follow
   });
 }
 
-void Sequencer::run(FlowListener& listener, bool with_samples) {
+void Sequencer::run(FlowListener& listener, replay::SampleOrder* listed) {
   listener_ = &listener;
   const auto& side_band = input_.recording().index().side_band;
   auto next = side_band.begin();
-  if (with_samples) {
-    perfdata::TimeOrder order{input_.recording()};
-    for (auto wave = order.next_wave(); !wave.empty(); wave = order.next_wave()) {
+  if (listed != nullptr) {
+    for (auto wave = listed->next_wave(); !wave.empty(); wave = listed->next_wave()) {
       for (const Moment sample : wave) {
         for (; next != side_band.end() && *next < sample; ++next) reach_record(*next);
-        reach_record(sample);
+        reach(sample);
         listener.on_sample(sample);
       }
     }
   }
   for (; next != side_band.end(); ++next) reach_record(*next);
-  reach_record(perfdata::end_of_time);
+  reach(perfdata::end_of_time);
   // The records that these wait for were lost.
   for (Track& track : tracks_) {
     if (std::exchange(track.switch_state, SwitchState::off) == SwitchState::awaiting_record) wait_for_turn(track);
@@ -58,16 +55,20 @@ void Sequencer::run(FlowListener& listener, bool with_samples) {
   run_until(perfdata::end_of_time);
 }
 
-void Sequencer::reach_record(Moment moment) {
-  const auto& handovers = input_.handovers();
-  for (; next_handover_ < handovers.size() && handovers[next_handover_].moment <= moment; ++next_handover_) {
-    run_until(handovers[next_handover_].moment);
-    hand_over(handovers[next_handover_]);
+void Sequencer::reach(Moment moment) {
+  const auto& context_switches = input_.context_switches();
+  for (; next_context_switch_ < context_switches.size() && context_switches[next_context_switch_].moment <= moment;
+       ++next_context_switch_) {
+    run_until(context_switches[next_context_switch_].moment);
+    switch_thread(context_switches[next_context_switch_]);
   }
   run_until(moment);
-  if (moment == perfdata::end_of_time) return;
+}
+
+void Sequencer::reach_record(Moment moment) {
+  reach(moment);
   const auto record = input_.recording().record_at(moment.position);
-  if (record.header.type != PERF_RECORD_SAMPLE) moment_ = moment;
+  moment_ = moment;
   if (record.header.type != PERF_RECORD_AUX) return;
   Cursor body{record.body};
   body.take(2, sizeof(std::uint64_t));
@@ -186,7 +187,7 @@ bool Sequencer::pass_flow(Track& track, FlowPosition end, pt::Tsc limit) {
 }
 
 bool Sequencer::pass_mark(Track& track, const FlowMark& mark, pt::Tsc limit) {
-  const pt::Event& event = mark.event;
+  const pt::FlowEvent& event = mark.event;
   const bool follows = track.switch_state != SwitchState::off;
   switch (mark.kind) {
     case FlowMark::Kind::tick: listener_->on_tick(event.tsc); break;
@@ -199,13 +200,13 @@ bool Sequencer::pass_mark(Track& track, const FlowMark& mark, pt::Tsc limit) {
       if (follows) pass_switch(track);
       break;
     case FlowMark::Kind::event:
-      if (event.kind == pt::Event::Kind::gap) {
+      if (event.kind == pt::FlowEvent::Kind::gap) {
         pass_gap(track, event);
         break;
       }
       if (!reach_time(track.lane, time_of_event(input_, event), limit)) return false;
       // Tracing may resume in another thread than the one that overflowed.
-      if (event.kind == pt::Event::Kind::branch && std::exchange(track.overflowed, false)) listener_->on_break();
+      if (event.kind == pt::FlowEvent::Kind::branch && std::exchange(track.overflowed, false)) listener_->on_break();
       listener_->on_event(event, false);
       break;
   }
@@ -214,7 +215,7 @@ bool Sequencer::pass_mark(Track& track, const FlowMark& mark, pt::Tsc limit) {
 }
 
 /// A gap belongs to the thread that ran up to it, so it does not wait for its turn.
-void Sequencer::pass_gap(Track& track, const pt::Event& gap) {
+void Sequencer::pass_gap(Track& track, const pt::FlowEvent& gap) {
   Lane& lane = track.lane;
   Moment until = perfdata::end_of_time;
   const bool reported = losses_.add_gap(gap, input_.code_of(lane.pid, lane.tid, moment_, until));
@@ -245,27 +246,28 @@ void Sequencer::take_next_thread(Track& track) {
   }
 }
 
-void Sequencer::hand_over(const Handover& handover) {
-  const auto found = tracks_by_cpu_.find(handover.cpu);
+void Sequencer::switch_thread(const ContextSwitch& change) {
+  const auto found = tracks_by_cpu_.find(change.cpu);
   if (found == tracks_by_cpu_.end()) return;
-  for (Track* track : found->second) hand_over(*track, handover);
+  for (Track* track : found->second) switch_thread(*track, change);
 }
 
-void Sequencer::hand_over(Track& track, const Handover& handover) {
+void Sequencer::switch_thread(Track& track, const ContextSwitch& change) {
   SwitchState& state = track.switch_state;
-  if (handover.kind == Handover::Kind::announced && (state == SwitchState::unknown || state == SwitchState::tracing)) {
-    track.next_thread = handover;
+  if (change.kind == ContextSwitch::Kind::announced &&
+      (state == SwitchState::unknown || state == SwitchState::tracing)) {
+    track.next_thread = change;
     state = SwitchState::awaiting_branch;
     return;
   }
-  set_thread(track, handover.pid, handover.tid);
-  if (handover.kind == Handover::Kind::trace_start) return;
+  set_thread(track, change.pid, change.tid);
+  if (change.kind == ContextSwitch::Kind::trace_start) return;
   track.next_thread.reset();
   if (state == SwitchState::awaiting_record) {
-    track.lane.tsc = std::max(track.lane.tsc, input_.tsc_of(handover.moment));
+    track.lane.tsc = std::max(track.lane.tsc, input_.tsc_of(change.moment));
     wait_for_turn(track);
     state = SwitchState::tracing;
-  } else if (state == SwitchState::awaiting_branch && handover.kind == Handover::Kind::completed) {
+  } else if (state == SwitchState::awaiting_branch && change.kind == ContextSwitch::Kind::completed) {
     state = SwitchState::tracing;
   }
 }
@@ -283,4 +285,4 @@ std::uint32_t Sequencer::thread_number(Tid tid, Cpu cpu) {
   return entry->second;
 }
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

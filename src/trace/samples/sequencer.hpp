@@ -6,11 +6,12 @@
 #include <optional>
 
 #include "base/io/progress.hpp"
+#include "replay/scan/sample_order.hpp"
 #include "trace/input/trace_losses.hpp"
 #include "trace/samples/trace_workers.hpp"
 #include "trace/samples/turn_order.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 
 /// Who is running on a queue, and how far it has come.
 struct Lane {
@@ -37,14 +38,14 @@ class FlowListener {
   /// Some of the runs of one step.
   virtual void on_runs(const pt::Step& step, std::span<const pt::Run> runs) = 0;
   /// The event is at the lane's time. `repeated` is set on gaps that perf would not report.
-  virtual void on_event(const pt::Event& event, bool repeated) = 0;
+  virtual void on_event(const pt::FlowEvent& event, bool repeated) = 0;
   /// Some of what the lane's thread did is not in the trace, so its calls are no longer known.
   virtual void on_break() = 0;
   virtual void on_tick(pt::Tsc /*tsc*/) {}
   virtual void on_stop() {}
   /// A record that says that the trace buffer filled up.
   virtual void on_lost_trace(const perfdata::Trailer& where) = 0;
-  /// A recorded sample, if they were asked for.
+  /// A sample of another source, if any were listed.
   virtual void on_sample(Moment /*moment*/) {}
 };
 
@@ -54,7 +55,7 @@ class Sequencer {
   Sequencer(const TraceInput& input, TraceWorkers& workers, bool follows_switches, bool show_progress);
 
   /// To be called as the workers' leader.
-  void run(FlowListener& listener, bool with_samples);
+  void run(FlowListener& listener, replay::SampleOrder* listed);
 
   /// The dense number of a thread, as in a Lane.
   [[nodiscard]] std::uint32_t thread_number(Tid tid, Cpu cpu);
@@ -75,13 +76,14 @@ class Sequencer {
     bool overflowed = false;
     std::uint64_t broke_at = 0;  ///< On the count of turns.
     SwitchState switch_state = SwitchState::off;
-    std::optional<Handover> next_thread;
+    std::optional<ContextSwitch> next_thread;
   };
   struct ThreadSeen {
     std::uint32_t queue = 0;
     std::uint64_t turn = 0;
   };
 
+  void reach(Moment moment);
   void reach_record(Moment moment);
   void run_until(Moment moment);
   void wait_for_turn(Track& track);
@@ -92,10 +94,10 @@ class Sequencer {
   void close_piece(Track& track);
   [[nodiscard]] bool pass_flow(Track& track, FlowPosition end, pt::Tsc limit);
   [[nodiscard]] bool pass_mark(Track& track, const FlowMark& mark, pt::Tsc limit);
-  void pass_gap(Track& track, const pt::Event& gap);
+  void pass_gap(Track& track, const pt::FlowEvent& gap);
   void pass_switch(Track& track);
-  void hand_over(const Handover& handover);
-  void hand_over(Track& track, const Handover& handover);
+  void switch_thread(const ContextSwitch& change);
+  void switch_thread(Track& track, const ContextSwitch& change);
   void set_thread(Track& track, Pid pid, Tid tid);
   void take_next_thread(Track& track);
 
@@ -110,9 +112,9 @@ class Sequencer {
   TurnOrder waiting_;
   absl::flat_hash_map<std::pair<Tid, Cpu>, std::uint32_t> thread_numbers_;
   std::vector<ThreadSeen> threads_;
-  std::size_t next_handover_ = 0;
+  std::size_t next_context_switch_ = 0;
   Moment moment_;
   std::uint64_t turns_ = 0;
 };
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -5,7 +5,7 @@
 
 #include "replay/resolve/stack_builder.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 namespace {
 
 namespace flag = pt::flag;
@@ -241,8 +241,8 @@ void Synthesizer::sample_instructions(const pt::Run& run, pt::Address target) {
   queue.instructions = last;
 }
 
-void Synthesizer::on_event(const pt::Event& event, bool repeated) {
-  using What = pt::Event::Kind;
+void Synthesizer::on_event(const pt::FlowEvent& event, bool repeated) {
+  using What = pt::FlowEvent::Kind;
   set_time(0);
   queue_->cycles = lane_->cycle_base + event.cycles;
   switch (event.kind) {
@@ -266,18 +266,18 @@ void Synthesizer::on_event(const pt::Event& event, bool repeated) {
   }
 }
 
-void Synthesizer::add_event(Kind kind, const pt::Event& event, std::uint64_t value) {
+void Synthesizer::add_event(Kind kind, const pt::FlowEvent& event, std::uint64_t value) {
   if (!kinds_[raw(kind)] || skips(event.from)) return;
   add({event.from, event.to, time_, value, 0, event.flags, kind, queue_->mode, 0, event.exact_address});
 }
 
-void Synthesizer::report_gap(const pt::Event& gap) {
+void Synthesizer::report_gap(const pt::FlowEvent& gap) {
   if (!options_.errors || (options_.hide_overflows && gap.cause == pt::GapCause::overflow)) return;
   const Timestamp time = input_.timed() ? input_.time_of(gap.estimated_tsc) : Timestamp{};
   add({.ip = gap.from, .time = time, .value = raw(gap.cause), .kind = Kind::error});
 }
 
-void Synthesizer::report_core_ratio(const pt::Event& event) {
+void Synthesizer::report_core_ratio(const pt::FlowEvent& event) {
   const auto ratio = static_cast<std::uint8_t>(event.payload);
   if (!kinds_[raw(Kind::core_ratio)] || std::exchange(queue_->core_ratio, ratio) == ratio) return;
   if (to_skip_ > ratio_lead) {
@@ -295,15 +295,16 @@ void Synthesizer::on_lost_trace(const perfdata::Trailer& where) {
 }
 
 void Synthesizer::on_sample(Moment moment) {
-  add({.time = moment.time, .value = moment.position, .kind = Kind::recorded});
+  add({.time = moment.time, .value = moment.position, .kind = Kind::listed});
 }
 
 void Synthesizer::add_extra(const TraceSample& sample) {
   SampleBlock::Extra extra;
   const std::size_t before = block_->chains.size() + block_->last_branches.size();
-  if (sample.kind == Kind::recorded) {
-    const auto record = input_.recording().record_at(sample.value);
-    const Event* event = input_.recording().events().of_sample(record.body);
+  if (sample.kind == Kind::listed) {
+    const bool is_recorded = replay::SampleOrder::is_recorded(sample.value);
+    const auto record = is_recorded ? input_.recording().record_at(sample.value) : perfdata::RecordView{};
+    const Event* event = is_recorded ? input_.recording().events().of_sample(record.body) : nullptr;
     if (event != nullptr && perfdata::parse_sample(*event, record, fields_) == perfdata::SampleFault::none) {
       const Thread& sampled = thread(sequencer_.thread_number(fields_.tid, fields_.cpu));
       if (options_.chains_on_recorded && !event->has(PERF_SAMPLE_CALLCHAIN)) add_chain(sampled, raw(fields_.ip), true);
@@ -351,7 +352,8 @@ void Synthesizer::add_chain(const Thread& thread, pt::Address ip, bool recorded_
     if (side_of(address) != side) chain.push_back(side = side_of(address));
     chain.push_back(address);
   }
-  chain.push_back(recorded_stack_end + raw(calls.empty() ? StackEnd::whole : StackEnd::depth_limit));
+  chain.push_back(replay::recorded_stack_end +
+                  raw(calls.empty() ? store::StackEnd::whole : store::StackEnd::depth_limit));
 }
 
 void Synthesizer::add_last_branches(const Thread& thread, pt::Address ip, bool recorded_later) {
@@ -373,4 +375,4 @@ void Synthesizer::add_last_branches(const Thread& thread, pt::Address ip, bool r
   }
 }
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -8,7 +8,7 @@
 #include "trace/samples/sequencer.hpp"
 #include "trace/samples/thread_stack.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 
 /// Turns control flow into the samples that `--itrace` asks for.
 class Synthesizer final : public FlowListener {
@@ -26,7 +26,7 @@ class Synthesizer final : public FlowListener {
   void on_turn(const Lane& lane) override;
   void on_steps(std::span<const pt::Step> steps) override;
   void on_runs(const pt::Step& step, std::span<const pt::Run> runs) override;
-  void on_event(const pt::Event& event, bool repeated) override;
+  void on_event(const pt::FlowEvent& event, bool repeated) override;
   void on_break() override;
   void on_tick(pt::Tsc tsc) override { queue_->period.set_time(tsc, queue_->instructions); }
   void on_stop() override { queue_->period.stop(); }
@@ -58,9 +58,9 @@ class Synthesizer final : public FlowListener {
   void walk(const pt::Step& step, std::span<const pt::Run> runs);
   void sample_instructions(const pt::Run& run, pt::Address target);
   void take_branch(pt::Address from, std::uint8_t size, pt::Address to, std::uint16_t flags);
-  void report_gap(const pt::Event& gap);
-  void report_core_ratio(const pt::Event& event);
-  void add_event(Kind kind, const pt::Event& event, std::uint64_t value);
+  void report_gap(const pt::FlowEvent& gap);
+  void report_core_ratio(const pt::FlowEvent& event);
+  void add_event(Kind kind, const pt::FlowEvent& event, std::uint64_t value);
   /// Counts a sample against the initial skip.
   [[nodiscard]] bool skips(pt::Address ip);
   /// The block's next sample, with only its context set. `add` takes it in.
@@ -101,4 +101,4 @@ class Synthesizer final : public FlowListener {
   perfdata::SampleFields fields_;
 };
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -7,7 +7,7 @@
 
 #include "pt/instruction.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 
 /// The return addresses of one thread's calls, as far as the trace has shown them.
 class ThreadStack {
@@ -75,4 +75,4 @@ class LastBranches {
   std::size_t count_ = 0;
 };
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -2,64 +2,68 @@
 
 #include <array>
 
-#include "replay/resolve/sample_reader.hpp"
+#include "replay/scan/sample_order.hpp"
+#include "replay/scan/scan.hpp"
 #include "trace/input/trace_input.hpp"
-#include "trace/samples/sample_block.hpp"
+#include "trace/samples/run_places.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 
-/// The events that the samples of a pass over a trace belong to.
+/// The events that the samples of a trace belong to.
 struct TraceEvents {
   std::array<const Event*, synthesized_kinds> synthesized{};  ///< Null for kinds that are not wanted.
   /// By EventId: recorded events, with the fields that the trace adds to them.
   std::vector<const Event*> recorded;
 };
 
-/// One worker's way from blocks to Samples.
-class TraceReader {
+/// One worker's way from blocks to its gate.
+class alignas(64) TraceReader final : store::SampleRun, store::SampleSink {
  public:
-  TraceReader(const TraceInput& input, const TraceEvents& events, SampleReader& reader)
-      : input_{input}, events_{events}, reader_{reader} {}
+  /// `listed` is null if the blocks hold no samples of other sources.
+  TraceReader(const TraceInput& input, const TraceEvents& events, replay::Scan& scan, unsigned worker,
+              const replay::SampleOrder* listed);
 
-  /// Calls `visit(sample)` for each Sample that `entry`, one of the block's own, makes. An error makes none.
-  template <class Visit>
-  void read(const SampleBlock& block, const TraceSample& entry, Visit visit) {
-    if (entry.kind == TraceSample::Kind::recorded) {
-      reader_.read(input_.recording().record_at(entry.value), entry.value, [&](const Sample& sample) {
-        visit(block.extras.empty() ? sample : complete_recorded(block, entry, sample));
-      });
-    } else if (entry.kind != TraceSample::Kind::error) {
-      const Sample& sample = resolve(block, entry);
-      // A sample with no address, such as the start of a trace, lacks no name.
-      if (entry.ip != 0) reader_.count(sample);
-      if (entry.ip == 0) reader_.tally().by_event[raw(sample.event->id)] += {1, sample.period};
-      visit(sample);
-    }
-  }
-
-  /// The Sample of a synthesized entry, not yet counted. Valid until the next call.
-  const Sample& resolve(const SampleBlock& block, const TraceSample& entry);
-  [[nodiscard]] Frame locate(pt::Address address);
-
-  [[nodiscard]] const TraceInput& input() const { return input_; }
+  void read(const SampleBlock& block);
 
  private:
-  const Sample& complete_recorded(const SampleBlock& block, const TraceSample& entry, const Sample& recorded);
-  void add_extras(const SampleBlock& block, const TraceSample& entry, const ThreadState& thread);
+  /// Gives the leading entries that differ only in their places, and returns their number.
+  std::size_t read_run(std::span<const TraceSample> entries);
+  const store::Sample& sample(const Member& member) override { return resolve(block_->room[member.number]); }
+  /// Takes a recorded sample, and gives it what the trace adds.
+  void add(const store::Sample& recorded) override;
+  void add_gap(const TraceSample& error);
+  using SampleSink::add_gap;
+
+  void enter_context(const TraceSample& entry);
+  /// Valid until the next call.
+  const store::Sample& resolve(const TraceSample& entry);
+  [[nodiscard]] store::Execution execution_of(const TraceSample& entry) const;
+  [[nodiscard]] store::ResolvedAddress locate(pt::Address address);
+  void add_extras(const TraceSample& entry);
   [[nodiscard]] unsigned side_of(pt::Address address) const {
     return input_.is_kernel(address) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
   }
 
   const TraceInput& input_;
   const TraceEvents& events_;
-  SampleReader& reader_;
+  const replay::Columns columns_;
+  const bool forms_runs_;
+  const unsigned worker_;
+  replay::SampleReader& reader_;
+  replay::Gate& gate_;
+  const replay::SampleOrder* listed_;
+
+  const SampleBlock* block_ = nullptr;
+  const TraceSample* listed_entry_ = nullptr;
   std::optional<SampleBlock::Context> context_;
   ThreadState thread_;
   const pt::CodeSource* code_ = nullptr;
   perfdata::SampleFields fields_;
-  TraceDetail detail_;
-  Sample sample_;
-  std::vector<Branch> branches_;
+  store::Execution execution_;
+  store::Sample sample_;
+  std::vector<store::Branch> branches_;
+  RunPlaces places_;
+  std::vector<Member> members_{SampleBlock::full_size + SampleBlock::spare_room};
 };
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -5,7 +5,7 @@
 
 #include "base/core/parallel.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 namespace {
 
 /// Unwinds a worker after another one has failed.
@@ -17,8 +17,8 @@ constexpr std::size_t piece_bytes_a_trace_byte = 64;
 
 }  // namespace
 
-TraceWorkers::TraceWorkers(const TraceInput& input, SegmentDecoder::Wanted wanted, unsigned workers, Chores chores)
-    : input_{input}, wanted_{wanted}, chores_{std::move(chores)}, caches_(workers), slot_done_(slots_for(workers)) {
+TraceWorkers::TraceWorkers(const TraceInput& input, SegmentDecoder::Wanted wanted, unsigned workers, BlockJobs jobs)
+    : input_{input}, wanted_{wanted}, jobs_{std::move(jobs)}, caches_(workers), slot_done_(slots_for(workers)) {
   const std::size_t pieces = (input.timed() ? input.queues().size() : 1) + std::size_t{2} * workers;
   wanted_.bytes_a_piece = std::clamp<std::size_t>(4 * memory_for_pieces / pieces, 64 << 10, 4 << 20);
   split_streams();
@@ -69,7 +69,7 @@ void TraceWorkers::work_until(unsigned worker, Lock& lock, const std::function<b
   while (!satisfied()) {
     if (failed_) throw AbandonedPass{};
     if (started_ < submitted_) {
-      do_chore(worker, lock);
+      do_job(worker, lock);
     } else if (Task* task = next_to_decode()) {
       decode(worker, *task, lock);
     } else {
@@ -134,29 +134,29 @@ void TraceWorkers::release(Task& task) {
   spare_pieces_.push_back(std::move(task.piece));
 }
 
-void TraceWorkers::submit_chore() {
+void TraceWorkers::submit_job() {
   Lock lock{mutex_};
   ++submitted_;
   changed_.notify_one();
-  // Alone, it does the chore at once, while the data is still in the CPU's cache.
+  // Alone, it does the job at once, while the data is still in the CPU's cache.
   const std::size_t most = caches_.size() == 1 ? 1 : slot_done_.size();
   work_until(leader_, lock, [&] { return submitted_ - finished_ < most; });
 }
 
-void TraceWorkers::do_chore(unsigned worker, Lock& lock) {
+void TraceWorkers::do_job(unsigned worker, Lock& lock) {
   const std::size_t slot = started_++ % slot_done_.size();
   lock.unlock();
-  chores_.work(worker, slot);
+  jobs_.work(worker, slot);
   lock.lock();
   slot_done_[slot] = true;
-  if (std::exchange(finishing_, true)) return;  // Whoever is finishing chores will come to it.
+  if (std::exchange(finishing_, true)) return;  // Whoever is finishing jobs will come to it.
   for (std::size_t due = 0; slot_done_[due = finished_ % slot_done_.size()]; ++finished_, changed_.notify_all()) {
     lock.unlock();
-    chores_.finish(due);
+    jobs_.finish(due);
     lock.lock();
     slot_done_[due] = false;
   }
   finishing_ = false;
 }
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -7,11 +7,11 @@
 
 #include "trace/samples/decoded_piece.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 
 /// Shares a pass over a trace among threads. One of them, the leader, goes through the decoded pieces in order. The
-/// others decode ahead of it and do the chores that it leaves; so does it, whenever it would otherwise wait. What is
-/// decoded or left to do is bounded, so memory is too, however slowly the chores get done.
+/// others decode ahead of it and do the jobs that it leaves; so does it, whenever it would otherwise wait. What is
+/// decoded or left to do is bounded, so memory is too, however slowly the jobs get done.
 class TraceWorkers {
  public:
   struct Task {
@@ -25,20 +25,20 @@ class TraceWorkers {
     bool claimed = false;  ///< The leader has had its first piece.
   };
 
-  /// Each chore is done by any worker, and then finished, one at a time and in order. A chore is known by its slot,
+  /// Each job is done by any worker, and then finished, one at a time and in order. A job is known by its slot,
   /// a number below `slots_for(workers)` that is used again once it is finished.
-  struct Chores {
+  struct BlockJobs {
     std::function<void(unsigned worker, std::size_t slot)> work;
     std::function<void(std::size_t slot)> finish;
   };
   [[nodiscard]] static std::size_t slots_for(unsigned workers) { return std::size_t{4} * workers; }
 
-  TraceWorkers(const TraceInput& input, SegmentDecoder::Wanted wanted, unsigned workers, Chores chores = {});
+  TraceWorkers(const TraceInput& input, SegmentDecoder::Wanted wanted, unsigned workers, BlockJobs jobs = {});
 
   /// The tasks of each queue are in order.
   [[nodiscard]] std::deque<Task>& tasks() { return tasks_; }
 
-  /// Calls `lead`, and returns when its chores are finished. The first exception ends all work and is rethrown.
+  /// Calls `lead`, and returns when its jobs are finished. The first exception ends all work and is rethrown.
   void run(const std::function<void()>& lead);
 
   // For the leader only.
@@ -46,9 +46,9 @@ class TraceWorkers {
   /// Waits for the task's first piece, or replaces its piece by the next.
   void advance(Task& task);
   void release(Task& task);
-  /// The slot of the next chore, which is free to be filled.
+  /// The slot of the next job, which is free to be filled.
   [[nodiscard]] std::size_t next_slot() const { return submitted_ % slot_done_.size(); }
-  void submit_chore();
+  void submit_job();
 
  private:
   using Lock = std::unique_lock<std::mutex>;
@@ -58,11 +58,11 @@ class TraceWorkers {
   void work_until(unsigned worker, Lock& lock, const std::function<bool()>& satisfied);
   [[nodiscard]] Task* next_to_decode();
   void decode(unsigned worker, Task& task, Lock& lock);
-  void do_chore(unsigned worker, Lock& lock);
+  void do_job(unsigned worker, Lock& lock);
 
   const TraceInput& input_;
   SegmentDecoder::Wanted wanted_;
-  Chores chores_;
+  BlockJobs jobs_;
   std::deque<Task> tasks_;
   std::vector<Task*> by_start_;
   std::vector<std::shared_ptr<pt::PathCache>> caches_;
@@ -83,4 +83,4 @@ class TraceWorkers {
   bool failed_ = false;
 };
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -5,7 +5,7 @@
 
 #include "pt/config.hpp"
 
-namespace hodo::replay {
+namespace hodo::trace {
 
 /// Queues by their next time, as a binary heap. All CPUs tick together, so equal times are the rule. The standard
 /// library leaves their order open; this heap gives the one that perf prints, so that outputs compare line by line.
@@ -45,4 +45,4 @@ class TurnOrder {
   std::vector<Turn> heap_;
 };
 
-}  // namespace hodo::replay
+}  // namespace hodo::trace

@@ -6,8 +6,9 @@
 #include <vector>
 
 #include "pt/event.hpp"
+#include "store/sinks.hpp"
 
-namespace hodo::pt {
+namespace hodo::trace {
 
 /// The function around an address. The ids are the caller's own.
 struct Place {
@@ -29,35 +30,31 @@ struct Move {
   };
   Kind kind = Kind::none;
   Place place;  ///< Of the target.
-  Address address = 0;
+  pt::Address address = 0;
 
   /// The move that a taken branch makes; the caller fills in `place`.
-  [[nodiscard]] static Move of(const Run& run, Address target);
+  [[nodiscard]] static Move of(const pt::Run& run, pt::Address target);
   /// The same for an event, whose target is `target_of(event)`.
-  [[nodiscard]] static Move of(const Event& event);
-  [[nodiscard]] static Address target_of(const Event& event) { return event.to != 0 ? event.to : event.from; }
+  [[nodiscard]] static Move of(const pt::FlowEvent& event);
+  [[nodiscard]] static pt::Address target_of(const pt::FlowEvent& event) {
+    return event.to != 0 ? event.to : event.from;
+  }
 };
 
-struct Frame {
+struct Activation {
   std::uint32_t function = 0;
   /// The function was found running: its call was not seen, and it began some time before `start`.
   bool inferred = false;
-  Address return_address = 0;  ///< 0 if unknown.
-  Tsc start = 0;
-};
-
-enum class Closure : std::uint8_t {
-  returned,  ///< By its own return, or by a tail call.
-  skipped,   ///< Inferred: execution left it by a long jump, an exception or a switch of stacks.
-  cut,       ///< At a gap or the end of the trace: it went on for an unknown time.
+  pt::Address return_address = 0;  ///< 0 if unknown.
+  pt::Tsc start = 0;
 };
 
 /// Frames open and close in strict nesting, and their times never decrease.
-class FrameListener {
+class ActivationListener {
  public:
-  virtual ~FrameListener() = default;
-  virtual void on_open(const Frame& frame, std::size_t depth) = 0;
-  virtual void on_close(const Frame& frame, std::size_t depth, Tsc end, Closure closure) = 0;
+  virtual ~ActivationListener() = default;
+  virtual void on_open(const Activation& frame, std::size_t depth) = 0;
+  virtual void on_close(const Activation& frame, std::size_t depth, pt::Tsc end, store::CallEnd closure) = 0;
 };
 
 /// One thread's calls. Returns are matched to return addresses rather than counted, so long jumps,
@@ -67,15 +64,15 @@ class CallStack {
   /// A deeper stack is cut as at a gap.
   static constexpr std::size_t max_depth = std::size_t{1} << 18U;
 
-  explicit CallStack(FrameListener& listener) : listener_{&listener} {}
+  explicit CallStack(ActivationListener& listener) : listener_{&listener} {}
 
-  void apply(const Move& move, Tsc tsc);
+  void apply(const Move& move, pt::Tsc tsc);
   /// At a gap or the end of the trace: closes every frame at the last time known.
-  void cut(Tsc tsc);
+  void cut(pt::Tsc tsc);
 
-  [[nodiscard]] std::span<const Frame> frames() const { return frames_; }
+  [[nodiscard]] std::span<const Activation> frames() const { return frames_; }
   /// The latest time it was given.
-  [[nodiscard]] Tsc now() const { return now_; }
+  [[nodiscard]] pt::Tsc now() const { return now_; }
 
  private:
   void return_to(const Move& move);
@@ -86,12 +83,12 @@ class CallStack {
   [[nodiscard]] bool runs(std::uint32_t function) const {
     return !frames_.empty() && frames_.back().function == function;
   }
-  void open(std::uint32_t function, bool inferred, Address return_address);
-  void close(Closure closure);
+  void open(std::uint32_t function, bool inferred, pt::Address return_address);
+  void close(store::CallEnd closure);
 
-  FrameListener* listener_;
-  std::vector<Frame> frames_;
-  Tsc now_ = 0;
+  ActivationListener* listener_;
+  std::vector<Activation> frames_;
+  pt::Tsc now_ = 0;
 };
 
-}  // namespace hodo::pt
+}  // namespace hodo::trace

@@ -1,9 +1,9 @@
 #include "trace/summary/function_table.hpp"
 
-namespace hodo::pt {
+namespace hodo::trace {
 
-Place FunctionTable::place_of(const CodeSource& code, Address address) {
-  FunctionName function = code.function_at(address);
+Place FunctionTable::place_of(const pt::CodeSource& code, pt::Address address) {
+  pt::FunctionName function = code.function_at(address);
   const std::size_t cold = function.name.find(".cold");
   const bool at_entry = function.entry == address && cold == std::string_view::npos;
   function.name = function.name.substr(0, cold);
@@ -16,4 +16,4 @@ Place FunctionTable::place_of(const CodeSource& code, Address address) {
   return {entry->second, at_entry};
 }
 
-}  // namespace hodo::pt
+}  // namespace hodo::trace

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <bit>
 
-namespace hodo::pt {
+namespace hodo::trace {
 namespace {
 
 constexpr unsigned duration_bits = 8;
 
-std::uint32_t bucket_of(Tsc duration) {
+std::uint32_t bucket_of(pt::Tsc duration) {
   const auto shift = static_cast<unsigned>(std::bit_width(duration >> duration_bits));
   return shift << duration_bits | static_cast<std::uint32_t>(duration >> shift);
 }
@@ -17,7 +17,7 @@ std::uint32_t bucket_of(Tsc duration) {
 
 void FunctionTimer::add(const Slice& slice) {
   if (slice.moves.empty()) return;
-  CallStack& stack = stacks_.try_emplace(slice.tid, static_cast<FrameListener&>(*this)).first->second;
+  CallStack& stack = stacks_.try_emplace(slice.tid, static_cast<ActivationListener&>(*this)).first->second;
   switch_to(stack);
   for (const auto& [move, tsc] : slice.moves) {
     if (tsc > stack.now() && !stack.frames().empty())
@@ -41,7 +41,7 @@ std::vector<FunctionTime> FunctionTimer::finish() {
   return std::move(times_);
 }
 
-void FunctionTimer::on_open(const Frame& frame, std::size_t depth) {
+void FunctionTimer::on_open(const Activation& frame, std::size_t depth) {
   if (frame.function >= times_.size()) {
     times_.resize(frame.function + std::size_t{1});
     open_frames_.resize(times_.size());
@@ -51,13 +51,13 @@ void FunctionTimer::on_open(const Frame& frame, std::size_t depth) {
   max_depth_ = std::max(max_depth_, depth + 1);
 }
 
-void FunctionTimer::on_close(const Frame& frame, std::size_t /*depth*/, Tsc end, Closure closure) {
+void FunctionTimer::on_close(const Activation& frame, std::size_t /*depth*/, pt::Tsc end, store::CallEnd closure) {
   FunctionTime& time = times_[frame.function];
-  const Tsc duration = end - frame.start;
+  const pt::Tsc duration = end - frame.start;
   if (--open_frames_[frame.function] == 0) time.inclusive += duration;
   if (frame.inferred) return;
-  if (closure == Closure::skipped) ++time.skipped_calls;
-  if (closure == Closure::cut) {
+  if (closure == store::CallEnd::skipped) ++time.skipped_calls;
+  if (closure == store::CallEnd::cut) {
     ++time.cut_calls;
   } else if (duration != 0) {
     DurationBucket& bucket = buckets_[std::uint64_t{frame.function} << 32 | bucket_of(duration)];
@@ -69,10 +69,10 @@ void FunctionTimer::on_close(const Frame& frame, std::size_t /*depth*/, Tsc end,
 void FunctionTimer::switch_to(CallStack& stack) {
   if (current_ == &stack) return;
   if (current_ != nullptr) {
-    for (const Frame& frame : current_->frames()) --open_frames_[frame.function];
+    for (const Activation& frame : current_->frames()) --open_frames_[frame.function];
   }
-  for (const Frame& frame : stack.frames()) ++open_frames_[frame.function];
+  for (const Activation& frame : stack.frames()) ++open_frames_[frame.function];
   current_ = &stack;
 }
 
-}  // namespace hodo::pt
+}  // namespace hodo::trace

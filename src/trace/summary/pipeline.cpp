@@ -9,7 +9,7 @@
 
 #include "base/core/parallel.hpp"
 
-namespace hodo::pt {
+namespace hodo::trace {
 namespace {
 
 // Shared out among the workers or the jobs in hand.
@@ -20,7 +20,7 @@ constexpr std::size_t least_slices = std::size_t{32} << 10U;
 
 struct ScheduledJob {
   SegmentJob job;
-  Tsc start = 0;                           ///< Never before that of the queue's previous job.
+  pt::Tsc start = 0;                       ///< Never before that of the queue's previous job.
   std::optional<std::deque<Slice>> ready;  ///< Decoded, and not yet taken for merging. Guarded by the mutex.
 };
 
@@ -30,13 +30,13 @@ struct Lane {
   std::deque<Slice> slices;
 };
 
-std::vector<ScheduledJob> plan_jobs(const Trace& trace, std::size_t segment_size) {
+std::vector<ScheduledJob> plan_jobs(const pt::Trace& trace, std::size_t segment_size) {
   std::vector<ScheduledJob> jobs;
-  std::map<std::uint32_t, Tsc> latest;
-  for (const Stream& stream : trace.streams) {
+  std::map<std::uint32_t, pt::Tsc> latest;
+  for (const pt::Stream& stream : trace.streams) {
     const bool is_first = !latest.contains(stream.queue);
-    Tsc& start = latest[stream.queue];
-    for_each_segment(stream.pieces, segment_size, stream.reference, stream.offset, [&](Segment segment) {
+    pt::Tsc& start = latest[stream.queue];
+    pt::for_each_segment(stream.pieces, segment_size, stream.reference, stream.offset, [&](pt::Segment segment) {
       if (trace.config.timing.enabled) start = std::max(start, first_tsc(segment));
       if (trace.file != nullptr) {
         for (const Bytes piece : segment.pieces) trace.file->release(piece);
@@ -54,7 +54,7 @@ std::vector<ScheduledJob> plan_jobs(const Trace& trace, std::size_t segment_size
 /// Every thread decodes, and whichever finds that the merge can go on takes a turn at it.
 class Pipeline {
  public:
-  Pipeline(const Trace& trace, const PipelineOptions& options, std::size_t threads,
+  Pipeline(const pt::Trace& trace, const PipelineOptions& options, std::size_t threads,
            const std::function<void(const Slice&)>& consume)
       : trace_{trace},
         options_{options},
@@ -73,7 +73,7 @@ class Pipeline {
   [[nodiscard]] const DecodeFacts& facts() const { return facts_; }
 
   void work(SliceWriter& writer) {
-    PathCache cache{trace_.config, std::max(memory_for_caches / threads_, least_cache)};
+    pt::PathCache cache{trace_.config, std::max(memory_for_caches / threads_, least_cache)};
     std::unique_lock lock{mutex_};
     try {
       while (!over_) {
@@ -94,16 +94,16 @@ class Pipeline {
   }
 
  private:
-  using Turn = std::pair<Tsc, std::uint32_t>;
+  using Turn = std::pair<pt::Tsc, std::uint32_t>;
 
   [[nodiscard]] std::size_t lookahead() const { return 3 * (threads_ - 1); }
 
-  void decode(std::unique_lock<std::mutex>& lock, PathCache& cache, SliceWriter& writer) {
+  void decode(std::unique_lock<std::mutex>& lock, pt::PathCache& cache, SliceWriter& writer) {
     ScheduledJob& scheduled = jobs_[runnable_.front()];
     runnable_.pop_front();
     lock.unlock();
     std::deque<Slice> slices = scheduled.job.advance(cache, writer, slice_limit_, options_.only_tid);
-    const Segment& segment = scheduled.job.segment();
+    const pt::Segment& segment = scheduled.job.segment();
     if (scheduled.job.done() && options_.on_progress) options_.on_progress(segment.end - segment.begin);
     lock.lock();
     scheduled.ready = std::move(slices);
@@ -158,7 +158,7 @@ class Pipeline {
     return true;
   }
 
-  const Trace& trace_;
+  const pt::Trace& trace_;
   const PipelineOptions& options_;
   const std::function<void(const Slice&)>& consume_;
   std::vector<ScheduledJob> jobs_;
@@ -181,12 +181,12 @@ class Pipeline {
 
 }  // namespace
 
-DecodeFacts decode_in_order(const Trace& trace, const PipelineOptions& options, std::span<SliceWriter* const> writers,
-                            const std::function<void(const Slice&)>& consume) {
+DecodeFacts decode_in_order(const pt::Trace& trace, const PipelineOptions& options,
+                            std::span<SliceWriter* const> writers, const std::function<void(const Slice&)>& consume) {
   Pipeline pipeline{trace, options, writers.size(), consume};
   parallel_for(pipeline.threads(), pipeline.threads(),
                [&](unsigned /*worker*/, std::size_t index) { pipeline.work(*writers[index]); });
   return pipeline.facts();
 }
 
-}  // namespace hodo::pt
+}  // namespace hodo::trace

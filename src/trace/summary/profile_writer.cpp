@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-namespace hodo::pt {
+namespace hodo::trace {
 namespace {
 
 bool is_jump(Move::Kind kind) { return kind == Move::Kind::direct_jump || kind == Move::Kind::indirect_jump; }
@@ -16,7 +16,7 @@ class MoveCanceller {
 
   void call(const Move& move) { *end_++ = move; }
   /// Returns whether it has cancelled a call.
-  bool cancel(Address return_address) {
+  bool cancel(pt::Address return_address) {
     const bool matches = end_[-1].kind == Move::Kind::call && end_[-1].address == return_address;
     if (matches) --end_;
     return matches;
@@ -39,17 +39,17 @@ class MoveCanceller {
 
 }  // namespace
 
-void ProfileWriter::add_steps(std::span<const Step> steps, std::uint64_t generation, const CodeSource& code,
+void ProfileWriter::add_steps(std::span<const pt::Step> steps, std::uint64_t generation, const pt::CodeSource& code,
                               Slice& slice) {
   if (std::exchange(generation_, generation) != generation) settle();
-  pending_.resize(std::max(pending_.size(), steps.size() * (Path::max_runs + 1) + 1));
+  pending_.resize(std::max(pending_.size(), steps.size() * (pt::Path::max_runs + 1) + 1));
   MoveCanceller pending{pending_.data() + 1};
-  Tsc tsc = steps.front().tsc;
+  pt::Tsc tsc = steps.front().tsc;
   const auto flush = [&] {
     for (const Move& move : pending.take()) slice.moves.push_back({move, tsc});
   };
 
-  for (const Step& step : steps) {
+  for (const pt::Step& step : steps) {
     if (step.tsc != tsc) [[unlikely]] {
       flush();
       tsc = step.tsc;
@@ -83,7 +83,7 @@ void ProfileWriter::add_steps(std::span<const Step> steps, std::uint64_t generat
   if (slice.moves.empty() || slice.moves.back().tsc != tsc) slice.moves.push_back({{}, tsc});
 }
 
-void ProfileWriter::add_event(const Event& event, const CodeSource& code, Slice& slice) {
+void ProfileWriter::add_event(const pt::FlowEvent& event, const pt::CodeSource& code, Slice& slice) {
   Move move = Move::of(event);
   if (move.kind != Move::Kind::none && move.kind != Move::Kind::gap) {
     move.place = places_.at(code, Move::target_of(event));
@@ -116,27 +116,27 @@ void ProfileWriter::settle() {
   path_branches_.clear();
 }
 
-void ProfileWriter::study(const Path& path, const CodeSource& code) {
+void ProfileWriter::study(const pt::Path& path, const pt::CodeSource& code) {
   if (path.id >= effects_.size()) effects_.resize(path.id + std::size_t{1});
   Effect& effect = effects_[path.id];
   path_branches_.push_back({path.id, path.taken_branches, path.calls, path.returns});
 
-  std::array<Move, Path::max_runs + 2> room;
+  std::array<Move, pt::Path::max_runs + 2> room;
   MoveCanceller moves{room.data() + 1};
-  const bool ends_in_trace = path.ending == Ending::near_target || path.ending == Ending::far_target ||
-                             path.ending == Ending::compressed_return;
-  for (const Run& run : path.runs) {
+  const bool ends_in_trace = path.ending == pt::Ending::near_target || path.ending == pt::Ending::far_target ||
+                             path.ending == pt::Ending::compressed_return;
+  for (const pt::Run& run : path.runs) {
     study_run(path, run, code);
     const bool is_last = &run == &path.runs.back();
     const std::uint32_t function = places_.at(code, run.last).function;
     if (is_last && ends_in_trace) {
-      const Move move = Move::of(run, ~Address{0});
+      const Move move = Move::of(run, ~pt::Address{0});
       effect.last_move = move.kind;
       effect.last_function = function;
       effect.return_address = move.address;
       break;
     }
-    const Address target = is_last ? path.exit : (&run + 1)->start;
+    const pt::Address target = is_last ? path.exit : (&run + 1)->start;
     Move move = Move::of(run, target);
     if (move.kind == Move::Kind::none) continue;
     if (move.kind != Move::Kind::untraced_return) move.place = places_.at(code, target);
@@ -152,20 +152,20 @@ void ProfileWriter::study(const Path& path, const CodeSource& code) {
   moves_.insert(moves_.end(), left.begin(), left.end());
 }
 
-void ProfileWriter::study_run(const Path& path, const Run& run, const CodeSource& code) {
+void ProfileWriter::study_run(const pt::Path& path, const pt::Run& run, const pt::CodeSource& code) {
   const std::uint32_t function = places_.at(code, run.start).function;
   if (function == places_.at(code, run.last).function) {
     share_of(path, function).instructions += run.instructions;
     return;
   }
-  Address address = run.start;
+  pt::Address address = run.start;
   for (const std::uint8_t size : std::span{run.sizes, run.instructions}) {
     ++share_of(path, places_.at(code, address).function).instructions;
     address += size;
   }
 }
 
-ProfileWriter::Share& ProfileWriter::share_of(const Path& path, std::uint32_t function) {
+ProfileWriter::Share& ProfileWriter::share_of(const pt::Path& path, std::uint32_t function) {
   if (shares_.empty() || shares_.back().path != path.id || shares_.back().function != function) {
     shares_.push_back({path.id, function});
   }
@@ -179,4 +179,4 @@ FunctionCounts& ProfileWriter::counts_of(std::uint32_t function) {
   return function_counts_[function];
 }
 
-}  // namespace hodo::pt
+}  // namespace hodo::trace

@@ -6,7 +6,7 @@
 #include "trace/summary/function_table.hpp"
 #include "trace/summary/slice.hpp"
 
-namespace hodo::pt {
+namespace hodo::trace {
 
 struct BranchCounts {
   std::uint64_t taken_branches = 0;
@@ -26,8 +26,9 @@ class ProfileWriter final : public SliceWriter {
  public:
   explicit ProfileWriter(FunctionTable& functions) : places_{functions} {}
 
-  void add_steps(std::span<const Step> steps, std::uint64_t generation, const CodeSource& code, Slice& slice) override;
-  void add_event(const Event& event, const CodeSource& code, Slice& slice) override;
+  void add_steps(std::span<const pt::Step> steps, std::uint64_t generation, const pt::CodeSource& code,
+                 Slice& slice) override;
+  void add_event(const pt::FlowEvent& event, const pt::CodeSource& code, Slice& slice) override;
   void add_loss(Slice& slice) override;
 
   /// Brings the counts up to date.
@@ -44,7 +45,7 @@ class ProfileWriter final : public SliceWriter {
     std::uint16_t move_count = 0;
     Move::Kind last_move = Move::Kind::none;  ///< One whose target is in the trace.
     std::uint32_t last_function = 0;
-    Address return_address = 0;  ///< If the last move is a call.
+    pt::Address return_address = 0;  ///< If the last move is a call.
   };
   /// What one execution of a path adds to a count.
   struct Share {
@@ -61,9 +62,9 @@ class ProfileWriter final : public SliceWriter {
     std::uint8_t returns = 0;
   };
 
-  void study(const Path& path, const CodeSource& code);
-  void study_run(const Path& path, const Run& run, const CodeSource& code);
-  [[nodiscard]] Share& share_of(const Path& path, std::uint32_t function);
+  void study(const pt::Path& path, const pt::CodeSource& code);
+  void study_run(const pt::Path& path, const pt::Run& run, const pt::CodeSource& code);
+  [[nodiscard]] Share& share_of(const pt::Path& path, std::uint32_t function);
   [[nodiscard]] FunctionCounts& counts_of(std::uint32_t function);
 
   PlaceCache places_;
@@ -77,4 +78,4 @@ class ProfileWriter final : public SliceWriter {
   std::vector<FunctionCounts> function_counts_;
 };
 
-}  // namespace hodo::pt
+}  // namespace hodo::trace

@@ -8,27 +8,27 @@
 #include "pt/trace.hpp"
 #include "trace/summary/call_stack.hpp"
 
-namespace hodo::pt {
+namespace hodo::trace {
 
 struct TimedMove {
   Move move;
-  Tsc tsc = 0;
+  pt::Tsc tsc = 0;
 };
 
 /// Where instructions are missing.
 struct Gap {
-  GapCause cause = GapCause::none;
+  pt::GapCause cause = pt::GapCause::none;
   std::uint32_t queue = 0;
   Tid tid = no_tid;
   std::uint64_t offset = 0;
-  Address address = 0;
+  pt::Address address = 0;
   std::uint64_t instructions_before = 0;  ///< In the slice; and once merged, in the whole trace.
-  const CodeSource* code = nullptr;
+  const pt::CodeSource* code = nullptr;
 };
 
 /// What one thread did on one queue without a break, boiled down by a worker.
 struct Slice {
-  Tsc start = 0;
+  pt::Tsc start = 0;
   Tid tid = no_tid;
   std::uint64_t instructions = 0;
   std::vector<Gap> gaps;
@@ -46,11 +46,11 @@ class SliceWriter {
  public:
   virtual ~SliceWriter() = default;
   /// The paths' ids belong to `generation` of the worker's cache.
-  virtual void add_steps(std::span<const Step> steps, std::uint64_t generation, const CodeSource& code,
+  virtual void add_steps(std::span<const pt::Step> steps, std::uint64_t generation, const pt::CodeSource& code,
                          Slice& slice) = 0;
-  virtual void add_event(const Event& /*event*/, const CodeSource& /*code*/, Slice& /*slice*/) {}
+  virtual void add_event(const pt::FlowEvent& /*event*/, const pt::CodeSource& /*code*/, Slice& /*slice*/) {}
   /// The slice's thread may have run unseen since it was last heard of.
   virtual void add_loss(Slice& /*slice*/) {}
 };
 
-}  // namespace hodo::pt
+}  // namespace hodo::trace

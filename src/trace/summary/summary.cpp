@@ -9,7 +9,7 @@
 #include "trace/summary/pipeline.hpp"
 #include "trace/summary/profile_writer.hpp"
 
-namespace hodo::pt {
+namespace hodo::trace {
 namespace {
 
 /// Addresses take some fifty times the room of their trace.
@@ -19,10 +19,10 @@ constexpr unsigned max_decoding_threads = 32;
 
 class alignas(64) CountWriter final : public SliceWriter {
  public:
-  void add_steps(std::span<const Step> steps, std::uint64_t /*generation*/, const CodeSource& /*code*/,
+  void add_steps(std::span<const pt::Step> steps, std::uint64_t /*generation*/, const pt::CodeSource& /*code*/,
                  Slice& /*slice*/) override {
     BranchCounts counts = counts_;
-    for (const Step& step : steps) {
+    for (const pt::Step& step : steps) {
       counts.taken_branches += step.path->taken_branches;
       counts.calls += step.path->calls;
       counts.returns += step.path->returns;
@@ -37,13 +37,13 @@ class alignas(64) CountWriter final : public SliceWriter {
 
 class AddressWriter final : public SliceWriter {
  public:
-  void add_steps(std::span<const Step> steps, std::uint64_t /*generation*/, const CodeSource& /*code*/,
+  void add_steps(std::span<const pt::Step> steps, std::uint64_t /*generation*/, const pt::CodeSource& /*code*/,
                  Slice& slice) override {
-    for (const Step& step : steps) {
-      const std::size_t size = step.path->instructions * sizeof(Address);
+    for (const pt::Step& step : steps) {
+      const std::size_t size = step.path->instructions * sizeof(pt::Address);
       char* out = slice.addresses.reserve(size);
-      for (const Run& run : step.path->runs) {
-        Address address = run.start;
+      for (const pt::Run& run : step.path->runs) {
+        pt::Address address = run.start;
         for (const std::uint8_t instruction_size : std::span{run.sizes, run.instructions}) {
           std::memcpy(out, &address, sizeof address);
           out += sizeof address;
@@ -56,12 +56,12 @@ class AddressWriter final : public SliceWriter {
 };
 
 void add_gap(Summary& summary, const Gap& gap) {
-  ++(gap.cause == GapCause::overflow ? summary.overflows : summary.errors);
+  ++(gap.cause == pt::GapCause::overflow ? summary.overflows : summary.errors);
   ++summary.gaps_by_cause[gap.cause];
   const bool is_listed = summary.gaps.size() < Summary::max_listed_gaps;
-  if (!is_listed && gap.cause != GapCause::missing_code) return;
+  if (!is_listed && gap.cause != pt::GapCause::missing_code) return;
   const std::string module{gap.address != 0 ? gap.code->function_at(gap.address).module : ""};
-  if (gap.cause == GapCause::missing_code) ++summary.missing_code_by_module[module];
+  if (gap.cause == pt::GapCause::missing_code) ++summary.missing_code_by_module[module];
   if (!is_listed) return;
   summary.gaps.push_back({gap, module});
   summary.gaps.back().instructions_before += summary.instructions;
@@ -75,7 +75,7 @@ std::deque<Writer> writers_for(const SummaryOptions& options, Arguments&... argu
 }
 
 template <class Writer>
-Summary summarize(const Trace& trace, const SummaryOptions& options, std::size_t segment_size,
+Summary summarize(const pt::Trace& trace, const SummaryOptions& options, std::size_t segment_size,
                   std::deque<Writer>& writers, const std::function<void(const Slice&)>& consume) {
   std::vector<SliceWriter*> pointers;
   pointers.reserve(writers.size());
@@ -102,7 +102,7 @@ void add_branches(Summary& summary, const BranchCounts& counts) {
 /// `calls` is how many were timed; those in no bucket took no tick.
 std::optional<Durations> durations_of(std::span<const DurationBucket> buckets, std::uint64_t calls) {
   if (calls == 0) return std::nullopt;
-  const auto percentile = [&](std::uint64_t percent) -> Tsc {
+  const auto percentile = [&](std::uint64_t percent) -> pt::Tsc {
     std::uint64_t above = calls - (calls * percent + 99) / 100;
     for (auto bucket = buckets.rbegin(); bucket != buckets.rend(); above -= bucket->calls, ++bucket) {
       if (bucket->calls > above) return bucket->longest;
@@ -112,7 +112,7 @@ std::optional<Durations> durations_of(std::span<const DurationBucket> buckets, s
   return Durations{percentile(50), percentile(90), percentile(99), percentile(100)};
 }
 
-FunctionProfile profile_of(const FunctionName& name, const FunctionCounts& counts, const FunctionTime& time) {
+FunctionProfile profile_of(const pt::FunctionName& name, const FunctionCounts& counts, const FunctionTime& time) {
   return {.name = std::string{name.name},
           .module = std::string{name.module},
           .entry_offset = name.entry_offset,
@@ -129,19 +129,19 @@ FunctionProfile profile_of(const FunctionName& name, const FunctionCounts& count
 
 }  // namespace
 
-Summary count_trace(const Trace& trace, const SummaryOptions& options) {
+Summary count_trace(const pt::Trace& trace, const SummaryOptions& options) {
   auto writers = writers_for<CountWriter>(options);
-  Summary summary = summarize(trace, options, default_segment_size, writers, [](const Slice&) {});
+  Summary summary = summarize(trace, options, pt::default_segment_size, writers, [](const Slice&) {});
   for (const CountWriter& writer : writers) add_branches(summary, writer.branch_counts());
   return summary;
 }
 
-Summary profile_trace(const Trace& trace, const SummaryOptions& options) {
+Summary profile_trace(const pt::Trace& trace, const SummaryOptions& options) {
   FunctionTable table;
   FunctionTimer timer;
   auto writers = writers_for<ProfileWriter>(options, table);
   Summary summary =
-      summarize(trace, options, default_segment_size, writers, [&](const Slice& slice) { timer.add(slice); });
+      summarize(trace, options, pt::default_segment_size, writers, [&](const Slice& slice) { timer.add(slice); });
 
   std::vector<FunctionCounts> counts(table.names().size());
   for (ProfileWriter& writer : writers) {
@@ -168,7 +168,7 @@ Summary profile_trace(const Trace& trace, const SummaryOptions& options) {
   return summary;
 }
 
-Summary write_addresses(const Trace& trace, const SummaryOptions& options,
+Summary write_addresses(const pt::Trace& trace, const SummaryOptions& options,
                         const std::function<void(std::string_view)>& write) {
   auto writers = writers_for<AddressWriter>(options);
   return summarize(trace, options, segment_size_for_addresses, writers, [&](const Slice& slice) {
@@ -176,4 +176,4 @@ Summary write_addresses(const Trace& trace, const SummaryOptions& options,
   });
 }
 
-}  // namespace hodo::pt
+}  // namespace hodo::trace

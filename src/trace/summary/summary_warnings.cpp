@@ -3,7 +3,7 @@
 #include "base/text/display.hpp"
 #include "trace/summary/summary.hpp"
 
-namespace hodo::pt {
+namespace hodo::trace {
 namespace {
 
 constexpr std::size_t max_named_modules = 20;
@@ -27,7 +27,7 @@ void warn_of_missing_code(const Summary& summary, Ledger& ledger) {
     }
     const std::string& module = entry.first;
     const auto is_its = [&](const NamedGap& gap) {
-      return gap.cause == GapCause::missing_code && gap.module == module;
+      return gap.cause == pt::GapCause::missing_code && gap.module == module;
     };
     ledger.add({"trace-missing-code",
                 "{count:gap} in the trace, where it runs in {subject}{detail}",
@@ -47,15 +47,15 @@ void warn_of_missing_code(const Summary& summary, Ledger& ledger) {
 void Summary::add_warnings(Ledger& ledger) const {
   for (const auto& entry : gaps_by_cause) {
     const std::string place = first_place(*this, [&](const NamedGap& gap) { return gap.cause == entry.first; });
-    if (entry.first == GapCause::overflow) {
+    if (entry.first == pt::GapCause::overflow) {
       ledger.add({"trace-overflow",
                   "{count:gap} in the trace, where the processor's own buffer overflowed{detail}",
                   "trace less: leave out cyc, raise mtc_period, or use an address filter",
                   {.count = entry.second, .detail = place}});
-    } else if (entry.first != GapCause::missing_code) {
+    } else if (entry.first != pt::GapCause::missing_code) {
       ledger.add({"trace-errors",
                   "{count:gap} in the trace: {subject}{detail}",
-                  entry.first == GapCause::bad_packet
+                  entry.first == pt::GapCause::bad_packet
                       ? "the trace is damaged there; look at it with 'hodo trace --dump'"
                       : "check that the files are those that ran; code that changes itself cannot be followed, and "
                         "after any gap a return may have no known target",
@@ -71,4 +71,4 @@ void Summary::add_warnings(Ledger& ledger) const {
   }
 }
 
-}  // namespace hodo::pt
+}  // namespace hodo::trace

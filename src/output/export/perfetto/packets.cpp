@@ -67,14 +67,15 @@ std::uint64_t Packets::add_track(std::string_view name) {
   return tracks_;
 }
 
-std::uint64_t Packets::thread_track(Pid pid, Tid tid, Cpu cpu, const replay::Comm& comm) {
+std::uint64_t Packets::thread_track(Pid pid, Tid tid, Cpu cpu, std::string_view comm) {
   // The idle thread and unknown ones may run on several CPUs at once, which one track could not show.
   const bool is_one_thread = raw(tid) > 0;
   if (raw(pid) <= 0) pid = Pid{raw(tid)};
   Track& track = threads_[{pid, tid, is_one_thread ? no_cpu : cpu}];
-  if (std::exchange(track.comm, &comm) == &comm) return track.id;
+  if (track.id != 0 && track.comm == comm) return track.id;
+  track.comm = comm;
   if (!is_one_thread) {
-    if (track.id == 0) track.id = add_track(fmt::format("{} on CPU {}", comm.name, raw(cpu)));
+    if (track.id == 0) track.id = add_track(fmt::format("{} on CPU {}", comm, raw(cpu)));
     return track.id;
   }
   if (track.id == 0) track.id = ++tracks_;
@@ -83,14 +84,14 @@ std::uint64_t Packets::thread_track(Pid pid, Tid tid, Cpu cpu, const replay::Com
     describe_track(process->second, [&](Message& descriptor) {
       Message task{descriptor, track_descriptor::process};
       task.add_int32(task_descriptor::pid, raw(pid));
-      add_text(task, task_descriptor::process_name, comm.name);
+      add_text(task, task_descriptor::process_name, comm);
     });
   }
   describe_track(track.id, [&](Message& descriptor) {
     Message task{descriptor, track_descriptor::thread};
     task.add_int32(task_descriptor::pid, raw(pid));
     task.add_int32(task_descriptor::tid, raw(tid));
-    add_text(task, task_descriptor::thread_name, comm.name);
+    add_text(task, task_descriptor::thread_name, comm);
   });
   return track.id;
 }

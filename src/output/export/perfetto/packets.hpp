@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/core/ids.hpp"
 #include "base/io/output.hpp"
-#include "replay/sample.hpp"
 
 namespace hodo::output::perfetto {
 
@@ -71,7 +71,7 @@ class Packets {
   void begin_samples(std::uint32_t sequence, std::string_view event_name);
 
   /// The id of a thread's track, which is described when it is first asked for or has a new name.
-  std::uint64_t thread_track(Pid pid, Tid tid, Cpu cpu, const replay::Comm& comm);
+  std::uint64_t thread_track(Pid pid, Tid tid, Cpu cpu, std::string_view comm);
   /// The id of a new track that belongs to no thread.
   std::uint64_t add_track(std::string_view name);
   /// Of the packets so far, or 0.
@@ -83,7 +83,7 @@ class Packets {
   static constexpr Timestamp never{UINT64_MAX};
   struct Track {
     std::uint64_t id = 0;
-    const replay::Comm* comm = nullptr;
+    std::string comm;
   };
 
   template <class Fill>

@@ -1,13 +1,7 @@
 #include "output/export/perfetto/perfetto.hpp"
 
-#include <fmt/core.h>
-
 #include "base/core/error.hpp"
-#include "base/text/display.hpp"
 #include "output/export/perfetto/sample_writer.hpp"
-#include "output/export/perfetto/slice_writer.hpp"
-#include "replay/scan/session.hpp"
-#include "trace/input/trace_input.hpp"
 
 namespace hodo::output::perfetto {
 namespace {
@@ -32,37 +26,30 @@ void write_warnings(Packets& packets, const Ledger& ledger) {
 
 }  // namespace
 
-Ledger write_perfetto(Output& out, replay::Session& session, const PerfettoOptions& options) {
-  const replay::Filter filter{options.filter, session.recording()};
-  Packets packets{out};
-  SampleWriter samples{packets, filter, options.events};
-  session.for_each_sample_in_order(samples);
-  SliceWriter slices{packets, filter, options.min_duration_ns};
-  const replay::TraceInput* trace = session.trace();
-  const bool trace_lacks_time = trace != nullptr && !trace->timed();
-  if (trace != nullptr && trace->timed()) replay_calls(session, slices);
-
-  Ledger ledger = session.ledger();
-  const bool is_empty = samples.written() + slices.written() == 0;
-  if (samples.without_time() != 0 || trace_lacks_time) {
-    const std::string what = trace_lacks_time ? "the trace" : counted(samples.without_time(), "sample");
-    const char* remedy = "record with times (-T, or tsc for Intel PT), or export to a format with no timeline";
-    if (is_empty) throw Error{"cannot export to perfetto", what + " came with no time", remedy};
+Ledger TraceWriter::finish(const store::SampleTable& table, bool is_filtered) {
+  const std::uint64_t samples = write_samples(packets_, table);
+  Ledger ledger = table.account.ledger;
+  if (samples < table.account.delivered) {
     ledger.add({"export-untimed",
-                "{detail} came with no time, and could not be put on the timeline",
-                remedy,
-                {.detail = what}});
-  } else if (is_empty && (!options.filter.empty() || options.min_duration_ns != 0)) {
+                "{count:sample} came with no time, and could not be put on the timeline",
+                "record with times (-T, or tsc for Intel PT), or export to a format with no timeline",
+                {.count = table.account.delivered - samples, .total = table.account.delivered}});
+  }
+  const bool is_empty = samples + slices_.written() == 0;
+  if (const Finding* untimed = ledger.find("export-untimed"); untimed != nullptr && is_empty) {
+    throw Error{"cannot export to perfetto", untimed->message(), untimed->remedy};
+  }
+  if (is_empty && is_filtered) {
     ledger.add({"filter-matched-nothing", "no sample or call passes the filters", "'hodo report' shows what there is"});
   }
-  if (slices.written() > comfortable_slices) {
+  if (slices_.written() > comfortable_slices) {
     ledger.add({"export-large",
                 "{count:slice} may be more than a browser can hold",
                 "leave out short calls with --min-duration, or choose a part with --time or --tid",
-                {.count = slices.written()}});
+                {.count = slices_.written()}});
   }
-  write_warnings(packets, ledger);
-  packets.flush();
+  write_warnings(packets_, ledger);
+  packets_.flush();
   return ledger;
 }
 

@@ -1,25 +1,23 @@
 #pragma once
 
-#include <vector>
-
-#include "base/io/output.hpp"
-#include "base/ledger.hpp"
-#include "replay/scan/filter.hpp"
-
-namespace hodo::replay {
-class Session;
-}
+#include "output/export/perfetto/slice_writer.hpp"
+#include "store/sample_table.hpp"
 
 namespace hodo::output::perfetto {
 
-struct PerfettoOptions {
-  replay::FilterOptions filter;
-  std::vector<bool> events;  ///< By EventId: whose samples to write.
-  std::uint64_t min_duration_ns = 0;
-};
+/// A Perfetto trace. Calls are written as they come, since a processor trace has too many to keep.
+class TraceWriter {
+ public:
+  explicit TraceWriter(Output& out) : packets_{out} {}
 
-/// Writes the session's samples, and the calls in its processor trace, as a Perfetto trace. Returns the warnings, which
-/// the trace holds too. Throws an Error if the recording has no times.
-Ledger write_perfetto(Output& out, replay::Session& session, const PerfettoOptions& options);
+  [[nodiscard]] store::CallSink& calls() { return slices_; }
+  /// Adds the samples and ends the trace. Returns the warnings, which it holds too. Throws an Error if there is nothing
+  /// to write for want of times.
+  Ledger finish(const store::SampleTable& table, bool is_filtered);
+
+ private:
+  Packets packets_;
+  SliceWriter slices_{packets_};
+};
 
 }  // namespace hodo::output::perfetto

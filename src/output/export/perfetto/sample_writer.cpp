@@ -1,5 +1,8 @@
 #include "output/export/perfetto/sample_writer.hpp"
 
+#include <algorithm>
+#include <charconv>
+
 namespace hodo::output::perfetto {
 namespace {
 
@@ -23,15 +26,23 @@ std::uint64_t iid_of(Id id) {
   return raw(id) + std::uint64_t{1};
 }
 
-void intern_module(Message& interned, const replay::Module& module) {
-  const std::uint64_t iid = iid_of(module.id);
+std::string bytes_of_hex(std::string_view hex) {
+  std::string bytes;
+  for (std::uint8_t byte = 0; hex.size() >= 2; hex.remove_prefix(2)) {
+    std::from_chars(hex.data(), hex.data() + 2, byte, 16);
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
+}
+
+void intern_binary(Message& interned, std::uint64_t iid, const store::Binary& binary) {
   // The viewer puts a slash before each part of a path.
   add_interned_text(interned, interned_data::mapping_paths, iid,
-                    std::string_view{module.path}.substr(module.path.starts_with('/') ? 1 : 0));
+                    std::string_view{binary.path}.substr(binary.path.starts_with('/') ? 1 : 0));
   {
     Message build_id{interned, interned_data::build_ids};
     build_id.add_uint64(interned_string::iid, iid);
-    build_id.add_bytes(interned_string::text, std::string{as_text(module.build_id.bytes())});
+    build_id.add_bytes(interned_string::text, bytes_of_hex(binary.build_id));
   }
   Message entry{interned, interned_data::mappings};
   entry.add_uint64(mapping::iid, iid);
@@ -39,73 +50,99 @@ void intern_module(Message& interned, const replay::Module& module) {
   entry.add_uint64(mapping::path_string_ids, iid);
 }
 
-void intern_function(Message& interned, const replay::Function& function) {
-  const std::uint64_t iid = iid_of(function.id);
-  add_interned_text(interned, interned_data::function_names, iid, function.name);
+void intern_frame(Message& interned, const store::Catalog& catalog, store::FrameId id) {
+  add_interned_text(interned, interned_data::function_names, iid_of(id), catalog[catalog[id].name]);
   Message entry{interned, interned_data::frames};
-  entry.add_uint64(frame::iid, iid);
-  entry.add_uint64(frame::function_name_id, iid);
-  entry.add_uint64(frame::mapping_id, iid_of(function.module->id));
+  entry.add_uint64(frame::iid, iid_of(id));
+  entry.add_uint64(frame::function_name_id, iid_of(id));
+  entry.add_uint64(frame::mapping_id, iid_of(catalog[id].binary));
   entry.add_uint64(frame::rel_pc, 0);
 }
 
+/// The packets of one event. Each says what it needs of the catalog that no earlier one has said.
+class SampleSequence {
+ public:
+  SampleSequence(Packets& packets, const store::SampleTable& table, const perfdata::Event& event)
+      : packets_{packets},
+        table_{table},
+        id_{Packets::track_sequence + 1 + raw(event.id)},
+        has_binary_(table.catalog.binaries.size()),
+        has_frame_(table.catalog.frames.size()),
+        has_stack_(table.stacks.size()) {
+    packets.begin_samples(id_, event.name);
+  }
+
+  void write(const store::SampleBatch& batch, std::size_t row) {
+    const store::Catalog& catalog = table_.catalog;
+    const store::Thread& thread = table_.threads[raw(batch.thread[row])];
+    const store::NodeId stack = batch.stack[row];
+    const Cpu cpu = std::max(batch.cpu[row], Cpu{0});
+    packets_.thread_track(thread.pid, thread.tid, batch.cpu[row], catalog[thread.comm]);
+    packets_.add(id_, batch.time[row], [&](Message& packet) {
+      if (is_new(has_stack_, stack)) intern_stack(stack, packet);
+      Message fields{packet, trace_packet::perf_sample};
+      fields.add_uint32(perf_sample::cpu, static_cast<std::uint32_t>(raw(cpu)));
+      fields.add_uint32(perf_sample::pid, static_cast<std::uint32_t>(std::max(raw(thread.pid), 0)));
+      fields.add_uint32(perf_sample::tid, static_cast<std::uint32_t>(std::max(raw(thread.tid), 0)));
+      fields.add_uint64(perf_sample::callstack_iid, raw(stack));
+      const bool in_kernel = catalog[catalog[table_.stacks[stack].frame].binary].is_kernel;
+      fields.add_enum(perf_sample::cpu_mode, in_kernel ? perf_sample::kernel : perf_sample::user);
+      fields.add_uint64(perf_sample::timebase_count, counts_[cpu] += batch.period[row]);
+    });
+  }
+
+ private:
+  template <class Id>
+  static bool is_new(std::vector<bool>& seen, Id id) {
+    if (seen[raw(id)]) return false;
+    seen[raw(id)] = true;
+    return true;
+  }
+
+  void intern_stack(store::NodeId stack, Message& packet) {
+    const store::Catalog& catalog = table_.catalog;
+    frames_.resize(table_.stacks[stack].depth);
+    for (auto node = stack; node != store::root_node; node = table_.stacks[node].parent) {
+      frames_[table_.stacks[node].depth - 1] = table_.stacks[node].frame;
+    }
+    Message interned{packet, trace_packet::interned_data};
+    for (const store::FrameId id : frames_) {
+      if (!is_new(has_frame_, id)) continue;
+      const store::BinaryId binary = catalog[id].binary;
+      if (is_new(has_binary_, binary)) intern_binary(interned, iid_of(binary), catalog[binary]);
+      intern_frame(interned, catalog, id);
+    }
+    Message entry{interned, interned_data::callstacks};
+    entry.add_uint64(callstack::iid, raw(stack));
+    for (const store::FrameId id : frames_) entry.add_uint64(callstack::frame_ids, iid_of(id));
+  }
+
+  Packets& packets_;
+  const store::SampleTable& table_;
+  std::uint32_t id_;
+  std::vector<bool> has_binary_;
+  std::vector<bool> has_frame_;
+  std::vector<bool> has_stack_;
+  absl::flat_hash_map<Cpu, std::uint64_t> counts_;
+  std::vector<store::FrameId> frames_;  ///< Of the stack in hand, outermost first.
+};
+
 }  // namespace
 
-void SampleWriter::add(const replay::Sample& sample) {
-  const std::uint32_t event = raw(sample.event->id);
-  if (!events_[event] || !filter_.accepts(sample)) return;
-  if (!sample.event->has(PERF_SAMPLE_TIME)) {
-    ++without_time_;
-    return;
+std::uint64_t write_samples(Packets& packets, const store::SampleTable& table) {
+  std::vector<std::optional<SampleSequence>> sequences(table.account.events.size());
+  std::uint64_t written = 0;
+  for (const store::SampleBatch& batch : table.batches) {
+    for (std::size_t row = 0; row < batch.size(); ++row) {
+      const perfdata::Event& event = table.account.events[raw(batch.event[row])].event;
+      if (!event.has(PERF_SAMPLE_TIME)) continue;
+      auto& sequence = sequences[raw(event.id)];
+      if (!sequence) sequence.emplace(packets, table, event);
+      sequence->write(batch, row);
+      ++written;
+    }
   }
-  ++written_;
-  Sequence& sequence = sequences_[event];
-  const std::uint32_t sequence_id = Packets::track_sequence + 1 + event;
-  if (sequence.counts.empty()) packets_.begin_samples(sequence_id, sample.event->name);
-  packets_.thread_track(sample.pid, sample.tid, sample.cpu, *sample.comm);
-  const std::uint32_t stack = find_stack(sequence, sample);
-  const Cpu cpu = std::max(sample.cpu, Cpu{0});
-
-  packets_.add(sequence_id, sample.time, [&](Message& packet) {
-    if (!sequence.stack_written[stack]) intern_stack(sequence, stack, packet);
-    Message fields{packet, trace_packet::perf_sample};
-    fields.add_uint32(perf_sample::cpu, static_cast<std::uint32_t>(raw(cpu)));
-    fields.add_uint32(perf_sample::pid, static_cast<std::uint32_t>(std::max(raw(sample.pid), 0)));
-    fields.add_uint32(perf_sample::tid, static_cast<std::uint32_t>(std::max(raw(sample.tid), 0)));
-    fields.add_uint64(perf_sample::callstack_iid, stack);
-    fields.add_enum(perf_sample::cpu_mode,
-                    sample.fields->cpu_mode() == PERF_RECORD_MISC_KERNEL ? perf_sample::kernel : perf_sample::user);
-    fields.add_uint64(perf_sample::timebase_count, sequence.counts[cpu] += sample.period);
-  });
-}
-
-std::uint32_t SampleWriter::find_stack(Sequence& sequence, const replay::Sample& sample) {
-  functions_.clear();
-  const auto frames = sample.stack.empty() ? std::span{&sample.leaf, 1} : sample.stack;
-  for (auto at = frames.rbegin(); at != frames.rend(); ++at) {
-    functions_.push_back(at->location->function);
-    const auto inlined = at->location->inlined;
-    for (auto inner = inlined.rbegin(); inner != inlined.rend(); ++inner) functions_.push_back(inner->function);
-  }
-  std::uint32_t node = 0;
-  for (const replay::Function* function : functions_) {
-    node = sequence.nodes.try_emplace({node, function->id}, sequence.nodes.size() + 1).first->second;
-  }
-  sequence.stack_written.resize(sequence.nodes.size() + 1);
-  return node;
-}
-
-void SampleWriter::intern_stack(Sequence& sequence, std::uint32_t stack, Message& packet) const {
-  sequence.stack_written[stack] = true;
-  Message interned{packet, trace_packet::interned_data};
-  for (const replay::Function* function : functions_) {
-    if (!sequence.functions.insert(function->id).second) continue;
-    if (sequence.modules.insert(function->module->id).second) intern_module(interned, *function->module);
-    intern_function(interned, *function);
-  }
-  Message entry{interned, interned_data::callstacks};
-  entry.add_uint64(callstack::iid, stack);
-  for (const replay::Function* function : functions_) entry.add_uint64(callstack::frame_ids, iid_of(function->id));
+  return written;
 }
 
 }  // namespace hodo::output::perfetto

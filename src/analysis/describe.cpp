@@ -1,0 +1,86 @@
+#include "analysis/describe.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text/text.hpp"
+
+namespace hodo::analysis {
+namespace {
+
+profile::EventSummary summarize_event(const store::EventTotals& totals, bool counts_branches) {
+  const perfdata::Event& event = totals.event;
+  const auto& attr = event.attr;
+  profile::EventSummary summary{
+      .name = event.name,
+      .counts_nanoseconds = event.is_clock() && !counts_branches,
+      .has_stacks =
+          !counts_branches && (totals.has_stacks || event.has(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)),
+      .selected = totals.selected,
+      .unfiltered = totals.unfiltered,
+      .is_placeholder = attr.type == PERF_TYPE_SOFTWARE && attr.config == PERF_COUNT_SW_DUMMY};
+  if (attr.type == PERF_TYPE_HARDWARE) summary.hardware_id = static_cast<std::uint32_t>(attr.config);
+  if (event.is_wait) summary.blocked_ns = totals.selected.period - totals.selected_preempted_ns;
+  const bool saw_every_event =
+      event.is_wait || (!counts_branches && !attr.freq && totals.read.period == totals.read.samples);
+  // Kish's effective sample size, rounded so that the order of the sums leaves no trace.
+  const auto period = static_cast<double>(totals.read.period);
+  summary.effective_samples =
+      saw_every_event ? INFINITY : std::round(period * period / std::max(1.0, totals.squared_periods));
+  return summary;
+}
+
+void warn_of_unrecorded_keys(const replay::Session& session, const profile::SortKeys& keys, Ledger& ledger) {
+  const auto sorts_by = [&](std::string_view name) {
+    return std::ranges::count(keys, name, &profile::SortKey::name) > 0;
+  };
+  if (sorts_by("region") && session.recording().header().region_names().size() == 1) {
+    ledger.add({"no-regions", "no sample has a region: the program marks none, or the recorder did not start it",
+                "mark regions with HODO_REGION, and record with 'hodo record -- COMMAND'"});
+  }
+  if ((sorts_by("cmdline") || sorts_by("step")) && !session.history().processes().has_command_lines()) {
+    ledger.add({"no-command-lines", "the recording has no command lines, so processes are shown by name",
+                "record with 'hodo record --command-lines'"});
+  }
+}
+
+}  // namespace
+
+std::vector<std::size_t> indexes_of_wanted(const store::Account& account) {
+  std::vector<std::size_t> indexes;
+  for (std::size_t wanted = 0; const store::EventTotals& totals : account.events) {
+    indexes.push_back(totals.wanted ? wanted++ : SIZE_MAX);
+  }
+  return indexes;
+}
+
+profile::Profile describe_scan(const replay::Session& session, const replay::Query& query,
+                               const profile::SortKeys& group_keys, const store::Account& account) {
+  const perfdata::Header& header = session.recording().header();
+  const auto stated = [&](std::string_view key) { return parse_unsigned(header.metadata_value(key).value_or("")); };
+  profile::Profile profile{.source = session.recording().name(),
+                           .command_line = fmt::format("{}", fmt::join(header.command_line, " ")),
+                           .exit_status = stated("exit_status"),
+                           .job = {.host = header.host_name, .rank = stated("rank"), .size = stated("job_size")},
+                           .duration_ns = account.duration_ns(),
+                           .ledger = account.ledger,
+                           .group_keys = group_keys,
+                           .thread_times = session.thread_times()};
+  const auto roles = store::event_roles(session.events(), header);
+  const auto indexes = indexes_of_wanted(account);
+  for (const store::EventTotals& totals : account.events) {
+    if (!totals.wanted) continue;
+    auto& role = profile.events.emplace_back(summarize_event(totals, query.counts_branches)).role;
+    role = roles[raw(totals.event.id)];
+    if (const auto leader = std::exchange(role.companion_of, {}); leader && account.events[*leader].wanted) {
+      role.companion_of = indexes[*leader];
+    }
+  }
+  if (const auto finding = why_nothing_matched(query, account)) profile.ledger.add(*finding);
+  warn_of_unrecorded_keys(session, group_keys, profile.ledger);
+  return profile;
+}
+
+}  // namespace hodo::analysis

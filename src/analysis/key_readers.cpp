@@ -1,0 +1,108 @@
+#include "analysis/key_readers.hpp"
+
+#include <algorithm>
+
+#include "store/event_roles.hpp"
+
+namespace hodo::analysis {
+namespace {
+
+using replay::History;
+using replay::Session;
+using store::Sample;
+
+template <class Id>
+std::uint64_t key_number(Id id) {
+  return static_cast<std::uint64_t>(raw(id));
+}
+
+template <auto column>
+std::uint64_t column_of(const History& /*history*/, const Sample& sample) {
+  return static_cast<std::uint64_t>(sample.*column);
+}
+std::string describe_number(const Session& /*session*/, std::uint64_t number) {
+  return std::to_string(static_cast<std::int64_t>(number));
+}
+
+std::uint64_t comm_of(const History& /*history*/, const Sample& sample) { return key_number(sample.comm->id); }
+std::string describe_comm(const Session& session, std::uint64_t id) {
+  return session.history().comm(id_at<store::CommId>(id)).name;
+}
+
+std::string describe_region(const Session& session, std::uint64_t number) {
+  const auto names = session.recording().header().region_names();
+  return std::string{number < names.size() ? names[number] : "[unknown]"};
+}
+
+std::uint64_t process_of(const History& history, const Sample& sample) {
+  return key_number(history.processes().at(sample.pid, sample.time));
+}
+std::uint64_t parent_of(const History& history, const Sample& sample) {
+  return key_number(history.processes()[history.processes().at(sample.pid, sample.time)].parent);
+}
+std::string describe_command(const Session& session, std::uint64_t id) {
+  return session.history().processes()[id_at<replay::ProcessId>(id)].command();
+}
+std::string describe_step(const Session& session, std::uint64_t id) {
+  return session.history().processes()[id_at<replay::ProcessId>(id)].step();
+}
+
+std::uint64_t event_of(const History& /*history*/, const Sample& sample) { return key_number(sample.event->id); }
+template <auto part>
+std::string describe_role(const Session& session, std::uint64_t event) {
+  return std::to_string(store::event_roles(session.events(), session.recording().header())[event].*part);
+}
+
+template <auto end>
+std::uint64_t module_at(const History& /*history*/, const Sample& sample) {
+  return key_number((sample.branches.front().*end).location->module().id);
+}
+std::string describe_module(const Session& session, std::uint64_t id) {
+  return session.history().modules().all()[id].name;
+}
+
+template <auto end>
+std::uint64_t function_at(const History& /*history*/, const Sample& sample) {
+  return key_number((sample.branches.front().*end).location->function->id);
+}
+std::string describe_function(const Session& session, std::uint64_t id) {
+  return session.names().function(id_at<store::FunctionId>(id)).name;
+}
+
+enum class Prediction : std::uint8_t { unknown, right, wrong };
+
+std::uint64_t prediction_of(const History& /*history*/, const Sample& sample) {
+  const perf_branch_entry& entry = sample.branches.front().entry;
+  return key_number(entry.mispred ? Prediction::wrong : entry.predicted ? Prediction::right : Prediction::unknown);
+}
+std::string describe_prediction(const Session& /*session*/, std::uint64_t number) {
+  return number == key_number(Prediction::wrong) ? "Y" : number == key_number(Prediction::right) ? "N" : "N/A";
+}
+
+constexpr KeyReader key_readers[] = {
+    {"comm", comm_of, describe_comm},
+    {"pid", column_of<&Sample::pid>, describe_number, true},
+    {"tid", column_of<&Sample::tid>, describe_number, true},
+    {"cpu", column_of<&Sample::cpu>, describe_number, true},
+    {"region", column_of<&Sample::region>, describe_region, true},
+    {"cmdline", process_of, describe_command, true},
+    {"step", process_of, describe_step, true},
+    {"parent", parent_of, describe_step, true},
+    {"set", event_of, describe_role<&store::EventRole::set>},
+    {"tag", event_of, describe_role<&store::EventRole::tag>},
+    {"dso_from", module_at<&store::Branch::from>, describe_module},
+    {"dso_to", module_at<&store::Branch::to>, describe_module},
+    {"symbol_from", function_at<&store::Branch::from>, describe_function},
+    {"symbol_to", function_at<&store::Branch::to>, describe_function},
+    {"mispredict", prediction_of, describe_prediction},
+};
+
+}  // namespace
+
+const KeyReader& reader_of(const profile::SortKey& key) {
+  const auto* found = std::ranges::find(key_readers, key.name, &KeyReader::name);
+  if (found == std::end(key_readers)) throw std::logic_error{"a sort key has no reader"};
+  return *found;
+}
+
+}  // namespace hodo::analysis

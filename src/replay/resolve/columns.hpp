@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+
+namespace hodo::replay {
+
+/// What to work out of each sample, besides its event, period, thread name and function. What is not asked for costs
+/// nothing.
+struct Columns {
+  /// Its time, thread, CPU, region, address and other recorded fields.
+  bool context = false;
+  bool stacks = true;
+  bool inlined = true;  ///< In stacks.
+  bool lines = false;
+  /// Without this, all addresses of a function may share one Location, which then has no offsets.
+  bool offsets = false;
+  /// Without this, kernel addresses may all be one function, and the kernel's symbols need not be read.
+  bool kernel_names = true;
+  bool branches = false;
+  bool target = false;
+  // Parts of a sample's Execution.
+  bool code = false;
+  bool call_depth = false;
+  bool cycles = false;
+  std::size_t max_stack = 4096;
+};
+
+}  // namespace hodo::replay

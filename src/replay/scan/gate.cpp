@@ -1,0 +1,107 @@
+#include "replay/scan/gate.hpp"
+
+#include <algorithm>
+
+namespace hodo::replay {
+
+Gate::Gate(const Query& query, Filter filter, std::vector<store::EventTotals> events, std::size_t module_count,
+           SampleSink& sink)
+    : filter_{std::move(filter)},
+      rejected_{query.rejected},
+      counts_branches_{query.counts_branches},
+      sink_{sink},
+      events_{std::move(events)},
+      unresolved_by_module_(module_count) {}
+
+void Gate::count_unnamed(const Sample& sample) {
+  // A wait repeats the place of a sample, and the start of a trace has no place.
+  if (sample.event->is_wait || (sample.execution != nullptr && raw(sample.leaf.address) == 0)) return;
+  unresolved_by_module_[raw(sample.leaf.location->module().id)] += {sample.count, sample.period};
+}
+
+void Gate::add_branches(const Sample& sample, store::EventTotals& totals) {
+  Sample at_target = sample;
+  at_target.period = 1;
+  at_target.stack = {};
+  for (const Branch& branch : sample.branches) {
+    at_target.leaf = branch.to;
+    at_target.branches = {&branch, 1};
+    pass(at_target, totals);
+  }
+}
+
+bool Gate::has_wanted_caller(const Sample& sample) {
+  const auto is_wanted = [&](const store::InlinedCall& call) { return filter_.accepts(*call.function); };
+  return std::ranges::any_of(sample.stack, [&](const ResolvedAddress& entry) {
+    return filter_.accepts(*entry.location->function) || std::ranges::any_of(entry.location->inlined, is_wanted);
+  });
+}
+
+void Gate::reject(const Sample& sample) {
+  if (rejected_ == Query::Keep::none) return;
+  if (rejected_ == Query::Keep::callers) {
+    if (!filter_.accepts_context(sample) || !has_wanted_caller(sample)) return;
+    note_delivery(sample.time, sample.count);
+  }
+  Sample rejected = sample;
+  rejected.selected = false;
+  sink_.add(rejected);
+}
+
+void Gate::add_run(store::SampleRun& run) {
+  if (counts_branches_ || rejected_ != Query::Keep::none) return SampleSink::add_run(run);
+  const Sample& first = run.sample(run.members.front());
+  store::EventTotals& totals = events_[raw(first.event->id)];
+  const auto weight = [&] { return Weight{run.members.size(), run.members.size() * first.period}; };
+  totals.read += weight();
+  totals.squared_periods += static_cast<double>(weight().period) * static_cast<double>(first.period);
+  for (const auto& member : run.members) {
+    const std::uint64_t unnamed = member.place->lacks_name ? 1 : 0;
+    unresolved_by_module_[raw(member.place->module)] += {unnamed, unnamed * first.period};
+  }
+  if (!totals.wanted) return;
+  totals.unfiltered += weight();
+  if (!filter_.accepts_all()) {
+    if (!filter_.accepts_context(first)) return;
+    const auto is_unwanted = [&](const auto& member) { return !filter_.accepts(*member.place->leaf->function); };
+    run.members = run.members.first(run.members.size() - std::ranges::remove_if(run.members, is_unwanted).size());
+    if (run.members.empty()) return;
+  }
+  totals.selected += weight();
+  note_delivery(first.time, run.members.size());
+  sink_.add_run(run);
+}
+
+void Gate::add_gap(const store::Gap& gap) {
+  if (filter_.accepts(gap)) sink_.add_gap(gap);
+}
+
+void Gate::add_figures_to(store::Account& account) const {
+  for (std::size_t event = 0; event < events_.size(); ++event) account.events[event].add(events_[event]);
+  account.tally += {.unresolved_by_module = unresolved_by_module_};
+  account.delivered += delivered_;
+  account.first_time = std::min(account.first_time, first_time_);
+  account.last_time = std::max(account.last_time, last_time_);
+}
+
+void CallGate::begin_call(const store::CallingThread& thread, const store::CallStart& start) {
+  if (thread.number >= threads_.size()) threads_.resize(thread.number + std::size_t{1});
+  threads_[thread.number].starts.push_back(start);
+}
+
+void CallGate::end_call(const store::CallingThread& thread, Timestamp time, store::CallEnd how) {
+  auto& [starts, passed] = threads_[thread.number];
+  const Timestamp start = starts.back().time;
+  if (passed == starts.size() || (filter_.is_long_enough(time - start) && filter_.accepts(thread, start, time))) {
+    for (; passed < starts.size(); ++passed) sink_.begin_call(thread, starts[passed]);
+    sink_.end_call(thread, time, how);
+    --passed;
+  }
+  starts.pop_back();
+}
+
+void CallGate::add_gap(const store::CallingThread& thread, Timestamp start, Timestamp end, std::string_view cause) {
+  if (filter_.accepts(thread, start, end)) sink_.add_gap(thread, start, end, cause);
+}
+
+}  // namespace hodo::replay

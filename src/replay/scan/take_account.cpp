@@ -1,0 +1,113 @@
+#include "replay/scan/take_account.hpp"
+
+#include <algorithm>
+
+#include "replay/scan/warnings.hpp"
+
+namespace hodo::replay {
+namespace {
+
+constexpr std::uint16_t misc_dropped_by_bpf = 1 << 15;
+
+void add_side_band(const perfdata::Recording& recording, store::Account& account) {
+  absl::flat_hash_map<std::uint64_t, Timestamp> throttled_since;
+  recording.for_each_side_band([&](const perfdata::RecordView& record, Moment) {
+    Cursor body{record.body};
+    const std::array words{body.u64(), body.u64(), body.u64()};
+    switch (record.header.type) {
+      case PERF_RECORD_LOST: account.lost_events += words[1]; break;
+      case PERF_RECORD_LOST_SAMPLES:
+        account.lost_samples += words[0];
+        account.filtered_samples += record.header.misc & misc_dropped_by_bpf ? words[0] : 0;
+        break;
+      case PERF_RECORD_AUX:
+        account.aux_truncated += words[2] & PERF_AUX_FLAG_TRUNCATED ? 1 : 0;
+        account.aux_partial += words[2] & PERF_AUX_FLAG_PARTIAL ? 1 : 0;
+        account.aux_collisions += words[2] & PERF_AUX_FLAG_COLLISION ? 1 : 0;
+        break;
+      case PERF_RECORD_MMAP2:
+        account.map_timeouts += record.header.misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT ? 1 : 0;
+        break;
+      case PERF_RECORD_THROTTLE: throttled_since[words[2]] = Timestamp{words[0]}; break;
+      case PERF_RECORD_UNTHROTTLE:
+        if (const auto start = throttled_since.extract(words[2]); start && start.mapped() < Timestamp{words[0]}) {
+          account.throttled_ns += Timestamp{words[0]} - start.mapped();
+        }
+        break;
+      default: break;
+    }
+  });
+}
+
+std::string_view cause_of(const Module& module, symbols::Problem problem) {
+  if (module.kind == Module::Kind::unknown) return "no recorded mapping covers their address";
+  if (module.kind == Module::Kind::anonymous) return "they are in generated code that no map file names";
+  return problem == symbols::Problem::none ? "no symbol covers their address" : symbols::cause_of(problem);
+}
+
+std::string_view remedy_for(const Module& module, symbols::Problem problem) {
+  if (module.kind == Module::Kind::unknown) {
+    return "if records were lost, use a larger buffer (-m); for kernel addresses, record as root or set "
+           "kernel.kptr_restrict to 0";
+  }
+  if (module.kind == Module::Kind::anonymous) {
+    return "have the runtime write a perf map or jitdump file (node --perf-prof, java -XX:+DumpPerfMapAtExit)";
+  }
+  return problem == symbols::Problem::none ? "install the binary's debug package" : symbols::remedy_for(problem);
+}
+
+std::vector<store::Unresolved> list_unresolved(const History& history, const Names& names, const Tally& tally) {
+  std::vector<store::Unresolved> list;
+  for (std::size_t i = 0; i < tally.unresolved_by_module.size(); ++i) {
+    const Module& module = history.modules().all()[i];
+    const ModuleSource* source = names.loaded_source(module);
+    auto problem = source != nullptr ? source->problem : symbols::Problem::none;
+    // A replaced binary matters even where it is only in callers.
+    if (tally.unresolved_by_module[i].samples == 0 && problem != symbols::Problem::mismatch) continue;
+    if (source != nullptr && source->binary != nullptr && source->binary->is_stripped()) {
+      problem = symbols::Problem::stripped;
+    }
+    list.push_back({module.name, module.path, tally.unresolved_by_module[i], cause_of(module, problem),
+                    remedy_for(module, problem), problem == symbols::Problem::mismatch});
+  }
+  std::stable_sort(list.begin(), list.end(), [](auto& a, auto& b) { return a.weight.samples > b.weight.samples; });
+  return list;
+}
+
+void check_jitdump_clock(const perfdata::Recording& recording, const History& history, const Names& names,
+                         Ledger& ledger) {
+  const auto& attr = recording.events().all().front().attr;
+  if (attr.use_clockid && attr.clockid == CLOCK_MONOTONIC) return;
+  for (const Module& module : history.modules().all()) {
+    const auto* source = names.loaded_source(module);
+    if (source == nullptr || !source->jit || history.jitdump_of(module.pid).empty()) continue;
+    ledger.add(
+        {"jit-ambiguous",
+         "the recording is not on the clock of its jitdump files, so code that was replaced may have the wrong name",
+         "record with hodo, or give 'perf record' the flag '-k mono'"});
+  }
+}
+
+}  // namespace
+
+void take_account(const perfdata::Recording& recording, const History& history, const Names& names,
+                  store::Account& account) {
+  const auto& index = recording.index();
+  for (const store::EventTotals& totals : account.events) {
+    if (!totals.event.is_wait) account.total += totals.read;
+  }
+  for (const auto& [type, count] : index.unknown_counts) account.unknown_records += count;
+  account.total_records = account.unknown_records;
+  for (const auto& [type, count] : index.counts) account.total_records += count;
+  account.trace_errors = index.count(perfdata::record_type::auxtrace_error);
+  account.complete = recording.complete() && account.tally.malformed == 0 && account.tally.invalid_chains.samples == 0;
+  for (const Event& event : recording.events().all()) {
+    account.kernel_excluded |= event.attr.exclude_kernel && account.events[raw(event.id)].read.samples > 0;
+  }
+  add_side_band(recording, account);
+  account.unresolved = list_unresolved(history, names, account.tally);
+  account.ledger = warnings_for(recording, account);
+  check_jitdump_clock(recording, history, names, account.ledger);
+}
+
+}  // namespace hodo::replay

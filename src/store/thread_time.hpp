@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "base/core/ids.hpp"
+
+namespace hodo::store {
+
+/// How one thread spent the time for which it was recorded.
+struct ThreadTime {
+  Pid pid = no_pid;
+  Tid tid = no_tid;
+  std::string comm;
+  std::uint64_t wall_ns = 0;
+  std::uint64_t off_cpu_ns = 0;
+  std::uint64_t preempted_ns = 0;  ///< The part of `off_cpu_ns` for which it was ready to run.
+  std::uint64_t waits = 0;
+  Timestamp start{};
+  Pid parent = no_pid;         ///< Of its process.
+  std::string command_line{};  ///< Of its process, if recorded.
+  std::string label{};         ///< For a main thread, its process's step; otherwise `comm`.
+
+  [[nodiscard]] std::uint64_t on_cpu_ns() const { return wall_ns - off_cpu_ns; }
+};
+
+}  // namespace hodo::store

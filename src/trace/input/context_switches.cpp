@@ -1,0 +1,77 @@
+#include "trace/input/context_switches.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/core/error.hpp"
+#include "perfdata/sample_fields.hpp"
+#include "perfdata/tracepoint_printer.hpp"
+
+namespace hodo::trace {
+namespace {
+
+[[noreturn]] void refuse_missing_switches(const perfdata::Recording& recording, std::string_view event) {
+  throw Error{fmt::format("cannot decode the trace in '{}'", recording.name()),
+              fmt::format("it needs {} to tell threads apart, and the file has none", event),
+              "record it again, or use --no-itrace to read only the samples"};
+}
+
+void add_tracepoint_switches(const perfdata::Recording& recording, std::vector<ContextSwitch>& context_switches) {
+  const auto& events = recording.events().all();
+  const auto event =
+      std::find_if(events.rbegin(), events.rend(), [](auto& e) { return e.name == "sched:sched_switch"; });
+  if (event == events.rend()) refuse_missing_switches(recording, "the sched:sched_switch event");
+
+  perfdata::TracepointPrinter formats{recording.header().feature(perfdata::feature::tracing_data)};
+  perfdata::SampleFields fields;
+  for (const perfdata::Chunk& chunk : recording.index().chunks) {
+    recording.for_each_sample(chunk, [&](const perfdata::RecordView& record, std::uint64_t position) {
+      if (recording.events().of_sample(record.body) != &*event) return;
+      if (perfdata::parse_sample(*event, record, fields) != perfdata::SampleFault::none) return;
+      const auto next = formats.field(event->attr.config, "next_pid", fields.raw);
+      if (!next) refuse_missing_switches(recording, "a description of sched:sched_switch");
+      context_switches.push_back({{recording.events().order_of_sample(record.body), position},
+                                  ContextSwitch::Kind::announced,
+                                  fields.cpu,
+                                  no_pid,
+                                  Tid{static_cast<std::int32_t>(*next)}});
+    });
+  }
+}
+
+}  // namespace
+
+std::vector<ContextSwitch> read_context_switches(const perfdata::Recording& recording, SwitchSource source) {
+  const auto& events = recording.events().all();
+  if (source == SwitchSource::per_task &&
+      std::none_of(events.begin(), events.end(), [](auto& event) { return event.attr.context_switch != 0; })) {
+    refuse_missing_switches(recording, "context-switch records");
+  }
+
+  std::vector<ContextSwitch> context_switches;
+  for (const perfdata::Moment moment : recording.index().side_band) {
+    const auto record = recording.record_at(moment.position);
+    const std::uint32_t type = record.header.type;
+    if (type != PERF_RECORD_ITRACE_START && type != PERF_RECORD_SWITCH && type != PERF_RECORD_SWITCH_CPU_WIDE) continue;
+    const auto trailer = recording.events().trailer(record);
+    const bool leaves = (record.header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
+    Cursor body{record.body};
+    if (type == PERF_RECORD_ITRACE_START) {
+      context_switches.push_back(
+          {moment, ContextSwitch::Kind::trace_start, trailer.cpu, body.read<Pid>(), body.read<Tid>()});
+    } else if (!leaves) {
+      context_switches.push_back({moment, ContextSwitch::Kind::completed, trailer.cpu, trailer.pid, trailer.tid});
+    } else if (type == PERF_RECORD_SWITCH_CPU_WIDE && source == SwitchSource::cpu_wide) {
+      context_switches.push_back(
+          {moment, ContextSwitch::Kind::announced, trailer.cpu, body.read<Pid>(), body.read<Tid>()});
+    }
+  }
+  if (source == SwitchSource::tracepoint) {
+    add_tracepoint_switches(recording, context_switches);
+    std::sort(context_switches.begin(), context_switches.end(), [](auto& a, auto& b) { return a.moment < b.moment; });
+  }
+  return context_switches;
+}
+
+}  // namespace hodo::trace

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "replay/scan/session.hpp"
+#include "trace/samples/itrace.hpp"
+
+namespace hodo::trace {
+
+class TraceInput;
+
+/// Makes a session's Intel PT trace a source of samples and calls, and adds its events. Returns the trace, which lives
+/// as long as the session, or null if there is none. Throws an Error if it cannot be decoded and is not optional.
+const TraceInput* add_trace_source(replay::Session& session, ItraceOptions options);
+
+}  // namespace hodo::trace
