@@ -46,7 +46,7 @@ TEST_F(Script, FieldsAndFiltersChooseWhatIsPrinted) {
   EXPECT_EQ(script("-F period").out, "       100 \n       100 \n");
   EXPECT_EQ(script("-F pid,tid,time,ip,dsoff -G --ns --tid 42").out,
             "     42/42          2.000001999:            401000 (/absent/app+0x1000)\n");
-  EXPECT_TRUE(test::contains(script("--comms nobody").err, "no sample passes the filters"));
+  EXPECT_TRUE(test::contains(script("--comms nobody").err, "the filters match none of the 2 samples"));
   EXPECT_TRUE(test::contains(script("-F cpu").err, "cannot print the field 'cpu'"));
 }
 

@@ -183,7 +183,7 @@ TEST(Waits, RunningAndWaitingAddUpAndAnOpenWaitEndsWithTheRecording) {
     return s.event->name + " " + std::to_string(s.period) + " " + leaf_name(s);
   };
   EXPECT_EQ(replay_lines(builder, describe),
-            (Lines{"context-switches 1 app+0x10", "off-cpu 750 app+0x10", "off-cpu 50 [waiting: no stack]"}));
+            (Lines{"context-switches 1 app+0x10", "off-cpu 50 [waiting: no stack]", "off-cpu 750 app+0x10"}));
 }
 
 TEST(Filter, TakesTimesInSecondsAndInPercent) {

@@ -24,6 +24,7 @@ class OneAnswer : public testing::Test {
 
   /// The first round has no filter.
   void ask_every_way(unsigned rounds = 4) {
+    filter_.clear();
     const JsonValue all =
         ask({"report", "--format", "json", "--no-children", "--sort", "comm,pid,tid,cpu,region,dso,symbol"}).json();
     ASSERT_FALSE(from_json(all).empty());
@@ -231,6 +232,8 @@ TEST_P(OneAnswerTraced, InEveryView) {
 
 TEST_F(OneAnswer, ForOtherPeoplesRecordings) {
   HODO_NEED_CORPUS();
+  // Without the flag, each command makes other samples from a trace, as in perf.
+  flags_ = {"--itrace=i10ibp"};
   for (const char* name :
        {"zstd-dwarf-6.6.data", "lbr-callchain-6.12.data", "lbr-callstack-5.4.data", "intel-pt-4.14.data"}) {
     SCOPED_TRACE(name);

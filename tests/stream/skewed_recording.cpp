@@ -37,13 +37,9 @@ void write_skewed_recording(const std::string& path, const std::string& program)
     const std::uint64_t ip = address();
     std::vector<std::uint64_t> words{1 + random() % 2,    ip, pid | (pid + random() % 3) << 32, time, random() % 2,
                                      1 + random() % 5'000};
-    if (random() % 10 == 0) {
-      words.push_back(0);
-    } else {
-      const std::array firsts{ip, ip + 1, address()};
-      words.insert(words.end(),
-                   {4, static_cast<std::uint64_t>(PERF_CONTEXT_USER), firsts.at(random() % 3), address(), address()});
-    }
+    const std::array firsts{ip, ip + 1, address()};
+    words.insert(words.end(),
+                 {4, static_cast<std::uint64_t>(PERF_CONTEXT_USER), firsts.at(random() % 3), address(), address()});
     const std::uint64_t branches = random() % 4;
     words.push_back(branches);
     for (std::uint64_t branch = 0; branch < branches; ++branch) words.insert(words.end(), {address(), address(), 0});

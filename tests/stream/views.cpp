@@ -163,6 +163,7 @@ Answer from_text(std::string_view text) {
   Answer answer;
   std::string_view event;
   for (std::string_view line : split_lines(text)) {
+    if (line.starts_with("Selected: ")) continue;
     if (!line.starts_with(' ') && line.find(" sample") != std::string_view::npos)
       event = line.substr(0, line.find(": "));
     if (event.empty() || !take_word(line).ends_with('%')) continue;

@@ -104,7 +104,7 @@ void Printer::append_branch(const store::Sample& sample, EventStyle& style, Text
 void Printer::append_ip(const store::Sample& sample, EventStyle& style, TextBuffer& out) {
   if (style.with_stack) {
     out.append('\n');
-    if (sample.stack.empty()) style.stack.append(out, sample.leaf);
+    if (sample.stack.empty() && sample.event->is_wait) style.stack.append(out, sample.leaf);
     for (const store::ResolvedAddress& frame : sample.stack) {
       if (frame.location->kind != store::FrameKind::marker) style.stack.append(out, frame);
     }
