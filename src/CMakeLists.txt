@@ -13,7 +13,9 @@ file(GLOB group_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/groups/*.txt)
 hodo_embed(hodo_metrics groups ${group_files})
 install(FILES ${group_files} DESTINATION ${CMAKE_INSTALL_DATADIR}/hodo/groups)
 
-hodo_component(counting USES hodo_kernel hodo_events hodo_metrics)
+hodo_component(results USES hodo_metrics)
+
+hodo_component(counting USES hodo_kernel hodo_events hodo_metrics hodo_results)
 
 hodo_component(regions USES hodo_counting)
 
@@ -21,7 +23,7 @@ hodo_component(perfdata_write FOLDER perfdata/write USES hodo_base)
 
 hodo_component(sampling USES hodo_kernel hodo_events hodo_perfdata_write)
 
-set(runtime_objects base kernel events metrics counting regions perfdata_write sampling)
+set(runtime_objects base kernel events metrics results counting regions perfdata_write sampling)
 list(TRANSFORM runtime_objects REPLACE "(.+)" "$<TARGET_OBJECTS:hodo_\\1>")
 add_library(libhodo ${HODO_LIBRARY_TYPE} ${runtime_objects})
 add_library(hodo::hodo ALIAS libhodo)
@@ -76,11 +78,11 @@ hodo_component(analysis USES hodo_profile hodo_trace)
 
 hodo_component(live USES hodo_analysis hodo_recorder)
 
-hodo_component(merge USES hodo_counting hodo_regions hodo_profile)
+hodo_component(merge USES hodo_results hodo_profile)
 
-hodo_component(diff USES hodo_profile hodo_counting)
+hodo_component(diff USES hodo_profile hodo_results)
 
-hodo_component(output USES hodo_trace_summary hodo_symbols  hodo_counting hodo_regions hodo_merge hodo_diff PkgConfig::deflate)
+hodo_component(output USES hodo_trace_summary hodo_symbols hodo_results hodo_counting hodo_merge hodo_diff PkgConfig::deflate)
 file(GLOB viewer_files CONFIGURE_DEPENDS output/html/viewer/*.js output/html/viewer/*.css output/html/viewer/*.html)
 hodo_embed(hodo_output html ${viewer_files})
 

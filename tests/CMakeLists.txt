@@ -53,6 +53,8 @@ hodo_test(events USES hodo_events)
 
 hodo_test(metrics USES hodo_metrics)
 
+hodo_test(results USES hodo_results)
+
 hodo_test(counting USES hodo_counting)
 
 hodo_test(regions USES hodo_regions)

@@ -7,8 +7,8 @@
 #include "base/core/error.hpp"
 #include "base/io/files.hpp"
 #include "base/io/mapped_file.hpp"
-#include "counting/result_json.hpp"
 #include "perfdata/container.hpp"
+#include "results/result_json.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -45,7 +45,7 @@ InputKind kind_of_input(const std::string& path) {
   if (!file) return InputKind::unseen;
   const auto text = as_text(file->bytes());
   // The reader of results refuses the text that `hodo stat` prints, and says how to save one.
-  if (counting::looks_like_result(text) || text.starts_with("\nCounts for ")) return InputKind::saved_result;
+  if (results::looks_like_result(text) || text.starts_with("\nCounts for ")) return InputKind::saved_result;
   return perfdata::has_magic(file->bytes()) ? InputKind::recording : InputKind::other;
 }
 

@@ -9,8 +9,8 @@
 namespace hodo::counting {
 namespace {
 
-EventCount public_count(const Count& count) {
-  const Amount& amount = count.amount;
+EventCount public_count(const results::Count& count) {
+  const results::Amount& amount = count.amount;
   return {count.event,
           count.status,
           amount.estimate,
@@ -23,7 +23,7 @@ EventCount public_count(const Count& count) {
           count.reason};
 }
 
-MetricResult public_metric(const MetricValue& metric) {
+MetricResult public_metric(const results::MetricValue& metric) {
   return {metric.name,         metric.value, metric.value ? metric.coverage : 0,
           metric.out_of_range, metric.unit,  metric.reason};
 }
@@ -93,15 +93,16 @@ Selection LiveSet::select(std::optional<int> id) const {
 Measurement LiveSet::measurement(Span span, std::optional<int> id) const {
   Measurement result{.time_ns = span == Span::last ? last_ns_ : total_ns_};
   const Readings readings{span == Span::last ? last_ : total_, base_, places_, outcomes_, rotated_};
-  Values values = tally(set_, plan_, readings, select(id), {result.time_ns});
+  results::Values values = tally(set_, plan_, readings, select(id), {result.time_ns});
   Ledger ledger = set_.ledger;
   if (total_ns_ > 0) note_shortfalls(ledger, set_, plan_, outcomes_, values);
   result.warnings = ledger.warnings();
-  for (Count& count : values.counts) {
-    if (total_ns_ == 0 && count.status == Status::not_scheduled) count.reason = "its set has not ended an interval";
+  for (results::Count& count : values.counts) {
+    if (total_ns_ == 0 && count.status == results::Status::not_scheduled)
+      count.reason = "its set has not ended an interval";
     result.counts.push_back(public_count(count));
   }
-  for (const MetricValue& metric : values.metrics) result.metrics.push_back(public_metric(metric));
+  for (const results::MetricValue& metric : values.metrics) result.metrics.push_back(public_metric(metric));
   return result;
 }
 
@@ -115,7 +116,7 @@ bool LiveSet::peek(std::span<std::uint64_t> values, const SelfReader& reader) {
     values[event] = 0;
     bool open = false;
     for (std::size_t place = 0; place < places_.size(); ++place) {
-      Amount times;
+      results::Amount times;
       for (const std::size_t slot : plan_.event_slots[event]) {
         const Cell& cell = latest.at(place)[slot];
         values[event] += cell.value;
@@ -124,7 +125,7 @@ bool LiveSet::peek(std::span<std::uint64_t> values, const SelfReader& reader) {
                                      : cell.time_running_ns == cell.time_enabled_ns;
         times += {0, 0, cell.time_enabled_ns, cell.time_running_ns};
       }
-      exact &= times.status() != Status::not_scheduled;
+      exact &= times.status() != results::Status::not_scheduled;
     }
     exact &= open;
   }

@@ -60,21 +60,21 @@ void note_unscheduled(Shortfalls& found, const EventSet& set, const SetEvent& ev
   }
 }
 
-void note_count(Shortfalls& found, const EventSet& set, const SetEvent& event, const Count& count,
+void note_count(Shortfalls& found, const EventSet& set, const SetEvent& event, const results::Count& count,
                 const kernel::OpenFailure* failure) {
   if (failure != nullptr && count.has_value()) {
     found.add(event.name, "partly-counted", "could not be counted everywhere: " + failure->cause, failure->remedy);
-  } else if (failure != nullptr && count.status == Status::not_scheduled) {
+  } else if (failure != nullptr && count.status == results::Status::not_scheduled) {
     const auto where = event.written_group ? " in " + braces_round(set, event) : "";
     found.add(event.name, "event-not-scheduled", fmt::format("got no counter{}: {}", where, failure->cause),
               failure->remedy);
-  } else if (count.status == Status::unsupported) {
+  } else if (count.status == results::Status::unsupported) {
     const bool lacks_privilege = failure != nullptr && failure->kind == kernel::FailureKind::paranoid;
     const auto where = set.has_regions_too && lacks_privilege ? " for the whole command" : "";
     found.add(event.name, "event-unsupported", fmt::format("cannot be counted{}: {}", where, count.reason),
               failure != nullptr ? failure->remedy : "'hodo doctor' says what this machine can measure");
   }
-  if (count.status == Status::estimated) {
+  if (count.status == results::Status::estimated) {
     found.add(event.name, "counts-estimated", "had a counter for part of the time only, so the values are estimates",
               "count fewer events in one run for exact values");
   }
@@ -87,20 +87,20 @@ void note_count(Shortfalls& found, const EventSet& set, const SetEvent& event, c
 }  // namespace
 
 void note_shortfalls(Ledger& ledger, const EventSet& set, const Plan& plan, const std::vector<SlotOutcome>& outcomes,
-                     const Values& totals) {
+                     const results::Values& totals) {
   Shortfalls found;
   for (std::size_t index = 0; index < set.events.size(); ++index) {
     if (set.events[index].is_left_to_regions) continue;
     const SlotList& slots = plan.event_slots[index];
     const auto failed =
         std::find_if(slots.begin(), slots.end(), [&](auto slot) { return outcomes[slot].failure.has_value(); });
-    const Count& count = totals.counts[index];
+    const results::Count& count = totals.counts[index];
     note_count(found, set, set.events[index], count, failed == slots.end() ? nullptr : &*outcomes[*failed].failure);
-    if (failed == slots.end() && count.status == Status::not_scheduled && outcomes[slots.front()].opened) {
+    if (failed == slots.end() && count.status == results::Status::not_scheduled && outcomes[slots.front()].opened) {
       note_unscheduled(found, set, set.events[index], plan.groups[plan.slots[slots.front()].group]);
     }
   }
-  for (const MetricValue& metric : totals.metrics) {
+  for (const results::MetricValue& metric : totals.metrics) {
     if (!metric.out_of_range) continue;
     found.add(metric.name, "metric-out-of-range", "came out at an impossible value",
               "count fewer events in one run, or for longer; check the formula");

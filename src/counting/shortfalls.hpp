@@ -4,12 +4,12 @@
 
 #include "base/ledger.hpp"
 #include "counting/collector.hpp"
-#include "counting/count.hpp"
+#include "results/count.hpp"
 
 namespace hodo::counting {
 
 /// Warns of each way in which `totals` falls short of an exact count of everything.
 void note_shortfalls(Ledger& ledger, const EventSet& set, const Plan& plan, const std::vector<SlotOutcome>& outcomes,
-                     const Values& totals);
+                     const results::Values& totals);
 
 }  // namespace hodo::counting

@@ -15,7 +15,7 @@ Readings readings_of(const Harvest& harvest) {
   return {harvest.totals, harvest.totals, harvest.places, harvest.outcomes, harvest.rotated};
 }
 
-Values totals_of(const TrialSetup& setup, const Harvest& harvest) {
+results::Values totals_of(const TrialSetup& setup, const Harvest& harvest) {
   return tally(setup.set, setup.plan, readings_of(harvest), select_all(harvest.real_places), harvest.times);
 }
 
@@ -36,7 +36,7 @@ void divide_into_mean(Harvest& sum, std::uint64_t runs) {
 }
 
 /// The mean of the runs, each of which is also added to `result`. An interrupted run counts only if it is the first.
-Harvest run_repeatedly(const TrialSetup& setup, StatResult& result) {
+Harvest run_repeatedly(const TrialSetup& setup, results::StatResult& result) {
   std::optional<Harvest> sum;
   for (bool interrupted = false; !interrupted && result.runs.size() < setup.request.repeats;) {
     Harvest run = run_trial(setup, result.ledger);
@@ -62,20 +62,20 @@ Harvest run_repeatedly(const TrialSetup& setup, StatResult& result) {
   return std::move(*sum);
 }
 
-void add_run_spreads(StatResult& result) {
+void add_run_spreads(results::StatResult& result) {
   for (std::size_t run = 0; run < result.runs.size(); ++run) {
-    const Values& values = result.runs[run].values;
-    add_to_spread(result.elapsed_spreads, Over::runs, static_cast<double>(result.runs[run].elapsed_ns), run);
+    const results::Values& values = result.runs[run].values;
+    add_to_spread(result.elapsed_spreads, results::Over::runs, static_cast<double>(result.runs[run].elapsed_ns), run);
     for (std::size_t i = 0; i < values.counts.size(); ++i) {
-      add_to_spread(result.values.counts[i].spreads, Over::runs, values.counts[i].value(), run);
+      add_to_spread(result.values.counts[i].spreads, results::Over::runs, values.counts[i].value(), run);
     }
     for (std::size_t i = 0; i < values.metrics.size(); ++i) {
-      add_to_spread(result.values.metrics[i].spreads, Over::runs, values.metrics[i].value, run);
+      add_to_spread(result.values.metrics[i].spreads, results::Over::runs, values.metrics[i].value, run);
     }
   }
 }
 
-void note_exit(StatResult& result, const Subject& subject, const kernel::ExitStatus& exit) {
+void note_exit(results::StatResult& result, const Subject& subject, const kernel::ExitStatus& exit) {
   result.exit_status = exit.shell_code();
   if (subject.is_command()) result.max_resident_bytes = exit.max_resident_bytes;
   if (exit.signal == 0) return;
@@ -92,13 +92,13 @@ Following choose_following(const StatRequest& request) {
   return !request.interval && kernel::reports_counts_at_exit() ? Following::exits : Following::births;
 }
 
-StatResult empty_result(const EventSet& set, const StatRequest& request) {
-  StatResult result{.command = request.subject.command,
-                    .cgroup = request.subject.cgroup,
-                    .target = request.subject.description(),
-                    .host_wide = request.subject.is_host_wide(),
-                    .place = request.place,
-                    .ledger = set.ledger};
+results::StatResult empty_result(const EventSet& set, const StatRequest& request) {
+  results::StatResult result{.command = request.subject.command,
+                             .cgroup = request.subject.cgroup,
+                             .target = request.subject.description(),
+                             .host_wide = request.subject.is_host_wide(),
+                             .place = request.place,
+                             .ledger = set.ledger};
   for (const auto& [metric, group, operands] : set.metrics) {
     result.recipes.push_back({metric.name, group, metric.formula.text(), metric.is_share});
   }
@@ -107,14 +107,15 @@ StatResult empty_result(const EventSet& set, const StatRequest& request) {
 
 }  // namespace
 
-StatResult run_stat(const EventSet& set, const StatRequest& wanted, const Driver& driver) {
-  StatResult result = empty_result(set, wanted);
+results::StatResult run_stat(const EventSet& set, const StatRequest& wanted, const Driver& driver) {
+  results::StatResult result = empty_result(set, wanted);
   kernel::SignalWatch signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
   StatRequest request = wanted;
   request.child.signal_mask = signals.original_mask();
   request.child.descriptor_limit = kernel::descriptor_limit();
   kernel::raise_descriptor_limit();
-  if (!request.on_interval) request.on_interval = [&](const Interval& next) { result.intervals.push_back(next); };
+  if (!request.on_interval)
+    request.on_interval = [&](const results::Interval& next) { result.intervals.push_back(next); };
 
   const Subject& subject = request.subject;
   const Following following = choose_following(request);

@@ -5,9 +5,9 @@
 #include <functional>
 #include <optional>
 
-#include "counting/result.hpp"
 #include "counting/subject.hpp"
 #include "kernel/child.hpp"
+#include "results/result.hpp"
 
 namespace hodo::counting {
 
@@ -26,11 +26,11 @@ struct StatRequest {
   kernel::ChildOptions child;
   JobPlace place;
   /// Gets each interval as it ends. Without it they are kept in the result.
-  std::function<void(const Interval&)> on_interval;
+  std::function<void(const results::Interval&)> on_interval;
 };
 
 /// Measures until the command or the processes end, the time is up, or SIGINT, SIGTERM or SIGHUP arrives.
-[[nodiscard]] StatResult run_stat(const EventSet& set, const StatRequest& request,
-                                  const Driver& driver = kernel_driver());
+[[nodiscard]] results::StatResult run_stat(const EventSet& set, const StatRequest& request,
+                                           const Driver& driver = kernel_driver());
 
 }  // namespace hodo::counting

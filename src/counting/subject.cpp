@@ -26,7 +26,7 @@ RowKey row_key(int cpu, kernel::CpuLocation where, Breakdown breakdown) {
           -1};
 }
 
-Row cpu_row(const RowKey& key, int socket) {
+results::Row cpu_row(const RowKey& key, int socket) {
   const auto& [unused, die, core, cpu] = key;
   if (cpu >= 0) return {.label = fmt::format("CPU{}", cpu), .cpu = cpu, .socket = socket};
   if (core >= 0) return {.label = fmt::format("S{}-D{}-C{}", socket, die, core), .core = core, .socket = socket};
@@ -125,7 +125,9 @@ std::vector<int> Subject::list_cpus() const {
   return online;
 }
 
-Row thread_row(pid_t tid, std::string_view name) { return {.label = fmt::format("{}-{}", name, tid), .thread = tid}; }
+results::Row thread_row(pid_t tid, std::string_view name) {
+  return {.label = fmt::format("{}-{}", name, tid), .thread = tid};
+}
 
 std::vector<RowLayout> lay_out_rows(const std::vector<Place>& places, Breakdown breakdown, const Driver& driver) {
   if (is_by_cpu(breakdown)) return lay_out_cpu_rows(places, breakdown, driver);
@@ -137,15 +139,15 @@ std::vector<RowLayout> lay_out_rows(const std::vector<Place>& places, Breakdown 
   return rows;
 }
 
-void add_row_spreads(Values& totals, const std::vector<Row>& rows) {
+void add_row_spreads(results::Values& totals, const std::vector<results::Row>& rows) {
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    const Values& values = rows[row].values;
+    const results::Values& values = rows[row].values;
     for (std::size_t i = 0; i < totals.counts.size(); ++i) {
       const bool shown_elsewhere = values.counts[i].socket_wide && values.counts[i].amount.time_enabled_ns == 0;
-      if (!shown_elsewhere) add_to_spread(totals.counts[i].spreads, Over::rows, values.counts[i].value(), row);
+      if (!shown_elsewhere) add_to_spread(totals.counts[i].spreads, results::Over::rows, values.counts[i].value(), row);
     }
     for (std::size_t i = 0; i < totals.metrics.size(); ++i) {
-      add_to_spread(totals.metrics[i].spreads, Over::rows, values.metrics[i].value, row);
+      add_to_spread(totals.metrics[i].spreads, results::Over::rows, values.metrics[i].value, row);
     }
   }
 }

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/io/unique_fd.hpp"
-#include "counting/result.hpp"
 #include "counting/tally.hpp"
+#include "results/result.hpp"
 
 namespace hodo::counting {
 
@@ -36,7 +36,7 @@ enum class Breakdown : std::uint8_t { none, thread, cpu, core, die, socket };
 }
 
 struct RowLayout {
-  Row row;  ///< With no values yet.
+  results::Row row;  ///< With no values yet.
   Selection selection;
 };
 
@@ -44,10 +44,10 @@ struct RowLayout {
 [[nodiscard]] std::vector<RowLayout> lay_out_rows(const std::vector<Place>& places, Breakdown breakdown,
                                                   const Driver& driver);
 
-[[nodiscard]] Row thread_row(pid_t tid, std::string_view name);
+[[nodiscard]] results::Row thread_row(pid_t tid, std::string_view name);
 
 /// Gives each of the totals its spread over `rows`.
-void add_row_spreads(Values& totals, const std::vector<Row>& rows);
+void add_row_spreads(results::Values& totals, const std::vector<results::Row>& rows);
 
 /// Opens a cgroup's folder, by its path or by its name under the mount that has perf events.
 [[nodiscard]] UniqueFd open_cgroup(const std::string& name);

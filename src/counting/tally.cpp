@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <numeric>
 
-#include "counting/metric_value.hpp"
 #include "counting/time_base.hpp"
 #include "kernel/event_traits.hpp"
+#include "results/metric_value.hpp"
 
 namespace hodo::counting {
 namespace {
 
 /// For each slot, its sum over some places; nothing if it is open at none of them.
-using SlotSums = std::vector<std::optional<Amount>>;
+using SlotSums = std::vector<std::optional<results::Amount>>;
 
 SlotSums sum_slots(const EventSet& set, const Plan& plan, const Readings& readings,
                    const std::vector<std::size_t>& places) {
@@ -23,7 +23,7 @@ SlotSums sum_slots(const EventSet& set, const Plan& plan, const Readings& readin
     for (std::size_t slot = 0; slot < cells.size(); ++slot) {
       const Cell& cell = cells[slot];
       if (!cell.open) continue;
-      Amount amount = Amount::of(cell.value, cell.time_enabled_ns, cell.time_running_ns);
+      results::Amount amount = results::Amount::of(cell.value, cell.time_enabled_ns, cell.time_running_ns);
       if (const auto event = plan.slots[slot].event; event && set.events[*event].gauge) {
         amount.raw = amount.estimate = readings.latest.at(place)[slot].value;
       }
@@ -49,17 +49,17 @@ class CountMaker {
         own_{sum_slots(set, plan, readings, selection.places)},
         borrowed_{sum_slots(set, plan, readings, selection.borrowed)} {}
 
-  [[nodiscard]] Count make(std::size_t index, const SlotList& slots, bool may_borrow) const {
+  [[nodiscard]] results::Count make(std::size_t index, const SlotList& slots, bool may_borrow) const {
     const SetEvent& event = set_.events[index];
-    Count count{.event = event.name, .group = event.group, .unit = event.unit, .scale = event.scale};
+    results::Count count{.event = event.name, .group = event.group, .unit = event.unit, .scale = event.scale};
     count.socket_wide = is_socket_wide(event);
     if (slots.empty()) {
       fill_without_counters(count, event);
       return count;
     }
-    std::optional<Amount> total;
+    std::optional<results::Amount> total;
     for (const std::size_t slot : slots) {
-      std::optional<Amount> amount = own_[slot];
+      std::optional<results::Amount> amount = own_[slot];
       if (borrowed_[slot] && !amount) amount.emplace();
       if (!amount) continue;
       if (borrowed_[slot] && may_borrow) *amount += *borrowed_[slot];
@@ -78,20 +78,21 @@ class CountMaker {
   }
 
  private:
-  void fill_without_counters(Count& count, const SetEvent& event) const {
+  void fill_without_counters(results::Count& count, const SetEvent& event) const {
     std::optional<std::uint64_t> time_ns;
     if (event.kind == events::EventKind::duration_time) time_ns = times_.elapsed_ns;
     if (event.kind == events::EventKind::user_time) time_ns = times_.user_ns;
     if (event.kind == events::EventKind::system_time) time_ns = times_.system_ns;
-    if (time_ns) return count.set(Amount::of(*time_ns, times_.elapsed_ns, times_.elapsed_ns));
-    count.status = Status::unsupported;
+    if (time_ns) return count.set(results::Amount::of(*time_ns, times_.elapsed_ns, times_.elapsed_ns));
+    count.status = results::Status::unsupported;
     count.reason = event.unavailable.empty() ? "it is known only for the whole of a command" : event.unavailable;
   }
 
-  void explain_absence(Count& count, const SlotList& slots) const {
+  void explain_absence(results::Count& count, const SlotList& slots) const {
     for (const std::size_t slot : slots) {
       if (const auto& failure = outcomes_[slot].failure) {
-        count.status = failure->kind == kernel::FailureKind::no_slot ? Status::not_scheduled : Status::unsupported;
+        count.status = failure->kind == kernel::FailureKind::no_slot ? results::Status::not_scheduled
+                                                                     : results::Status::unsupported;
         count.reason = failure->cause;
         return;
       }
@@ -110,10 +111,10 @@ class CountMaker {
 
 }  // namespace
 
-Values tally(const EventSet& set, const Plan& plan, const Readings& readings, const Selection& selection,
-             const Times& times) {
+results::Values tally(const EventSet& set, const Plan& plan, const Readings& readings, const Selection& selection,
+                      const Times& times) {
   const CountMaker maker{set, plan, readings, selection, times};
-  Values values;
+  results::Values values;
   for (std::size_t event = 0; event < set.events.size(); ++event) {
     values.counts.push_back(maker.make(event, plan.event_slots[event], false));
   }
@@ -121,12 +122,12 @@ Values tally(const EventSet& set, const Plan& plan, const Readings& readings, co
     const SetMetric& metric = set.metrics[index];
     const bool mixed = !std::all_of(metric.events.begin(), metric.events.end(),
                                     [&](std::size_t event) { return is_socket_wide(set.events[event]); });
-    std::vector<Count> operands;
+    std::vector<results::Count> operands;
     operands.reserve(metric.events.size());
     for (std::size_t i = 0; i < metric.events.size(); ++i) {
       operands.push_back(maker.make(metric.events[i], plan.operand_slots[index][i], mixed));
     }
-    values.metrics.push_back(evaluate_metric(metric.metric, metric.group, operands, times.elapsed_ns));
+    values.metrics.push_back(results::evaluate_metric(metric.metric, metric.group, operands, times.elapsed_ns));
   }
   return values;
 }

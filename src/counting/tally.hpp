@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "counting/collector.hpp"
-#include "counting/count.hpp"
+#include "results/count.hpp"
 
 namespace hodo::counting {
 
@@ -32,8 +32,8 @@ struct Readings {
 };
 
 /// Metrics are evaluated on the summed counts, never summed themselves.
-[[nodiscard]] Values tally(const EventSet& set, const Plan& plan, const Readings& readings, const Selection& selection,
-                           const Times& times);
+[[nodiscard]] results::Values tally(const EventSet& set, const Plan& plan, const Readings& readings,
+                                    const Selection& selection, const Times& times);
 
 /// Every place.
 [[nodiscard]] Selection select_all(std::size_t places);

@@ -298,9 +298,9 @@ class Trial {
 
 Harvest run_trial(const TrialSetup& setup, Ledger& ledger) { return Trial{setup, ledger}.run(); }
 
-std::vector<Row> tally_rows(const TrialSetup& setup, const Readings& readings, const std::vector<RowLayout>& layouts,
-                            std::uint64_t elapsed_ns) {
-  std::vector<Row> rows;
+std::vector<results::Row> tally_rows(const TrialSetup& setup, const Readings& readings,
+                                     const std::vector<RowLayout>& layouts, std::uint64_t elapsed_ns) {
+  std::vector<results::Row> rows;
   rows.reserve(layouts.size());
   for (const RowLayout& layout : layouts) {
     rows.push_back(layout.row);

@@ -41,7 +41,7 @@ struct TrialSetup {
 
 [[nodiscard]] Harvest run_trial(const TrialSetup& setup, Ledger& ledger);
 
-[[nodiscard]] std::vector<Row> tally_rows(const TrialSetup& setup, const Readings& readings,
-                                          const std::vector<RowLayout>& layouts, std::uint64_t elapsed_ns);
+[[nodiscard]] std::vector<results::Row> tally_rows(const TrialSetup& setup, const Readings& readings,
+                                                   const std::vector<RowLayout>& layouts, std::uint64_t elapsed_ns);
 
 }  // namespace hodo::counting

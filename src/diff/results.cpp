@@ -9,7 +9,7 @@
 #include <tuple>
 
 #include "base/core/error.hpp"
-#include "counting/result_json.hpp"
+#include "results/result_json.hpp"
 
 namespace hodo::diff {
 namespace {
@@ -23,7 +23,7 @@ constexpr double count_jitter = 2;
 /// How far a count's rate while it was not counted may be from its rate while it was.
 constexpr double extrapolation_error = 0.1;
 
-Reading reading_of(const counting::Count& count) {
+Reading reading_of(const results::Count& count) {
   const double value = count.value().value_or(0);
   const double extrapolation = extrapolation_error * value * (1 - count.amount.coverage());
   const bool is_chance_count = nature_of(count.event) != Nature::work && count.unit.empty();
@@ -114,7 +114,7 @@ class ResultComparer {
     }
   }
 
-  void add_run(const counting::Values& values, std::uint64_t elapsed_ns) {
+  void add_run(const results::Values& values, std::uint64_t elapsed_ns) {
     ++run_;
     for (const auto& count : values.counts) {
       if (!count.has_value()) continue;
@@ -128,7 +128,7 @@ class ResultComparer {
     }
   }
 
-  void add_region(const counting::Region& region) {
+  void add_region(const results::Region& region) {
     const auto row = [&](const std::string& event, const std::string& unit, bool is_cost) {
       return Row{.kind = RowKind::region, .name = region.name, .event = event, .unit = unit, .is_cost = is_cost};
     };
@@ -144,7 +144,7 @@ class ResultComparer {
 
   /// Returns the number of runs in the file.
   std::size_t read(const std::string& file, Side side) {
-    const auto result = counting::read_result(file);
+    const auto result = results::read_result(file);
     side_ = side;
     comparison_.add_warnings_of(file, result.ledger);
     if (result.exit_status) comparison_.exit_statuses.emplace_back(file, *result.exit_status);

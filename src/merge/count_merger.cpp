@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "counting/metric_value.hpp"
 #include "merge/sums.hpp"
+#include "results/metric_value.hpp"
 
 namespace hodo::merge {
 
-using counting::Over;
+using results::Over;
 
-void CountMerger::learn_recipes(const counting::StatResult& result) {
+void CountMerger::learn_recipes(const results::StatResult& result) {
   for (const auto& recipe : result.recipes) {
     if (formulas_.contains({recipe.group, recipe.name})) continue;
     metrics::Metric metric{
@@ -21,7 +21,7 @@ void CountMerger::learn_recipes(const counting::StatResult& result) {
   }
 }
 
-void CountMerger::add(const std::string& file, const counting::StatResult& result) {
+void CountMerger::add(const std::string& file, const results::StatResult& result) {
   if (result.merged) throw Error{fmt::format("cannot merge '{}'", file), "it is a merged result itself"};
   learn_recipes(result);
   const auto rank = roster_.admit(file, result.place, result.elapsed_ns);
@@ -53,25 +53,25 @@ void CountMerger::add(const std::string& file, const counting::StatResult& resul
   if (keep_rows_) sum_.rows.push_back({.label = fmt::format("rank {}", *rank), .rank = *rank, .values = result.values});
 }
 
-void CountMerger::add_totals(const counting::StatResult& result, std::uint64_t rank) {
+void CountMerger::add_totals(const results::StatResult& result, std::uint64_t rank) {
   const std::string& host = result.place.host;
   const bool repeats_another = result.host_wide && !counted_once_.insert(host + '\n' + result.target).second;
   if (repeats_another) return;
   ++distinct_;
-  counting::Values own = result.values;
+  results::Values own = result.values;
   for (auto& count : own.counts) {
     if (!count.socket_wide) continue;
     const auto key = fmt::format("{}\n{}\n{}", host, count.group, count.event);
     if (count.has_value() && counted_once_.insert(key).second) continue;
-    if (count.has_value()) count.status = counting::Status::not_scheduled;
+    if (count.has_value()) count.status = results::Status::not_scheduled;
     count.amount = {};
   }
   add_values(sum_.values, own, rank);
 }
 
-void CountMerger::add_regions(const std::vector<counting::Region>& regions, std::uint64_t rank) {
+void CountMerger::add_regions(const std::vector<results::Region>& regions, std::uint64_t rank) {
   sum_.regions.emplace();
-  std::map<std::string_view, counting::Region> of_rank;
+  std::map<std::string_view, results::Region> of_rank;
   for (const auto& region : regions) add_region(of_rank[region.name], region, std::nullopt);
   for (auto& [name, region] : of_rank) {
     evaluate(region.values, region.time_ns);
@@ -79,11 +79,11 @@ void CountMerger::add_regions(const std::vector<counting::Region>& regions, std:
   }
 }
 
-void CountMerger::evaluate(counting::Values& values, std::uint64_t time_ns) const {
-  for (counting::MetricValue& metric : values.metrics) {
-    counting::MetricValue fresh{.name = metric.name, .group = metric.group, .reason = "its formula was not saved"};
+void CountMerger::evaluate(results::Values& values, std::uint64_t time_ns) const {
+  for (results::MetricValue& metric : values.metrics) {
+    results::MetricValue fresh{.name = metric.name, .group = metric.group, .reason = "its formula was not saved"};
     if (const auto formula = formulas_.find({metric.group, metric.name}); formula != formulas_.end()) {
-      fresh = counting::evaluate_metric(formula->second, metric.group, values.counts, time_ns);
+      fresh = results::evaluate_metric(formula->second, metric.group, values.counts, time_ns);
     }
     fresh.unit = std::move(metric.unit);
     fresh.spreads = std::move(metric.spreads);
@@ -106,7 +106,7 @@ void CountMerger::note_partial_counts() {
   }
 }
 
-counting::StatResult CountMerger::finish() && {
+results::StatResult CountMerger::finish() && {
   sum_.merged = roster_.finish(sum_.ledger);
   if (hosts_.size() == 1) sum_.place.host = *hosts_.begin();
   evaluate(sum_.values, sum_.elapsed_ns);

@@ -5,9 +5,9 @@
 #include <set>
 #include <string>
 
-#include "counting/result.hpp"
 #include "merge/roster.hpp"
 #include "metrics/group.hpp"
+#include "results/result.hpp"
 
 namespace hodo::merge {
 
@@ -17,23 +17,23 @@ class CountMerger {
   CountMerger(Roster& roster, bool keep_rows) : roster_{roster}, keep_rows_{keep_rows} {}
 
   /// Throws an Error, and changes nothing, if the result cannot be merged.
-  void add(const std::string& file, const counting::StatResult& result);
-  [[nodiscard]] counting::StatResult finish() &&;
+  void add(const std::string& file, const results::StatResult& result);
+  [[nodiscard]] results::StatResult finish() &&;
 
  private:
-  void learn_recipes(const counting::StatResult& result);
-  void add_totals(const counting::StatResult& result, std::uint64_t rank);
-  void add_regions(const std::vector<counting::Region>& regions, std::uint64_t rank);
+  void learn_recipes(const results::StatResult& result);
+  void add_totals(const results::StatResult& result, std::uint64_t rank);
+  void add_regions(const std::vector<results::Region>& regions, std::uint64_t rank);
   /// Replaces the metrics' values by those of their formulas on the counts beside them.
-  void evaluate(counting::Values& values, std::uint64_t time_ns) const;
+  void evaluate(results::Values& values, std::uint64_t time_ns) const;
   void note_partial_counts();
 
   Roster& roster_;
   bool keep_rows_;
-  counting::StatResult sum_;
+  results::StatResult sum_;
   std::uint64_t added_ = 0;
   std::map<std::pair<std::string, std::string>, metrics::Metric> formulas_;  ///< By group and name.
-  std::map<std::string, counting::Region> regions_;
+  std::map<std::string, results::Region> regions_;
   std::set<std::string> hosts_;
   std::set<std::string> counted_once_;  ///< What several ranks of one host saw alike, and is in the totals.
   std::uint64_t distinct_ = 0;          ///< The results that did not merely repeat another's.

@@ -1,8 +1,8 @@
 #include "merge/files.hpp"
 
 #include "base/io/progress.hpp"
-#include "counting/result_json.hpp"
 #include "merge/count_merger.hpp"
+#include "results/result_json.hpp"
 
 namespace hodo::merge {
 namespace {
@@ -22,11 +22,11 @@ void add_each(const std::vector<std::string>& files, Roster& roster, Add add) {
 
 }  // namespace
 
-counting::StatResult merge_saved_counts(const std::vector<std::string>& files,
-                                        std::optional<std::uint64_t> expected_ranks, bool keep_rows) {
+results::StatResult merge_saved_counts(const std::vector<std::string>& files,
+                                       std::optional<std::uint64_t> expected_ranks, bool keep_rows) {
   Roster roster{expected_ranks};
   CountMerger merger{roster, keep_rows};
-  add_each(files, roster, [&](const std::string& file) { merger.add(file, counting::read_result(file)); });
+  add_each(files, roster, [&](const std::string& file) { merger.add(file, results::read_result(file)); });
   return std::move(merger).finish();
 }
 

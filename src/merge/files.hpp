@@ -6,13 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "counting/result.hpp"
 #include "merge/profile_merger.hpp"
+#include "results/result.hpp"
 
 namespace hodo::merge {
 
-[[nodiscard]] counting::StatResult merge_saved_counts(const std::vector<std::string>& files,
-                                                      std::optional<std::uint64_t> expected_ranks, bool keep_rows);
+[[nodiscard]] results::StatResult merge_saved_counts(const std::vector<std::string>& files,
+                                                     std::optional<std::uint64_t> expected_ranks, bool keep_rows);
 
 [[nodiscard]] MergedProfile merge_recordings(const std::vector<std::string>& files,
                                              std::optional<std::uint64_t> expected_ranks,

@@ -31,8 +31,8 @@ void ProfileMerger::add(const std::string& file, const profile::Profile& part) {
   }
 }
 
-counting::Spread ProfileMerger::completed(const Tally& tally) const {
-  counting::Spread periods = tally.periods;
+results::Spread ProfileMerger::completed(const Tally& tally) const {
+  results::Spread periods = tally.periods;
   if (periods.count < ranks_.size()) periods.add_zeros(ranks_.size() - periods.count, ranks_[tally.unbroken]);
   return periods;
 }

@@ -11,19 +11,19 @@ namespace hodo::merge {
 struct MergedFunction {
   store::FrameId frame{};
   Weight self;
-  counting::Spread periods{.over = counting::Over::ranks};  ///< A rank with no samples in it counts as 0.
+  results::Spread periods{.over = results::Over::ranks};  ///< A rank with no samples in it counts as 0.
 };
 
 struct MergedEvent {
   std::size_t event = 0;  ///< Indexes the profile's.
-  counting::Spread periods{.over = counting::Over::ranks};
+  results::Spread periods{.over = results::Over::ranks};
   std::vector<MergedFunction> functions;  ///< The heaviest first.
 };
 
 struct MergedProfile {
   profile::Profile profile;
   std::vector<MergedEvent> events;  ///< Those that have samples.
-  counting::MergeSummary summary;
+  results::MergeSummary summary;
 };
 
 class ProfileMerger {
@@ -38,7 +38,7 @@ class ProfileMerger {
   /// A spread to which the ranks that add nothing are added at the end.
   struct Tally {
     Weight weight;
-    counting::Spread periods{.over = counting::Over::ranks};
+    results::Spread periods{.over = results::Over::ranks};
     std::size_t unbroken = 0;  ///< So many of the first ranks all added to it, so the next did not.
   };
   struct EventTallies {
@@ -47,7 +47,7 @@ class ProfileMerger {
   };
 
   void add_to(Tally& tally, Weight weight) const;
-  [[nodiscard]] counting::Spread completed(const Tally& tally) const;
+  [[nodiscard]] results::Spread completed(const Tally& tally) const;
 
   Roster& roster_;
   profile::ProfileSum sum_;

@@ -37,7 +37,7 @@ std::optional<std::uint64_t> Roster::admit(const std::string& file, const JobPla
   }
   while (members_.contains(next_unstated_)) ++next_unstated_;
   const std::uint64_t rank = place.rank.value_or(next_unstated_);
-  if (!members_.try_emplace(rank, counting::MergeSummary::Member{rank, place.host, file, elapsed_ns}).second) {
+  if (!members_.try_emplace(rank, results::MergeSummary::Member{rank, place.host, file, elapsed_ns}).second) {
     repeated_.push_back(fmt::format("'{}' (rank {})", file, rank));
     return std::nullopt;
   }
@@ -95,12 +95,12 @@ Finding Roster::Relayed::finish() && {
   return std::move(sum);
 }
 
-counting::MergeSummary Roster::finish(Ledger& ledger) const {
+results::MergeSummary Roster::finish(Ledger& ledger) const {
   const std::string causes = first_few(first_causes_, damaged_.size(), "; ");
   const std::string remedy = first_remedy_.empty() ? "name the files that each rank's -o wrote" : first_remedy_;
   if (members_.empty()) throw Error{"nothing to merge", causes, remedy};
 
-  counting::MergeSummary summary{.damaged_files = damaged_};
+  results::MergeSummary summary{.damaged_files = damaged_};
   summary.ranks.reserve(members_.size());
   for (const auto& [rank, member] : members_) summary.ranks.push_back(member);
   const std::uint64_t size = expected_.value_or(std::max(stated_size_, members_.rbegin()->first + 1));

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "counting/result.hpp"
+#include "results/result.hpp"
 
 namespace hodo::merge {
 
@@ -25,7 +25,7 @@ class Roster {
   void relay(std::uint64_t rank, const Ledger& ledger);
 
   /// Throws an Error if no file was usable.
-  [[nodiscard]] counting::MergeSummary finish(Ledger& ledger) const;
+  [[nodiscard]] results::MergeSummary finish(Ledger& ledger) const;
 
  private:
   struct Relayed {
@@ -43,7 +43,7 @@ class Roster {
   std::uint64_t stated_size_ = 0;
   bool sizes_differ_ = false;
   std::uint64_t next_unstated_ = 0;
-  std::map<std::uint64_t, counting::MergeSummary::Member> members_;
+  std::map<std::uint64_t, results::MergeSummary::Member> members_;
   std::vector<std::string> damaged_;
   std::vector<std::string> first_causes_;
   std::string first_remedy_;

@@ -1,13 +1,13 @@
 #include "merge/sums.hpp"
 
-#include "regions/distribution.hpp"
+#include "results/distribution.hpp"
 
 namespace hodo::merge {
 namespace {
 
-using counting::Count;
-using counting::Distribution;
-using counting::MetricValue;
+using results::Count;
+using results::Distribution;
+using results::MetricValue;
 
 bool is_same_entry(const Count& left, const Count& right) {
   return left.event == right.event && left.group == right.group && left.scale == right.scale;
@@ -48,12 +48,12 @@ void pair_up(std::vector<Entry>& sum, const std::vector<Entry>& part, Join join)
 void add_counts(std::vector<Count>& sum, const std::vector<Count>& part, std::optional<std::uint64_t> rank) {
   pair_up(sum, part, [&](Count& total, const Count& count) {
     total.add(count);
-    if (rank) add_to_spread(total.spreads, counting::Over::ranks, count.value(), *rank);
+    if (rank) add_to_spread(total.spreads, results::Over::ranks, count.value(), *rank);
   });
 }
 
 void add_distribution(Distribution& sum, const Distribution& part) {
-  regions::DistributionSum both;
+  results::DistributionSum both;
   both.add(sum);
   both.add(part);
   if (auto joined = both.finish(sum.event, sum.unit)) sum = std::move(*joined);
@@ -73,20 +73,20 @@ std::vector<Entry> aligned_entries(const std::vector<Entry>& whole, const std::v
 
 }  // namespace
 
-void add_values(counting::Values& sum, const counting::Values& part, std::optional<std::uint64_t> rank) {
+void add_values(results::Values& sum, const results::Values& part, std::optional<std::uint64_t> rank) {
   add_counts(sum.counts, part.counts, rank);
   pair_up(sum.metrics, part.metrics, [&](MetricValue& total, const MetricValue& metric) {
-    if (rank) add_to_spread(total.spreads, counting::Over::ranks, metric.value, *rank);
+    if (rank) add_to_spread(total.spreads, results::Over::ranks, metric.value, *rank);
   });
 }
 
-void add_region(counting::Region& sum, const counting::Region& part, std::optional<std::uint64_t> rank) {
+void add_region(results::Region& sum, const results::Region& part, std::optional<std::uint64_t> rank) {
   sum.name = part.name;
   sum.calls += part.calls;
   sum.items += part.items;
   sum.time_ns += part.time_ns;
   sum.exclusive_time_ns += part.exclusive_time_ns;
-  if (rank) add_to_spread(sum.time_spreads, counting::Over::ranks, static_cast<double>(part.time_ns), *rank);
+  if (rank) add_to_spread(sum.time_spreads, results::Over::ranks, static_cast<double>(part.time_ns), *rank);
   add_values(sum.values, part.values, rank);
   add_counts(sum.exclusive_counts, part.exclusive_counts, rank);
   sum.idle_calls += part.idle_calls;
@@ -95,7 +95,7 @@ void add_region(counting::Region& sum, const counting::Region& part, std::option
   pair_up(sum.distributions, part.distributions, add_distribution);
 }
 
-counting::Values aligned_to(const counting::Values& whole, const counting::Values& part) {
+results::Values aligned_to(const results::Values& whole, const results::Values& part) {
   return {aligned_entries(whole.counts, part.counts), aligned_entries(whole.metrics, part.metrics)};
 }
 

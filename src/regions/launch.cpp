@@ -3,17 +3,17 @@
 #include <fmt/format.h>
 
 #include "regions/arena/arena.hpp"
-#include "regions/gather.hpp"
+#include "regions/gather/gather.hpp"
 #include "regions/markers/process.hpp"
 #include "regions/planner.hpp"
 
 namespace hodo::regions {
 namespace {
 
-void note_crowding(counting::StatResult& result, const std::vector<std::size_t>& crowded_out) {
+void note_crowding(results::StatResult& result, const std::vector<std::size_t>& crowded_out) {
   std::vector<std::string_view> names;
   for (const std::size_t event : crowded_out) {
-    result.values.counts[event].status = counting::Status::not_scheduled;
+    result.values.counts[event].status = results::Status::not_scheduled;
     names.push_back(result.values.counts[event].event);
   }
   result.ledger.add({"region-counters-taken",
@@ -24,8 +24,8 @@ void note_crowding(counting::StatResult& result, const std::vector<std::size_t>&
 
 }  // namespace
 
-counting::StatResult run_stat_with_regions(const counting::EventSet& set, counting::StatRequest request,
-                                           const Options& options) {
+results::StatResult run_stat_with_regions(const counting::EventSet& set, counting::StatRequest request,
+                                          const Options& options) {
   const Arena arena = Arena::create(*plan_regions(set, options));
   request.child.environment.push_back(fmt::format("{}={}", arena_variable, arena.file().locator()));
   request.child.keep_open.push_back(arena.file().fd());
@@ -38,7 +38,7 @@ counting::StatResult run_stat_with_regions(const counting::EventSet& set, counti
     whole_program.events[event].unavailable = "the regions need its counter";
     whole_program.events[event].is_left_to_regions = true;
   }
-  counting::StatResult result = counting::run_stat(whole_program, request);
+  results::StatResult result = counting::run_stat(whole_program, request);
   if (!crowded_out.empty()) note_crowding(result, crowded_out);
 
   gather_regions(arena.bytes(), arena.plan(), {}, result);

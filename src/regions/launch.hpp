@@ -9,7 +9,7 @@ namespace hodo::regions {
 
 /// Counts as `run_stat` does, and also gathers the regions of the command and all its descendants, however they end.
 /// `set` stands for the events and metrics of `options`.
-[[nodiscard]] counting::StatResult run_stat_with_regions(const counting::EventSet& set, counting::StatRequest request,
-                                                         const Options& options);
+[[nodiscard]] results::StatResult run_stat_with_regions(const counting::EventSet& set, counting::StatRequest request,
+                                                        const Options& options);
 
 }  // namespace hodo::regions

@@ -83,8 +83,8 @@ class Simulated : public testing::Test {
     driver_.script = [reading](auto&&...) { return reading; };
   }
 
-  Values measure(std::vector<Place> places = {{}}, Breakdown breakdown = Breakdown::none,
-                 std::span<const int> cpus = {}) {
+  results::Values measure(std::vector<Place> places = {{}}, Breakdown breakdown = Breakdown::none,
+                          std::span<const int> cpus = {}) {
     plan_ = make_plan(set_, driver_);
     for (const Place& shared : socket_places(plan_, cpus, driver_)) places.push_back(shared);
     Collector collector{set_, plan_, places, driver_, {}};
@@ -93,7 +93,7 @@ class Simulated : public testing::Test {
     for (const auto& layout : lay_out_rows(places, breakdown, driver_)) {
       rows_.push_back(tally(set_, plan_, readings, layout.selection, {1'000'000'000}));
     }
-    Values values = tally(set_, plan_, readings, select_all(places.size()), {1'000'000'000});
+    results::Values values = tally(set_, plan_, readings, select_all(places.size()), {1'000'000'000});
     note_shortfalls(ledger_, set_, plan_, collector.outcomes(), values);
     return values;
   }
@@ -109,15 +109,15 @@ class Simulated : public testing::Test {
   EventSet set_;
   Plan plan_;
   Ledger ledger_;
-  std::vector<Values> rows_;
+  std::vector<results::Values> rows_;
 };
 
 TEST_F(Simulated, AQuarterOfTheTimeGivesAnEstimateOfFourTimesTheCount) {
   add_events("a");
   add_metric("a / 2");
   every_counter_reads({1000, 400, 100});
-  const Values values = measure();
-  EXPECT_EQ(values.counts[0].status, Status::estimated);
+  const results::Values values = measure();
+  EXPECT_EQ(values.counts[0].status, results::Status::estimated);
   EXPECT_EQ(values.counts[0].amount.raw, 1000U);
   EXPECT_EQ(values.counts[0].value(), 4000);
   EXPECT_EQ(values.metrics[0].value, 2000);
@@ -131,10 +131,10 @@ TEST_F(Simulated, ZeroNeverScheduledAndUnsupportedStayApart) {
   driver_.script = [](const perf_event_attr& attr, auto) {
     return kernel::Reading{attr.config == 'c' ? 7U : 0U, 100, attr.config == 'b' ? 0U : 100U};
   };
-  const Values values = measure();
+  const results::Values values = measure();
   EXPECT_EQ(values.counts[0].value(), 0);
-  EXPECT_EQ(values.counts[1].status, Status::not_scheduled);
-  EXPECT_EQ(values.counts[2].status, Status::unsupported);
+  EXPECT_EQ(values.counts[1].status, results::Status::not_scheduled);
+  EXPECT_EQ(values.counts[2].status, results::Status::unsupported);
   EXPECT_EQ(values.counts[3].value(), 7);
   EXPECT_FALSE(values.metrics[0].value || values.metrics[1].value || values.metrics[2].value);
   EXPECT_TRUE(contains(values.metrics[1].reason, "'b' is not-scheduled"));
@@ -202,8 +202,8 @@ TEST_F(Simulated, TimeOnTheOtherCoreTypeIsNotScaledUp) {
   driver_.script = [](const perf_event_attr& attr, auto) {
     return attr.type == 8 ? kernel::Reading{600, 1000, 300} : kernel::Reading{400, 1000, 700};
   };
-  const Count both = measure().counts[0];
-  EXPECT_EQ(both.status, Status::counted);
+  const results::Count both = measure().counts[0];
+  EXPECT_EQ(both.status, results::Status::counted);
   EXPECT_EQ(both.value(), 1000);
   EXPECT_EQ(both.parts.at(0).amount.estimate, 600U);
   EXPECT_EQ(both.parts.at(1).pmu, "cpu_atom");
@@ -254,7 +254,7 @@ class TwoSockets : public Simulated {
 };
 
 TEST_F(TwoSockets, EachIsCountedOnceHoweverManyThreadsAreMeasured) {
-  const Count traffic =
+  const results::Count traffic =
       measure({{kernel::Target::thread(1)}, {kernel::Target::thread(2)}, {kernel::Target::thread(3)}}).counts[1];
   EXPECT_EQ(traffic.amount.raw, 4 * each_channel);
   EXPECT_EQ(traffic.value(), 2 * each_channel);
@@ -262,7 +262,7 @@ TEST_F(TwoSockets, EachIsCountedOnceHoweverManyThreadsAreMeasured) {
 }
 
 TEST_F(TwoSockets, OneCpuOwnsEachAndMixedFormulasBorrowFromIt) {
-  const Values totals = measure(on_cpus({0, 1, 2, 3}), Breakdown::cpu);
+  const results::Values totals = measure(on_cpus({0, 1, 2, 3}), Breakdown::cpu);
   EXPECT_EQ(rows_.at(2).counts[1].value(), each_channel);
   EXPECT_EQ(rows_.at(3).counts[1].value(), 0);
   EXPECT_EQ(rows_.at(3).metrics[0].value, each_channel / 10);
@@ -298,23 +298,24 @@ TEST(Packing, HoldsEveryItemAndEveryBundleThatFits) {
   }
 }
 
-TEST(Amount, ScalesWithoutOverflowAndEachPartByItsOwnTime) {
-  EXPECT_EQ(Amount::of(1ULL << 61, 1ULL << 42, 1ULL << 41).estimate, 1ULL << 62);
-  Amount sum = Amount::of(100, 100, 100);
-  EXPECT_EQ((sum += Amount::of(10, 100, 10)).estimate, 200U);
-  EXPECT_EQ((sum += Amount::of(0, 200, 0)).estimate, 400U) << "a part that never ran is taken to be like the rest";
+TEST(results::Amount, ScalesWithoutOverflowAndEachPartByItsOwnTime) {
+  EXPECT_EQ(results::Amount::of(1ULL << 61, 1ULL << 42, 1ULL << 41).estimate, 1ULL << 62);
+  results::Amount sum = results::Amount::of(100, 100, 100);
+  EXPECT_EQ((sum += results::Amount::of(10, 100, 10)).estimate, 200U);
+  EXPECT_EQ((sum += results::Amount::of(0, 200, 0)).estimate, 400U)
+      << "a part that never ran is taken to be like the rest";
 }
 
-TEST(Spread, GivesStudentsIntervalAndTheImbalance) {
-  Spread spread;
+TEST(results::Spread, GivesStudentsIntervalAndTheImbalance) {
+  results::Spread spread;
   for (const double value : {2, 4, 4, 4, 5, 5, 7, 9}) spread.add(1e12 + value, 0);
   EXPECT_NEAR(spread.margin_95().value(), 1.7875, 0.001);
-  Spread many;
+  results::Spread many;
   for (int i = 0; i < 31; ++i) many.add(i, 0);
   EXPECT_NEAR(*many.margin_95() * std::sqrt(31) / *many.standard_deviation(), 2.042, 0.001);
   EXPECT_EQ(many.imbalance(), 1);
 
-  Spread padded = many;
+  results::Spread padded = many;
   padded.add_zeros(3, 7);
   for (int i = 0; i < 3; ++i) many.add(0, 7);
   EXPECT_NEAR(*padded.standard_deviation(), *many.standard_deviation(), 1e-9);

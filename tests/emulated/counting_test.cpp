@@ -31,8 +31,8 @@ Measurement measure_loop(const std::string& events, std::uint64_t turns) {
   return counters.total(0);
 }
 
-StatResult stat_of(const std::vector<std::string>& lists, const std::vector<std::string>& groups,
-                   const StatRequest& request) {
+results::StatResult stat_of(const std::vector<std::string>& lists, const std::vector<std::string>& groups,
+                            const StatRequest& request) {
   const auto machine = events::Machine::host();
   return run_stat(make_event_set(events::Resolver{machine}, lists, groups), request);
 }
@@ -80,8 +80,8 @@ TEST(Counting, SevenEventsFitAtOnceIfOneIsCycles) {
 TEST(Counting, TwelveEventsOnSixCountersAreWithinAPercent) {
   const auto result = stat_of({instructions_times(12)}, {}, loop_request(100'000'000));
   ASSERT_EQ(result.values.counts.size(), 12U);
-  for (const Count& count : result.values.counts) {
-    EXPECT_EQ(count.status, Status::estimated);
+  for (const results::Count& count : result.values.counts) {
+    EXPECT_EQ(count.status, results::Status::estimated);
     EXPECT_NEAR(count.amount.coverage(), 0.5, 0.1);
     expect_within_a_percent(count.amount.estimate, 2e8);
   }
@@ -151,8 +151,8 @@ TEST(Rotation, GroupsThatDoNotFitTakeTurnsAndKeepTheirRatios) {
   std::ofstream{"/tmp/b.txt"} << "EVENTSET\nPMC0 r8\nPMC1 r11\nPMC2 r4\nPMC3 r5\nPMC4 r6\n\nMETRICS\nIPC PMC0/PMC1\n";
   const auto result = stat_of({}, {"/tmp/a.txt", "/tmp/b.txt"}, loop_request(150'000'000));
   for (const std::size_t first : {0U, 5U}) {
-    const Count& count = result.values.counts.at(first);
-    EXPECT_EQ(count.status, Status::estimated);
+    const results::Count& count = result.values.counts.at(first);
+    EXPECT_EQ(count.status, results::Status::estimated);
     EXPECT_NEAR(count.amount.coverage(), 0.5, 0.1);
     expect_within_a_percent(count.amount.estimate, 3e8);
   }

@@ -151,10 +151,10 @@ TEST_F(RegionsOnCounters, StatCountsTheWholeProgramBesideItsRegions) {
   const auto set = counting::make_event_set(events::Resolver{machine}, {"cycles:u,instructions:u"}, {});
   const auto result = run_stat_with_regions(set, {.subject = {{"/proc/self/exe", "--marked-loop", "1000000"}}}, {});
   ASSERT_EQ(result.regions->size(), 1U);
-  const counting::Count& in_region = result.regions->front().values.counts[1];
-  EXPECT_EQ(in_region.status, counting::Status::counted);
+  const results::Count& in_region = result.regions->front().values.counts[1];
+  EXPECT_EQ(in_region.status, results::Status::counted);
   EXPECT_NEAR(in_region.value().value_or(0), 2e6, 1000);
-  EXPECT_EQ(result.values.counts[1].status, counting::Status::counted);
+  EXPECT_EQ(result.values.counts[1].status, results::Status::counted);
   EXPECT_GT(result.values.counts[1].value(), in_region.value());
 }
 

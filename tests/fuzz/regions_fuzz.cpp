@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "base/core/error.hpp"
-#include "counting/result_json.hpp"
 #include "regions/arena/description.hpp"
-#include "regions/gather.hpp"
+#include "regions/gather/gather.hpp"
 #include "regions/markers/thread_selector.hpp"
-#include "regions/tables.hpp"
+#include "results/region_tables.hpp"
+#include "results/result_json.hpp"
 
 namespace {
 
@@ -57,12 +57,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     lay_over(size % 2 == 0 ? static_cast<void*>(&thread) : &region.open, {data, size});
   }
   try {
-    hodo::counting::StatResult result;
+    hodo::results::StatResult result;
     gather_regions(std::as_bytes(std::span{words}), header.plan, {}, result);
     hodo::TextBuffer out;
-    write_region_tables(out, result, {});
-    write_region_top(out, result, {});
-    hodo::counting::write_result_json(out, result);
+    hodo::results::write_region_tables(out, result, {});
+    hodo::results::write_region_top(out, result, {});
+    hodo::results::write_result_json(out, result);
   } catch (const hodo::Error&) {
     return 0;
   }

@@ -2,13 +2,13 @@
 #include <cstdint>
 
 #include "base/core/error.hpp"
-#include "counting/result_json.hpp"
 #include "merge/count_merger.hpp"
+#include "results/result_json.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   hodo::TextBuffer written;
   try {
-    auto result = hodo::counting::parse_result({reinterpret_cast<const char*>(data), size}, "input");
+    auto result = hodo::results::parse_result({reinterpret_cast<const char*>(data), size}, "input");
     hodo::merge::Roster roster{2};
     hodo::merge::CountMerger merger{roster, true};
     merger.add("first", result);
@@ -18,6 +18,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   } catch (const hodo::Error&) {
     return 0;
   }
-  static_cast<void>(hodo::counting::parse_result(written.view(), "written"));
+  static_cast<void>(hodo::results::parse_result(written.view(), "written"));
   return 0;
 }

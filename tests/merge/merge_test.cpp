@@ -2,19 +2,19 @@
 
 #include "base/io/files.hpp"
 #include "base/text/text.hpp"
-#include "counting/result_json.hpp"
 #include "merge/files.hpp"
+#include "results/result_json.hpp"
 #include "support/support.hpp"
 
 namespace hodo::merge {
 namespace {
 
-using counting::StatResult;
+using results::StatResult;
 using test::contains;
 
-counting::Count exact_count(const std::string& event, std::uint64_t value) {
-  counting::Count count{.event = event};
-  count.set(counting::Amount::of(value, 10, 10));
+results::Count exact_count(const std::string& event, std::uint64_t value) {
+  results::Count count{.event = event};
+  count.set(results::Amount::of(value, 10, 10));
   return count;
 }
 
@@ -24,7 +24,7 @@ StatResult result_of_rank(std::uint64_t rank, std::uint64_t size, const std::str
   result.values = {{exact_count("a", 100 * (rank + 1)), exact_count("b", 100)},
                    {{.name = "ratio", .value = static_cast<double>(rank + 1)}}};
   result.recipes = {{"ratio", "", "a / b"}};
-  const counting::Region half{
+  const results::Region half{
       .name = "solve",
       .calls = 5,
       .time_ns = 10 * (rank + 1),
@@ -102,7 +102,7 @@ TEST_F(Merge, CountsEachHostsSocketsAndCpusOnce) {
 TEST_F(Merge, SaysWhenARankLacksAnEvent) {
   save(result_of_rank(0, 2));
   auto other = result_of_rank(1, 2);
-  other.values.counts = {exact_count("b", 7), {.event = "a", .status = counting::Status::unsupported}};
+  other.values.counts = {exact_count("b", 7), {.event = "a", .status = results::Status::unsupported}};
   save(other);
   EXPECT_EQ(merged().values.counts[1].value(), 107);
   EXPECT_TRUE(merged().ledger.has("partly-counted"));
@@ -114,7 +114,7 @@ TEST_F(Merge, AThousandRanksGiveOneResultOfTheSameShape) {
     result.ledger.add({"counts-estimated", "{count} of {total}", "", {.count = rank, .total = 1000}});
     save(result);
   }
-  const auto job = counting::parse_result(shell("hodo merge --format json ranks").out, "merged");
+  const auto job = results::parse_result(shell("hodo merge --format json ranks").out, "merged");
   EXPECT_EQ(job.values.counts.at(0).value(), 100 * 500'500);
   EXPECT_EQ(job.merged.value().ranks.size(), 1000U);
   EXPECT_EQ(job.regions.value().size(), 1U);
@@ -152,9 +152,9 @@ TEST_F(Merge, OnlyTheFirstRankOfAHostOpensItsSockets) {
   const auto run = shell(R"(for rank in 0 1; do
       HODO_SYSFS=sys SLURM_PROCID=$rank SLURM_LOCALID=$rank hodo stat -e power/energy-pkg/ --format json -o %r.json true; done
     hodo merge --format json 1.json 0.json)");
-  const auto first = counting::read_result(folder_ / "0.json").values.counts.at(0);
+  const auto first = results::read_result(folder_ / "0.json").values.counts.at(0);
   EXPECT_TRUE(first.has_value() && first.socket_wide) << run.err;
-  EXPECT_FALSE(counting::read_result(folder_ / "1.json").values.counts.at(0).has_value());
+  EXPECT_FALSE(results::read_result(folder_ / "1.json").values.counts.at(0).has_value());
   EXPECT_EQ(run.json()["counts"][0]["value"].to_uint(), first.amount.estimate);
 }
 
@@ -169,7 +169,7 @@ TEST_F(Merge, MeasuredRegionsJoinByName) {
     hodo merge -o job.json 0.json 1.json)");
   const auto calls_in = [&](const char* file) {
     std::uint64_t calls = 0;
-    const auto regions = counting::read_result(folder_ / file).regions.value();
+    const auto regions = results::read_result(folder_ / file).regions.value();
     for (const auto& region : regions) calls += region.calls;
     return calls;
   };
@@ -219,7 +219,7 @@ class OpenMetrics : public Merge {
  protected:
   OpenMetrics() {
     auto result = result_of_rank(0, 1);
-    result.values.counts.push_back({.event = "cycles", .status = counting::Status::unsupported});
+    result.values.counts.push_back({.event = "cycles", .status = results::Status::unsupported});
     result.values.counts.push_back(exact_count("a", (1ULL << 60) + 1));
     result.regions->front().name = "say \"hi\"\\\n\xff";
     result.rows.push_back({.label = "CPU0", .values = result.values});

@@ -139,11 +139,11 @@ TEST_F(Viewer, KeepsHostileNamesAsTextAndLeadsWithTheLedger) {
 }
 
 TEST_F(Viewer, ShowsRegionsDistributionsAndIntervalsOfSavedCounts) {
-  counting::Count faults{.event = "page-faults"};
-  faults.set(counting::Amount::of(1000, 400, 100));
-  counting::StatResult result{.values = {{faults, {.event = "cycles", .status = counting::Status::unsupported}}}};
+  results::Count faults{.event = "page-faults"};
+  faults.set(results::Amount::of(1000, 400, 100));
+  results::StatResult result{.values = {{faults, {.event = "cycles", .status = results::Status::unsupported}}}};
   result.intervals = {{1'000'000'000, 1'000'000'000, result.values}, {1'500'000'000, 500'000'000, result.values}};
-  counting::Region region{.name = std::string{hostile_name}, .thread = 7, .calls = 12, .values = {{faults}}};
+  results::Region region{.name = std::string{hostile_name}, .thread = 7, .calls = 12, .values = {{faults}}};
   region.distributions.push_back({.event = "time", .unit = "ns", .buckets = {{100, 100, 11}, {4000, 4000, 1}}});
   result.regions = {region};
   Output page;
@@ -162,9 +162,9 @@ TEST_F(Viewer, ShowsRegionsDistributionsAndIntervalsOfSavedCounts) {
 }
 
 TEST_F(Viewer, SumsARegionOverItsThreadsAndShowsNoRawNanoseconds) {
-  counting::Count clock{.event = "task-clock", .unit = "ns"};
-  clock.set(counting::Amount::of(1'500'000, 1, 1));
-  counting::StatResult result{.values = {{clock}}};
+  results::Count clock{.event = "task-clock", .unit = "ns"};
+  clock.set(results::Amount::of(1'500'000, 1, 1));
+  results::StatResult result{.values = {{clock}}};
   result.regions = {{.name = "parse", .thread = 7, .calls = 12}, {.name = "parse", .thread = 8, .calls = 30}};
   Output page;
   write_counts_html(page, result, "result.json");

@@ -8,10 +8,10 @@
 #include <set>
 #include <thread>
 
-#include "regions/distribution.hpp"
 #include "regions/markers/frame_stack.hpp"
 #include "regions/markers/names.hpp"
 #include "regions/measuring.hpp"
+#include "results/distribution.hpp"
 
 namespace hodo::test {
 namespace {
@@ -172,11 +172,11 @@ TEST_F(Regions, TooManyEventsAreRefused) {
 }
 
 TEST(RegionDistribution, ShowsWhatOneCallInAFewHundredCosts) {
-  regions::Buckets buckets{};
-  buckets[regions::bucket_of(5)] = 9959;
-  buckets[regions::bucket_of(20)] = 40;
-  buckets[regions::bucket_of(900)] = 1;
-  regions::DistributionSum sum;
+  results::Buckets buckets{};
+  buckets[results::bucket_of(5)] = 9959;
+  buckets[results::bucket_of(20)] = 40;
+  buckets[results::bucket_of(900)] = 1;
+  results::DistributionSum sum;
   sum.add(buckets, 900);
   const auto distribution = sum.finish("time", "ns").value();
   EXPECT_EQ(std::tuple(distribution.p99, distribution.p999, distribution.max), std::tuple(5U, 20U, 900U));

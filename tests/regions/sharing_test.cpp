@@ -8,10 +8,10 @@
 #include "regions/arena/description.hpp"
 #include "regions/control/control_client.hpp"
 #include "regions/control/remote.hpp"
-#include "regions/distribution.hpp"
-#include "regions/gather.hpp"
+#include "regions/gather/gather.hpp"
 #include "regions/measuring.hpp"
 #include "regions/planner.hpp"
+#include "results/distribution.hpp"
 
 namespace hodo::regions {
 namespace {
@@ -23,21 +23,21 @@ TEST(Histogram, PercentilesAreWithinThreePercentOfSorting) {
   std::mt19937_64 random{7};
   for (int trial = 0; trial < 200; ++trial) {
     std::vector<std::uint64_t> values(100 * (1 + random() % 5));
-    Buckets buckets{};
+    results::Buckets buckets{};
     for (auto& value : values) {
       value = random() >> (24 + random() % 40);
-      ASSERT_LE(bucket_start(bucket_of(value)), value);
-      ASSERT_LT(value, bucket_start(bucket_of(value) + 1));
-      ++buckets[bucket_of(value)];
+      ASSERT_LE(results::bucket_start(results::bucket_of(value)), value);
+      ASSERT_LT(value, results::bucket_start(results::bucket_of(value) + 1));
+      ++buckets[results::bucket_of(value)];
     }
     std::sort(values.begin(), values.end());
     for (const std::size_t percent : {50U, 99U}) {
       const auto exact = static_cast<double>(values[values.size() * percent / 100 - 1]);
-      EXPECT_NEAR(static_cast<double>(percentile(buckets, static_cast<double>(percent) / 100, values.back())), exact,
-                  exact / 32);
+      EXPECT_NEAR(static_cast<double>(results::percentile(buckets, static_cast<double>(percent) / 100, values.back())),
+                  exact, exact / 32);
     }
   }
-  EXPECT_EQ(bucket_of(UINT64_MAX), bucket_count - 1);
+  EXPECT_EQ(results::bucket_of(UINT64_MAX), results::bucket_count - 1);
 }
 
 /// An arena that the test fills as a thread would. Turn 0 counts a and b, and turn 1 counts a and c.
@@ -66,8 +66,8 @@ class MadeUpArena : public ::testing::Test {
     for (std::size_t column = 0; column < columns.size(); ++column) tally.columns()[column].total = columns[column];
   }
 
-  [[nodiscard]] counting::StatResult gather() const {
-    counting::StatResult result;
+  [[nodiscard]] results::StatResult gather() const {
+    results::StatResult result;
     gather_regions(arena.bytes(), arena.plan(), {}, result);
     return result;
   }
@@ -80,18 +80,18 @@ class MadeUpArena : public ::testing::Test {
 TEST_F(MadeUpArena, ARegionIsScaledByItsOwnTimeOnTheCounters) {
   fill(0, {.calls = 1, .off_cpu_ns = 6000, .missed_ns = 3000}, {10'000, 1000, 0});
   const auto counts = gather().regions->at(0).values.counts;
-  EXPECT_EQ(counts[0].status, counting::Status::estimated);
+  EXPECT_EQ(counts[0].status, results::Status::estimated);
   EXPECT_EQ(counts[0].amount.raw, 1000U);
   EXPECT_EQ(counts[0].value(), 4000);
   EXPECT_EQ(counts[0].amount.coverage(), 0.25);
-  EXPECT_EQ(counts[2].status, counting::Status::not_scheduled) << "its turn never came";
+  EXPECT_EQ(counts[2].status, results::Status::not_scheduled) << "its turn never came";
 }
 
 TEST_F(MadeUpArena, TurnsAreScaledByItemsAndARatioStaysInOneTurn) {
   fill(0, {.calls = 1, .items = 10}, {500, 100, 50});
   fill(1, {.calls = 9, .items = 30}, {500, 900, 60});
-  const counting::Region row = gather().regions->at(0);
-  EXPECT_EQ(row.values.counts[0].status, counting::Status::counted);
+  const results::Region row = gather().regions->at(0);
+  EXPECT_EQ(row.values.counts[0].status, results::Status::counted);
   EXPECT_EQ(row.values.counts[0].value(), 1000);
   EXPECT_EQ(row.values.counts[1].per(row.items), 5);
   EXPECT_EQ(row.values.counts[2].per(row.items), 2);
@@ -101,10 +101,10 @@ TEST_F(MadeUpArena, TurnsAreScaledByItemsAndARatioStaysInOneTurn) {
 
 TEST_F(MadeUpArena, AChangeHoldsOnlyTheNewCalls) {
   fill(0, {.calls = 2, .items = 10}, {500, 100, 100});
-  const counting::StatResult earlier = gather();
+  const results::StatResult earlier = gather();
   EXPECT_TRUE(change_since(earlier, earlier).regions->empty());
   fill(0, {.calls = 5, .items = 40}, {800, 300, 150});
-  const counting::Region row = change_since(earlier, gather()).regions->at(0);
+  const results::Region row = change_since(earlier, gather()).regions->at(0);
   EXPECT_EQ(row.calls, 3U);
   EXPECT_EQ(row.values.counts[0].value(), 200);
   EXPECT_EQ(row.values.metrics[0].value, 0.25);

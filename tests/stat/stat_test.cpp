@@ -5,13 +5,13 @@
 #include <map>
 
 #include "base/text/text.hpp"
-#include "counting/result_json.hpp"
+#include "results/result_json.hpp"
 #include "support/support.hpp"
 
 namespace hodo {
 namespace {
 
-using counting::Status;
+using results::Status;
 using test::contains;
 
 constexpr std::string_view first_word = "mem:0x10000000/8:w:u";
@@ -25,12 +25,12 @@ class Stat : public testing::Test {
 
   [[nodiscard]] test::Result shell(const std::string& script) const { return test::shell(script, folder_.path()); }
   /// Standard error must hold the JSON and nothing else.
-  counting::StatResult stat(const std::string& arguments, const std::string& before = "") {
+  results::StatResult stat(const std::string& arguments, const std::string& before = "") {
     last_ = shell(before + "hodo stat --format json " + arguments);
-    return counting::parse_result(last_.err, last_.err);
+    return results::parse_result(last_.err, last_.err);
   }
   [[nodiscard]] bool may_count_cpus() const { return shell("hodo stat -a -e cpu-clock true").status == 0; }
-  static std::uint64_t value(const counting::Values& values, std::size_t index = 0) {
+  static std::uint64_t value(const results::Values& values, std::size_t index = 0) {
     return values.counts.at(index).amount.estimate;
   }
 
@@ -258,8 +258,8 @@ TEST_F(Stat, ASavedResultReadsBackAsItWasWritten) {
   for (const auto* flags : {"-I 1 --per-cpu", "-e duration_time,software/config=9999/ --per-thread"}) {
     TextBuffer again;
     const auto result = stat(fmt::format("{} sleep 0.003", flags));
-    counting::write_result_json(again, result);
-    const auto reread = counting::parse_result(again.view(), "again");
+    results::write_result_json(again, result);
+    const auto reread = results::parse_result(again.view(), "again");
     EXPECT_EQ(reread.rows.size(), result.rows.size());
     EXPECT_EQ(reread.ledger.warnings(), result.ledger.warnings());
     EXPECT_EQ(value(reread.values), JsonValue::parse(last_.err, "")["counts"][0]["value"].to_uint());

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "regions/control/control_client.hpp"
-#include "regions/gather.hpp"
+#include "regions/gather/gather.hpp"
 #include "regions/planner.hpp"
 
 namespace {
@@ -44,7 +44,7 @@ void work(int index) {
 
 std::size_t ask(regions::Verb verb, const regions::Plan& plan) {
   const auto request = std::make_unique<regions::Request>(regions::Request{.verb = verb, .plan = plan});
-  counting::StatResult result;
+  results::StatResult result;
   const auto arena = regions::ask_process(Pid{::getpid()}, *request);
   if (arena) regions::gather_regions(arena->bytes(), arena->plan(), {}, result);
   return arena ? result.regions->size() : 0;

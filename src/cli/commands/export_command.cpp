@@ -10,7 +10,6 @@
 #include "cli/flags/replay_flags.hpp"
 #include "cli/input_files.hpp"
 #include "cli/leave_to_exit.hpp"
-#include "counting/result_json.hpp"
 #include "output/counts/openmetrics.hpp"
 #include "output/export/flame_graph.hpp"
 #include "output/export/folded.hpp"
@@ -18,6 +17,7 @@
 #include "output/export/pprof.hpp"
 #include "output/html/html.hpp"
 #include "profile/simplify.hpp"
+#include "results/result_json.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -104,7 +104,7 @@ struct ExportFormat {
   bool is_binary = false;
   /// Each is null if the format cannot hold that kind of input.
   Ledger (*from_recording)(ExportJob&, Output&) = nullptr;
-  void (*from_counts)(Output&, const counting::StatResult&, std::string_view title) = nullptr;
+  void (*from_counts)(Output&, const results::StatResult&, std::string_view title) = nullptr;
 };
 
 constexpr ExportFormat export_formats[] = {
@@ -188,7 +188,7 @@ class ExportCommand final : public Command {
                   "give --to and one of " + export_format_names(fits)};
     }
     if (is_counts) {
-      const auto result = counting::read_result(path);
+      const auto result = results::read_result(path);
       format.from_counts(out, result, base_name(path));
       return result.ledger;
     }

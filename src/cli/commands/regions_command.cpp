@@ -12,7 +12,7 @@
 #include "cli/flags/region_flags.hpp"
 #include "output/counts/stat_view.hpp"
 #include "regions/control/remote.hpp"
-#include "regions/tables.hpp"
+#include "results/region_tables.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -123,7 +123,7 @@ class RegionsCommand final : public Command {
   }
 
   [[nodiscard]] int show(Output& out, const regions::RemoteProcess& process, bool is_measuring) const {
-    counting::StatResult result = process.results();
+    results::StatResult result = process.results();
     result.still_measuring = is_measuring;
     return deliver(out, result.ledger, strict_, [&] {
       if (result_.format() == Format::json) return output::stat_json_view(out)->finish(result);
@@ -131,7 +131,7 @@ class RegionsCommand final : public Command {
       out.print("Regions of {}, over {}{}\n\n", printable(result.target),
                 duration_text(static_cast<double>(result.elapsed_ns)),
                 is_measuring ? " so far: it is still being measured" : "");
-      regions::write_region_tables(out, result, {per_thread_, out.terminal_width()});
+      results::write_region_tables(out, result, {per_thread_, out.terminal_width()});
     });
   }
 

@@ -4,7 +4,7 @@
 #include "base/text/display.hpp"
 #include "base/text/escape.hpp"
 #include "cli/screen.hpp"
-#include "regions/tables.hpp"
+#include "results/region_tables.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -54,19 +54,19 @@ class RegionsTop {
   }
 
   void take_results() {
-    counting::StatResult now = process_.results();
+    results::StatResult now = process_.results();
     recent_ = regions::change_since(total_, now);
     total_ = std::move(now);
   }
 
   void draw() {
-    const counting::StatResult& result = all_time_ ? total_ : recent_;
+    const results::StatResult& result = all_time_ ? total_ : recent_;
     TextBuffer frame;
     frame.print("Regions of {}, over {} {}\n", printable(result.target), all_time_ ? "all" : "the last",
                 duration_text(static_cast<double>(result.elapsed_ns)));
     for (const Warning& warning : result.ledger.warnings()) frame.print("! {}\n", printable(warning.message));
     frame.append('\n');
-    regions::write_region_top(frame, result, {options_.per_thread, screen_.width()});
+    results::write_region_top(frame, result, {options_.per_thread, screen_.width()});
     screen_.draw(frame.view(), " q quit   a all time or last interval   t threads ");
   }
 
@@ -74,8 +74,8 @@ class RegionsTop {
   LiveWait& wait_;
   RegionsTopOptions options_;
   Screen screen_;
-  counting::StatResult total_;
-  counting::StatResult recent_;
+  results::StatResult total_;
+  results::StatResult recent_;
   bool all_time_ = false;
 };
 

@@ -9,7 +9,7 @@
 #include "output/counts/stat_view.hpp"
 #include "regions/launch.hpp"
 #include "regions/markers/environment.hpp"
-#include "regions/tables.hpp"
+#include "results/region_tables.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -50,14 +50,14 @@ class StatCommand final : public Command {
     auto out =
         result_.path.empty() ? Output::standard_error() : Output::open(rank_file_name(result_.path, request_.place));
     const auto view = make_view(out);
-    request_.on_interval = [&](const counting::Interval& interval) { view->add(interval); };
+    request_.on_interval = [&](const results::Interval& interval) { view->add(interval); };
 
-    const counting::StatResult result =
+    const results::StatResult result =
         regions_ ? regions::run_stat_with_regions(set, request_, region_options_) : counting::run_stat(set, request_);
     view->finish(result);
     if (regions_ && result_.format() == Format::text && perf_csv_.separator.empty()) {
       out.append('\n');
-      regions::write_region_tables(out, result,
+      results::write_region_tables(out, result,
                                    {request_.breakdown == counting::Breakdown::thread, out.terminal_width()});
     }
     out.commit();

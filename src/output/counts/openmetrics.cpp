@@ -62,7 +62,7 @@ class Exposition {
 };
 
 void expose_spreads(Exposition& all, const std::string& name, const std::string& labels,
-                    const std::vector<counting::Spread>& spreads, double scale = 1) {
+                    const std::vector<results::Spread>& spreads, double scale = 1) {
   for (const auto& spread : spreads) {
     const auto over = labels + metric_label("over", over_name(spread.over));
     for (const auto& [statistic, value] :
@@ -74,7 +74,7 @@ void expose_spreads(Exposition& all, const std::string& name, const std::string&
 }
 
 void expose_counts(Exposition& all, const std::string& prefix, const std::string& where,
-                   const std::vector<counting::Count>& counts) {
+                   const std::vector<results::Count>& counts) {
   for (const auto& count : counts) {
     const auto labels = where + metric_label("event", count.event) + metric_label("group", count.group) +
                         metric_label("unit", count.unit);
@@ -85,14 +85,14 @@ void expose_counts(Exposition& all, const std::string& prefix, const std::string
       all.add(prefix + "event_value", help, labels, *count.value());
     }
     all.add(prefix + "event_coverage_ratio", "The share of the time for which an event was really counted.",
-            labels + metric_label("status", counting::status_name(count.status)),
+            labels + metric_label("status", results::status_name(count.status)),
             count.has_value() ? count.amount.coverage() : 0);
     expose_spreads(all, prefix + "event", labels, count.spreads);
   }
 }
 
 void expose_values(Exposition& all, const std::string& prefix, const std::string& where,
-                   const counting::Values& values) {
+                   const results::Values& values) {
   expose_counts(all, prefix, where, values.counts);
   for (const auto& metric : values.metrics) {
     const auto labels = where + metric_label("metric", metric.name) + metric_label("group", metric.group) +
@@ -104,7 +104,7 @@ void expose_values(Exposition& all, const std::string& prefix, const std::string
   }
 }
 
-void expose_region(Exposition& all, const counting::Region& region) {
+void expose_region(Exposition& all, const results::Region& region) {
   const auto where = metric_label("region", region.name) +
                      metric_label("thread", region.thread ? std::to_string(*region.thread) : "") +
                      metric_label("thread_name", region.thread_name);
@@ -131,7 +131,7 @@ void expose_region(Exposition& all, const counting::Region& region) {
 
 }  // namespace
 
-void write_openmetrics(Output& out, const counting::StatResult& result, std::string_view source) {
+void write_openmetrics(Output& out, const results::StatResult& result, std::string_view source) {
   Exposition all{metric_label("host", result.place.host) +
                  metric_label("rank", result.place.rank ? std::to_string(*result.place.rank) : "") +
                  metric_label("source", source)};

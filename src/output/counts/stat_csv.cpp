@@ -1,18 +1,18 @@
-#include "counting/result_csv.hpp"
 #include "output/counts/stat_view.hpp"
+#include "results/result_csv.hpp"
 
 namespace hodo::output {
 namespace {
 
 class StatCsvView final : public StatView {
  public:
-  explicit StatCsvView(Output& out) : out_{out} { counting::write_csv_heading(out); }
+  explicit StatCsvView(Output& out) : out_{out} { results::write_csv_heading(out); }
 
-  void add(const counting::Interval& interval) override {
-    counting::write_csv_rows(out_, interval);
+  void add(const results::Interval& interval) override {
+    results::write_csv_rows(out_, interval);
     out_.flush();
   }
-  void finish(const counting::StatResult& result) override { counting::write_csv_rows(out_, result); }
+  void finish(const results::StatResult& result) override { results::write_csv_rows(out_, result); }
 
  private:
   Output& out_;

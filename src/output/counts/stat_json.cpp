@@ -1,5 +1,5 @@
-#include "counting/result_json.hpp"
 #include "output/counts/stat_view.hpp"
+#include "results/result_json.hpp"
 
 namespace hodo::output {
 namespace {
@@ -8,15 +8,15 @@ class StatJsonView final : public StatView {
  public:
   explicit StatJsonView(Output& out) : out_{out}, json_{out} {}
 
-  void add(const counting::Interval& interval) override {
+  void add(const results::Interval& interval) override {
     json_.add(interval);
     out_.spill();
   }
-  void finish(const counting::StatResult& result) override { json_.finish(result); }
+  void finish(const results::StatResult& result) override { json_.finish(result); }
 
  private:
   Output& out_;
-  counting::ResultJsonStream json_;
+  results::ResultJsonStream json_;
 };
 
 }  // namespace

@@ -21,13 +21,13 @@ void mark_estimate(StatLine& line, double coverage) {
 }
 
 void note_confidence(StatLine& line) {
-  const auto* runs = find_spread(*line.spreads, counting::Over::runs);
+  const auto* runs = find_spread(*line.spreads, results::Over::runs);
   if (runs == nullptr || !runs->margin_95()) return;
   const double share = runs->mean() == 0 ? 0 : *runs->margin_95() / std::abs(runs->mean());
   add_line_note(line, fmt::format("± {} ({:.2f}%)", line.format(*runs->margin_95()), 100 * share));
 }
 
-StatLine line_of_count(const counting::Count& count) {
+StatLine line_of_count(const results::Count& count) {
   const bool is_time = count.unit == "ns";
   StatLine line{.group = count.group,
                 .name = count.event,
@@ -36,7 +36,7 @@ StatLine line_of_count(const counting::Count& count) {
                 .divisor = is_time ? 1e6 : 1,
                 .whole = !is_time && count.scale == 1};
   if (!count.has_value()) {
-    line.value = count.status == counting::Status::unsupported ? "unsupported" : "not scheduled";
+    line.value = count.status == results::Status::unsupported ? "unsupported" : "not scheduled";
     if (count.socket_wide) add_line_note(line, count.reason);
     return line;
   }
@@ -51,7 +51,7 @@ StatLine line_of_count(const counting::Count& count) {
   return line;
 }
 
-StatLine line_of_metric(const counting::MetricValue& metric) {
+StatLine line_of_metric(const results::MetricValue& metric) {
   StatLine line{
       .group = metric.group, .name = metric.name, .unit = metric.unit, .spreads = &metric.spreads, .is_metric = true};
   line.value = metric.value ? line.format(*metric.value) : "unavailable";
@@ -76,7 +76,7 @@ std::string StatLine::format(double number) const {
   return (shown < 0 ? "-" : "") + with_commas(static_cast<std::uint64_t>(rounded)) + fraction.substr(1);
 }
 
-std::vector<StatLine> stat_lines(const counting::Values& values) {
+std::vector<StatLine> stat_lines(const results::Values& values) {
   std::vector<StatLine> lines;
   lines.reserve(values.counts.size() + values.metrics.size());
   for (const auto& count : values.counts) lines.push_back(line_of_count(count));

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "counting/count.hpp"
+#include "results/count.hpp"
 
 namespace hodo::output {
 
@@ -16,7 +16,7 @@ struct StatLine {
   std::string value;     ///< A number, with '~' if it is an estimate; or the word for why there is none.
   std::string coverage;  ///< "25.0%", for an estimate.
   std::string note;
-  const std::vector<counting::Spread>* spreads = nullptr;
+  const std::vector<results::Spread>* spreads = nullptr;
   double divisor = 1;  ///< Brings the spreads into `unit`.
   bool is_metric = false;
   bool whole = false;
@@ -26,6 +26,6 @@ struct StatLine {
 };
 
 /// The counts, then the metrics. The lines point into `values`.
-[[nodiscard]] std::vector<StatLine> stat_lines(const counting::Values& values);
+[[nodiscard]] std::vector<StatLine> stat_lines(const results::Values& values);
 
 }  // namespace hodo::output

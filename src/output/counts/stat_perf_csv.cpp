@@ -14,14 +14,14 @@ class PerfCsvView final : public StatView {
  public:
   PerfCsvView(Output& out, PerfCsvOptions options) : out_{out}, options_{std::move(options)} {}
 
-  void add(const counting::Interval& interval) override {
+  void add(const results::Interval& interval) override {
     timeline_ = true;
     write_table({fmt::format("{:6}.{:09}", interval.end_ns / 1'000'000'000, interval.end_ns % 1'000'000'000)},
                 interval.values, interval.rows);
     out_.flush();
   }
 
-  void finish(const counting::StatResult& result) override {
+  void finish(const results::StatResult& result) override {
     repeated_ = !result.runs.empty();
     if (!timeline_) {
       write_table({}, result.values, result.rows);
@@ -47,7 +47,7 @@ class PerfCsvView final : public StatView {
     out_.spill();
   }
 
-  void write_table(const Fields& prefix, const counting::Values& totals, const std::vector<counting::Row>& rows) {
+  void write_table(const Fields& prefix, const results::Values& totals, const std::vector<results::Row>& rows) {
     if (rows.empty()) return write_values(prefix, totals);
     for (const auto& row : rows) {
       Fields labelled = prefix;
@@ -58,25 +58,25 @@ class PerfCsvView final : public StatView {
   }
 
   /// perf gives its two clocks in milliseconds.
-  static bool in_milliseconds(const counting::Count& count) {
+  static bool in_milliseconds(const results::Count& count) {
     return count.unit == "ns" && !count.event.ends_with("_time");
   }
 
-  static std::string value_field(const counting::Count& count) {
-    if (!count.has_value()) return count.status == counting::Status::unsupported ? "<not supported>" : "<not counted>";
+  static std::string value_field(const results::Count& count) {
+    if (!count.has_value()) return count.status == results::Status::unsupported ? "<not supported>" : "<not counted>";
     if (in_milliseconds(count)) return fmt::format("{:.2f}", *count.value() / 1e6);
     return count.scale == 1 ? std::to_string(count.amount.estimate) : fmt::format("{:.2f}", *count.value());
   }
 
   /// The standard error of the mean, as a share of it.
-  static std::string noise_field(const counting::Count& count) {
-    const auto* runs = find_spread(count.spreads, counting::Over::runs);
+  static std::string noise_field(const results::Count& count) {
+    const auto* runs = find_spread(count.spreads, results::Over::runs);
     if (runs == nullptr || runs->mean() == 0) return "0.00%";
     const double error = runs->standard_deviation().value_or(0) / std::sqrt(static_cast<double>(runs->count));
     return fmt::format("{:.2f}%", 100 * error / runs->mean());
   }
 
-  void add_count_fields(Fields& fields, const counting::Count& count) const {
+  void add_count_fields(Fields& fields, const results::Count& count) const {
     fields.push_back(value_field(count));
     fields.push_back(in_milliseconds(count) ? "msec" : count.unit);
     fields.push_back(count.user_only ? count.event + ":u" : count.event);
@@ -87,7 +87,7 @@ class PerfCsvView final : public StatView {
     fields.push_back(fmt::format("{:.2f}", std::floor(10'000 * count.amount.coverage()) / 100));
   }
 
-  void write_with_metric(Fields fields, const counting::MetricValue* metric) {
+  void write_with_metric(Fields fields, const results::MetricValue* metric) {
     fields.push_back(metric != nullptr && metric->value ? fmt::format("{:.3f}", *metric->value) : "");
     fields.push_back(metric == nullptr      ? ""
                      : metric->unit.empty() ? metric->name
@@ -96,8 +96,8 @@ class PerfCsvView final : public StatView {
   }
 
   /// A metric goes beside its first operand if that place is free, and otherwise on a line of its own.
-  void write_values(const Fields& prefix, const counting::Values& values) {
-    std::vector<const counting::MetricValue*> waiting;
+  void write_values(const Fields& prefix, const results::Values& values) {
+    std::vector<const results::MetricValue*> waiting;
     waiting.reserve(values.metrics.size());
     for (const auto& metric : values.metrics) waiting.push_back(&metric);
     std::size_t width = prefix.size();

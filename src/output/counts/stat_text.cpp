@@ -12,8 +12,8 @@ namespace hodo::output {
 namespace {
 
 /// By the first count that has a value. CPUs and ranks keep their order.
-std::vector<counting::Row> busiest_threads_first(std::vector<counting::Row> rows) {
-  const auto weight = [](const counting::Row& row) {
+std::vector<results::Row> busiest_threads_first(std::vector<results::Row> rows) {
+  const auto weight = [](const results::Row& row) {
     const auto& counts = row.values.counts;
     const auto first = std::find_if(counts.begin(), counts.end(), [](const auto& count) { return count.has_value(); });
     return row.thread && first != counts.end() ? first->amount.estimate : 0;
@@ -27,14 +27,14 @@ class StatTextView final : public StatView {
  public:
   explicit StatTextView(Output& out) : out_{out} {}
 
-  void add(const counting::Interval& interval) override {
+  void add(const results::Interval& interval) override {
     const std::string time = fmt::format("{:.3f} s", static_cast<double>(interval.end_ns) / 1e9);
     if (interval.rows.empty()) write_interval_lines(time, "", interval.values);
     for (const auto& row : interval.rows) write_interval_lines(time, printable(row.label), row.values);
     out_.flush();
   }
 
-  void finish(const counting::StatResult& result) override {
+  void finish(const results::StatResult& result) override {
     out_.print("\nCounts for {}", printable(result.target));
     if (result.merged) out_.print(", summed over {}", counted(result.merged->ranks.size(), "rank"));
     if (result.place.rank) out_.print(", rank {} on {}", *result.place.rank, printable(result.place.host));
@@ -53,7 +53,7 @@ class StatTextView final : public StatView {
   static constexpr auto at_right = Table::Align::right;
   static constexpr std::size_t value_width = 18;
 
-  void write_interval_lines(std::string_view time, std::string_view label, const counting::Values& values) {
+  void write_interval_lines(std::string_view time, std::string_view label, const results::Values& values) {
     for (const StatLine& line : stat_lines(values)) {
       out_.print("{:>11}  ", time);
       if (!label.empty()) out_.print("{:<23}", label);
@@ -70,7 +70,7 @@ class StatTextView final : public StatView {
   }
 
   static void add_rank_cells(std::vector<std::string>& cells, const StatLine& line) {
-    const auto* ranks = find_spread(*line.spreads, counting::Over::ranks);
+    const auto* ranks = find_spread(*line.spreads, results::Over::ranks);
     if (ranks == nullptr) return cells.resize(cells.size() + 6);
     const auto imbalance = ranks->imbalance();
     cells.insert(cells.end(), {line.format(ranks->min), std::to_string(ranks->min_at), line.format(ranks->max),
@@ -104,7 +104,7 @@ class StatTextView final : public StatView {
   }
 
   /// A line for each row and a column for each count and metric, in as many tables as the width needs.
-  void write_rows(std::vector<StatLine> totals, const std::vector<counting::Row>& rows) {
+  void write_rows(std::vector<StatLine> totals, const std::vector<results::Row>& rows) {
     constexpr std::size_t label_width = 24;
     const std::size_t width = out_.terminal_width() > 0 ? out_.terminal_width() : 120;
     std::vector<std::vector<StatLine>> row_lines;
@@ -143,8 +143,8 @@ class StatTextView final : public StatView {
   static void add_row_summary(Table& table, std::span<const StatLine> totals) {
     std::array<std::vector<std::string>, 4> summary{{{"sum"}, {"min"}, {"max"}, {"mean"}}};
     for (const StatLine& line : totals) {
-      const auto* rows = find_spread(*line.spreads, counting::Over::rows);
-      if (rows == nullptr) rows = find_spread(*line.spreads, counting::Over::ranks);
+      const auto* rows = find_spread(*line.spreads, results::Over::rows);
+      if (rows == nullptr) rows = find_spread(*line.spreads, results::Over::ranks);
       // A sum of ratios means nothing. The totals below give each metric on the summed counts.
       summary[0].push_back(rows != nullptr && !line.is_metric ? line.format(rows->sum) : "");
       summary[1].push_back(rows != nullptr ? line.format(rows->min) : "");
@@ -155,15 +155,15 @@ class StatTextView final : public StatView {
     for (auto& cells : summary) table.add_row(std::move(cells));
   }
 
-  void write_times(const counting::StatResult& result) {
+  void write_times(const results::StatResult& result) {
     const auto time = [](std::uint64_t nanoseconds) { return duration_text(static_cast<double>(nanoseconds)); };
     out_.print("\n{}", time(result.elapsed_ns));
-    if (const auto* runs = find_spread(result.elapsed_spreads, counting::Over::runs);
+    if (const auto* runs = find_spread(result.elapsed_spreads, results::Over::runs);
         runs != nullptr && runs->margin_95()) {
       out_.print(" ± {}", duration_text(*runs->margin_95()));
     }
     out_.append(" elapsed");
-    if (const auto* ranks = find_spread(result.elapsed_spreads, counting::Over::ranks)) {
+    if (const auto* ranks = find_spread(result.elapsed_spreads, results::Over::ranks)) {
       out_.print(" in rank {}, the slowest ({} on average)", ranks->max_at, duration_text(ranks->mean()));
     }
     if (result.user_ns && result.system_ns)
@@ -172,7 +172,7 @@ class StatTextView final : public StatView {
     out_.append('\n');
   }
 
-  void write_merged_regions(const std::vector<counting::Region>& regions) {
+  void write_merged_regions(const std::vector<results::Region>& regions) {
     for (const auto& region : regions) {
       out_.print("\nRegion {}: {}, {}\n", printable(region.name), counted(region.calls, "call"),
                  counted(region.items, "item"));

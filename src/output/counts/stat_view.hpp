@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/io/output.hpp"
-#include "counting/result.hpp"
+#include "results/result.hpp"
 
 namespace hodo::output {
 
@@ -13,8 +13,8 @@ namespace hodo::output {
 class StatView {
  public:
   virtual ~StatView() = default;
-  virtual void add(const counting::Interval& interval) = 0;
-  virtual void finish(const counting::StatResult& result) = 0;
+  virtual void add(const results::Interval& interval) = 0;
+  virtual void finish(const results::StatResult& result) = 0;
 };
 
 [[nodiscard]] std::unique_ptr<StatView> stat_text_view(Output& out);

@@ -8,12 +8,12 @@
 #include "base/text/display.hpp"
 #include "output/html/html.hpp"
 #include "output/html/html_page.hpp"
-#include "regions/sums.hpp"
+#include "results/sums.hpp"
 
 namespace hodo::output {
 namespace {
 
-using counting::Values;
+using results::Values;
 
 /// A table whose columns appear as rows first name them.
 class PageTable {
@@ -75,22 +75,22 @@ struct ShownUnit {
   }
 };
 
-std::string trust_text(const counting::Count& count) {
-  auto text = std::string{counting::status_name(count.status)};
-  if (count.status == counting::Status::estimated)
+std::string trust_text(const results::Count& count) {
+  auto text = std::string{results::status_name(count.status)};
+  if (count.status == results::Status::estimated)
     text += fmt::format(" from {:.1f}% of the time", 100 * count.amount.coverage());
   if (count.user_only) text += ", user mode only";
   if (count.socket_wide) text += ", socket-wide";
   return count.reason.empty() ? text : text + ": " + count.reason;
 }
 
-std::string trust_text(const counting::MetricValue& metric) {
+std::string trust_text(const results::MetricValue& metric) {
   if (!metric.value) return "unavailable: " + metric.reason;
   if (metric.out_of_range) return "outside its valid range";
   return metric.coverage < 1 ? fmt::format("estimated from {:.1f}% of the time", 100 * metric.coverage) : "";
 }
 
-void set_spreads(PageTable& table, const std::vector<counting::Spread>& spreads, const ShownUnit& shown = {}) {
+void set_spreads(PageTable& table, const std::vector<results::Spread>& spreads, const ShownUnit& shown = {}) {
   for (const auto& spread : spreads) {
     const std::string over{over_name(spread.over)};
     table.set("Least of " + over, shown(spread.min));
@@ -108,7 +108,7 @@ void set_values(PageTable& table, const Values& values) {
   for (const auto& count : values.counts) {
     const auto shown = ShownUnit::of_count(count.unit);
     table.set(heading_of(count.event, count.group, shown.name), shown(count.value()));
-    if (count.status != counting::Status::counted) note(count.event, trust_text(count));
+    if (count.status != results::Status::counted) note(count.event, trust_text(count));
   }
   for (const auto& metric : values.metrics) {
     table.set(heading_of(metric.name, metric.group, metric.unit), metric.value);
@@ -140,24 +140,24 @@ void write_total_tables(JsonWriter& json, const Values& values) {
   metrics.write(json);
 }
 
-std::string thread_text(const counting::Region& region) {
+std::string thread_text(const results::Region& region) {
   if (!region.thread) return "all threads";
   return fmt::format("{}{}{}", region.thread_name, region.thread_name.empty() ? "" : "-", *region.thread);
 }
 
 /// Each region that several threads entered comes first as their sum.
-std::vector<counting::Region> regions_with_sums(const counting::StatResult& result) {
+std::vector<results::Region> regions_with_sums(const results::StatResult& result) {
   if (!result.regions) return {};
   absl::flat_hash_map<std::string_view, std::size_t> threads;
   for (const auto& region : *result.regions) ++threads[region.name];
-  auto shown = regions::sum_over_threads(result);
-  std::erase_if(shown, [&](const counting::Region& sum) { return threads[sum.name] < 2; });
+  auto shown = results::sum_over_threads(result);
+  std::erase_if(shown, [&](const results::Region& sum) { return threads[sum.name] < 2; });
   for (auto& sum : shown) sum.thread.reset();
   shown.insert(shown.end(), result.regions->begin(), result.regions->end());
   return shown;
 }
 
-void write_region_tables(JsonWriter& json, const std::vector<counting::Region>& regions) {
+void write_region_tables(JsonWriter& json, const std::vector<results::Region>& regions) {
   PageTable totals{"Regions"};
   PageTable calls{"Regions, call by call"};
   for (const auto& region : regions) {
@@ -191,7 +191,7 @@ void write_region_tables(JsonWriter& json, const std::vector<counting::Region>& 
   calls.write(json);
 }
 
-void write_breakdown_tables(JsonWriter& json, const counting::StatResult& result) {
+void write_breakdown_tables(JsonWriter& json, const results::StatResult& result) {
   PageTable rows{"Breakdown"};
   for (const auto& row : result.rows) {
     rows.add_row();
@@ -210,7 +210,7 @@ void write_breakdown_tables(JsonWriter& json, const counting::StatResult& result
   runs.write(json);
 }
 
-void write_histograms(JsonWriter& json, const counting::Region& region) {
+void write_histograms(JsonWriter& json, const results::Region& region) {
   for (const auto& distribution : region.distributions) {
     if (distribution.buckets.empty()) continue;
     json.begin_object().field("title",
@@ -223,7 +223,7 @@ void write_histograms(JsonWriter& json, const counting::Region& region) {
 }
 
 /// Counts are drawn as rates, because intervals differ in length; the last is usually cut short.
-void write_series(JsonWriter& json, const std::vector<counting::Interval>& intervals) {
+void write_series(JsonWriter& json, const std::vector<results::Interval>& intervals) {
   Interner<store::TextId> titles;
   std::vector<std::vector<std::pair<std::uint64_t, std::optional<double>>>> series;
   for (const auto& interval : intervals) {
@@ -249,7 +249,7 @@ void write_series(JsonWriter& json, const std::vector<counting::Interval>& inter
 
 }  // namespace
 
-void write_counts_html(Output& out, const counting::StatResult& result, std::string_view title) {
+void write_counts_html(Output& out, const results::StatResult& result, std::string_view title) {
   const auto subtitle = fmt::format("{} · {}", result.target, duration_text(static_cast<double>(result.elapsed_ns)));
   const auto regions = regions_with_sums(result);
   write_html_page(out, title, subtitle, result.ledger, [&](JsonWriter& json) {

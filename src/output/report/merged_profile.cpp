@@ -4,7 +4,7 @@
 
 #include "base/text/display.hpp"
 #include "base/text/escape.hpp"
-#include "counting/result_json.hpp"
+#include "results/result_json.hpp"
 
 namespace hodo::output {
 namespace {
@@ -14,7 +14,7 @@ const std::string& binary_of(const profile::Profile& profile, store::FrameId fra
 }
 
 std::vector<std::string> merged_row(const profile::EventSummary& event, std::uint64_t period,
-                                    const counting::Spread& ranks, const std::string& symbol,
+                                    const results::Spread& ranks, const std::string& symbol,
                                     const std::string& binary) {
   const auto amount = [&](double value) {
     return event.counts_nanoseconds ? duration_text(value) : with_commas(static_cast<std::uint64_t>(value));
@@ -68,21 +68,21 @@ void write_merged_profile_json(Output& out, const merge::MergedProfile& merged) 
     const profile::EventSummary& event = profile.events[merged.events[index].event];
     json.begin_object().field("name", event.name);
     json.field("samples", event.selected.samples).field("period", event.selected.period);
-    counting::write_spreads(json, {merged.events[index].periods});
+    results::write_spreads(json, {merged.events[index].periods});
     json.begin_array("rows");
     for (const auto& function : merged.events[index].functions) {
       json.begin_object()
           .field("symbol", profile.name(function.frame))
           .field("dso", binary_of(profile, function.frame));
       json.field("samples", function.self.samples).field("period", function.self.period);
-      counting::write_spreads(json, {function.periods});
+      results::write_spreads(json, {function.periods});
       json.end();
       out.spill();
     }
     json.end().end();
   }
   json.end();
-  counting::write_merge_summary(json, merged.summary);
+  results::write_merge_summary(json, merged.summary);
   json.end_result(profile.ledger);
 }
 

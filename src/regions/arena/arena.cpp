@@ -101,7 +101,7 @@ ThreadEntry* Arena::add_thread(std::uint32_t number) const noexcept {
 Arena::Region Arena::add_region(const ThreadEntry& thread, std::string_view name) const noexcept {
   auto* entry = reinterpret_cast<RegionEntry*>(allocate(geometry_.entry_size(name.size()), file_.size()));
   if (entry == nullptr) return {};
-  auto* buckets = reinterpret_cast<Buckets*>(allocate(geometry_.buckets_size(), file_.size() / 4 * 3));
+  auto* buckets = reinterpret_cast<results::Buckets*>(allocate(geometry_.buckets_size(), file_.size() / 4 * 3));
   entry->thread = offset_of(&thread);
   entry->name_size = name.size();
   entry->buckets = buckets != nullptr ? offset_of(buckets) : 0;

@@ -39,7 +39,7 @@ class Arena {
   [[nodiscard]] ThreadEntry* add_thread(std::uint32_t number) const noexcept;
   struct Region {
     RegionEntry* entry = nullptr;
-    Buckets* buckets = nullptr;  ///< Null once memory runs short: totals matter more.
+    results::Buckets* buckets = nullptr;  ///< Null once memory runs short: totals matter more.
   };
   [[nodiscard]] Region add_region(const ThreadEntry& thread, std::string_view name) const noexcept;
 

@@ -35,7 +35,7 @@ Description Description::of(const Plan& plan) {
                                    .group = event["group"].text(),
                                    .unit = event["unit"].text(),
                                    .scale = event["scale"].to_double().value_or(1),
-                                   .status = counting::Status::unsupported,
+                                   .status = results::Status::unsupported,
                                    .reason = event["reason"].text()},
                                   event["as"].to_uint(),
                                   event["time"].to_bool() == true});

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "base/ledger.hpp"
-#include "counting/count.hpp"
 #include "metrics/group.hpp"
 #include "regions/arena/layout.hpp"
+#include "results/count.hpp"
 
 namespace hodo::regions {
 
@@ -16,7 +16,7 @@ struct Description {
   /// Several groups may name one counter.
   static constexpr std::size_t max_named_events = 4 * max_events;
   struct Event {
-    counting::Count blank;                  ///< The name and unit; and without `counted_as`, the reason.
+    results::Count blank;                   ///< The name and unit; and without `counted_as`, the reason.
     std::optional<std::size_t> counted_as;  ///< CounterPlan::event. Events that count the same thing share one.
     bool is_time = false;
   };

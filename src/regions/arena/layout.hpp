@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "regions/arena/histogram.hpp"
+#include "results/histogram.hpp"
 
 namespace hodo::regions {
 
@@ -127,7 +127,7 @@ class Geometry {
   [[nodiscard]] std::size_t banks() const { return banks_; }
   [[nodiscard]] std::size_t columns(std::size_t turn) const { return first_column_[turn + 1] - first_column_[turn]; }
   [[nodiscard]] std::size_t first_column(std::size_t turn) const { return first_column_[turn]; }
-  [[nodiscard]] std::size_t buckets_size() const { return first_column_[turns_] * sizeof(Buckets); }
+  [[nodiscard]] std::size_t buckets_size() const { return first_column_[turns_] * sizeof(results::Buckets); }
   [[nodiscard]] std::size_t entry_size(std::size_t name_size) const { return tally_offset(name_size, banks_, 0); }
   [[nodiscard]] std::size_t tally_offset(std::size_t name_size, std::size_t bank, std::size_t turn) const {
     return sizeof(RegionEntry) + (name_size + 7) / 8 * 8 + bank * tallies_size(turns_) + tallies_size(turn);

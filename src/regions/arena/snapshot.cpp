@@ -87,8 +87,9 @@ class SnapshotReader {
         read_tally(*reinterpret_cast<const Tally*>(tally), geometry_.columns(turn), turns[turn]);
       }
     }
-    const auto* buckets = entry.buckets != 0 ? take<Buckets>(entry.buckets, geometry_.buckets_size()) : nullptr;
-    region.buckets.resize(buckets != nullptr ? geometry_.buckets_size() / sizeof(Buckets) : 0);
+    const auto* buckets =
+        entry.buckets != 0 ? take<results::Buckets>(entry.buckets, geometry_.buckets_size()) : nullptr;
+    region.buckets.resize(buckets != nullptr ? geometry_.buckets_size() / sizeof(results::Buckets) : 0);
     for (std::size_t column = 0; column < region.buckets.size(); ++column)
       copy_words(buckets[column], region.buckets[column]);
     offset = entry.next;

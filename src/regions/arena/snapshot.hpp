@@ -35,8 +35,8 @@ struct RegionTotals {
   std::uint64_t open = 0;
   std::uint64_t unmatched_ends = 0;
   std::uint64_t untimed_calls = 0;
-  std::vector<TurnTotals> busy, idle;  ///< One for each turn; `idle` is empty unless idle calls are split.
-  std::vector<Buckets> buckets;        ///< Indexed as Geometry says; empty if there was no room.
+  std::vector<TurnTotals> busy, idle;     ///< One for each turn; `idle` is empty unless idle calls are split.
+  std::vector<results::Buckets> buckets;  ///< Indexed as Geometry says; empty if there was no room.
 };
 
 struct SnapshotSummary {

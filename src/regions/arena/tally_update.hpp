@@ -24,8 +24,8 @@ namespace hodo::regions {
     publish(column.max, value);
 }
 
-[[gnu::always_inline]] inline void note_in_buckets(Buckets& buckets, std::uint64_t value) {
-  publish_sum(buckets[bucket_of(value)], 1);
+[[gnu::always_inline]] inline void note_in_buckets(results::Buckets& buckets, std::uint64_t value) {
+  publish_sum(buckets[results::bucket_of(value)], 1);
 }
 
 }  // namespace hodo::regions

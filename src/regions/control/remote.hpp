@@ -6,9 +6,9 @@
 
 #include "base/core/ids.hpp"
 #include "counting/event_set.hpp"
-#include "counting/result.hpp"
 #include "regions/arena/arena.hpp"
 #include "regions/control/control.hpp"
+#include "results/result.hpp"
 
 namespace hodo::regions {
 
@@ -26,7 +26,7 @@ class RemoteProcess {
 
   /// These two look at what the last call left, which stays readable after the process has ended.
   [[nodiscard]] bool is_measuring() const { return arena_ && arena_->is_running(); }
-  [[nodiscard]] counting::StatResult results() const;
+  [[nodiscard]] results::StatResult results() const;
 
  private:
   void ask(const Request& request);
@@ -36,6 +36,6 @@ class RemoteProcess {
 };
 
 /// What happened between two looks at one measurement. Rows without new calls are left out.
-[[nodiscard]] counting::StatResult change_since(const counting::StatResult& earlier, counting::StatResult later);
+[[nodiscard]] results::StatResult change_since(const results::StatResult& earlier, results::StatResult later);
 
 }  // namespace hodo::regions

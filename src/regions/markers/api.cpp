@@ -2,27 +2,27 @@
 #include <hodo/regions.hpp>
 
 #include "regions/control/control_server.hpp"
-#include "regions/distribution.hpp"
 #include "regions/markers/own_results.hpp"
 #include "regions/markers/process.hpp"
 #include "regions/planner.hpp"
+#include "results/distribution.hpp"
 
 namespace hodo::regions {
 namespace {
 
-std::optional<Spread> spread_of(const counting::Region& region, std::string_view event) {
-  const counting::Distribution* distribution = find_distribution(region, event);
+std::optional<Spread> spread_of(const results::Region& region, std::string_view event) {
+  const results::Distribution* distribution = results::find_distribution(region, event);
   if (distribution == nullptr) return std::nullopt;
   return Spread{distribution->p50, distribution->p99, distribution->max};
 }
 
-Row public_row(const counting::Region& region) {
+Row public_row(const results::Region& region) {
   Row row{
       region.name,    region.thread.value_or(0), region.thread_name, region.calls,        region.items,
       region.time_ns, region.exclusive_time_ns,  region.idle_calls,  region.idle_time_ns, spread_of(region, "time")};
   for (std::size_t index = 0; index < region.values.counts.size(); ++index) {
-    const counting::Count& count = region.values.counts[index];
-    row.counts.push_back({count.event, std::string{counting::status_name(count.status)}, count.unit, count.value(),
+    const results::Count& count = region.values.counts[index];
+    row.counts.push_back({count.event, std::string{results::status_name(count.status)}, count.unit, count.value(),
                           region.exclusive_counts[index].value(), count.per(region.calls), count.per(region.items),
                           spread_of(region, count.event)});
   }
@@ -50,9 +50,9 @@ void clear() {
 }
 
 Results results() {
-  const counting::StatResult own = own_results(Family::left_out);
+  const results::StatResult own = own_results(Family::left_out);
   Results results{.warnings = own.ledger.warnings()};
-  for (const counting::Region& region : *own.regions) results.rows.push_back(public_row(region));
+  for (const results::Region& region : *own.regions) results.rows.push_back(public_row(region));
   if (own.empty_region) results.empty_region_ns = own.empty_region->pair_ns;
   return results;
 }

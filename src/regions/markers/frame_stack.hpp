@@ -14,12 +14,12 @@ namespace hodo::regions {
 struct Slot {
   struct Bank {
     Tally* tally = nullptr;
-    Buckets* buckets = nullptr;
+    results::Buckets* buckets = nullptr;
   };
 
   RegionEntry* entry = nullptr;  ///< Null until the thread first enters the region.
   Bank busy, idle;               ///< For the present turn. They are the same unless idle calls are split.
-  Buckets* all_buckets = nullptr;
+  results::Buckets* all_buckets = nullptr;
   std::uint32_t name_size = 0;
   std::uint32_t frames = 0;  ///< Scratch for FrameStack::make_room.
   bool end_excused = false;

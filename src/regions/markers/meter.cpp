@@ -54,7 +54,7 @@ void Meter::start(bool joins_late) {
 /// Also takes the page faults of the markers' own code, which would otherwise land in the first region.
 void Meter::measure_empty_region() {
   constexpr std::uint64_t pairs = 16;
-  std::vector<Buckets> buckets(reader_.columns());
+  std::vector<results::Buckets> buckets(reader_.columns());
   Slot::Bank& bank = slots_[raw(RegionId::calibration)].busy;
   bank.buckets = buckets.data();
   const std::uint64_t next_change_ns = std::exchange(next_change_ns_, Arena::never);

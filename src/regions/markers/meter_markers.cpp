@@ -7,11 +7,12 @@ namespace hodo::regions {
 namespace {
 
 /// One test for all the values spares each its own clamping.
-[[gnu::always_inline]] inline void note_in_each(Buckets* buckets, const std::uint64_t* values, std::size_t count) {
+[[gnu::always_inline]] inline void note_in_each(results::Buckets* buckets, const std::uint64_t* values,
+                                                std::size_t count) {
   std::uint64_t all_bits = 0;
 #pragma GCC unroll 5
   for (std::size_t i = 0; i < count; ++i) all_bits |= values[i];
-  if (all_bits > largest_bucketed_value) [[unlikely]] {
+  if (all_bits > results::largest_bucketed_value) [[unlikely]] {
 #pragma GCC unroll 5
     for (std::size_t i = 0; i < count; ++i) note_in_buckets(buckets[i], values[i]);
     return;
@@ -19,7 +20,7 @@ namespace {
 #pragma GCC unroll 5
   for (std::size_t i = 0; i < count; ++i, ++buckets) {
     asm("" : "+r"(buckets));  // Otherwise the compiler adds each column's large offset twice.
-    if (values[i] > largest_bucketed_value) __builtin_unreachable();
+    if (values[i] > results::largest_bucketed_value) __builtin_unreachable();
     note_in_buckets(*buckets, values[i]);
   }
 }

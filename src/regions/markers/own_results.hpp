@@ -3,14 +3,14 @@
 
 #include <string>
 
-#include "counting/result.hpp"
+#include "results/result.hpp"
 
 namespace hodo::regions {
 
 enum class Family : bool { left_out, included };
 
 /// With the `family`, also the regions of forked children that share the memory. Throws an Error.
-[[nodiscard]] counting::StatResult own_results(Family family);
+[[nodiscard]] results::StatResult own_results(Family family);
 
 /// JSON if `path` ends in ".json", CSV for ".csv", otherwise tables; these go to standard error if it is empty.
 /// %h, %r and %p stand for the host, the rank and the process. Throws an Error.

@@ -1,10 +1,10 @@
-#include "counting/metric_value.hpp"
+#include "results/metric_value.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-namespace hodo::counting {
+namespace hodo::results {
 
 MetricValue evaluate_metric(const metrics::Metric& metric, const std::string& group, std::span<const Count> counts,
                             std::uint64_t time_ns) {
@@ -28,4 +28,4 @@ MetricValue evaluate_metric(const metrics::Metric& metric, const std::string& gr
   return result;
 }
 
-}  // namespace hodo::counting
+}  // namespace hodo::results

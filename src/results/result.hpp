@@ -8,9 +8,9 @@
 
 #include "base/io/rank.hpp"
 #include "base/ledger.hpp"
-#include "counting/count.hpp"
+#include "results/count.hpp"
 
-namespace hodo::counting {
+namespace hodo::results {
 
 /// One thread, CPU, core, socket or rank. Only the ids that apply are set.
 struct Row {
@@ -137,4 +137,4 @@ struct StatResult {
   Ledger ledger;
 };
 
-}  // namespace hodo::counting
+}  // namespace hodo::results

@@ -1,10 +1,10 @@
-#include "counting/result_csv.hpp"
+#include "results/result_csv.hpp"
 
 #include <fmt/core.h>
 
 #include "base/text/escape.hpp"
 
-namespace hodo::counting {
+namespace hodo::results {
 namespace {
 
 class ResultCsv {
@@ -154,4 +154,4 @@ void write_csv_rows(Output& out, const Interval& interval) { ResultCsv{out}.add(
 
 void write_csv_rows(Output& out, const StatResult& result) { ResultCsv{out}.finish(result); }
 
-}  // namespace hodo::counting
+}  // namespace hodo::results

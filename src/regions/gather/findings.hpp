@@ -7,14 +7,14 @@
 #include <string>
 #include <vector>
 
-#include "regions/row_maker.hpp"
+#include "regions/gather/row_maker.hpp"
 
 namespace hodo::regions {
 
 /// What is amiss in the rows, so that each kind of trouble gives one warning.
 class Findings {
  public:
-  void note(const RegionTotals& totals, const counting::Region& row);
+  void note(const RegionTotals& totals, const results::Region& row);
   void write_to(Ledger& ledger, bool reports_open_calls) const;
 
  private:
@@ -26,7 +26,7 @@ class Findings {
 };
 
 /// Warns of events that no thread, or not every thread, could count.
-void note_event_failures(counting::StatResult& result, const RowMaker& maker, const std::vector<ThreadTotals>& threads);
+void note_event_failures(results::StatResult& result, const RowMaker& maker, const std::vector<ThreadTotals>& threads);
 
 /// Warns of calls and threads that went unmeasured, of slow markers and of damaged memory.
 void note_thread_losses(Ledger& ledger, const SnapshotSummary& summary);

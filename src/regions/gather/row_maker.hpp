@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "counting/result.hpp"
 #include "regions/arena/description.hpp"
 #include "regions/arena/snapshot.hpp"
+#include "results/result.hpp"
 
 namespace hodo::regions {
 
@@ -16,7 +16,7 @@ class RowMaker {
   explicit RowMaker(const Plan& plan);
 
   [[nodiscard]] const Description& description() const { return description_; }
-  [[nodiscard]] counting::Region make(const RegionTotals& totals) const;
+  [[nodiscard]] results::Region make(const RegionTotals& totals) const;
   /// Null for an event that has no counter.
   [[nodiscard]] const CounterPlan* counter_of(std::size_t event) const { return places_[event].counter; }
 
@@ -29,12 +29,12 @@ class RowMaker {
     std::array<std::uint8_t, max_turns> columns{};
   };
 
-  [[nodiscard]] counting::Count count(std::size_t event, const ThreadTotals& thread,
-                                      const std::vector<TurnTotals>& turns, Part part,
-                                      TurnSet wanted = ~TurnSet{0}) const;
-  void add_metrics(counting::Region& row, const RegionTotals& totals) const;
-  void add_distributions(counting::Region& row, const RegionTotals& totals) const;
-  void add_turns(counting::Region& row, const RegionTotals& totals) const;
+  [[nodiscard]] results::Count count(std::size_t event, const ThreadTotals& thread,
+                                     const std::vector<TurnTotals>& turns, Part part,
+                                     TurnSet wanted = ~TurnSet{0}) const;
+  void add_metrics(results::Region& row, const RegionTotals& totals) const;
+  void add_distributions(results::Region& row, const RegionTotals& totals) const;
+  void add_turns(results::Region& row, const RegionTotals& totals) const;
 
   Description description_;
   Geometry geometry_;

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "base/io/output.hpp"
-#include "counting/result.hpp"
+#include "results/result.hpp"
 
-namespace hodo::counting {
+namespace hodo::results {
 
 void write_csv_heading(Output& out);
 void write_csv_rows(Output& out, const Interval& interval);
 /// All but its intervals.
 void write_csv_rows(Output& out, const StatResult& result);
 
-}  // namespace hodo::counting
+}  // namespace hodo::results

@@ -1,6 +1,6 @@
-#include "counting/result_json.hpp"
+#include "results/result_json.hpp"
 
-namespace hodo::counting {
+namespace hodo::results {
 namespace {
 
 constexpr std::size_t result_line_depth = 2;
@@ -193,4 +193,4 @@ void ResultJsonStream::finish(const StatResult& result) {
 
 void write_result_json(TextBuffer& out, const StatResult& result) { ResultJsonStream{out}.finish(result); }
 
-}  // namespace hodo::counting
+}  // namespace hodo::results

@@ -4,9 +4,9 @@
 #include <cstddef>
 
 #include "base/core/text_buffer.hpp"
-#include "counting/result.hpp"
+#include "results/result.hpp"
 
-namespace hodo::regions {
+namespace hodo::results {
 
 struct TableOptions {
   bool per_thread = false;  ///< Each thread's counts and metrics too, not only its time.
@@ -14,10 +14,10 @@ struct TableOptions {
 };
 
 /// Tables of time, counts and metrics, and the cost of an empty region.
-void write_region_tables(TextBuffer& out, const counting::StatResult& result, const TableOptions& options);
+void write_region_tables(TextBuffer& out, const StatResult& result, const TableOptions& options);
 
 /// One table with the busiest region first: rates over the result's time, and each count per item, or per call where
 /// there are no items.
-void write_region_top(TextBuffer& out, const counting::StatResult& result, const TableOptions& options);
+void write_region_top(TextBuffer& out, const StatResult& result, const TableOptions& options);
 
-}  // namespace hodo::regions
+}  // namespace hodo::results

@@ -2,14 +2,14 @@
 
 #include <span>
 
-#include "counting/count.hpp"
 #include "metrics/group.hpp"
+#include "results/count.hpp"
 
-namespace hodo::counting {
+namespace hodo::results {
 
 /// A metric from those of `counts` that are in `group`. It is as trustworthy as the least covered of its operands,
 /// and has no value, with the reason, if one of them has none.
 [[nodiscard]] MetricValue evaluate_metric(const metrics::Metric& metric, const std::string& group,
                                           std::span<const Count> counts, std::uint64_t time_ns);
 
-}  // namespace hodo::counting
+}  // namespace hodo::results

@@ -6,9 +6,9 @@
 #include "base/io/files.hpp"
 #include "base/text/display.hpp"
 #include "base/text/json_value.hpp"
-#include "counting/result_json.hpp"
+#include "results/result_json.hpp"
 
-namespace hodo::counting {
+namespace hodo::results {
 namespace {
 
 /// A ledger compares each new warning with all the others.
@@ -241,4 +241,4 @@ StatResult parse_result(std::string_view text, std::string_view file_name) {
 
 StatResult read_result(const std::string& path) { return parse_result(read_file(path), path); }
 
-}  // namespace hodo::counting
+}  // namespace hodo::results

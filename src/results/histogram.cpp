@@ -1,8 +1,8 @@
-#include "regions/arena/histogram.hpp"
+#include "results/histogram.hpp"
 
 #include <cmath>
 
-namespace hodo::regions {
+namespace hodo::results {
 
 std::uint64_t percentile(const Buckets& buckets, double share, std::uint64_t max) {
   double total = 0;
@@ -20,4 +20,4 @@ std::uint64_t percentile(const Buckets& buckets, double share, std::uint64_t max
   return max;
 }
 
-}  // namespace hodo::regions
+}  // namespace hodo::results

@@ -1,4 +1,4 @@
-#include "regions/tables.hpp"
+#include "results/region_tables.hpp"
 
 #include <fmt/core.h>
 
@@ -7,14 +7,12 @@
 #include <map>
 
 #include "base/text/display.hpp"
-#include "regions/distribution.hpp"
-#include "regions/sums.hpp"
+#include "results/distribution.hpp"
+#include "results/sums.hpp"
 
-namespace hodo::regions {
+namespace hodo::results {
 namespace {
 
-using counting::Count;
-using counting::Region;
 using Cells = std::vector<std::string>;
 
 /// More threads than this in one region are listed only on request.
@@ -76,7 +74,7 @@ void add_figures(Cells& cells, const Region& row, std::string_view event, std::s
     return count == 0 ? "-" : amount_text(total / static_cast<double>(count), unit);
   };
   cells.insert(cells.end(), {amount_text(total, unit), amount_text(self, unit), per(row.calls), per(row.items)});
-  const counting::Distribution* spread = find_distribution(row, event);
+  const Distribution* spread = find_distribution(row, event);
   if (spread == nullptr) return cells.resize(cells.size() + 4, "-");
   const auto text = [&](std::uint64_t value) { return amount_text(static_cast<double>(value), unit); };
   cells.insert(cells.end(),
@@ -115,12 +113,12 @@ Cells count_cells(const Region& row, std::size_t index) {
     cells.push_back(estimate_note(count.amount.coverage()));
   } else {
     cells.resize(cells_before_note, "-");
-    cells.emplace_back(counting::status_name(count.status));
+    cells.emplace_back(status_name(count.status));
   }
   return cells;
 }
 
-Cells metric_cells(const counting::MetricValue& metric) {
+Cells metric_cells(const MetricValue& metric) {
   Cells cells{metric.unit.empty() ? metric.name : fmt::format("{} [{}]", metric.name, metric.unit),
               metric.value ? figure_text(*metric.value) : "-"};
   cells.resize(cells_before_note);
@@ -155,14 +153,13 @@ Cells top_cells(const Line& line, std::uint64_t elapsed_ns) {
   };
   Cells cells{line.region, line.thread, percent_text(row.exclusive_time_ns, elapsed_ns), rate(row.calls),
               rate(row.items)};
-  const counting::Distribution* time = find_distribution(row, "time");
+  const Distribution* time = find_distribution(row, "time");
   cells.push_back(time != nullptr ? duration_text(static_cast<double>(time->p50)) : "-");
   cells.push_back(time != nullptr ? duration_text(static_cast<double>(time->p99)) : "-");
   cells.emplace_back(row.items != 0 ? "item" : "call");
   for (const Count& count : row.values.counts) {
     const auto each = count.per(row.items != 0 ? row.items : row.calls);
-    cells.push_back(each ? (count.status == counting::Status::estimated ? "~" : "") + amount_text(*each, count.unit)
-                         : "-");
+    cells.push_back(each ? (count.status == Status::estimated ? "~" : "") + amount_text(*each, count.unit) : "-");
   }
   for (const auto& metric : row.values.metrics)
     cells.push_back(metric.value ? (metric.coverage < 1 ? "~" : "") + figure_text(*metric.value) : "-");
@@ -171,7 +168,7 @@ Cells top_cells(const Line& line, std::uint64_t elapsed_ns) {
 
 }  // namespace
 
-void write_region_top(TextBuffer& out, const counting::StatResult& result, const TableOptions& options) {
+void write_region_top(TextBuffer& out, const StatResult& result, const TableOptions& options) {
   auto sums = sum_over_threads(result);
   if (sums.empty()) return out.append("No region was completed.\n");
   std::stable_sort(sums.begin(), sums.end(), [](const Region& left, const Region& right) {
@@ -187,7 +184,7 @@ void write_region_top(TextBuffer& out, const counting::StatResult& result, const
   table.write_text(out);
 }
 
-void write_region_tables(TextBuffer& out, const counting::StatResult& result, const TableOptions& options) {
+void write_region_tables(TextBuffer& out, const StatResult& result, const TableOptions& options) {
   const auto sums = sum_over_threads(result);
   if (sums.empty()) {
     out.append("No region was completed.\n");
@@ -205,4 +202,4 @@ void write_region_tables(TextBuffer& out, const counting::StatResult& result, co
   }
 }
 
-}  // namespace hodo::regions
+}  // namespace hodo::results

@@ -1,7 +1,7 @@
-#include "counting/result_json.hpp"
+#include "results/result_json.hpp"
 #include "support/support.hpp"
 
-namespace hodo::counting {
+namespace hodo::results {
 namespace {
 
 std::string refusal_of_result(const std::string& fields) {
@@ -25,4 +25,4 @@ TEST(SavedResult, HasALimitOnWarnings) {
 }
 
 }  // namespace
-}  // namespace hodo::counting
+}  // namespace hodo::results

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace hodo::counting {
+namespace hodo::results {
 
 enum class Over : std::uint8_t { rows, runs, ranks };
 
@@ -39,4 +39,4 @@ struct Spread {
 /// Adds `value` to the spread of that kind, making it if need be.
 void add_to_spread(std::vector<Spread>& spreads, Over over, std::optional<double> value, std::uint64_t at);
 
-}  // namespace hodo::counting
+}  // namespace hodo::results

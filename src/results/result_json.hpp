@@ -5,9 +5,9 @@
 #include <string_view>
 
 #include "base/text/json_writer.hpp"
-#include "counting/result.hpp"
+#include "results/result.hpp"
 
-namespace hodo::counting {
+namespace hodo::results {
 
 void write_result_json(TextBuffer& out, const StatResult& result);
 
@@ -36,4 +36,4 @@ void write_merge_summary(JsonWriter& json, const MergeSummary& merged);
 [[nodiscard]] StatResult parse_result(std::string_view text, std::string_view file_name);
 [[nodiscard]] StatResult read_result(const std::string& path);
 
-}  // namespace hodo::counting
+}  // namespace hodo::results

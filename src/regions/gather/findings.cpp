@@ -1,4 +1,4 @@
-#include "regions/findings.hpp"
+#include "regions/gather/findings.hpp"
 
 #include <fmt/format.h>
 
@@ -20,8 +20,8 @@ std::string subject_of(const Names& names) {
   return fit_width(fmt::format("{}", fmt::join(names, ", ")), longest);
 }
 
-using counting::Count;
-using counting::Status;
+using results::Count;
+using results::Status;
 
 constexpr std::size_t most_names_in_warning = 8;
 
@@ -40,7 +40,7 @@ std::string quoted_names(const std::set<std::string>& names) {
 
 }  // namespace
 
-void Findings::note(const RegionTotals& totals, const counting::Region& row) {
+void Findings::note(const RegionTotals& totals, const results::Region& row) {
   if (totals.open != 0) open_[totals.name] += totals.open;
   if (totals.unmatched_ends != 0) unmatched_[totals.name] += totals.unmatched_ends;
   if (totals.untimed_calls != 0) untimed_[totals.name] += totals.untimed_calls;
@@ -108,8 +108,7 @@ void Findings::write_to(Ledger& ledger, bool reports_open_calls) const {
   }
 }
 
-void note_event_failures(counting::StatResult& result, const RowMaker& maker,
-                         const std::vector<ThreadTotals>& threads) {
+void note_event_failures(results::StatResult& result, const RowMaker& maker, const std::vector<ThreadTotals>& threads) {
   Ledger& ledger = result.ledger;
   const auto& events = maker.description().events;
   std::map<std::string, std::set<std::string>> names_by_reason;

@@ -3,14 +3,14 @@
 
 #include <vector>
 
-#include "counting/result.hpp"
+#include "results/result.hpp"
 
-namespace hodo::regions {
+namespace hodo::results {
 
 /// Works a row's metrics out from its counts, after those have been added to or subtracted from.
-void evaluate_again(counting::Region& row, const std::vector<counting::MetricRecipe>& recipes);
+void evaluate_again(Region& row, const std::vector<MetricRecipe>& recipes);
 
 /// One row for each name, in order of first appearance, with the metrics worked out from the summed counts.
-[[nodiscard]] std::vector<counting::Region> sum_over_threads(const counting::StatResult& result);
+[[nodiscard]] std::vector<Region> sum_over_threads(const StatResult& result);
 
-}  // namespace hodo::regions
+}  // namespace hodo::results

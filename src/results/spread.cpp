@@ -1,10 +1,10 @@
-#include "counting/spread.hpp"
+#include "results/spread.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-namespace hodo::counting {
+namespace hodo::results {
 namespace {
 
 /// The 97.5th percentile of Student's t distribution.
@@ -70,4 +70,4 @@ void add_to_spread(std::vector<Spread>& spreads, Over over, std::optional<double
   (found == spreads.end() ? spreads.emplace_back(Spread{.over = over}) : *found).add(*value, at);
 }
 
-}  // namespace hodo::counting
+}  // namespace hodo::results

@@ -8,7 +8,7 @@
 
 // Log-linear buckets: values below 32 have one each, and every later power of two is cut into 16.
 
-namespace hodo::regions {
+namespace hodo::results {
 
 /// Larger values (18 minutes, in nanoseconds) share the last bucket.
 inline constexpr std::uint64_t largest_bucketed_value = (std::uint64_t{1} << 40) - 1;
@@ -29,4 +29,4 @@ using Buckets = std::array<std::uint64_t, bucket_count>;
 /// The least value that `share` of the counted values do not exceed, to within half a bucket. `max` is the largest.
 [[nodiscard]] std::uint64_t percentile(const Buckets& buckets, double share, std::uint64_t max);
 
-}  // namespace hodo::regions
+}  // namespace hodo::results

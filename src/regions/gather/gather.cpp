@@ -1,33 +1,33 @@
-#include "regions/gather.hpp"
+#include "regions/gather/gather.hpp"
 
 #include <algorithm>
 #include <tuple>
 
-#include "regions/findings.hpp"
-#include "regions/row_maker.hpp"
+#include "regions/gather/findings.hpp"
+#include "regions/gather/row_maker.hpp"
 
 namespace hodo::regions {
 namespace {
 
-std::optional<counting::EmptyRegion> median_empty_region(std::vector<ThreadTotals> threads) {
+std::optional<results::EmptyRegion> median_empty_region(std::vector<ThreadTotals> threads) {
   std::erase_if(threads, [](const ThreadTotals& thread) { return thread.empty_pair_ps == 0; });
   if (threads.empty()) return std::nullopt;
   const auto middle = threads.begin() + static_cast<std::ptrdiff_t>((threads.size() - 1) / 2);
   std::nth_element(threads.begin(), middle, threads.end(),
                    [](const auto& left, const auto& right) { return left.empty_pair_ps < right.empty_pair_ps; });
-  return counting::EmptyRegion{static_cast<double>(middle->empty_pair_ps) / 1000,
-                               static_cast<double>(middle->empty_inside_ps) / 1000};
+  return results::EmptyRegion{static_cast<double>(middle->empty_pair_ps) / 1000,
+                              static_cast<double>(middle->empty_inside_ps) / 1000};
 }
 
 }  // namespace
 
-void gather_regions(Bytes arena, const Plan& plan, const GatherOptions& options, counting::StatResult& result) {
+void gather_regions(Bytes arena, const Plan& plan, const GatherOptions& options, results::StatResult& result) {
   const RowMaker maker{plan};
   Findings findings;
   auto& rows = result.regions.emplace();
   SnapshotSummary summary = read_snapshot(arena, Geometry{plan}, [&](const RegionTotals& totals) {
     if (options.only_pid && totals.thread->pid != *options.only_pid) return;
-    counting::Region row = maker.make(totals);
+    results::Region row = maker.make(totals);
     findings.note(totals, row);
     if (row.calls != 0 || row.idle_calls != 0) rows.push_back(std::move(row));
   });

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "counting/spread.hpp"
+#include "results/spread.hpp"
 
-namespace hodo::counting {
+namespace hodo::results {
 
 using Status = CountStatus;
 
@@ -81,4 +81,4 @@ struct Values {
   std::vector<MetricValue> metrics;
 };
 
-}  // namespace hodo::counting
+}  // namespace hodo::results

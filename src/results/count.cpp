@@ -1,10 +1,10 @@
-#include "counting/count.hpp"
+#include "results/count.hpp"
 
 #include <algorithm>
 
 #include "base/core/ids.hpp"
 
-namespace hodo::counting {
+namespace hodo::results {
 namespace {
 
 std::uint64_t scale_rounded(std::uint64_t count, std::uint64_t numerator, std::uint64_t denominator) {
@@ -90,4 +90,4 @@ std::optional<double> Count::per(std::uint64_t divisor) const {
   return *value() / static_cast<double>(divisor);
 }
 
-}  // namespace hodo::counting
+}  // namespace hodo::results

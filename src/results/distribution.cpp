@@ -1,22 +1,22 @@
-#include "regions/distribution.hpp"
+#include "results/distribution.hpp"
 
 #include <algorithm>
 
 #include "base/core/arithmetic.hpp"
 
-namespace hodo::regions {
+namespace hodo::results {
 
 void DistributionSum::add(const Buckets& buckets, std::uint64_t max) {
   for (std::size_t bucket = 0; bucket < bucket_count; ++bucket) buckets_[bucket] += buckets[bucket];
   max_ = std::max(max_, max);
 }
 
-void DistributionSum::add(const counting::Distribution& distribution) {
+void DistributionSum::add(const Distribution& distribution) {
   for (const auto& bucket : distribution.buckets) buckets_[bucket_of(bucket.low)] += bucket.calls;
   max_ = std::max(max_, distribution.max);
 }
 
-void DistributionSum::subtract(const counting::Distribution& distribution) {
+void DistributionSum::subtract(const Distribution& distribution) {
   for (const auto& bucket : distribution.buckets) {
     std::uint64_t& calls = buckets_[bucket_of(bucket.low)];
     calls = less_by(calls, bucket.calls);
@@ -26,8 +26,8 @@ void DistributionSum::subtract(const counting::Distribution& distribution) {
   if (end < bucket_count) max_ = std::min(max_, bucket_start(end) - 1);
 }
 
-std::optional<counting::Distribution> DistributionSum::finish(std::string event, std::string unit) const {
-  counting::Distribution result{.event = std::move(event), .unit = std::move(unit), .max = max_};
+std::optional<Distribution> DistributionSum::finish(std::string event, std::string unit) const {
+  Distribution result{.event = std::move(event), .unit = std::move(unit), .max = max_};
   for (std::size_t bucket = 0; bucket < bucket_count; ++bucket) {
     if (buckets_[bucket] == 0) continue;
     const std::uint64_t high =
@@ -43,10 +43,10 @@ std::optional<counting::Distribution> DistributionSum::finish(std::string event,
   return result;
 }
 
-const counting::Distribution* find_distribution(const counting::Region& region, std::string_view event) {
+const Distribution* find_distribution(const Region& region, std::string_view event) {
   const auto found = std::find_if(region.distributions.begin(), region.distributions.end(),
-                                  [&](const counting::Distribution& one) { return one.event == event; });
+                                  [&](const Distribution& one) { return one.event == event; });
   return found == region.distributions.end() ? nullptr : &*found;
 }
 
-}  // namespace hodo::regions
+}  // namespace hodo::results

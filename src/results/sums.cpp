@@ -1,14 +1,12 @@
-#include "regions/sums.hpp"
+#include "results/sums.hpp"
 
 #include <map>
 
-#include "counting/metric_value.hpp"
-#include "regions/distribution.hpp"
+#include "results/distribution.hpp"
+#include "results/metric_value.hpp"
 
-namespace hodo::regions {
+namespace hodo::results {
 namespace {
-
-using counting::Count;
 
 void add_counts(std::vector<Count>& sums, const std::vector<Count>& more) {
   for (std::size_t index = 0; index < more.size(); ++index) {
@@ -20,12 +18,11 @@ void add_counts(std::vector<Count>& sums, const std::vector<Count>& more) {
   }
 }
 
-counting::Region sum_rows(const std::vector<const counting::Region*>& rows,
-                          const std::vector<counting::MetricRecipe>& recipes) {
+Region sum_rows(const std::vector<const Region*>& rows, const std::vector<MetricRecipe>& recipes) {
   if (rows.size() == 1) return *rows.front();
-  counting::Region sum{.name = rows.front()->name};
+  Region sum{.name = rows.front()->name};
   std::map<std::pair<std::string, std::string>, DistributionSum> distributions;
-  for (const counting::Region* row : rows) {
+  for (const Region* row : rows) {
     sum.calls += row->calls;
     sum.items += row->items;
     sum.time_ns += row->time_ns;
@@ -49,21 +46,21 @@ counting::Region sum_rows(const std::vector<const counting::Region*>& rows,
 
 }  // namespace
 
-void evaluate_again(counting::Region& row, const std::vector<counting::MetricRecipe>& recipes) {
+void evaluate_again(Region& row, const std::vector<MetricRecipe>& recipes) {
   for (std::size_t index = 0; index < recipes.size() && index < row.values.metrics.size(); ++index) {
     const auto& recipe = recipes[index];
     auto& value = row.values.metrics[index];
     const metrics::Metric metric{recipe.name, value.unit, "", metrics::Formula::parse(recipe.formula), recipe.is_share};
-    value = counting::evaluate_metric(metric, recipe.group, row.values.counts, row.time_ns);
+    value = evaluate_metric(metric, recipe.group, row.values.counts, row.time_ns);
   }
 }
 
-std::vector<counting::Region> sum_over_threads(const counting::StatResult& result) {
-  std::vector<counting::Region> sums;
+std::vector<Region> sum_over_threads(const StatResult& result) {
+  std::vector<Region> sums;
   if (!result.regions) return sums;
   std::map<std::string_view, std::size_t> index_of_name;
-  std::vector<std::vector<const counting::Region*>> rows_by_name;
-  for (const counting::Region& row : *result.regions) {
+  std::vector<std::vector<const Region*>> rows_by_name;
+  for (const Region& row : *result.regions) {
     const auto [entry, is_new] = index_of_name.try_emplace(row.name, rows_by_name.size());
     if (is_new) rows_by_name.emplace_back();
     rows_by_name[entry->second].push_back(&row);
@@ -73,4 +70,4 @@ std::vector<counting::Region> sum_over_threads(const counting::StatResult& resul
   return sums;
 }
 
-}  // namespace hodo::regions
+}  // namespace hodo::results

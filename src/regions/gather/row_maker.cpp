@@ -1,13 +1,13 @@
-#include "regions/row_maker.hpp"
+#include "regions/gather/row_maker.hpp"
 
 #include <algorithm>
 #include <span>
 #include <system_error>
 
 #include "base/core/arithmetic.hpp"
-#include "counting/metric_value.hpp"
 #include "kernel/event_traits.hpp"
-#include "regions/distribution.hpp"
+#include "results/distribution.hpp"
+#include "results/metric_value.hpp"
 
 namespace hodo::regions {
 namespace {
@@ -48,19 +48,19 @@ Activity activity_of(const std::vector<TurnTotals>& turns) {
 }
 
 /// `raw` was counted during `seen`, which is part of `all`.
-counting::Amount scale_up(std::uint64_t raw, const Activity& seen, const Activity& all, bool on_core) {
+results::Amount scale_up(std::uint64_t raw, const Activity& seen, const Activity& all, bool on_core) {
   const std::uint64_t seen_ns = on_core ? seen.on_cpu_ns() : seen.time_ns;
   const std::uint64_t missed_ns = on_core ? seen.missed_ns : 0;
   std::uint64_t running_ns = std::max(less_by(seen_ns, missed_ns), std::min<std::uint64_t>(raw, 1));
   if (raw == 0 && missed_ns > running_ns) running_ns = 0;  // What is left is the clocks' disagreement.
   const std::uint64_t other_turns_ns =
       std::max(less_by(on_core ? all.on_cpu_ns() : all.time_ns, seen_ns), all.calls - seen.calls);
-  auto amount = counting::Amount::of(raw, seen_ns + other_turns_ns, running_ns);
+  auto amount = results::Amount::of(raw, seen_ns + other_turns_ns, running_ns);
   if (seen.calls != all.calls && seen.calls != 0 && all.shared_calls == 0) {
     // Work is a better measure than time, since the events being counted change how long a call takes.
-    const std::uint64_t in_turns = counting::Amount::of(raw, seen_ns, running_ns).estimate;
-    amount.estimate = seen.items != 0 ? counting::Amount::of(in_turns, all.items, seen.items).estimate
-                                      : counting::Amount::of(in_turns, all.calls, seen.calls).estimate;
+    const std::uint64_t in_turns = results::Amount::of(raw, seen_ns, running_ns).estimate;
+    amount.estimate = seen.items != 0 ? results::Amount::of(in_turns, all.items, seen.items).estimate
+                                      : results::Amount::of(in_turns, all.calls, seen.calls).estimate;
   }
   return amount;
 }
@@ -82,20 +82,20 @@ RowMaker::RowMaker(const Plan& plan) : description_{Description::of(plan)}, geom
     auto& operands = operands_.emplace_back();
     const auto names = metric.operands();
     for (std::size_t event = 0; event < places_.size(); ++event) {
-      const counting::Count& blank = description_.events[event].blank;
+      const results::Count& blank = description_.events[event].blank;
       if (blank.group == group && std::find(names.begin(), names.end(), blank.event) != names.end())
         operands.push_back(event);
     }
   }
 }
 
-counting::Count RowMaker::count(std::size_t event, const ThreadTotals& thread, const std::vector<TurnTotals>& turns,
-                                Part part, TurnSet wanted) const {
-  counting::Count result = description_.events[event].blank;
+results::Count RowMaker::count(std::size_t event, const ThreadTotals& thread, const std::vector<TurnTotals>& turns,
+                               Part part, TurnSet wanted) const {
+  results::Count result = description_.events[event].blank;
   const Place& place = places_[event];
   if (place.turns == 0) return result;
   if (const int error = place.counter != nullptr ? thread.errors[place.counter->event] : 0) {
-    if (error == ENOSPC || error == EMFILE) result.status = counting::Status::not_scheduled;
+    if (error == ENOSPC || error == EMFILE) result.status = results::Status::not_scheduled;
     result.reason = "this thread could not count it: " + std::generic_category().message(error);
     return result;
   }
@@ -112,18 +112,18 @@ counting::Count RowMaker::count(std::size_t event, const ThreadTotals& thread, c
   return result;
 }
 
-counting::Region RowMaker::make(const RegionTotals& totals) const {
+results::Region RowMaker::make(const RegionTotals& totals) const {
   const ThreadTotals& thread = *totals.thread;
   const Activity busy = activity_of(totals.busy);
   const Activity idle = activity_of(totals.idle);
-  counting::Region row{.name = totals.name,
-                       .thread = thread.tid,
-                       .pid = thread.pid,
-                       .thread_name = thread.name,
-                       .calls = busy.calls,
-                       .items = busy.items,
-                       .time_ns = busy.time_ns,
-                       .exclusive_time_ns = less_by(busy.time_ns, busy.nested_ns)};
+  results::Region row{.name = totals.name,
+                      .thread = thread.tid,
+                      .pid = thread.pid,
+                      .thread_name = thread.name,
+                      .calls = busy.calls,
+                      .items = busy.items,
+                      .time_ns = busy.time_ns,
+                      .exclusive_time_ns = less_by(busy.time_ns, busy.nested_ns)};
   row.thread_number = thread.number;
   row.idle_calls = idle.calls;
   row.idle_time_ns = idle.time_ns;
@@ -138,25 +138,25 @@ counting::Region RowMaker::make(const RegionTotals& totals) const {
   return row;
 }
 
-void RowMaker::add_metrics(counting::Region& row, const RegionTotals& totals) const {
+void RowMaker::add_metrics(results::Region& row, const RegionTotals& totals) const {
   for (std::size_t index = 0; index < operands_.size(); ++index) {
     // A ratio's operands come from the same turns, if there are any that hold them all.
     TurnSet common = ~TurnSet{0};
     for (const std::size_t event : operands_[index]) common &= places_[event].turns;
-    std::vector<counting::Count> operands;
+    std::vector<results::Count> operands;
     operands.reserve(operands_[index].size());
     for (const std::size_t event : operands_[index]) {
       operands.push_back(
           count(event, *totals.thread, totals.busy, Part::inclusive, common != 0 ? common : ~TurnSet{0}));
     }
     const auto& [metric, group] = description_.metrics[index];
-    row.values.metrics.push_back(counting::evaluate_metric(metric, group, operands, row.time_ns));
+    row.values.metrics.push_back(results::evaluate_metric(metric, group, operands, row.time_ns));
   }
 }
 
-void RowMaker::add_distributions(counting::Region& row, const RegionTotals& totals) const {
+void RowMaker::add_distributions(results::Region& row, const RegionTotals& totals) const {
   const auto add = [&](const Place& place, const std::string& name, const std::string& unit) {
-    DistributionSum sum;
+    results::DistributionSum sum;
     for (std::size_t turn = 0; turn < totals.busy.size(); ++turn) {
       if (((place.turns >> turn) & 1) == 0) continue;
       const std::size_t column = place.columns[turn];
@@ -166,17 +166,17 @@ void RowMaker::add_distributions(counting::Region& row, const RegionTotals& tota
   };
   add({.turns = ~TurnSet{0}}, "time", "ns");
   for (std::size_t event = 0; event < places_.size(); ++event) {
-    const counting::Count& total = row.values.counts[event];
-    if (total.has_value() && total.scale == 1 && !find_distribution(row, total.event))
+    const results::Count& total = row.values.counts[event];
+    if (total.has_value() && total.scale == 1 && !results::find_distribution(row, total.event))
       add(places_[event], total.event, total.unit);
   }
 }
 
-void RowMaker::add_turns(counting::Region& row, const RegionTotals& totals) const {
+void RowMaker::add_turns(results::Region& row, const RegionTotals& totals) const {
   for (std::size_t turn = 0; turn < totals.busy.size(); ++turn) {
     const TurnTotals& ours = totals.busy[turn];
     auto& added =
-        row.turns.emplace_back(counting::RegionTurn{ours.tally.calls, ours.tally.items, ours.columns[0].total});
+        row.turns.emplace_back(results::RegionTurn{ours.tally.calls, ours.tally.items, ours.columns[0].total});
     for (std::size_t event = 0; event < places_.size(); ++event) {
       if (((places_[event].turns >> turn) & 1) != 0) added.events.push_back(description_.events[event].blank.event);
     }
