@@ -10,6 +10,7 @@
 
 #include "base/core/error.hpp"
 #include "results/result_json.hpp"
+#include "results/sums.hpp"
 
 namespace hodo::diff {
 namespace {
@@ -99,19 +100,13 @@ class ResultComparer {
                             {.subject = row.name, .detail = is_old ? "new" : "old"}});
   }
 
-  /// Within one run, the threads of a region add up; an event that several groups count is taken once.
+  /// An event that several groups count is taken once in a run.
   void add(Row row, Reading reading) {
     if (!event_.empty() && row.event != event_) return;
     const auto [entry, is_new] = places_.try_emplace({row.kind, row.name, row.event, row.unit}, quantities_.size());
     if (is_new) quantities_.push_back({std::move(row)});
     auto& quantity = quantities_[entry->second];
-    auto& readings = quantity.series.*side_;
-    if (std::exchange(quantity.last_run, run_) != run_) {
-      readings.push_back(reading);
-    } else if (quantity.row.kind == RowKind::region) {
-      readings.back().value += reading.value;
-      readings.back().variance += reading.variance;
-    }
+    if (std::exchange(quantity.last_run, run_) != run_) (quantity.series.*side_).push_back(reading);
   }
 
   void add_run(const results::Values& values, std::uint64_t elapsed_ns) {
@@ -132,10 +127,9 @@ class ResultComparer {
     const auto row = [&](const std::string& event, const std::string& unit, bool is_cost) {
       return Row{.kind = RowKind::region, .name = region.name, .event = event, .unit = unit, .is_cost = is_cost};
     };
-    std::set<std::string_view> seen;
+
     for (const auto& count : region.values.counts) {
-      if (count.has_value() && seen.insert(count.event).second)
-        add(row(count.event, count.unit, true), reading_of(count));
+      if (count.has_value()) add(row(count.event, count.unit, true), reading_of(count));
     }
     add(row("time", "ns", true), {static_cast<double>(region.time_ns)});
     add(row("calls", "", false), {static_cast<double>(region.calls)});
@@ -152,9 +146,7 @@ class ResultComparer {
                                   [](auto& count) { return count.user_only; }));
     for (const auto& repeat : result.runs) add_run(repeat.values, repeat.elapsed_ns);
     if (result.runs.empty()) add_run(result.values, result.elapsed_ns);
-    if (result.regions) {
-      for (const auto& region : *result.regions) add_region(region);
-    }
+    for (const auto& region : results::sum_over_threads(result)) add_region(region);
     return std::max<std::size_t>(1, result.runs.size());
   }
 

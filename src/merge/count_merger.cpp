@@ -4,26 +4,17 @@
 
 #include <algorithm>
 
-#include "merge/sums.hpp"
-#include "results/metric_value.hpp"
+#include "base/core/error.hpp"
+#include "results/sums.hpp"
 
 namespace hodo::merge {
 
 using results::Over;
 
-void CountMerger::learn_recipes(const results::StatResult& result) {
-  for (const auto& recipe : result.recipes) {
-    if (formulas_.contains({recipe.group, recipe.name})) continue;
-    metrics::Metric metric{
-        .name = recipe.name, .formula = metrics::Formula::parse(recipe.formula), .is_share = recipe.is_share};
-    formulas_.emplace(std::pair{recipe.group, recipe.name}, std::move(metric));
-    sum_.recipes.push_back(recipe);
-  }
-}
-
 void CountMerger::add(const std::string& file, const results::StatResult& result) {
   if (result.merged) throw Error{fmt::format("cannot merge '{}'", file), "it is a merged result itself"};
-  learn_recipes(result);
+  const auto regions = results::sum_over_threads(result);
+  formulas_.learn(result.recipes);
   const auto rank = roster_.admit(file, result.place, result.elapsed_ns);
   if (!rank) return;
   roster_.relay(*rank, result.ledger);
@@ -49,7 +40,8 @@ void CountMerger::add(const std::string& file, const results::StatResult& result
   }
 
   add_totals(result, *rank);
-  if (result.regions) add_regions(*result.regions, *rank);
+  if (result.regions) sum_.regions.emplace();
+  for (const auto& region : regions) results::add_rank(regions_[region.name], region, *rank);
   if (keep_rows_) sum_.rows.push_back({.label = fmt::format("rank {}", *rank), .rank = *rank, .values = result.values});
 }
 
@@ -66,29 +58,7 @@ void CountMerger::add_totals(const results::StatResult& result, std::uint64_t ra
     if (count.has_value()) count.status = results::Status::not_scheduled;
     count.amount = {};
   }
-  add_values(sum_.values, own, rank);
-}
-
-void CountMerger::add_regions(const std::vector<results::Region>& regions, std::uint64_t rank) {
-  sum_.regions.emplace();
-  std::map<std::string_view, results::Region> of_rank;
-  for (const auto& region : regions) add_region(of_rank[region.name], region, std::nullopt);
-  for (auto& [name, region] : of_rank) {
-    evaluate(region.values, region.time_ns);
-    add_region(regions_[std::string{name}], region, rank);
-  }
-}
-
-void CountMerger::evaluate(results::Values& values, std::uint64_t time_ns) const {
-  for (results::MetricValue& metric : values.metrics) {
-    results::MetricValue fresh{.name = metric.name, .group = metric.group, .reason = "its formula was not saved"};
-    if (const auto formula = formulas_.find({metric.group, metric.name}); formula != formulas_.end()) {
-      fresh = results::evaluate_metric(formula->second, metric.group, values.counts, time_ns);
-    }
-    fresh.unit = std::move(metric.unit);
-    fresh.spreads = std::move(metric.spreads);
-    metric = std::move(fresh);
-  }
+  results::add_rank(sum_.values, own, rank);
 }
 
 void CountMerger::note_partial_counts() {
@@ -109,10 +79,11 @@ void CountMerger::note_partial_counts() {
 results::StatResult CountMerger::finish() && {
   sum_.merged = roster_.finish(sum_.ledger);
   if (hosts_.size() == 1) sum_.place.host = *hosts_.begin();
-  evaluate(sum_.values, sum_.elapsed_ns);
+  sum_.recipes = formulas_.recipes();
+  formulas_.evaluate(sum_.values, sum_.elapsed_ns);
   note_partial_counts();
   for (auto& [name, region] : regions_) {
-    evaluate(region.values, region.time_ns);
+    formulas_.evaluate(region.values, region.time_ns);
     if (region.time_spreads.front().count < added_) {
       sum_.ledger.add({"region-in-some-ranks",
                        "some regions were entered by only some ranks, and their spreads are over those", ""});
@@ -121,7 +92,7 @@ results::StatResult CountMerger::finish() && {
   }
   std::sort(sum_.rows.begin(), sum_.rows.end(),
             [](const auto& left, const auto& right) { return left.rank < right.rank; });
-  for (auto& row : sum_.rows) row.values = aligned_to(sum_.values, row.values);
+  for (auto& row : sum_.rows) row.values = results::aligned_to(sum_.values, row.values);
   return std::move(sum_);
 }
 

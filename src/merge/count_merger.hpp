@@ -6,7 +6,7 @@
 #include <string>
 
 #include "merge/roster.hpp"
-#include "metrics/group.hpp"
+#include "results/formulas.hpp"
 #include "results/result.hpp"
 
 namespace hodo::merge {
@@ -21,18 +21,14 @@ class CountMerger {
   [[nodiscard]] results::StatResult finish() &&;
 
  private:
-  void learn_recipes(const results::StatResult& result);
   void add_totals(const results::StatResult& result, std::uint64_t rank);
-  void add_regions(const std::vector<results::Region>& regions, std::uint64_t rank);
-  /// Replaces the metrics' values by those of their formulas on the counts beside them.
-  void evaluate(results::Values& values, std::uint64_t time_ns) const;
   void note_partial_counts();
 
   Roster& roster_;
   bool keep_rows_;
   results::StatResult sum_;
   std::uint64_t added_ = 0;
-  std::map<std::pair<std::string, std::string>, metrics::Metric> formulas_;  ///< By group and name.
+  results::Formulas formulas_;
   std::map<std::string, results::Region> regions_;
   std::set<std::string> hosts_;
   std::set<std::string> counted_once_;  ///< What several ranks of one host saw alike, and is in the totals.

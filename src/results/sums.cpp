@@ -1,59 +1,136 @@
 #include "results/sums.hpp"
 
+#include <array>
 #include <map>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
 
+#include "base/core/arithmetic.hpp"
 #include "results/distribution.hpp"
-#include "results/metric_value.hpp"
+#include "results/formulas.hpp"
+#include "results/pairing.hpp"
 
 namespace hodo::results {
 namespace {
 
-void add_counts(std::vector<Count>& sums, const std::vector<Count>& more) {
-  for (std::size_t index = 0; index < more.size(); ++index) {
-    if (index < sums.size()) {
-      sums[index].add(more[index]);
-    } else {
-      sums.push_back(more[index]);
-    }
+/// What a region has besides its lists of counts, metrics and distributions.
+constexpr std::array region_figures{&Region::calls,      &Region::items,
+                                    &Region::time_ns,    &Region::exclusive_time_ns,
+                                    &Region::idle_calls, &Region::idle_time_ns};
+
+bool is_same_entry(const Count& left, const Count& right) {
+  return left.event == right.event && left.group == right.group && left.scale == right.scale;
+}
+bool is_same_entry(const MetricValue& left, const MetricValue& right) { return names_same_metric(left, right); }
+bool is_same_entry(const Distribution& left, const Distribution& right) { return left.event == right.event; }
+
+Count blank_like(const Count& count) {
+  return {.event = count.event,
+          .group = count.group,
+          .unit = count.unit,
+          .scale = count.scale,
+          .socket_wide = count.socket_wide};
+}
+MetricValue blank_like(const MetricValue& metric) {
+  return {.name = metric.name, .group = metric.group, .unit = metric.unit};
+}
+Distribution blank_like(const Distribution& other) { return {.event = other.event, .unit = other.unit}; }
+
+/// Calls `join(index in sum, entry of part)` for each of `part`, adding what `sum` lacks.
+template <class Entry, class Join>
+void pair_up(std::vector<Entry>& sum, const std::vector<Entry>& part, Join join) {
+  const auto indices =
+      pair_entries(sum, part, [](const Entry& left, const Entry& right) { return is_same_entry(left, right); });
+  for (std::size_t i = 0; i < part.size(); ++i) {
+    if (indices[i] == sum.size()) sum.push_back(blank_like(part[i]));
+    join(indices[i], part[i]);
   }
 }
 
-Region sum_rows(const std::vector<const Region*>& rows, const std::vector<MetricRecipe>& recipes) {
-  if (rows.size() == 1) return *rows.front();
-  Region sum{.name = rows.front()->name};
-  std::map<std::pair<std::string, std::string>, DistributionSum> distributions;
-  for (const Region* row : rows) {
-    sum.calls += row->calls;
-    sum.items += row->items;
-    sum.time_ns += row->time_ns;
-    sum.exclusive_time_ns += row->exclusive_time_ns;
-    sum.idle_calls += row->idle_calls;
-    sum.idle_time_ns += row->idle_time_ns;
-    add_counts(sum.values.counts, row->values.counts);
-    add_counts(sum.exclusive_counts, row->exclusive_counts);
-    add_counts(sum.idle_counts, row->idle_counts);
-    for (const auto& distribution : row->distributions)
-      distributions[{distribution.event, distribution.unit}].add(distribution);
+void add_counts(std::vector<Count>& sum, const std::vector<Count>& part, std::optional<std::uint64_t> rank) {
+  pair_up(sum, part, [&](std::size_t at, const Count& count) {
+    sum[at].add(count);
+    if (rank) add_to_spread(sum[at].spreads, Over::ranks, count.value(), *rank);
+  });
+}
+
+void add_values(Values& sum, const Values& part, std::optional<std::uint64_t> rank) {
+  add_counts(sum.counts, part.counts, rank);
+  pair_up(sum.metrics, part.metrics, [&](std::size_t at, const MetricValue& metric) {
+    if (rank) add_to_spread(sum.metrics[at].spreads, Over::ranks, metric.value, *rank);
+  });
+}
+
+/// Takes many parts at once, since working out the percentiles costs more than adding a part's calls.
+void add_distributions(std::vector<Distribution>& sum, std::span<const Region* const> parts) {
+  std::vector<DistributionSum> calls(sum.size());
+  for (const Region* part : parts) {
+    pair_up(sum, part->distributions, [&](std::size_t at, const Distribution& distribution) {
+      calls.resize(sum.size());
+      calls[at].add(distribution);
+    });
   }
-  for (const auto& [label, gathered] : distributions) {
-    if (auto distribution = gathered.finish(label.first, label.second))
-      sum.distributions.push_back(std::move(*distribution));
+  for (std::size_t at = 0; at < sum.size(); ++at) {
+    calls[at].add(sum[at]);
+    if (auto all = calls[at].finish(sum[at].event, sum[at].unit)) sum[at] = std::move(*all);
   }
-  sum.values.metrics = rows.front()->values.metrics;
-  evaluate_again(sum, recipes);
-  return sum;
+}
+
+void add_regions(Region& sum, std::span<const Region* const> parts, std::optional<std::uint64_t> rank) {
+  sum.name = parts.front()->name;
+  for (const Region* part : parts) {
+    for (const auto figure : region_figures) sum.*figure += part->*figure;
+    if (rank) add_to_spread(sum.time_spreads, Over::ranks, static_cast<double>(part->time_ns), *rank);
+    add_values(sum.values, part->values, rank);
+    add_counts(sum.exclusive_counts, part->exclusive_counts, rank);
+    add_counts(sum.idle_counts, part->idle_counts, std::nullopt);
+  }
+  add_distributions(sum.distributions, parts);
+}
+
+void take_away(std::vector<Count>& counts, const std::vector<Count>& earlier) {
+  pair_up(counts, earlier, [&](std::size_t at, const Count& old) {
+    if (!counts[at].has_value()) return;
+    const Amount& now = counts[at].amount;
+    counts[at].set(Amount::of(less_by(now.raw, old.amount.raw),
+                              less_by(now.time_enabled_ns, old.amount.time_enabled_ns),
+                              less_by(now.time_running_ns, old.amount.time_running_ns)));
+  });
+}
+
+void take_away(Region& row, const Region& earlier) {
+  for (const auto figure : region_figures) row.*figure = less_by(row.*figure, earlier.*figure);
+  take_away(row.values.counts, earlier.values.counts);
+  take_away(row.exclusive_counts, earlier.exclusive_counts);
+  take_away(row.idle_counts, earlier.idle_counts);
+  for (const auto& whole : std::exchange(row.distributions, {})) {
+    DistributionSum recent;
+    recent.add(whole);
+    if (const auto* old = find_distribution(earlier, whole.event)) recent.subtract(*old);
+    if (auto distribution = recent.finish(whole.event, whole.unit))
+      row.distributions.push_back(std::move(*distribution));
+  }
+}
+
+template <class Entry>
+std::vector<Entry> aligned_entries(const std::vector<Entry>& whole, const std::vector<Entry>& part) {
+  std::vector<Entry> aligned;
+  aligned.reserve(whole.size());
+  for (const Entry& entry : whole) {
+    aligned.push_back(blank_like(entry));
+    aligned.back().reason = "this rank did not measure it";
+  }
+  pair_up(aligned, part, [&](std::size_t at, const Entry& entry) { aligned[at] = entry; });
+  return aligned;
 }
 
 }  // namespace
 
-void evaluate_again(Region& row, const std::vector<MetricRecipe>& recipes) {
-  for (std::size_t index = 0; index < recipes.size() && index < row.values.metrics.size(); ++index) {
-    const auto& recipe = recipes[index];
-    auto& value = row.values.metrics[index];
-    const metrics::Metric metric{recipe.name, value.unit, "", metrics::Formula::parse(recipe.formula), recipe.is_share};
-    value = evaluate_metric(metric, recipe.group, row.values.counts, row.time_ns);
-  }
-}
+void add_rank(Values& sum, const Values& part, std::uint64_t rank) { add_values(sum, part, rank); }
+
+void add_rank(Region& sum, const Region& part, std::uint64_t rank) { add_regions(sum, std::array{&part}, rank); }
 
 std::vector<Region> sum_over_threads(const StatResult& result) {
   std::vector<Region> sums;
@@ -65,9 +142,41 @@ std::vector<Region> sum_over_threads(const StatResult& result) {
     if (is_new) rows_by_name.emplace_back();
     rows_by_name[entry->second].push_back(&row);
   }
+  Formulas formulas;
+  if (rows_by_name.size() < result.regions->size()) formulas.learn(result.recipes);
   sums.reserve(rows_by_name.size());
-  for (const auto& rows : rows_by_name) sums.push_back(sum_rows(rows, result.recipes));
+  for (const auto& rows : rows_by_name) {
+    if (rows.size() == 1) {
+      sums.push_back(*rows.front());
+      continue;
+    }
+    Region& sum = sums.emplace_back();
+    add_regions(sum, rows, std::nullopt);
+    formulas.evaluate(sum.values, sum.time_ns);
+  }
   return sums;
+}
+
+StatResult change_since(const StatResult& earlier, StatResult later) {
+  // Time runs back only if the results were cleared in between.
+  if (!earlier.regions || !later.regions || later.elapsed_ns < earlier.elapsed_ns) return later;
+  std::map<std::pair<std::optional<int>, std::string_view>, const Region*> old_rows;
+  for (const Region& row : *earlier.regions) old_rows[{row.thread, row.name}] = &row;
+  Formulas formulas;
+  formulas.learn(later.recipes);
+  for (Region& row : *later.regions) {
+    const auto old = old_rows.find({row.thread, row.name});
+    if (old == old_rows.end()) continue;
+    take_away(row, *old->second);
+    formulas.evaluate(row.values, row.time_ns);
+  }
+  std::erase_if(*later.regions, [](const Region& row) { return row.calls == 0 && row.idle_calls == 0; });
+  later.elapsed_ns -= earlier.elapsed_ns;
+  return later;
+}
+
+Values aligned_to(const Values& whole, const Values& part) {
+  return {aligned_entries(whole.counts, part.counts), aligned_entries(whole.metrics, part.metrics)};
 }
 
 }  // namespace hodo::results

@@ -12,6 +12,7 @@
 #include "regions/measuring.hpp"
 #include "regions/planner.hpp"
 #include "results/distribution.hpp"
+#include "results/sums.hpp"
 
 namespace hodo::regions {
 namespace {

@@ -5,6 +5,7 @@
 #include "base/text/escape.hpp"
 #include "cli/screen.hpp"
 #include "results/region_tables.hpp"
+#include "results/sums.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -55,7 +56,7 @@ class RegionsTop {
 
   void take_results() {
     results::StatResult now = process_.results();
-    recent_ = regions::change_since(total_, now);
+    recent_ = results::change_since(total_, now);
     total_ = std::move(now);
   }
 

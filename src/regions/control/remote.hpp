@@ -35,7 +35,4 @@ class RemoteProcess {
   std::optional<Arena> arena_;
 };
 
-/// What happened between two looks at one measurement. Rows without new calls are left out.
-[[nodiscard]] results::StatResult change_since(const results::StatResult& earlier, results::StatResult later);
-
 }  // namespace hodo::regions
