@@ -2,32 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
+#include <cstdint>
 
 #include "base/text/text.hpp"
+#include "results/confidence.hpp"
 
 namespace hodo::diff {
 namespace {
 
 /// The assumed noise weighs as much as this many degrees of freedom of measured noise.
-constexpr double assumption_weight = 4;
-
-/// The z that a standard normal variable exceeds, in either direction, with probability `alpha`.
-double normal_limit(double alpha) {
-  double low = 0;
-  double high = 40;
-  for (int step = 0; step < 24; ++step) {
-    const double middle = (low + high) / 2;
-    (std::erfc(middle / std::numbers::sqrt2) > alpha ? low : high) = middle;
-  }
-  return high;
-}
-
-/// The same for Student's t, within about 1% from 5 degrees of freedom on.
-double student_limit(double alpha, double freedom) {
-  const double z = normal_limit(alpha);
-  return std::sqrt(freedom * std::expm1(z * z * (freedom - 1.5) / ((freedom - 1) * (freedom - 1))));
-}
+constexpr std::uint64_t assumption_weight = 4;
 
 }  // namespace
 
@@ -74,9 +58,10 @@ Verdict judge(const Series& series, Noise assumed, double alpha) {
   const double level = (std::abs(before) + std::abs(after)) / 2;
   const double expected = measuring + std::pow(assumed.relative * level, 2) + std::pow(assumed.absolute, 2);
   // A few runs can agree by luck, so their scatter is blended with what was expected.
-  const double freedom = runs_before + runs_after - 2;
-  const double variance = (assumption_weight * expected + squares) / (assumption_weight + freedom);
-  const double limit = freedom == 0 ? normal_limit(alpha) : student_limit(alpha, assumption_weight + freedom);
+  const std::uint64_t freedom = assumption_weight + series.before.size() + series.after.size() - 2;
+  const double variance = (double{assumption_weight} * expected + squares) / static_cast<double>(freedom);
+  const double limit =
+      freedom == assumption_weight ? results::normal_limit(alpha) : results::student_limit(alpha, freedom);
   return {after - before, limit * std::sqrt(variance * (1 / runs_before + 1 / runs_after))};
 }
 

@@ -1,22 +1,11 @@
 #include "results/spread.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
+#include "results/confidence.hpp"
+
 namespace hodo::results {
-namespace {
-
-/// The 97.5th percentile of Student's t distribution.
-double student_t_975(std::uint64_t freedom) {
-  constexpr std::array few{12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228};
-  if (freedom <= few.size()) return few[freedom - 1];
-  // The Cornish-Fisher expansion about the normal distribution; within 0.001 from here on.
-  const double inverse = 1 / static_cast<double>(freedom);
-  return 1.95996 + inverse * (2.37227 + inverse * (2.82250 + inverse * 2.55585));
-}
-
-}  // namespace
 
 std::string_view over_name(Over over) { return over == Over::rows ? "rows" : over == Over::runs ? "runs" : "ranks"; }
 
@@ -51,7 +40,7 @@ std::optional<double> Spread::standard_deviation() const {
 std::optional<double> Spread::margin_95() const {
   const auto deviation = standard_deviation();
   if (!deviation) return std::nullopt;
-  return student_t_975(count - 1) * *deviation / std::sqrt(static_cast<double>(count));
+  return student_limit(0.05, count - 1) * *deviation / std::sqrt(static_cast<double>(count));
 }
 
 std::optional<double> Spread::imbalance() const {

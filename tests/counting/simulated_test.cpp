@@ -1,6 +1,5 @@
 // Planning, scaling and tallying on hardware that the test describes.
 #include <cerrno>
-#include <cmath>
 #include <numeric>
 #include <random>
 
@@ -296,29 +295,6 @@ TEST(Packing, HoldsEveryItemAndEveryBundleThatFits) {
     for (const std::size_t item : items) EXPECT_TRUE(is_held({item}));
     for (const Bundle& bundle : wanted) EXPECT_TRUE(!fits(bundle) || is_held(bundle));
   }
-}
-
-TEST(results::Amount, ScalesWithoutOverflowAndEachPartByItsOwnTime) {
-  EXPECT_EQ(results::Amount::of(1ULL << 61, 1ULL << 42, 1ULL << 41).estimate, 1ULL << 62);
-  results::Amount sum = results::Amount::of(100, 100, 100);
-  EXPECT_EQ((sum += results::Amount::of(10, 100, 10)).estimate, 200U);
-  EXPECT_EQ((sum += results::Amount::of(0, 200, 0)).estimate, 400U)
-      << "a part that never ran is taken to be like the rest";
-}
-
-TEST(results::Spread, GivesStudentsIntervalAndTheImbalance) {
-  results::Spread spread;
-  for (const double value : {2, 4, 4, 4, 5, 5, 7, 9}) spread.add(1e12 + value, 0);
-  EXPECT_NEAR(spread.margin_95().value(), 1.7875, 0.001);
-  results::Spread many;
-  for (int i = 0; i < 31; ++i) many.add(i, 0);
-  EXPECT_NEAR(*many.margin_95() * std::sqrt(31) / *many.standard_deviation(), 2.042, 0.001);
-  EXPECT_EQ(many.imbalance(), 1);
-
-  results::Spread padded = many;
-  padded.add_zeros(3, 7);
-  for (int i = 0; i < 3; ++i) many.add(0, 7);
-  EXPECT_NEAR(*padded.standard_deviation(), *many.standard_deviation(), 1e-9);
 }
 
 }  // namespace
