@@ -5,13 +5,13 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "kernel/event_fd.hpp"
 #include "kernel/mapping.hpp"
+#include "kernel/record_walk.hpp"
 
 namespace hodo::kernel {
 
@@ -48,34 +48,21 @@ class DataRing {
     __atomic_store_n(&control_->data_tail, end, __ATOMIC_RELEASE);
   }
 
-  /// Calls `visit(const perf_event_header&, std::span<const std::byte> record)` for each waiting record, header
-  /// included, then consumes them. Only a record that wraps is copied. Returns the bytes skipped as malformed.
+  /// Visits the waiting records as `for_each_record` does, then consumes them. Returns the bytes skipped as malformed.
   template <class Visit>
   std::size_t drain(Visit&& visit) {
     const RingBytes bytes = pending();
-    std::size_t offset = 0;
-    while (bytes.size() - offset >= sizeof(perf_event_header)) {
-      perf_event_header header{};
-      std::memcpy(&header, record_at(bytes, offset, sizeof header).data(), sizeof header);
-      if (header.size < sizeof header || header.size > bytes.size() - offset) break;
-      visit(header, record_at(bytes, offset, header.size));
-      offset += header.size;
-    }
+    // A record that wraps round is joined in a copy, with those after it.
+    joined_.resize(for_each_record(bytes.first, visit).size() + bytes.second.size());
+    bytes.copy_to(joined_, bytes.size() - joined_.size());
+    const std::size_t skipped = for_each_record(Bytes{joined_}, visit).size();
     consume(bytes.end);
-    return bytes.size() - offset;
+    return skipped;
   }
 
   [[nodiscard]] std::size_t capacity() const noexcept { return area_.size(); }
 
  private:
-  std::span<const std::byte> record_at(const RingBytes& bytes, std::size_t offset, std::size_t size) {
-    if (offset + size <= bytes.first.size()) return bytes.first.subspan(offset, size);
-    if (offset >= bytes.first.size()) return bytes.second.subspan(offset - bytes.first.size(), size);
-    joined_.resize(size);
-    bytes.copy_to(joined_, offset);
-    return joined_;
-  }
-
   perf_event_mmap_page* control_;
   std::span<const std::byte> area_;
   std::vector<std::byte> joined_;

@@ -3,23 +3,12 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
-#include "perfdata/records.hpp"
+#include "recorder/record_views.hpp"
 
 namespace hodo::profile {
 namespace {
 
 using perfdata::RecordView;
-
-/// The records come from our own recorder, so they are whole.
-template <class Visit>
-void for_each_live_record(Bytes records, Visit visit) {
-  while (!records.empty()) {
-    const auto header = load<perf_event_header>(records.data());
-    const Bytes whole = records.first(header.size);
-    visit(RecordView{header, whole.subspan(sizeof header)}, as_text(whole));
-    records = records.subspan(header.size);
-  }
-}
 
 bool is_mapping(std::uint32_t type) { return type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2; }
 bool is_fork_or_exit(std::uint32_t type) { return type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT; }
@@ -35,7 +24,7 @@ using KnownThreads = absl::flat_hash_map<Tid, KnownThread>;
 
 KnownThreads threads_in(Bytes history) {
   KnownThreads threads;
-  for_each_live_record(history, [&](const RecordView& record, std::string_view) {
+  recorder::for_each_record_view(history, [&](const RecordView& record, Bytes) {
     if (record.header.type == PERF_RECORD_COMM) {
       if (const auto comm = perfdata::CommRecord::parse(record)) threads[comm->tid].pid = comm->pid;
     } else if (const auto task =
@@ -55,11 +44,11 @@ LiveRecording::LiveRecording()
     : header_sink_{perfdata::make_stream_sink([this](Bytes bytes) { header_ += as_text(bytes); })} {}
 
 void LiveRecording::write(Bytes records) {
-  for_each_live_record(records, [&](const RecordView& record, std::string_view whole) {
+  recorder::for_each_record_view(records, [&](const RecordView& record, Bytes whole) {
     const std::uint32_t type = record.header.type;
     const bool lasts =
         is_mapping(type) || is_fork_or_exit(type) || type == PERF_RECORD_COMM || type == PERF_RECORD_KSYMBOL;
-    (lasts ? history_ : fresh_) += whole;
+    (lasts ? history_ : fresh_) += as_text(whole);
   });
 }
 
@@ -99,8 +88,8 @@ void LiveRecording::forget_the_dead() {
     return threads[load<Tid>(record.body.data() + (type == PERF_RECORD_COMM ? 4 : 8))].is_needed;
   };
   std::string kept;
-  for_each_live_record(to_bytes(history_), [&](const RecordView& record, std::string_view whole) {
-    if (is_needed(record)) kept += whole;
+  recorder::for_each_record_view(to_bytes(history_), [&](const RecordView& record, Bytes whole) {
+    if (is_needed(record)) kept += as_text(whole);
   });
   history_ = std::move(kept);
   history_limit_ = std::max(history_limit_, 2 * history_.size());

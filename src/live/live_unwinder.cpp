@@ -2,20 +2,9 @@
 
 #include <algorithm>
 
+#include "recorder/record_views.hpp"
+
 namespace hodo::replay {
-namespace {
-
-/// Calls `visit(record, its bytes)`. The records are the kernel's and our own.
-template <class Visit>
-void for_each_live_record(Bytes records, Visit visit) {
-  while (!records.empty()) {
-    const auto header = load<perf_event_header>(records.data());
-    visit(perfdata::RecordView{header, records.first(header.size).subspan(sizeof header)}, records.first(header.size));
-    records = records.subspan(header.size);
-  }
-}
-
-}  // namespace
 
 LiveUnwinder::LiveUnwinder(perfdata::Preamble& preamble) {
   for (auto& event : preamble.events) {
@@ -39,17 +28,15 @@ void LiveUnwinder::add(Bytes records) { round_.put(records); }
 
 void LiveUnwinder::learn_mappings() {
   side_band_.clear();
-  for_each_live_record(round_.bytes(), [&](const perfdata::RecordView& record, Bytes whole) {
+  recorder::for_each_record_view(round_.bytes(), [&](const perfdata::RecordView& record, Bytes whole) {
     if (record.header.type == PERF_RECORD_SAMPLE || is_unwanted(record)) return;
     side_band_.push_back(
         {events_.trailer(record).time, static_cast<std::uint64_t>(whole.data() - round_.bytes().data())});
   });
   std::sort(side_band_.begin(), side_band_.end());
   for (const Moment moment : side_band_) {
-    const auto whole = round_.bytes().subspan(moment.position);
-    const auto header = load<perf_event_header>(whole.data());
     learnt_up_to_ = {std::max(learnt_up_to_.time, moment.time), learnt_up_to_.position + 1};
-    history_.apply({header, whole.first(header.size).subspan(sizeof header)}, learnt_up_to_);
+    history_.apply(recorder::first_record_view(round_.bytes().subspan(moment.position)), learnt_up_to_);
   }
   names_.admit_new_modules();
   resolver_.forget_threads();
@@ -58,9 +45,10 @@ void LiveUnwinder::learn_mappings() {
 Bytes LiveUnwinder::end_round() {
   learn_mappings();
   result_.clear();
-  for_each_live_record(held_back_.bytes(), [&](const perfdata::RecordView& record, Bytes) { rewrite(record, false); });
+  recorder::for_each_record_view(held_back_.bytes(),
+                                 [&](const perfdata::RecordView& record, Bytes) { rewrite(record, false); });
   held_back_.clear();
-  for_each_live_record(round_.bytes(), [&](const perfdata::RecordView& record, Bytes whole) {
+  recorder::for_each_record_view(round_.bytes(), [&](const perfdata::RecordView& record, Bytes whole) {
     if (is_unwanted(record)) return;
     if (record.header.type != PERF_RECORD_SAMPLE) return result_.put(whole);
     if (!rewrite(record, true)) held_back_.put(whole);

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "base/io/procfs.hpp"
-#include "perfdata/records.hpp"
 #include "recorder/record_filter.hpp"
+#include "recorder/record_views.hpp"
 
 namespace hodo::recorder {
 namespace {
@@ -17,13 +17,10 @@ class CommandLineKeeper final : public RecordFilter {
   void write(Bytes records) override {
     // The kernel reports a program just before it sets its arguments up, so each gets a second try.
     for (const Pid pid : std::exchange(unread_, {})) read_command_line(pid);
-    for (Bytes rest = records; !rest.empty();) {
-      const auto header = load<perf_event_header>(rest.data());
-      const perfdata::RecordView record{header, rest.first(header.size).subspan(sizeof header)};
-      rest = rest.subspan(header.size);
-      const auto comm = header.type == PERF_RECORD_COMM ? perfdata::CommRecord::parse(record) : std::nullopt;
+    for_each_record_view(records, [this](const perfdata::RecordView& record, Bytes) {
+      const auto comm = record.header.type == PERF_RECORD_COMM ? perfdata::CommRecord::parse(record) : std::nullopt;
       if (comm && raw(comm->pid) == raw(comm->tid) && !read_command_line(comm->pid)) unread_.push_back(comm->pid);
-    }
+    });
     RecordFilter::write(records);
   }
 

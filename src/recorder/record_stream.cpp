@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "kernel/record_walk.hpp"
+
 namespace hodo::recorder {
 
 RecordStream::RecordStream(perfdata::Sink& sink, const perfdata::Preamble& preamble)
@@ -10,9 +12,7 @@ RecordStream::RecordStream(perfdata::Sink& sink, const perfdata::Preamble& pream
 }
 
 void RecordStream::inspect(std::span<std::byte> records) {
-  while (!records.empty()) {
-    const auto header = load<perf_event_header>(records.data());
-    const auto record = records.first(header.size);
+  kernel::for_each_record(records, [this](const perf_event_header& header, std::span<std::byte> record) {
     if (header.type == PERF_RECORD_SAMPLE) {
       ++samples_;
     } else if (header.type == PERF_RECORD_MMAP2) {
@@ -20,8 +20,7 @@ void RecordStream::inspect(std::span<std::byte> records) {
     } else if (header.type == PERF_RECORD_LOST) {
       lost_ += load<std::uint64_t>(&record[sizeof header + sizeof(std::uint64_t)]);
     }
-    records = records.subspan(header.size);
-  }
+  });
 }
 
 void RecordStream::write() {

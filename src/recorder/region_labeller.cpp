@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/core/error.hpp"
+#include "kernel/record_walk.hpp"
 #include "perfdata/events.hpp"
 #include "recorder/record_filter.hpp"
 #include "regions/trail/trail_reader.hpp"
@@ -47,14 +48,10 @@ class RegionLabeller final : public RecordFilter {
   void write(Bytes records) override {
     if (!trail_->is_in_use()) return RecordFilter::write(records);
     copy_.assign(records.begin(), records.end());
-    for (std::span rest{copy_}; !rest.empty();) {
-      const auto header = load<perf_event_header>(rest.data());
-      if (header.type == PERF_RECORD_SAMPLE) label_sample(rest.first(header.size));
-      if (header.type == PERF_RECORD_SWITCH && (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0) {
-        label_trailer(rest.first(header.size));
-      }
-      rest = rest.subspan(header.size);
-    }
+    kernel::for_each_record(std::span{copy_}, [this](const perf_event_header& header, std::span<std::byte> record) {
+      if (header.type == PERF_RECORD_SAMPLE) label_sample(record);
+      if (header.type == PERF_RECORD_SWITCH && (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0) label_trailer(record);
+    });
     note_new_names();
     RecordFilter::write(copy_);
   }
