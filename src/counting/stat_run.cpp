@@ -6,7 +6,6 @@
 
 #include "counting/shortfalls.hpp"
 #include "counting/trial.hpp"
-#include "kernel/birth_watch.hpp"
 
 namespace hodo::counting {
 namespace {
@@ -89,7 +88,7 @@ Following choose_following(const StatRequest& request) {
   if (!request.subject.is_command() || request.breakdown != Breakdown::thread || !request.inherit)
     return Following::none;
   // A timeline needs the counts of threads that are still running.
-  return !request.interval && kernel::reports_counts_at_exit() ? Following::exits : Following::births;
+  return !request.interval && reports_counts_at_exit() ? Following::exits : Following::births;
 }
 
 results::StatResult empty_result(const EventSet& set, const StatRequest& request) {

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "kernel/birth_watch.hpp"
+#include "base/core/error.hpp"
+#include "kernel/tracer.hpp"
 
 namespace hodo::counting {
 namespace {
@@ -37,7 +38,7 @@ class Beat {
   Clock::time_point next_;
 };
 
-class Trial {
+class Trial final : private kernel::Tracer::Observer {
  public:
   Trial(const TrialSetup& setup, Ledger& ledger)
       : setup_{setup}, request_{setup.request}, subject_{setup.request.subject}, ledger_{ledger} {
@@ -54,9 +55,7 @@ class Trial {
     for (std::size_t row = 0; row < rows_.size(); ++row) {
       if (rows_[row].row.thread) live_rows_[*rows_[row].row.thread] = row;
     }
-    if (setup.following == Following::births) {
-      ending_->also_attend({births_.emplace(child_->pid()).fd()}, [this] { take_births_and_deaths(); });
-    }
+    if (setup.following == Following::births) trace_child();
   }
 
   Harvest run() {
@@ -79,25 +78,48 @@ class Trial {
     if (exits_) add_thread_rows(harvest);
     // Births are reported in no particular order.
     const auto by_id = [](const RowLayout& left, const RowLayout& right) { return left.row.thread < right.row.thread; };
-    if (births_) std::sort(harvest.rows.begin() + 1, harvest.rows.end(), by_id);
+    if (tracer_) std::sort(harvest.rows.begin() + 1, harvest.rows.end(), by_id);
     return harvest;
   }
 
  private:
   [[nodiscard]] bool follows_exits() const { return setup_.following == Following::exits; }
 
-  void take_births_and_deaths() {
-    const auto born = [this](pid_t tid) {
-      live_rows_[tid] = rows_.size();
-      rows_.push_back({thread_row(tid, ""), {{collector_->add_place({kernel::Target::thread(tid)})}}});
-    };
-    const auto ended = [this](pid_t tid) {
-      RowLayout& layout = rows_[live_rows_.extract(tid).mapped()];
-      layout.row = thread_row(tid, kernel::thread_name(tid));
-      collector_->retire(layout.selection.places.front());
-    };
-    births_->take_news(born, ended);
+  void trace_child() {
+    tracee_signals_.emplace(std::initializer_list<int>{SIGCHLD});
+    tracer_.emplace(static_cast<Observer&>(*this), kernel::Tracer::Options{.own_child = child_->pid()});
+    if (const int code = tracer_->seize(child_->pid())) {
+      throw system_error("cannot follow the command's threads with ptrace", code,
+                         "detach any debugger, or start the program first and use -p");
+    }
+    ending_->also_attend({tracee_signals_->fd()}, [this] { service_tracer(); });
   }
+
+  void service_tracer() {
+    while (tracee_signals_->take()) {
+    }
+    tracer_->service();
+  }
+
+  void started(pid_t tid) override {
+    live_rows_[tid] = rows_.size();
+    rows_.push_back({thread_row(tid, ""), {{collector_->add_place({kernel::Target::thread(tid)})}}});
+  }
+
+  /// The thread keeps its counters and its row.
+  void renamed(pid_t from, pid_t to) override {
+    ended(to);
+    if (const auto live = live_rows_.extract(from)) live_rows_[to] = live.mapped();
+  }
+
+  void ended(pid_t tid) override {
+    const auto live = live_rows_.extract(tid);
+    if (!live) return;
+    name_row(live.mapped(), kernel::thread_name(tid));
+    collector_->retire(rows_[live.mapped()].selection.places.front());
+  }
+
+  void name_row(std::size_t row, std::string_view name) { rows_[row].row = thread_row(*rows_[row].row.thread, name); }
 
   [[nodiscard]] bool may_fold_threads() const {
     return !subject_.processes.empty() && request_.breakdown == Breakdown::thread && request_.inherit;
@@ -118,7 +140,7 @@ class Trial {
   /// Threads rename themselves, and exec renames them too.
   void refresh_thread_names() {
     for (const auto& [tid, row] : live_rows_) {
-      if (const auto name = kernel::thread_name(tid); !name.empty()) rows_[row].row = thread_row(tid, name);
+      if (const auto name = kernel::thread_name(tid); !name.empty()) name_row(row, name);
     }
   }
 
@@ -180,7 +202,7 @@ class Trial {
 
   void release_child() {
     child_->release([this] {
-      if (births_) take_births_and_deaths();
+      if (tracer_) service_tracer();
     });
   }
 
@@ -280,8 +302,9 @@ class Trial {
   const Subject& subject_;
   Ledger& ledger_;
   std::optional<kernel::Child> child_;
+  std::optional<kernel::SignalWatch> tracee_signals_;
   /// Before the counters, because letting threads go takes a descriptor, and those may have taken the last.
-  std::optional<kernel::BirthWatch> births_;
+  std::optional<kernel::Tracer> tracer_;
   UniqueFd cgroup_;
   std::optional<Collector> collector_;
   std::optional<ThreadExits> exits_;

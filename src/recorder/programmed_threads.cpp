@@ -42,7 +42,10 @@ ProgrammedThreads::ProgrammedThreads(const sampling::Plan& plan, const Settings&
       totals_{plan},
       epoll_{::epoll_create1(EPOLL_CLOEXEC)} {
   if (!epoll_) throw system_error("cannot watch the threads' rings", errno);
-  tracer_.emplace(static_cast<Observer&>(*this), settings.scope.follow_children, child);
+  tracer_.emplace(
+      static_cast<Observer&>(*this),
+      kernel::Tracer::Options{
+          .follow_children = settings.scope.follow_children, .stops_at_overflow = true, .own_child = child});
   if (settings.scope.attaches()) {
     attach(settings.scope);
     return;
@@ -79,7 +82,7 @@ void ProgrammedThreads::started(pid_t tid) {
   try {
     open(tid, false);
   } catch (const Error& error) {
-    if (!is_live_tracee(tid)) return;
+    if (!kernel::is_live_tracee(tid)) return;
     ++threads_missed_;
     miss_cause_ = error.what();
   }

@@ -9,15 +9,15 @@
 
 #include "base/io/unique_fd.hpp"
 #include "base/ledger.hpp"
+#include "kernel/tracer.hpp"
 #include "recorder/settings.hpp"
-#include "recorder/tracer.hpp"
 #include "sampling/sample_writer.hpp"
 #include "sampling/thread_counters.hpp"
 
 namespace hodo::recorder {
 
 /// Runs a sampling plan in every thread of the target, present and future.
-class ProgrammedThreads final : private Tracer::Observer {
+class ProgrammedThreads final : private kernel::Tracer::Observer {
  public:
   /// `child` is the command's process, or -1. Adds its events to `preamble` and `notes`.
   ProgrammedThreads(const sampling::Plan& plan, const Settings& settings, pid_t child, perfdata::Preamble& preamble,
@@ -64,7 +64,7 @@ class ProgrammedThreads final : private Tracer::Observer {
   std::uint64_t stops_ = 0;
   std::uint64_t stopped_ns_ = 0;
 
-  std::optional<Tracer> tracer_;  ///< Before `threads_`, whose events must close before it lets go.
+  std::optional<kernel::Tracer> tracer_;  ///< Before `threads_`, whose events must close before it lets go.
   UniqueFd epoll_;
   std::map<pid_t, Thread> threads_;
 };

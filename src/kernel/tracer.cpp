@@ -1,4 +1,4 @@
-#include "recorder/tracer.hpp"
+#include "kernel/tracer.hpp"
 
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -11,7 +11,7 @@
 
 #include "kernel/system.hpp"
 
-namespace hodo::recorder {
+namespace hodo::kernel {
 namespace {
 
 /// A SIGSTOP that a program sends has a code of 0 or less.
@@ -22,7 +22,7 @@ bool is_overflow_signal(const siginfo_t& info) {
 
 bool has_overflow_signal_queued(pid_t tid) {
   siginfo_t info{};
-  for (__ptrace_peeksiginfo_args place{0, 0, 1}; ::ptrace(PTRACE_PEEKSIGINFO, tid, &place, &info) == 1; ++place.off) {
+  for (__ptrace_peeksiginfo_args next{0, 0, 1}; ::ptrace(PTRACE_PEEKSIGINFO, tid, &next, &info) == 1; ++next.off) {
     if (is_overflow_signal(info)) return true;
   }
   return false;
@@ -42,23 +42,30 @@ bool is_live_tracee(pid_t tid) {
          (info.si_pid == 0 || info.si_code == CLD_TRAPPED);
 }
 
+Tracer::Tracer(Observer& observer, Options options) : observer_{observer}, options_{options} {
+  if (options.stops_at_overflow) guard_.emplace();
+}
+
 int Tracer::seize(pid_t tid) {
-  const long children = follow_children_ ? PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK : 0;
+  const long children = options_.follow_children ? PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK : 0;
   if (::ptrace(PTRACE_SEIZE, tid, nullptr, children | PTRACE_O_TRACEEXEC) != 0) return errno;
   threads_.insert(tid);
-  guard_.add(tid);
+  if (guard_) guard_->add(tid);
   return 0;
 }
 
 /// All stops are gathered before any thread goes on, or a busy one could stop again and starve the rest.
 void Tracer::service() {
-  stops_.clear();
   for (siginfo_t info{}; ::waitid(P_ALL, 0, &info, WSTOPPED | WNOHANG | __WALL) == 0 && info.si_pid != 0; info = {}) {
     if (info.si_code == CLD_TRAPPED) stops_.emplace_back(info.si_pid, info.si_status);
   }
   while (handle_next_exit()) {
   }
-  for (const auto& [tid, status] : stops_) handle_stop(tid, status);
+  for (; stops_handled_ < stops_.size(); ++stops_handled_) {
+    handle_stop(stops_[stops_handled_].first, stops_[stops_handled_].second);
+  }
+  stops_.clear();
+  stops_handled_ = 0;
 }
 
 bool Tracer::handle_next_exit() {
@@ -67,7 +74,7 @@ bool Tracer::handle_next_exit() {
   if (info.si_code == CLD_TRAPPED) return false;
   const pid_t tid = info.si_pid;
   forget(tid);
-  return tid != own_child_ && ::waitid(P_PID, static_cast<id_t>(tid), &info, WEXITED | WNOHANG | __WALL) == 0;
+  return tid != options_.own_child && ::waitid(P_PID, static_cast<id_t>(tid), &info, WEXITED | WNOHANG | __WALL) == 0;
 }
 
 void Tracer::handle_stop(pid_t tid, int status) {
@@ -77,8 +84,8 @@ void Tracer::handle_stop(pid_t tid, int status) {
   adopt(tid);
   if (event == 0) {
     siginfo_t info{};
-    const bool is_ours =
-        signal == SIGSTOP && ::ptrace(PTRACE_GETSIGINFO, tid, nullptr, &info) == 0 && is_overflow_signal(info);
+    const bool is_ours = options_.stops_at_overflow && signal == SIGSTOP &&
+                         ::ptrace(PTRACE_GETSIGINFO, tid, nullptr, &info) == 0 && is_overflow_signal(info);
     if (is_ours && !detaching_) observer_.overflowed(tid);
     return resume(tid, is_ours ? 0 : signal, false);
   }
@@ -89,26 +96,26 @@ void Tracer::handle_stop(pid_t tid, int status) {
     }
   } else if (event != PTRACE_EVENT_STOP) {
     // A new thread's own first stop may be reported much later. Its parent's report comes in order of birth.
-    if (const pid_t child = event_message(tid); !detaching_ && is_live_tracee(child)) adopt(child);
+    if (const pid_t child = event_message(tid); is_live_tracee(child)) adopt(child);
   }
   resume(tid, 0, event == PTRACE_EVENT_STOP && signal != SIGTRAP);
 }
 
 void Tracer::adopt(pid_t tid) {
   if (!threads_.insert(tid).second) return;
-  guard_.add(tid);
+  if (guard_) guard_->add(tid);
   if (!detaching_) observer_.started(tid);
 }
 
 void Tracer::forget(pid_t tid) {
   if (threads_.erase(tid) == 0) return;
-  guard_.remove(tid);
+  if (guard_) guard_->remove(tid);
   if (!detaching_) observer_.ended(tid);
 }
 
 void Tracer::resume(pid_t tid, int signal, bool is_group_stop) {
   // A last overflow's SIGSTOP would outlive the tracing, so such a thread runs on until it reports it.
-  if (detaching_ && !has_overflow_signal_queued(tid)) {
+  if (detaching_ && !(options_.stops_at_overflow && has_overflow_signal_queued(tid))) {
     if (::ptrace(PTRACE_DETACH, tid, nullptr, long{signal}) == 0) forget(tid);
     return;
   }
@@ -123,9 +130,9 @@ Tracer::~Tracer() {
   const auto deadline = std::chrono::steady_clock::now() + 2s;
   while (std::chrono::steady_clock::now() < deadline) {
     service();
-    if (std::none_of(threads_.begin(), threads_.end(), kernel::is_alive)) return;
+    if (std::none_of(threads_.begin(), threads_.end(), is_alive)) return;
     std::this_thread::sleep_for(200us);
   }
 }
 
-}  // namespace hodo::recorder
+}  // namespace hodo::kernel

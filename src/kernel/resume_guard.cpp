@@ -1,4 +1,4 @@
-#include "recorder/resume_guard.hpp"
+#include "kernel/resume_guard.hpp"
 
 #include <poll.h>
 #include <sys/mman.h>
@@ -13,7 +13,7 @@
 #include "base/core/error.hpp"
 #include "kernel/child.hpp"
 
-namespace hodo::recorder {
+namespace hodo::kernel {
 namespace {
 
 constexpr int tid_words = (1 << 22) / 64;  // No thread id reaches 2^22.
@@ -25,17 +25,17 @@ void resume_listed(const std::uint64_t* listed) {
   }
 }
 
-[[noreturn]] void run_guard(int recorder_pidfd, const std::uint64_t* listed) {
+[[noreturn]] void run_guard(int tracer_pidfd, const std::uint64_t* listed) {
   sigset_t all;
   sigfillset(&all);
   ::sigprocmask(SIG_SETMASK, &all, nullptr);
   ::setsid();
   ::prctl(PR_SET_NAME, "resume-guard");
   // A descriptor left open here would keep an event, or the user's pipe, alive.
-  ::dup2(recorder_pidfd, 0);
+  ::dup2(tracer_pidfd, 0);
   ::closefrom(1);
-  pollfd recorder{0, POLLIN, 0};
-  TEMP_FAILURE_RETRY(::poll(&recorder, 1, -1));
+  pollfd tracer{0, POLLIN, 0};
+  TEMP_FAILURE_RETRY(::poll(&tracer, 1, -1));
   resume_listed(listed);
   ::_exit(0);
 }
@@ -43,7 +43,7 @@ void resume_listed(const std::uint64_t* listed) {
 }  // namespace
 
 ResumeGuard::ResumeGuard() {
-  const auto self = kernel::open_pidfd(::getpid());
+  const auto self = open_pidfd(::getpid());
   void* memory = ::mmap(nullptr, tid_bitmap_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) throw std::bad_alloc{};
   listed_ = static_cast<std::uint64_t*>(memory);
@@ -66,4 +66,4 @@ void ResumeGuard::add(pid_t tid) noexcept { listed_[tid / 64] |= std::uint64_t{1
 
 void ResumeGuard::remove(pid_t tid) noexcept { listed_[tid / 64] &= ~(std::uint64_t{1} << tid % 64); }
 
-}  // namespace hodo::recorder
+}  // namespace hodo::kernel

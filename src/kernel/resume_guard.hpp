@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-namespace hodo::recorder {
+namespace hodo::kernel {
 
 /// Keeps threads from staying stopped if this process is killed.
 ///
@@ -27,4 +27,4 @@ class ResumeGuard {
   pid_t guard_ = -1;
 };
 
-}  // namespace hodo::recorder
+}  // namespace hodo::kernel
