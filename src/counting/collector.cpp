@@ -18,6 +18,16 @@ bool belongs_at(const Source& source, const Place& place) {
 
 }  // namespace
 
+AddedCounter add_counter(CounterGroup& group, perf_event_attr attr, Resource resource, bool may_leave_out_kernel) {
+  const int refusal = group.add(attr);
+  if (!may_leave_out_kernel || !kernel::may_work_in_user_mode(refusal, attr)) return {refusal};
+  attr.exclude_kernel = attr.exclude_hv = 1;
+  const int error = group.add(attr);
+  // Some PMUs cannot tell the modes apart, and then privilege is what is missing.
+  if (error == EINVAL && resource == Resource::none) return {refusal};
+  return {error, true};
+}
+
 Collector::Collector(const EventSet& set, const Plan& plan, const std::vector<Place>& places, const Driver& driver,
                      OpenOptions options)
     : set_{set},
@@ -37,7 +47,7 @@ perf_event_attr Collector::attr_for(std::size_t slot, const Place& place, bool l
   perf_event_attr attr = source.attr;
   attr.sample_period = 0;
   attr.freq = 0;
-  attr.precise_ip = 0;
+
   attr.read_format = kernel::read_with_times | (options_.report_exits ? 0U : unsigned{PERF_FORMAT_GROUP});
   attr.disabled = leads;
   attr.inherit = options_.inherit && follows_thread;
@@ -72,25 +82,16 @@ void Collector::open_group(std::size_t place, std::size_t index) {
 
 bool Collector::open_slot(OpenGroup& group, std::size_t slot, const Place& place) {
   const bool leads = group.slots.empty();
-  const auto attempt = [&] {
-    perf_event_attr attr = attr_for(slot, place, leads);
-    attr.enable_on_exec =
-        options_.start_on_exec && leads && place.target.tid >= 0 && is_due(plan_.groups[plan_.slots[slot].group]);
-    return group.counters->add(attr);
-  };
-  int error = attempt();
-  const perf_event_attr& wanted = plan_.slots[slot].source.attr;
+  perf_event_attr attr = attr_for(slot, place, leads);
+  attr.enable_on_exec =
+      options_.start_on_exec && leads && place.target.tid >= 0 && is_due(plan_.groups[plan_.slots[slot].group]);
   const auto event = plan_.slots[slot].event;
-  if (!outcomes_[slot].opened && place.target.tid >= 0 && kernel::may_work_in_user_mode(error, wanted) &&
-      !kernel::happens_only_in_kernel(wanted) && !(event && set_.events[*event].modes_chosen)) {
-    outcomes_[slot].user_only = true;
-    const int refusal = std::exchange(error, attempt());
-    // Some PMUs cannot tell the modes apart, and then privilege is what is missing.
-    if (error == EINVAL && plan_.slots[slot].source.resource == Resource::none) {
-      outcomes_[slot].user_only = false;
-      error = refusal;
-    }
-  }
+  const bool may_leave_out_kernel = !outcomes_[slot].opened && place.target.tid >= 0 &&
+                                    !kernel::happens_only_in_kernel(attr) &&
+                                    !(event && set_.events[*event].modes_chosen);
+  const auto [error, user_only] =
+      add_counter(*group.counters, attr, plan_.slots[slot].source.resource, may_leave_out_kernel);
+  outcomes_[slot].user_only |= user_only;
   // A thread that has just ended is no failure of the event.
   if (error != 0 && error != ESRCH) note_failure(slot, error, place, !leads);
   return error == 0;

@@ -25,6 +25,15 @@ struct SlotOutcome {
   std::optional<kernel::OpenFailure> failure;  ///< The first, anywhere.
 };
 
+struct AddedCounter {
+  int error = 0;  ///< The errno, or 0.
+  bool user_only = false;
+};
+
+/// Adds an event to `group`. If privilege is lacking it tries again, if it may, in user mode only.
+[[nodiscard]] AddedCounter add_counter(CounterGroup& group, perf_event_attr attr, Resource resource,
+                                       bool may_leave_out_kernel);
+
 struct OpenOptions {
   bool inherit = false;        ///< Threads and processes started later count too.
   bool start_on_exec = false;  ///< Thread places start by themselves, when their held child runs its program.

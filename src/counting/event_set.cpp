@@ -25,6 +25,7 @@ SetEvent set_event_of(const events::Event& event) {
   for (const events::Encoding& encoding : event.encodings) {
     Source& source = result.sources.emplace_back(Source{encoding.pmu, encoding.attr, resource_of(event), encoding.cpus,
                                                         encoding.counters.topdown, encoding.counters.taken_alone});
+    source.attr.precise_ip = 0;  // It is for sampling, and a PMU that lacks it would refuse to count.
     if (source.resource == Resource::core && !encoding.hybrid) source.cpus.clear();
   }
   return result;

@@ -38,6 +38,13 @@ struct Plan {
   std::vector<std::vector<SlotList>> operand_slots;  ///< The same for each metric's events, from its own group.
 };
 
+/// What one turn may hold when all its counters are read at once.
+struct TurnLimits {
+  std::size_t events = 0;  ///< Distinct ones, with those that the plan adds as leaders.
+  std::size_t slots = 0;
+  std::size_t always_counted = 0;  ///< Events that need no counter are in every turn, up to this many.
+};
+
 struct PlanOptions {
   /// Metric groups take turns even if they would fit at once.
   bool always_rotate = false;
@@ -45,9 +52,17 @@ struct PlanOptions {
   bool share_breakpoints = true;
   /// Has a clock even with one turn, as a thread followed on one CPU needs.
   bool with_clock = false;
+  /// Leaves nothing for the kernel to multiplex, as regions need: each turn has all its groups on the counters at once,
+  /// one for each core PMU and one for the rest. An event's sources share a turn, as do events in braces, and pinned
+  /// events are in every turn. Those that fit in no turn get no slots. The other options do not apply, and the set must
+  /// have no socket-wide sources.
+  std::optional<TurnLimits> whole_turns{};
 };
 
 /// Events that fit at once are never multiplexed. Otherwise each metric's operands stay in one group if they can.
 [[nodiscard]] Plan make_plan(const EventSet& set, const Driver& driver, PlanOptions options = {});
+
+/// Whether the set's events, of which none is socket-wide, would all have counters at the same time.
+[[nodiscard]] bool fit_at_once(const EventSet& set, const Driver& driver);
 
 }  // namespace hodo::counting

@@ -4,10 +4,14 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
+#include <set>
+#include <span>
 
 #include "base/core/error.hpp"
 #include "base/text/text.hpp"
-#include "counting/packing.hpp"
+#include "counting/collector.hpp"
+#include "counting/plan.hpp"
 #include "regions/arena/description.hpp"
 #include "regions/markers/thread_selector.hpp"
 #include "regions/markers/tick_clock.hpp"
@@ -15,24 +19,17 @@
 namespace hodo::regions {
 namespace {
 
-using counting::Bundle;
 using counting::Resource;
 using counting::SetEvent;
 using events::TopdownRole;
 
 constexpr std::chrono::nanoseconds default_turn = std::chrono::milliseconds{10};
-/// Events that need no counter are in every turn, up to this many.
-constexpr std::size_t most_always_counted = 7;
+/// A turn's first column is the time.
+constexpr counting::TurnLimits turn_limits{.events = max_columns - 1, .slots = max_turn_counters, .always_counted = 7};
 
-bool counts_alike(const SetEvent& left, const SetEvent& right) {
-  return left.modes_chosen == right.modes_chosen &&
-         std::equal(left.sources.begin(), left.sources.end(), right.sources.begin(), right.sources.end(),
-                    [](const auto& one, const auto& other) { return plan_of(one.attr) == plan_of(other.attr); });
-}
-
-bool has_role(const SetEvent& event, TopdownRole role) {
-  return std::any_of(event.sources.begin(), event.sources.end(),
-                     [&](const auto& source) { return source.role == role; });
+UsageError too_many_events() {
+  return {"cannot measure regions", fmt::format("at most {} events in {} turns are possible", max_events, max_turns),
+          "ask for fewer in one run"};
 }
 
 /// A ring adds to the cost of every occurrence, so it suits only events that are themselves costly.
@@ -52,189 +49,119 @@ Source source_for_software(const perf_event_attr& attr) {
   }
 }
 
-/// Sources that compete for one kind of counter.
-class Demand {
- public:
-  void add(const SetEvent& event) {
-    for (const counting::Source& source : event.sources) {
-      if (source.resource == Resource::core || source.resource == Resource::breakpoint)
-        by_pmu_[source.pmu].push_back(&source);
+/// How markers read the slots of one group.
+Source source_for(const counting::Source& source, bool has_topdown, bool always_read) {
+  if (source.resource == Resource::core) return always_read || has_topdown ? Source::core_read : Source::core;
+  return always_read ? Source::system_call : source_for_software(source.attr);
+}
+
+/// Why no thread's regions can have the event; empty if they can. The measured program opens its counters much later,
+/// so they are tried here first.
+std::string why_not_in_regions(const SetEvent& event, const counting::Driver& driver) {
+  if (!event.unavailable.empty()) return event.unavailable;
+  if (event.sources.empty()) return "it is known only for the whole of a command";
+  if (event.gauge || event.sources[0].resource == Resource::socket) {
+    return "it covers a whole socket or core, and cannot be charged to one thread's regions";
+  }
+  for (const counting::Source& source : event.sources) {
+    const auto group = driver.make_group(kernel::Target::self());
+    std::vector members{source};
+    if (source.role == TopdownRole::metric) members.insert(members.begin(), counting::slots_leader_for(source));
+    for (const counting::Source& member : members) {
+      perf_event_attr attr = member.attr;
+      attr.disabled = &member == members.data();
+      attr.pinned = attr.exclusive = 0;
+      const auto [error, user_only] = counting::add_counter(*group, attr, member.resource, !event.modes_chosen);
+      if (user_only) attr.exclude_kernel = attr.exclude_hv = 1;
+      if (error != 0) return kernel::explain_open_failure(error, attr, kernel::Target::self(), driver.host()).cause;
     }
   }
+  return {};
+}
 
-  [[nodiscard]] bool fits(const counting::Driver& driver) const {
-    return std::all_of(by_pmu_.begin(), by_pmu_.end(), [&](const auto& entry) {
-      std::vector<perf_event_attr> attrs;
-      for (const counting::Source* source : entry.second) {
-        if (source->alone && entry.second.size() > 1) return false;
-        attrs.push_back(source->attr);
-      }
-      return driver.fit_together(attrs, entry.second.front()->cpus, false);
-    });
+/// Writes counting's plan in the fixed form that a measured program can be given.
+class CounterWriter {
+ public:
+  CounterWriter(const counting::EventSet& set, const counting::Plan& planned, bool always_read)
+      : set_{set}, planned_{planned}, always_read_{always_read} {
+    for (const counting::Slot& slot : planned.slots) numbers_.try_emplace(slot.event, numbers_.size());
+  }
+
+  /// The `CounterPlan::event` that counts it.
+  [[nodiscard]] std::optional<std::size_t> number_of(std::size_t event) const {
+    const counting::SlotList& slots = planned_.event_slots[event];
+    return slots.empty() ? std::nullopt : std::optional{numbers_.at(planned_.slots[slots.front()].event)};
+  }
+
+  void write(Plan& plan) const {
+    if (numbers_.size() > max_events || planned_.turns > max_turns || planned_.slots.size() > max_counters) {
+      throw too_many_events();
+    }
+    plan.turn_count = static_cast<std::uint32_t>(planned_.turns);
+    for (std::size_t turn = 0; turn < planned_.turns; ++turn) write_turn(plan, turn);
   }
 
  private:
-  std::map<std::string, std::vector<const counting::Source*>> by_pmu_;
-};
+  /// Nothing stands for the leader that the plan gives to top-down metrics.
+  using NumbersByEvent = std::map<std::optional<std::size_t>, std::size_t>;
 
-class RegionPlanner {
- public:
-  RegionPlanner(const counting::EventSet& set, const Options& options, const counting::Driver& driver)
-      : set_{set}, options_{options}, driver_{driver} {
-    if (set.events.size() > Description::max_named_events) throw too_many();
-    description_.ledger = set.ledger;
-    for (const SetEvent& event : set.events) description_.events.push_back(describe(event));
-    for (const auto& metric : set.metrics) description_.metrics.push_back({metric.metric, metric.group});
-  }
-
-  void fill(Plan& plan) const {
-    if (items_.size() > max_events) throw too_many();
-    const std::vector<Bundle> turns = make_turns();
-    if (turns.size() > max_turns) throw too_many();
-    plan.turn_count = static_cast<std::uint32_t>(turns.size());
-    for (std::size_t turn = 0; turn < turns.size(); ++turn) add_turn(plan, turn, with_leader(turns[turn]));
-    description_.store_in(plan);
-    if (!is_valid(plan)) throw too_many();
-  }
-
- private:
-  static UsageError too_many() {
-    return {"cannot measure regions", fmt::format("at most {} events in {} turns are possible", max_events, max_turns),
-            "ask for fewer in one run"};
-  }
-
-  Description::Event describe(const SetEvent& event) {
-    Description::Event described{{.event = event.name, .group = event.group, .unit = event.unit, .scale = event.scale}};
-    described.is_time = event.kind == events::EventKind::duration_time;
-    if (described.is_time) return described;
-    described.blank.reason = why_not(event);
-    if (!described.blank.reason.empty()) return described;
-    if (has_role(event, TopdownRole::metric) && !slots_item_) {
-      SetEvent slots = event;
-      for (counting::Source& source : slots.sources) source = counting::slots_leader_for(source);
-      slots_item_ = item_for(slots);
-    }
-    described.counted_as = item_for(event);
-    if (has_role(event, TopdownRole::slots)) slots_item_ = described.counted_as;
-    return described;
-  }
-
-  [[nodiscard]] std::string why_not(const SetEvent& event) const {
-    if (!event.unavailable.empty()) return event.unavailable;
-    if (event.sources.empty()) return "it is known only for the whole of a command";
-    if (event.gauge || event.sources[0].resource == Resource::socket) {
-      return "it covers a whole socket or core, and cannot be charged to one thread's regions";
-    }
-    for (const counting::Source& source : event.sources) {
-      if (source.role == TopdownRole::metric) continue;
-      perf_event_attr attr = source.attr;
-      attr.disabled = 1;
-      int error = driver_.make_group(kernel::Target::self())->add(attr);
-      if (!event.modes_chosen && kernel::may_work_in_user_mode(error, attr)) {
-        attr.exclude_kernel = attr.exclude_hv = 1;
-        error = driver_.make_group(kernel::Target::self())->add(attr);
-      }
-      if (error != 0) return kernel::explain_open_failure(error, attr, kernel::Target::self(), driver_.host()).cause;
-    }
-    return {};
-  }
-
-  std::size_t item_for(const SetEvent& event) {
-    const auto same =
-        std::find_if(items_.begin(), items_.end(), [&](const SetEvent& item) { return counts_alike(item, event); });
-    if (same != items_.end()) return static_cast<std::size_t>(same - items_.begin());
-    items_.push_back(event);
-    return items_.size() - 1;
-  }
-
-  /// The items in the order they are opened: top-down metrics count only behind `slots`.
-  [[nodiscard]] std::vector<std::size_t> with_leader(Bundle bundle) const {
-    const auto is_topdown = [&](std::size_t item) {
-      return item == slots_item_ || has_role(items_[item], TopdownRole::metric);
-    };
-    if (std::none_of(bundle.begin(), bundle.end(), is_topdown)) return bundle;
-    std::erase(bundle, *slots_item_);
-    bundle.insert(bundle.begin(), *slots_item_);
-    return bundle;
-  }
-
-  [[nodiscard]] bool fits(const Bundle& bundle) const {
-    Demand demand;
-    std::size_t counters = 0;
-    const auto members = with_leader(bundle);
-    for (const std::size_t item : members) {
-      demand.add(items_[item]);
-      counters += items_[item].sources.size();
-    }
-    return members.size() < max_columns && counters <= max_turn_counters && demand.fits(driver_);
-  }
-
-  [[nodiscard]] std::vector<Bundle> wanted_together(const Bundle& candidates) const {
-    std::vector<Bundle> bundles(set_.metrics.size());
-    std::map<std::size_t, Bundle> written;
-    const auto add = [&](Bundle& bundle, std::size_t event) {
-      const auto item = description_.events[event].counted_as;
-      if (item && counting::holds(candidates, {*item})) bundle = counting::joined(bundle, {*item});
-    };
-    for (std::size_t metric = 0; metric < set_.metrics.size(); ++metric) {
-      for (const std::size_t event : set_.metrics[metric].events) add(bundles[metric], event);
-    }
-    for (std::size_t event = 0; event < set_.events.size(); ++event) {
-      if (const auto group = set_.events[event].written_group) add(written[*group], event);
-    }
-    for (const auto& [group, bundle] : written) bundles.push_back(bundle);
-    return bundles;
-  }
-
-  [[nodiscard]] std::vector<Bundle> make_turns() const {
-    Bundle always;
-    Bundle rotating;
-    for (std::size_t item = 0; item < items_.size(); ++item) {
-      const bool is_free = items_[item].sources[0].resource == Resource::none && always.size() < most_always_counted;
-      (is_free ? always : rotating).push_back(item);
-    }
-    auto turns = counting::pack(
-        rotating, wanted_together(rotating),
-        [&](const Bundle& bundle) { return fits(counting::joined(always, bundle)); }, false);
-    if (turns.empty()) turns.emplace_back();
-    for (Bundle& turn : turns) turn = counting::joined(always, turn);
-    return turns;
-  }
-
-  void add_turn(Plan& plan, std::size_t turn, const std::vector<std::size_t>& items) const {
-    const bool has_topdown = !items.empty() && items.front() == slots_item_;
-    std::vector<std::string_view> group_pmus{""};
-    std::uint8_t column = 0;
-    for (const std::size_t item : items) {
-      ++column;
-      for (const counting::Source& source : items_[item].sources) {
-        const bool is_core = source.resource == Resource::core;
-        auto group = std::find(group_pmus.begin(), group_pmus.end(), is_core ? std::string_view{source.pmu} : "");
-        if (group == group_pmus.end()) group = group_pmus.insert(group, source.pmu);
-        if (plan.counter_count == max_counters) throw too_many();
+  void write_turn(Plan& plan, std::size_t turn) const {
+    NumbersByEvent columns;
+    std::uint8_t groups = 0;
+    for (const counting::PlannedGroup& group : planned_.groups) {
+      if (group.turn != turn) continue;
+      const auto slots = std::span{planned_.slots}.subspan(group.first_slot, group.size);
+      const bool has_topdown = slots.front().source.role == TopdownRole::slots;
+      const auto first_follower = std::find_if(slots.begin(), slots.end(), [](const counting::Slot& slot) {
+        return slot.source.role == TopdownRole::metric;
+      });
+      for (const auto& [source, unused, event] : slots) {
+        const SetEvent& served = set_.events[*(event ? event : first_follower->event)];
         CounterPlan& counter = plan.counters[plan.counter_count++] = plan_of(source.attr);
-        if (is_core) {
-          counter.source = options_.always_read || has_topdown ? Source::core_read : Source::core;
-        } else {
-          counter.source = options_.always_read ? Source::system_call : source_for_software(source.attr);
-        }
+        counter.source = source_for(source, has_topdown, always_read_);
         counter.turn = static_cast<std::uint8_t>(turn);
-        counter.group = static_cast<std::uint8_t>(group - group_pmus.begin());
-        counter.column = column;
-        counter.event = static_cast<std::uint8_t>(item);
-        counter.one_core_type = is_core && items_[item].sources.size() < set_.core_types;
-        counter.may_leave_out_kernel = !items_[item].modes_chosen;
+        counter.group = groups;
+        counter.column = static_cast<std::uint8_t>(columns.try_emplace(event, columns.size() + 1).first->second);
+        counter.event = static_cast<std::uint8_t>(numbers_.at(event));
+        counter.one_core_type = source.resource == Resource::core && served.sources.size() < set_.core_types;
+        counter.may_leave_out_kernel = !served.modes_chosen;
       }
+      ++groups;
     }
   }
 
   const counting::EventSet& set_;
-  const Options& options_;
-  const counting::Driver& driver_;
-  Description description_;
-  std::vector<SetEvent> items_;  ///< The distinct things to count.
-  std::optional<std::size_t> slots_item_;
+  const counting::Plan& planned_;
+  bool always_read_;
+  NumbersByEvent numbers_;
 };
+
+void plan_counters(Plan& plan, counting::EventSet set, bool always_read, const counting::Driver& driver) {
+  if (set.events.size() > Description::max_named_events) throw too_many_events();
+  Description description{.ledger = set.ledger};
+  for (SetEvent& event : set.events) {
+    auto& described = description.events.emplace_back(
+        Description::Event{{.event = event.name, .group = event.group, .unit = event.unit, .scale = event.scale}});
+    described.is_time = event.kind == events::EventKind::duration_time;
+    if (!described.is_time) described.blank.reason = why_not_in_regions(event, driver);
+    if (!described.blank.reason.empty()) event.sources.clear();
+  }
+  for (const auto& metric : set.metrics) description.metrics.push_back({metric.metric, metric.group});
+
+  const counting::Plan planned = counting::make_plan(set, driver, {.whole_turns = turn_limits});
+  const CounterWriter writer{set, planned, always_read};
+  writer.write(plan);
+  for (std::size_t event = 0; event < set.events.size(); ++event) {
+    auto& described = description.events[event];
+    described.counted_as = writer.number_of(event);
+    if (described.counted_as || set.events[event].sources.empty()) continue;
+    described.blank.reason = set.events[event].written_group
+                                 ? "braces are never split without ':W', and these hold more than fits in a turn"
+                                 : "pinned events leave too few counters";
+  }
+  description.store_in(plan);
+  if (!is_valid(plan)) throw too_many_events();
+}
 
 std::vector<std::string> list_of(const std::string& text) {
   return text.empty() ? std::vector<std::string>{} : std::vector{text};
@@ -258,7 +185,7 @@ std::unique_ptr<Plan> plan_regions(const counting::EventSet& set, const Options&
   options.threads.copy(plan->threads.data(), options.threads.size());
   plan->turn_ns = static_cast<std::uint64_t>(turn.count());
   plan->split_idle = options.split_idle;
-  RegionPlanner{set, options, driver}.fill(*plan);
+  plan_counters(*plan, set, options.always_read, driver);
   plan->tick_scale = TickClock::measure_scale();
   return plan;
 }
@@ -275,22 +202,23 @@ std::vector<std::size_t> crowded_out_events(const counting::EventSet& set, const
                                             const counting::Driver& driver) {
   const Description description = Description::of(plan);
   std::vector<std::size_t> competing;
-  std::vector<bool> seen(max_events);
-  Demand demand;
+  std::set<std::size_t> seen;
+  counting::EventSet demand;
+  const auto demand_counters_for = [&](std::size_t event) {
+    demand.events.push_back({.sources = set.events[event].sources});
+  };
   for (std::size_t event = 0; event < set.events.size(); ++event) {
-    const auto item = description.events[event].counted_as;
-    if (!item || set.events[event].sources[0].resource == Resource::none) continue;
+    const auto counted_as = description.events[event].counted_as;
+    if (!counted_as || set.events[event].sources[0].resource == Resource::none) continue;
     competing.push_back(event);
-    if (!seen[*item]) demand.add(set.events[event]);
-    seen[*item] = true;
+    if (seen.insert(*counted_as).second) demand_counters_for(event);
   }
   if (plan.turn_count > 1) return competing;
   std::erase_if(competing, [&](std::size_t event) {
-    Demand more = demand;
-    more.add(set.events[event]);
-    if (!more.fits(driver)) return false;
-    demand = std::move(more);
-    return true;
+    demand_counters_for(event);
+    const bool fits = counting::fit_at_once(demand, driver);
+    if (!fits) demand.events.pop_back();
+    return fits;
   });
   return competing;
 }

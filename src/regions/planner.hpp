@@ -1,4 +1,4 @@
-// Decides how markers read each event, and which events take turns.
+// Turns counting's plan for some events into the one that markers follow: it adds how each counter is read.
 #pragma once
 
 #include <hodo/regions.hpp>

@@ -178,6 +178,15 @@ TEST_F(Simulated, EachMetricReadsItsOperandsFromOneGroup) {
   }
 }
 
+TEST_F(Simulated, APinnedBreakpointDoesNotMakeTheOthersTakeTurns) {
+  for (std::uint64_t config = 0; config < 3; ++config) {
+    set_.events.push_back(
+        {.name = "b", .sources = {source_on("breakpoint", PERF_TYPE_BREAKPOINT, config, Resource::breakpoint)}});
+  }
+  set_.events[0].sources[0].attr.pinned = 1;
+  EXPECT_EQ(make_plan(set_, driver_).turns, 1U);
+}
+
 TEST_F(Simulated, AnImpossibleShareIsFlaggedAndNotClamped) {
   add_events("a");
   add_metric("a", true);

@@ -146,6 +146,23 @@ TEST_F(RegionsOnCounters, ARegionIsScaledWhenOthersTakeItsCounters) {
   EXPECT_NEAR(instructions.per_item.value_or(0), 2, 0.04);
 }
 
+TEST_F(RegionsOnCounters, APinnedEventKeepsItsCounterAmongRivals) {
+  start({.events = "cycles:u,instructions:uD"});
+  perf_event_attr attr{.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_INSTRUCTIONS};
+  attr.exclude_kernel = 1;
+  std::vector<kernel::EventFd> rivals;
+  rivals.reserve(10);
+  for (int rival = 0; rival < 10; ++rival)
+    rivals.push_back(kernel::EventFd::open(attr, "instructions", kernel::Target::self()));
+  for (int call = 0; call < 200; ++call) {
+    HODO_REGION("loop", 500'000);
+    known_loop(500'000);
+  }
+  const EventTotal instructions = row("loop").counts[1];
+  EXPECT_EQ(instructions.status, "counted");
+  EXPECT_NEAR(instructions.per_item.value_or(0), 2, 0.01);
+}
+
 TEST_F(RegionsOnCounters, StatCountsTheWholeProgramBesideItsRegions) {
   const auto machine = events::Machine::host();
   const auto set = counting::make_event_set(events::Resolver{machine}, {"cycles:u,instructions:u"}, {});

@@ -22,20 +22,23 @@ perf_event_attr attr_of(const CounterPlan& counter) noexcept {
   attr.config1 = counter.config1;
   attr.config2 = counter.config2;
   attr.bp_type = counter.breakpoint_type;
-  attr.exclude_user = (counter.excludes & CounterPlan::no_user) != 0;
-  attr.exclude_kernel = (counter.excludes & CounterPlan::no_kernel) != 0;
-  attr.exclude_hv = (counter.excludes & CounterPlan::no_hypervisor) != 0;
-  attr.exclude_idle = (counter.excludes & CounterPlan::no_idle) != 0;
-  attr.exclude_host = (counter.excludes & CounterPlan::no_host) != 0;
-  attr.exclude_guest = (counter.excludes & CounterPlan::no_guest) != 0;
+  attr.exclude_user = (counter.modifiers & CounterPlan::no_user) != 0;
+  attr.exclude_kernel = (counter.modifiers & CounterPlan::no_kernel) != 0;
+  attr.exclude_hv = (counter.modifiers & CounterPlan::no_hypervisor) != 0;
+  attr.exclude_idle = (counter.modifiers & CounterPlan::no_idle) != 0;
+  attr.exclude_host = (counter.modifiers & CounterPlan::no_host) != 0;
+  attr.exclude_guest = (counter.modifiers & CounterPlan::no_guest) != 0;
+  attr.pinned = (counter.modifiers & CounterPlan::pinned) != 0;
+  attr.exclusive = (counter.modifiers & CounterPlan::exclusive) != 0;
   return attr;
 }
 
 CounterPlan plan_of(const perf_event_attr& attr) noexcept {
-  const auto excludes = attr.exclude_user * CounterPlan::no_user | attr.exclude_kernel * CounterPlan::no_kernel |
-                        attr.exclude_hv * CounterPlan::no_hypervisor | attr.exclude_idle * CounterPlan::no_idle |
-                        attr.exclude_host * CounterPlan::no_host | attr.exclude_guest * CounterPlan::no_guest;
-  return {attr.config, attr.config1, attr.config2, attr.type, attr.bp_type, static_cast<std::uint8_t>(excludes)};
+  const auto modifiers = attr.exclude_user * CounterPlan::no_user | attr.exclude_kernel * CounterPlan::no_kernel |
+                         attr.exclude_hv * CounterPlan::no_hypervisor | attr.exclude_idle * CounterPlan::no_idle |
+                         attr.exclude_host * CounterPlan::no_host | attr.exclude_guest * CounterPlan::no_guest |
+                         attr.pinned * CounterPlan::pinned | attr.exclusive * CounterPlan::exclusive;
+  return {attr.config, attr.config1, attr.config2, attr.type, attr.bp_type, static_cast<std::uint8_t>(modifiers)};
 }
 
 bool is_valid(const Plan& plan) {

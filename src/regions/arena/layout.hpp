@@ -37,10 +37,11 @@ enum class Source : std::uint8_t {
 /// One counter that a thread opens on itself. These fields are all of perf_event_attr that a plan can set.
 struct CounterPlan {
   static constexpr std::uint8_t no_user = 1, no_kernel = 2, no_hypervisor = 4, no_idle = 8, no_host = 16, no_guest = 32;
+  static constexpr std::uint8_t pinned = 64, exclusive = 128;  ///< Of the group: all its counters have them.
 
   std::uint64_t config, config1, config2;
   std::uint32_t type, breakpoint_type;
-  std::uint8_t excludes;
+  std::uint8_t modifiers;
   Source source;
   std::uint8_t turn;
   std::uint8_t group;   ///< Within the turn. Only counters that may need read() are grouped.

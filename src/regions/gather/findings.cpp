@@ -125,6 +125,10 @@ void note_event_failures(results::StatResult& result, const RowMaker& maker, con
       auto failure =
           kernel::explain_open_failure(error, attr_of(*counter), kernel::Target::self(), kernel::probe_host());
       if (error == EBADF) failure = {.cause = "the program closed its descriptor"};
+      if (error == EBUSY && (counter->modifiers & CounterPlan::pinned) != 0) {
+        failure = {.cause = "its group is pinned, and others had taken the counters",
+                   .remedy = "leave out ':D', so that it can share them"};
+      }
       if (error == EMFILE)
         failure = {.cause = "the program has no descriptors to spare", .remedy = "raise 'ulimit -n'"};
       if (error == EACCES && counter->may_leave_out_kernel != 0)

@@ -95,7 +95,7 @@ results::Count RowMaker::count(std::size_t event, const ThreadTotals& thread, co
   const Place& place = places_[event];
   if (place.turns == 0) return result;
   if (const int error = place.counter != nullptr ? thread.errors[place.counter->event] : 0) {
-    if (error == ENOSPC || error == EMFILE) result.status = results::Status::not_scheduled;
+    if (error == ENOSPC || error == EMFILE || error == EBUSY) result.status = results::Status::not_scheduled;
     result.reason = "this thread could not count it: " + std::generic_category().message(error);
     return result;
   }

@@ -166,6 +166,7 @@ void CounterReader::open_in_group(std::size_t index) noexcept {
   perf_event_attr attr = permitted_attr(counter);
   attr.read_format = PERF_FORMAT_GROUP | kernel::read_with_times;
   attr.disabled = group.size == 0;
+  if (group.size != 0) attr.pinned = attr.exclusive = 0;
   if (source == Source::core) kernel::request_user_reads(attr);
   const kernel::EventFd* leader = group.size == 0 ? nullptr : &*counters_[group.members[0]].event;
   auto opened = kernel::EventFd::try_open(attr, kernel::Target::self(), leader);
@@ -293,7 +294,13 @@ bool CounterReader::use_registers(Group& group, Values& values) noexcept {
 void CounterReader::poll(Group& group, Values& values) noexcept {
   GroupReading reading;
   const bool ok = group.leader_fd >= 0 && read_group(group, reading);
-  if (!ok) group.leader_fd = -1;  // The program has closed it, and may use the number for a file of its own.
+  if (!ok && group.leader_fd >= 0) {
+    // A pinned group that has lost its counters reads as the end of a file. Otherwise the program has closed the
+    // descriptor, and may use the number for a file of its own.
+    const bool is_pinned = (counters_[group.members[0]].plan->modifiers & CounterPlan::pinned) != 0;
+    group.error = is_pinned && kernel::direct_read(group.leader_fd, &reading, sizeof reading) == 0 ? EBUSY : EBADF;
+    group.leader_fd = -1;
+  }
   if (ok) {
     group.ran = reading.running_ns != group.times.time_running_ns;
     group.times.time_enabled_ns = reading.enabled_ns;
@@ -304,7 +311,7 @@ void CounterReader::poll(Group& group, Values& values) noexcept {
     if (ok) {
       counter.last_value = reading.counts[i];
     } else {
-      fail(counter, EBADF);
+      fail(counter, group.error);
     }
     values[counter.plan->column] += counter.last_value;
   }

@@ -116,6 +116,7 @@ class CounterReader {
     bool polled = true;
     bool ran = false;  ///< Between its last two readings.
     kernel::Reading times;
+    int error = 0;  ///< Why it can no longer be read.
   };
   /// What read() gives for a group.
   struct GroupReading {
