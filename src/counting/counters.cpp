@@ -39,16 +39,16 @@ class __attribute__((visibility("hidden"))) Counters::Impl {
   }
 
   int add(const std::vector<std::string>& lists, const std::vector<std::string>& groups) {
-    std::vector<counting::Place> places;
-    places.reserve(ids_.size());
+    std::vector<counting::CountTarget> targets;
+    targets.reserve(ids_.size());
     for (const int id : ids_) {
-      places.push_back({scope_ == Scope::cpus ? kernel::Target::whole_cpu(id) : kernel::Target::thread(id)});
+      targets.push_back({scope_ == Scope::cpus ? kernel::Target::whole_cpu(id) : kernel::Target::thread(id)});
     }
     // Planning tries groups out on the counters, so ours must be out of the way.
     if (started_) throw Error{"cannot add a set", "another is started", "add all sets before start()"};
     if (active_) set(*active_).make_way();
     sets_.emplace_back(
-        counting::make_event_set(resolver_, lists, groups), std::move(places),
+        counting::make_event_set(resolver_, lists, groups), std::move(targets),
         counting::OpenOptions{.inherit = scope_ == Scope::with_children, .user_reads = scope_ == Scope::this_thread});
     return static_cast<int>(sets_.size()) - 1;
   }

@@ -45,14 +45,15 @@ class KernelGroup final : public CounterGroup {
 };
 
 /// Keeps the calling thread on one core type of a hybrid CPU for a while.
-class Visit {
+class TemporaryAffinity {
  public:
-  explicit Visit(std::span<const int> cpus) : home_{cpus.empty() ? std::vector<int>{} : kernel::allowed_cpus()} {
+  explicit TemporaryAffinity(std::span<const int> cpus)
+      : home_{cpus.empty() ? std::vector<int>{} : kernel::allowed_cpus()} {
     arrived_ = cpus.empty() || kernel::pin_thread(0, cpus);
   }
-  Visit(const Visit&) = delete;
-  Visit& operator=(const Visit&) = delete;
-  ~Visit() {
+  TemporaryAffinity(const TemporaryAffinity&) = delete;
+  TemporaryAffinity& operator=(const TemporaryAffinity&) = delete;
+  ~TemporaryAffinity() {
     if (!home_.empty()) static_cast<void>(kernel::pin_thread(0, home_));
   }
   [[nodiscard]] bool arrived() const { return arrived_; }
@@ -92,8 +93,8 @@ class KernelDriver final : public Driver {
     }
     // A breakpoint takes its register when it is opened, and a lone event has no group to be split from.
     if (attrs.size() == 1 || attrs.front().type == PERF_TYPE_BREAKPOINT) return true;
-    const Visit visit{socket_wide ? std::span<const int>{} : cpus};
-    return !visit.arrived() || gets_counters(group);
+    const TemporaryAffinity affinity{socket_wide ? std::span<const int>{} : cpus};
+    return !affinity.arrived() || gets_counters(group);
   }
 
   [[nodiscard]] kernel::HostFacts host() const override { return kernel::probe_host(); }

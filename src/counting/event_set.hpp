@@ -53,7 +53,7 @@ struct SetEvent {
 struct SetMetric {
   metrics::Metric metric;
   std::string group;
-  std::vector<std::size_t> events;  ///< Its operands, by their place in the set.
+  std::vector<std::size_t> events;  ///< Its operands, by their index in the set.
 };
 
 struct EventSet {

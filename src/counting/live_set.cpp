@@ -30,21 +30,21 @@ MetricResult public_metric(const results::MetricValue& metric) {
 
 }  // namespace
 
-LiveSet::LiveSet(EventSet set, std::vector<Place> places, OpenOptions options)
-    : set_{std::move(set)}, plan_{make_plan(set_, kernel_driver())}, places_{std::move(places)}, options_{options} {
+LiveSet::LiveSet(EventSet set, std::vector<CountTarget> targets, OpenOptions options)
+    : set_{std::move(set)}, plan_{make_plan(set_, kernel_driver())}, targets_{std::move(targets)}, options_{options} {
   std::vector<int> cpus;
-  for (const Place& place : places_) {
-    if (place.target.cpu >= 0) cpus.push_back(place.target.cpu);
+  for (const CountTarget& target : targets_) {
+    if (target.cpu >= 0) cpus.push_back(target.cpu);
   }
-  const auto shared = socket_places(plan_, cpus, kernel_driver());
-  places_.insert(places_.end(), shared.begin(), shared.end());
+  const auto shared = socket_targets(plan_, cpus, kernel_driver());
+  targets_.insert(targets_.end(), shared.begin(), shared.end());
   outcomes_.resize(plan_.slots.size());
-  base_ = last_ = total_ = Snapshot{places_.size(), plan_.slots.size()};
+  base_ = last_ = total_ = Snapshot{targets_.size(), plan_.slots.size()};
 }
 
 void LiveSet::open() {
   if (collector_) return;
-  collector_.emplace(set_, plan_, places_, kernel_driver(), options_);
+  collector_.emplace(set_, plan_, targets_, kernel_driver(), options_);
   outcomes_ = collector_->outcomes();
   base_ = collector_->read();
   if (options_.user_reads) pages_.emplace(plan_, *collector_);
@@ -82,9 +82,9 @@ bool LiveSet::next_turn() {
 }
 
 Selection LiveSet::select(std::optional<int> id) const {
-  if (!id) return select_all(places_.size());
-  const auto breakdown = places_.front().target.cpu >= 0 ? Breakdown::cpu : Breakdown::thread;
-  for (RowLayout& layout : lay_out_rows(places_, breakdown, kernel_driver())) {
+  if (!id) return select_all(targets_.size());
+  const auto breakdown = targets_.front().cpu >= 0 ? Breakdown::cpu : Breakdown::thread;
+  for (RowLayout& layout : lay_out_rows(targets_, breakdown, kernel_driver())) {
     if (layout.row.cpu == id || layout.row.thread == id) return std::move(layout.selection);
   }
   throw Error{fmt::format("there are no counts for {}", *id), "it is not a measured thread or CPU", "see ids()"};
@@ -92,7 +92,7 @@ Selection LiveSet::select(std::optional<int> id) const {
 
 Measurement LiveSet::measurement(Span span, std::optional<int> id) const {
   Measurement result{.time_ns = span == Span::last ? last_ns_ : total_ns_};
-  const Readings readings{span == Span::last ? last_ : total_, base_, places_, outcomes_, rotated_};
+  const Readings readings{span == Span::last ? last_ : total_, base_, targets_, outcomes_, rotated_};
   results::Values values = tally(set_, plan_, readings, select(id), {result.time_ns});
   Ledger ledger = set_.ledger;
   if (total_ns_ > 0) note_shortfalls(ledger, set_, plan_, outcomes_, values);
@@ -115,10 +115,10 @@ bool LiveSet::peek(std::span<std::uint64_t> values, const SelfReader& reader) {
   for (std::size_t event = 0; event < set_.events.size(); ++event) {
     values[event] = 0;
     bool open = false;
-    for (std::size_t place = 0; place < places_.size(); ++place) {
+    for (std::size_t target = 0; target < targets_.size(); ++target) {
       results::Amount times;
       for (const std::size_t slot : plan_.event_slots[event]) {
-        const Cell& cell = latest.at(place)[slot];
+        const Cell& cell = latest.at(target)[slot];
         values[event] += cell.value;
         open |= cell.open;
         exact &= set_.core_types > 1 ? !plan_.groups[plan_.slots[slot].group].shares_counters

@@ -12,7 +12,7 @@ namespace hodo::counting {
 
 class LiveSet {
  public:
-  LiveSet(EventSet set, std::vector<Place> places, OpenOptions options);
+  LiveSet(EventSet set, std::vector<CountTarget> targets, OpenOptions options);
   LiveSet(const LiveSet&) = delete;
   LiveSet& operator=(const LiveSet&) = delete;
 
@@ -39,7 +39,7 @@ class LiveSet {
 
   EventSet set_;
   Plan plan_;
-  std::vector<Place> places_;
+  std::vector<CountTarget> targets_;
   OpenOptions options_;
   std::optional<Collector> collector_;
   std::optional<SetPages> pages_;

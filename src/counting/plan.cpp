@@ -57,12 +57,12 @@ class Planner {
 
  private:
   void add_multiplexed_groups() {
-    place_written_groups();
+    add_written_groups();
     std::size_t last_stage = 0;
     for (const Item& item : items_) last_stage = std::max(last_stage, item.stage);
-    for (std::size_t stage = 0; stage <= last_stage; ++stage) place_stage(stage);
+    for (std::size_t stage = 0; stage <= last_stage; ++stage) add_stage(stage);
     plan_.turns = std::max<std::size_t>(last_stage, 1);
-    place_breakpoints();
+    add_breakpoints();
     if (plan_.turns > 1 || options_.with_clock) {
       plan_.clock_slot = plan_.slots.size();
       begin_group({});
@@ -146,7 +146,7 @@ class Planner {
   }
 
   /// A kernel group holds the events of one hardware PMU, so braces round several give a group for each.
-  void place_written_groups() {
+  void add_written_groups() {
     std::map<std::size_t, std::map<std::string, Bundle>> written;
     for (std::size_t item = 0; item < items_.size(); ++item) {
       const Source& source = *items_[item].source;
@@ -200,7 +200,7 @@ class Planner {
     return pack(items, wanted_together(items), fit, loose);
   }
 
-  void place_stage(std::size_t stage) {
+  void add_stage(std::size_t stage) {
     const auto turn = stage == 0 ? std::nullopt : std::optional{stage - 1};
     std::map<std::string, Bundle> by_pmu;
     for (std::size_t item = 0; item < items_.size(); ++item) {
@@ -219,7 +219,7 @@ class Planner {
   }
 
   /// The kernel never multiplexes breakpoints, so we do: each further turn moves the same registers.
-  void place_breakpoints() {
+  void add_breakpoints() {
     Bundle taken;
     std::map<std::size_t, Bundle> by_stage;
     for (std::size_t item = 0; item < items_.size(); ++item) {

@@ -7,7 +7,7 @@
 
 namespace hodo::counting {
 
-/// One slot at one place.
+/// One slot at one target.
 struct Cell {
   std::uint64_t value = 0;
   std::uint64_t time_enabled_ns = 0;
@@ -19,17 +19,17 @@ struct Cell {
   Cell& operator-=(const Cell& part);
 };
 
-/// A cell for each place and slot.
+/// A cell for each target and slot.
 class Snapshot {
  public:
   Snapshot() = default;
-  Snapshot(std::size_t places, std::size_t slots) : slots_{slots}, cells_(places * slots) {}
+  Snapshot(std::size_t targets, std::size_t slots) : slots_{slots}, cells_(targets * slots) {}
 
-  [[nodiscard]] std::span<Cell> at(std::size_t place) { return std::span{cells_}.subspan(place * slots_, slots_); }
-  [[nodiscard]] std::span<const Cell> at(std::size_t place) const {
-    return std::span{cells_}.subspan(place * slots_, slots_);
+  [[nodiscard]] std::span<Cell> at(std::size_t target) { return std::span{cells_}.subspan(target * slots_, slots_); }
+  [[nodiscard]] std::span<const Cell> at(std::size_t target) const {
+    return std::span{cells_}.subspan(target * slots_, slots_);
   }
-  void add_place(std::span<const Cell> cells) { cells_.insert(cells_.end(), cells.begin(), cells.end()); }
+  void add_target(std::span<const Cell> cells) { cells_.insert(cells_.end(), cells.begin(), cells.end()); }
   /// What happened since `earlier`, an empty snapshot or one of the same shape.
   [[nodiscard]] Snapshot since(const Snapshot& earlier) const;
   Snapshot& operator+=(const Snapshot& other);

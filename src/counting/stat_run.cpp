@@ -10,15 +10,15 @@
 namespace hodo::counting {
 namespace {
 
-Readings readings_of(const Harvest& harvest) {
-  return {harvest.totals, harvest.totals, harvest.places, harvest.outcomes, harvest.rotated};
+Readings readings_of(const TrialResult& trial) {
+  return {trial.totals, trial.totals, trial.targets, trial.outcomes, trial.rotated};
 }
 
-results::Values totals_of(const TrialSetup& setup, const Harvest& harvest) {
-  return tally(setup.set, setup.plan, readings_of(harvest), select_all(harvest.real_places), harvest.times);
+results::Values totals_of(const TrialSetup& setup, const TrialResult& trial) {
+  return tally(setup.set, setup.plan, readings_of(trial), select_all(trial.real_targets), trial.times);
 }
 
-void add_run(Harvest& sum, const Harvest& run) {
+void add_run(TrialResult& sum, const TrialResult& run) {
   sum.totals += run.totals;
   sum.rotated |= run.rotated;
   sum.times.elapsed_ns += run.times.elapsed_ns;
@@ -27,7 +27,7 @@ void add_run(Harvest& sum, const Harvest& run) {
   if (sum.exit && sum.exit->shell_code() == 0) sum.exit = run.exit;
 }
 
-void divide_into_mean(Harvest& sum, std::uint64_t runs) {
+void divide_into_mean(TrialResult& sum, std::uint64_t runs) {
   sum.totals.divide(runs);
   sum.times.elapsed_ns /= runs;
   if (sum.times.user_ns) *sum.times.user_ns /= runs;
@@ -35,10 +35,10 @@ void divide_into_mean(Harvest& sum, std::uint64_t runs) {
 }
 
 /// The mean of the runs, each of which is also added to `result`. An interrupted run counts only if it is the first.
-Harvest run_repeatedly(const TrialSetup& setup, results::StatResult& result) {
-  std::optional<Harvest> sum;
+TrialResult run_repeatedly(const TrialSetup& setup, results::StatResult& result) {
+  std::optional<TrialResult> sum;
   for (bool interrupted = false; !interrupted && result.runs.size() < setup.request.repeats;) {
-    Harvest run = run_trial(setup, result.ledger);
+    TrialResult run = run_trial(setup, result.ledger);
     interrupted = run.interrupted;
     if (interrupted && sum) {
       sum->exit = run.exit;
@@ -124,17 +124,17 @@ results::StatResult run_stat(const EventSet& set, const StatRequest& wanted, con
        .share_breakpoints = following != Following::exits,
        .with_clock = following == Following::exits || (!subject.is_host_wide() && is_by_cpu(request.breakdown))});
   const TrialSetup setup{set, plan, request, driver, signals, following};
-  const Harvest harvest = request.repeats > 1 ? run_repeatedly(setup, result) : run_trial(setup, result.ledger);
+  const TrialResult trial = request.repeats > 1 ? run_repeatedly(setup, result) : run_trial(setup, result.ledger);
 
-  result.elapsed_ns = harvest.times.elapsed_ns;
-  result.user_ns = harvest.times.user_ns;
-  result.system_ns = harvest.times.system_ns;
-  result.values = totals_of(setup, harvest);
-  result.rows = tally_rows(setup, readings_of(harvest), harvest.rows, result.elapsed_ns);
+  result.elapsed_ns = trial.times.elapsed_ns;
+  result.user_ns = trial.times.user_ns;
+  result.system_ns = trial.times.system_ns;
+  result.values = totals_of(setup, trial);
+  result.rows = tally_rows(setup, readings_of(trial), trial.rows, result.elapsed_ns);
   add_row_spreads(result.values, result.rows);
   add_run_spreads(result);
-  note_shortfalls(result.ledger, set, plan, harvest.outcomes, result.values);
-  if (harvest.exit) note_exit(result, subject, *harvest.exit);
+  note_shortfalls(result.ledger, set, plan, trial.outcomes, result.values);
+  if (trial.exit) note_exit(result, subject, *trial.exit);
   return result;
 }
 

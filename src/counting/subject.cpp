@@ -33,28 +33,29 @@ results::Row cpu_row(const RowKey& key, int socket) {
   return {.label = die >= 0 ? fmt::format("S{}-D{}", socket, die) : fmt::format("S{}", socket), .socket = socket};
 }
 
-std::vector<RowLayout> lay_out_cpu_rows(const std::vector<Place>& places, Breakdown breakdown, const Driver& driver) {
+std::vector<RowLayout> lay_out_cpu_rows(const std::vector<CountTarget>& targets, Breakdown breakdown,
+                                        const Driver& driver) {
   std::map<RowKey, RowLayout> rows;
   std::map<int, RowLayout*> row_of_cpu;
-  for (std::size_t index = 0; index < places.size(); ++index) {
-    if (places[index].socket_wide) continue;
-    RowLayout*& layout = row_of_cpu[places[index].target.cpu];
+  for (std::size_t index = 0; index < targets.size(); ++index) {
+    if (targets[index].socket_wide) continue;
+    RowLayout*& layout = row_of_cpu[targets[index].cpu];
     if (layout == nullptr) {
-      const auto where = driver.locate(places[index].target.cpu);
-      const RowKey key = row_key(places[index].target.cpu, where, breakdown);
+      const auto where = driver.locate(targets[index].cpu);
+      const RowKey key = row_key(targets[index].cpu, where, breakdown);
       layout = &rows.try_emplace(key, RowLayout{cpu_row(key, where.socket), {}}).first->second;
       ++layout->row.cpus;
     }
-    layout->selection.places.push_back(index);
+    layout->selection.targets.push_back(index);
   }
-  for (std::size_t index = 0; index < places.size(); ++index) {
-    if (!places[index].socket_wide) continue;
-    const int socket = driver.locate(places[index].target.cpu).socket;
-    RowLayout* owner = row_of_cpu[places[index].target.cpu];
+  for (std::size_t index = 0; index < targets.size(); ++index) {
+    if (!targets[index].socket_wide) continue;
+    const int socket = driver.locate(targets[index].cpu).socket;
+    RowLayout* owner = row_of_cpu[targets[index].cpu];
     for (auto& [key, layout] : rows) {
       if (layout.row.socket != socket) continue;
       if (owner == nullptr) owner = &layout;
-      (owner == &layout ? layout.selection.places : layout.selection.borrowed).push_back(index);
+      (owner == &layout ? layout.selection.targets : layout.selection.borrowed).push_back(index);
     }
   }
   std::vector<RowLayout> ordered;
@@ -129,12 +130,13 @@ results::Row thread_row(pid_t tid, std::string_view name) {
   return {.label = fmt::format("{}-{}", name, tid), .thread = tid};
 }
 
-std::vector<RowLayout> lay_out_rows(const std::vector<Place>& places, Breakdown breakdown, const Driver& driver) {
-  if (is_by_cpu(breakdown)) return lay_out_cpu_rows(places, breakdown, driver);
+std::vector<RowLayout> lay_out_rows(const std::vector<CountTarget>& targets, Breakdown breakdown,
+                                    const Driver& driver) {
+  if (is_by_cpu(breakdown)) return lay_out_cpu_rows(targets, breakdown, driver);
   std::vector<RowLayout> rows;
-  for (std::size_t index = 0; index < places.size() && breakdown == Breakdown::thread; ++index) {
-    const pid_t tid = places[index].target.tid;
-    if (!places[index].socket_wide) rows.push_back({thread_row(tid, kernel::thread_name(tid)), {{index}}});
+  for (std::size_t index = 0; index < targets.size() && breakdown == Breakdown::thread; ++index) {
+    const pid_t tid = targets[index].tid;
+    if (!targets[index].socket_wide) rows.push_back({thread_row(tid, kernel::thread_name(tid)), {{index}}});
   }
   return rows;
 }

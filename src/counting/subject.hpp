@@ -41,7 +41,7 @@ struct RowLayout {
 };
 
 /// A socket-wide count belongs to the row of the CPU that reads it, or else the socket's first.
-[[nodiscard]] std::vector<RowLayout> lay_out_rows(const std::vector<Place>& places, Breakdown breakdown,
+[[nodiscard]] std::vector<RowLayout> lay_out_rows(const std::vector<CountTarget>& targets, Breakdown breakdown,
                                                   const Driver& driver);
 
 [[nodiscard]] results::Row thread_row(pid_t tid, std::string_view name);

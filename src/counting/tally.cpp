@@ -10,22 +10,22 @@
 namespace hodo::counting {
 namespace {
 
-/// For each slot, its sum over some places; nothing if it is open at none of them.
+/// For each slot, its sum over some targets; nothing if it is open at none of them.
 using SlotSums = std::vector<std::optional<results::Amount>>;
 
 SlotSums sum_slots(const EventSet& set, const Plan& plan, const Readings& readings,
-                   const std::vector<std::size_t>& places) {
+                   const std::vector<std::size_t>& targets) {
   SlotSums sums(plan.slots.size());
   std::vector<Cell> cells;
-  for (const std::size_t place : places) {
-    cells.assign(readings.change.at(place).begin(), readings.change.at(place).end());
-    set_time_bases(cells, plan, readings.places[place], set.core_types, readings.rotated);
+  for (const std::size_t target : targets) {
+    cells.assign(readings.change.at(target).begin(), readings.change.at(target).end());
+    set_time_bases(cells, plan, readings.targets[target], set.core_types, readings.rotated);
     for (std::size_t slot = 0; slot < cells.size(); ++slot) {
       const Cell& cell = cells[slot];
       if (!cell.open) continue;
       results::Amount amount = results::Amount::of(cell.value, cell.time_enabled_ns, cell.time_running_ns);
       if (const auto event = plan.slots[slot].event; event && set.events[*event].gauge) {
-        amount.raw = amount.estimate = readings.latest.at(place)[slot].value;
+        amount.raw = amount.estimate = readings.latest.at(target)[slot].value;
       }
       if (!sums[slot]) sums[slot].emplace();
       *sums[slot] += amount;
@@ -46,7 +46,7 @@ class CountMaker {
         plan_{plan},
         outcomes_{readings.outcomes},
         times_{times},
-        own_{sum_slots(set, plan, readings, selection.places)},
+        own_{sum_slots(set, plan, readings, selection.targets)},
         borrowed_{sum_slots(set, plan, readings, selection.borrowed)} {}
 
   [[nodiscard]] results::Count make(std::size_t index, const SlotList& slots, bool may_borrow) const {
@@ -132,9 +132,9 @@ results::Values tally(const EventSet& set, const Plan& plan, const Readings& rea
   return values;
 }
 
-Selection select_all(std::size_t places) {
-  Selection selection{std::vector<std::size_t>(places)};
-  std::iota(selection.places.begin(), selection.places.end(), 0);
+Selection select_all(std::size_t targets) {
+  Selection selection{std::vector<std::size_t>(targets)};
+  std::iota(selection.targets.begin(), selection.targets.end(), 0);
   return selection;
 }
 

@@ -9,10 +9,10 @@
 
 namespace hodo::counting {
 
-/// The places whose counts make one row or total.
+/// The targets whose counts make one row or total.
 struct Selection {
-  std::vector<std::size_t> places;
-  /// Socket-wide places that another row shows. Metrics that mix them with this row's own counts may use them.
+  std::vector<std::size_t> targets;
+  /// Socket-wide targets that another row shows. Metrics that mix them with this row's own counts may use them.
   std::vector<std::size_t> borrowed{};
 };
 
@@ -26,7 +26,7 @@ struct Times {
 struct Readings {
   const Snapshot& change;
   const Snapshot& latest;  ///< Gauges come from here.
-  const std::vector<Place>& places;
+  const std::vector<CountTarget>& targets;
   const std::vector<SlotOutcome>& outcomes;
   bool rotated = false;
 };
@@ -35,7 +35,7 @@ struct Readings {
 [[nodiscard]] results::Values tally(const EventSet& set, const Plan& plan, const Readings& readings,
                                     const Selection& selection, const Times& times);
 
-/// Every place.
-[[nodiscard]] Selection select_all(std::size_t places);
+/// Every target.
+[[nodiscard]] Selection select_all(std::size_t targets);
 
 }  // namespace hodo::counting

@@ -52,21 +52,21 @@ bool reports_counts_at_exit() {
 ThreadExits::ThreadExits(const Collector& collector, pid_t pid) : collector_{collector}, pid_{pid} {
   // The kernel swaps the events of tasks that have the same ones. One that is not inherited keeps ours where they are.
   helpers_.push_back(kernel::EventFd::open(kernel::dummy_event_attr(), "dummy", kernel::Target::thread(pid)));
-  const auto& places = collector.places();
+  const auto& targets = collector.targets();
   const std::size_t slots = collector.outcomes().size();
-  std::size_t pages = pages_for_each_ring(places.size() * (slots + 1));
-  const auto add_feed = [&](const kernel::EventFd& event, std::size_t place, std::size_t slot) {
-    feeds_.push_back({kernel::MappedRing::map_largest(event, pages, 2), event.fd(), place, slot});
+  std::size_t pages = pages_for_each_ring(targets.size() * (slots + 1));
+  const auto add_feed = [&](const kernel::EventFd& event, std::size_t target, std::size_t slot) {
+    feeds_.push_back({kernel::MappedRing::map_largest(event, pages, 2), event.fd(), target, slot});
     pages = feeds_.back().ring.data().capacity() / kernel::page_size();  // No later one will be allowed more.
   };
-  for (std::size_t place = 0; place < places.size(); ++place) {
-    if (places[place].socket_wide) continue;
+  for (std::size_t target = 0; target < targets.size(); ++target) {
+    if (targets[target].socket_wide) continue;
     for (std::size_t slot = 0; slot < slots; ++slot) {
-      const kernel::EventFd* counter = collector.descriptor(place, slot);
-      if (counter != nullptr) add_feed(*counter, place, slot);
+      const kernel::EventFd* counter = collector.descriptor(target, slot);
+      if (counter != nullptr) add_feed(*counter, target, slot);
     }
-    const auto& names = helpers_.emplace_back(kernel::EventFd::open(naming_attr(), "dummy", places[place].target));
-    add_feed(names, place, 0);
+    const auto& names = helpers_.emplace_back(kernel::EventFd::open(naming_attr(), "dummy", targets[target]));
+    add_feed(names, target, 0);
   }
 }
 
@@ -90,10 +90,10 @@ void ThreadExits::take_record(const perf_event_header& header, Bytes record, con
   Cursor body{record.subspan(sizeof header)};
   body.skip(sizeof(pid_t));
   if (header.type == PERF_RECORD_READ) {
-    CellsByPlace& thread = ended_[body.read<pid_t>()];
+    CellsByTarget& thread = ended_[body.read<pid_t>()];
     const Cell read{body.u64(), body.u64(), body.u64()};
     if (read.time_running_ns == 0 && read.value == 0) return;
-    std::vector<Cell>& cells = thread[feed.place];
+    std::vector<Cell>& cells = thread[feed.target];
     cells.resize(collector_.outcomes().size());
     cells[feed.slot] += read;
   } else if (header.type == PERF_RECORD_FORK) {
@@ -139,20 +139,20 @@ std::vector<ThreadExits::Thread> ThreadExits::finish(Ledger& ledger) {
   auto names = final_names();
   ended_.erase(pid_);
   const Snapshot& totals = collector_.latest();
-  CellsByPlace rest;
+  CellsByTarget rest;
   for (const Feed& feed : feeds_)
-    rest.try_emplace(feed.place, totals.at(feed.place).begin(), totals.at(feed.place).end());
+    rest.try_emplace(feed.target, totals.at(feed.target).begin(), totals.at(feed.target).end());
 
   std::vector<Thread> threads{{pid_, names[pid_], {}}};
-  for (auto& [tid, by_place] : ended_) {
-    if (by_place.empty()) by_place[rest.begin()->first].resize(collector_.outcomes().size());
-    for (auto& [place, cells] : by_place) {
+  for (auto& [tid, by_target] : ended_) {
+    if (by_target.empty()) by_target[rest.begin()->first].resize(collector_.outcomes().size());
+    for (auto& [target, cells] : by_target) {
       for (std::size_t slot = 0; slot < cells.size(); ++slot) {
-        cells[slot].open = totals.at(place)[slot].open;
-        rest[place][slot] -= cells[slot];
+        cells[slot].open = totals.at(target)[slot].open;
+        rest[target][slot] -= cells[slot];
       }
     }
-    threads.push_back({tid, names[tid], std::move(by_place)});
+    threads.push_back({tid, names[tid], std::move(by_target)});
   }
   threads.front().cells = std::move(rest);
   note_gaps(ledger, names.size() - threads.size());

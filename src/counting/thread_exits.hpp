@@ -21,12 +21,12 @@ namespace hodo::counting {
 
 class ThreadExits {
  public:
-  /// A thread's cells at each of the collector's places where it ran.
-  using CellsByPlace = std::map<std::size_t, std::vector<Cell>>;
+  /// A thread's cells at each of the collector's targets where it ran.
+  using CellsByTarget = std::map<std::size_t, std::vector<Cell>>;
   struct Thread {
     pid_t tid = 0;
     std::string name;
-    CellsByPlace cells;
+    CellsByTarget cells;
   };
 
   /// `collector` follows the held child `pid` on each CPU, with `report_exits`.
@@ -43,7 +43,7 @@ class ThreadExits {
   struct Feed {
     kernel::MappedRing ring;
     int fd;
-    std::size_t place;
+    std::size_t target;
     std::size_t slot;
   };
   /// A thread was created by `parent`, or else took `name`.
@@ -62,7 +62,7 @@ class ThreadExits {
   pid_t pid_;
   std::vector<kernel::EventFd> helpers_;
   std::vector<Feed> feeds_;
-  std::map<pid_t, CellsByPlace> ended_;
+  std::map<pid_t, CellsByTarget> ended_;
   std::vector<Naming> namings_;
   bool lost_records_ = false;
 };

@@ -9,10 +9,10 @@ namespace {
 /// Two counters are never read at quite the same moment.
 bool nearly_covers(std::uint64_t part_ns, std::uint64_t whole_ns) { return part_ns >= whole_ns - whole_ns / 200; }
 
-void scale_to_clock(std::span<Cell> cells, const Plan& plan, const Place& place, bool rotated) {
+void scale_to_clock(std::span<Cell> cells, const Plan& plan, const CountTarget& target, bool rotated) {
   const Cell& clock = cells[*plan.clock_slot];
   if (!clock.open) return;
-  const bool thread_on_one_cpu = place.target.tid >= 0 && place.target.cpu >= 0;
+  const bool thread_on_one_cpu = target.tid >= 0 && target.cpu >= 0;
   for (std::size_t slot = 0; slot < cells.size(); ++slot) {
     const PlannedGroup& group = plan.groups[plan.slots[slot].group];
     const bool had_breaks = group.turn && (rotated || *group.turn != 0);
@@ -68,9 +68,10 @@ void scale_to_core_types(std::span<Cell> cells, const Plan& plan, std::size_t co
 
 }  // namespace
 
-void set_time_bases(std::span<Cell> cells, const Plan& plan, const Place& place, std::size_t core_types, bool rotated) {
-  if (plan.clock_slot) scale_to_clock(cells, plan, place, rotated);
-  if (core_types > 1 && place.target.cpu < 0) scale_to_core_types(cells, plan, core_types);
+void set_time_bases(std::span<Cell> cells, const Plan& plan, const CountTarget& target, std::size_t core_types,
+                    bool rotated) {
+  if (plan.clock_slot) scale_to_clock(cells, plan, target, rotated);
+  if (core_types > 1 && target.cpu < 0) scale_to_core_types(cells, plan, core_types);
 }
 
 }  // namespace hodo::counting

@@ -8,7 +8,8 @@
 
 namespace hodo::counting {
 
-/// Rewrites `time_enabled_ns` in one place's cells as the time in which each event could have happened.
-void set_time_bases(std::span<Cell> cells, const Plan& plan, const Place& place, std::size_t core_types, bool rotated);
+/// Rewrites `time_enabled_ns` in one target's cells as the time in which each event could have happened.
+void set_time_bases(std::span<Cell> cells, const Plan& plan, const CountTarget& target, std::size_t core_types,
+                    bool rotated);
 
 }  // namespace hodo::counting

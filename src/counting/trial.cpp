@@ -20,10 +20,10 @@ std::uint64_t nanoseconds_between(Clock::time_point earlier, Clock::time_point l
   return static_cast<std::uint64_t>((later - earlier).count());
 }
 
-/// A deadline that recurs. Beats that were missed are skipped.
-class Beat {
+/// A deadline that recurs. Deadlines that were missed are skipped.
+class PeriodicDeadline {
  public:
-  Beat(Clock::time_point start, std::optional<Duration> period)
+  PeriodicDeadline(Clock::time_point start, std::optional<Duration> period)
       : period_{period.value_or(Duration{})}, next_{period ? start + *period : Clock::time_point::max()} {}
 
   [[nodiscard]] Clock::time_point next() const { return next_; }
@@ -51,35 +51,35 @@ class Trial final : private kernel::Tracer::Observer {
       ending_->also_attend(exits_.emplace(*collector_, child_->pid()).descriptors(), [this] { exits_->drain(); });
       return;
     }
-    rows_ = lay_out_rows(collector_->places(), request_.breakdown, setup.driver);
+    rows_ = lay_out_rows(collector_->targets(), request_.breakdown, setup.driver);
     for (std::size_t row = 0; row < rows_.size(); ++row) {
       if (rows_[row].row.thread) live_rows_[*rows_[row].row.thread] = row;
     }
     if (setup.following == Following::births) trace_child();
   }
 
-  Harvest run() {
+  TrialResult run() {
     begin();
     count_until_the_end();
     const auto stopped = Clock::now();
     collector_->stop();
     look_for_new_threads();
     refresh_thread_names();
-    Harvest harvest{.totals = collector_->read(),
-                    .places = collector_->places(),
-                    .outcomes = collector_->outcomes(),
-                    .rotated = collector_->has_rotated(),
-                    .real_places = collector_->places().size(),
-                    .rows = rows_,
-                    .times = {nanoseconds_between(started_, stopped)},
-                    .interrupted = ending_->interrupted()};
+    TrialResult trial{.totals = collector_->read(),
+                      .targets = collector_->targets(),
+                      .outcomes = collector_->outcomes(),
+                      .rotated = collector_->has_rotated(),
+                      .real_targets = collector_->targets().size(),
+                      .rows = rows_,
+                      .times = {nanoseconds_between(started_, stopped)},
+                      .interrupted = ending_->interrupted()};
     if (request_.interval && intervals_ != request_.interval_count) close_interval(stopped);
-    if (child_) reap(harvest);
-    if (exits_) add_thread_rows(harvest);
+    if (child_) reap(trial);
+    if (exits_) add_thread_rows(trial);
     // Births are reported in no particular order.
     const auto by_id = [](const RowLayout& left, const RowLayout& right) { return left.row.thread < right.row.thread; };
-    if (tracer_) std::sort(harvest.rows.begin() + 1, harvest.rows.end(), by_id);
-    return harvest;
+    if (tracer_) std::sort(trial.rows.begin() + 1, trial.rows.end(), by_id);
+    return trial;
   }
 
  private:
@@ -103,7 +103,7 @@ class Trial final : private kernel::Tracer::Observer {
 
   void started(pid_t tid) override {
     live_rows_[tid] = rows_.size();
-    rows_.push_back({thread_row(tid, ""), {{collector_->add_place({kernel::Target::thread(tid)})}}});
+    rows_.push_back({thread_row(tid, ""), {{collector_->add_target({kernel::Target::thread(tid)})}}});
   }
 
   /// The thread keeps its counters and its row.
@@ -116,7 +116,7 @@ class Trial final : private kernel::Tracer::Observer {
     const auto live = live_rows_.extract(tid);
     if (!live) return;
     name_row(live.mapped(), kernel::thread_name(tid));
-    collector_->retire(rows_[live.mapped()].selection.places.front());
+    collector_->retire(rows_[live.mapped()].selection.targets.front());
   }
 
   void name_row(std::size_t row, std::string_view name) { rows_[row].row = thread_row(*rows_[row].row.thread, name); }
@@ -144,25 +144,25 @@ class Trial final : private kernel::Tracer::Observer {
     }
   }
 
-  [[nodiscard]] std::vector<Place> choose_places(const std::vector<pid_t>& threads) const {
-    std::vector<Place> places;
+  [[nodiscard]] std::vector<CountTarget> choose_targets(const std::vector<pid_t>& threads) const {
+    std::vector<CountTarget> targets;
     const bool by_cpu = subject_.is_host_wide() || is_by_cpu(request_.breakdown) || follows_exits();
     const std::vector<int> cpus = by_cpu ? subject_.list_cpus() : std::vector{-1};
     for (const int cpu : cpus) {
-      for (const pid_t tid : threads) places.push_back({{tid, cpu, cgroup_.get()}});
+      for (const pid_t tid : threads) targets.push_back({{tid, cpu, cgroup_.get()}});
     }
     // The first rank of a host counts all of its sockets, so the others need not agree among themselves.
     if (request_.place.local_rank.value_or(0) == 0) {
       const bool in_job = request_.place.size.value_or(1) > 1;
-      const auto shared = socket_places(setup_.plan, in_job ? std::vector<int>{} : subject_.cpus, setup_.driver);
-      places.insert(places.end(), shared.begin(), shared.end());
+      const auto shared = socket_targets(setup_.plan, in_job ? std::vector<int>{} : subject_.cpus, setup_.driver);
+      targets.insert(targets.end(), shared.begin(), shared.end());
     }
-    return places;
+    return targets;
   }
 
   void open_at(const std::vector<pid_t>& threads) {
     collector_.emplace(
-        setup_.set, setup_.plan, choose_places(threads), setup_.driver,
+        setup_.set, setup_.plan, choose_targets(threads), setup_.driver,
         OpenOptions{.inherit = request_.inherit && subject_.threads.empty() && setup_.following != Following::births,
                     .start_on_exec = subject_.is_command() && !request_.delay,
                     .report_exits = follows_exits()});
@@ -227,10 +227,10 @@ class Trial final : private kernel::Tracer::Observer {
   }
 
   void count_until_the_end() {
-    Beat time_up{started_, request_.duration};
-    Beat interval{started_, request_.interval};
-    Beat turn{started_, turn_length()};
-    Beat census{started_, may_fold_threads() ? std::optional{census_period} : std::nullopt};
+    PeriodicDeadline time_up{started_, request_.duration};
+    PeriodicDeadline interval{started_, request_.interval};
+    PeriodicDeadline turn{started_, turn_length()};
+    PeriodicDeadline census{started_, may_fold_threads() ? std::optional{census_period} : std::nullopt};
     while (!ending_->reached()) {
       wait_until(std::min({time_up.next(), interval.next(), turn.next(), census.next()}));
       const auto now = Clock::now();
@@ -255,7 +255,7 @@ class Trial final : private kernel::Tracer::Observer {
     std::vector<RowLayout> rows;
     std::copy_if(rows_.begin(), rows_.end(), std::back_inserter(rows), [&](const RowLayout& layout) {
       if (!layout.row.thread || live_rows_.contains(*layout.row.thread)) return true;
-      const auto cells = change.at(layout.selection.places.front());
+      const auto cells = change.at(layout.selection.targets.front());
       return std::any_of(cells.begin(), cells.end(), [](const Cell& cell) { return cell.time_enabled_ns > 0; });
     });
     return rows;
@@ -265,34 +265,34 @@ class Trial final : private kernel::Tracer::Observer {
     const Snapshot& latest = collector_->read();
     refresh_thread_names();
     const Snapshot change = latest.since(interval_base_);
-    const Readings readings{change, latest, collector_->places(), collector_->outcomes(), collector_->has_rotated()};
+    const Readings readings{change, latest, collector_->targets(), collector_->outcomes(), collector_->has_rotated()};
     const std::uint64_t duration_ns = nanoseconds_between(interval_start_, now);
     request_.on_interval({nanoseconds_between(started_, now), duration_ns,
-                          tally(setup_.set, setup_.plan, readings, select_all(readings.places.size()), {duration_ns}),
+                          tally(setup_.set, setup_.plan, readings, select_all(readings.targets.size()), {duration_ns}),
                           tally_rows(setup_, readings, rows_in(change), duration_ns)});
     interval_base_ = latest;
     interval_start_ = now;
     ++intervals_;
   }
 
-  void reap(Harvest& harvest) {
+  void reap(TrialResult& trial) {
     const bool cut_short = !ending_->reached();
     if (cut_short) ending_->terminate_child(ledger_);
-    harvest.exit = child_->wait();
+    trial.exit = child_->wait();
     // The command did nothing wrong in dying of our own signal.
-    if (cut_short && (harvest.exit->signal == SIGTERM || harvest.exit->signal == SIGKILL)) harvest.exit->signal = 0;
+    if (cut_short && (trial.exit->signal == SIGTERM || trial.exit->signal == SIGKILL)) trial.exit->signal = 0;
     if (!subject_.is_command()) return;
-    harvest.times.user_ns = harvest.exit->user_ns;
-    harvest.times.system_ns = harvest.exit->system_ns;
+    trial.times.user_ns = trial.exit->user_ns;
+    trial.times.system_ns = trial.exit->system_ns;
   }
 
-  void add_thread_rows(Harvest& harvest) {
+  void add_thread_rows(TrialResult& trial) {
     for (const auto& thread : exits_->finish(ledger_)) {
-      RowLayout& layout = harvest.rows.emplace_back(RowLayout{thread_row(thread.tid, thread.name), {}});
-      for (const auto& [place, cells] : thread.cells) {
-        layout.selection.places.push_back(harvest.places.size());
-        harvest.places.push_back(collector_->places()[place]);
-        harvest.totals.add_place(cells);
+      RowLayout& layout = trial.rows.emplace_back(RowLayout{thread_row(thread.tid, thread.name), {}});
+      for (const auto& [target, cells] : thread.cells) {
+        layout.selection.targets.push_back(trial.targets.size());
+        trial.targets.push_back(collector_->targets()[target]);
+        trial.totals.add_target(cells);
       }
     }
   }
@@ -319,7 +319,7 @@ class Trial final : private kernel::Tracer::Observer {
 
 }  // namespace
 
-Harvest run_trial(const TrialSetup& setup, Ledger& ledger) { return Trial{setup, ledger}.run(); }
+TrialResult run_trial(const TrialSetup& setup, Ledger& ledger) { return Trial{setup, ledger}.run(); }
 
 std::vector<results::Row> tally_rows(const TrialSetup& setup, const Readings& readings,
                                      const std::vector<RowLayout>& layouts, std::uint64_t elapsed_ns) {

@@ -10,12 +10,12 @@
 namespace hodo::counting {
 
 /// What a run leaves once its counters are closed.
-struct Harvest {
+struct TrialResult {
   Snapshot totals;
-  std::vector<Place> places;
+  std::vector<CountTarget> targets;
   std::vector<SlotOutcome> outcomes;
   bool rotated = false;
-  std::size_t real_places = 0;  ///< Those after them repeat the same counts, thread by thread.
+  std::size_t real_targets = 0;  ///< Those after them repeat the same counts, thread by thread.
   std::vector<RowLayout> rows;
   Times times;
   std::optional<kernel::ExitStatus> exit;
@@ -39,7 +39,7 @@ struct TrialSetup {
   Following following;
 };
 
-[[nodiscard]] Harvest run_trial(const TrialSetup& setup, Ledger& ledger);
+[[nodiscard]] TrialResult run_trial(const TrialSetup& setup, Ledger& ledger);
 
 [[nodiscard]] std::vector<results::Row> tally_rows(const TrialSetup& setup, const Readings& readings,
                                                    const std::vector<RowLayout>& layouts, std::uint64_t elapsed_ns);

@@ -103,7 +103,7 @@ class ResultComparer {
   /// An event that several groups count is taken once in a run.
   void add(Row row, Reading reading) {
     if (!event_.empty() && row.event != event_) return;
-    const auto [entry, is_new] = places_.try_emplace({row.kind, row.name, row.event, row.unit}, quantities_.size());
+    const auto [entry, is_new] = indices_.try_emplace({row.kind, row.name, row.event, row.unit}, quantities_.size());
     if (is_new) quantities_.push_back({std::move(row)});
     auto& quantity = quantities_[entry->second];
     if (std::exchange(quantity.last_run, run_) != run_) (quantity.series.*side_).push_back(reading);
@@ -153,7 +153,7 @@ class ResultComparer {
   const std::string& event_;
   Comparison comparison_;
   std::vector<Quantity> quantities_;
-  std::map<std::tuple<RowKind, std::string, std::string, std::string>, std::size_t> places_;
+  std::map<std::tuple<RowKind, std::string, std::string, std::string>, std::size_t> indices_;
   std::set<bool> user_only_;
   Side side_ = &Series::before;
   std::size_t run_ = 0;

@@ -29,7 +29,7 @@ perfdata::ByteBuilder AuxCapture::take_new() {
 }
 
 perfdata::ByteBuilder AuxCapture::take_snapshot() {
-  // Here the driver's head is only a place in the area. The area starts as zeros, and zeros hold no PSB, so taking
+  // Here the driver's head is only an offset in the area. The area starts as zeros, and zeros hold no PSB, so taking
   // the part after the head first is right whether or not the trace has wrapped.
   const Bytes area = ring_.area();
   const std::size_t head = ring_.head() % area.size();

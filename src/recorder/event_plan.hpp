@@ -11,7 +11,7 @@
 #include "perfdata/write/preamble.hpp"
 #include "recorder/aux_plan.hpp"
 #include "recorder/settings.hpp"
-#include "sampling/plan.hpp"
+#include "sampling/thread_plan.hpp"
 
 namespace hodo::recorder {
 
@@ -32,7 +32,7 @@ struct PlannedEvent {
 struct EventPlan {
   std::vector<PlannedEvent> events;  ///< The first reports mappings and names, and exists on every CPU.
   /// Events whose periods the recorder controls. They are opened for each thread instead.
-  std::optional<sampling::Plan> programmed;
+  std::optional<sampling::ThreadPlan> programmed;
   std::optional<AuxPlan> trace;
   perfdata::ByteBuilder tracing_data;
   std::string cpu_id;

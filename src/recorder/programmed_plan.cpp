@@ -39,7 +39,7 @@ class SetBuilder {
     }
   }
 
-  [[nodiscard]] sampling::Plan finish() const {
+  [[nodiscard]] sampling::ThreadPlan finish() const {
     return sampling::make_plan(sets_, [this](const std::string& name) { return members_.at(name); });
   }
 
@@ -128,8 +128,8 @@ bool needs_programming(const Settings& settings, const std::vector<ChosenGroup>&
   });
 }
 
-sampling::Plan plan_programmed(const Settings& settings, const std::vector<ChosenGroup>& groups,
-                               EventChooser& chooser) {
+sampling::ThreadPlan plan_programmed(const Settings& settings, const std::vector<ChosenGroup>& groups,
+                                     EventChooser& chooser) {
   if (settings.scope.is_system_wide() || !settings.scope.cpus.empty()) {
     throw UsageError{"cannot use programmed periods, companions or sets with -a or -C", "they are kept for each thread",
                      "launch a command, or attach with -p or -t"};

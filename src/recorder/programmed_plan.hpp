@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "recorder/chosen_events.hpp"
-#include "sampling/plan.hpp"
+#include "sampling/thread_plan.hpp"
 
 namespace hodo::recorder {
 
@@ -11,7 +11,7 @@ namespace hodo::recorder {
 [[nodiscard]] bool needs_programming(const Settings& settings, const std::vector<ChosenGroup>& groups);
 
 /// Throws a UsageError that names a bad setting.
-[[nodiscard]] sampling::Plan plan_programmed(const Settings& settings, const std::vector<ChosenGroup>& groups,
-                                             EventChooser& chooser);
+[[nodiscard]] sampling::ThreadPlan plan_programmed(const Settings& settings, const std::vector<ChosenGroup>& groups,
+                                                   EventChooser& chooser);
 
 }  // namespace hodo::recorder

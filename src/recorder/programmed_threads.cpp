@@ -22,7 +22,7 @@ Error cannot_trace(pid_t tid, int code) {
 }
 
 /// Later threads get smaller rings, so that locked memory lasts for more of them.
-std::size_t thread_ring_pages(const sampling::Plan& plan, std::size_t open_threads) {
+std::size_t thread_ring_pages(const sampling::ThreadPlan& plan, std::size_t open_threads) {
   std::size_t sample_bytes = 1024;
   for (const auto& set : plan.sets) {
     for (const auto& member : set.members)
@@ -34,7 +34,7 @@ std::size_t thread_ring_pages(const sampling::Plan& plan, std::size_t open_threa
 
 }  // namespace
 
-ProgrammedThreads::ProgrammedThreads(const sampling::Plan& plan, const Settings& settings, pid_t child,
+ProgrammedThreads::ProgrammedThreads(const sampling::ThreadPlan& plan, const Settings& settings, pid_t child,
                                      perfdata::Preamble& preamble, perfdata::Notes& notes)
     : plan_{plan},
       settings_{settings},

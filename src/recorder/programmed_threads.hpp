@@ -20,8 +20,8 @@ namespace hodo::recorder {
 class ProgrammedThreads final : private kernel::Tracer::Observer {
  public:
   /// `child` is the command's process, or -1. Adds its events to `preamble` and `notes`.
-  ProgrammedThreads(const sampling::Plan& plan, const Settings& settings, pid_t child, perfdata::Preamble& preamble,
-                    perfdata::Notes& notes);
+  ProgrammedThreads(const sampling::ThreadPlan& plan, const Settings& settings, pid_t child,
+                    perfdata::Preamble& preamble, perfdata::Notes& notes);
 
   void set_running(bool running);
   /// Call it after each SIGCHLD.
@@ -38,7 +38,7 @@ class ProgrammedThreads final : private kernel::Tracer::Observer {
 
  private:
   struct Thread {
-    Thread(const sampling::Plan& plan, const sampling::ThreadSetup& setup) : counters{plan, setup} {}
+    Thread(const sampling::ThreadPlan& plan, const sampling::ThreadSetup& setup) : counters{plan, setup} {}
     sampling::ThreadCounters counters;
     std::uint64_t samples = 0;
     std::uint64_t last_overflow_ns = 0;
@@ -52,7 +52,7 @@ class ProgrammedThreads final : private kernel::Tracer::Observer {
   void renamed(pid_t from, pid_t to) override;
   void ended(pid_t tid) override;
 
-  const sampling::Plan& plan_;
+  const sampling::ThreadPlan& plan_;
   const Settings& settings_;
   sampling::SampleWriter writer_;
   sampling::Totals totals_;

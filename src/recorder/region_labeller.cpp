@@ -15,13 +15,13 @@ namespace hodo::recorder {
 namespace {
 
 /// Where a record's fields are, from its start. All 0 if it lacks one of them.
-struct LabelPlaces {
+struct LabelOffsets {
   std::size_t tid = 0;
   std::size_t time = 0;
   std::size_t region = 0;
 
   /// `fields` are those of a sample, or of a trailer, which begin at `start`.
-  static LabelPlaces of(std::uint64_t fields, std::size_t start) {
+  static LabelOffsets of(std::uint64_t fields, std::size_t start) {
     constexpr std::uint64_t needed = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
     if ((fields & needed) != needed) return {};
     const auto after = [&](std::uint64_t earlier) { return start + perfdata::size_of_fields(fields, earlier); };
@@ -71,7 +71,7 @@ class RegionLabeller final : public RecordFilter {
 
   void label_sample(std::span<std::byte> sample) {
     constexpr std::size_t start = sizeof(perf_event_header);
-    label(sample, LabelPlaces::of(sample_type(&sample[start]), start));
+    label(sample, LabelOffsets::of(sample_type(&sample[start]), start));
   }
 
   /// A trailer has its identifier last.
@@ -79,14 +79,14 @@ class RegionLabeller final : public RecordFilter {
     const std::uint64_t fields = sample_type(record.last(sizeof(std::uint64_t)).data()) & perfdata::trailer_fields;
     const std::size_t size = perfdata::size_of_fields(fields, fields);
     if (size < record.size())
-      label(record, LabelPlaces::of(fields & ~std::uint64_t{PERF_SAMPLE_IDENTIFIER}, record.size() - size));
+      label(record, LabelOffsets::of(fields & ~std::uint64_t{PERF_SAMPLE_IDENTIFIER}, record.size() - size));
   }
 
-  void label(std::span<std::byte> record, const LabelPlaces& places) {
-    if (places.region == 0 || places.region + sizeof(std::uint32_t) > record.size()) return;
+  void label(std::span<std::byte> record, const LabelOffsets& offsets) {
+    if (offsets.region == 0 || offsets.region + sizeof(std::uint32_t) > record.size()) return;
     const std::uint32_t region =
-        trail_->region_at(load<Tid>(&record[places.tid]), load<Timestamp>(&record[places.time]));
-    std::memcpy(&record[places.region], &region, sizeof region);
+        trail_->region_at(load<Tid>(&record[offsets.tid]), load<Timestamp>(&record[offsets.time]));
+    std::memcpy(&record[offsets.region], &region, sizeof region);
   }
 
   void note_new_names() {

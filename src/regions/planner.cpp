@@ -93,7 +93,7 @@ class CounterWriter {
     return slots.empty() ? std::nullopt : std::optional{numbers_.at(planned_.slots[slots.front()].event)};
   }
 
-  void write(Plan& plan) const {
+  void write(RegionPlan& plan) const {
     if (numbers_.size() > max_events || planned_.turns > max_turns || planned_.slots.size() > max_counters) {
       throw too_many_events();
     }
@@ -105,7 +105,7 @@ class CounterWriter {
   /// Nothing stands for the leader that the plan gives to top-down metrics.
   using NumbersByEvent = std::map<std::optional<std::size_t>, std::size_t>;
 
-  void write_turn(Plan& plan, std::size_t turn) const {
+  void write_turn(RegionPlan& plan, std::size_t turn) const {
     NumbersByEvent columns;
     std::uint8_t groups = 0;
     for (const counting::PlannedGroup& group : planned_.groups) {
@@ -136,12 +136,12 @@ class CounterWriter {
   NumbersByEvent numbers_;
 };
 
-void plan_counters(Plan& plan, counting::EventSet set, bool always_read, const counting::Driver& driver) {
+void plan_counters(RegionPlan& plan, counting::EventSet set, bool always_read, const counting::Driver& driver) {
   if (set.events.size() > Description::max_named_events) throw too_many_events();
   Description description{.ledger = set.ledger};
   for (SetEvent& event : set.events) {
     auto& described = description.events.emplace_back(
-        Description::Event{{.event = event.name, .group = event.group, .unit = event.unit, .scale = event.scale}});
+        Description::NamedEvent{{.event = event.name, .group = event.group, .unit = event.unit, .scale = event.scale}});
     described.is_time = event.kind == events::EventKind::duration_time;
     if (!described.is_time) described.blank.reason = why_not_in_regions(event, driver);
     if (!described.blank.reason.empty()) event.sources.clear();
@@ -169,9 +169,9 @@ std::vector<std::string> list_of(const std::string& text) {
 
 }  // namespace
 
-std::unique_ptr<Plan> plan_regions(const counting::EventSet& set, const Options& options,
-                                   const counting::Driver& driver) {
-  auto plan = std::make_unique<Plan>();
+std::unique_ptr<RegionPlan> plan_regions(const counting::EventSet& set, const Options& options,
+                                         const counting::Driver& driver) {
+  auto plan = std::make_unique<RegionPlan>();
   const auto turn = options.turn.count() == 0 ? default_turn : options.turn;
   if (turn < std::chrono::milliseconds{1} || turn > std::chrono::hours{24} || options.timeout.count() < 0) {
     throw UsageError{"cannot measure regions", "a turn must last from 1 ms to 24 h, and a timeout cannot be negative"};
@@ -190,7 +190,7 @@ std::unique_ptr<Plan> plan_regions(const counting::EventSet& set, const Options&
   return plan;
 }
 
-std::unique_ptr<Plan> plan_regions(const Options& options) {
+std::unique_ptr<RegionPlan> plan_regions(const Options& options) {
   const auto machine = events::Machine::host();
   const events::Resolver resolver{machine};
   std::vector<std::string> groups;
@@ -198,7 +198,7 @@ std::unique_ptr<Plan> plan_regions(const Options& options) {
   return plan_regions(counting::make_event_set(resolver, list_of(options.events), groups), options);
 }
 
-std::vector<std::size_t> crowded_out_events(const counting::EventSet& set, const Plan& plan,
+std::vector<std::size_t> crowded_out_events(const counting::EventSet& set, const RegionPlan& plan,
                                             const counting::Driver& driver) {
   const Description description = Description::of(plan);
   std::vector<std::size_t> competing;

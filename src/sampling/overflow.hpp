@@ -4,7 +4,7 @@
 #include <span>
 
 #include "base/core/bytes.hpp"
-#include "sampling/plan.hpp"
+#include "sampling/thread_plan.hpp"
 
 namespace hodo::sampling {
 

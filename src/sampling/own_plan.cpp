@@ -35,7 +35,7 @@ Member own_event(const events::Event& event, const SamplerOptions& options) {
 
 }  // namespace
 
-Plan plan_own_sampling(const SamplerOptions& options) {
+ThreadPlan plan_own_sampling(const SamplerOptions& options) {
   constexpr std::size_t max_buffer_samples = 1 << 24;
   if (options.buffer_samples == 0 || options.buffer_samples > max_buffer_samples) {
     throw UsageError{"cannot sample", fmt::format("buffer_samples is {}", options.buffer_samples),

@@ -2,11 +2,11 @@
 
 #include <hodo/sampler.hpp>
 
-#include "sampling/plan.hpp"
+#include "sampling/thread_plan.hpp"
 
 namespace hodo::sampling {
 
 /// The plan for a program that samples itself. Throws an Error that names a bad setting or event.
-[[nodiscard]] Plan plan_own_sampling(const SamplerOptions& options);
+[[nodiscard]] ThreadPlan plan_own_sampling(const SamplerOptions& options);
 
 }  // namespace hodo::sampling

@@ -31,7 +31,8 @@ Sample to_sample(const Overflow& overflow, std::span<std::uint64_t> companions) 
           .call_chain = overflow.tail.subspan(std::min(chain_prefix, overflow.tail.size()))};
 }
 
-SampleBuffer::SampleBuffer(const Plan& plan, std::size_t capacity, std::size_t call_chain_depth) : capacity_{capacity} {
+SampleBuffer::SampleBuffer(const ThreadPlan& plan, std::size_t capacity, std::size_t call_chain_depth)
+    : capacity_{capacity} {
   std::size_t most_companions = 0;
   for (const auto& set : plan.sets) {
     for (const auto& counter : set.counters) most_companions = std::max(most_companions, counter.companions.size());

@@ -16,7 +16,7 @@ namespace hodo::sampling {
 class SampleBuffer {
  public:
   SampleBuffer() = default;
-  SampleBuffer(const Plan& plan, std::size_t capacity, std::size_t call_chain_depth);
+  SampleBuffer(const ThreadPlan& plan, std::size_t capacity, std::size_t call_chain_depth);
 
   /// There must be room.
   void add(const Overflow& overflow) noexcept;

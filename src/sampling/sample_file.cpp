@@ -6,7 +6,7 @@
 
 namespace hodo::sampling {
 
-SampleFile::SampleFile(const Plan& plan, const std::string& path) : sink_{perfdata::open_sink(path)} {
+SampleFile::SampleFile(const ThreadPlan& plan, const std::string& path) : sink_{perfdata::open_sink(path)} {
   perfdata::Preamble preamble;
   perfdata::Notes notes;
   writer_.emplace(plan, preamble, notes);

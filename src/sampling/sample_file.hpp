@@ -14,7 +14,7 @@ namespace hodo::sampling {
 /// A perf.data of this process's own samples.
 class SampleFile {
  public:
-  SampleFile(const Plan& plan, const std::string& path);
+  SampleFile(const ThreadPlan& plan, const std::string& path);
 
   void add(std::span<const Overflow> overflows);
   /// Stores what was added.

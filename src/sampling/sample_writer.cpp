@@ -27,7 +27,7 @@ perf_event_attr companion_attr(perf_event_attr attr, const perf_event_attr& coun
 
 }  // namespace
 
-SampleWriter::SampleWriter(const Plan& plan, perfdata::Preamble& preamble, perfdata::Notes& notes) : plan_{plan} {
+SampleWriter::SampleWriter(const ThreadPlan& plan, perfdata::Preamble& preamble, perfdata::Notes& notes) : plan_{plan} {
   using std::to_string;
   auto& events = preamble.events;
   for (const auto& set : plan.sets) {

@@ -14,12 +14,12 @@ namespace hodo::sampling {
 class SampleWriter {
  public:
   /// Adds the events to `preamble`, and to `notes` their sets, tags and roles.
-  SampleWriter(const Plan& plan, perfdata::Preamble& preamble, perfdata::Notes& notes);
+  SampleWriter(const ThreadPlan& plan, perfdata::Preamble& preamble, perfdata::Notes& notes);
 
   void put(perfdata::ByteBuilder& out, const Overflow& overflow) const;
 
  private:
-  const Plan& plan_;
+  const ThreadPlan& plan_;
   std::vector<std::vector<std::uint64_t>> ids_;  ///< By set and counter. Its companions have the ids that follow.
 };
 

@@ -14,7 +14,7 @@ void SampledThread::HandlerLock::lock() noexcept {
   while (flag_.test_and_set(std::memory_order_acquire)) ::sched_yield();
 }
 
-SampledThread::SampledThread(const Plan& plan, const SamplerOptions& options, pid_t tid, std::uint64_t stream,
+SampledThread::SampledThread(const ThreadPlan& plan, const SamplerOptions& options, pid_t tid, std::uint64_t stream,
                              int wake_fd)
     : options_{options},
       tid_{tid},

@@ -18,7 +18,7 @@ namespace hodo::sampling {
 class SampledThread {
  public:
   /// Each hand-over writes to `wake_fd`, an eventfd.
-  SampledThread(const Plan& plan, const SamplerOptions& options, pid_t tid, std::uint64_t stream, int wake_fd);
+  SampledThread(const ThreadPlan& plan, const SamplerOptions& options, pid_t tid, std::uint64_t stream, int wake_fd);
   ~SampledThread() { close(); }
 
   [[nodiscard]] pid_t tid() const noexcept { return tid_; }

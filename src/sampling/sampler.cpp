@@ -193,7 +193,7 @@ class Sampler::State {
   }
 
   const SamplerOptions options_;
-  const sampling::Plan plan_;
+  const sampling::ThreadPlan plan_;
   const pid_t owner_ = ::getpid();
   const UniqueFd wake_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
 

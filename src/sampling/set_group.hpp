@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "kernel/event_fd.hpp"
-#include "sampling/plan.hpp"
+#include "sampling/thread_plan.hpp"
 
 namespace hodo::sampling {
 

@@ -8,7 +8,7 @@
 namespace hodo::sampling {
 namespace {
 
-kernel::EventFd open_ring_owner(const Plan& plan, pid_t tid) {
+kernel::EventFd open_ring_owner(const ThreadPlan& plan, pid_t tid) {
   const auto& first = plan.sets[0].members[0];
   auto attr = kernel::dummy_event_attr();
   attr.use_clockid = first.attr.use_clockid;
@@ -18,7 +18,7 @@ kernel::EventFd open_ring_owner(const Plan& plan, pid_t tid) {
 
 }  // namespace
 
-ThreadCounters::ThreadCounters(const Plan& plan, const ThreadSetup& setup)
+ThreadCounters::ThreadCounters(const ThreadPlan& plan, const ThreadSetup& setup)
     : plan_{plan},
       setup_{setup},
       ring_owner_{open_ring_owner(plan, setup.tid)},

@@ -22,11 +22,11 @@ struct ThreadSetup {
   bool start_on_exec = false;
 };
 
-/// Runs a Plan in one thread. While the thread is halted by an overflow, its owner calls `begin_service`, `next`
+/// Runs a ThreadPlan in one thread. While the thread is halted by an overflow, its owner calls `begin_service`, `next`
 /// until it gives nothing, and `end_service`. Only the constructor allocates or throws.
 class ThreadCounters {
  public:
-  ThreadCounters(const Plan& plan, const ThreadSetup& setup);
+  ThreadCounters(const ThreadPlan& plan, const ThreadSetup& setup);
 
   /// Switches sampling on or off. It starts off, unless `start_on_exec`.
   void set_running(bool running) noexcept;
@@ -84,7 +84,7 @@ class ThreadCounters {
     return totals_.sets[counter.set].counters[counter.member];
   }
 
-  const Plan& plan_;
+  const ThreadPlan& plan_;
   ThreadSetup setup_;
   kernel::EventFd ring_owner_;
   kernel::MappedRing ring_;

@@ -34,7 +34,8 @@ void warn_of_counter(Ledger& ledger, const std::string& name, const Totals::Coun
   }
 }
 
-void warn_of_set(Ledger& ledger, const Plan& plan, std::size_t index, const Totals::Set& set, std::uint64_t all_ns) {
+void warn_of_set(Ledger& ledger, const ThreadPlan& plan, std::size_t index, const Totals::Set& set,
+                 std::uint64_t all_ns) {
   if (set.running_ns == all_ns) return;
   std::string estimates;
   for (const auto& counter : plan.sets[index].counters) {
@@ -79,7 +80,7 @@ void warn_of_kernel(Ledger& ledger, const Totals& totals) {
 
 }  // namespace
 
-Totals::Totals(const Plan& plan) {
+Totals::Totals(const ThreadPlan& plan) {
   for (const auto& set : plan.sets) sets.emplace_back().counters.resize(set.counters.size());
 }
 
@@ -102,7 +103,7 @@ void Totals::add(const Totals& other) {
   failed_switches += other.failed_switches;
 }
 
-Ledger findings_of(const Plan& plan, const Totals& totals) {
+Ledger findings_of(const ThreadPlan& plan, const Totals& totals) {
   Ledger ledger;
   for (std::size_t index = 0; index < totals.sets.size(); ++index) {
     const auto& set = totals.sets[index];
@@ -115,7 +116,7 @@ Ledger findings_of(const Plan& plan, const Totals& totals) {
   return ledger;
 }
 
-SamplingSummary summarize(const Plan& plan, const Totals& totals) {
+SamplingSummary summarize(const ThreadPlan& plan, const Totals& totals) {
   const std::uint64_t all_ns = enabled_ns_of(totals);
   SamplingSummary summary{.warnings = findings_of(plan, totals).warnings()};
   for (std::size_t index = 0; index < totals.sets.size(); ++index) {
@@ -130,7 +131,7 @@ SamplingSummary summarize(const Plan& plan, const Totals& totals) {
   return summary;
 }
 
-void note_totals(perfdata::Notes& notes, const Plan& plan, const SamplingSummary& summary) {
+void note_totals(perfdata::Notes& notes, const ThreadPlan& plan, const SamplingSummary& summary) {
   using std::to_string;
   for (std::size_t index = 0; index < summary.sets.size(); ++index) {
     const auto& set = summary.sets[index];

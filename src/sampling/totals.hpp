@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "perfdata/write/preamble.hpp"
-#include "sampling/plan.hpp"
+#include "sampling/thread_plan.hpp"
 
 namespace hodo::sampling {
 
@@ -25,7 +25,7 @@ struct Totals {
     std::vector<Counter> counters;
   };
 
-  explicit Totals(const Plan& plan);
+  explicit Totals(const ThreadPlan& plan);
   void add(const Totals& other);
 
   std::vector<Set> sets;
@@ -34,10 +34,10 @@ struct Totals {
   std::uint64_t failed_switches = 0;
 };
 
-[[nodiscard]] Ledger findings_of(const Plan& plan, const Totals& totals);
-[[nodiscard]] SamplingSummary summarize(const Plan& plan, const Totals& totals);
+[[nodiscard]] Ledger findings_of(const ThreadPlan& plan, const Totals& totals);
+[[nodiscard]] SamplingSummary summarize(const ThreadPlan& plan, const Totals& totals);
 
 /// Adds the summary's figures, as a recording keeps them.
-void note_totals(perfdata::Notes& notes, const Plan& plan, const SamplingSummary& summary);
+void note_totals(perfdata::Notes& notes, const ThreadPlan& plan, const SamplingSummary& summary);
 
 }  // namespace hodo::sampling

@@ -82,17 +82,17 @@ class Simulated : public testing::Test {
     driver_.script = [reading](auto&&...) { return reading; };
   }
 
-  results::Values measure(std::vector<Place> places = {{}}, Breakdown breakdown = Breakdown::none,
+  results::Values measure(std::vector<CountTarget> targets = {{}}, Breakdown breakdown = Breakdown::none,
                           std::span<const int> cpus = {}) {
     plan_ = make_plan(set_, driver_);
-    for (const Place& shared : socket_places(plan_, cpus, driver_)) places.push_back(shared);
-    Collector collector{set_, plan_, places, driver_, {}};
+    for (const CountTarget& shared : socket_targets(plan_, cpus, driver_)) targets.push_back(shared);
+    Collector collector{set_, plan_, targets, driver_, {}};
     const Snapshot& totals = collector.read();
-    const Readings readings{totals, totals, places, collector.outcomes()};
-    for (const auto& layout : lay_out_rows(places, breakdown, driver_)) {
+    const Readings readings{totals, totals, targets, collector.outcomes()};
+    for (const auto& layout : lay_out_rows(targets, breakdown, driver_)) {
       rows_.push_back(tally(set_, plan_, readings, layout.selection, {1'000'000'000}));
     }
-    results::Values values = tally(set_, plan_, readings, select_all(places.size()), {1'000'000'000});
+    results::Values values = tally(set_, plan_, readings, select_all(targets.size()), {1'000'000'000});
     note_shortfalls(ledger_, set_, plan_, collector.outcomes(), values);
     return values;
   }
@@ -253,11 +253,11 @@ class TwoSockets : public Simulated {
       return kernel::Reading{attr.type == PERF_TYPE_RAW ? 10 : each_channel, 10, 10};
     };
   }
-  static std::vector<Place> on_cpus(const std::vector<int>& cpus) {
-    std::vector<Place> places;
-    places.reserve(cpus.size());
-    for (const int cpu : cpus) places.push_back({kernel::Target::whole_cpu(cpu)});
-    return places;
+  static std::vector<CountTarget> on_cpus(const std::vector<int>& cpus) {
+    std::vector<CountTarget> targets;
+    targets.reserve(cpus.size());
+    for (const int cpu : cpus) targets.push_back({kernel::Target::whole_cpu(cpu)});
+    return targets;
   }
 };
 

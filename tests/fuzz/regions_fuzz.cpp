@@ -16,7 +16,7 @@ namespace {
 using namespace hodo::regions;
 
 /// Two turns, with one core event each.
-void make_plan(Plan& plan) {
+void make_plan(RegionPlan& plan) {
   plan.turn_ns = 1'000'000;
   plan.turn_count = plan.counter_count = 2;
   plan.split_idle = 1;

@@ -8,8 +8,8 @@
 #include <set>
 #include <thread>
 
-#include "regions/markers/frame_stack.hpp"
 #include "regions/markers/names.hpp"
+#include "regions/markers/open_calls.hpp"
 #include "regions/measuring.hpp"
 #include "results/distribution.hpp"
 
@@ -62,7 +62,7 @@ TEST_F(Regions, RecursionIsNotCountedTwice) {
 }
 
 TEST_F(Regions, RecursionBeyondTheStackKeepsExactTotals) {
-  constexpr int depth = 2 * regions::FrameStack::max_depth + 100;
+  constexpr int depth = 2 * regions::OpenCalls::max_depth + 100;
   measure(counting_faults, [] { recurse(depth, 1); });
   EXPECT_EQ(row("recursive").calls, std::uint64_t{depth});
   EXPECT_EQ(row("recursive").items, std::uint64_t{depth});
@@ -106,7 +106,7 @@ TEST_F(Regions, OverlappingRegionsAreEachCountedInFull) {
 }
 
 TEST_F(Regions, AMisspeltEndIsReportedByNameAndHarmsNoOther) {
-  constexpr std::uint64_t calls = 3 * regions::FrameStack::max_depth;
+  constexpr std::uint64_t calls = 3 * regions::OpenCalls::max_depth;
   measure(counting_faults, [] {
     HODO_REGION("whole");
     for (std::uint64_t call = 0; call < calls; ++call) {

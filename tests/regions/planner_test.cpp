@@ -73,7 +73,7 @@ class RegionPlanning : public testing::Test {
 
   FourCounters driver_;
   counting::EventSet set_;
-  std::unique_ptr<Plan> plan_;
+  std::unique_ptr<RegionPlan> plan_;
 };
 
 TEST_F(RegionPlanning, EventsThatFitAreOneGroupInTheOrderOfTheirColumns) {

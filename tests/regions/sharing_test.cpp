@@ -45,7 +45,8 @@ TEST(Histogram, PercentilesAreWithinThreePercentOfSorting) {
 class MadeUpArena : public ::testing::Test {
  protected:
   static Arena make_arena(std::size_t size) {
-    const auto plan = std::make_unique<Plan>(Plan{.turn_ns = 1'000'000, .turn_count = 2, .counter_count = 4});
+    const auto plan =
+        std::make_unique<RegionPlan>(RegionPlan{.turn_ns = 1'000'000, .turn_count = 2, .counter_count = 4});
     const auto counter = [](int turn, int column, int event) {
       return CounterPlan{.source = Source::core,
                          .turn = static_cast<std::uint8_t>(turn),

@@ -42,7 +42,7 @@ void work(int index) {
   }
 }
 
-std::size_t ask(regions::Verb verb, const regions::Plan& plan) {
+std::size_t ask(regions::Verb verb, const regions::RegionPlan& plan) {
   const auto request = std::make_unique<regions::Request>(regions::Request{.verb = verb, .plan = plan});
   results::StatResult result;
   const auto arena = regions::ask_process(Pid{::getpid()}, *request);

@@ -95,7 +95,7 @@ class PerfCsvView final : public StatView {
     write_fields(fields);
   }
 
-  /// A metric goes beside its first operand if that place is free, and otherwise on a line of its own.
+  /// A metric goes beside its first operand if that field is free, and otherwise on a line of its own.
   void write_values(const Fields& prefix, const results::Values& values) {
     std::vector<const results::MetricValue*> waiting;
     waiting.reserve(values.metrics.size());

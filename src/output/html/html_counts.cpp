@@ -47,7 +47,7 @@ class PageTable {
   using Cell = std::variant<std::optional<double>, std::string>;
 
   Cell& cell(const std::string& column) {
-    const auto [found, added] = places_.try_emplace(column, columns_.size());
+    const auto [found, added] = indices_.try_emplace(column, columns_.size());
     if (added) columns_.push_back(column);
     rows_.back().resize(columns_.size());
     return rows_.back()[found->second];
@@ -55,7 +55,7 @@ class PageTable {
 
   std::string title_;
   std::vector<std::string> columns_;
-  absl::flat_hash_map<std::string, std::size_t> places_;
+  absl::flat_hash_map<std::string, std::size_t> indices_;
   std::vector<std::vector<Cell>> rows_;
 };
 

@@ -16,9 +16,9 @@ namespace {
 constexpr std::size_t whole_lines(std::size_t size) { return (size + 63) / 64 * 64; }
 constexpr std::size_t first_entry_offset = whole_lines(sizeof(ArenaHeader));
 
-std::unique_ptr<const Plan> checked_plan(const SharedFile& file) {
+std::unique_ptr<const RegionPlan> checked_plan(const SharedFile& file) {
   const auto& header = *reinterpret_cast<const ArenaHeader*>(file.data());
-  auto plan = std::make_unique<const Plan>(header.plan);
+  auto plan = std::make_unique<const RegionPlan>(header.plan);
   if (header.magic != arena_magic || !is_valid(*plan)) {
     throw Error{"cannot use the memory shared for regions", "it is damaged, or of another version",
                 "use one version of hodo and libhodo"};
@@ -30,7 +30,7 @@ std::unique_ptr<const Plan> checked_plan(const SharedFile& file) {
 
 Arena::Arena(SharedFile file) : file_{std::move(file)}, plan_{checked_plan(file_)}, geometry_{*plan_} {}
 
-Arena Arena::create(const Plan& plan, std::size_t size) {
+Arena Arena::create(const RegionPlan& plan, std::size_t size) {
   auto file = SharedFile::create("hodo-regions", size, first_entry_offset);
   auto& header = *reinterpret_cast<ArenaHeader*>(file.data());
   header.magic = arena_magic;

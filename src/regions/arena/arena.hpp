@@ -17,11 +17,11 @@ class Arena {
   static constexpr std::uint64_t never = UINT64_MAX;
 
   // These throw an Error.
-  [[nodiscard]] static Arena create(const Plan& plan, std::size_t size = std::size_t{512} << 20);
+  [[nodiscard]] static Arena create(const RegionPlan& plan, std::size_t size = std::size_t{512} << 20);
   [[nodiscard]] static Arena receive(UniqueFd fd);
   [[nodiscard]] static Arena find(std::string_view locator);
 
-  [[nodiscard]] const Plan& plan() const { return *plan_; }
+  [[nodiscard]] const RegionPlan& plan() const { return *plan_; }
   [[nodiscard]] const Geometry& geometry() const { return geometry_; }
   [[nodiscard]] const SharedFile& file() const { return file_; }
   [[nodiscard]] ArenaHeader& header() const { return *reinterpret_cast<ArenaHeader*>(file_.data()); }
@@ -51,7 +51,7 @@ class Arena {
   void link(std::uint64_t& head, std::uint64_t& next) const noexcept;
 
   SharedFile file_;
-  std::unique_ptr<const Plan> plan_;
+  std::unique_ptr<const RegionPlan> plan_;
   Geometry geometry_;
 };
 

@@ -6,7 +6,7 @@
 
 namespace hodo::regions {
 
-void Description::store_in(Plan& plan) const {
+void Description::store_in(RegionPlan& plan) const {
   TextBuffer text;
   JsonWriter json{text, 0};
   json.begin_object().begin_array("events");
@@ -27,7 +27,7 @@ void Description::store_in(Plan& plan) const {
   plan.description_size = static_cast<std::uint32_t>(text.view().copy(plan.description.data(), text.size()));
 }
 
-Description Description::of(const Plan& plan) {
+Description Description::of(const RegionPlan& plan) {
   const auto json = JsonValue::parse({plan.description.data(), plan.description_size}, "the program's list of events");
   Description description;
   for (const JsonValue& event : json["events"].items()) {

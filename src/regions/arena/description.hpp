@@ -15,7 +15,7 @@ namespace hodo::regions {
 struct Description {
   /// Several groups may name one counter.
   static constexpr std::size_t max_named_events = 4 * max_events;
-  struct Event {
+  struct NamedEvent {
     results::Count blank;                   ///< The name and unit; and without `counted_as`, the reason.
     std::optional<std::size_t> counted_as;  ///< CounterPlan::event. Events that count the same thing share one.
     bool is_time = false;
@@ -25,13 +25,13 @@ struct Description {
     std::string group;
   };
 
-  std::vector<Event> events;
+  std::vector<NamedEvent> events;
   std::vector<Metric> metrics;
   Ledger ledger;
 
   /// Both throw an Error.
-  void store_in(Plan& plan) const;
-  [[nodiscard]] static Description of(const Plan& plan);
+  void store_in(RegionPlan& plan) const;
+  [[nodiscard]] static Description of(const RegionPlan& plan);
 };
 
 }  // namespace hodo::regions

@@ -5,7 +5,7 @@
 
 namespace hodo::regions {
 
-Geometry::Geometry(const Plan& plan) : turns_{plan.turn_count}, banks_{plan.split_idle != 0 ? 2U : 1U} {
+Geometry::Geometry(const RegionPlan& plan) : turns_{plan.turn_count}, banks_{plan.split_idle != 0 ? 2U : 1U} {
   std::array<std::uint8_t, max_turns> last_column{};
   for (const auto& counter : std::span{plan.counters}.first(plan.counter_count)) {
     last_column[counter.turn] = std::max(last_column[counter.turn], counter.column);
@@ -41,7 +41,7 @@ CounterPlan plan_of(const perf_event_attr& attr) noexcept {
   return {attr.config, attr.config1, attr.config2, attr.type, attr.bp_type, static_cast<std::uint8_t>(modifiers)};
 }
 
-bool is_valid(const Plan& plan) {
+bool is_valid(const RegionPlan& plan) {
   if (plan.turn_count == 0 || plan.turn_count > max_turns || plan.counter_count > max_counters) return false;
   if (plan.description_size > plan.description.size() || plan.threads.back() != '\0') return false;
   if (plan.turn_ns < 1'000'000 || plan.turn_ns > std::uint64_t{1} << 60) return false;

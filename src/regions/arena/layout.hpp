@@ -57,7 +57,7 @@ struct CounterPlan {
 [[nodiscard]] CounterPlan plan_of(const perf_event_attr& attr) noexcept;
 
 /// What to measure. Counters are in order of turn.
-struct Plan {
+struct RegionPlan {
   std::uint64_t turn_ns;
   std::uint64_t tick_scale;  ///< See TickClock.
   std::uint32_t turn_count, counter_count, split_idle, description_size;
@@ -73,7 +73,7 @@ struct ArenaHeader {
   std::uint64_t unmeasured_threads;
   std::uint64_t start_ns;  ///< On CLOCK_MONOTONIC, and moved later by each pause in measuring.
   std::uint64_t end_ns;    ///< When measuring stops, or did.
-  Plan plan;
+  RegionPlan plan;
 };
 
 struct ThreadEntry {
@@ -122,7 +122,7 @@ struct Tally {
 class Geometry {
  public:
   /// The plan must be valid.
-  explicit Geometry(const Plan& plan);
+  explicit Geometry(const RegionPlan& plan);
 
   [[nodiscard]] std::size_t turns() const { return turns_; }
   [[nodiscard]] std::size_t banks() const { return banks_; }
@@ -145,7 +145,7 @@ class Geometry {
 };
 
 /// Whether every count and index in `plan` is in range.
-[[nodiscard]] bool is_valid(const Plan& plan);
+[[nodiscard]] bool is_valid(const RegionPlan& plan);
 
 /// Writes a word that another thread may be reading. Its one writer may read it plainly.
 template <class Word>

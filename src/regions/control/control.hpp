@@ -20,7 +20,7 @@ struct Request {
   std::uint64_t magic = arena_magic;
   Verb verb = Verb::show;
   std::uint64_t timeout_ns = 0;
-  Plan plan{};
+  RegionPlan plan{};
 };
 
 enum class Answer : std::uint64_t { done, wrong_user, bad_request, under_launcher, failed };

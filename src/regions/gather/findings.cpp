@@ -8,8 +8,8 @@
 #include "base/text/display.hpp"
 #include "base/text/escape.hpp"
 #include "kernel/open_failure.hpp"
-#include "regions/markers/frame_stack.hpp"
 #include "regions/markers/names.hpp"
+#include "regions/markers/open_calls.hpp"
 
 namespace hodo::regions {
 namespace {
@@ -89,7 +89,7 @@ void Findings::write_to(Ledger& ledger, bool reports_open_calls) const {
             "check the spelling, and that the begin is on the same thread");
   by_region(untimed_, "region-too-deep",
             fmt::format("calls nested more than {} deep are counted, but measured only as part of the outermost",
-                        FrameStack::max_depth),
+                        OpenCalls::max_depth),
             "mark the outermost call only");
   by_event(estimated_, "counts-estimated",
            "had a counter for part of a region's time only, so the values are estimates",

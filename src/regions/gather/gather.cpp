@@ -21,7 +21,7 @@ std::optional<results::EmptyRegion> median_empty_region(std::vector<ThreadTotals
 
 }  // namespace
 
-void gather_regions(Bytes arena, const Plan& plan, const GatherOptions& options, results::StatResult& result) {
+void gather_regions(Bytes arena, const RegionPlan& plan, const GatherOptions& options, results::StatResult& result) {
   const RowMaker maker{plan};
   Findings findings;
   auto& rows = result.regions.emplace();

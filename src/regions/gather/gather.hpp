@@ -16,6 +16,6 @@ struct GatherOptions {
 
 /// Sets the result's regions, one for each thread and name in order of thread and first entry, and the cost of an
 /// empty region. Adds to its ledger, and gives it the metrics' recipes if it has none. `plan` must be valid.
-void gather_regions(Bytes arena, const Plan& plan, const GatherOptions& options, results::StatResult& result);
+void gather_regions(Bytes arena, const RegionPlan& plan, const GatherOptions& options, results::StatResult& result);
 
 }  // namespace hodo::regions

@@ -67,21 +67,21 @@ results::Amount scale_up(std::uint64_t raw, const Activity& seen, const Activity
 
 }  // namespace
 
-RowMaker::RowMaker(const Plan& plan) : description_{Description::of(plan)}, geometry_{plan} {
-  for (const Description::Event& event : description_.events) {
-    Place& place = places_.emplace_back();
-    if (event.is_time) place.turns = ~TurnSet{0};
+RowMaker::RowMaker(const RegionPlan& plan) : description_{Description::of(plan)}, geometry_{plan} {
+  for (const Description::NamedEvent& event : description_.events) {
+    EventColumns& held = event_columns_.emplace_back();
+    if (event.is_time) held.turns = ~TurnSet{0};
     for (const CounterPlan& counter : std::span{plan.counters}.first(plan.counter_count)) {
       if (counter.event != event.counted_as) continue;
-      place.counter = &counter;
-      place.turns |= TurnSet{1} << counter.turn;
-      place.columns[counter.turn] = counter.column;
+      held.counter = &counter;
+      held.turns |= TurnSet{1} << counter.turn;
+      held.columns[counter.turn] = counter.column;
     }
   }
   for (const auto& [metric, group] : description_.metrics) {
     auto& operands = operands_.emplace_back();
     const auto names = metric.operands();
-    for (std::size_t event = 0; event < places_.size(); ++event) {
+    for (std::size_t event = 0; event < event_columns_.size(); ++event) {
       const results::Count& blank = description_.events[event].blank;
       if (blank.group == group && std::find(names.begin(), names.end(), blank.event) != names.end())
         operands.push_back(event);
@@ -92,9 +92,9 @@ RowMaker::RowMaker(const Plan& plan) : description_{Description::of(plan)}, geom
 results::Count RowMaker::count(std::size_t event, const ThreadTotals& thread, const std::vector<TurnTotals>& turns,
                                Part part, TurnSet wanted) const {
   results::Count result = description_.events[event].blank;
-  const Place& place = places_[event];
-  if (place.turns == 0) return result;
-  if (const int error = place.counter != nullptr ? thread.errors[place.counter->event] : 0) {
+  const EventColumns& held = event_columns_[event];
+  if (held.turns == 0) return result;
+  if (const int error = held.counter != nullptr ? thread.errors[held.counter->event] : 0) {
     if (error == ENOSPC || error == EMFILE || error == EBUSY) result.status = results::Status::not_scheduled;
     result.reason = "this thread could not count it: " + std::generic_category().message(error);
     return result;
@@ -102,13 +102,13 @@ results::Count RowMaker::count(std::size_t event, const ThreadTotals& thread, co
   Activity seen;
   std::uint64_t raw = 0;
   for (std::size_t turn = 0; turn < turns.size(); ++turn) {
-    if ((((place.turns & wanted) >> turn) & 1) == 0) continue;
-    const Column& column = turns[turn].columns[place.columns[turn]];
+    if ((((held.turns & wanted) >> turn) & 1) == 0) continue;
+    const Column& column = turns[turn].columns[held.columns[turn]];
     raw += less_by(column.total, part == Part::exclusive ? column.nested : 0);
     seen.add(turns[turn]);
   }
-  result.set(scale_up(raw, seen, activity_of(turns), place.counter != nullptr && is_core(*place.counter)));
-  result.user_only = thread.user_only && place.counter != nullptr && misses_kernel_share(*place.counter);
+  result.set(scale_up(raw, seen, activity_of(turns), held.counter != nullptr && is_core(*held.counter)));
+  result.user_only = thread.user_only && held.counter != nullptr && misses_kernel_share(*held.counter);
   return result;
 }
 
@@ -127,7 +127,7 @@ results::Region RowMaker::make(const RegionTotals& totals) const {
   row.thread_number = thread.number;
   row.idle_calls = idle.calls;
   row.idle_time_ns = idle.time_ns;
-  for (std::size_t event = 0; event < places_.size(); ++event) {
+  for (std::size_t event = 0; event < event_columns_.size(); ++event) {
     row.values.counts.push_back(count(event, thread, totals.busy, Part::inclusive));
     row.exclusive_counts.push_back(count(event, thread, totals.busy, Part::exclusive));
     if (idle.calls != 0) row.idle_counts.push_back(count(event, thread, totals.idle, Part::inclusive));
@@ -142,7 +142,7 @@ void RowMaker::add_metrics(results::Region& row, const RegionTotals& totals) con
   for (std::size_t index = 0; index < operands_.size(); ++index) {
     // A ratio's operands come from the same turns, if there are any that hold them all.
     TurnSet common = ~TurnSet{0};
-    for (const std::size_t event : operands_[index]) common &= places_[event].turns;
+    for (const std::size_t event : operands_[index]) common &= event_columns_[event].turns;
     std::vector<results::Count> operands;
     operands.reserve(operands_[index].size());
     for (const std::size_t event : operands_[index]) {
@@ -155,20 +155,20 @@ void RowMaker::add_metrics(results::Region& row, const RegionTotals& totals) con
 }
 
 void RowMaker::add_distributions(results::Region& row, const RegionTotals& totals) const {
-  const auto add = [&](const Place& place, const std::string& name, const std::string& unit) {
+  const auto add = [&](const EventColumns& held, const std::string& name, const std::string& unit) {
     results::DistributionSum sum;
     for (std::size_t turn = 0; turn < totals.busy.size(); ++turn) {
-      if (((place.turns >> turn) & 1) == 0) continue;
-      const std::size_t column = place.columns[turn];
+      if (((held.turns >> turn) & 1) == 0) continue;
+      const std::size_t column = held.columns[turn];
       sum.add(totals.buckets[geometry_.first_column(turn) + column], totals.busy[turn].columns[column].max);
     }
     if (auto distribution = sum.finish(name, unit)) row.distributions.push_back(std::move(*distribution));
   };
   add({.turns = ~TurnSet{0}}, "time", "ns");
-  for (std::size_t event = 0; event < places_.size(); ++event) {
+  for (std::size_t event = 0; event < event_columns_.size(); ++event) {
     const results::Count& total = row.values.counts[event];
     if (total.has_value() && total.scale == 1 && !results::find_distribution(row, total.event))
-      add(places_[event], total.event, total.unit);
+      add(event_columns_[event], total.event, total.unit);
   }
 }
 
@@ -177,8 +177,9 @@ void RowMaker::add_turns(results::Region& row, const RegionTotals& totals) const
     const TurnTotals& ours = totals.busy[turn];
     auto& added =
         row.turns.emplace_back(results::RegionTurn{ours.tally.calls, ours.tally.items, ours.columns[0].total});
-    for (std::size_t event = 0; event < places_.size(); ++event) {
-      if (((places_[event].turns >> turn) & 1) != 0) added.events.push_back(description_.events[event].blank.event);
+    for (std::size_t event = 0; event < event_columns_.size(); ++event) {
+      if (((event_columns_[event].turns >> turn) & 1) != 0)
+        added.events.push_back(description_.events[event].blank.event);
     }
   }
 }

@@ -13,17 +13,17 @@ namespace hodo::regions {
 class RowMaker {
  public:
   /// `plan` must be valid and outlive it. Throws an Error if its description is damaged.
-  explicit RowMaker(const Plan& plan);
+  explicit RowMaker(const RegionPlan& plan);
 
   [[nodiscard]] const Description& description() const { return description_; }
   [[nodiscard]] results::Region make(const RegionTotals& totals) const;
   /// Null for an event that has no counter.
-  [[nodiscard]] const CounterPlan* counter_of(std::size_t event) const { return places_[event].counter; }
+  [[nodiscard]] const CounterPlan* counter_of(std::size_t event) const { return event_columns_[event].counter; }
 
  private:
   using TurnSet = std::uint64_t;
   enum class Part : std::uint8_t { inclusive, exclusive };
-  struct Place {
+  struct EventColumns {
     const CounterPlan* counter = nullptr;
     TurnSet turns = 0;
     std::array<std::uint8_t, max_turns> columns{};
@@ -38,7 +38,7 @@ class RowMaker {
 
   Description description_;
   Geometry geometry_;
-  std::vector<Place> places_;
+  std::vector<EventColumns> event_columns_;
   std::vector<std::vector<std::size_t>> operands_;
 };
 

@@ -50,7 +50,7 @@ bool may_count_in_kernel() noexcept {
 
 }  // namespace
 
-CounterReader::CounterReader(const Plan& plan, ThreadEntry& thread) noexcept
+CounterReader::CounterReader(const RegionPlan& plan, ThreadEntry& thread) noexcept
     : clock_{plan.tick_scale}, plan_{plan}, thread_{thread}, user_only_{!may_count_in_kernel()} {
   publish(thread_.user_only, user_only_);
 }

@@ -40,7 +40,7 @@ struct Gaps {
 class CounterReader {
  public:
   /// Failures are recorded in `thread`, and leave a column at 0.
-  CounterReader(const Plan& plan, ThreadEntry& thread) noexcept;
+  CounterReader(const RegionPlan& plan, ThreadEntry& thread) noexcept;
 
   /// Closes the counters that are open and opens those of `turn`. Takes no lock and no heap memory.
   void open(std::size_t turn, std::size_t columns) noexcept;
@@ -191,7 +191,7 @@ class CounterReader {
   const Group* polled_group_ = nullptr;
   std::array<Ring, max_turn_counters> rings_{};
 
-  const Plan& plan_;
+  const RegionPlan& plan_;
   ThreadEntry& thread_;
   std::array<Counter, max_turn_counters> counters_;
   std::array<Group, max_turn_groups> groups_;

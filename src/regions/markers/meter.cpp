@@ -62,7 +62,7 @@ void Meter::measure_empty_region() {
   const auto begin = [&] { enter(this, &site, nullptr); };
   const auto end = [&] { leave(this, site, 1); };
 
-  if (!stack_.has_ready_frame()) (void)stack_.make_room(slots_);
+  if (!stack_.has_room()) (void)stack_.make_room(slots_);
   begin();
   unbilled(begin);
   end();
@@ -93,32 +93,32 @@ void Meter::read(Values& values) noexcept {
   stack_.top()->is_unusual = true;
 }
 
-void Meter::exclude(std::span<Frame> frames, const Values& from, const Values& to) const noexcept {
-  for (Frame& frame : frames) {
+void Meter::exclude(std::span<OpenCall> open_calls, const Values& from, const Values& to) const noexcept {
+  for (OpenCall& call : open_calls) {
     for (std::size_t column = 0; column < reader_.columns(); ++column)
-      frame.start[column] += rise(from[column], to[column]);
+      call.start[column] += rise(from[column], to[column]);
   }
 }
 
 std::uint32_t Meter::enter_slowly(std::uint32_t* site, const char* name) noexcept {
   RegionId id{observe(*site)};
-  if (!is_known(id) || !stack_.has_ready_frame()) {
+  if (!is_known(id) || !stack_.has_room()) {
     const InsideLibrary inside;
     if (inside.is_reentry()) return 0;
     bool ready = false;
     unbilled([&] {
       id = Names::of_process().of_site(site, name);
-      ready = find_or_add_slot(id) != nullptr && (stack_.has_ready_frame() || stack_.make_room(slots_));
+      ready = find_or_add_slot(id) != nullptr && (stack_.has_room() || stack_.make_room(slots_));
     });
     if (!ready) {
       count_lost_call();
       return 0;
     }
   }
-  Frame* const frame = stack_.top() + 1;
-  read(frame->start);
-  frame->id = id;
-  stack_.set_top(frame);
+  OpenCall* const call = stack_.top() + 1;
+  read(call->start);
+  call->id = id;
+  stack_.set_top(call);
   publish_sum(slots_[raw(id)].entry->open, 1);
   return raw(id);
 }
@@ -127,73 +127,72 @@ bool Meter::leave_slowly(RegionId id, std::uint64_t items) noexcept {
   if (!is_known(id) || slots_[raw(id)].entry->open == 0) return false;
   Values now;
   read(now);
-  Frame* const frame = stack_.find(id, stack_.top());
-  if (frame == nullptr) return false;
+  OpenCall* const call = stack_.find(id, stack_.top());
+  if (call == nullptr) return false;
   if (now[0] >= end_ns_ && id >= RegionId::first_named) {
     request_attention();
     return true;
   }
-  close(*frame, now, items);
+  close(*call, now, items);
   if (now[0] >= next_change_ns_) next_turn();
   return true;
 }
 
-void Meter::close(Frame& frame, const Values& now, std::uint64_t items) noexcept {
-  const Slot& slot = slots_[raw(frame.id)];
+void Meter::close(OpenCall& call, const Values& now, std::uint64_t items) noexcept {
+  const Slot& slot = slots_[raw(call.id)];
   const Slot::Bank& bank = items == 0 ? slot.idle : slot.busy;
   const std::uint64_t calls = begin_call(*bank.tally, items);
-  if (frame.folded != 0) {
-    --frame.folded;
+  if (call.folded != 0) {
+    --call.folded;
     publish_sum(slot.entry->untimed_calls, 1);
   } else {
     // Regions may overlap. What ended inside those that outlive this one also ended inside this one.
     const Values* end = &now;
-    for (const Frame* above = &frame + 1; above <= stack_.top() && end == &now; ++above) {
+    for (const OpenCall* above = &call + 1; above <= stack_.top() && end == &now; ++above) {
       if (above->id == RegionId::pause) {
         end = &above->start;
       } else {
-        add_to(frame.children, above->children);
+        add_to(call.children, above->children);
       }
     }
-    Values cost = settle(frame, *end, *bank.tally);
-    cost[0] += std::exchange(frame.earlier_ns, 0);
+    Values cost = settle(call, *end, *bank.tally);
+    cost[0] += std::exchange(call.earlier_ns, 0);
     // Of a call that spans turns, only the time is known whole.
-    const bool spans_turns = std::exchange(frame.spans_turns, false);
+    const bool spans_turns = std::exchange(call.spans_turns, false);
     if (spans_turns) publish_sum(bank.tally->shared_calls, 1);
     note_call(bank, cost, spans_turns ? 1 : reader_.columns());
-    frame.is_unusual = false;
-    stack_.remove(&frame);
+    call.is_unusual = false;
+    stack_.remove(&call);
   }
   publish(slot.entry->open, slot.entry->open - 1);
   end_call(*bank.tally, calls);
 }
 
-/// Charges a frame's cost up to `end`, and returns it.
-Values Meter::settle(Frame& frame, const Values& end, Tally& tally) noexcept {
+/// Charges a call's cost up to `end`, and returns it.
+Values Meter::settle(OpenCall& call, const Values& end, Tally& tally) noexcept {
   const std::size_t columns = reader_.columns();
   Values cost;
   for (std::size_t column = 0; column < columns; ++column) {
-    cost[column] = rise(frame.start[column], end[column]);
-    const std::uint64_t repeated = std::exchange(frame.repeated[column], 0);
+    cost[column] = rise(call.start[column], end[column]);
+    const std::uint64_t repeated = std::exchange(call.repeated[column], 0);
     const std::uint64_t own = rise(repeated, cost[column]);
     publish_sum(tally.columns()[column].total, own);
-    publish_sum(tally.columns()[column].nested,
-                std::min(own, rise(repeated, std::exchange(frame.children[column], 0))));
+    publish_sum(tally.columns()[column].nested, std::min(own, rise(repeated, std::exchange(call.children[column], 0))));
   }
-  frame.has_children = false;
-  const Gaps gaps = std::exchange(frame.gaps, {});
-  if (frame.id == RegionId::pause) {
-    exclude({stack_.open().data(), &frame}, frame.start, end);
+  call.has_children = false;
+  const Gaps gaps = std::exchange(call.gaps, {});
+  if (call.id == RegionId::pause) {
+    exclude({stack_.open().data(), &call}, call.start, end);
     return cost;
   }
 
-  Frame& parent = *(&frame - 1);
+  OpenCall& parent = *(&call - 1);
   add_to(parent.children, cost, columns);
   parent.has_children = true;
   parent.gaps += gaps;
   parent.is_unusual = parent.is_unusual || gaps.off_cpu_ns != 0 || gaps.missed_ns != 0;
-  const bool may_recurse = slots_[raw(frame.id)].entry->open > 1;
-  if (Frame* outer = may_recurse ? stack_.find(frame.id, &parent, RegionId::pause) : nullptr) {
+  const bool may_recurse = slots_[raw(call.id)].entry->open > 1;
+  if (OpenCall* outer = may_recurse ? stack_.find(call.id, &parent, RegionId::pause) : nullptr) {
     add_to(outer->repeated, cost, columns);
     outer->is_unusual = true;
   } else {
@@ -209,16 +208,16 @@ void Meter::next_turn() noexcept {
   const InsideLibrary inside;
   Values now;
   read(now);
-  const auto frames = stack_.open();
-  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-    Tally& tally = *slots_[raw(frame->id)].busy.tally;
-    frame->earlier_ns += settle(*frame, now, tally)[0];
-    frame->spans_turns = frame->is_unusual = true;
+  const auto open_calls = stack_.open();
+  for (auto call = open_calls.rbegin(); call != open_calls.rend(); ++call) {
+    Tally& tally = *slots_[raw(call->id)].busy.tally;
+    call->earlier_ns += settle(*call, now, tally)[0];
+    call->spans_turns = call->is_unusual = true;
     publish_sum(tally.shared_calls, 1);
   }
   open_turn((turn_ + 1) % turns);
   (void)reader_.read(now);
-  for (Frame& frame : frames) frame.start = now;
+  for (OpenCall& call : open_calls) call.start = now;
 }
 
 void Meter::open_turn(std::size_t turn) noexcept {
@@ -302,8 +301,8 @@ void Meter::reset(RegionId id) noexcept {
 }
 
 bool Meter::checkpoint(RegionId id, RegionId label) noexcept {
-  const Frame* const frame = stack_.find(id, stack_.top());
-  if (frame == nullptr) return false;
+  const OpenCall* const call = stack_.find(id, stack_.top());
+  if (call == nullptr) return false;
   prepare(label);
   if (!is_known(label)) return false;
   Values cost;
@@ -311,7 +310,7 @@ bool Meter::checkpoint(RegionId id, RegionId label) noexcept {
   const Slot::Bank& bank = slots_[raw(label)].busy;
   const std::uint64_t calls = begin_call(*bank.tally, HODO_NO_ITEMS);
   for (std::size_t column = 0; column < reader_.columns(); ++column) {
-    cost[column] = rise(frame->start[column], cost[column]);
+    cost[column] = rise(call->start[column], cost[column]);
     // All of it is the region's, so none is the label's own.
     publish_sum(bank.tally->columns()[column].total, cost[column]);
     publish_sum(bank.tally->columns()[column].nested, cost[column]);

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "regions/arena/arena.hpp"
-#include "regions/markers/frame_stack.hpp"
+#include "regions/markers/open_calls.hpp"
 
 namespace hodo::regions {
 
@@ -86,9 +86,9 @@ class Meter : public Gate {
   bool leave_slowly(RegionId id, std::uint64_t items) noexcept;
 
   void read(Values& values) noexcept;
-  void exclude(std::span<Frame> frames, const Values& from, const Values& to) const noexcept;
-  void close(Frame& frame, const Values& now, std::uint64_t items) noexcept;
-  Values settle(Frame& frame, const Values& end, Tally& tally) noexcept;
+  void exclude(std::span<OpenCall> open_calls, const Values& from, const Values& to) const noexcept;
+  void close(OpenCall& call, const Values& now, std::uint64_t items) noexcept;
+  Values settle(OpenCall& call, const Values& end, Tally& tally) noexcept;
 
   [[nodiscard]] bool is_known(RegionId id) const { return raw(id) < slot_count_ && slots_[raw(id)].entry != nullptr; }
   Slot* find_or_add_slot(RegionId id) noexcept;
@@ -97,7 +97,7 @@ class Meter : public Gate {
   void open_turn(std::size_t turn) noexcept;
   void measure_empty_region();
 
-  FrameStack stack_;
+  OpenCalls stack_;
   std::size_t slot_count_ = 0;
   std::vector<Slot> slots_;
   std::uint64_t next_change_ns_ = Arena::never;  ///< On the reader's clock: the end of the turn, or of measuring.

@@ -40,14 +40,14 @@ template <std::size_t registers>
 std::uint32_t Meter::enter_quickly(Gate* self, std::uint32_t* site, const char* name) noexcept {
   auto& meter = *static_cast<Meter*>(self);
   const RegionId id{observe(*site)};
-  if (!meter.is_known(id) || !meter.stack_.has_ready_frame()) [[unlikely]]
+  if (!meter.is_known(id) || !meter.stack_.has_room()) [[unlikely]]
     return meter.enter_slowly(site, name);
   RegionEntry& entry = *meter.slots_[raw(id)].entry;
-  Frame* const frame = meter.stack_.top() + 1;
-  if (!meter.try_read<registers>(frame->start.data())) [[unlikely]]
+  OpenCall* const call = meter.stack_.top() + 1;
+  if (!meter.try_read<registers>(call->start.data())) [[unlikely]]
     return meter.enter_slowly(site, name);
-  frame->id = id;
-  meter.stack_.set_top(frame);
+  call->id = id;
+  meter.stack_.set_top(call);
   publish_sum(entry.open, 1);
   return raw(id);
 }
@@ -55,9 +55,9 @@ std::uint32_t Meter::enter_quickly(Gate* self, std::uint32_t* site, const char* 
 template <std::size_t registers>
 bool Meter::leave_quickly(Gate* self, std::uint32_t id, std::uint64_t items) noexcept {
   auto& meter = *static_cast<Meter*>(self);
-  Frame& frame = *meter.stack_.top();
+  OpenCall& call = *meter.stack_.top();
   std::array<std::uint64_t, registers == 0 ? max_columns : registers + 1> values;
-  if (frame.id != RegionId{id} || frame.is_unusual || !meter.try_read<registers>(values.data())) [[unlikely]]
+  if (call.id != RegionId{id} || call.is_unusual || !meter.try_read<registers>(values.data())) [[unlikely]]
     return meter.leave_slowly(RegionId{id}, items);
   const Slot& slot = meter.slots_[id];
   if (slot.entry->open != 1 || values[0] >= meter.next_change_ns_) [[unlikely]]
@@ -66,7 +66,7 @@ bool Meter::leave_quickly(Gate* self, std::uint32_t id, std::uint64_t items) noe
   const std::size_t count = registers == 0 ? meter.reader_.columns() : registers + 1;
   const auto [tally, buckets] = items == 0 ? slot.idle : slot.busy;
   Column* const columns = tally->columns();
-  Frame& parent = *(&frame - 1);
+  OpenCall& parent = *(&call - 1);
   meter.stack_.set_top(&parent);
   parent.has_children = true;
   publish(slot.entry->open, 0);
@@ -75,16 +75,16 @@ bool Meter::leave_quickly(Gate* self, std::uint32_t id, std::uint64_t items) noe
 #pragma GCC unroll 5
   for (std::size_t i = 0; i < count; ++i) {
     // Only clocks can step back.
-    values[i] = registers == 0 || i == 0 ? rise(frame.start[i], values[i]) : values[i] - frame.start[i];
+    values[i] = registers == 0 || i == 0 ? rise(call.start[i], values[i]) : values[i] - call.start[i];
     parent.children[i] += values[i];
     publish_sum(columns[i].total, values[i]);
     note_max(columns[i], values[i]);
   }
-  if (frame.has_children) {
-    frame.has_children = false;
+  if (call.has_children) {
+    call.has_children = false;
 #pragma GCC unroll 5
     for (std::size_t i = 0; i < count; ++i) {
-      publish_sum(columns[i].nested, std::min(std::exchange(frame.children[i], 0), values[i]));
+      publish_sum(columns[i].nested, std::min(std::exchange(call.children[i], 0), values[i]));
     }
   }
   if (buckets != nullptr) [[likely]]

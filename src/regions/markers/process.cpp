@@ -16,7 +16,7 @@ namespace {
 
 Process* the_process = nullptr;  // Never destroyed: other threads may pass markers while the process exits.
 
-bool counts_the_same(const Plan& left, const Plan& right) {
+bool counts_the_same(const RegionPlan& left, const RegionPlan& right) {
   return left.counters == right.counters && left.description == right.description && left.threads == right.threads &&
          left.split_idle == right.split_idle && left.turn_ns == right.turn_ns;
 }
@@ -77,7 +77,7 @@ Session Process::session() {
   return session_;
 }
 
-bool Process::start(const Plan& plan, std::uint64_t timeout_ns, Origin origin) {
+bool Process::start(const RegionPlan& plan, std::uint64_t timeout_ns, Origin origin) {
   const std::scoped_lock lock{mutex_};
   if (session_.origin == Origin::launcher) return false;
   if (!session_.arena || shares_arena_with_parent_ || !counts_the_same(plan, session_.arena->plan())) {

@@ -23,7 +23,7 @@ struct Session {
   pid_t starter = 0;             ///< The thread that began this generation.
 };
 
-/// A thread's place in the list of those that are told of changes.
+/// A thread's link in the list of those that are told of changes.
 struct ThreadLink {
   void** gate = nullptr;  ///< Null until it is in the list.
   ThreadLink* previous = nullptr;
@@ -41,7 +41,7 @@ class Process {
   [[nodiscard]] TrailFile* trail() const { return trail_.get(); }
 
   // These three return false, and do nothing, under a launcher. They throw an Error if memory cannot be had.
-  bool start(const Plan& plan, std::uint64_t timeout_ns, Origin origin);
+  bool start(const RegionPlan& plan, std::uint64_t timeout_ns, Origin origin);
   bool stop();
   bool clear();
 

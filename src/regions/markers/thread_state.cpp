@@ -56,7 +56,7 @@ bool enlist(Process& process, ThreadState& state) {
   return true;
 }
 
-bool is_selected(const Plan& plan, std::uint32_t number) {
+bool is_selected(const RegionPlan& plan, std::uint32_t number) {
   if (plan.threads[0] == '\0') return true;
   std::array<char, 16> name{};
   ::prctl(PR_GET_NAME, name.data());

@@ -1,4 +1,4 @@
-#include "sampling/plan.hpp"
+#include "sampling/thread_plan.hpp"
 
 #include <fmt/format.h>
 
@@ -132,9 +132,9 @@ void check_sets(std::span<const SamplingSet> sets) {
   for (std::size_t index = 0; index < sets.size(); ++index) check_set(sets[index], index, index + 1 == sets.size());
 }
 
-Plan make_plan(std::span<const SamplingSet> sets, const FindEvent& find_event) {
+ThreadPlan make_plan(std::span<const SamplingSet> sets, const FindEvent& find_event) {
   check_sets(sets);
-  Plan plan;
+  ThreadPlan plan;
   for (std::uint32_t index = 0; index < sets.size(); ++index)
     plan.sets.push_back(plan_set(sets[index], index, find_event));
   plan.reprograms_live = plan.sets.size() == 1 && can_reprogram_live(plan.sets[0]);

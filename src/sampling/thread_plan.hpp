@@ -40,7 +40,7 @@ struct PlannedCompanion {
 
 struct PlannedCounter {
   std::uint32_t set = 0;
-  std::uint32_t member = 0;  ///< Also its place among the set's counters.
+  std::uint32_t member = 0;  ///< Also its index among the set's counters.
   Periods periods;
   std::uint64_t tag = 0;
   std::uint64_t switch_after = 0;
@@ -56,7 +56,7 @@ struct PlannedSet {
 };
 
 /// Checked settings, as the kernel will get them. All threads share one.
-struct Plan {
+struct ThreadPlan {
   std::vector<PlannedSet> sets;
   /// Periods can change without stopping the counters first, which halves the cost of a sample.
   bool reprograms_live = false;
@@ -71,6 +71,6 @@ using FindEvent = std::function<Member(const std::string& name)>;
 
 /// Throws a UsageError that names the first bad setting.
 void check_sets(std::span<const SamplingSet> sets);
-[[nodiscard]] Plan make_plan(std::span<const SamplingSet> sets, const FindEvent& find_event);
+[[nodiscard]] ThreadPlan make_plan(std::span<const SamplingSet> sets, const FindEvent& find_event);
 
 }  // namespace hodo::sampling

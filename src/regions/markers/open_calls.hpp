@@ -21,12 +21,12 @@ struct Slot {
   Bank busy, idle;               ///< For the present turn. They are the same unless idle calls are split.
   results::Buckets* all_buckets = nullptr;
   std::uint32_t name_size = 0;
-  std::uint32_t frames = 0;  ///< Scratch for FrameStack::make_room.
+  std::uint32_t open_calls = 0;  ///< Scratch for OpenCalls::make_room.
   bool end_excused = false;
 };
 
-/// One open call. An unused frame is all zeros but for `id` and `start`, so that entering writes nothing else.
-struct Frame {
+/// One open call. An unused one is all zeros but for `id` and `start`, so that entering writes nothing else.
+struct OpenCall {
   RegionId id;
   bool has_children;
   bool is_unusual;  ///< Some field after `children` is in use.
@@ -34,44 +34,44 @@ struct Frame {
   Values children;  ///< The sum of the calls that began and ended directly in this one.
 
   Values repeated;           ///< The part of this call that inner calls of the same region have already charged.
-  Gaps gaps;                 ///< They are handed to the frame below at the end.
+  Gaps gaps;                 ///< They pass to the enclosing call at the end.
   std::uint64_t earlier_ns;  ///< Spent in earlier turns.
-  std::uint64_t folded;      ///< Inner calls of the same region that lost their frames.
+  std::uint64_t folded;      ///< Inner calls of the same region that were taken off the stack.
   bool spans_turns;
 };
 
-/// A thread's open calls, above a frame that never closes. Frames are made ready a few at a time.
-class FrameStack {
+/// A thread's open calls, above one that never closes. Room is made for a few at a time.
+class OpenCalls {
  public:
   static constexpr std::size_t max_depth = 4096;
 
   /// Throws an Error.
-  FrameStack();
-  FrameStack(const FrameStack&) = delete;
-  FrameStack& operator=(const FrameStack&) = delete;
-  ~FrameStack();
+  OpenCalls();
+  OpenCalls(const OpenCalls&) = delete;
+  OpenCalls& operator=(const OpenCalls&) = delete;
+  ~OpenCalls();
 
-  [[nodiscard]] Frame* top() const { return top_; }
-  void set_top(Frame* frame) { top_ = frame; }
-  [[nodiscard]] bool has_ready_frame() const { return top_ != last_ready_; }
+  [[nodiscard]] OpenCall* top() const { return top_; }
+  void set_top(OpenCall* call) { top_ = call; }
+  [[nodiscard]] bool has_room() const { return top_ != last_ready_; }
   /// The outermost first.
-  [[nodiscard]] std::span<Frame> open() const { return {bottom_ + 1, top_ + 1}; }
+  [[nodiscard]] std::span<OpenCall> open() const { return {bottom_ + 1, top_ + 1}; }
 
-  /// Readies another frame. At the greatest depth, the frames of the region that has the most are folded into its
+  /// Makes room for another. At the greatest depth, the calls of the region that has the most are folded into its
   /// outermost one, so that deep recursion or an end that is always missing harms no other region.
   [[nodiscard]] bool make_room(std::span<Slot> slots) noexcept;
-  /// The nearest frame of `id` at or below `from`; null if there is none, or if `barrier` comes first.
-  [[nodiscard]] Frame* find(RegionId id, Frame* from, RegionId barrier = RegionId::none) const noexcept;
-  /// Takes out a frame whose optional fields are zero again.
-  void remove(Frame* frame) noexcept;
+  /// The nearest call of `id` at or below `from`; null if there is none, or if `barrier` comes first.
+  [[nodiscard]] OpenCall* find(RegionId id, OpenCall* from, RegionId barrier = RegionId::none) const noexcept;
+  /// Takes out a call whose optional fields are zero again.
+  void remove(OpenCall* call) noexcept;
   void clear() noexcept;
 
  private:
   void fold(RegionId id) noexcept;
 
-  Frame* top_;
-  Frame* last_ready_;
-  Frame* bottom_;
+  OpenCall* top_;
+  OpenCall* last_ready_;
+  OpenCall* bottom_;
 };
 
 inline void add_to(Values& sum, const Values& more, std::size_t columns = max_columns) {
