@@ -73,7 +73,7 @@ class Examiner {
 
   [[nodiscard]] Verdict try_event(std::string_view name, std::string detail) const {
     try {
-      const events::Event event = resolver_.resolve(name);
+      const events::EncodedEvent event = resolver_.resolve(name);
       if (event.is_supported()) return try_attr(event.encodings.at(0).attr, std::move(detail));
       return {false, event.unsupported};
     } catch (const Error&) {
@@ -108,7 +108,7 @@ class Examiner {
   }
 
   [[nodiscard]] Verdict hardware_counters() const {
-    const events::Event instructions = resolver_.resolve("instructions:u");
+    const events::EncodedEvent instructions = resolver_.resolve("instructions:u");
     Verdict verdict = try_attr(instructions.encodings.at(0).attr, "");
     if (!verdict.available) return verdict;
     std::vector<std::string> counts;

@@ -8,13 +8,13 @@ namespace {
 
 using events::EventKind;
 
-Resource resource_of(const events::Event& event) {
+Resource resource_of(const events::EncodedEvent& event) {
   if (event.scope != events::Scope::task) return Resource::socket;
   if (event.kind == EventKind::breakpoint) return Resource::breakpoint;
   return event.kind == EventKind::hardware ? Resource::core : Resource::none;
 }
 
-SetEvent set_event_of(const events::Event& event) {
+SetEvent set_event_of(const events::EncodedEvent& event) {
   SetEvent result{.name = event.name,
                   .unit = event.unit,
                   .scale = event.scale,
@@ -34,7 +34,7 @@ SetEvent set_event_of(const events::Event& event) {
 void add_list(EventSet& set, const events::Resolver& resolver, std::string_view list) {
   for (const events::EventGroup& group : resolver.resolve_list(list)) {
     const std::size_t group_id = set.events.size();
-    for (const events::Event& event : group.events) {
+    for (const events::EncodedEvent& event : group.events) {
       set.events.push_back(set_event_of(event));
       if (group.braced && !group.weak) set.events.back().written_group = group_id;
     }
@@ -57,7 +57,7 @@ void add_metric_group(EventSet& set, const metrics::Group& group, std::size_t pa
       std::any_of(set.events.begin(), set.events.end(), [&](auto& one) { return one.group == group.name; });
   const std::string name = taken ? group.name + "#" + std::to_string(part) : group.name;
   const std::size_t first_event = set.events.size();
-  for (const events::Event& event : group.events) {
+  for (const events::EncodedEvent& event : group.events) {
     set.events.push_back(set_event_of(event));
     set.events.back().group = name;
     set.events.back().part = part;

@@ -19,7 +19,7 @@ std::string filter_key(std::string_view text) {
   return key;
 }
 
-void copy_encoding(const Event& event, std::size_t index, ListedEvent& listed) {
+void copy_encoding(const EncodedEvent& event, std::size_t index, ListedEvent& listed) {
   if (index < event.encodings.size()) listed.encoding = event.encodings[index];
   listed.unit = event.unit;
   listed.scale = event.scale;
@@ -104,7 +104,7 @@ class Catalog {
     }
   }
 
-  static Event encode_entry(const TableEvent& entry, const Machine& machine) {
+  static EncodedEvent encode_entry(const TableEvent& entry, const Machine& machine) {
     Encoder encoder{machine, entry.name};
     const auto pmus = pmus_of_table(machine, entry.pmu);
     if (pmus.empty()) encoder.refuse(missing_pmu_reason(machine, entry.pmu));
@@ -175,7 +175,7 @@ std::vector<ListedEvent> list_events(const Resolver& resolver, const std::vector
   return std::move(catalog).finish();
 }
 
-std::vector<ListedEvent> describe_event(const Event& event, const Machine& machine) {
+std::vector<ListedEvent> describe_event(const EncodedEvent& event, const Machine& machine) {
   std::vector<ListedEvent> entries;
   for (std::size_t index = 0; index < std::max<std::size_t>(1, event.encodings.size()); ++index) {
     auto& listed = entries.emplace_back(ListedEvent{.name = event.name, .source = "typed"});

@@ -49,6 +49,6 @@ class NameFilter {
 [[nodiscard]] std::vector<ListedEvent> describe_events(const Resolver& resolver, std::string_view list);
 
 /// One entry for each PMU, or one without an encoding.
-[[nodiscard]] std::vector<ListedEvent> describe_event(const Event& event, const Machine& machine);
+[[nodiscard]] std::vector<ListedEvent> describe_event(const EncodedEvent& event, const Machine& machine);
 
 }  // namespace hodo::events

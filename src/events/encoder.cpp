@@ -254,7 +254,7 @@ void Encoder::raise_threshold() {
   }
 }
 
-Event Encoder::finish() && {
+EncodedEvent Encoder::finish() && {
   if (!event_.is_supported()) {
     event_.encodings.clear();
     return std::move(event_);

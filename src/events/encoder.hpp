@@ -12,7 +12,7 @@
 
 namespace hodo::events {
 
-/// Builds one Event, a PMU at a time. A mistake in what the user typed throws; what the machine
+/// Builds one EncodedEvent, a PMU at a time. A mistake in what the user typed throws; what the machine
 /// lacks makes the event unsupported.
 class Encoder {
  public:
@@ -34,7 +34,7 @@ class Encoder {
   void raise_threshold();
 
   [[nodiscard]] bool empty() const { return event_.encodings.empty() && event_.is_supported(); }
-  [[nodiscard]] Event finish() &&;
+  [[nodiscard]] EncodedEvent finish() &&;
 
  private:
   struct Draft {
@@ -52,14 +52,14 @@ class Encoder {
   const Machine& machine_;
   std::string typed_;
   std::span<const std::string> caller_terms_;
-  Event event_;
+  EncodedEvent event_;
   std::vector<Draft> drafts_;  ///< One for each of the event's encodings.
 };
 
 /// The PMUs that count the events which a table gives to `pmu`.
 [[nodiscard]] std::vector<const Pmu*> pmus_of_table(const Machine& machine, std::string_view pmu);
 
-/// Why there is no PMU of this name, for Event::unsupported.
+/// Why there is no PMU of this name, for EncodedEvent::unsupported.
 [[nodiscard]] std::string missing_pmu_reason(const Machine& machine, std::string_view pmu);
 
 }  // namespace hodo::events

@@ -5,7 +5,7 @@
 
 namespace hodo::events {
 
-bool counts_the_same(const Event& first, const Event& second) {
+bool counts_the_same(const EncodedEvent& first, const EncodedEvent& second) {
   const auto same_encoding = [](const Encoding& a, const Encoding& b) {
     return a.pmu == b.pmu && std::memcmp(&a.attr, &b.attr, sizeof a.attr) == 0;
   };

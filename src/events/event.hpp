@@ -58,7 +58,7 @@ struct Encoding {
 };
 
 /// An event, ready to open. Its count is the sum over its encodings, times `scale`.
-struct Event {
+struct EncodedEvent {
   std::string name;  ///< As typed, or as given by name=. Each match of a wildcard has its own.
   EventKind kind = EventKind::software;
   Scope scope = Scope::task;
@@ -85,11 +85,11 @@ struct Event {
 };
 
 /// Whether two events count the same thing, whatever their names, so that one counter serves both.
-[[nodiscard]] bool counts_the_same(const Event& first, const Event& second);
+[[nodiscard]] bool counts_the_same(const EncodedEvent& first, const EncodedEvent& second);
 
 /// One item of an event list: a lone event, or events written in braces, the leader first.
 struct EventGroup {
-  std::vector<Event> events;
+  std::vector<EncodedEvent> events;
   bool braced = false;  ///< The user asked for these to be scheduled together.
   bool weak = false;    ///< :W allows splitting the group when it cannot be opened whole.
   std::string text;     ///< As typed.

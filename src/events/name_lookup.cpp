@@ -44,14 +44,14 @@ class NameLookup {
         options_{.modifiers = inherited},
         encoder_{machine, syntax.text, caller_terms} {}
 
-  std::vector<Event> run() && {
+  std::vector<EncodedEvent> run() && {
     for (const auto word : split(syntax_.modifiers, ":")) require_option(word);
     const bool has_table_prefix = words_.size() > 1 && syntax_.text.starts_with(words_[0] + "::");
     if (has_table_prefix) take_table_prefix();
     if (equal_ignoring_case(words_[0], "mem") && words_.size() > 1) {
       encoder_.add_kernel_event(EventKind::breakpoint, encode_breakpoint(syntax_, options_), "breakpoint");
     } else if (encoder_.empty() && !try_generic() && !try_pmu()) {
-      if (auto events = has_table_prefix ? std::vector<Event>{} : tracepoints(); !events.empty()) return events;
+      if (auto events = has_table_prefix ? std::vector<EncodedEvent>{} : tracepoints(); !events.empty()) return events;
       if (!try_alias() && !try_tables() && !try_libpfm()) give_up();
     }
     return {finish(std::move(encoder_))};
@@ -81,7 +81,7 @@ class NameLookup {
     for (const auto& word : words) require_option(word);
   }
 
-  Event finish(Encoder encoder) const {
+  EncodedEvent finish(Encoder encoder) const {
     encoder.apply(options_.terms);
     encoder.apply(terms_);
     if (options_.implies_threshold) encoder.raise_threshold();
@@ -182,8 +182,8 @@ class NameLookup {
            !Modifiers{}.add(words_[1]);
   }
 
-  std::vector<Event> tracepoints() {
-    std::vector<Event> events;
+  std::vector<EncodedEvent> tracepoints() {
+    std::vector<EncodedEvent> events;
     if (!could_be_tracepoint()) return events;
     const auto matches = find_tracepoints(machine_, words_[0], words_[1]);
     if (!matches.empty()) require_options(words_.subspan(2));
@@ -348,8 +348,8 @@ class NameLookup {
 
 }  // namespace
 
-std::vector<Event> look_up_event(const EventSyntax& syntax, const Modifiers& inherited, const Machine& machine,
-                                 const Tables& tables, std::span<const std::string> caller_terms) {
+std::vector<EncodedEvent> look_up_event(const EventSyntax& syntax, const Modifiers& inherited, const Machine& machine,
+                                        const Tables& tables, std::span<const std::string> caller_terms) {
   return NameLookup{syntax, inherited, machine, tables, caller_terms}.run();
 }
 

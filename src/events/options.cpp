@@ -125,7 +125,7 @@ bool Modifiers::add(std::string_view letters) {
   return true;
 }
 
-void Modifiers::apply(Event& event) const {
+void Modifiers::apply(EncodedEvent& event) const {
   event.explicit_privilege = user || kernel || hypervisor;
   event.most_precise = most_precise;
   event.sample_read = sample_read;

@@ -29,7 +29,7 @@ struct Modifiers {
 
   /// Adds the letters. If one is no modifier, returns false and adds none.
   bool add(std::string_view letters);
-  void apply(Event& event) const;
+  void apply(EncodedEvent& event) const;
 };
 
 /// One of LIKWID's register names, such as PMC0 or MBOX3C1.

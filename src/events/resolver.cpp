@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t max_listed_events = 65'536;
 
 /// The kernel takes "pinned" and "exclusive" from a group's leader, and refuses them on its members.
-void keep_scheduling_on_leader(std::vector<Event>& events) {
+void keep_scheduling_on_leader(std::vector<EncodedEvent>& events) {
   for (std::size_t member = 1; member < events.size(); ++member) {
     for (auto& encoding : events[member].encodings) encoding.attr.pinned = encoding.attr.exclusive = 0;
   }
@@ -57,7 +57,7 @@ std::vector<EventGroup> Resolver::resolve_list(std::string_view list) const {
   return groups;
 }
 
-Event Resolver::resolve(std::string_view event) const {
+EncodedEvent Resolver::resolve(std::string_view event) const {
   auto groups = resolve_list(event);
   if (groups.size() != 1 || groups[0].events.size() != 1)
     throw bad_event(event, "one event is needed here, not several");

@@ -18,18 +18,18 @@ class Tables;
 class Resolver {
  public:
   /// `machine` must outlive the resolver. `caller_terms` are accepted in any event's /.../ and
-  /// handed back in Event::caller_terms, such as {"jitter", "call-graph"}.
+  /// handed back in EncodedEvent::caller_terms, such as {"jitter", "call-graph"}.
   explicit Resolver(const Machine& machine, std::vector<std::string> caller_terms = {});
   Resolver(const Machine&& machine, std::vector<std::string> caller_terms = {}) = delete;
   Resolver(Resolver&&) noexcept;
   ~Resolver();
 
   /// A list such as "cycles:u,{a,b}:k,sched:*". Throws Error, with suggestions, for bad syntax or
-  /// a name that no table knows. A name that only this machine lacks is Event::unsupported.
+  /// a name that no table knows. A name that only this machine lacks is EncodedEvent::unsupported.
   [[nodiscard]] std::vector<EventGroup> resolve_list(std::string_view list) const;
 
   /// Exactly one event.
-  [[nodiscard]] Event resolve(std::string_view event) const;
+  [[nodiscard]] EncodedEvent resolve(std::string_view event) const;
 
   /// What the user should know about the tables that were needed so far, such as a missing file.
   [[nodiscard]] const Ledger& ledger() const;

@@ -13,17 +13,19 @@
 namespace hodo::metrics {
 namespace {
 
-using events::Event;
+using events::EncodedEvent;
 
 /// Well above what a group file may declare, and what all of Intel's metrics for a CPU need.
 constexpr std::size_t max_resolved_events = 2'000;
 
-bool counts_on(const Event& event, std::string_view pmu) {
+bool counts_on(const EncodedEvent& event, std::string_view pmu) {
   return std::any_of(event.encodings.begin(), event.encodings.end(),
                      [&](auto& encoding) { return encoding.pmu == pmu; });
 }
 
-bool is_on_hybrid_cores(const Event& event) { return !event.encodings.empty() && event.encodings.front().hybrid; }
+bool is_on_hybrid_cores(const EncodedEvent& event) {
+  return !event.encodings.empty() && event.encodings.front().hybrid;
+}
 
 class GroupResolver {
  public:
@@ -49,7 +51,7 @@ class GroupResolver {
 
  private:
   /// One bad event must not cost the others, so it only makes its own metrics unavailable.
-  Event resolve_leniently(const std::string& text) {
+  EncodedEvent resolve_leniently(const std::string& text) {
     try {
       return resolver_.resolve(text);
     } catch (const UsageError& error) {
@@ -61,7 +63,7 @@ class GroupResolver {
     }
   }
 
-  const Event& include(const EventDefinition& wanted) {
+  const EncodedEvent& include(const EventDefinition& wanted) {
     const auto [place, is_new] = included_.try_emplace(&wanted, group_.events.size());
     if (is_new) {
       if (group_.events.size() == max_resolved_events) {
@@ -93,7 +95,7 @@ class GroupResolver {
 
   void add_slots_leader() {
     const auto any_is = [this](events::TopdownRole role) {
-      return std::any_of(group_.events.begin(), group_.events.end(), [role](const Event& event) {
+      return std::any_of(group_.events.begin(), group_.events.end(), [role](const EncodedEvent& event) {
         return !event.encodings.empty() && event.encodings.front().counters.topdown == role;
       });
     };
@@ -109,7 +111,7 @@ class GroupResolver {
     std::set<std::string> common;
     for (const auto* core : resolver_.machine().core_pmus()) {
       if (!definition_.core_pmu.empty() && core->name != definition_.core_pmu) continue;
-      const auto covers = [&](const Event& event) {
+      const auto covers = [&](const EncodedEvent& event) {
         return !is_on_hybrid_cores(event) || counts_on(event, core->name);
       };
       if (std::all_of(group_.events.begin(), group_.events.end(), covers)) common.insert(core->name);

@@ -42,7 +42,7 @@ struct Group {
   std::string summary;
   std::string explanation;
   /// Names are unique. An event that does not resolve is here too, as unsupported with the cause.
-  std::vector<events::Event> events;
+  std::vector<events::EncodedEvent> events;
   std::vector<Metric> metrics;
   /// What the user should know about the results, such as that they cover one core type only.
   Ledger ledger;

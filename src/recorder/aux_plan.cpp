@@ -65,7 +65,8 @@ std::string values_text(std::uint64_t valid) {
   return fmt::format("{}", fmt::join(values, ", "));
 }
 
-void settle_term(const TraceTerm& term, const events::Pmu& pmu, const events::Event& event, perf_event_attr& attr) {
+void settle_term(const TraceTerm& term, const events::Pmu& pmu, const events::EncodedEvent& event,
+                 perf_event_attr& attr) {
   const auto field = pmu.format(term.name);
   if (!field) return;
   const bool available = term.capability.empty() || trace_capability(pmu, term.capability) != 0;
@@ -121,7 +122,7 @@ perf_event_mmap_page steady_copy(const perf_event_mmap_page& page) {
 
 }  // namespace
 
-AuxPlan plan_trace(const events::Pmu& pmu, const events::Event& event, const std::string& filter,
+AuxPlan plan_trace(const events::Pmu& pmu, const events::EncodedEvent& event, const std::string& filter,
                    const Settings& settings, perf_event_attr& attr) {
   for (const TraceTerm& term : trace_terms) settle_term(term, pmu, event, attr);
   attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;

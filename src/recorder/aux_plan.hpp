@@ -25,7 +25,7 @@ struct AuxPlan {
 
 /// Makes `attr` trace: gives the terms that were not typed perf's defaults, as far as the processor has them, and
 /// takes away all that belongs to sampling. Throws an Error for a term or a filter that the processor lacks.
-[[nodiscard]] AuxPlan plan_trace(const events::Pmu& pmu, const events::Event& event, const std::string& filter,
+[[nodiscard]] AuxPlan plan_trace(const events::Pmu& pmu, const events::EncodedEvent& event, const std::string& filter,
                                  const Settings& settings, perf_event_attr& attr);
 
 /// The TIME_CONV and AUXTRACE_INFO records. `clock` is the control page of any of the rings.

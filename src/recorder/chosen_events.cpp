@@ -65,7 +65,7 @@ void require_branch_hardware(const Settings& settings, const std::vector<ChosenG
 
 }  // namespace
 
-std::optional<std::uint64_t> numeric_term(const events::Event& event, std::string_view term,
+std::optional<std::uint64_t> numeric_term(const events::EncodedEvent& event, std::string_view term,
                                           std::optional<std::uint64_t> otherwise) {
   const auto found = event.caller_terms.find(term);
   if (found == event.caller_terms.end()) return otherwise;
@@ -121,7 +121,7 @@ std::vector<events::EventGroup> EventChooser::resolve(const std::string& list) {
   return groups;
 }
 
-void EventChooser::require_sampling(const events::Event& event) const {
+void EventChooser::require_sampling(const events::EncodedEvent& event) const {
   const auto failure = fmt::format("cannot record '{}'", event.name);
   if (!event.is_supported() && event.name.starts_with(intel_pt_pmu) && machine_.pmu(intel_pt_pmu) == nullptr) {
     throw Error{failure, "this machine has no Intel Processor Trace (no PMU 'intel_pt')",
@@ -134,7 +134,7 @@ void EventChooser::require_sampling(const events::Event& event) const {
   }
 }
 
-void EventChooser::fit_to_kernel(events::Event& event) {
+void EventChooser::fit_to_kernel(events::EncodedEvent& event) {
   const bool falls_back = !may_see_kernel_ && !event.explicit_privilege;
   for (auto& encoding : event.encodings) {
     auto& attr = encoding.attr;
@@ -152,7 +152,7 @@ void EventChooser::fit_to_kernel(events::Event& event) {
   }
 }
 
-void EventChooser::remember_tracepoint(const events::Event& event) {
+void EventChooser::remember_tracepoint(const events::EncodedEvent& event) {
   // An event that name= has renamed can be found only by its number.
   const auto words = split(event.name, ":/");
   auto found = words.size() < 2 ? std::vector<events::Tracepoint>{} : find_tracepoints(machine_, words[0], words[1]);
@@ -164,7 +164,7 @@ void EventChooser::remember_tracepoint(const events::Event& event) {
   }
 }
 
-perf_event_attr EventChooser::attr_for(const events::Event& event, const events::Encoding& encoding) const {
+perf_event_attr EventChooser::attr_for(const events::EncodedEvent& event, const events::Encoding& encoding) const {
   auto attr = encoding.attr;
   attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
   if (settings_.data_addresses) attr.sample_type |= PERF_SAMPLE_ADDR;

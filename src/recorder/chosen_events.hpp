@@ -30,18 +30,18 @@ class EventChooser {
   [[nodiscard]] std::vector<ChosenGroup> choose();
   [[nodiscard]] std::vector<events::EventGroup> resolve(const std::string& list);
   /// All but the period and what is tracked.
-  [[nodiscard]] perf_event_attr attr_for(const events::Event& event, const events::Encoding& encoding) const;
+  [[nodiscard]] perf_event_attr attr_for(const events::EncodedEvent& event, const events::Encoding& encoding) const;
   [[nodiscard]] const events::Machine& machine() const { return machine_; }
   [[nodiscard]] bool may_see_kernel() const { return may_see_kernel_; }
   /// Call it once every event has been resolved.
   void finish();
 
  private:
-  void require_sampling(const events::Event& event) const;
+  void require_sampling(const events::EncodedEvent& event) const;
   /// Falls back to user mode, and to less precision, where the kernel refuses more.
-  void fit_to_kernel(events::Event& event);
+  void fit_to_kernel(events::EncodedEvent& event);
   /// Its format goes into the recording.
-  void remember_tracepoint(const events::Event& event);
+  void remember_tracepoint(const events::EncodedEvent& event);
   [[nodiscard]] std::vector<events::EventGroup> default_event();
 
   const Settings& settings_;
@@ -53,7 +53,7 @@ class EventChooser {
 };
 
 /// The value of one of the recorder's own terms, such as `jitter=`; `otherwise` if the event has none.
-[[nodiscard]] std::optional<std::uint64_t> numeric_term(const events::Event& event, std::string_view term,
+[[nodiscard]] std::optional<std::uint64_t> numeric_term(const events::EncodedEvent& event, std::string_view term,
                                                         std::optional<std::uint64_t> otherwise);
 
 }  // namespace hodo::recorder

@@ -14,7 +14,7 @@
 namespace hodo::recorder {
 namespace {
 
-void set_rate(perf_event_attr& attr, const events::Event& event, const Settings& settings, EventPlan& plan) {
+void set_rate(perf_event_attr& attr, const events::EncodedEvent& event, const Settings& settings, EventPlan& plan) {
   const bool has_own = event.period || event.frequency;
   const auto period = has_own ? event.period : settings.period;
   const auto frequency = has_own ? event.frequency : settings.frequency;
@@ -43,8 +43,8 @@ void set_rate(perf_event_attr& attr, const events::Event& event, const Settings&
       fmt::format("sampling at {} Hz, the limit in kernel.perf_event_max_sample_rate", attr.sample_freq));
 }
 
-void make_trace(EventPlan& plan, const events::Event& event, const std::string& filter, const EventChooser& chooser,
-                const Settings& settings) {
+void make_trace(EventPlan& plan, const events::EncodedEvent& event, const std::string& filter,
+                const EventChooser& chooser, const Settings& settings) {
   if (plan.trace) throw UsageError{"cannot record two Intel PT events", "a processor has only one trace"};
   PlannedEvent& planned = plan.events.back();
   plan.trace = plan_trace(*chooser.machine().pmu(intel_pt_pmu), event, filter, settings, planned.attr);

@@ -44,7 +44,7 @@ class SetBuilder {
   }
 
  private:
-  std::string remember(const events::Event& event, const std::string& filter) {
+  std::string remember(const events::EncodedEvent& event, const std::string& filter) {
     const auto failure = fmt::format("cannot program '{}'", event.name);
     if (event.encodings.size() > 1) {
       throw UsageError{
@@ -60,7 +60,7 @@ class SetBuilder {
     return event.name;
   }
 
-  [[nodiscard]] std::uint64_t period_for(const events::Event& event) const {
+  [[nodiscard]] std::uint64_t period_for(const events::EncodedEvent& event) const {
     if (const auto period = event.period || event.frequency ? event.period : settings_.period) return *period;
     const auto frequency = event.frequency ? event.frequency : settings_.frequency;
     if (kernel::is_clock(event.encodings[0].attr)) {
@@ -71,7 +71,7 @@ class SetBuilder {
                      "it needs a period, since a frequency leaves the period to the kernel", "give one with -c"};
   }
 
-  [[nodiscard]] SamplingCounter counter_for(const events::Event& event) const {
+  [[nodiscard]] SamplingCounter counter_for(const events::EncodedEvent& event) const {
     const auto& defaults = settings_.programming;
     const auto positive = [&](std::string_view term, std::optional<std::uint64_t> otherwise) {
       const auto value = numeric_term(event, term, otherwise);
@@ -90,7 +90,7 @@ class SetBuilder {
             .companions = companions_};
   }
 
-  [[nodiscard]] std::optional<std::chrono::nanoseconds> timeout_for(const events::Event& event) const {
+  [[nodiscard]] std::optional<std::chrono::nanoseconds> timeout_for(const events::EncodedEvent& event) const {
     const auto own = event.caller_terms.find("switch-timeout");
     const bool has_own = own != event.caller_terms.end();
     const auto timeout =
@@ -107,7 +107,7 @@ class SetBuilder {
   std::map<std::string, sampling::Member> members_;
 };
 
-bool has_programming_term(const events::Event& event) {
+bool has_programming_term(const events::EncodedEvent& event) {
   const auto terms = {"first-period", "long-period", "jitter", "switch-after", "switch-timeout"};
   return std::any_of(terms.begin(), terms.end(), [&](const char* term) { return event.caller_terms.contains(term); });
 }

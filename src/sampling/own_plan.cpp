@@ -11,7 +11,7 @@
 namespace hodo::sampling {
 namespace {
 
-Member own_event(const events::Event& event, const SamplerOptions& options) {
+Member own_event(const events::EncodedEvent& event, const SamplerOptions& options) {
   const auto failure = fmt::format("cannot sample '{}'", event.name);
   if (!event.is_supported()) throw Error{failure, event.unsupported, "'hodo list' shows what this machine has"};
   if (event.encodings.size() != 1 || event.scope != events::Scope::task) {

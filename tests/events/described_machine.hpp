@@ -63,7 +63,7 @@ class DescribedMachine {
 
   [[nodiscard]] const events::Machine& machine() const { return machine_; }
   [[nodiscard]] const events::Resolver& resolver() const { return resolver_; }
-  [[nodiscard]] events::Event event(std::string_view text) const { return resolver_.resolve(text); }
+  [[nodiscard]] events::EncodedEvent event(std::string_view text) const { return resolver_.resolve(text); }
   [[nodiscard]] perf_event_attr attr(std::string_view text) const { return event(text).encodings.at(0).attr; }
   [[nodiscard]] std::string error(std::string_view list) const {
     return error_of([&] { return resolver_.resolve_list(list); });
