@@ -6,11 +6,11 @@
 
 namespace hodo::cli {
 
-std::string rank_file_name(const std::string& pattern, const JobPlace& place) {
-  std::string name = expand_file_name(pattern, place);
+std::string rank_file_name(const std::string& pattern, const JobRank& job) {
+  std::string name = expand_file_name(pattern, job);
   // One rank speaks for all. A script may have put the rank into the name by itself.
   const bool is_file = name != "-" && !name.starts_with("/dev/");
-  if (place.rank == 1 && is_file && name == pattern && name.find('1') == std::string::npos) {
+  if (job.rank == 1 && is_file && name == pattern && name.find('1') == std::string::npos) {
     print_diagnostic("warning", fmt::format("other ranks may write '{}' too, and only the last one's is kept", name),
                      "put %r in the name");
   }

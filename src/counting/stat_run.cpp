@@ -96,7 +96,7 @@ results::StatResult empty_result(const EventSet& set, const StatRequest& request
                              .cgroup = request.subject.cgroup,
                              .target = request.subject.description(),
                              .host_wide = request.subject.is_host_wide(),
-                             .place = request.place,
+                             .job = request.job,
                              .ledger = set.ledger};
   for (const auto& [metric, group, operands] : set.metrics) {
     result.recipes.push_back({metric.name, group, metric.formula.text(), metric.is_share});

@@ -24,7 +24,7 @@ struct StatRequest {
   std::optional<Duration> turn_length;  ///< If set, metric groups take turns even when they would fit at once.
   std::uint64_t repeats = 1;
   kernel::ChildOptions child;
-  JobPlace place;
+  JobRank job;
   /// Gets each interval as it ends. Without it they are kept in the result.
   std::function<void(const results::Interval&)> on_interval;
 };

@@ -152,8 +152,8 @@ class Trial final : private kernel::Tracer::Observer {
       for (const pid_t tid : threads) targets.push_back({{tid, cpu, cgroup_.get()}});
     }
     // The first rank of a host counts all of its sockets, so the others need not agree among themselves.
-    if (request_.place.local_rank.value_or(0) == 0) {
-      const bool in_job = request_.place.size.value_or(1) > 1;
+    if (request_.job.local_rank.value_or(0) == 0) {
+      const bool in_job = request_.job.size.value_or(1) > 1;
       const auto shared = socket_targets(setup_.plan, in_job ? std::vector<int>{} : subject_.cpus, setup_.driver);
       targets.insert(targets.end(), shared.begin(), shared.end());
     }

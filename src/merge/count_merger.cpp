@@ -15,7 +15,7 @@ void CountMerger::add(const std::string& file, const results::StatResult& result
   if (result.merged) throw Error{fmt::format("cannot merge '{}'", file), "it is a merged result itself"};
   const auto regions = results::sum_over_threads(result);
   formulas_.learn(result.recipes);
-  const auto rank = roster_.admit(file, result.place, result.elapsed_ns);
+  const auto rank = roster_.admit(file, result.job, result.elapsed_ns);
   if (!rank) return;
   roster_.relay(*rank, result.ledger);
   if (added_++ == 0) {
@@ -23,7 +23,7 @@ void CountMerger::add(const std::string& file, const results::StatResult& result
     sum_.target = result.target;
     sum_.host_wide = result.host_wide;
   }
-  hosts_.insert(result.place.host);
+  hosts_.insert(result.job.host);
   sum_.elapsed_ns = std::max(sum_.elapsed_ns, result.elapsed_ns);
   add_to_spread(sum_.elapsed_spreads, Over::ranks, static_cast<double>(result.elapsed_ns), *rank);
   if (result.user_ns) sum_.user_ns = sum_.user_ns.value_or(0) + *result.user_ns;
@@ -46,7 +46,7 @@ void CountMerger::add(const std::string& file, const results::StatResult& result
 }
 
 void CountMerger::add_totals(const results::StatResult& result, std::uint64_t rank) {
-  const std::string& host = result.place.host;
+  const std::string& host = result.job.host;
   const bool repeats_another = result.host_wide && !counted_once_.insert(host + '\n' + result.target).second;
   if (repeats_another) return;
   ++distinct_;
@@ -78,7 +78,7 @@ void CountMerger::note_partial_counts() {
 
 results::StatResult CountMerger::finish() && {
   sum_.merged = roster_.finish(sum_.ledger);
-  if (hosts_.size() == 1) sum_.place.host = *hosts_.begin();
+  if (hosts_.size() == 1) sum_.job.host = *hosts_.begin();
   sum_.recipes = formulas_.recipes();
   formulas_.evaluate(sum_.values, sum_.elapsed_ns);
   note_partial_counts();

@@ -31,19 +31,19 @@ std::string as_ranges(const std::vector<std::uint64_t>& numbers) {
 
 }  // namespace
 
-std::optional<std::uint64_t> Roster::admit(const std::string& file, const JobPlace& place, std::uint64_t elapsed_ns) {
-  if (place.rank >= max_ranks || place.size > max_ranks) {
+std::optional<std::uint64_t> Roster::admit(const std::string& file, const JobRank& job, std::uint64_t elapsed_ns) {
+  if (job.rank >= max_ranks || job.size > max_ranks) {
     throw Error{fmt::format("cannot merge '{}'", file), fmt::format("its job has over {} ranks", max_ranks)};
   }
   while (members_.contains(next_unstated_)) ++next_unstated_;
-  const std::uint64_t rank = place.rank.value_or(next_unstated_);
-  if (!members_.try_emplace(rank, results::MergeSummary::Member{rank, place.host, file, elapsed_ns}).second) {
+  const std::uint64_t rank = job.rank.value_or(next_unstated_);
+  if (!members_.try_emplace(rank, results::MergeSummary::Member{rank, job.host, file, elapsed_ns}).second) {
     repeated_.push_back(fmt::format("'{}' (rank {})", file, rank));
     return std::nullopt;
   }
-  if (place.size) {
-    sizes_differ_ |= stated_size_ != 0 && stated_size_ != *place.size;
-    stated_size_ = std::max(stated_size_, *place.size);
+  if (job.size) {
+    sizes_differ_ |= stated_size_ != 0 && stated_size_ != *job.size;
+    stated_size_ = std::max(stated_size_, *job.size);
   }
   return rank;
 }

@@ -18,7 +18,7 @@ class Roster {
 
   /// The file's rank, or nothing if that rank is in already. Files made outside a job are numbered as they come.
   /// Throws an Error if the rank is past `max_ranks`.
-  std::optional<std::uint64_t> admit(const std::string& file, const JobPlace& place, std::uint64_t elapsed_ns);
+  std::optional<std::uint64_t> admit(const std::string& file, const JobRank& job, std::uint64_t elapsed_ns);
   /// The file could not be used at all.
   void reject(const std::string& file, const Error& error);
   /// Takes over a rank's findings. Those with one code and subject become one, with the sums of their figures.

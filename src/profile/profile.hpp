@@ -67,7 +67,7 @@ struct Profile {
   std::string source;  ///< The recording's file name.
   std::string command_line;
   std::optional<std::uint64_t> exit_status;
-  JobPlace job;
+  JobRank job;
   std::uint64_t duration_ns = 0;  ///< From the first selected sample to the last.
   Ledger ledger;
 

@@ -88,9 +88,9 @@ class Session {
     if (settings.off_cpu) first_notes_.add("off_cpu", 1);
     if (const auto now = settings.now_ns(); now && !settings.scope.launches()) first_notes_.add("attach_time_ns", *now);
     describe_host(preamble_, settings.command_line);
-    const auto place = JobPlace::of_this_process();
-    if (place.rank) first_notes_.add("rank", *place.rank);
-    if (place.size) first_notes_.add("job_size", *place.size);
+    const auto job = JobRank::of_this_process();
+    if (job.rank) first_notes_.add("rank", *job.rank);
+    if (job.size) first_notes_.add("job_size", *job.size);
   }
 
   Outcome run(perfdata::Sink& sink) {

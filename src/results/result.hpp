@@ -117,7 +117,7 @@ struct StatResult {
   std::string cgroup;
   std::string target;      ///< What was measured, for people: "'make -j8'", "process 1234", "CPUs 0-3".
   bool host_wide = false;  ///< The counts cover whole CPUs or a cgroup, so ranks on one host saw the same.
-  JobPlace place;
+  JobRank job;
   std::optional<int> exit_status;
   std::uint64_t elapsed_ns = 0;  ///< This and `values` are means if there are `runs`.
   std::vector<Spread> elapsed_spreads;

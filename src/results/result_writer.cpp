@@ -119,9 +119,9 @@ void write_recipe(JsonWriter& json, const MetricRecipe& recipe) {
 void write_origin(JsonWriter& json, const StatResult& result) {
   write_list(json, "command", result.command);
   write_text_if_any(json, "cgroup", result.cgroup);
-  json.field("target", result.target).field("host_wide", result.host_wide).field("host", result.place.host);
-  if (result.place.rank) json.field("rank", result.place.rank).field("local_rank", result.place.local_rank);
-  if (result.place.size) json.field("job_size", result.place.size);
+  json.field("target", result.target).field("host_wide", result.host_wide).field("host", result.job.host);
+  if (result.job.rank) json.field("rank", result.job.rank).field("local_rank", result.job.local_rank);
+  if (result.job.size) json.field("job_size", result.job.size);
   json.field("exit_status", result.exit_status).field("elapsed_ns", result.elapsed_ns);
   write_spreads(json, result.elapsed_spreads, "elapsed_");
   json.field("user_ns", result.user_ns).field("system_ns", result.system_ns);

@@ -12,7 +12,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     hodo::merge::Roster roster{2};
     hodo::merge::CountMerger merger{roster, true};
     merger.add("first", result);
-    result.place.rank.reset();
+    result.job.rank.reset();
     merger.add("second", result);
     write_result_json(written, std::move(merger).finish());
   } catch (const hodo::Error&) {

@@ -20,7 +20,7 @@ results::Count exact_count(const std::string& event, std::uint64_t value) {
 
 /// Rank N counts 100 * (N + 1) of `a` and 100 of `b`, in all and in the region "solve", shared by two threads.
 StatResult result_of_rank(std::uint64_t rank, std::uint64_t size, const std::string& host = "node") {
-  StatResult result{.place = {host, rank, rank, size}, .elapsed_ns = 1000 + rank};
+  StatResult result{.job = {host, rank, rank, size}, .elapsed_ns = 1000 + rank};
   result.values = {{exact_count("a", 100 * (rank + 1)), exact_count("b", 100)},
                    {{.name = "ratio", .value = static_cast<double>(rank + 1)}}};
   result.recipes = {{"ratio", "", "a / b"}};

@@ -19,7 +19,7 @@ std::optional<std::uint64_t> first_number_in_environment(std::initializer_list<c
 
 }  // namespace
 
-JobPlace JobPlace::of_this_process() {
+JobRank JobRank::of_this_process() {
   utsname system{};
   ::uname(&system);
   // Slurm comes last: under mpirun inside an allocation, its variables describe the launcher's daemon.
@@ -29,12 +29,12 @@ JobPlace JobPlace::of_this_process() {
           first_number_in_environment({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"})};
 }
 
-std::string expand_file_name(std::string_view pattern, const JobPlace& place) {
+std::string expand_file_name(std::string_view pattern, const JobRank& job) {
   std::string name;
   for (std::size_t i = 0; i < pattern.size(); ++i) {
     switch (pattern[i] == '%' && i + 1 < pattern.size() ? pattern[i + 1] : '\0') {
-      case 'h': name += place.host; break;
-      case 'r': name += std::to_string(place.rank.value_or(0)); break;
+      case 'h': name += job.host; break;
+      case 'r': name += std::to_string(job.rank.value_or(0)); break;
       case 'p': name += std::to_string(::getpid()); break;
       case '%': name += '%'; break;
       default: name += pattern[i]; continue;

@@ -107,8 +107,8 @@ class RecordCommand final : public Command {
     check_settings(settings_);
     settings_.trace.filter_symbols = trace::find_filter_symbols;
     settings_.command_line = own_command_line();
-    const auto place = JobPlace::of_this_process();
-    const auto path = rank_file_name(!path_.empty() ? path_ : place.size > 1 ? "perf.%h.%r.data" : "perf.data", place);
+    const auto job = JobRank::of_this_process();
+    const auto path = rank_file_name(!path_.empty() ? path_ : job.size > 1 ? "perf.%h.%r.data" : "perf.data", job);
     if (archive_ && !is_file_name(path)) throw UsageError{"--archive needs a file", "", "name one with -o"};
     auto sink = perfdata::open_sink(path);
     if (compression_) sink = recorder::make_compressor(std::move(sink), *compression_);

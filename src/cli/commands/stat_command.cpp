@@ -46,9 +46,9 @@ class StatCommand final : public Command {
     check_region_flags();
     const auto machine = events::Machine::host(event_path_);
     const auto set = counting::make_event_set(events::Resolver{machine}, event_lists(), groups_);
-    request_.place = JobPlace::of_this_process();
+    request_.job = JobRank::of_this_process();
     auto out =
-        result_.path.empty() ? Output::standard_error() : Output::open(rank_file_name(result_.path, request_.place));
+        result_.path.empty() ? Output::standard_error() : Output::open(rank_file_name(result_.path, request_.job));
     const auto view = make_view(out);
     request_.on_interval = [&](const results::Interval& interval) { view->add(interval); };
 

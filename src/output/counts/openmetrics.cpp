@@ -132,8 +132,8 @@ void expose_region(Exposition& all, const results::Region& region) {
 }  // namespace
 
 void write_openmetrics(Output& out, const results::StatResult& result, std::string_view source) {
-  Exposition all{metric_label("host", result.place.host) +
-                 metric_label("rank", result.place.rank ? std::to_string(*result.place.rank) : "") +
+  Exposition all{metric_label("host", result.job.host) +
+                 metric_label("rank", result.job.rank ? std::to_string(*result.job.rank) : "") +
                  metric_label("source", source)};
   all.add_seconds("elapsed", "For how long the measurement ran.", metric_label("target", result.target),
                   result.elapsed_ns);

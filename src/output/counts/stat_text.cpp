@@ -37,7 +37,7 @@ class StatTextView final : public StatView {
   void finish(const results::StatResult& result) override {
     out_.print("\nCounts for {}", printable(result.target));
     if (result.merged) out_.print(", summed over {}", counted(result.merged->ranks.size(), "rank"));
-    if (result.place.rank) out_.print(", rank {} on {}", *result.place.rank, printable(result.place.host));
+    if (result.job.rank) out_.print(", rank {} on {}", *result.job.rank, printable(result.job.host));
     if (!result.runs.empty())
       out_.print(", mean of {} with its 95% confidence interval", counted(result.runs.size(), "run"));
     out_.append(":\n");

@@ -33,7 +33,7 @@ void RemoteProcess::clear() { ask({.verb = Verb::clear}); }
 void RemoteProcess::refresh() { ask({.verb = Verb::show}); }
 
 results::StatResult RemoteProcess::results() const {
-  results::StatResult result{.target = fmt::format("process {}", raw(pid_)), .place = JobPlace::of_this_process()};
+  results::StatResult result{.target = fmt::format("process {}", raw(pid_)), .job = JobRank::of_this_process()};
   result.regions.emplace();
   if (!arena_) {
     result.ledger.add(

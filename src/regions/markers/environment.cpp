@@ -65,7 +65,7 @@ void obey_papi_events() {
   const std::string parent = variable("PAPI_OUTPUT_DIRECTORY");
   const std::string folder = (parent.empty() ? "." : parent) + "/papi_hl_output";
   std::filesystem::create_directories(folder);
-  const auto rank = JobPlace::of_this_process().rank.value_or(static_cast<std::uint64_t>(::getpid()));
+  const auto rank = JobRank::of_this_process().rank.value_or(static_cast<std::uint64_t>(::getpid()));
   start_and_report_at_exit(process, {.events = papi_event_list(events)},
                            fmt::format("{}/rank_{:06}.json", folder, rank), is_switched_on("PAPI_REPORT"));
 }

@@ -18,7 +18,7 @@ namespace hodo::regions {
 results::StatResult own_results(Family family) {
   const InsideLibrary inside;
   results::StatResult result{.target = fmt::format("'{}'", program_invocation_short_name),
-                             .place = JobPlace::of_this_process()};
+                             .job = JobRank::of_this_process()};
   result.regions.emplace();
   if (const auto arena = Process::get().session().arena) {
     const auto only_pid = family == Family::included ? std::nullopt : std::optional{::getpid()};
@@ -30,7 +30,7 @@ results::StatResult own_results(Family family) {
 
 void write_own_results(const std::string& path, Family family) {
   const results::StatResult result = own_results(family);
-  auto out = path.empty() ? Output::standard_error() : Output::open(expand_file_name(path, result.place));
+  auto out = path.empty() ? Output::standard_error() : Output::open(expand_file_name(path, result.job));
   const std::string name = to_lower(path);
   if (name.ends_with(".json")) {
     results::write_result_json(out, result);
