@@ -7,7 +7,7 @@ rec=$(recordings 1)
 
 leaves() { "$1" script -i "$2" --no-inline -G -F tid,time,period,ip 2>/dev/null | cksum; }
 
-for name in fp dwarf; do
+for name in fp sparse dwarf; do
   same "the samples of $name.data" "$(leaves "$perf" "$rec/$name.data")" "$(leaves "$hodo" "$rec/$name.data")"
 done
 for contest in fp:8 dwarf:10; do
@@ -17,6 +17,9 @@ for contest in fp:8 dwarf:10; do
   figure "  its text" "$(($("$hodo" script -i "$rec/$file" 2>/dev/null | wc -c) / 1000000)) MB"
   at_ten_times "$hodo script -i $(recordings 10)/$file"
 done
+
+# With fewer samples, more of the time goes to loading names.
+compare "script, sparse.data" 12 "$perf script -i $rec/sparse.data" "$hodo script -i $rec/sparse.data"
 
 bytes_a_sample() {
   "$hodo" record -q -e cpu-clock -c 250000 -o "$scratch/stacks.data" "$@" -- "$rec/workload/run" g++ 1000 2>/dev/null

@@ -13,7 +13,7 @@ trap 'rm -rf "$scratch"' EXIT
 # recordings SCALE: prints the folder of tools/make-recordings' files at that scale, making them first if need be.
 recordings() {
   local folder=$data/rec$1
-  if [[ ! -e $folder/done ]]; then
+  if [[ ! -e $folder/done || ($1 == 1 && ! -e $folder/sparse.data) ]]; then
     PERF=$perf "$root/tools/make-recordings" "$folder" "$1" >&2
     touch "$folder/done"
   fi

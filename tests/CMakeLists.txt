@@ -125,7 +125,8 @@ hodo_test(marked USES hodo_kernel RUNS hodo regions_workload regions_disabled li
 
 add_test(NAME docs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs/examples_test ${PROJECT_BINARY_DIR})
 add_test(NAME references COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs/references_test)
+add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs/layers_test)
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/install_test ${PROJECT_BINARY_DIR})
-set_tests_properties(docs references install PROPERTIES LABELS release-only)
+set_tests_properties(docs references layers install PROPERTIES LABELS release-only)
 
 add_subdirectory(fuzz)

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "replay/scan/session.hpp"
-#include "trace/samples/itrace.hpp"
+#include "trace/input/itrace.hpp"
 
 namespace hodo::analysis {
 

@@ -74,14 +74,14 @@ std::vector<FunctionSeries> join_by_name(std::span<const EventWeights> before, s
   std::map<std::string, FunctionSeries> by_name;
   for (std::size_t run = 0; run < before.size() + after.size(); ++run) {
     const bool is_old = run < before.size();
-    const auto place = is_old ? run : run - before.size();
-    for (const auto& function : (is_old ? before : after)[place].functions) {
+    const auto index = is_old ? run : run - before.size();
+    for (const auto& function : (is_old ? before : after)[index].functions) {
       const bool by_binary = function.name.empty() || whole_binaries.contains(function.binary);
       auto& joined = by_name[by_binary ? store::unnamed_code(function.binary) : function.name];
       joined.binary = function.binary;
       joined.series.before.resize(before.size());
       joined.series.after.resize(after.size());
-      auto& reading = (is_old ? joined.series.before : joined.series.after)[place];
+      auto& reading = (is_old ? joined.series.before : joined.series.after)[index];
       reading.value += function.period.value;
       reading.variance += function.period.variance;
     }

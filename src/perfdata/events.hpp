@@ -9,7 +9,7 @@
 
 namespace hodo::perfdata {
 
-/// An event's place in its recording's list.
+/// An event's index in its recording's list.
 enum class EventId : std::uint32_t {};
 
 /// The attr type of events that only a trace decoder makes, and their configs.
@@ -83,7 +83,7 @@ class EventList {
 
   /// Whether samples and other records all carry a time. If not, their order in the file is the only order.
   [[nodiscard]] bool timed() const { return timed_; }
-  /// A sample's place in that order.
+  /// A sample's time in that order.
   [[nodiscard]] Timestamp order_of_sample(Bytes body) const {
     return body.size() >= 8 && time_offset_ <= body.size() - 8 ? load<Timestamp>(body.data() + time_offset_)
                                                                : find_time(body);

@@ -23,8 +23,8 @@ constexpr std::uint64_t max_expansion = 2000;
 constexpr std::uint64_t unmeasured_size = 32 << 20;
 constexpr std::uint64_t unmeasured_expansion = 100;
 
-bool holds_compressed(const Framer::Frame& frame) {
-  return frame.header.type == record_type::compressed || frame.header.type == record_type::compressed2;
+bool holds_compressed(const Framer::Extent& extent) {
+  return extent.header.type == record_type::compressed || extent.header.type == record_type::compressed2;
 }
 
 /// Nothing if the record is shorter than it says.
@@ -41,11 +41,11 @@ std::uint64_t unpacked_size(Bytes stream, const Header& header, std::uint64_t mo
   Decompressor decompressor;
   std::uint64_t size = 0;
   for (std::size_t position = 0; position < stream.size() && size <= most;) {
-    const auto frame = framer.at(position);
-    const Bytes record = stream.subspan(position, frame.size);
-    position += frame.size != 0 ? frame.size : framer.skip_damage(position).size;
-    if (frame.size == 0 || !holds_compressed(frame)) {
-      size += frame.size;
+    const auto extent = framer.at(position);
+    const Bytes record = stream.subspan(position, extent.size);
+    position += extent.size != 0 ? extent.size : framer.skip_damage(position).size;
+    if (extent.size == 0 || !holds_compressed(extent)) {
+      size += extent.size;
       continue;
     }
     auto input = compressed_in(record, header.big_endian);
@@ -84,28 +84,28 @@ void Flattener::add_stream(Bytes stream, std::uint64_t file_offset) {
   Decompressor decompressor;
   bool decompresses = true;
   for (std::size_t position = 0; position < stream.size();) {
-    const auto frame = framer.at(position);
-    if (frame.size == 0) {
+    const auto extent = framer.at(position);
+    if (extent.size == 0) {
       container_.damage.push_back(framer.skip_damage(position));
       container_.damage.back().offset += file_offset;
       position += container_.damage.back().size;
       continue;
     }
-    const Bytes record = stream.subspan(position, frame.size);
-    read_ = read_before + position + frame.size;
-    if (holds_compressed(frame)) {
+    const Bytes record = stream.subspan(position, extent.size);
+    read_ = read_before + position + extent.size;
+    if (holds_compressed(extent)) {
       container_.header.compressed = true;
       // An empty record takes its place, so that it is still counted.
-      pending_.append(as_text(bytes_of(perf_event_header{frame.header.type, 0, sizeof frame.header})));
+      pending_.append(as_text(bytes_of(perf_event_header{extent.header.type, 0, sizeof extent.header})));
       const auto compressed = compressed_in(record, big_endian);
       if (decompresses && !(compressed && emit_decompressed(decompressor, *compressed))) {
         decompresses = false;
         container_.damage.push_back({file_offset + position, stream.size() - position, "compressed data is damaged"});
       }
     } else {
-      emit(record, frame.record_size);
+      emit(record, extent.record_size);
     }
-    position += frame.size;
+    position += extent.size;
   }
   if (decompresses && !decompressor.output().empty()) {
     container_.damage.push_back({file_offset + stream.size(), 0, "the last compressed record is cut short"});
@@ -116,10 +116,10 @@ bool Flattener::emit_decompressed(Decompressor& decompressor, Bytes compressed) 
   do {
     const bool intact = decompressor.advance(compressed);
     while (true) {
-      const auto frame = Framer::measure(decompressor.output(), container_.header.big_endian, false);
-      if (frame.size == 0) break;
-      emit(decompressor.output().first(frame.size), frame.record_size);
-      decompressor.consume(frame.size);
+      const auto extent = Framer::measure(decompressor.output(), container_.header.big_endian, false);
+      if (extent.size == 0) break;
+      emit(decompressor.output().first(extent.size), extent.record_size);
+      decompressor.consume(extent.size);
     }
     // What is left can only be the start of a record if it is shorter than the longest.
     if (!intact || decompressor.output().size() > UINT16_MAX) return false;
@@ -127,9 +127,9 @@ bool Flattener::emit_decompressed(Decompressor& decompressor, Bytes compressed) 
   return true;
 }
 
-void Flattener::emit(Bytes frame, std::size_t record_size) {
-  auto* const copy = reinterpret_cast<std::byte*>(pending_.reserve(frame.size()));
-  pending_.append(as_text(frame));
+void Flattener::emit(Bytes extent, std::size_t record_size) {
+  auto* const copy = reinterpret_cast<std::byte*>(pending_.reserve(extent.size()));
+  pending_.append(as_text(extent));
   if (container_.header.big_endian) {
     swap_record({copy, record_size}, events_);
     if (load<perf_event_header>(copy).type == record_type::attr) {

@@ -20,7 +20,7 @@ class Flattener {
   [[nodiscard]] MappedFile finish();
 
  private:
-  void emit(Bytes frame, std::size_t record_size);
+  void emit(Bytes extent, std::size_t record_size);
   bool emit_decompressed(Decompressor& decompressor, Bytes compressed);
   void drain();
   void require_room(Bytes stream) const;

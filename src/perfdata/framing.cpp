@@ -21,44 +21,44 @@ bool looks_genuine(const perf_event_header& header) {
 
 }  // namespace
 
-Framer::Frame Framer::measure(Bytes bytes, bool big_endian, bool pipe_mode) {
+Framer::Extent Framer::measure(Bytes bytes, bool big_endian, bool pipe_mode) {
   FileCursor cursor{bytes, big_endian};
-  Frame frame{cursor.record_header()};
-  const auto type = frame.header.type;
-  frame.record_size = frame.header.size + (is_simpleperf_type(type) ? std::size_t{frame.header.misc} << 16 : 0);
-  if (type == 0 || frame.record_size < sizeof frame.header || frame.record_size > bytes.size()) return frame;
+  Extent extent{cursor.record_header()};
+  const auto type = extent.header.type;
+  extent.record_size = extent.header.size + (is_simpleperf_type(type) ? std::size_t{extent.header.misc} << 16 : 0);
+  if (type == 0 || extent.record_size < sizeof extent.header || extent.record_size > bytes.size()) return extent;
   std::uint64_t payload = 0;
-  if (type == record_type::auxtrace && frame.record_size == auxtrace_record_size) payload = cursor.u64();
+  if (type == record_type::auxtrace && extent.record_size == auxtrace_record_size) payload = cursor.u64();
   if (type == record_type::tracing_data && pipe_mode) payload = (cursor.u32() + 7ULL) & ~7ULL;
-  if (payload <= bytes.size() - frame.record_size) frame.size = frame.record_size + payload;
-  return frame;
+  if (payload <= bytes.size() - extent.record_size) extent.size = extent.record_size + payload;
+  return extent;
 }
 
-Framer::Frame Framer::measure(std::size_t position) const {
+Framer::Extent Framer::measure(std::size_t position) const {
   return measure(stream_.subspan(position), big_endian_, pipe_);
 }
 
-Framer::Frame Framer::at(std::size_t position) const {
-  const Frame frame = measure(position);
+Framer::Extent Framer::at(std::size_t position) const {
+  const Extent extent = measure(position);
   // Any bytes look like a record of an unknown type. Believe one that has a small type number or leads to a known one.
   constexpr int look_ahead = 16;
-  Frame next = frame;
+  Extent next = extent;
   for (int i = 0; i < look_ahead && next.size != 0; ++i) {
     position += next.size;
-    if (is_known(next.header) || position == stream_.size()) return frame;
+    if (is_known(next.header) || position == stream_.size()) return extent;
     const bool small_type = next.header.type <= UINT16_MAX;
     next = measure(position);
-    if (small_type && (is_known(next.header) || stream_.size() - position < sizeof next.header)) return frame;
+    if (small_type && (is_known(next.header) || stream_.size() - position < sizeof next.header)) return extent;
   }
-  return next.size != 0 && frame.header.type <= UINT16_MAX ? frame : Frame{frame.header};
+  return next.size != 0 && extent.header.type <= UINT16_MAX ? extent : Extent{extent.header};
 }
 
 bool Framer::starts_run(std::size_t position) const {
   constexpr int run_length = 6;
   for (int i = 0; i < run_length && position < stream_.size(); ++i) {
-    const Frame frame = measure(position);
-    if (frame.size == 0 || !looks_genuine(frame.header)) return false;
-    position += frame.size;
+    const Extent extent = measure(position);
+    if (extent.size == 0 || !looks_genuine(extent.header)) return false;
+    position += extent.size;
   }
   return true;
 }

@@ -91,29 +91,29 @@ class Indexer {
   }
 
   bool take_other() {
-    const auto frame = framer_.at(position_);
-    if (frame.size == 0) {
+    const auto extent = framer_.at(position_);
+    if (extent.size == 0) {
       auto damage = framer_.skip_damage(position_);
       step_over(damage.size);
       damage.offset += container_.data_offset;
       if (container_.damage.size() < max_damage_entries) container_.damage.push_back(std::move(damage));
       return true;
     }
-    const auto type = frame.header.type;
-    const auto whole = data_.subspan(position_, frame.size);
-    const RecordView record{frame.header, whole.first(frame.record_size).subspan(sizeof frame.header)};
+    const auto type = extent.header.type;
+    const auto whole = data_.subspan(position_, extent.size);
+    const RecordView record{extent.header, whole.first(extent.record_size).subspan(sizeof extent.header)};
     const bool is_compressed = type == record_type::compressed || type == record_type::compressed2;
     if (is_compressed && !record.body.empty() && !container_.header.compressed) return false;
     if (is_foreign(record)) {
       ++index_.unknown_counts[type];
     } else {
       ++index_.counts[type];
-      note(record, whole.subspan(frame.record_size));
+      note(record, whole.subspan(extent.record_size));
     }
-    if (frame.size == frame.header.size) {
-      position_ += frame.size;
+    if (extent.size == extent.header.size) {
+      position_ += extent.size;
     } else {
-      step_over(frame.size);
+      step_over(extent.size);
     }
     return true;
   }

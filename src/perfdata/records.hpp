@@ -19,7 +19,7 @@ struct RecordView {
   [[nodiscard]] unsigned cpu_mode() const { return header.misc & PERF_RECORD_MISC_CPUMODE_MASK; }
 };
 
-/// A record's place in the order of events: by time, and then by position. Records with no time have time 0.
+/// A record's key in the order of events: by time, and then by position. Records with no time have time 0.
 struct Moment {
   Timestamp time{};
   std::uint64_t position = 0;  ///< In `Recording::data()`.

@@ -39,13 +39,13 @@ Companions::Companions(const Rows& rows, std::size_t event) : rows_{rows} {
 
 /// The well-known ratios whose operands are there, and for every other companion its rate.
 void Companions::choose_metrics(std::span<const EventSummary* const> operands) {
-  const auto place_of = [&](perf_hw_id wanted) {
+  const auto index_of = [&](perf_hw_id wanted) {
     const auto is_wanted = [&](const EventSummary* event) { return event->hardware_id == wanted; };
     return static_cast<std::size_t>(std::find_if(operands.begin(), operands.end(), is_wanted) - operands.begin());
   };
   std::vector<bool> is_used(operands.size());
   for (const auto& named : named_ratios) {
-    const Ratio ratio{place_of(named.dividend), place_of(named.divisor), named.scale};
+    const Ratio ratio{index_of(named.dividend), index_of(named.divisor), named.scale};
     if (std::max(ratio.dividend, ratio.divisor) == operands.size()) continue;
     metric_names_.emplace_back(named.name);
     ratios_.push_back(ratio);

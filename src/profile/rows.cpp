@@ -96,7 +96,7 @@ class ClassWalker {
   std::vector<std::uint64_t> counted_until_;
 };
 
-/// `row_of_class` is scratch space: it holds places in `rows`, plus one.
+/// `row_of_class` is scratch space: it holds indexes of `rows`, plus one.
 void add_rows(const Profile& profile, const Group& group, ClassWalker& walker, std::vector<std::size_t>& row_of_class,
               std::vector<Row>& rows) {
   const auto first = rows.size();

@@ -62,7 +62,7 @@ class Rows {
 
   const Profile& profile_;
   RowOptions options_;
-  std::vector<std::size_t> slots_;  ///< For each key, its place in a group's values or a row's frame values.
+  std::vector<std::size_t> slots_;  ///< For each key, its index in a group's values or a row's frame values.
   std::vector<std::vector<Row>> events_;
 };
 

@@ -96,17 +96,17 @@ void shorten_rare_stacks(const Profile& profile, Group& group, std::uint64_t lea
     const bool is_common =
         samples[raw(id)] >= least_samples && node.frame != gap && last_common[raw(node.parent)] == node.parent;
     last_common[raw(id)] = is_common ? id : last_common[raw(node.parent)];
-    auto& place = ids[raw(id)];
-    if (is_common) place = builder.child(ids[raw(node.parent)], node.frame);
+    auto& shortened = ids[raw(id)];
+    if (is_common) shortened = builder.child(ids[raw(node.parent)], node.frame);
     if (node.self.samples == 0) return;
     if (!is_common) {
       const auto common = last_common[raw(id)];
       const auto host = profile.host_of(stacks, id);
-      place = ids[raw(common)];
-      if (host > common && stacks[host].parent != common) place = builder.child(place, gap);
-      if (host > common) place = builder.child(place, stacks[host].frame);
+      shortened = ids[raw(common)];
+      if (host > common && stacks[host].parent != common) shortened = builder.child(shortened, gap);
+      if (host > common) shortened = builder.child(shortened, stacks[host].frame);
     }
-    builder.add(place, node.self);
+    builder.add(shortened, node.self);
   });
   replace_stacks(group, builder, ids);
 }

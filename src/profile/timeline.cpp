@@ -50,10 +50,10 @@ void compact(std::vector<Slice::Cell>& cells) {
 }
 
 void compact(std::vector<Slice>& slices) {
-  const auto place = [](const Slice& slice) { return std::pair{slice.thread, slice.bucket}; };
-  std::sort(slices.begin(), slices.end(), [&](const Slice& a, const Slice& b) { return place(a) < place(b); });
+  const auto key = [](const Slice& slice) { return std::pair{slice.thread, slice.bucket}; };
+  std::sort(slices.begin(), slices.end(), [&](const Slice& a, const Slice& b) { return key(a) < key(b); });
   for (auto& slice : std::exchange(slices, {})) {
-    if (!slices.empty() && place(slices.back()) == place(slice)) {
+    if (!slices.empty() && key(slices.back()) == key(slice)) {
       slices.back().cells.insert(slices.back().cells.end(), slice.cells.begin(), slice.cells.end());
     } else {
       slices.push_back(std::move(slice));

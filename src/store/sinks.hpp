@@ -21,14 +21,14 @@ class SampleRun {
     std::uint32_t generation = 0;
   };
   /// Samples of one place are equal in all but their thread, CPU, time and period.
-  struct Place {
+  struct KnownPlace {
     const Location* leaf = nullptr;
     Memo memo;
     ModuleId module{};
     bool lacks_name = false;
   };
   struct Member {
-    Place* place = nullptr;
+    KnownPlace* place = nullptr;
     std::size_t number = 0;  ///< The source's own.
   };
 

@@ -5,9 +5,9 @@
 #include "support/support.hpp"
 #include "toy/toy_program.hpp"
 #include "toy/toy_tracer.hpp"
+#include "trace/input/itrace.hpp"
 #include "trace/input/overlap.hpp"
 #include "trace/input/trace_info.hpp"
-#include "trace/samples/itrace.hpp"
 #include "trace/samples/thread_stack.hpp"
 
 namespace hodo::trace {

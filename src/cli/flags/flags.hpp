@@ -24,7 +24,7 @@ struct NumberRange {
   [[nodiscard]] std::uint64_t parse(std::string_view names, std::string_view text) const;
 };
 
-/// The place of `text`, in any letter case, among `choices` such as "text|json|csv". Throws `bad_value`.
+/// The index of `text`, in any letter case, among `choices` such as "text|json|csv". Throws `bad_value`.
 [[nodiscard]] std::size_t parse_choice(std::string_view names, std::string_view text, std::string_view choices);
 
 /// A command's flags, parsed by getopt_long, whose rules are perf's. The same table yields help, manual pages and

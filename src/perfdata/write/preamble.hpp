@@ -18,7 +18,7 @@ namespace hodo::perfdata {
 
 /// All that a recording says before its first record.
 struct Preamble {
-  struct Event {
+  struct Attr {
     std::string name;
     perf_event_attr attr{};
     std::vector<std::uint64_t> ids;
@@ -35,7 +35,7 @@ struct Preamble {
     bool in_kernel = false;
   };
 
-  std::vector<Event> events;
+  std::vector<Attr> events;
   std::vector<Group> groups;
   std::vector<Image> images;
   /// Sections that need no other form in a pipe, by feature.

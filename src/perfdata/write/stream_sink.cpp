@@ -56,7 +56,7 @@ class StreamSink final : public Sink {
   }
 
  private:
-  void put_event(const Preamble::Event& event, const Preamble& preamble) {
+  void put_event(const Preamble::Attr& event, const Preamble& preamble) {
     // perf 6.1 looks for the ids after 128 bytes, whatever size the attr states.
     const auto attr_size = std::max<std::uint32_t>(smallest_attr_size(preamble), PERF_ATTR_SIZE_VER7);
     const auto most_ids = (ByteBuilder::max_record_size - sizeof(perf_event_header) - attr_size) / 8;

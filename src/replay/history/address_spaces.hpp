@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "replay/vocabulary.hpp"
+#include "replay/history/vocabulary.hpp"
 
 namespace hodo::replay {
 

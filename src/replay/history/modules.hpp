@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "perfdata/header.hpp"
-#include "replay/vocabulary.hpp"
+#include "replay/history/vocabulary.hpp"
 
 namespace hodo::replay {
 

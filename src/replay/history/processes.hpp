@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "replay/vocabulary.hpp"
+#include "replay/history/vocabulary.hpp"
 
 namespace hodo::replay {
 

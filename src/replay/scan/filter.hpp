@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "perfdata/recording.hpp"
+#include "replay/history/vocabulary.hpp"
 #include "replay/scan/query.hpp"
-#include "replay/vocabulary.hpp"
 #include "store/thread_time.hpp"
 
 namespace hodo::replay {

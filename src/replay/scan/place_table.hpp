@@ -4,7 +4,7 @@
 #include <bit>
 #include <vector>
 
-#include "replay/vocabulary.hpp"
+#include "replay/history/vocabulary.hpp"
 #include "store/tally.hpp"
 
 namespace hodo::replay {

@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "replay/history/vocabulary.hpp"
 #include "replay/resolve/columns.hpp"
-#include "replay/vocabulary.hpp"
 
 namespace hodo::replay {
 

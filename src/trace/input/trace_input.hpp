@@ -7,9 +7,9 @@
 #include "base/ledger.hpp"
 #include "pt/trace.hpp"
 #include "trace/input/context_switches.hpp"
+#include "trace/input/itrace.hpp"
 #include "trace/input/trace_queues.hpp"
 #include "trace/input/traced_code.hpp"
-#include "trace/samples/itrace.hpp"
 
 namespace hodo::trace {
 

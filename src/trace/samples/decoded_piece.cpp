@@ -90,9 +90,9 @@ void SegmentDecoder::mark_tick(DecodedPiece& piece) {
   for (std::uint64_t late = decoder_.instructions_since_tsc(); late > 0 && position.step > 0;) {
     late -= std::min<std::uint64_t>(late, piece.steps[--position.step].path->instructions);
   }
-  const auto place = std::partition_point(piece.marks.begin(), piece.marks.end(),
+  const auto later = std::partition_point(piece.marks.begin(), piece.marks.end(),
                                           [&](auto& mark) { return mark.position <= position; });
-  piece.marks.insert(place, {position, FlowMark::Kind::tick, in_transaction_, {.tsc = last_tick_}});
+  piece.marks.insert(later, {position, FlowMark::Kind::tick, in_transaction_, {.tsc = last_tick_}});
 }
 
 }  // namespace hodo::trace

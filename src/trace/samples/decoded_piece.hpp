@@ -8,7 +8,7 @@
 
 namespace hodo::trace {
 
-/// A place in the steps of a piece: just before this run of this step.
+/// A point in the steps of a piece: just before this run of this step.
 struct FlowPosition {
   std::uint32_t step = 0;
   std::uint32_t run = 0;
@@ -16,7 +16,7 @@ struct FlowPosition {
   auto operator<=>(const FlowPosition&) const = default;
 };
 
-/// A place where more happens than that instructions execute.
+/// A point where more happens than that instructions execute.
 struct FlowMark {
   enum class Kind : std::uint8_t {
     event,

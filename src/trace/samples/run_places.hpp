@@ -30,7 +30,7 @@ class RunPlaces {
   /// Makes room for a block's new places. Earlier ones may move or be forgotten.
   void make_room();
   /// It has no leaf if it is new.
-  [[nodiscard]] store::SampleRun::Place& at(const Key& key) {
+  [[nodiscard]] store::SampleRun::KnownPlace& at(const Key& key) {
     Slot& slot = slots_[slot_of(key)];
     if (slot.key.code == nullptr) [[unlikely]] {
       slot.key = key;
@@ -43,7 +43,7 @@ class RunPlaces {
  private:
   struct alignas(64) Slot {
     Key key;
-    store::SampleRun::Place place;
+    store::SampleRun::KnownPlace place;
   };
   static_assert(sizeof(Slot) == 64);
 

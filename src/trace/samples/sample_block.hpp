@@ -52,7 +52,7 @@ struct SampleBlock {
 
     bool operator==(const Context&) const = default;
   };
-  /// The sample's entries end at these places in `chains` and `last_branches`, and begin where the last one's end.
+  /// The sample's entries end at these indexes in `chains` and `last_branches`, and begin where the last one's end.
   struct Extra {
     std::uint32_t chain_end = 0;
     std::uint32_t last_branches_end = 0;

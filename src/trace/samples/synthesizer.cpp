@@ -122,10 +122,10 @@ inline void Synthesizer::add() {
 }
 
 void Synthesizer::add(const TraceSample& sample) {
-  TraceSample& place = next();
-  const std::uint16_t context = place.context;
-  place = sample;
-  place.context = context;
+  TraceSample& slot = next();
+  const std::uint16_t context = slot.context;
+  slot = sample;
+  slot.context = context;
   add();
 }
 

@@ -47,7 +47,7 @@ std::size_t TraceReader::read_run(std::span<const TraceSample> entries) {
     if (entry.time != first.time || entry.context != first.context || entry.kind != first.kind) break;
     if (entry.kind == TraceSample::Kind::instruction && entry.value != first.value) break;
     places_.prefetch(RunPlaces::key_of(entries[std::min(count + lookahead, entries.size() - 1)], code));
-    Place& place = places_.at(RunPlaces::key_of(entry, code));
+    KnownPlace& place = places_.at(RunPlaces::key_of(entry, code));
     if (place.leaf == nullptr) [[unlikely]] {
       place.leaf = locate(entry.ip).location;
       place.module = place.leaf->module().id;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "replay/scan/session.hpp"
-#include "trace/samples/itrace.hpp"
+#include "trace/input/itrace.hpp"
 
 namespace hodo::trace {
 

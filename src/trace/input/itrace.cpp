@@ -1,4 +1,4 @@
-#include "trace/samples/itrace.hpp"
+#include "trace/input/itrace.hpp"
 
 #include <fmt/core.h>
 
