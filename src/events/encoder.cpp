@@ -9,8 +9,6 @@
 namespace hodo::events {
 namespace {
 
-constexpr std::uint64_t all_bits = ~std::uint64_t{0};
-
 std::optional<FormatField> field_for(const Pmu* pmu, const std::string& term) {
   if (term == "config" || term == "config1" || term == "config2") return FormatField::parse(term + ":0-63");
   if (pmu == nullptr) return std::nullopt;
@@ -21,45 +19,12 @@ std::optional<FormatField> field_for(const Pmu* pmu, const std::string& term) {
   return std::nullopt;
 }
 
-/// The fixed counter that the kernel may give an Intel event, whichever way it was spelt.
-std::optional<int> intel_fixed_counter(const perf_event_attr& attr) {
-  if (attr.type == PERF_TYPE_HW_CACHE) return std::nullopt;
-  if (attr.type == PERF_TYPE_HARDWARE) {
-    const auto id = attr.config & PERF_HW_EVENT_MASK;
-    if (id == PERF_COUNT_HW_INSTRUCTIONS) return 0;
-    if (id == PERF_COUNT_HW_CPU_CYCLES) return 1;
-    return id == PERF_COUNT_HW_REF_CPU_CYCLES ? std::optional{2} : std::nullopt;
-  }
+/// The kernel's names for them: event 0 with the unit mask 4 is `slots`, and with 0x80 to 0x87 a top-down metric.
+TopdownRole intel_topdown_role(const perf_event_attr& attr) {
+  if (attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE) return TopdownRole::none;
   constexpr std::uint64_t any_thread = 1 << 21;
-  const std::uint64_t config = attr.config & ~any_thread;
-  if (config == 0xc0) return 0;
-  if (config == 0x3c) return 1;
-  // Event 0 with unit mask N is the kernel's name for fixed counter N - 1.
-  if ((config & 0xff) == 0 && config >= 0x100 && config <= 0x700) return static_cast<int>(config >> 8) - 1;
-  return std::nullopt;
-}
-
-void constrain_on_intel(Encoding& encoding) {
-  const auto& attr = encoding.attr;
-  auto& counters = encoding.counters;
-  const bool is_raw = attr.type != PERF_TYPE_HARDWARE && attr.type != PERF_TYPE_HW_CACHE;
-  counters.fixed = intel_fixed_counter(attr);
-  if (counters.fixed) {
-    const bool fixed_only = is_raw ? (attr.config & 0xff) == 0 : counters.fixed == 2;
-    counters.general = fixed_only ? 0 : all_bits;
-  }
-  if (counters.fixed == 3) counters.topdown = TopdownRole::slots;
-  if (is_raw && (attr.config & ~std::uint64_t{0x700}) == 0x8000)
-    counters = {.general = 0, .topdown = TopdownRole::metric};
-}
-
-void constrain_on_arm(Encoding& encoding) {
-  const auto& attr = encoding.attr;
-  constexpr std::uint64_t cpu_cycles = 0x11;
-  const bool is_cycles = attr.type == PERF_TYPE_HARDWARE
-                             ? (attr.config & PERF_HW_EVENT_MASK) == PERF_COUNT_HW_CPU_CYCLES
-                             : attr.type != PERF_TYPE_HW_CACHE && attr.config == cpu_cycles;
-  if (is_cycles) encoding.counters.fixed = 0;
+  if ((attr.config & ~any_thread) == 0x400) return TopdownRole::slots;
+  return (attr.config & ~std::uint64_t{0x700}) == 0x8000 ? TopdownRole::metric : TopdownRole::none;
 }
 
 EventKind kind_of(const Pmu& pmu) {
@@ -151,7 +116,7 @@ void Encoder::add_table_event(const Pmu& pmu, const TableEvent& entry) {
   add_blank(pmu);
   apply_definition(entry.terms);
   event_.default_period = entry.default_period;
-  if (entry.counters) event_.encodings.back().counters = *entry.counters;
+  event_.encodings.back().counters.taken_alone = entry.taken_alone;
 }
 
 void Encoder::refuse(std::string reason) {
@@ -265,9 +230,10 @@ EncodedEvent Encoder::finish() && {
       throw bad_event(typed_, fmt::format("it needs a value for '{}'", draft.open_parameters.front()),
                       fmt::format("add {}=VALUE between the slashes", draft.open_parameters.front()));
     }
-    if (draft.pmu == nullptr || !draft.pmu->is_core) continue;
-    if (machine_.cpu_id().is_intel()) constrain_on_intel(event_.encodings[index]);
-    if (machine_.cpu_id().is_arm()) constrain_on_arm(event_.encodings[index]);
+    if (draft.pmu == nullptr || !draft.pmu->is_core || !machine_.cpu_id().is_intel()) continue;
+    auto& counters = event_.encodings[index].counters;
+    counters.topdown = intel_topdown_role(event_.encodings[index].attr);
+    if (counters.topdown == TopdownRole::metric) counters.taken_alone = false;
   }
   return std::move(event_);
 }

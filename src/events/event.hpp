@@ -33,12 +33,10 @@ enum class Scope : std::uint8_t {
 /// Intel's top-down metrics open only in a kernel group whose leader is `slots`.
 enum class TopdownRole : std::uint8_t { none, slots, metric };
 
-/// Which hardware counters can take an event, for planning groups that fit.
+/// What limits the groups that an event can be in. Which counters can take it is left to the kernel.
 struct CounterConstraint {
-  std::uint64_t general = ~std::uint64_t{0};  ///< Bit n: general counter n will do.
-  std::optional<int> fixed;                   ///< A fixed counter that also takes it.
-  bool taken_alone = false;                   ///< No other general counter may run with it.
-  TopdownRole topdown = TopdownRole::none;    ///< A metric takes no counter of its own.
+  bool taken_alone = false;                 ///< No other general counter may run with it.
+  TopdownRole topdown = TopdownRole::none;  ///< A metric takes no counter of its own.
 };
 
 /// What to pass to perf_event_open for one PMU.

@@ -31,7 +31,7 @@ class IntelEventReader {
  public:
   explicit IntelEventReader(const JsonValue& fields) : fields_{fields} {}
 
-  TableEvent read(const std::string& core_pmu, bool smt) && {
+  TableEvent read(const std::string& core_pmu) && {
     event_.name = text("EventName");
     if (event_.name.empty()) throw Error{"it has no EventName", ""};
     if (text("EventCode").empty()) throw Error{fmt::format("{} has no EventCode", event_.name), ""};
@@ -39,7 +39,7 @@ class IntelEventReader {
     event_.deprecated = number("Deprecated") != 0;
     if (text("Unit").empty()) {
       event_.pmu = core_pmu;
-      read_core(smt);
+      read_core();
     } else {
       event_.pmu = uncore_pmu_of(text("Unit"));
       read_uncore();
@@ -76,7 +76,7 @@ class IntelEventReader {
     add("umask", unit_mask);
   }
 
-  void read_core(bool smt) {
+  void read_core() {
     const auto code = number("EventCode");
     const auto unit_mask = number("UMask") | (number("UMaskExt") | number("UMask2")) << 8;
     // Fixed counters have placeholder codes. The first two count architectural events, which any counter can.
@@ -98,17 +98,7 @@ class IntelEventReader {
     }
     if (const auto period = number("SampleAfterValue")) event_.default_period = period;
     event_.needs_precise = number("PEBS") == 2 || number("CollectPEBSRecord") == 3;
-    read_counters(text(smt || text("CounterHTOff").empty() ? "Counter" : "CounterHTOff"));
-  }
-
-  void read_counters(std::string_view list) {
-    CounterConstraint counters{.taken_alone = number("TakenAlone") != 0};
-    std::uint64_t general = 0;
-    for (const int counter : parse_number_list(list).value_or(std::vector<int>{})) {
-      if (counter < 32) general |= std::uint64_t{1} << counter;
-    }
-    if (general != 0) counters.general = general;
-    event_.counters = counters;
+    event_.taken_alone = number("TakenAlone") != 0;
   }
 
   void read_uncore() {
@@ -136,7 +126,7 @@ class IntelEventReader {
 }  // namespace
 
 std::vector<TableEvent> parse_intel_events(std::string_view json, const std::string& file_name,
-                                           const std::string& core_pmu, bool smt) {
+                                           const std::string& core_pmu) {
   const auto root = JsonValue::parse(json, file_name);
   const auto failure = fmt::format("cannot read the events in '{}'", file_name);
   const auto& list = entries_of(root, "Events");
@@ -144,7 +134,7 @@ std::vector<TableEvent> parse_intel_events(std::string_view json, const std::str
   std::vector<TableEvent> events;
   for (const auto& fields : list.items()) {
     try {
-      events.push_back(IntelEventReader{fields}.read(core_pmu, smt));
+      events.push_back(IntelEventReader{fields}.read(core_pmu));
     } catch (const Error& error) {
       throw Error{failure, fmt::format("event {}: {}", events.size() + 1, error.what()), error.remedy()};
     }

@@ -8,9 +8,9 @@
 
 namespace hodo::events {
 
-/// Reads one of Intel's event files. Core events go to `core_pmu`; `smt` chooses between the two
-/// lists of counters. Throws an Error that names the file and the event at fault.
+/// Reads one of Intel's event files. Core events go to `core_pmu`.
+/// Throws an Error that names the file and the event at fault.
 [[nodiscard]] std::vector<TableEvent> parse_intel_events(std::string_view json, const std::string& file_name,
-                                                         const std::string& core_pmu, bool smt);
+                                                         const std::string& core_pmu);
 
 }  // namespace hodo::events

@@ -6,8 +6,6 @@
 #include <string>
 #include <string_view>
 
-#include "events/event.hpp"
-
 namespace hodo::events {
 
 /// An event of a vendor's table, in the kernel's terms.
@@ -19,9 +17,9 @@ struct TableEvent {
   std::string terms;  ///< As between the slashes of perf's syntax.
   std::string description;
   std::string_view source;  ///< "intel-json", "libpfm4" or "built-in".
-  std::optional<CounterConstraint> counters;
   std::optional<std::uint64_t> default_period;
   bool needs_precise = false;  ///< Its samples mean something only with :p.
+  bool taken_alone = false;    ///< No other general counter may run with it.
   bool deprecated = false;
   std::string unsupported;  ///< Why it cannot be encoded.
 };

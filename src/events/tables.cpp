@@ -52,8 +52,7 @@ const Tables::IntelTable& Tables::intel(Side side) const {
     const bool is_wanted = side == Side::core ? file.has_core_events() && can_read(file)
                                               : file.has_uncore_events() && is_readable(file.path);
     if (!is_wanted) continue;
-    const bool smt = machine_.is_only_named() || machine_.topology().threads_per_core > 1;
-    for (auto& event : parse_intel_events(read_file(file.path), file.path, file.core_pmu, smt)) {
+    for (auto& event : parse_intel_events(read_file(file.path), file.path, file.core_pmu)) {
       table.by_key.emplace(spelling_key(event.name), table.events.size());
       table.events.push_back(std::move(event));
     }

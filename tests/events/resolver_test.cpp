@@ -159,7 +159,7 @@ TEST(Resolver, FindsBothClustersOfAnArmCpu) {
   machine.pmu("armv8_cortex_a55", 7, "cpus=0-1 format/event=config:0-15 events/l1d_cache=event=0x0004")
       .pmu("armv8_cortex_a76", 8, "cpus=2-3 format/event=config:0-15 events/l1d_cache=event=0x0004");
   EXPECT_EQ(machine.event("L1D_CACHE").encodings.size(), 2U);
-  EXPECT_EQ(machine.event("cycles").encodings.at(1).counters.fixed, 0);
+  EXPECT_EQ(machine.event("cycles").encodings.size(), 2U);
 }
 
 TEST(Resolver, CountsEachSocketOnceWithTheAdvertisedScale) {
@@ -202,14 +202,12 @@ TEST(Resolver, OpensEveryUncoreUnitUnlessOneIsNamed) {
   EXPECT_TRUE(contains(machine.event("CAS_COUNT_RD:MBOX5C0").unsupported, "uncore_imc_5"));
 }
 
-TEST(Resolver, MarksFixedCountersAndTopdownRoles) {
+TEST(Resolver, MarksTopdownRoles) {
   DescribedMachine machine{sapphire_rapids};
   machine.intel_core("cpu", 4, "events/slots=event=0x00,umask=0x4 events/topdown-retiring=event=0x00,umask=0x80");
   const auto counters = [&](std::string_view name) { return machine.event(name).encodings.at(0).counters; };
-  EXPECT_EQ(counters("instructions").fixed, 0);
-  EXPECT_EQ(counters("cpu/event=0x3c/").fixed, 1);
-  EXPECT_EQ(counters("ref-cycles").general, 0U);
-  EXPECT_EQ(counters("branches").fixed, std::nullopt);
+  EXPECT_EQ(counters("branches").topdown, events::TopdownRole::none) << "its generic id is slots' unit mask";
+  EXPECT_EQ(counters("cpu/event=0,umask=3/").topdown, events::TopdownRole::none);
   EXPECT_EQ(counters("slots").topdown, events::TopdownRole::slots);
   EXPECT_EQ(counters("topdown-retiring").topdown, events::TopdownRole::metric);
   EXPECT_TRUE(events::counts_the_same(machine.event("slots"), machine.event("TOPDOWN.SLOTS")));

@@ -80,7 +80,6 @@ TEST(IntelJson, EncodesEveryField) {
   }
   const auto latency = cpu.resolver.resolve("FRONTEND_RETIRED.LATENCY_GE_8");
   EXPECT_TRUE(latency.encodings.at(0).counters.taken_alone);
-  EXPECT_EQ(latency.encodings.at(0).counters.general, 0xfU);
   EXPECT_EQ(latency.default_period, 100'007U);
 }
 
@@ -102,7 +101,7 @@ TEST(IntelJson, GivesEachCoreTypeItsOwnEncoding) {
 
 TEST(IntelJson, EncodesUncoreAndExtendedMasks) {
   const auto read = [](const std::string& fields) {
-    const auto event = events::parse_intel_events(R"([{"EventName": "E", )" + fields + "}]", "f", "cpu", true).at(0);
+    const auto event = events::parse_intel_events(R"([{"EventName": "E", )" + fields + "}]", "f", "cpu").at(0);
     return event.pmu + "/" + event.terms;
   };
   EXPECT_EQ(read(R"("EventCode": "0xc4", "UMask": "0x11", "UMaskExt": "0x01", "Equal": "1")"),
@@ -172,9 +171,7 @@ TEST(UnknownCpu, GainsATableAsData) {
 }
 
 std::string terms_of(const std::string& fields) {
-  return events::parse_intel_events(R"({"events": [{"eventname": "E", )" + fields + "}]}", "f", "cpu", true)
-      .at(0)
-      .terms;
+  return events::parse_intel_events(R"({"events": [{"eventname": "E", )" + fields + "}]}", "f", "cpu").at(0).terms;
 }
 
 TEST(IntelJson, ReadsFieldsHoweverTheyWereTyped) {

@@ -10,7 +10,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string_view text{reinterpret_cast<const char*>(data), size};
   try {
     if (text.starts_with('{')) {
-      std::ignore = parse_intel_events(text, "input", "cpu", true);
+      std::ignore = parse_intel_events(text, "input", "cpu");
     } else {
       std::ignore = parse_mapfile(text, "input", CpuId::parse("GenuineIntel-6-55-4"));
     }
