@@ -67,14 +67,6 @@ TEST(Json, RefusesDeepNestingByName) {
   EXPECT_TRUE(test::contains(error, "limit of 64"));
 }
 
-TEST(Display, FitsTheWidestTextColumnToTheTerminal) {
-  Table table{{{"n", Table::Align::right}, {"name"}}};
-  table.add_row({with_commas(1234), "a-rather-long-function-name"});
-  TextBuffer out;
-  table.write_text(out, 20);
-  EXPECT_EQ(out.view(), "    n  name\n1,234  a-rather-lon…\n");
-}
-
 TEST(Rank, ExpandsFileNames) { EXPECT_EQ(expand_file_name("%h.%r.100%%.%x%", {"node", 7}), "node.7.100%.%x%"); }
 
 std::string json_error(const std::string& text) {

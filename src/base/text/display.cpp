@@ -2,18 +2,52 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <clocale>
 #include <cmath>
+#include <cwchar>
 #include <numeric>
+#include <utility>
 
 #include "base/text/escape.hpp"
 #include "base/text/text.hpp"
+#include "base/text/utf8.hpp"
 
 namespace hodo {
 namespace {
 
 constexpr std::size_t column_gap = 2;
 
-bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
+/// wcwidth() follows the thread's locale, which belongs to the program that we are part of, and may not be Unicode's.
+std::size_t columns_of_character(std::string_view character) {
+  static const locale_t unicode = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  if (unicode == nullptr) return 1;
+  auto code = static_cast<unsigned char>(character[0]) & (0x7FU >> character.size());
+  for (const char byte : character.substr(1)) code = code << 6 | (static_cast<unsigned char>(byte) & 0x3FU);
+  const locale_t before = ::uselocale(unicode);
+  const int columns = ::wcwidth(static_cast<wchar_t>(code));
+  ::uselocale(before);
+  return columns < 0 ? 1 : static_cast<std::size_t>(columns);
+}
+
+struct TextExtent {
+  std::size_t bytes = 0;
+  std::size_t columns = 0;
+};
+
+/// The longest start of `text` that fits. Combining marks take no room, so they stay with their letter.
+TextExtent start_that_fits(std::string_view text, std::size_t width) {
+  TextExtent start;
+  while (start.bytes < text.size()) {
+    // A stray byte is shown as one replacement character.
+    const auto length = is_ascii(text[start.bytes]) ? 0 : multibyte_length(text.substr(start.bytes));
+    const auto columns = length == 0 ? 1 : columns_of_character(text.substr(start.bytes, length));
+    if (columns > width - start.columns) break;
+    start.bytes += length == 0 ? 1 : length;
+    start.columns += columns;
+  }
+  return start;
+}
 
 std::string three_digits(double value, std::string_view unit) {
   const double size = std::abs(value);
@@ -54,16 +88,17 @@ std::string percent_text(std::uint64_t part, std::uint64_t whole) {
   return fmt::format("{:.2f}%", whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole));
 }
 
-std::size_t display_width(std::string_view text) {
-  return static_cast<std::size_t>(std::count_if(text.begin(), text.end(), starts_character));
-}
+std::size_t display_width(std::string_view text) { return start_that_fits(text, SIZE_MAX).columns; }
 
 std::string fit_width(std::string_view text, std::size_t width) {
-  if (display_width(text) <= width) return std::string{text};
+  // No character takes more columns than bytes.
+  if (text.size() <= width || start_that_fits(text, width).bytes == text.size()) return std::string{text};
   if (width == 0) return {};
-  std::size_t end = 0;
-  for (std::size_t seen = 0; !starts_character(text[end]) || ++seen < width;) ++end;
-  return std::string{text.substr(0, end)} + "…";
+  return std::string{text.substr(0, start_that_fits(text, width - 1).bytes)} + "…";
+}
+
+std::size_t padding_for(std::string_view text, std::size_t width) {
+  return width - std::min(width, display_width(text));
 }
 
 void append_wrapped(TextBuffer& out, std::string_view text, std::size_t indent, std::size_t width) {
@@ -120,7 +155,7 @@ void Table::write_text(TextBuffer& out, std::size_t width) const {
     std::size_t owed = 0;  // Spaces are written only before text, so that no line ends in them.
     for (std::size_t i = 0; i < cells.size(); ++i) {
       const auto cell = fit_width(printable(cells[i]), widths[i]);
-      const auto slack = widths[i] - display_width(cell);
+      const auto slack = padding_for(cell, widths[i]);
       const bool at_right = columns_[i].align == Align::right;
       owed += at_right ? slack : 0;
       if (!cell.empty()) out.fill(std::exchange(owed, 0));

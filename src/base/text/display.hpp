@@ -22,10 +22,13 @@ namespace hodo {
 /// "5.41%"; "0.00%" where `whole` is 0.
 [[nodiscard]] std::string percent_text(std::uint64_t part, std::uint64_t whole);
 
-/// The number of characters in UTF-8 text.
+/// The columns that UTF-8 text takes on a terminal, by wcwidth() and whatever the locale: two for a CJK character or
+/// an emoji, none for a combining mark. Where C.UTF-8 is not installed, every character takes one.
 [[nodiscard]] std::size_t display_width(std::string_view text);
-/// `text`, cut to `width` characters and then ending in an ellipsis.
+/// `text`, or as much of it and an ellipsis as fits in `width` columns.
 [[nodiscard]] std::string fit_width(std::string_view text, std::size_t width);
+/// The spaces that bring `text` up to `width` columns. fmt and TextBuffer pad by other measures, which suit only ASCII.
+[[nodiscard]] std::size_t padding_for(std::string_view text, std::size_t width);
 /// Appends `text` broken at spaces to fit `width` (0: any), with `indent` before all lines but the first, which is
 /// taken to start at that column.
 void append_wrapped(TextBuffer& out, std::string_view text, std::size_t indent, std::size_t width);

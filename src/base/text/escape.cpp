@@ -1,33 +1,18 @@
 #include "base/text/escape.hpp"
 
+#include "base/text/utf8.hpp"
+
 namespace hodo {
 namespace {
 
 constexpr std::string_view replacement_character = "\xEF\xBF\xBD";
-
-/// The length of the well-formed multi-byte character that starts `text`, or 0 (Unicode, table 3-7).
-std::size_t multibyte_length(std::string_view text) {
-  const auto byte = [&](std::size_t i) -> unsigned {
-    return i < text.size() ? static_cast<unsigned char>(text[i]) : 0;
-  };
-  const unsigned lead = byte(0);
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const std::size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  const unsigned low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-  const unsigned high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-  if (byte(1) < low || byte(1) > high) return 0;
-  for (std::size_t i = 2; i < length; ++i) {
-    if ((byte(i) & 0xC0) != 0x80) return 0;
-  }
-  return length;
-}
 
 /// Calls `ascii(char)` or `wide(string_view)` for each character.
 template <class Ascii, class Wide>
 void for_each_character(std::string_view text, Ascii ascii, Wide wide) {
   while (!text.empty()) {
     std::size_t length = 1;
-    if (static_cast<unsigned char>(text[0]) < 0x80) {
+    if (is_ascii(text[0])) {
       ascii(text[0]);
     } else if (const auto whole = multibyte_length(text); whole != 0) {
       length = whole;

@@ -56,8 +56,9 @@ class StatTextView final : public StatView {
   void write_interval_lines(std::string_view time, std::string_view label, const results::Values& values) {
     for (const StatLine& line : stat_lines(values)) {
       out_.print("{:>11}  ", time);
-      if (!label.empty()) out_.print("{:<23}", label);
-      out_.print("{:>{}} {:<6} {}", line.value, value_width, printable(line.unit), printable(line.name));
+      if (!label.empty()) out_.print("{}{:{}}", printable(label), "", padding_for(label, 23));
+      const std::string unit = printable(line.unit);
+      out_.print("{:>{}} {}{:{}} {}", line.value, value_width, unit, "", padding_for(unit, 6), printable(line.name));
       if (!line.note.empty()) out_.print("  ({})", printable(line.note));
       out_.append('\n');
     }
@@ -122,7 +123,7 @@ class StatTextView final : public StatView {
       for (std::size_t used = label_width; end < totals.size(); ++end) {
         const StatLine& line = totals[end];
         std::string title = line.unit.empty() ? line.name : fmt::format("{} [{}]", line.name, line.unit);
-        used += 2 + std::max(title.size(), line.value.size() + (line.coverage.empty() ? 0 : 8));
+        used += 2 + std::max(display_width(title), line.value.size() + (line.coverage.empty() ? 0 : 8));
         if (end > first && used > width) break;
         columns.push_back({std::move(title), at_right});
       }

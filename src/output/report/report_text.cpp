@@ -95,7 +95,7 @@ class EventText {
     for (const auto* names : {&shown_.companions.names(), &shown_.companions.metric_names()}) {
       for (const auto& name : *names) {
         companion_titles_.push_back(printable(name));
-        companion_widths_.push_back(companion_titles_.back().size());
+        companion_widths_.push_back(display_width(companion_titles_.back()));
       }
     }
     if (companion_titles_.empty()) return;
@@ -107,8 +107,10 @@ class EventText {
   }
 
   void write_companion_cells(const std::vector<std::string>& cells) {
-    for (std::size_t index = 0; index < cells.size(); ++index)
-      out_.right(cells[index], column_gap + companion_widths_[index]);
+    for (std::size_t index = 0; index < cells.size(); ++index) {
+      out_.fill(padding_for(cells[index], column_gap + companion_widths_[index]));
+      out_.append(cells[index]);
+    }
   }
 
   void choose_widths() {
