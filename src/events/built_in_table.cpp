@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text/lines.hpp"
 #include "base/text/text.hpp"
 
 namespace hodo::events {
@@ -25,12 +26,6 @@ struct BuiltInRow {
   std::string_view definition;
   std::string_view description;
 };
-
-std::string_view take_word(std::string_view& line) {
-  const auto word = line.substr(0, line.find(' '));
-  line = trim(line.substr(word.size()));
-  return word;
-}
 
 std::vector<BuiltInRow> built_in_rows(std::string_view key) {
   std::vector<BuiltInRow> rows;

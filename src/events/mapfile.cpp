@@ -4,12 +4,13 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <optional>
+#include <utility>
 
 #include "base/core/error.hpp"
 #include "base/io/files.hpp"
 #include "base/io/sysfs.hpp"
 #include "base/text/text.hpp"
+#include "base/text/typed_table.hpp"
 #include "base/text/typed_text.hpp"
 #include "events/wildcard.hpp"
 
@@ -19,49 +20,16 @@ namespace {
 constexpr std::size_t max_mapfile_size = 1 << 20;
 constexpr std::size_t max_files_for_cpu = 64;
 
-using Cells = std::vector<std::string>;
-
-/// Spreadsheets separate cells by commas, or by semicolons where the comma is the decimal mark, and may quote them.
-/// Empty cells are kept.
-Cells mapfile_cells(std::string_view line) {
-  Cells cells(1);
-  std::string separators = ",;\t";
-  bool is_quoted = false;
-  for (const char letter : line) {
-    if (letter == '"') {
-      is_quoted = !is_quoted;
-    } else if (is_quoted || separators.find(letter) == std::string::npos) {
-      cells.back() += letter;
-    } else {
-      separators = letter;
-      cells.emplace_back();
-    }
-  }
-  for (auto& cell : cells) cell = std::string{trim(cell)};
-  return cells;
-}
-
-/// Where the cells that matter stand: as in Intel's file, until a row of titles says otherwise.
-struct MapfileColumns {
-  std::size_t key = 0;
-  std::size_t file = 2;
-  std::size_t type = 3;
-  std::size_t core_type = 4;
-  std::size_t core_role = 6;
+constexpr TypedColumn mapfile_columns[] = {{"Family-model"},
+                                           {.title = "Version", .is_optional = true},
+                                           {"Filename"},
+                                           {"EventType"},
+                                           {.title = "Core Type", .is_optional = true},
+                                           {.title = "Native Model ID", .is_optional = true},
+                                           {.title = "Core Role Name", .is_optional = true}};
+struct MapfileColumn {
+  enum : std::uint8_t { key, version, file, type, core_type, native_model, core_role };
 };
-
-/// Nothing unless this is the row of titles.
-std::optional<MapfileColumns> columns_titled(const Cells& cells) {
-  const auto column = [&](std::string_view title) {
-    const auto found = std::find_if(cells.begin(), cells.end(), [&](auto& cell) { return is_same_title(cell, title); });
-    return found == cells.end() ? SIZE_MAX : static_cast<std::size_t>(found - cells.begin());
-  };
-  const MapfileColumns columns{column("Family-model"), column("Filename"), column("EventType"), column("Core Type"),
-                               column("Core Role Name")};
-  return std::max({columns.key, columns.file, columns.type}) != SIZE_MAX ? std::optional{columns} : std::nullopt;
-}
-
-std::string cell_at(const Cells& cells, std::size_t column) { return column < cells.size() ? cells[column] : ""; }
 
 /// A key is VENDOR-FAMILY-MODEL, then perhaps steppings such as "-[01234]".
 bool key_matches(std::string_view key, const CpuId& cpu) {
@@ -77,12 +45,12 @@ std::string core_pmu_of(std::string_view core_type, std::string_view role) {
   return type == 0x40 || is_same_title(role, "Core") ? "cpu_core" : "cpu";
 }
 
-MappedFileRow read_mapfile_row(const Cells& cells, const MapfileColumns& columns, const std::string& folder) {
-  auto file = cell_at(cells, columns.file);
+MappedFileRow read_mapfile_row(const TypedRow& cells, const std::string& folder) {
+  auto file = cells.plain(MapfileColumn::file);
   std::replace(file.begin(), file.end(), '\\', '/');
   MappedFileRow row{fmt::format("{}{}{}", folder, file.starts_with('/') ? "" : "/", file),
-                    to_lower(cell_at(cells, columns.type)),
-                    core_pmu_of(cell_at(cells, columns.core_type), cell_at(cells, columns.core_role))};
+                    to_lower(cells.plain(MapfileColumn::type)),
+                    core_pmu_of(cells.plain(MapfileColumn::core_type), cells.plain(MapfileColumn::core_role))};
   if (file.empty() || row.type.empty()) {
     throw Error{"it has no Filename or no EventType", "", "write a row such as GenuineIntel-6-55,V1,/events.json,core"};
   }
@@ -95,37 +63,29 @@ MappedFileRow read_mapfile_row(const Cells& cells, const MapfileColumns& columns
 
 }  // namespace
 
+bool is_known_event_type(std::string_view type) {
+  return type == "core" || type == "hybridcore" || type.starts_with("uncore") || type == "metrics" ||
+         type == "offcore" || type == "fp_arith_inst" || type == "retire latency";
+}
+
 std::vector<MappedFileRow> parse_mapfile(std::string_view text, const std::string& folder, const CpuId& cpu) {
   const auto name = folder + "/mapfile.csv";
-  const auto failure = fmt::format("cannot read '{}'", name);
-  require_plain_text(text, name);
-  const auto plain = with_plain_spaces(text);
   std::vector<MappedFileRow> rows;
   bool has_any_row = false;
-  MapfileColumns columns;
-  std::size_t line_number = 0;
-  for (const auto line : split_lines(plain)) {
-    ++line_number;
-    const auto cells = mapfile_cells(with_plain_punctuation(line));
-    if (const auto titled = columns_titled(cells)) {
-      columns = *titled;
-      continue;
+  read_typed_table(text, name, {mapfile_columns}, [&](const TypedRow& cells) {
+    has_any_row |= !cells.plain(MapfileColumn::type).empty();
+    if (!key_matches(cells.plain(MapfileColumn::key), cpu)) return;
+    auto row = read_mapfile_row(cells, folder);
+    if (std::find(rows.begin(), rows.end(), row) != rows.end()) return;
+    if (rows.size() == max_files_for_cpu) {
+      throw Error{fmt::format("it names more than the limit of {} files for one CPU", max_files_for_cpu), "",
+                  "remove the rows that are not needed"};
     }
-    has_any_row |= !cell_at(cells, columns.type).empty();
-    if (cells.size() == 1 || !key_matches(cell_at(cells, columns.key), cpu)) continue;
-    try {
-      auto row = read_mapfile_row(cells, columns, folder);
-      if (std::find(rows.begin(), rows.end(), row) == rows.end()) rows.push_back(std::move(row));
-    } catch (const Error& error) {
-      throw Error{failure, fmt::format("line {}: {}", line_number, error.what()), error.remedy()};
-    }
-    if (rows.size() > max_files_for_cpu) {
-      throw Error{failure, fmt::format("it names more than the limit of {} files for one CPU", max_files_for_cpu)};
-    }
-  }
+    rows.push_back(std::move(row));
+  });
   if (!has_any_row) {
-    throw Error{failure, "no line has the columns Family-model,Version,Filename,EventType",
-                "take the file from https://github.com/intel/perfmon"};
+    throw typed_file_error(name, 0, "no line has the columns Family-model,Version,Filename,EventType",
+                           "take the file from https://github.com/intel/perfmon");
   }
   return rows;
 }

@@ -19,6 +19,9 @@ struct MappedFileRow {
   bool operator==(const MappedFileRow&) const = default;
 };
 
+/// Whether Intel uses this EventType, if only for files that we do not need.
+[[nodiscard]] bool is_known_event_type(std::string_view type);
+
 /// The rows of `text` whose key matches `cpu`. `folder` holds the mapfile, and goes before each path.
 [[nodiscard]] std::vector<MappedFileRow> parse_mapfile(std::string_view text, const std::string& folder,
                                                        const CpuId& cpu);

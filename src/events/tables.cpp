@@ -24,6 +24,13 @@ const std::vector<MappedFileRow>& Tables::intel_files() const {
   if (intel_files_) return *intel_files_;
   const auto& event_path = machine_.description().event_path;
   const auto& files = intel_files_.emplace(find_mapped_files(event_path, machine_.cpu_id()));
+  for (const MappedFileRow& file : files) {
+    if (is_known_event_type(file.type)) continue;
+    ledger_.add({"event-type-unknown",
+                 "mapfile.csv gives '{subject}' the unknown EventType '{detail}', so that file is not used",
+                 "if it has events or metrics, write core, hybridcore, uncore or metrics",
+                 {.subject = file.path, .detail = file.type}});
+  }
   if (!event_path.empty() && std::none_of(files.begin(), files.end(), std::mem_fn(&MappedFileRow::has_core_events))) {
     ledger_.add({"event-path-unused",
                  "mapfile.csv in '{subject}' has no row of the EventType 'core' for the CPU {detail}, so the built-in "

@@ -140,8 +140,7 @@ class GroupFileParser {
   };
 
   [[nodiscard]] Error fault(std::size_t line, const std::string& cause, std::string remedy = {}) const {
-    return {fmt::format("cannot read the group '{}'", file_name_),
-            line == 0 ? cause : fmt::format("line {}: {}", line, cause), std::move(remedy)};
+    return typed_file_error(file_name_, line, cause, std::move(remedy));
   }
 
   void warn(const Line& line, std::string code, std::string_view message, std::string remedy) {

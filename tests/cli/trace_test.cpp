@@ -142,7 +142,7 @@ TEST(TraceCommand, RefusesBadInputByName) {
     EXPECT_EQ(result.status, status) << flags;
     EXPECT_TRUE(contains(result.err, message));
   };
-  expect("--raw t.pt --maps maps", 1, "line 2 of 'maps'");
+  expect("--raw t.pt --maps maps", 1, "'maps': line 2");
   expect("--raw maps --dump", 1, "no Intel PT synchronization packet");
   expect("--raw absent --dump", 1, "absent");
   expect("--raw t.pt", 2, "needs --maps");

@@ -236,6 +236,18 @@ TEST(Mapfile, SaysSoWhenItHasNoEventsForTheCpu) {
   }
 }
 
+TEST(Mapfile, NamesAnEventTypeThatItDoesNotKnow) {
+  const TempDir folder;
+  folder.write("a.json", R"([{"EventName": "MY.EVENT", "EventCode": "0xAB"}])");
+  for (const auto& [type, is_known] : {std::pair{"Offcore", true}, {"core.", false}}) {
+    folder.write("mapfile.csv",
+                 fmt::format("GenuineIntel-6-55,V1,/a.json,core\nGenuineIntel-6-55,V1,/b.json,{}", type));
+    const NamedMachine cpu{skylake_x, folder.path()};
+    EXPECT_EQ(cpu.attr("MY.EVENT").config, 0xabU);
+    EXPECT_EQ(cpu.resolver.ledger().has("event-type-unknown"), !is_known) << type;
+  }
+}
+
 TEST(EventList, KeepsItsLimits) {
   const NamedMachine cpu{skylake_x};
   std::string list = "cs";

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "symbols/jit/jit_files.hpp"
+#include "symbols/kernel/kallsyms.hpp"
 #include "symbols/shapes_build.hpp"
 
 namespace hodo::symbols {
@@ -69,12 +70,18 @@ TEST(KernelSymbols, FollowsAKernelAndAModuleThatWereLoadedElsewhere) {
   EXPECT_EQ(kernel.module_slide("[ext4]", RuntimeAddress{0xffffffffc0001000}, 0x2000), std::nullopt);
 }
 
-TEST(KernelSymbols, ReadsACopyThatAnEditorSaved) {
-  const KernelSymbols kernel{
-      Contents::of_text("\xef\xbb\xbf"
-                        "FFFFFFFF81000000 T first\r\n\r\nmy kernel\r\n  ffffffff81000100\tt\tsecond \r\n")};
+TEST(KernelSymbols, ReadsACopyThatCameThroughATerminal) {
+  const KernelSymbols kernel{Contents::of_text("ffffffff81000000 T first\r\nffffffffc0000100 t second\t[ext4]\r\n")};
   EXPECT_EQ(name_or_empty(kernel.symbol_at(0xffffffff81000001)), "first");
-  EXPECT_EQ(name_or_empty(kernel.symbol_at(0xffffffff81000101)), "second");
+  EXPECT_EQ(name_or_empty(kernel.symbol_at(0xffffffffc0000101)), "second");
+}
+
+TEST(KernelSymbols, GuessAtNoLineThatTheKernelWouldNotWrite) {
+  for (const char* line :
+       {"# copy", "81000000,T,f", "81000000 T", "81000000 TT f", "8100000g T f", "0x81000000 T f",
+        "1ffffffff81000000 T f", "81000000 T two words", "81000000 T f [cut", "81000000 T f [m] x"}) {
+    EXPECT_FALSE(parse_kallsyms_line(line)) << line;
+  }
 }
 
 std::string warnings_of(const auto& table) {
@@ -95,7 +102,7 @@ std::string repeated_text(std::string text, std::size_t times) {
 TEST(KernelSymbols, TakeAnyLineEndingAndNameALineThatTheyCannotRead) {
   const test::TempDir folder;
   const auto path = folder.write("kallsyms",
-                                 "# copy\rffffffff81000000 T first\rffffffff81000100\u00A0t lost\r"
+                                 "\rffffffff81000000 T first\rffffffff81000100\u00A0t lost\r"
                                  "ffffffff81000200 t third\r");
   Library library{{.kallsyms = path}};
   EXPECT_EQ(name_or_empty(library.kernel({{}, "1.0"}).table->symbol_at(0xffffffff81000201)), "third");
@@ -215,16 +222,31 @@ TEST(JitSymbols, ShareTheLinesOfAFunctionHoweverOftenItMoves) {
   EXPECT_EQ(moved->lines, jit.function_at(RuntimeAddress{0x1000}, {})->lines);
 }
 
-TEST(JitSymbols, ReadAPerfMapThatASpreadsheetSavedOrNameTheCause) {
-  const JitSymbols saved{{}, Contents::of_text("1000,20,\"f(a, b)\"\r\n,,\r\n2000,1.00E+05,g\r\n")};
-  EXPECT_EQ(name_or_empty(saved.function_at(RuntimeAddress{0x101f}, {})), "f(a, b)");
-  EXPECT_TRUE(test::contains(warnings_of(saved), "has 1 line not of the form 'START SIZE name' (the first is line 3)"));
-  const JitSymbols wide{{},
-                        Contents::of_text({"\xff\xfe"
-                                           "1\0 \0"
-                                           "1\0 \0f\0",
-                                           12})};
-  EXPECT_TRUE(test::contains(warnings_of(wide), "UTF-16"));
+TEST(JitSymbols, ReadAPerfMapAsEachRuntimeWritesIt) {
+  const std::pair<std::string, std::string> lines[] = {
+      {"7f1000 20 ", "JS:*fib /a b.js:1:13"},
+      {"7f1000 20 ", "py::<module>:/a.py"},
+      {"0x00000000007f1000 0x0000000000000020 ", "void java.lang.Object.<init>()"},
+      {"00000000007F1000 20 ", "void [App] A::B(int32,string)[Optimized]"},
+      {"7f1000 20 ", "\"quoted\""},
+      {"7f1000 20 ", "#private; Ljava/lang/String;"}};
+  for (const auto& [numbers, name] : lines) {
+    const JitSymbols jit{{}, Contents::of_text(numbers + name + "\n")};
+    EXPECT_EQ(name_or_empty(jit.function_at(RuntimeAddress{0x7f101f}, {})), name);
+    EXPECT_EQ(warnings_of(jit), "");
+  }
+}
+
+TEST(JitSymbols, CountEveryOtherLineOfAPerfMap) {
+  // Node.js writes a line break in a name as it is.
+  const auto file =
+      Contents::of_text("1000 20 JS:~a\nb a.js:1\nstart size name\n# note\n2000,20,g\n3000 2.0 h\n4000 2");
+  Ledger ledger;
+  EXPECT_EQ(read_perf_map(file, ledger).size(), 1U);
+  const Finding& damage = ledger.findings().at(0);
+  EXPECT_EQ(damage.facts.count, 6U);
+  EXPECT_EQ(damage.facts.total, 7U);
+  EXPECT_TRUE(test::contains(damage.message(), "6 lines not of the form 'START SIZE name' (the first is line 2)"));
 }
 
 TEST(JitSymbols, StopAtTheirLimitAndSaySo) {

@@ -1,6 +1,7 @@
-// Lines and their fields, taken one at a time, so that a file of any length costs no memory.
+// Lines and their words, taken one at a time, so that a file of any length costs no memory.
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string_view>
 
@@ -32,26 +33,19 @@ class LineReader {
   std::size_t number_ = 0;
 };
 
-/// The fields of a line, which a program separates by blanks, and a spreadsheet by tabs, commas or semicolons.
-/// What follows the first field decides. Double quotes around a field are dropped.
-class FieldReader {
- public:
-  explicit FieldReader(std::string_view line);
-
-  /// Whether the line has no field, or is a comment that starts with '#'.
-  [[nodiscard]] bool says_nothing() const;
-  /// Empty at the end of the line.
-  std::string_view next();
-  /// All that is left, as one field that may hold separators.
-  [[nodiscard]] std::string_view rest() const;
-
- private:
-  [[nodiscard]] bool is_separator(char letter) const {
-    return letter == separator_ || (separator_ == ' ' && letter == '\t');
-  }
-
-  std::string_view rest_;
-  char separator_ = ' ';
-};
+/// Takes the first word off `line`, with the spaces and tabs around it. Empty at the end of the line.
+inline std::string_view take_word(std::string_view& line) {
+  const auto take_while = [&](bool blank) {
+    std::size_t size = 0;
+    while (size < line.size() && (line[size] == ' ' || line[size] == '\t') == blank) ++size;
+    const auto taken = line.substr(0, size);
+    line.remove_prefix(size);
+    return taken;
+  };
+  take_while(true);
+  const auto word = take_while(false);
+  take_while(true);
+  return word;
+}
 
 }  // namespace hodo

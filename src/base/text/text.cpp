@@ -1,14 +1,12 @@
 #include "base/text/text.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
 #include <climits>
 #include <cmath>
+#include <memory>
 #include <numeric>
 
-#include "base/core/error.hpp"
 #include "base/text/lines.hpp"
 
 namespace hodo {
@@ -84,11 +82,6 @@ std::vector<std::string_view> split_lines(std::string_view text) {
   std::vector<std::string_view> lines;
   for (LineReader reader{text}; const auto line = reader.next();) lines.push_back(*line);
   return lines;
-}
-
-void require_plain_text(std::string_view text, std::string_view file_name) {
-  if (text.find('\0') == std::string_view::npos) return;
-  throw Error{fmt::format("cannot read '{}'", file_name), "it is UTF-16 or binary, not UTF-8 text", "save it as UTF-8"};
 }
 
 std::optional<std::uint64_t> parse_unsigned(std::string_view text) {

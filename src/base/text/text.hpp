@@ -22,8 +22,6 @@ namespace hodo {
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 /// Every line, empty ones too, whether it ends in LF, CRLF or CR. A UTF-8 byte-order mark is dropped.
 [[nodiscard]] std::vector<std::string_view> split_lines(std::string_view text);
-/// Throws an Error that names the file unless `text` could be UTF-8 text (UTF-16 and binary files hold NULs).
-void require_plain_text(std::string_view text, std::string_view file_name);
 
 /// Decimal, or hexadecimal after "0x". Nothing unless all of `text` is a number that fits.
 [[nodiscard]] std::optional<std::uint64_t> parse_unsigned(std::string_view text);

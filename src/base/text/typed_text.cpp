@@ -1,9 +1,13 @@
 #include "base/text/typed_text.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "base/text/text.hpp"
+#include "base/text/utf8.hpp"
 
 namespace hodo {
 namespace {
@@ -20,8 +24,6 @@ constexpr LookAlike unusual_spaces[] = {{"\u00A0", " "}, {"\u2002", " "}, {"\u20
 constexpr LookAlike unusual_punctuation[] = {{"‘", "'"}, {"’", "'"}, {"“", "\""}, {"”", "\""}, {"„", "\""},
                                              {"‐", "-"}, {"‑", "-"}, {"–", "-"},  {"—", "-"},  {"−", "-"},
                                              {"×", "*"}, {"·", "*"}, {"⋅", "*"},  {"÷", "/"},  {"∕", "/"}};
-
-bool is_ascii(char byte) { return static_cast<unsigned char>(byte) < 0x80; }
 
 std::string without_look_alikes(std::string_view text, std::span<const LookAlike> table) {
   std::string plain;
@@ -45,6 +47,37 @@ std::string_view take_title_letter(std::string_view& title) {
 }
 
 }  // namespace
+
+Error typed_file_error(std::string_view file_name, std::size_t line, const std::string& cause, std::string remedy) {
+  return {fmt::format("cannot read '{}'", file_name), line == 0 ? cause : fmt::format("line {}: {}", line, cause),
+          std::move(remedy)};
+}
+
+void require_plain_text(std::string_view text, std::string_view file_name) {
+  if (text.find('\0') == std::string_view::npos) return;
+  throw typed_file_error(file_name, 0, "it is UTF-16 or binary, not UTF-8 text", "save it as UTF-8");
+}
+
+std::size_t space_length(std::string_view text) {
+  if (text.empty()) return 0;
+  if (is_ascii(text.front())) return text.front() == ' ' || text.front() == '\t' ? 1 : 0;
+  for (const auto& [typed, plain] : unusual_spaces) {
+    if (!plain.empty() && text.starts_with(typed)) return typed.size();
+  }
+  return 0;
+}
+
+std::string_view trim_typed(std::string_view text) {
+  for (std::size_t size = 0; std::exchange(size, text.size()) != text.size();) {
+    text = trim(text);
+    if (text.empty() || (is_ascii(text.front()) && is_ascii(text.back()))) break;
+    for (const LookAlike& space : unusual_spaces) {
+      if (text.starts_with(space.typed)) text.remove_prefix(space.typed.size());
+      if (text.ends_with(space.typed)) text.remove_suffix(space.typed.size());
+    }
+  }
+  return text;
+}
 
 std::string with_plain_spaces(std::string_view text) { return without_look_alikes(text, unusual_spaces); }
 

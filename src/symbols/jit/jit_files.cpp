@@ -148,36 +148,33 @@ void warn_of_too_many_functions(Ledger& ledger, const Contents& file) {
 }  // namespace
 
 std::vector<JitFunction> read_perf_map(const Contents& file, Ledger& ledger) {
-  constexpr std::size_t enough_to_tell = 16;
-  const auto text = as_text(file.bytes);
-  if (text.substr(0, enough_to_tell).find('\0') != std::string_view::npos) {
-    warn_of_jit_damage(ledger, file, "is UTF-16 or binary, not UTF-8 text", "save it as UTF-8");
-    return {};
-  }
   std::vector<JitFunction> functions;
   std::uint64_t malformed = 0;
   std::size_t first_malformed = 0;
-  for (LineReader lines{text}; const auto line = lines.next();) {
-    if (line->empty()) continue;
-    FieldReader fields{*line};
-    if (fields.says_nothing()) continue;
-    const auto start = parse_hex(fields.next());
-    const auto size = parse_hex(fields.next());
-    if (!start || !size || fields.rest().empty()) {
+  LineReader lines{as_text(file.bytes)};
+  while (auto line = lines.next()) {
+    const auto first = take_word(*line);
+    if (first.empty()) continue;
+    const auto start = parse_hex(first);
+    const auto size = parse_hex(take_word(*line));
+    const auto name = trim(*line);
+    if (!start || !size || name.empty()) {
       if (malformed++ == 0) first_malformed = lines.number();
     } else if (functions.size() < max_jit_functions) {
-      functions.push_back({{*start, *size, fields.rest()}});
+      functions.push_back({{*start, *size, name}});
     } else {
       warn_of_too_many_functions(ledger, file);
       break;
     }
   }
   if (malformed != 0) {
-    warn_of_jit_damage(ledger, file,
-                       fmt::format("has {} not of the form 'START SIZE name' (the first is line {})",
-                                   counted(malformed, "line"), first_malformed),
-                       "write both numbers in hex, with plain spaces between; if the last line is cut, let the program "
-                       "exit normally");
+    ledger.add(
+        {"jit-file-damaged",
+         "'{subject}' has {count:line} not of the form 'START SIZE name' (the first is line {detail}), so some "
+         "generated code may have no name",
+         "use the file as the program wrote it: UTF-8, with spaces after two numbers in hex; if the last line is "
+         "cut, let the program exit normally",
+         {file.origin, malformed, lines.number(), std::to_string(first_malformed)}});
   }
   return functions;
 }

@@ -3,13 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "base/core/error.hpp"
 #include "base/core/huge_pages.hpp"
 #include "base/text/display.hpp"
 #include "base/text/lines.hpp"
 #include "base/text/text.hpp"
+#include "symbols/kernel/kallsyms.hpp"
 
 namespace hodo::symbols {
 namespace {
@@ -17,52 +20,6 @@ namespace {
 constexpr std::uint64_t kernel_page_size = 4096;
 /// A distribution's kernel has a tenth of this.
 constexpr std::size_t max_kernel_symbols = 3'000'000;
-
-struct KallsymsLine {
-  std::uint64_t address = 0;
-  char type = 0;
-  std::string_view name;
-  std::string_view module;
-};
-
-constexpr std::uint8_t not_hex = 0xff;
-constexpr auto hex_digit_values = [] {
-  std::array<std::uint8_t, 256> values{};
-  values.fill(not_hex);
-  for (std::uint8_t digit = 0; digit < 16; ++digit) {
-    values[static_cast<unsigned char>("0123456789abcdef"[digit])] = digit;
-    values[static_cast<unsigned char>("0123456789ABCDEF"[digit])] = digit;
-  }
-  return values;
-}();
-
-/// "ffffffffc0a01000 t ext4_read\t[ext4]"
-std::optional<KallsymsLine> parse_kallsyms_line(std::string_view text) {
-  const auto is_blank = [&](std::size_t at) { return at < text.size() && (text[at] == ' ' || text[at] == '\t'); };
-  KallsymsLine line;
-  std::size_t at = 0;
-  while (is_blank(at)) ++at;
-  constexpr std::string_view old_zero = "(null)";  // As old kernels print that address.
-  if (text.substr(at).starts_with(old_zero)) at += old_zero.size();
-  for (; at < text.size(); ++at) {
-    const auto digit = hex_digit_values[static_cast<unsigned char>(text[at])];
-    if (digit == not_hex) break;
-    line.address = line.address << 4 | digit;
-  }
-  if (!is_blank(at)) return std::nullopt;
-  while (is_blank(at)) ++at;
-  if (!is_blank(at + 1)) return std::nullopt;
-  line.type = text[at++];
-  while (is_blank(at)) ++at;
-  line.name = text.substr(at);
-  if (!line.name.empty() && line.name.back() <= ' ') line.name = trim(line.name);
-  if (const auto bracket = line.name.ends_with(']') ? line.name.rfind('[') : std::string_view::npos;
-      bracket != std::string_view::npos) {
-    line.module = line.name.substr(bracket + 1, line.name.size() - bracket - 2);
-    line.name = trim(line.name.substr(0, bracket));
-  }
-  return line.name.empty() ? std::nullopt : std::optional{line};
-}
 
 bool is_kernel_code(char type) { return type == 't' || type == 'T' || type == 'w' || type == 'W'; }
 bool is_kernel_data(char type) { return type == 'd' || type == 'D' || type == 'b' || type == 'B'; }
@@ -90,11 +47,10 @@ KernelSymbols::KernelSymbols(Contents kallsyms, const Binary* vmlinux) : text_{s
   std::vector<SymbolTable::Entry> entries;
   entries.reserve(std::min(text_.bytes.size() / shortest_usual_line, max_kernel_symbols));
   prefer_huge_pages(entries.data(), entries.capacity() * sizeof(SymbolTable::Entry));
-  for (LineReader lines{as_text(text_.bytes)}; const auto text = lines.next();) {
+  LineReader lines{as_text(text_.bytes)};
+  while (const auto text = lines.next()) {
     const auto line = parse_kallsyms_line(*text);
-    if (!line && !text->empty() && !FieldReader{*text}.says_nothing() && malformed_lines_++ == 0) {
-      first_malformed_line_ = lines.number();
-    }
+    if (!line && !trim(*text).empty() && malformed_lines_++ == 0) first_malformed_line_ = lines.number();
     if (!line || !names_a_place(*line)) continue;
     if (entries.size() == max_kernel_symbols) {
       throw Error{fmt::format("cannot read '{}'", text_.origin),
@@ -109,6 +65,7 @@ KernelSymbols::KernelSymbols(Contents kallsyms, const Binary* vmlinux) : text_{s
     auto& start = module_starts_.try_emplace(line->module, line->address).first->second;
     start = std::min(start, line->address);
   }
+  line_count_ = lines.number();
   table_ = SymbolTable{std::move(entries)};
 
   if (vmlinux_ == nullptr || table_.entries().empty()) return;
@@ -126,8 +83,8 @@ void KernelSymbols::add_warnings(Ledger& ledger) const {
   ledger.add({"kallsyms-damaged",
               "'{subject}' has {count:line} not of the form 'ADDRESS TYPE name' (the first is line {detail}), so a "
               "function may get the name of the one before it",
-              "copy /proc/kallsyms again, unchanged; start a comment with #",
-              {.subject = text_.origin, .count = malformed_lines_, .detail = std::to_string(first_malformed_line_)}});
+              "copy /proc/kallsyms again, unchanged",
+              {text_.origin, malformed_lines_, line_count_, std::to_string(first_malformed_line_)}});
 }
 
 std::uint64_t KernelSymbols::slide(std::string_view reference, RuntimeAddress recorded) const {

@@ -43,6 +43,7 @@ class KernelSymbols {
   Contents text_;
   SymbolTable table_;
   std::unordered_map<std::string_view, std::uint64_t> module_starts_;
+  std::uint64_t line_count_ = 0;
   std::uint64_t malformed_lines_ = 0;
   std::size_t first_malformed_line_ = 0;
   const Binary* vmlinux_;

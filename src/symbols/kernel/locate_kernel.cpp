@@ -4,7 +4,6 @@
 
 #include "base/core/error.hpp"
 #include "base/io/files.hpp"
-#include "base/text/text.hpp"
 #include "symbols/kernel/kernel_symbols.hpp"
 #include "symbols/locate/this_machine.hpp"
 
@@ -12,12 +11,11 @@ namespace hodo::symbols {
 
 Contents read_given_kallsyms(const std::string& path) {
   auto file = Contents::of_text(read_file(path), path);
-  require_plain_text(as_text(file.bytes), path);
   constexpr std::size_t enough_to_tell = 256 << 10;
   if (KernelSymbols{{file.bytes.first(std::min(file.bytes.size(), enough_to_tell))}}.empty()) {
     throw Error{fmt::format("cannot use '{}' for --kallsyms", path),
                 "it has no line 'ADDRESS TYPE name' with an address other than zero",
-                "copy /proc/kallsyms as root on the recorded machine, with its spaces as they are"};
+                "copy /proc/kallsyms as root on the recorded machine, and keep it as it is: UTF-8, with its spaces"};
   }
   return file;
 }

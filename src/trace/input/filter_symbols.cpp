@@ -6,6 +6,7 @@
 
 #include "base/core/error.hpp"
 #include "base/text/text.hpp"
+#include "symbols/kernel/kallsyms.hpp"
 #include "symbols/library.hpp"
 #include "symbols/locate/this_machine.hpp"
 
@@ -29,10 +30,10 @@ std::vector<pt::FilterSymbol> filter_symbols_in_kernel(std::string_view name) {
   std::vector<pt::FilterSymbol> found;
   for (const std::string_view line : split_lines(as_text(listing->bytes))) {
     if (line.find(name) == std::string_view::npos) continue;
-    const auto fields = split(line, " \t");
-    if (fields.size() < 3 || fields[2] != name) continue;
-    const symbols::Symbol* symbol = kernel.symbol_at(parse_hex(fields[0]).value_or(0));
-    if (symbol != nullptr) found.push_back({symbol->start, symbol->size, fields[1] == "T"});
+    const auto entry = symbols::parse_kallsyms_line(line);
+    if (!entry || entry->name != name) continue;
+    const symbols::Symbol* symbol = kernel.symbol_at(entry->address);
+    if (symbol != nullptr) found.push_back({symbol->start, symbol->size, entry->type == 'T'});
   }
   return found;
 }

@@ -2,63 +2,62 @@
 
 #include <fmt/core.h>
 
+#include <iterator>
 #include <map>
-#include <optional>
+#include <utility>
 
 #include "base/core/error.hpp"
 #include "base/text/display.hpp"
 #include "base/text/lines.hpp"
 #include "base/text/text.hpp"
-#include "base/text/typed_text.hpp"
+#include "base/text/typed_table.hpp"
 
 namespace hodo::trace {
 namespace {
 
 constexpr std::size_t max_raw_mappings = 100'000;
 
-/// A spreadsheet's row of titles, if the columns are in our order.
-bool is_row_of_titles(FieldReader fields) {
-  const auto is = [](std::string_view title, std::string_view one, std::string_view other) {
-    return is_same_title(title, one) || is_same_title(title, other);
-  };
-  return is(fields.next(), "address", "start") && is(fields.next(), "size", "length") &&
-         is(fields.next(), "offset", "file offset") && is(fields.rest(), "path", "file");
+constexpr TypedColumn raw_maps_columns[] = {
+    {"address", "start"}, {"size", "length"}, {"offset", "file offset"}, {"path", "file"}};
+
+Error bad_mapping(const std::string& cause) {
+  return {cause, "", "write the address, size and file offset in hex, then the path; start a comment with #"};
 }
 
 std::uint64_t hex_in_maps(std::string_view field, std::string_view meaning) {
   if (const auto number = parse_hex(field)) return *number;
-  if (field.empty()) throw Error{fmt::format("it has no {}", meaning), ""};
-  const bool looks_plain = with_plain_spaces(field) == field;
-  throw Error{fmt::format("its {}, '{}', {}", meaning, fit_width(field, 40),
-                          looks_plain ? "is not a number in hex" : "holds a non-breaking or invisible space"),
-              ""};
+  if (field.empty()) throw bad_mapping(fmt::format("it has no {}", meaning));
+  throw bad_mapping(fmt::format("its {}, '{}', is not a number in hex", meaning, fit_width(field, 40)));
 }
 
-/// "START-END r-xp OFFSET DEVICE INODE PATH", after its first field. The size is 0 unless it maps code from a file.
-RawMapping parse_proc_maps_line(std::string_view range, FieldReader& fields) {
+/// "START-END r-xp OFFSET DEVICE INODE PATH", as the kernel writes it. The size is 0 unless it maps code from a file.
+RawMapping parse_proc_maps_line(std::string_view line) {
+  const std::string_view range = take_word(line);
   const std::size_t dash = range.find('-');
-  const std::uint64_t start = hex_in_maps(range.substr(0, dash), "start");
-  const std::uint64_t end = hex_in_maps(range.substr(dash + 1), "end");
-  if (end < start) throw Error{"its end comes before its start", ""};
-  const std::string rights = to_lower(fields.next());
-  const std::uint64_t offset = hex_in_maps(fields.next(), "file offset");
-  fields.next();  // The device.
-  const bool has_inode = parse_unsigned(fields.next()).has_value();
+  const auto start = parse_hex(range.substr(0, dash));
+  const auto end = parse_hex(range.substr(dash + 1));
+  const std::string rights = to_lower(take_word(line));
+  const auto offset = parse_hex(take_word(line));
+  take_word(line);  // The device.
+  const bool has_inode = parse_unsigned(take_word(line)).has_value();
   const bool executes = rights.find('x') != std::string::npos;
-  if (rights.find_first_not_of("rwxps-") != std::string::npos || (executes && !has_inode)) {
-    throw Error{"it starts with a range, but does not go on as a line of /proc/PID/maps does", ""};
+  if (dash == std::string_view::npos || !start || !end || !offset || (executes && !has_inode) ||
+      rights.find_first_not_of("rwxps-") != std::string::npos) {
+    throw bad_mapping("it starts with a range, but is not a line of /proc/PID/maps as the kernel writes it");
   }
-  const bool holds_code = executes && !fields.rest().empty();
-  return {start, holds_code ? end - start : 0, offset, std::string{fields.rest()}};
+  if (*end < *start) throw bad_mapping("its end comes before its start");
+  const std::string path{trim(line)};
+  return {*start, executes && !path.empty() ? *end - *start : 0, *offset, path};
 }
 
-RawMapping parse_maps_line(FieldReader fields) {
-  const std::string_view first = fields.next();
-  if (first.find('-') != std::string_view::npos) return parse_proc_maps_line(first, fields);
-  RawMapping mapping{hex_in_maps(first, "address"), hex_in_maps(fields.next(), "size"),
-                     hex_in_maps(fields.next(), "file offset"), std::string{fields.rest()}};
-  if (mapping.path.empty()) throw Error{"it has no path", ""};
-  if (mapping.size > ~mapping.address) throw Error{"it runs past the last address", ""};
+RawMapping parse_maps_row(const TypedRow& row) {
+  const std::string address = row.plain(0);
+  const std::size_t dash = address.find('-');
+  if (dash != std::string::npos && parse_hex(address.substr(0, dash))) return parse_proc_maps_line(row.line);
+  RawMapping mapping{hex_in_maps(address, "address"), hex_in_maps(row.plain(1), "size"),
+                     hex_in_maps(row.plain(2), "file offset"), row.verbatim(3)};
+  if (mapping.path.empty()) throw bad_mapping("it has no path");
+  if (mapping.size > ~mapping.address) throw bad_mapping("it runs past the last address");
   return mapping;
 }
 
@@ -85,25 +84,14 @@ void cover_with(const RawMapping& mapping, std::map<std::uint64_t, RawMapping>& 
 }  // namespace
 
 std::vector<RawMapping> parse_raw_maps(std::string_view text, const std::string& file_name) {
-  require_plain_text(text, file_name);
   std::map<std::uint64_t, RawMapping> mappings;
-  for (LineReader lines{text}; const auto line = lines.next();) {
-    if (line->empty()) continue;
-    const FieldReader fields{*line};
-    if (fields.says_nothing() || is_row_of_titles(fields)) continue;
-    try {
-      cover_with(parse_maps_line(fields), mappings);
-    } catch (const Error& error) {
-      throw Error{fmt::format("cannot read line {} of '{}'", lines.number(), file_name), error.what(),
-                  "write the address, size and file offset in hex, then the path, with plain spaces between; start a "
-                  "comment with #"};
-    }
+  read_typed_table(text, file_name, {.columns = raw_maps_columns, .spaces_separate = true}, [&](const TypedRow& row) {
+    cover_with(parse_maps_row(row), mappings);
     if (mappings.size() > max_raw_mappings) {
-      throw Error{fmt::format("cannot read '{}'", file_name),
-                  fmt::format("it has more than the limit of {}", counted(max_raw_mappings, "mapping")),
+      throw Error{fmt::format("it has more than the limit of {}", counted(max_raw_mappings, "mapping")), "",
                   "list only the code that was traced"};
     }
-  }
+  });
   std::vector<RawMapping> sorted;
   sorted.reserve(mappings.size());
   for (auto& entry : mappings) sorted.push_back(std::move(entry.second));

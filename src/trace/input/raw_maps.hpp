@@ -15,9 +15,9 @@ struct RawMapping {
   std::string path;
 };
 
-/// Reads lines of `ADDRESS SIZE OFFSET PATH`, in hex, or the executable lines of a copy of /proc/PID/maps. Blank lines,
-/// # comments and a row of titles are skipped. The result is sorted and has no overlaps: a later line covers an earlier
-/// one. Throws an Error that names `file_name` and the line.
+/// Reads a typed table of `ADDRESS SIZE OFFSET PATH`, in hex, or the executable lines of a copy of /proc/PID/maps. The
+/// result is sorted and has no overlaps: a later line covers an earlier one. Throws an Error that names `file_name` and
+/// the line.
 [[nodiscard]] std::vector<RawMapping> parse_raw_maps(std::string_view text, const std::string& file_name);
 
 }  // namespace hodo::trace
