@@ -11,7 +11,7 @@ hodo_target_defaults(hodo_test_support)
 target_include_directories(hodo_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 # Test code is compiled unoptimised, which halves its build time.
 target_compile_options(hodo_test_support PUBLIC -O0 -fPIC)
-target_link_libraries(hodo_test_support PUBLIC hodo_base GTest::gtest_main)
+target_link_libraries(hodo_test_support PUBLIC hodo_base GTest::gtest ${CMAKE_DL_LIBS})
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "HODO_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";HODO_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
 
@@ -120,8 +120,8 @@ target_link_options(crowd PRIVATE -no-pie)
 hodo_test(cli RUNS hodo nonlocal_exits deep_stacks faulting_calls crowd live_control)
 
 add_subdirectory(marked)
-hodo_test(marked USES hodo_kernel RUNS hodo regions_workload regions_disabled likwid_marked papi_marked packet_pipeline
-                                       openmp_triad live_control)
+hodo_test(marked RUNS hodo regions_workload regions_disabled likwid_marked papi_marked packet_pipeline
+                      openmp_triad live_control)
 
 add_test(NAME docs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs/examples_test ${PROJECT_BINARY_DIR})
 add_test(NAME references COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs/references_test)

@@ -20,13 +20,13 @@ int main(void) { steady(); growing(); }
 class DiffEndToEnd : public ::testing::Test {
  protected:
   void SetUp() override {
+    HODO_NEED(events);
     HODO_NEED_PROGRAM("cc");
     folder_.write("program.c", faulting_program);
     const auto made = in_folder(R"(set -e
       cc -DPAGES=500 -DPADDING='"16"' program.c -o old
       cc -DPAGES=600 -DPADDING='"9000"' program.c -o new
       for side in old new; do hodo record -g -e page-faults:u -c 1 -o $side.data -- ./$side; done)");
-    if (made.status != 0 && in_folder("hodo stat -e page-faults:u -- true").status != 0) GTEST_SKIP() << made.err;
     ASSERT_EQ(made.status, 0) << made.err;
   }
 

@@ -81,10 +81,8 @@ class EveryCommand : public ::testing::Test {
   }
 
   void SetUp() override {
-    if (made_.status == 0) return;
-    const auto probe = shell(std::string{prelude} + "hodo record -e $watched -c 1 -o /dev/null true");
-    if (probe.status != 0) GTEST_SKIP() << probe.err;
-    FAIL() << made_.err;
+    HODO_NEED(breakpoints);
+    ASSERT_EQ(made_.status, 0) << made_.err;
   }
 
   /// Runs in `folder`, with the variables that `invocations` use.

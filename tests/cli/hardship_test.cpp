@@ -122,7 +122,7 @@ TEST_F(Hardship, NoRoomLeavesTheEarlierFile) {
 }
 
 TEST_F(Hardship, AFullFileSystemLeavesTheEarlierFileAndAFullTmpdirTheRecording) {
-  if (shell("unshare -rm mount -t tmpfs none /tmp").status != 0) GTEST_SKIP() << "this user cannot mount a tmpfs";
+  HODO_NEED(mount_namespace);
   const auto with_full_disk = [](std::string_view command) {
     return fmt::format(R"(export in server work; mkdir full; trap 'rmdir full' EXIT; unshare -rm bash -c '
         mount -t tmpfs -o size=4k none full; echo earlier >full/out; {}; status=$?; head full/*; exit $status')",
@@ -158,7 +158,7 @@ TEST_F(Hardship, MoreThreadsThanDescriptorsEndInAMessageNotAHang) {
 }
 
 TEST_F(Hardship, LittleMemoryNeverChangesAResult) {
-  if (shell("ulimit -v 1000000; hodo --version").status != 0) GTEST_SKIP() << "a sanitizer takes the address space";
+  HODO_NEED(no_sanitizer);
   expect_result_or_refusal("ulimit -v 40000", "ulimit -v");
 }
 

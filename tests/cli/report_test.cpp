@@ -50,10 +50,10 @@ class Report : public ::testing::Test {
   }
 
   /// Replaces the recording by one with every page fault of a copy of faulting_calls.
-  [[nodiscard]] bool record_faults(const std::string& flags) const {
-    return sh(fmt::format("cp {} app && hodo record -e page-faults:u -c 1 {} -- ./app", built_program("faulting_calls"),
-                          flags))
-               .status == 0;
+  [[nodiscard]] ::testing::AssertionResult record_faults(const std::string& flags) const {
+    const auto run = sh(fmt::format("cp {} app && hodo record -e page-faults:u -c 1 {} -- ./app",
+                                    built_program("faulting_calls"), flags));
+    return ::testing::AssertionResult{run.status == 0} << run.err;
   }
 
   TempDir folder;
@@ -184,7 +184,8 @@ TEST_F(Report, NeedsLittleMoreMemoryForTenTimesTheSamples) {
 }
 
 TEST_F(Report, ShowsInlinedCallsSourceLinesAndShortNames) {
-  if (!record_faults("--call-graph dwarf -m 1024")) GTEST_SKIP() << "this user may not record";
+  HODO_NEED(events);
+  ASSERT_TRUE(record_faults("--call-graph dwarf -m 1024"));
 
   const auto text = sh("hodo report --children --dsos app --sort symbol").out;
   EXPECT_TRUE(contains(text, " demo::heavy\n"));
@@ -204,7 +205,8 @@ TEST_F(Report, ShowsInlinedCallsSourceLinesAndShortNames) {
 
 TEST_F(Report, FitsANarrowTerminal) {
   HODO_NEED_PROGRAM("script");
-  if (!record_faults("-g")) GTEST_SKIP() << "this user may not record";
+  HODO_NEED(events);
+  ASSERT_TRUE(record_faults("-g"));
   const auto text =
       sh("NO_COLOR=1 script -qec 'stty cols 72 rows 24; hodo report --full-names 2>/dev/null' /dev/null </dev/null")
           .out;
@@ -257,7 +259,8 @@ TEST_F(Export, ShowsOneEventAndNamesTheOthers) {
 }
 
 TEST_F(Export, SaysWhenThereAreNoStacks) {
-  if (!record_faults("")) GTEST_SKIP() << "this user may not record";
+  HODO_NEED(events);
+  ASSERT_TRUE(record_faults(""));
   const auto result = sh("hodo export -o flames.svg");
 
   EXPECT_TRUE(contains(result.err, "[no-stacks]"));
@@ -266,7 +269,8 @@ TEST_F(Export, SaysWhenThereAreNoStacks) {
 
 TEST_F(Export, HasTheReportsTotalsAfterTheBinaryIsGone) {
   HODO_NEED_PROGRAM("go");
-  if (!record_faults("--call-graph dwarf -m 1024")) GTEST_SKIP() << "this user may not record";
+  HODO_NEED(events);
+  ASSERT_TRUE(record_faults("--call-graph dwarf -m 1024"));
   const auto json = report("--sort symbol");
   const auto total = json["events"][0]["period"].to_uint().value();
   ASSERT_EQ(sh("hodo export -o p.pb.gz && hodo export -o p.folded && hodo export -o p.svg && rm app perf.data").status,
@@ -300,8 +304,8 @@ TEST_F(Export, IsTheSameWithAnyNumberOfThreads) {
 }
 
 TEST_F(Export, TellsSavedCountsFromRecordings) {
-  if (sh("hodo stat -e page-faults --format json -o counts.json -- true").status != 0)
-    GTEST_SKIP() << "this user may not count";
+  HODO_NEED(events);
+  ASSERT_EQ(sh("hodo stat -e page-faults --format json -o counts.json -- true").status, 0);
 
   EXPECT_TRUE(contains(sh("hodo export -i counts.json --to html").out, "\"page-faults\""));
   const auto refused = sh("hodo export -i counts.json --to pprof");

@@ -21,6 +21,7 @@ std::vector<std::string> stacks_in(std::string_view text) {
 
 class Stacks : public ::testing::Test {
  protected:
+  void SetUp() override { HODO_NEED(events); }
   void record(const std::string& flags, const std::string& mode) {
     const auto result =
         test::shell("hodo record -e cpu-clock -c 1000000 " + flags + " -- deep_stacks " + mode, folder.path());
@@ -126,7 +127,7 @@ TEST_F(Stacks, WorkAndSleepAddUpToTheWallClock) {
   EXPECT_EQ(waits["name"].text(), "off-cpu");
   EXPECT_EQ(waits["rows"][0]["percent_error"].to_double(), 0) << "every wait is recorded";
   EXPECT_EQ(waits["period"].to_uint(), thread["off_cpu_ns"].to_uint());
-  if (report["events"].items().size() < 3) GTEST_SKIP() << "the stacks of waits need access to the kernel's events";
+  HODO_NEED(kernel_events);
   double dozing_ns = 0;
   for (const auto& row : waits["rows"].items()) {
     if (row["symbol"].text() == "doze") dozing_ns = row["children_period"].to_double().value();

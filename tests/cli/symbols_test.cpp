@@ -7,8 +7,7 @@ namespace {
 class Spinner : public ::testing::Test {
  protected:
   void SetUp() override {
-    if (sh("hodo record -e cpu-clock -o probe.data true").status != 0)
-      GTEST_SKIP() << "this machine does not allow sampling";
+    HODO_NEED(events);
     ok("cp '" + source_path("tests/symbols/programs/spinner.c") +
        "' . && gcc -O2 -g -fno-omit-frame-pointer spinner.c -o spinner");
   }
@@ -80,8 +79,8 @@ TEST_F(Spinner, DebuginfodIsAskedOnlyOnRequest) {
 }
 
 TEST_F(Spinner, ABinaryIsFoundInTheRootOfALiveContainer) {
-  if (sh("mkdir inside && unshare -Urm mount -t tmpfs none inside").status != 0)
-    GTEST_SKIP() << "cannot make a mount namespace";
+  HODO_NEED(mount_namespace);
+  ok("mkdir inside");
   // The program spins until it gets a line or its input is closed.
   const auto result = ok(R"sh(cp "$BASH" shell
     export spin='echo; until read -t 0; do :; done'

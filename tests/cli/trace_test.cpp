@@ -24,9 +24,7 @@ class TraceOfProgram : public ::testing::Test {
   static constexpr std::string_view raw_input = "--raw trace.pt --maps maps.txt";
 
   void SetUp() override {
-#if !defined(__x86_64__)
-    GTEST_SKIP() << "the generator traces x86-64 programs";
-#endif
+    HODO_NEED(x86_64);
     HODO_NEED_PROGRAM("valgrind");
   }
 

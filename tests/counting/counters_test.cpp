@@ -47,10 +47,7 @@ Measurement measure_writes(const std::string& events) {
 
 class EventSets : public testing::Test {
  protected:
-  void SetUp() override {
-    const auto probe = measure_writes(watch(0, 4)).counts.back();
-    if (!probe.has_value()) GTEST_SKIP() << "four breakpoints are needed: " << probe.reason;
-  }
+  void SetUp() override { HODO_NEED(breakpoints); }
 };
 
 TEST_F(EventSets, CallsOutOfOrderAreRefusedAndChangeNothing) {
@@ -177,8 +174,9 @@ TEST_F(EventSets, AFifthBreakpointIsNotScheduledAndTheOthersAreExact) {
 }
 
 TEST_F(EventSets, RealHardwareCountsALoop) {
+  HODO_NEED(hardware_counters);
   const auto count = measure_writes("instructions:u").counts[0];
-  if (!count.has_value()) GTEST_SKIP() << count.reason;
+  ASSERT_TRUE(count.has_value()) << count.reason;
   EXPECT_GT(count.value, 80U);
   EXPECT_LT(count.value, 100'000U);
 }

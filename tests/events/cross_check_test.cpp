@@ -117,11 +117,7 @@ void expect_corrected(std::string_view cpu, const std::set<std::string>& names) 
 class LibpfmCrossCheck : public ::testing::Test {
   void SetUp() override {
     HODO_NEED_CORPUS();
-    const auto pmus = events::libpfm::pmus();
-    const auto has = [&](std::string_view name) {
-      return std::any_of(pmus.begin(), pmus.end(), [&](auto& pmu) { return pmu.name == name; });
-    };
-    if (!has("spr") || has("adl_glc")) GTEST_SKIP() << "the differences below are those of libpfm4 4.13.0";
+    HODO_NEED(libpfm_4_13);  // The differences below are that release's.
   }
 };
 

@@ -8,15 +8,14 @@
 #include "kernel/counter_page.hpp"
 #include "kernel/ring.hpp"
 #include "kernel/system.hpp"
+#include "support/needs.hpp"
 
 namespace hodo::kernel {
 namespace {
 
 class RealEvents : public testing::Test {
  protected:
-  void SetUp() override {
-    if (!EventFd::try_open(dummy_event_attr(), Target::self()).event) GTEST_SKIP() << "perf events are forbidden here";
-  }
+  void SetUp() override { HODO_NEED(events); }
 
   static perf_event_attr page_faults() {
     perf_event_attr attr = dummy_event_attr();
@@ -57,7 +56,8 @@ TEST_F(RealEvents, OneReadGivesAGroupsCountsTimesAndIds) {
 }
 
 TEST_F(RealEvents, KeptAndLostSamplesAddUp) {
-  if (!can_read_lost()) GTEST_SKIP() << "PERF_FORMAT_LOST needs Linux 6.0";
+  HODO_NEED(lost_counts);
+  EXPECT_TRUE(can_read_lost());
   auto attr = page_faults();
   attr.sample_period = 1;
   attr.sample_type = PERF_SAMPLE_IP;

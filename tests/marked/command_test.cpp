@@ -4,7 +4,6 @@
 #include <map>
 
 #include "base/io/files.hpp"
-#include "kernel/event_fd.hpp"
 #include "regions/workloads.hpp"
 #include "support/support.hpp"
 
@@ -16,11 +15,7 @@ constexpr std::string_view inner_name = "inner, \"quoted\"";
 /// Runs shell commands in a folder of its own.
 class Marked : public ::testing::Test {
  protected:
-  void SetUp() override {
-    if (!kernel::EventFd::try_open(kernel::dummy_event_attr(), kernel::Target::self()).event) {
-      GTEST_SKIP() << "perf_event_open is not allowed here";
-    }
-  }
+  void SetUp() override { HODO_NEED(events); }
 
   [[nodiscard]] Result sh(const std::string& script) const { return shell(script, folder.path()); }
   [[nodiscard]] JsonValue file(std::string_view name) const { return JsonValue::parse(read_file(folder / name), name); }
@@ -104,8 +99,8 @@ TEST_F(Marked, AWrapperMayCloseTheInheritedDescriptor) {
 }
 
 TEST_F(Marked, AMillionEntriesMakeNoSystemCallAndNoAllocation) {
-  if (!faults_are_exact) GTEST_SKIP() << "the sanitizer makes system calls of its own";
-  if (sh("regions_workload million").status == 77) GTEST_SKIP() << "seccomp is not available";
+  HODO_NEED(no_sanitizer);
+  HODO_NEED(seccomp);
   const JsonValue result = stat("-e page-faults,context-switches regions_workload million");
   EXPECT_EQ(rows_named(result, "hot").at(0)["calls"].to_uint(), 1'000'000U);
   EXPECT_EQ(rows_named(result, "by-name").at(0)["items"].to_uint(), 1'000'000U);

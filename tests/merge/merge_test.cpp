@@ -142,7 +142,7 @@ TEST(Roster, WordsTheSumOfItsRanksFiguresForEachSubject) {
 }
 
 TEST_F(Merge, OnlyTheFirstRankOfAHostOpensItsSockets) {
-  if (shell("hodo stat -a -e cpu-clock true").status != 0) GTEST_SKIP() << "counting whole CPUs needs privilege";
+  HODO_NEED(whole_cpus);
   // A made-up energy PMU, which the kernel's CPU clock stands in for.
   const std::string pmu = "sys/bus/event_source/devices/power/";
   for (const auto& [name, text] :
@@ -181,7 +181,7 @@ class FourMpiRanks : public Merge {
  protected:
   void SetUp() override {
     HODO_NEED_PROGRAM("mpirun");
-    if (shell("hodo stat --strict -e mem:0x10000000/8:w:u true").status != 0) GTEST_SKIP() << "breakpoints are needed";
+    HODO_NEED(breakpoints);
   }
   /// Rank N writes to the watched word 1000 * (N + 1) times.
   void launch(const std::string& hodo_command) const {

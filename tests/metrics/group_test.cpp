@@ -1,3 +1,4 @@
+#include <filesystem>
 #include <map>
 #include <set>
 
@@ -207,7 +208,7 @@ TEST(OurGroups, TopdownLevelTwoSplitsLevelOneExactly) {
 }
 
 TEST(LikwidGroups, AllParse) {
-  if (list_folder(std::string{likwid_groups}).empty()) GTEST_SKIP() << "Debian's likwid is not installed";
+  if (!std::filesystem::exists(likwid_groups)) GTEST_SKIP() << "Debian's likwid is not installed";
   std::size_t parsed = 0;
   for (const auto& folder : list_folder(std::string{likwid_groups})) {
     for (const auto& file : list_folder(fmt::format("{}/{}", likwid_groups, folder))) {
@@ -220,7 +221,7 @@ TEST(LikwidGroups, AllParse) {
 }
 
 TEST(LikwidGroups, ResolveForSkylakeXAndZen3) {
-  if (list_folder(std::string{likwid_groups}).empty()) GTEST_SKIP() << "Debian's likwid is not installed";
+  if (!std::filesystem::exists(likwid_groups)) GTEST_SKIP() << "Debian's likwid is not installed";
   const auto shortfall = [](std::string_view id, std::string_view folder) {
     const NamedMachine cpu{id};
     std::string text;

@@ -38,8 +38,8 @@ TEST(ReaderLimits, RefuseABombBeforeWritingItOut) {
   const auto before = written();
   const auto error = test::error_of([] { return Recording::from_bytes(recording_that_expands(2048), "bomb"); });
   EXPECT_TRUE(test::contains(error, "cannot read 'bomb': it decompresses to more than"));
-  if (!before) GTEST_SKIP() << "this kernel does not count what a process writes";
-  EXPECT_LT(written().value() - *before, 64U << 20);
+  HODO_NEED(io_accounting);
+  EXPECT_LT(written().value() - before.value(), 64U << 20);
 }
 
 TEST(ReaderLimits, AllowSoManyEventsAndNoMore) {

@@ -14,11 +14,9 @@ class IntelPtRecording : public test::WithRecording {
   static constexpr std::size_t period_count = 96;
 
   void SetUp() override {
-#if !defined(__x86_64__)
-    GTEST_SKIP() << "the traced code is x86-64";
-#endif
+    HODO_NEED(x86_64);
     WithRecording::SetUp();
-    if (sh("taskset -c 0 true").status != 0) GTEST_SKIP() << "this process may not run on CPU 0";
+    HODO_NEED(cpu_zero);
     for (const auto& [name, content] : std::map<std::string, std::string>{{"type", "4242"},
                                                                           {"nr_addr_filters", "2"},
                                                                           {"max_nonturbo_ratio", "24"},

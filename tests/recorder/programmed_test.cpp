@@ -12,10 +12,8 @@ using PeriodList = std::vector<std::uint64_t>;
 class ProgrammedRecord : public WithRecording {
  protected:
   void SetUp() override {
-    WithRecording::SetUp();
-    if (IsSkipped()) return;
-    const auto trial = record("-e $left -c 1 --jitter 1 true");
-    if (trial.status != 0) GTEST_SKIP() << "breakpoints or ptrace are refused here: " << trial.err;
+    HODO_NEED(breakpoints);
+    HODO_NEED(ptrace);
   }
 
   /// `$left` and `$right` are the events for writes to the workload's first two words.

@@ -1,12 +1,9 @@
-#include "kernel/system.hpp"
 #include "recorder/recording_fixture.hpp"
 
 namespace hodo::test {
 namespace {
 
 using Record = WithRecording;
-
-bool may_record_everything() { return kernel::has_perf_privilege() || kernel::paranoid_level() <= -1; }
 
 TEST_F(Record, FollowsThreadsAndChildrenAndSaysWhatItSamples) {
   const auto result = sh("hodo record -g -- $work spin-family 40");
@@ -38,9 +35,7 @@ TEST_F(Record, GivesAFixedPeriodOfASoftwareEventOneSampleEach) {
 }
 
 TEST_F(Record, StoresTracepointsWithTheirFields) {
-  if (!may_record_everything() || sh("hodo record -e sched:sched_process_exec true").status != 0) {
-    GTEST_SKIP() << "this user has no tracepoints";
-  }
+  HODO_NEED(tracepoints);
   for (const std::string output : {"", "-o - >perf.data"}) {
     sh("hodo record -e sched:sched_process_exec --filter 'filename ~ \"*true\"' " + output + " -- env true");
     EXPECT_EQ(check()["samples"].to_uint(), 1U);
@@ -51,7 +46,7 @@ TEST_F(Record, StoresTracepointsWithTheirFields) {
 }
 
 TEST_F(Record, SamplesTheWholeMachineWithTheNamesOfRunningPrograms) {
-  if (!may_record_everything()) GTEST_SKIP() << "this user may not sample whole CPUs";
+  HODO_NEED(whole_cpus);
   const auto result =
       sh("$work serve & await ready; hodo record -a -F 2000 --duration 0.3s; status=$?; kill $!; exit $status");
   ASSERT_EQ(result.status, 0) << result.err;
@@ -62,7 +57,7 @@ TEST_F(Record, FitsItsBuffersToLockedMemoryAndNamesTheLimit) {
   const auto fitted = sh("ulimit -l 256; $as_user hodo record -- $work spin 20");
   EXPECT_EQ(fitted.status, 0) << fitted.err;
   EXPECT_GT(samples_by("symbol")["early_work"], 0U);
-  if (kernel::paranoid_level() < 2) return;
+  HODO_NEED(paranoid_two);
   EXPECT_TRUE(contains(fitted.err, "[kernel-unseen]"));
   EXPECT_TRUE(contains(sh("hodo check").out, "[kernel-unseen]"));
 
@@ -81,7 +76,8 @@ TEST_F(Record, TakesStacksWithoutPrivilege) {
 }
 
 TEST_F(Record, CountsEveryLostSampleEvenTheLast) {
-  if (!kernel::can_read_lost()) GTEST_SKIP() << "this kernel does not count lost samples";
+  HODO_NEED(lost_counts);
+  HODO_NEED(breakpoints);
   // The workload stops its recorder, so that nothing empties the rings.
   const auto result = sh(R"sh(hodo record -e mem:$($work address):w -m 1 -- \
       sh -c 'kill -STOP $PPID; sampled_workload writes 5000; kill -CONT $PPID' & wait -f $!)sh");
@@ -187,7 +183,7 @@ TEST_F(Record, TakesCommandsFromADescriptor) {
 TEST_F(Record, StoresSwitchesForOffCpuTime) {
   sh("hodo record --off-cpu sleep 0.01");
   EXPECT_GE(check()["records"]["SWITCH"].to_uint(), 2U);
-  if (kernel::paranoid_level() < 2) return;
+  HODO_NEED(paranoid_two);
   EXPECT_TRUE(contains(sh("$as_user hodo record --off-cpu sleep 0.01").err, "[off-cpu-no-stacks]"));
   EXPECT_GE(check()["records"]["SWITCH"].to_uint(), 2U);
 }

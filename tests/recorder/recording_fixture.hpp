@@ -9,7 +9,6 @@
 #include <string>
 #include <vector>
 
-#include "kernel/event_fd.hpp"
 #include "support/support.hpp"
 
 namespace hodo::test {
@@ -19,10 +18,7 @@ using Counts = std::map<std::string, std::uint64_t>;
 /// Runs scripts in a folder of its own, and reads the perf.data that they leave there.
 class WithRecording : public ::testing::Test {
  protected:
-  void SetUp() override {
-    const auto refusal = error_of([] { (void)kernel::EventFd::open(kernel::dummy_event_attr(), "dummy", {}); });
-    if (!refusal.empty()) GTEST_SKIP() << refusal;
-  }
+  void SetUp() override { HODO_NEED(events); }
 
   /// `$work` is the workload, `await FILE` waits until that exists, and `$as_user` drops root's privileges.
   Result sh(const std::string& script) const {

@@ -8,6 +8,7 @@
 #include <set>
 #include <thread>
 
+#include "kernel/event_fd.hpp"
 #include "regions/markers/names.hpp"
 #include "regions/markers/open_calls.hpp"
 #include "regions/measuring.hpp"
@@ -348,6 +349,8 @@ TEST_F(Regions, AForkedChildHasItsOwnResults) {
 }
 
 TEST_F(Regions, MoreBreakpointsThanRegistersTakeTurns) {
+  HODO_NEED(breakpoints);
+  HODO_NEED(under_six_breakpoints);
   static std::array<volatile std::uint64_t, 6> watched;
   std::string events = "page-faults";
   for (const auto& word : watched) events += fmt::format(",mem:{:#x}/8:w:u", reinterpret_cast<std::uintptr_t>(&word));
@@ -363,8 +366,6 @@ TEST_F(Regions, MoreBreakpointsThanRegistersTakeTurns) {
     }
   });
   const auto& counts = row("writes").counts;
-  if (counts[1].status == "unsupported") GTEST_SKIP() << "this machine has no hardware breakpoints";
-  if (counts[6].status == "counted") GTEST_SKIP() << "this machine has six or more hardware breakpoints";
   EXPECT_EQ(row("writes").calls, calls);
   EXPECT_EQ(counts[0].status, "counted");
   for (std::size_t word = 0; word < watched.size(); ++word) {

@@ -3,7 +3,6 @@
 
 #include <hodo/regions.hpp>
 
-#include "kernel/event_fd.hpp"
 #include "regions/workloads.hpp"
 #include "support/support.hpp"
 
@@ -11,11 +10,7 @@ namespace hodo::test {
 
 class Measuring : public ::testing::Test {
  protected:
-  void SetUp() override {
-    if (!kernel::EventFd::try_open(kernel::dummy_event_attr(), kernel::Target::self()).event) {
-      GTEST_SKIP() << "perf_event_open is not allowed here";
-    }
-  }
+  void SetUp() override { HODO_NEED(events); }
   void TearDown() override {
     regions::stop();
     regions::clear();

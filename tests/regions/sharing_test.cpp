@@ -167,17 +167,16 @@ TEST_F(OwnSocket, BadRequestsAreRefusedAndTheProgramGoesOn) {
 }
 
 TEST_F(OwnSocket, AnotherUserIsRefused) {
-  if (::geteuid() != 0) GTEST_SKIP() << "only root can become another user";
+  HODO_NEED(other_user);
   allow_control();
   const Pid parent{::getpid()};
   const pid_t child = ::fork();
   if (child == 0) {
     const bool is_nobody = ::setuid(65534) == 0;
-    ::_exit(!is_nobody ? 77 : contains(error_of([&] { RemoteProcess{parent}.refresh(); }), "another user") ? 0 : 1);
+    ::_exit(is_nobody && contains(error_of([&] { RemoteProcess{parent}.refresh(); }), "another user") ? 0 : 1);
   }
   int status = -1;
   ::waitpid(child, &status, 0);
-  if (WEXITSTATUS(status) == 77) GTEST_SKIP() << "there is no other user here";
   EXPECT_EQ(status, 0);
 }
 

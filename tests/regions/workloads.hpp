@@ -7,15 +7,11 @@
 #include <cstddef>
 #include <cstdlib>
 
+#include "../support/sanitizer.hpp"
+
 namespace hodo::test {
 
-#if defined(__SANITIZE_ADDRESS__)
-inline constexpr bool faults_are_exact = false;
-#elif defined(__has_feature)
-inline constexpr bool faults_are_exact = !__has_feature(address_sanitizer);
-#else
-inline constexpr bool faults_are_exact = true;
-#endif
+inline constexpr bool faults_are_exact = !under_sanitizer;
 /// AddressSanitizer takes page faults of its own.
 #define EXPECT_FAULTS(actual, expected) \
   EXPECT_NEAR((actual).value_or(-100), expected, faults_are_exact ? 0 : 12 + (expected) * 0.03)

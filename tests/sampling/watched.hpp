@@ -46,8 +46,8 @@ inline bool warns_of(const SamplingSummary& summary, std::string_view code) {
 class WithBreakpoints : public ::testing::Test {
  protected:
   void SetUp() override {
-    const auto refusal = error_of([] { Sampler{only({.event = writes_to(0), .period = 1})}.start(); });
-    if (!refusal.empty()) GTEST_SKIP() << refusal;
+    HODO_NEED(breakpoints);
+    HODO_NEED(overflow_signals);
   }
 };
 

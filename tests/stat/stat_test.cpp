@@ -18,10 +18,7 @@ constexpr std::string_view first_word = "mem:0x10000000/8:w:u";
 
 class Stat : public testing::Test {
  protected:
-  void SetUp() override {
-    const auto probe = stat(fmt::format("-e {} true", first_word)).values.counts.at(0);
-    if (!probe.has_value()) GTEST_SKIP() << "breakpoints are needed: " << probe.reason;
-  }
+  void SetUp() override { HODO_NEED(breakpoints); }
 
   [[nodiscard]] test::Result shell(const std::string& script) const { return test::shell(script, folder_.path()); }
   /// Standard error must hold the JSON and nothing else.
@@ -29,7 +26,6 @@ class Stat : public testing::Test {
     last_ = shell(before + "hodo stat --format json " + arguments);
     return results::parse_result(last_.err, last_.err);
   }
-  [[nodiscard]] bool may_count_cpus() const { return shell("hodo stat -a -e cpu-clock true").status == 0; }
   static std::uint64_t value(const results::Values& values, std::size_t index = 0) {
     return values.counts.at(index).amount.estimate;
   }
@@ -167,14 +163,14 @@ TEST_F(Stat, SaysSoWhenAThreadStartsAfterAttaching) {
 }
 
 TEST_F(Stat, CountsWholeCpusCoresSocketsAndCgroups) {
-  if (!may_count_cpus()) GTEST_SKIP() << "counting whole CPUs needs privilege";
+  HODO_NEED(whole_cpus);
   for (const auto* breakdown : {"-A", "--per-core", "--per-socket"}) {
     const auto result = stat(fmt::format("-a {} -e {} counted_workload 1 40", breakdown, first_word));
     EXPECT_GE(value(result.values), 40U);
     EXPECT_EQ(result.values.counts[0].spreads.at(0).sum, static_cast<double>(value(result.values)));
   }
   EXPECT_TRUE(contains(shell("hodo stat -G no-such-cgroup true").err, "no-such-cgroup"));
-  if (shell("grep -q cgroup2 /proc/self/mounts").status != 0) return;
+  HODO_NEED(cgroup2);
   EXPECT_GE(value(stat(fmt::format("-G / -e {} counted_workload 1 40", first_word)).values), 40U);
 }
 
@@ -205,7 +201,7 @@ TEST_F(Stat, AFailureRunsNothingAndKeepsTheEarlierFile) {
 
 TEST_F(Stat, AnOrdinaryUserGetsASummaryAndNoFalseZero) {
   HODO_NEED_PROGRAM("setpriv");
-  if (trim(shell("cat /proc/sys/kernel/perf_event_paranoid").out) != "2") GTEST_SKIP() << "this needs paranoid level 2";
+  HODO_NEED(paranoid_two);
   const auto result = stat("--per-thread sh -c 'sleep 0.01; :'", as_ordinary_user());
   EXPECT_EQ(result.values.counts.at(1).event, "context-switches");
   EXPECT_EQ(result.values.counts[1].status, Status::unsupported);
@@ -279,7 +275,7 @@ TEST_F(Stat, DoctorAgreesWithWhatCanBeCounted) {
     EXPECT_FALSE(capability["detail"].text().empty());
   }
   EXPECT_TRUE(available.at("breakpoints"));
-  EXPECT_EQ(available.at("system-wide"), may_count_cpus());
+  EXPECT_EQ(available.at("system-wide"), test::lack_of(test::Need::whole_cpus).empty());
   EXPECT_EQ(available.at("hardware-counters"), stat("-e instructions:u true").values.counts[0].has_value());
 }
 

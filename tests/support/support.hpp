@@ -8,6 +8,7 @@
 
 #include "base/core/error.hpp"
 #include "base/text/json_value.hpp"
+#include "support/needs.hpp"
 
 namespace hodo::test {
 
@@ -16,7 +17,6 @@ std::string source_path(std::string_view relative);
 std::string corpus_path(std::string_view relative);
 std::string built_program(std::string_view name);
 
-/// Where the corpus is absent this is false; under CI that also fails the test.
 bool have_corpus();
 #define HODO_NEED_CORPUS() \
   if (!::hodo::test::have_corpus()) GTEST_SKIP() << "the corpus (../shared/corpus) is absent"

@@ -152,7 +152,7 @@ TEST(Library, SaysWhyAFileIsOfNoUseAndOpensNoFifo) {
 }
 
 TEST(Library, UsesTheRunningVdsoOnlyForThisKernel) {
-  if (!running_vdso()) GTEST_SKIP() << "this process has no vDSO";
+  HODO_NEED(vdso);
   Library library;
   const auto* vdso = library.open({"[vdso]"}).table;
   ASSERT_NE(vdso, nullptr);

@@ -42,7 +42,7 @@ void allow_only_exit() {
                                      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)}};
   const sock_fprog program{filter.size(), filter.data()};
   if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
-    ::_exit(77);
+    ::_exit(EXIT_FAILURE);
 }
 
 /// Any system call kills it, and any allocation fails it.
