@@ -23,17 +23,21 @@ hodo_component(perfdata_write FOLDER perfdata/write USES hodo_base)
 
 hodo_component(sampling USES hodo_kernel hodo_events hodo_perfdata_write)
 
+# Raise this when a built program would misread the libraries: a function goes, or a structure changes other than as
+# <hodo/error.h> allows. It is the whole of the files' version, so that installing never overwrites an older library.
+set(abi_version 1)
+
 set(runtime_objects base kernel events metrics results counting regions perfdata_write sampling)
 list(TRANSFORM runtime_objects REPLACE "(.+)" "$<TARGET_OBJECTS:hodo_\\1>")
 add_library(libhodo ${HODO_LIBRARY_TYPE} ${runtime_objects})
 add_library(hodo::hodo ALIAS libhodo)
 set_target_properties(libhodo PROPERTIES OUTPUT_NAME hodo EXPORT_NAME hodo LINKER_LANGUAGE CXX
-                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+                      SOVERSION ${abi_version})
 target_include_directories(libhodo INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(libhodo PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
-# Threads and exit handlers may call into it at any time, so dlclose() must not unload it.
 target_compile_features(libhodo INTERFACE cxx_std_20)
+# Threads and exit handlers may call into it at any time, so dlclose() must not unload it.
 target_link_options(libhodo PRIVATE LINKER:--gc-sections LINKER:--as-needed LINKER:-z,nodelete LINKER:-z,now)
 
 # Apart from libhodo, so that a program can use that beside the real PAPI or LIKWID.
@@ -41,7 +45,7 @@ add_library(hodo_compat SHARED compat/likwid.cpp compat/papi.cpp)
 add_library(hodo::compat ALIAS hodo_compat)
 hodo_target_defaults(hodo_compat)
 set_target_properties(hodo_compat PROPERTIES OUTPUT_NAME hodo-compat EXPORT_NAME compat INSTALL_RPATH "$ORIGIN"
-                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+                      SOVERSION ${abi_version})
 target_include_directories(hodo_compat INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/hodo-compat>
                                                  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/hodo-compat>)
 target_compile_definitions(hodo_compat INTERFACE LIKWID_PERFMON)

@@ -64,6 +64,14 @@ target_link_libraries(regions_race PRIVATE hodo_regions)
 
 hodo_test(sampling USES hodo_sampling RUNS jitter self_sampling)
 
+add_executable(c_caller EXCLUDE_FROM_ALL c_api/programs/c_caller.c)
+hodo_target_defaults(c_caller)
+set_target_properties(c_caller PROPERTIES C_STANDARD 99)
+target_link_libraries(c_caller PRIVATE hodo::hodo Threads::Threads)
+hodo_test(c_api RUNS c_caller)
+
+add_test(NAME check_skips COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scripts/check_skips_test)
+
 if(NOT HODO_BUILD_COMMAND)
   return()
 endif()

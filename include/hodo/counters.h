@@ -1,7 +1,4 @@
-/* The C interface to hodo::Counters; counters.hpp says what each call does.
- *
- * A function that returns int gives a negative number on failure: -EINVAL, or -ENOMEM. One that returns a pointer gives
- * NULL. hodo_error() then says why. */
+/* The C interface to hodo::Counters. counters.hpp says what each call does, and error.h how all of them fail. */
 #ifndef HODO_COUNTERS_H
 #define HODO_COUNTERS_H
 
@@ -45,20 +42,15 @@ typedef struct {
   const char* reason;
 } hodo_metric;
 
-typedef hodo_warning hodo_count_warning;
-
 typedef struct {
   uint64_t time_ns;
   size_t count_total;
   const hodo_count* counts;
-  size_t metric_total;
+  size_t metric_count;
   const hodo_metric* metrics;
-  size_t warning_total;
+  size_t warning_count;
   const hodo_warning* warnings;
 } hodo_measurement;
-
-/* Like hodo_error(), but for this header's functions alone. */
-HODO_API const char* hodo_counters_error(void);
 
 HODO_API hodo_counters* hodo_counters_new(hodo_scope scope, const int* ids, size_t id_count);
 HODO_API void hodo_counters_free(hodo_counters* counters);
@@ -80,12 +72,11 @@ HODO_API int hodo_counters_active_set(const hodo_counters* counters);
 /* Fills `ids` as far as `capacity` allows, and returns how many threads or CPUs there are. */
 HODO_API int hodo_counters_ids(const hodo_counters* counters, int* ids, size_t capacity);
 
-/* The result, and all that it points to, lasts until hodo_measurement_free(). */
 HODO_API const hodo_measurement* hodo_counters_last(const hodo_counters* counters, int set, int id);
 HODO_API const hodo_measurement* hodo_counters_total(const hodo_counters* counters, int set, int id);
 HODO_API void hodo_measurement_free(const hodo_measurement* measurement);
 
-/* 1 if every value is exact, otherwise 0. */
+/* 1 if every value is exact, otherwise 0. It never fails, so that it can serve as a condition. */
 HODO_API int hodo_counters_peek(const hodo_counters* counters, uint64_t* values, size_t capacity);
 
 #ifdef __cplusplus

@@ -23,7 +23,7 @@ extern "C" {
 #define HODO_NO_ITEMS UINT64_MAX
 
 /* The markers as functions, for other languages. A name is copied, and may differ from call to call. An end closes the
- * calling thread's latest open region of that name. If there is none, it is reported and gives -1. */
+ * calling thread's latest open region of that name. If there is none, the end fails, and the result has a warning. */
 HODO_API void hodo_region_begin(const char* name);
 HODO_API int hodo_region_end(const char* name, uint64_t items);
 
@@ -31,7 +31,7 @@ HODO_API int hodo_region_end(const char* name, uint64_t items);
 HODO_API void hodo_regions_pause(void);
 HODO_API void hodo_regions_resume(void);
 
-/* What to measure. Zero or NULL asks for the default. */
+/* What to measure. */
 typedef struct hodo_regions_options {
   const char* events;  /* As for 'hodo stat -e'. */
   const char* metrics; /* As for 'hodo stat -M'. */
@@ -64,27 +64,28 @@ typedef struct hodo_region_row {
   uint64_t time_ns, exclusive_time_ns;
   uint64_t idle_calls, idle_time_ns; /* With split_idle; they are then not in the other figures. */
   uint64_t p50_ns, p99_ns, max_ns;
-  size_t count_size, metric_size;
+  size_t count_total, metric_count;
   const hodo_region_count* counts;
   const hodo_region_metric* metrics;
 } hodo_region_row;
 
 typedef struct hodo_regions_results {
-  size_t row_size, warning_size;
+  size_t row_count, warning_count;
   const hodo_region_row* rows;
-  const char* const* warnings;
+  const hodo_warning* warnings;
 } hodo_regions_results;
 
-/* These behave as their namesakes in <hodo/regions.hpp>. A failure gives -1 or NULL, and hodo_error() then says why. */
-HODO_API int hodo_regions_start(const hodo_regions_options* options);
+/* These behave as their namesakes in <hodo/regions.hpp>, and follow <hodo/error.h>. NULL options are the defaults. */
+HODO_API int hodo_regions_start_sized(const hodo_regions_options* options, size_t options_size);
+static inline int hodo_regions_start(const hodo_regions_options* options) {
+  return hodo_regions_start_sized(options, sizeof(hodo_regions_options));
+}
 HODO_API void hodo_regions_stop(void);
 HODO_API int hodo_regions_clear(void);
 HODO_API int hodo_regions_allow_control(void);
 HODO_API int hodo_regions_write(const char* path);
 HODO_API hodo_regions_results* hodo_regions_read(void);
-HODO_API void hodo_regions_free(hodo_regions_results* results);
-/* Like hodo_error(), but for this header's functions alone. */
-HODO_API const char* hodo_regions_error(void);
+HODO_API void hodo_regions_free(const hodo_regions_results* results);
 
 /* Names with "detail" in them serve the macros, and are no part of the interface: programs must not use them. */
 

@@ -1,5 +1,5 @@
 /* A program samples its own threads, in C. <hodo/sampler.hpp> documents each field and function of the same name.
-   Zero-fill each structure before setting the fields that you need. See docs/sampling.md. */
+   <hodo/error.h> says how calls fail, and how to fill in the options. See docs/sampling.md. */
 #ifndef HODO_SAMPLER_H
 #define HODO_SAMPLER_H
 
@@ -51,7 +51,7 @@ typedef struct hodo_sample {
   const uint64_t* companions;
   size_t companion_count;
   const uint64_t* call_chain;
-  size_t call_chain_size;
+  size_t call_chain_count;
 } hodo_sample;
 
 typedef struct hodo_sampler_options {
@@ -81,11 +81,12 @@ typedef struct hodo_sampling_totals {
 
 typedef struct hodo_sampler hodo_sampler;
 
-/* Functions fail with NULL or -1. This is like hodo_error(), but for this header's functions alone. */
-HODO_API const char* hodo_sampler_error(void);
-
-/* Copies the options. */
-HODO_API hodo_sampler* hodo_sampler_create(const hodo_sampler_options* options);
+HODO_API hodo_sampler* hodo_sampler_create_sized(const hodo_sampler_options* options, size_t options_size,
+                                                 size_t set_size, size_t counter_size, size_t companion_size);
+static inline hodo_sampler* hodo_sampler_create(const hodo_sampler_options* options) {
+  return hodo_sampler_create_sized(options, sizeof(hodo_sampler_options), sizeof(hodo_sampling_set),
+                                   sizeof(hodo_sampling_counter), sizeof(hodo_companion));
+}
 HODO_API void hodo_sampler_destroy(hodo_sampler* sampler);
 
 HODO_API int hodo_sampler_add_thread(hodo_sampler* sampler, int32_t tid);
@@ -95,15 +96,14 @@ HODO_API int hodo_sampler_stop(hodo_sampler* sampler);
 
 /* 1 if a hand-over awaits hodo_sampler_take, 0 after the timeout. */
 HODO_API int hodo_sampler_wait(hodo_sampler* sampler, int timeout_ms);
-/* One thread at a time. The samples are valid until the next call. */
-HODO_API int hodo_sampler_take(hodo_sampler* sampler, const hodo_sample** samples, size_t* count);
+/* One thread at a time. */
+HODO_API int hodo_sampler_take(hodo_sampler* sampler, const hodo_sample** samples, size_t* sample_count);
 HODO_API int hodo_sampler_restart(hodo_sampler* sampler);
 
 HODO_API int hodo_sampler_totals(const hodo_sampler* sampler, size_t set, size_t counter, hodo_sampling_totals* totals);
-/* The warnings so far. They are valid until the next call. */
-HODO_API int hodo_sampler_list_warnings(hodo_sampler* sampler, const hodo_warning** warnings, size_t* count);
-/* The same as text. A line for each warning: its code, message and remedy, separated by tabs. Valid until the next
- * call. */
+/* The warnings so far. */
+HODO_API int hodo_sampler_list_warnings(hodo_sampler* sampler, const hodo_warning** warnings, size_t* warning_count);
+/* The same, to print. A line for each warning: its code, message and remedy, separated by tabs. */
 HODO_API const char* hodo_sampler_warnings(hodo_sampler* sampler);
 
 #ifdef __cplusplus

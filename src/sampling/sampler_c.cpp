@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <hodo/sampler.hpp>
+#include <string>
+#include <vector>
 
-#include "base/core/c_errors.hpp"
+#include "base/core/c_interface.hpp"
 
 struct hodo_sampler {
   hodo::Sampler sampler;
@@ -18,17 +20,16 @@ struct hodo_sampler {
 
 namespace {
 
+using hodo::c_options;
+using hodo::c_status;
 using hodo::not_null;
 
-template <class Action>
-int sampler_status(Action action) noexcept {
-  return hodo::c_status(hodo::CInterface::sampler, action);
-}
-
-template <class Element>
-std::span<const Element> c_array(const Element* elements, std::size_t count, std::string_view name) {
-  return {count == 0 ? nullptr : not_null(elements, name), count};
-}
+/// Of the structures within the options, as the calling program was built.
+struct SamplerOptionSizes {
+  std::size_t set;
+  std::size_t counter;
+  std::size_t companion;
+};
 
 hodo_sample to_c(const hodo::Sample& sample) noexcept {
   return {sample.ip,
@@ -54,7 +55,7 @@ std::vector<hodo_sample> to_c(std::span<const hodo::Sample> samples) {
   return converted;
 }
 
-hodo::SamplingCounter from_c(const hodo_sampling_counter& counter) {
+hodo::SamplingCounter from_c(const hodo_sampling_counter& counter, const SamplerOptionSizes& sizes) {
   hodo::SamplingCounter converted{not_null(counter.event, "event"),
                                   counter.period,
                                   counter.first_period,
@@ -64,19 +65,19 @@ hodo::SamplingCounter from_c(const hodo_sampling_counter& counter) {
                                   counter.tag,
                                   counter.switch_after,
                                   counter.notify != 0};
-  for (const auto& companion : c_array(counter.companions, counter.companion_count, "companions")) {
+  for (const auto& companion : c_options(counter.companions, counter.companion_count, sizes.companion, "companions")) {
     converted.companions.push_back({not_null(companion.event, "event"), companion.cumulative != 0});
   }
   return converted;
 }
 
-hodo::SamplerOptions from_c(const hodo_sampler_options& options) {
+hodo::SamplerOptions from_c(const hodo_sampler_options& options, const SamplerOptionSizes& sizes) {
   hodo::SamplerOptions converted;
-  for (const auto& set : c_array(options.sets, options.set_count, "sets")) {
+  for (const auto& set : c_options(options.sets, options.set_count, sizes.set, "sets")) {
     auto& added = converted.sets.emplace_back();
     added.timeout = std::chrono::nanoseconds{std::min<std::uint64_t>(set.timeout_ns, INT64_MAX)};
-    for (const auto& counter : c_array(set.counters, set.counter_count, "counters")) {
-      added.counters.push_back(from_c(counter));
+    for (const auto& counter : c_options(set.counters, set.counter_count, sizes.counter, "counters")) {
+      added.counters.push_back(from_c(counter, sizes));
     }
   }
   if (options.buffer_samples != 0) converted.buffer_samples = options.buffer_samples;
@@ -99,55 +100,52 @@ hodo::SamplerOptions from_c(const hodo_sampler_options& options) {
 
 }  // namespace
 
-const char* hodo_sampler_error() { return hodo::latest_c_failure(hodo::CInterface::sampler); }
-
-hodo_sampler* hodo_sampler_create(const hodo_sampler_options* options) {
-  std::unique_ptr<hodo_sampler> created;
-  sampler_status([&] {
-    created = std::make_unique<hodo_sampler>(hodo_sampler{hodo::Sampler{from_c(*not_null(options, "options"))}});
+hodo_sampler* hodo_sampler_create_sized(const hodo_sampler_options* options, size_t options_size, size_t set_size,
+                                        size_t counter_size, size_t companion_size) {
+  return hodo::c_pointer([&] {
+    const hodo_sampler_options given = c_options(options, 1, options_size, "options").front();
+    return new hodo_sampler{hodo::Sampler{from_c(given, {set_size, counter_size, companion_size})}};
   });
-  return created.release();
 }
 
 void hodo_sampler_destroy(hodo_sampler* sampler) { delete sampler; }
 
 int hodo_sampler_add_thread(hodo_sampler* sampler, int32_t tid) {
-  return sampler_status([&] { not_null(sampler, "sampler")->sampler.add_thread(tid); });
+  return c_status([&] { not_null(sampler, "sampler")->sampler.add_thread(tid); });
 }
 
 int hodo_sampler_remove_thread(hodo_sampler* sampler, int32_t tid) {
-  return sampler_status([&] { not_null(sampler, "sampler")->sampler.remove_thread(tid); });
+  return c_status([&] { not_null(sampler, "sampler")->sampler.remove_thread(tid); });
 }
 
 int hodo_sampler_start(hodo_sampler* sampler) {
-  return sampler_status([&] { not_null(sampler, "sampler")->sampler.start(); });
+  return c_status([&] { not_null(sampler, "sampler")->sampler.start(); });
 }
 
 int hodo_sampler_stop(hodo_sampler* sampler) {
-  return sampler_status([&] { not_null(sampler, "sampler")->sampler.stop(); });
+  return c_status([&] { not_null(sampler, "sampler")->sampler.stop(); });
 }
 
 int hodo_sampler_wait(hodo_sampler* sampler, int timeout_ms) {
-  return sampler_status(
-      [&] { return not_null(sampler, "sampler")->sampler.wait(std::chrono::milliseconds{timeout_ms}); });
+  return c_status([&] { return not_null(sampler, "sampler")->sampler.wait(std::chrono::milliseconds{timeout_ms}); });
 }
 
-int hodo_sampler_take(hodo_sampler* sampler, const hodo_sample** samples, size_t* count) {
-  return sampler_status([&] {
+int hodo_sampler_take(hodo_sampler* sampler, const hodo_sample** samples, size_t* sample_count) {
+  return c_status([&] {
     *not_null(samples, "samples") = nullptr;
-    *not_null(count, "count") = 0;
+    *not_null(sample_count, "sample_count") = 0;
     sampler->taken = to_c(not_null(sampler, "sampler")->sampler.take());
     *samples = sampler->taken.data();
-    *count = sampler->taken.size();
+    *sample_count = sampler->taken.size();
   });
 }
 
 int hodo_sampler_restart(hodo_sampler* sampler) {
-  return sampler_status([&] { not_null(sampler, "sampler")->sampler.restart(); });
+  return c_status([&] { not_null(sampler, "sampler")->sampler.restart(); });
 }
 
 int hodo_sampler_totals(const hodo_sampler* sampler, size_t set, size_t counter, hodo_sampling_totals* totals) {
-  return sampler_status([&] {
+  return c_status([&] {
     const auto sets = not_null(sampler, "sampler")->sampler.summary().sets;
     if (set >= sets.size() || counter >= sets[set].counters.size()) {
       throw hodo::Error{"cannot give totals", fmt::format("there is no counter {} in set {}", counter, set)};
@@ -158,27 +156,24 @@ int hodo_sampler_totals(const hodo_sampler* sampler, size_t set, size_t counter,
   });
 }
 
-int hodo_sampler_list_warnings(hodo_sampler* sampler, const hodo_warning** warnings, size_t* count) {
-  return sampler_status([&] {
+int hodo_sampler_list_warnings(hodo_sampler* sampler, const hodo_warning** warnings, size_t* warning_count) {
+  return c_status([&] {
     *not_null(warnings, "warnings") = nullptr;
-    *not_null(count, "count") = 0;
+    *not_null(warning_count, "warning_count") = 0;
     sampler->warnings = not_null(sampler, "sampler")->sampler.summary().warnings;
-    sampler->warning_views.clear();
-    for (const auto& [code, message, remedy] : sampler->warnings) {
-      sampler->warning_views.push_back({code.c_str(), message.c_str(), remedy.c_str()});
-    }
+    sampler->warning_views = hodo::c_warnings(sampler->warnings);
     *warnings = sampler->warning_views.data();
-    *count = sampler->warning_views.size();
+    *warning_count = sampler->warning_views.size();
   });
 }
 
 const char* hodo_sampler_warnings(hodo_sampler* sampler) {
-  const int status = sampler_status([&] {
+  return hodo::c_pointer([&] {
     const auto summary = not_null(sampler, "sampler")->sampler.summary();
     sampler->warning_text.clear();
     for (const auto& [code, message, remedy] : summary.warnings) {
       sampler->warning_text += fmt::format("{}\t{}\t{}\n", code, message, remedy);
     }
+    return sampler->warning_text.c_str();
   });
-  return status == 0 ? sampler->warning_text.c_str() : nullptr;
 }

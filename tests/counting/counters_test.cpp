@@ -188,14 +188,14 @@ TEST_F(EventSets, TheCInterfaceGivesCountsMetricsAndErrors) {
   hodo_counters* counters = hodo_counters_new(HODO_THIS_THREAD, nullptr, 0);
   EXPECT_EQ(hodo_counters_start(counters), -EINVAL);
   EXPECT_EQ(hodo_counters_add_events(counters, nullptr), -EINVAL);
-  ASSERT_EQ(hodo_counters_add_group(counters, group.c_str()), 0) << hodo_counters_error();
+  ASSERT_EQ(hodo_counters_add_group(counters, group.c_str()), 0) << hodo_error();
   EXPECT_EQ(hodo_counters_setup(counters, 0), 0);
   EXPECT_EQ(hodo_counters_start(counters), 0);
   write_all_words(21);
   EXPECT_EQ(hodo_counters_state(counters, 0), HODO_STATE_STARTED);
   EXPECT_EQ(hodo_counters_stop(counters), 0);
   EXPECT_EQ(hodo_counters_total(counters, 3, HODO_ALL), nullptr);
-  EXPECT_TRUE(contains(hodo_counters_error(), "no set 3"));
+  EXPECT_TRUE(contains(hodo_error(), "no set 3"));
 
   const hodo_measurement* total = hodo_counters_total(counters, 0, HODO_ALL);
   hodo_counters_free(counters);

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include <array>
+#include <cerrno>
 #include <cmath>
 #include <latch>
 #include <set>
@@ -114,7 +115,7 @@ TEST_F(Regions, AMisspeltEndIsReportedByNameAndHarmsNoOther) {
       HODO_REGION("sound");
       hodo_region_begin("solve");
       if (call % 1024 == 0) fault_pages(10);
-      EXPECT_EQ(hodo_region_end("slove", 0), -1);
+      EXPECT_EQ(hodo_region_end("slove", 0), -EINVAL);
     }
   });
   EXPECT_EQ(row("sound").calls, calls);
@@ -395,8 +396,8 @@ TEST_F(Regions, BadOptionsAreRefusedByName) {
   EXPECT_TRUE(contains(error_of([] { regions::start({.threads = "3-"}); }), "'3-'"));
   EXPECT_TRUE(contains(error_of([] { regions::start({.turn = 5us}); }), "1 ms"));
   const hodo_regions_options options{.events = "no-such-event"};
-  EXPECT_EQ(hodo_regions_start(&options), -1);
-  EXPECT_TRUE(contains(hodo_regions_error(), "no-such-event"));
+  EXPECT_EQ(hodo_regions_start(&options), -EINVAL);
+  EXPECT_TRUE(contains(hodo_error(), "no-such-event"));
   EXPECT_TRUE(contains(hodo_error(), "hodo list")) << "the remedy comes too";
 }
 
@@ -407,13 +408,13 @@ TEST_F(Regions, TheCInterfaceGivesResultsAsValues) {
     HODO_REGION_END("c", 4);
   });
   hodo_regions_results* values = hodo_regions_read();
-  ASSERT_EQ(values->row_size, 1U);
+  ASSERT_EQ(values->row_count, 1U);
   const hodo_region_row& first = values->rows[0];
   EXPECT_STREQ(first.name, "c");
-  ASSERT_EQ(first.count_size, 2U);
+  ASSERT_EQ(first.count_total, 2U);
   EXPECT_STREQ(first.counts[1].event, "page-faults");
   EXPECT_FAULTS(std::optional{first.counts[1].per_item}, 3);
-  ASSERT_EQ(first.metric_size, 1U);
+  ASSERT_EQ(first.metric_count, 1U);
   EXPECT_FALSE(std::isnan(first.metrics[0].value));
   hodo_regions_free(values);
 }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <map>
@@ -174,7 +175,7 @@ TEST_F(SamplerDelivery, WorksFromC) {
   const hodo_sampling_set set{&counter, 1, 0};
   const hodo_sampler_options options{.sets = &set, .set_count = 1};
   auto* sampler = hodo_sampler_create(&options);
-  ASSERT_EQ(hodo_sampler_start(sampler), 0) << hodo_sampler_error();
+  ASSERT_EQ(hodo_sampler_start(sampler), 0) << hodo_error();
   write_times(15);
   EXPECT_EQ(hodo_sampler_stop(sampler), 0);
   const hodo_sample* samples = nullptr;
@@ -185,15 +186,14 @@ TEST_F(SamplerDelivery, WorksFromC) {
   hodo_sampling_totals totals{};
   EXPECT_EQ(hodo_sampler_totals(sampler, 0, 0, &totals), 0);
   EXPECT_EQ(totals.count, 15U);
-  EXPECT_EQ(hodo_sampler_totals(sampler, 1, 0, &totals), -1);
+  EXPECT_EQ(hodo_sampler_totals(sampler, 1, 0, &totals), -EINVAL);
   EXPECT_STREQ(hodo_sampler_warnings(sampler), "");
   hodo_sampler_destroy(sampler);
 
   counter.period = 0;
   EXPECT_EQ(hodo_sampler_create(&options), nullptr);
-  EXPECT_TRUE(contains(hodo_sampler_error(), "period is zero"));
-  EXPECT_STREQ(hodo_error(), hodo_sampler_error());
-  EXPECT_EQ(hodo_sampler_start(nullptr), -1);
+  EXPECT_TRUE(contains(hodo_error(), "period is zero"));
+  EXPECT_EQ(hodo_sampler_start(nullptr), -EINVAL);
 }
 
 TEST_F(SamplerDelivery, ListsItsWarningsInC) {

@@ -1,18 +1,15 @@
 // The C interface of <hodo/regions.h>, on top of the C++ one.
 
+#include <algorithm>
 #include <cmath>
 #include <hodo/regions.hpp>
-#include <memory>
+#include <string>
+#include <vector>
 
-#include "base/core/c_errors.hpp"
+#include "base/core/c_interface.hpp"
 
 namespace hodo::regions {
 namespace {
-
-template <class Action>
-int regions_status(Action action) noexcept {
-  return c_status(CInterface::regions, action);
-}
 
 std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
 
@@ -25,7 +22,7 @@ class OwnedResults : public hodo_regions_results {
  public:
   explicit OwnedResults(Results results) : hodo_regions_results{}, results_{std::move(results)} {
     for (const Row& row : results_.rows) add(row);
-    for (const Warning& warning : results_.warnings) warnings_.push_back(warning.message.c_str());
+    warnings_ = c_warnings(results_.warnings);
     static_cast<hodo_regions_results&>(*this) = {rows_.size(), warnings_.size(), rows_.data(), warnings_.data()};
   }
 
@@ -49,16 +46,17 @@ class OwnedResults : public hodo_regions_results {
   std::vector<hodo_region_row> rows_;
   std::vector<std::vector<hodo_region_count>> counts_;
   std::vector<std::vector<hodo_region_metric>> metrics_;
-  std::vector<const char*> warnings_;
+  std::vector<hodo_warning> warnings_;
 };
 
 }  // namespace
 }  // namespace hodo::regions
 
-int hodo_regions_start(const hodo_regions_options* options) {
+int hodo_regions_start_sized(const hodo_regions_options* options, size_t options_size) {
   using namespace hodo::regions;
-  const hodo_regions_options given = options != nullptr ? *options : hodo_regions_options{};
-  return regions_status([&] {
+  return hodo::c_status([&] {
+    if (options == nullptr) return start();
+    const hodo_regions_options given = hodo::c_options(options, 1, options_size, "options").front();
     start({text_or_empty(given.events), text_or_empty(given.metrics), text_or_empty(given.threads),
            nanoseconds_of(given.turn_ns), nanoseconds_of(given.timeout_ns), given.split_idle != 0,
            given.always_read != 0});
@@ -67,20 +65,18 @@ int hodo_regions_start(const hodo_regions_options* options) {
 
 void hodo_regions_stop() { hodo::regions::stop(); }
 
-int hodo_regions_clear() { return hodo::regions::regions_status(hodo::regions::clear); }
+int hodo_regions_clear() { return hodo::c_status(hodo::regions::clear); }
 
-int hodo_regions_allow_control() { return hodo::regions::regions_status(hodo::regions::allow_control); }
+int hodo_regions_allow_control() { return hodo::c_status(hodo::regions::allow_control); }
 
 int hodo_regions_write(const char* path) {
-  return hodo::regions::regions_status([&] { hodo::regions::write(hodo::regions::text_or_empty(path)); });
+  return hodo::c_status([&] { hodo::regions::write(hodo::not_null(path, "path")); });
 }
 
 hodo_regions_results* hodo_regions_read() {
-  hodo_regions_results* results = nullptr;
-  hodo::regions::regions_status([&] { results = new hodo::regions::OwnedResults{hodo::regions::results()}; });
-  return results;
+  return hodo::c_pointer([] { return new hodo::regions::OwnedResults{hodo::regions::results()}; });
 }
 
-void hodo_regions_free(hodo_regions_results* results) { delete static_cast<hodo::regions::OwnedResults*>(results); }
-
-const char* hodo_regions_error() { return hodo::latest_c_failure(hodo::CInterface::regions); }
+void hodo_regions_free(const hodo_regions_results* results) {
+  delete static_cast<const hodo::regions::OwnedResults*>(results);
+}

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "base/core/c_interface.hpp"
 #include "regions/markers/compat_hooks.h"
 #include "regions/markers/meter.hpp"
 #include "regions/markers/names.hpp"
@@ -67,7 +68,8 @@ void hodo_region_begin(const char* name) {
 int hodo_region_end(const char* name, uint64_t items) {
   if (HODO_DETAIL_GATE() == nullptr) return 0;
   regions::Gate* gate = regions::settled_gate();
-  return gate != nullptr ? regions::end_region(*gate, regions::id_of_text(regions::text_of(name)), items) : 0;
+  if (gate == nullptr || regions::end_region(*gate, regions::id_of_text(regions::text_of(name)), items) == 0) return 0;
+  return hodo::note_c_failure("cannot end the region: this thread has none of that name open; begin it first");
 }
 
 void hodo_regions_pause() {
