@@ -227,12 +227,13 @@ TEST(Mapfile, NamesTheRowAtFault) {
 
 TEST(Mapfile, SaysSoWhenItHasNoEventsForTheCpu) {
   const TempDir folder;
-  for (const auto* row : {"GenuineIntel-6-8F,V1,/a.json,core", "GenuineIntel-6-55,V1,/a.json,cores"}) {
+  for (const auto& [row, cause] : {std::pair{"GenuineIntel-6-8F,V1,/a.json,core", "has no row"},
+                                   {"GenuineIntel-6-55,V1,/a.json,cores", "unknown EventType 'cores'"}}) {
     folder.write("mapfile.csv", row);
     const NamedMachine cpu{skylake_x, folder.path()};
     EXPECT_EQ(cpu.attr("BR_MISP_RETIRED.ALL_BRANCHES").config, 0xc5U);
     EXPECT_TRUE(cpu.resolver.ledger().has("event-path-unused")) << row;
-    EXPECT_TRUE(contains(error_of([&] { (void)cpu.resolver.resolve("MY.EVENT"); }), "has no row")) << row;
+    EXPECT_TRUE(contains(error_of([&] { (void)cpu.resolver.resolve("MY.EVENT"); }), cause)) << row;
   }
 }
 
