@@ -27,8 +27,8 @@ perf_event_attr encode_breakpoint(const EventSyntax& syntax, Options& options) {
   const auto mistake = [&](const std::string& cause) {
     return bad_event(syntax.text, cause, "write mem:ADDRESS[/LENGTH][:rwx], as in mem:0x601040/8:w");
   };
-  const auto place = syntax.head.size() > 1 ? split(syntax.head[1], "/") : std::vector<std::string_view>{};
-  const auto address = place.empty() ? std::nullopt : parse_unsigned(place[0]);
+  const auto watched = syntax.head.size() > 1 ? split(syntax.head[1], "/") : std::vector<std::string_view>{};
+  const auto address = watched.empty() ? std::nullopt : parse_unsigned(watched[0]);
   if (!address) throw mistake("the address is not a decimal number or a hex number after 0x");
 
   perf_event_attr attr{};
@@ -51,7 +51,7 @@ perf_event_attr encode_breakpoint(const EventSyntax& syntax, Options& options) {
   constexpr std::uint64_t execution_length = HW_BREAKPOINT_LEN_4;
 #endif
   attr.bp_len = attr.bp_type == HW_BREAKPOINT_X ? execution_length : std::uint64_t{HW_BREAKPOINT_LEN_4};
-  if (place.size() > 1) attr.bp_len = parse_unsigned(place[1]).value_or(0);
+  if (watched.size() > 1) attr.bp_len = parse_unsigned(watched[1]).value_or(0);
   if (attr.bp_len == 0) throw mistake("the length is not a number of bytes");
   return attr;
 }

@@ -85,8 +85,8 @@ const std::string& Machine::tracefs_root() const {
 
 std::string Machine::find_tracefs() const {
   if (!description_.tracefs_root.empty() || is_only_named()) return description_.tracefs_root;
-  for (const char* place : {"/kernel/tracing", "/kernel/debug/tracing"}) {
-    if (auto root = description_.sysfs_root + place; is_readable(root + "/events")) return root;
+  for (const char* mount : {"/kernel/tracing", "/kernel/debug/tracing"}) {
+    if (auto root = description_.sysfs_root + mount; is_readable(root + "/events")) return root;
   }
   if (description_.sysfs_root == "/sys") private_tracefs_ = mount_tracefs_privately();
   return private_tracefs_ ? fmt::format("/proc/self/fd/{}", private_tracefs_.get()) : "";

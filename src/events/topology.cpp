@@ -22,10 +22,10 @@ Topology Topology::read(const std::string& sysfs_root) {
       const auto number = parse_unsigned(text.value_or(""));  // The kernel writes -1 for "unknown".
       return number ? static_cast<int>(*number) : otherwise;
     };
-    const CpuPlace place{cpu, id("core_id", cpu), id("die_id", 0), id("physical_package_id", 0)};
-    topology.cpus.push_back(place);
-    socket_ids.insert(place.socket);
-    const int threads = ++threads_of_core[{place.socket, place.die, place.core}];
+    const CpuLocation location{cpu, id("core_id", cpu), id("die_id", 0), id("physical_package_id", 0)};
+    topology.cpus.push_back(location);
+    socket_ids.insert(location.socket);
+    const int threads = ++threads_of_core[{location.socket, location.die, location.core}];
     topology.threads_per_core = std::max(topology.threads_per_core, threads);
   }
   topology.sockets = std::max(1, static_cast<int>(socket_ids.size()));
@@ -36,8 +36,9 @@ Topology Topology::read(const std::string& sysfs_root) {
   return topology;
 }
 
-const CpuPlace* Topology::find(int cpu) const {
-  const auto found = std::partition_point(cpus.begin(), cpus.end(), [cpu](auto& place) { return place.cpu < cpu; });
+const CpuLocation* Topology::find(int cpu) const {
+  const auto found =
+      std::partition_point(cpus.begin(), cpus.end(), [cpu](auto& location) { return location.cpu < cpu; });
   return found != cpus.end() && found->cpu == cpu ? &*found : nullptr;
 }
 

@@ -6,7 +6,7 @@
 namespace hodo::events {
 
 /// Where one logical CPU sits. Core ids repeat between dies and sockets.
-struct CpuPlace {
+struct CpuLocation {
   int cpu = 0;
   int core = 0;
   int die = 0;
@@ -15,7 +15,7 @@ struct CpuPlace {
 
 /// The online CPUs of a machine.
 struct Topology {
-  std::vector<CpuPlace> cpus;  ///< In ascending order of `cpu`; empty for a CPU that is only named.
+  std::vector<CpuLocation> cpus;  ///< In ascending order of `cpu`; empty for a CPU that is only named.
   int sockets = 1;
   int cores = 1;  ///< In the whole machine.
   int threads_per_core = 1;
@@ -25,7 +25,7 @@ struct Topology {
   static Topology read(const std::string& sysfs_root);
 
   /// Null for a CPU that is not online.
-  [[nodiscard]] const CpuPlace* find(int cpu) const;
+  [[nodiscard]] const CpuLocation* find(int cpu) const;
 };
 
 }  // namespace hodo::events

@@ -64,7 +64,7 @@ class GroupResolver {
   }
 
   const EncodedEvent& include(const EventDefinition& wanted) {
-    const auto [place, is_new] = included_.try_emplace(&wanted, group_.events.size());
+    const auto [entry, is_new] = included_.try_emplace(&wanted, group_.events.size());
     if (is_new) {
       if (group_.events.size() == max_resolved_events) {
         throw Error{fmt::format("cannot use the group '{}'", group_.name),
@@ -76,7 +76,7 @@ class GroupResolver {
       while (!names_.insert(event.name).second) event.name += ":" + wanted.variable;
       group_.events.push_back(std::move(event));
     }
-    return group_.events[place->second];
+    return group_.events[entry->second];
   }
 
   Formula bind(std::string_view variable) {

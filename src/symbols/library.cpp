@@ -41,18 +41,18 @@ std::string binary_key(const BinaryRequest& request) {
 }
 
 OpenedBinary open_binary(FileStore& store, const BinaryRequest& request, const std::string& key) {
-  BinaryLocation place;
+  BinaryLocation location;
   const auto search = [&] {
-    place = locate_binary(store, request);
-    return place.file;
+    location = locate_binary(store, request);
+    return location.file;
   };
   auto file =
       request.build_id.empty() ? store.find_unconfirmed("binary " + key, search) : store.find("binary " + key, search);
-  if (!file) return {nullptr, place.problem};
-  auto binary = Binary::parse(std::move(*file), std::make_shared<DebugFinder>(store, key, place.root, request.path));
+  if (!file) return {nullptr, location.problem};
+  auto binary = Binary::parse(std::move(*file), std::make_shared<DebugFinder>(store, key, location.root, request.path));
   if (!binary) return {nullptr, Problem::not_elf};
   if (!request.build_id.empty() && binary->build_id() != request.build_id) return {nullptr, Problem::mismatch};
-  return {std::move(binary), Problem::none, place.is_doubtful};
+  return {std::move(binary), Problem::none, location.is_doubtful};
 }
 
 }  // namespace

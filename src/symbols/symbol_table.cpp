@@ -31,10 +31,10 @@ void sort_by_start(std::vector<SymbolTable::Entry>& entries) {
   std::vector<std::uint32_t> next_order(entries.size());
   for (unsigned shift = 0; shift < 64; shift += digit_bits) {
     if ((differing >> shift & digit_mask) == 0) continue;
-    std::array<std::uint32_t, digit_mask + 1> places{};
-    for (const auto start : starts) ++places[start >> shift & digit_mask];
-    std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
-    for (const auto i : order) next_order[places[starts[i] >> shift & digit_mask]++] = i;
+    std::array<std::uint32_t, digit_mask + 1> slots{};
+    for (const auto start : starts) ++slots[start >> shift & digit_mask];
+    std::exclusive_scan(slots.begin(), slots.end(), slots.begin(), 0U);
+    for (const auto i : order) next_order[slots[starts[i] >> shift & digit_mask]++] = i;
     order.swap(next_order);
   }
   // In place, by cycles: fresh memory costs more than the moves do.

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "base/io/unique_fd.hpp"
+#include "support/needs.hpp"
 
 namespace hodo::kernel {
 namespace {
@@ -22,6 +23,8 @@ using namespace std::chrono_literals;
 
 class Tracing : public testing::Test, private Tracer::Observer {
  protected:
+  void SetUp() override { HODO_NEED(ptrace); }
+
   /// Forks a child that is traced before it does `work`.
   void launch(const std::function<void()>& work) {
     std::array<int, 2> gate{};

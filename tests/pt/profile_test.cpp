@@ -204,7 +204,7 @@ TEST(Profile, FollowsThreadsFromOneCpuToAnother) {
 std::vector<trace::FunctionTime> time_every_branch(const Simulation& run, trace::FunctionTable& table) {
   trace::Slice slice;
   const auto add = [&](trace::Move move, Address target, Tsc tsc) {
-    move.place = table.place_of(run.memory, target);
+    move.landing = table.landing_at(run.memory, target);
     slice.moves.push_back({move, move.kind == trace::Move::Kind::gap ? 0 : tsc});
   };
   const Bytes bytes = run.trace.bytes();
@@ -213,9 +213,9 @@ std::vector<trace::FunctionTime> time_every_branch(const Simulation& run, trace:
     const Batch batch = decoder.next(cache, run.memory);
     for (const Step& step : batch.steps) {
       for (const Run& part : step.path->runs) {
-        const bool stays =
-            (part.flags & (flag::call | flag::ret)) == 0 &&
-            table.place_of(run.memory, part.last).function == table.place_of(run.memory, step.target(part)).function;
+        const bool stays = (part.flags & (flag::call | flag::ret)) == 0 &&
+                           table.landing_at(run.memory, part.last).function ==
+                               table.landing_at(run.memory, step.target(part)).function;
         add(stays ? trace::Move{} : trace::Move::of(part, step.target(part)), step.target(part), step.tsc);
       }
     }
@@ -238,7 +238,7 @@ TEST(Profile, CancellingInTheWorkersChangesNoTime) {
         trace::profile_trace(trace_of(run.trace.bytes(), run.memory, run.config), {.threads = 3, .segment_size = 100});
     std::uint64_t instructions = 0;
     for (const trace::FunctionProfile& function : summary.functions) {
-      const std::uint32_t id = table.place_of(run.memory, function.entry_offset).function;
+      const std::uint32_t id = table.landing_at(run.memory, function.entry_offset).function;
       EXPECT_EQ(function.inclusive, expected.at(id).inclusive) << seed;
       EXPECT_EQ(function.exclusive, expected.at(id).exclusive) << seed;
       instructions += function.instructions;

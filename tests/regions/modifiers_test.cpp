@@ -1,6 +1,5 @@
 // Event modifiers, on the real kernel.
 #include <fmt/core.h>
-#include <linux/hw_breakpoint.h>
 
 #include <array>
 #include <chrono>
@@ -16,15 +15,8 @@ using namespace std::chrono_literals;
 using RegionModifiers = test::Measuring;
 
 TEST_F(RegionModifiers, APinnedBreakpointIsExactWhileTheOthersTakeTurns) {
+  HODO_NEED(breakpoints);
   static std::array<volatile std::uint64_t, 20> words;
-  perf_event_attr probe{.type = PERF_TYPE_BREAKPOINT};
-  probe.bp_type = HW_BREAKPOINT_W;
-  probe.bp_addr = reinterpret_cast<std::uintptr_t>(words.data());
-  probe.bp_len = sizeof words[0];
-  probe.exclude_kernel = probe.exclude_hv = 1;
-  if (!kernel::EventFd::try_open(probe, kernel::Target::self()).event)
-    GTEST_SKIP() << "this machine has no hardware breakpoints";
-
   std::string events = "page-faults";
   for (const auto& word : words) {
     events +=

@@ -11,8 +11,12 @@
 
 namespace hodo::test {
 
+/// AddressSanitizer takes page faults of its own, and unoptimised code has larger frames that touch new pages.
+#ifdef __OPTIMIZE__
 inline constexpr bool faults_are_exact = !under_sanitizer;
-/// AddressSanitizer takes page faults of its own.
+#else
+inline constexpr bool faults_are_exact = false;
+#endif
 #define EXPECT_FAULTS(actual, expected) \
   EXPECT_NEAR((actual).value_or(-100), expected, faults_are_exact ? 0 : 12 + (expected) * 0.03)
 

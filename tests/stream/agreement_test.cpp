@@ -198,6 +198,7 @@ INSTANTIATE_TEST_SUITE_P(
     [](const auto& test) { return test.param.first; });
 
 TEST_P(OneAnswerLive, InEveryView) {
+  HODO_NEED(events);
   record(GetParam().second);
   ask_every_way();
 }

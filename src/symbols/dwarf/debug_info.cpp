@@ -42,7 +42,7 @@ struct UnitTables {
   Lazy<ScopeTree> scopes;
 };
 
-struct EntryPlace {
+struct EntryReference {
   const Unit* unit = nullptr;
   std::uint64_t offset = 0;
 };
@@ -111,14 +111,14 @@ class DebugInfo::Index {
     return {std::move(file), unit};
   }
 
-  [[nodiscard]] EntryPlace follow(const Unit& from, const Value& reference) const {
+  [[nodiscard]] EntryReference follow(const Unit& from, const Value& reference) const {
     const auto place_in = [&](const UnitList& units) {
       const auto index = units.index_at(reference.number);
-      return index ? EntryPlace{&units[*index], reference.number} : EntryPlace{};
+      return index ? EntryReference{&units[*index], reference.number} : EntryReference{};
     };
     const auto in_supplement = [&] {
       return supplement_ ? place_in(supplement_units_.get([&] { return UnitList{*supplement_, nullptr}; }))
-                         : EntryPlace{};
+                         : EntryReference{};
     };
     switch (reference.form) {
       case DW_FORM_ref1:
@@ -128,7 +128,7 @@ class DebugInfo::Index {
       case DW_FORM_ref_udata: return {&from, from.header().offset + reference.number};
       case DW_FORM_ref_addr:
         if (&from.sections() == &sections_) return place_in(units_);
-        return &from.sections() == supplement_.get() ? in_supplement() : EntryPlace{};
+        return &from.sections() == supplement_.get() ? in_supplement() : EntryReference{};
       case DW_FORM_GNU_ref_alt:
       case DW_FORM_ref_sup4:
       case DW_FORM_ref_sup8: return in_supplement();
@@ -138,12 +138,12 @@ class DebugInfo::Index {
 
   /// An inlined call points to its function, which may point on to a declaration. A mangled name anywhere along that
   /// way beats a plain one, for it includes the class and namespace.
-  [[nodiscard]] std::string_view function_name(EntryPlace place) const {
+  [[nodiscard]] std::string_view function_name(EntryReference referred) const {
     constexpr int longest_way = 16;
     std::string_view plain_name;
-    for (int step = 0; step < longest_way && place.unit != nullptr; ++step) {
-      const auto& unit = *place.unit;
-      auto cursor = unit.entries_at(place.offset);
+    for (int step = 0; step < longest_way && referred.unit != nullptr; ++step) {
+      const auto& unit = *referred.unit;
+      auto cursor = unit.entries_at(referred.offset);
       const auto* entry = unit.begin_entry(cursor);
       if (entry == nullptr) break;
       Value name;
@@ -156,7 +156,7 @@ class DebugInfo::Index {
       });
       if (mangled_name) return unit.string(mangled_name);
       if (plain_name.empty()) plain_name = unit.string(name);
-      place = follow(unit, origin);
+      referred = follow(unit, origin);
     }
     return plain_name;
   }

@@ -54,13 +54,13 @@ void write_archived_files(std::uint64_t recording_size, const ArchivedFiles& fil
     const auto padding = -(recording_size + end) % archive_alignment;
     const std::uint64_t size = file.bytes.size();
     // One file may have several roles, as when libraries share a debug supplement.
-    const auto [place, is_new] = written.try_emplace({file.origin.empty() ? key : file.origin, size}, end + padding);
+    const auto [stored, is_new] = written.try_emplace({file.origin.empty() ? key : file.origin, size}, end + padding);
     if (is_new) {
       write(Bytes{zeros}.first(padding));
       write(file.bytes);
       end += padding + size;
     }
-    list.append(as_text(bytes_of(place->second))).append(as_text(bytes_of(size)));
+    list.append(as_text(bytes_of(stored->second))).append(as_text(bytes_of(size)));
     list.append(key.c_str()).push_back('\0');
     list.append(file.origin.c_str()).push_back('\0');
   }

@@ -59,11 +59,11 @@ BinaryLocation look_at_recorded_path(const BinaryRequest& request, const SearchO
   }
   BinaryLocation best;
   for (const auto& root : roots) {
-    auto place = look_under(root, path, request, options);
-    if (place.file && !place.is_doubtful) return place;
+    auto location = look_under(root, path, request, options);
+    if (location.file && !location.is_doubtful) return location;
     // Another user's process may now have that number, so its root says nothing about what is wrong.
     const bool explains_more = best.problem == Problem::missing && !root.starts_with("/proc/");
-    if (!best.file && (place.file || explains_more)) best = std::move(place);
+    if (!best.file && (location.file || explains_more)) best = std::move(location);
   }
   return best;
 }
@@ -100,10 +100,10 @@ std::optional<Contents> look_by_build_id(const FileStore& store, const BinaryReq
 }  // namespace
 
 BinaryLocation locate_binary(const FileStore& store, const BinaryRequest& request) {
-  auto place = request.path == "[vdso]" ? look_at_running_vdso(request, store.options())
-                                        : look_at_recorded_path(request, store.options());
-  if (!place.file && !request.build_id.empty()) place.file = look_by_build_id(store, request);
-  return place;
+  auto location = request.path == "[vdso]" ? look_at_running_vdso(request, store.options())
+                                           : look_at_recorded_path(request, store.options());
+  if (!location.file && !request.build_id.empty()) location.file = look_by_build_id(store, request);
+  return location;
 }
 
 }  // namespace hodo::symbols

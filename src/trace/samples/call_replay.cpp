@@ -118,8 +118,9 @@ class CallFollower final : public FlowListener {
       if (thread_->in_calls()) thread_->run_until(tsc);
       return;
     }
-    move.place = places_.at(*code_, target);
-    for (; named_ <= move.place.function; ++named_) sink_.name_function(named_, call_name(functions_.names()[named_]));
+    move.landing = landings_.at(*code_, target);
+    for (; named_ <= move.landing.function; ++named_)
+      sink_.name_function(named_, call_name(functions_.names()[named_]));
     thread_->apply(move, tsc);
   }
 
@@ -134,7 +135,7 @@ class CallFollower final : public FlowListener {
   Sequencer& sequencer_;
   store::CallSink& sink_;
   FunctionTable functions_;
-  PlaceCache places_{functions_};
+  LandingCache landings_{functions_};
   std::uint32_t named_ = 0;
   std::deque<ThreadCalls> threads_;
   const Lane* lane_ = nullptr;

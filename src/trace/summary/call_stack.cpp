@@ -50,14 +50,14 @@ void CallStack::apply(const Move& move, pt::Tsc tsc) {
     case Move::Kind::none: return;
     case Move::Kind::call:
       if (frames_.size() == max_depth) cut(tsc);
-      return open(move.place.function, false, move.address);
+      return open(move.landing.function, false, move.address);
     case Move::Kind::ret: return return_to(move);
     case Move::Kind::untraced_return:
       if (!frames_.empty()) close(store::CallEnd::returned);
       return;
     case Move::Kind::direct_jump:
     case Move::Kind::indirect_jump: return jump(move);
-    case Move::Kind::resume: return resume(move.place);
+    case Move::Kind::resume: return resume(move.landing);
     case Move::Kind::gap: return cut(tsc);
   }
 }
@@ -73,35 +73,35 @@ void CallStack::return_to(const Move& move) {
   if (depth != 0) {
     while (frames_.size() > depth) close(store::CallEnd::skipped);
     close(store::CallEnd::returned);
-    if (frames_.empty()) open(move.place.function, true, 0);
+    if (frames_.empty()) open(move.landing.function, true, 0);
     return;
   }
   // The call was not seen, or the return address was changed, as in a retpoline or a switch of stacks.
   const bool call_was_seen = !frames_.empty() && frames_.back().return_address != 0;
   if (!frames_.empty()) close(call_was_seen ? store::CallEnd::skipped : store::CallEnd::returned);
-  if (runs(move.place.function) || (!move.place.at_entry && unwind_to(move.place.function))) return;
+  if (runs(move.landing.function) || (!move.landing.at_entry && unwind_to(move.landing.function))) return;
   if (call_was_seen) {
-    replace_top(move.place.function, true);
+    replace_top(move.landing.function, true);
   } else {
-    open(move.place.function, true, 0);
+    open(move.landing.function, true, 0);
   }
 }
 
 void CallStack::jump(const Move& move) {
-  const Place& place = move.place;
-  if (runs(place.function)) return;
+  const Landing& landing = move.landing;
+  if (runs(landing.function)) return;
   // Only a long jump or an exception goes from afar into the middle of a function that is waiting.
-  if (move.kind == Move::Kind::indirect_jump && !place.at_entry && unwind_to(place.function)) return;
-  replace_top(place.function, !place.at_entry);
+  if (move.kind == Move::Kind::indirect_jump && !landing.at_entry && unwind_to(landing.function)) return;
+  replace_top(landing.function, !landing.at_entry);
 }
 
 /// At a function's entry this is a signal handler or a callback from untraced code.
-void CallStack::resume(Place place) {
-  if (runs(place.function) || (!place.at_entry && unwind_to(place.function))) return;
-  if (place.at_entry && frames_.size() < max_depth) {
-    open(place.function, true, 0);
+void CallStack::resume(Landing landing) {
+  if (runs(landing.function) || (!landing.at_entry && unwind_to(landing.function))) return;
+  if (landing.at_entry && frames_.size() < max_depth) {
+    open(landing.function, true, 0);
   } else {
-    replace_top(place.function, true);
+    replace_top(landing.function, true);
   }
 }
 

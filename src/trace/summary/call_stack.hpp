@@ -11,7 +11,7 @@
 namespace hodo::trace {
 
 /// The function around an address. The ids are the caller's own.
-struct Place {
+struct Landing {
   std::uint32_t function = 0;
   bool at_entry = false;
 };
@@ -29,10 +29,10 @@ struct Move {
     gap,     ///< Cuts the stack.
   };
   Kind kind = Kind::none;
-  Place place;  ///< Of the target.
+  Landing landing;  ///< Of the target.
   pt::Address address = 0;
 
-  /// The move that a taken branch makes; the caller fills in `place`.
+  /// The move that a taken branch makes; the caller fills in `landing`.
   [[nodiscard]] static Move of(const pt::Run& run, pt::Address target);
   /// The same for an event, whose target is `target_of(event)`.
   [[nodiscard]] static Move of(const pt::FlowEvent& event);
@@ -78,7 +78,7 @@ class CallStack {
   void return_to(const Move& move);
   void jump(const Move& move);
   void replace_top(std::uint32_t function, bool inferred);
-  void resume(Place place);
+  void resume(Landing landing);
   [[nodiscard]] bool unwind_to(std::uint32_t function);
   [[nodiscard]] bool runs(std::uint32_t function) const {
     return !frames_.empty() && frames_.back().function == function;

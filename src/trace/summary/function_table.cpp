@@ -2,7 +2,7 @@
 
 namespace hodo::trace {
 
-Place FunctionTable::place_of(const pt::CodeSource& code, pt::Address address) {
+Landing FunctionTable::landing_at(const pt::CodeSource& code, pt::Address address) {
   pt::FunctionName function = code.function_at(address);
   const std::size_t cold = function.name.find(".cold");
   const bool at_entry = function.entry == address && cold == std::string_view::npos;

@@ -18,7 +18,7 @@ namespace hodo::trace {
 class FunctionTable {
  public:
   /// Thread-safe.
-  [[nodiscard]] Place place_of(const pt::CodeSource& code, pt::Address address);
+  [[nodiscard]] Landing landing_at(const pt::CodeSource& code, pt::Address address);
   /// By id, once the workers are done.
   [[nodiscard]] const std::vector<pt::FunctionName>& names() const { return names_; }
 
@@ -29,17 +29,17 @@ class FunctionTable {
 };
 
 /// One worker's memory of the table's answers.
-class PlaceCache {
+class LandingCache {
  public:
-  explicit PlaceCache(FunctionTable& table) : table_{&table}, entries_(std::size_t{1} << index_bits) {}
+  explicit LandingCache(FunctionTable& table) : table_{&table}, entries_(std::size_t{1} << index_bits) {}
 
-  [[nodiscard]] Place at(const pt::CodeSource& code, pt::Address address) {
+  [[nodiscard]] Landing at(const pt::CodeSource& code, pt::Address address) {
     const auto key = address ^ reinterpret_cast<std::uintptr_t>(&code);
     Entry& entry = entries_[(key * 0x9e3779b97f4a7c15ULL) >> (64U - index_bits)];
     if (entry.address != address || entry.code != &code) [[unlikely]] {
-      entry = {address, &code, table_->place_of(code, address)};
+      entry = {address, &code, table_->landing_at(code, address)};
     }
-    return entry.place;
+    return entry.landing;
   }
 
  private:
@@ -47,7 +47,7 @@ class PlaceCache {
   struct Entry {
     pt::Address address = 0;
     const pt::CodeSource* code = nullptr;
-    Place place;
+    Landing landing;
   };
 
   FunctionTable* table_;

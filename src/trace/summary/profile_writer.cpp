@@ -23,8 +23,8 @@ class MoveCanceller {
   }
   void add(const Move& move) {
     if (move.kind == Move::Kind::ret && cancel(move.address)) return;
-    if (is_jump(move.kind) && move.place.at_entry && end_[-1].kind == Move::Kind::call) {
-      end_[-1].place = move.place;
+    if (is_jump(move.kind) && move.landing.at_entry && end_[-1].kind == Move::Kind::call) {
+      end_[-1].landing = move.landing;
     } else {
       *end_++ = move;
     }
@@ -64,18 +64,18 @@ void ProfileWriter::add_steps(std::span<const pt::Step> steps, std::uint64_t gen
 
     if (effect.last_move == Move::Kind::none) continue;
     if (effect.last_move == Move::Kind::ret) {
-      if (!pending.cancel(step.to)) pending.add({Move::Kind::ret, places_.at(code, step.to), step.to});
+      if (!pending.cancel(step.to)) pending.add({Move::Kind::ret, landings_.at(code, step.to), step.to});
       continue;
     }
-    const Place place = places_.at(code, step.to);
+    const Landing landing = landings_.at(code, step.to);
     if (effect.last_move == Move::Kind::call) {
-      ++counts_of(place.function).calls;
-      pending.call({Move::Kind::call, place, effect.return_address});
-    } else if (place.function != effect.last_function) {
-      FunctionCounts& counts = counts_of(place.function);
-      counts.calls += place.at_entry ? 1 : 0;
-      counts.tail_calls += place.at_entry ? 1 : 0;
-      pending.add({effect.last_move, place});
+      ++counts_of(landing.function).calls;
+      pending.call({Move::Kind::call, landing, effect.return_address});
+    } else if (landing.function != effect.last_function) {
+      FunctionCounts& counts = counts_of(landing.function);
+      counts.calls += landing.at_entry ? 1 : 0;
+      counts.tail_calls += landing.at_entry ? 1 : 0;
+      pending.add({effect.last_move, landing});
     }
   }
   flush();
@@ -86,10 +86,10 @@ void ProfileWriter::add_steps(std::span<const pt::Step> steps, std::uint64_t gen
 void ProfileWriter::add_event(const pt::FlowEvent& event, const pt::CodeSource& code, Slice& slice) {
   Move move = Move::of(event);
   if (move.kind != Move::Kind::none && move.kind != Move::Kind::gap) {
-    move.place = places_.at(code, Move::target_of(event));
+    move.landing = landings_.at(code, Move::target_of(event));
   }
-  if (move.kind == Move::Kind::call) ++counts_of(move.place.function).calls;
-  if (is_jump(move.kind)) move.place.at_entry = false;
+  if (move.kind == Move::Kind::call) ++counts_of(move.landing.function).calls;
+  if (is_jump(move.kind)) move.landing.at_entry = false;
   // The time of an overflow may already be that of its end, and nothing is known of what came between.
   slice.moves.push_back({move, move.kind == Move::Kind::gap ? 0 : event.tsc});
 }
@@ -128,7 +128,7 @@ void ProfileWriter::study(const pt::Path& path, const pt::CodeSource& code) {
   for (const pt::Run& run : path.runs) {
     study_run(path, run, code);
     const bool is_last = &run == &path.runs.back();
-    const std::uint32_t function = places_.at(code, run.last).function;
+    const std::uint32_t function = landings_.at(code, run.last).function;
     if (is_last && ends_in_trace) {
       const Move move = Move::of(run, ~pt::Address{0});
       effect.last_move = move.kind;
@@ -139,11 +139,11 @@ void ProfileWriter::study(const pt::Path& path, const pt::CodeSource& code) {
     const pt::Address target = is_last ? path.exit : (&run + 1)->start;
     Move move = Move::of(run, target);
     if (move.kind == Move::Kind::none) continue;
-    if (move.kind != Move::Kind::untraced_return) move.place = places_.at(code, target);
-    if (is_jump(move.kind) && move.place.function == function) continue;
-    const bool is_tail_call = is_jump(move.kind) && move.place.at_entry;
-    if (is_tail_call) ++share_of(path, move.place.function).tail_calls;
-    if (is_tail_call || move.kind == Move::Kind::call) ++share_of(path, move.place.function).calls;
+    if (move.kind != Move::Kind::untraced_return) move.landing = landings_.at(code, target);
+    if (is_jump(move.kind) && move.landing.function == function) continue;
+    const bool is_tail_call = is_jump(move.kind) && move.landing.at_entry;
+    if (is_tail_call) ++share_of(path, move.landing.function).tail_calls;
+    if (is_tail_call || move.kind == Move::Kind::call) ++share_of(path, move.landing.function).calls;
     moves.add(move);
   }
   const auto left = moves.take();
@@ -153,14 +153,14 @@ void ProfileWriter::study(const pt::Path& path, const pt::CodeSource& code) {
 }
 
 void ProfileWriter::study_run(const pt::Path& path, const pt::Run& run, const pt::CodeSource& code) {
-  const std::uint32_t function = places_.at(code, run.start).function;
-  if (function == places_.at(code, run.last).function) {
+  const std::uint32_t function = landings_.at(code, run.start).function;
+  if (function == landings_.at(code, run.last).function) {
     share_of(path, function).instructions += run.instructions;
     return;
   }
   pt::Address address = run.start;
   for (const std::uint8_t size : std::span{run.sizes, run.instructions}) {
-    ++share_of(path, places_.at(code, address).function).instructions;
+    ++share_of(path, landings_.at(code, address).function).instructions;
     address += size;
   }
 }

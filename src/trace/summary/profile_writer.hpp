@@ -24,7 +24,7 @@ struct FunctionCounts {
 /// needs for time: a call and its return with no tick of the clock between them cancel out here.
 class ProfileWriter final : public SliceWriter {
  public:
-  explicit ProfileWriter(FunctionTable& functions) : places_{functions} {}
+  explicit ProfileWriter(FunctionTable& functions) : landings_{functions} {}
 
   void add_steps(std::span<const pt::Step> steps, std::uint64_t generation, const pt::CodeSource& code,
                  Slice& slice) override;
@@ -67,7 +67,7 @@ class ProfileWriter final : public SliceWriter {
   [[nodiscard]] Share& share_of(const pt::Path& path, std::uint32_t function);
   [[nodiscard]] FunctionCounts& counts_of(std::uint32_t function);
 
-  PlaceCache places_;
+  LandingCache landings_;
   std::uint64_t generation_ = 0;
   std::vector<Effect> effects_;  ///< By path id.
   std::vector<Move> moves_;
