@@ -5,7 +5,7 @@
 
 #include "recorder/record_views.hpp"
 
-namespace hodo::profile {
+namespace hodo::live {
 namespace {
 
 using perfdata::RecordView;
@@ -95,4 +95,4 @@ void LiveRecording::forget_the_dead() {
   history_limit_ = std::max(history_limit_, 2 * history_.size());
 }
 
-}  // namespace hodo::profile
+}  // namespace hodo::live

@@ -6,7 +6,7 @@
 #include "perfdata/recording.hpp"
 #include "perfdata/write/sink.hpp"
 
-namespace hodo::profile {
+namespace hodo::live {
 
 /// Takes a recorder's output and cuts it into short recordings, each complete in itself. It keeps only what later
 /// samples may need, so its memory follows what is running, not how long it has run.
@@ -35,4 +35,4 @@ class LiveRecording final : public perfdata::Sink {
   std::size_t history_limit_ = 256 << 10;
 };
 
-}  // namespace hodo::profile
+}  // namespace hodo::live

@@ -4,11 +4,16 @@
 
 #include "recorder/record_views.hpp"
 
-namespace hodo::replay {
+namespace hodo::live {
+
+using perfdata::Event;
+using perfdata::Moment;
+using store::ResolvedAddress;
+using store::StackEnd;
 
 LiveUnwinder::LiveUnwinder(perfdata::Preamble& preamble) {
   for (auto& event : preamble.events) {
-    const EventId id = events_.add(bytes_of(event.attr)).id;
+    const perfdata::EventId id = events_.add(bytes_of(event.attr)).id;
     for (const auto sample_id : event.ids) events_.add_sample_id(id, sample_id);
     if ((event.attr.sample_type & PERF_SAMPLE_STACK_USER) == 0) continue;
     event.attr.sample_type &= ~std::uint64_t{PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER};
@@ -93,9 +98,9 @@ void LiveUnwinder::put_chain(std::span<const ResolvedAddress> user_frames) {
     result_.u64(static_cast<std::uint64_t>(PERF_CONTEXT_USER));
     for (const ResolvedAddress& frame : user_frames.first(std::min(room, user_frames.size())))
       result_.u64(raw(frame.address));
-    if (end != StackEnd::whole) result_.u64(recorded_stack_end + raw(end));
+    if (end != StackEnd::whole) result_.u64(replay::recorded_stack_end + raw(end));
   }
   result_.replace(count_at, std::uint64_t{(result_.size() - count_at) / 8 - 1});
 }
 
-}  // namespace hodo::replay
+}  // namespace hodo::live

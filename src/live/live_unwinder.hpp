@@ -3,7 +3,7 @@
 #include "perfdata/write/preamble.hpp"
 #include "replay/resolve/stack_builder.hpp"
 
-namespace hodo::replay {
+namespace hodo::live {
 
 /// Unwinds samples as they are recorded, and rewrites each with a plain call chain in place of its registers and stack.
 class LiveUnwinder {
@@ -23,21 +23,21 @@ class LiveUnwinder {
   void learn_mappings();
   /// Returns false, and writes nothing, if it `may_wait` and the stack leaves the known mappings.
   bool rewrite(const perfdata::RecordView& record, bool may_wait);
-  void put_chain(std::span<const ResolvedAddress> user_frames);
+  void put_chain(std::span<const store::ResolvedAddress> user_frames);
 
   perfdata::Header header_;
   perfdata::EventList events_;
   symbols::Library library_;
-  History history_{header_};
-  Names names_{header_, history_, library_, {}};
-  Resolver resolver_{history_, names_, {.inlined = false, .offsets = true}};
-  StackBuilder stacks_{resolver_, header_};
+  replay::History history_{header_};
+  replay::Names names_{header_, history_, library_, {}};
+  replay::Resolver resolver_{history_, names_, {.inlined = false, .offsets = true}};
+  replay::StackBuilder stacks_{resolver_, header_};
   perfdata::SampleFields fields_;
-  Moment learnt_up_to_;
-  std::vector<Moment> side_band_;
+  perfdata::Moment learnt_up_to_;
+  std::vector<perfdata::Moment> side_band_;
   perfdata::ByteBuilder round_;
   perfdata::ByteBuilder held_back_;
   perfdata::ByteBuilder result_;
 };
 
-}  // namespace hodo::replay
+}  // namespace hodo::live

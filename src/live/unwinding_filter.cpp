@@ -3,7 +3,7 @@
 #include "live/live_unwinder.hpp"
 #include "recorder/record_filter.hpp"
 
-namespace hodo::cli {
+namespace hodo::live {
 namespace {
 
 class UnwindingFilter final : public recorder::RecordFilter {
@@ -31,7 +31,7 @@ class UnwindingFilter final : public recorder::RecordFilter {
   }
 
  private:
-  std::optional<replay::LiveUnwinder> unwinder_;
+  std::optional<LiveUnwinder> unwinder_;
 };
 
 }  // namespace
@@ -40,4 +40,4 @@ std::unique_ptr<perfdata::Sink> make_unwinding_filter(std::unique_ptr<perfdata::
   return std::make_unique<UnwindingFilter>(std::move(next));
 }
 
-}  // namespace hodo::cli
+}  // namespace hodo::live

@@ -4,9 +4,9 @@
 
 #include "perfdata/write/sink.hpp"
 
-namespace hodo::cli {
+namespace hodo::live {
 
 /// Joins the recorder to replay's unwinder: `next` gets call chains where the kernel gave registers and stacks.
 [[nodiscard]] std::unique_ptr<perfdata::Sink> make_unwinding_filter(std::unique_ptr<perfdata::Sink> next);
 
-}  // namespace hodo::cli
+}  // namespace hodo::live

@@ -11,14 +11,13 @@ TimeOrder::TimeOrder(const Recording& recording) : recording_{recording} {
 }
 
 std::span<const Moment> TimeOrder::next_wave() {
-  constexpr std::size_t chunks_a_wave = 32;
+  constexpr std::size_t chunks_a_wave = 16;
   const auto& chunks = recording_.index().chunks;
   pending_.erase(pending_.begin(), pending_.begin() + static_cast<std::ptrdiff_t>(std::exchange(handed_out_, 0)));
-  if (next_chunk_ > 0) {
-    // Samples still pending fault their pages in again, which is rare.
-    const auto end = chunks[next_chunk_ - 1].end;
-    recording_.have_read(recording_.data().first(end));
-  }
+  // The last wave may still be in use. Samples that were held back for longer fault their pages in again, which is
+  // rare.
+  recording_.have_read(recording_.data().first(last_wave_start_));
+  if (next_chunk_ < chunks.size()) last_wave_start_ = chunks[next_chunk_].begin;
   while (handed_out_ == 0 && next_chunk_ < chunks.size()) {
     // Reading at least as much as is held back keeps a badly ordered file from taking quadratic time.
     const std::size_t held_back = pending_.size();

@@ -19,6 +19,7 @@ class TimeOrder {
   const Recording& recording_;
   std::vector<Timestamp> earliest_from_;  ///< For each chunk: of it and all later ones.
   std::size_t next_chunk_ = 0;
+  std::size_t last_wave_start_ = 0;  ///< In the data.
 
   std::vector<Moment> pending_;
   std::vector<Moment> spare_;

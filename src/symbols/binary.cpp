@@ -147,9 +147,9 @@ bool Binary::is_stripped() const { return parts_->symbol_elf().section(".symtab"
 
 bool Binary::has_debug_info() const { return parts_->dwarf() != nullptr; }
 
-void Binary::frames_at(ElfAddress address, std::vector<SourceFrame>& frames) const {
+void Binary::frames_at(ElfAddress address, std::vector<SourceFrame>& frames, bool with_positions) const {
   frames.clear();
-  if (const auto* dwarf = parts_->dwarf()) dwarf->add_frames(raw(address), frames);
+  if (const auto* dwarf = parts_->dwarf()) dwarf->add_frames(raw(address), frames, with_positions);
 }
 
 SourceLine Binary::line_at(ElfAddress address) const {

@@ -52,8 +52,8 @@ class Binary {
   /// Cheap: it reads no debug data.
   [[nodiscard]] bool has_debug_info() const;
   /// Replaces `frames` by the functions at `address`, innermost first. All but the last were inlined.
-  /// None if the debug data does not cover the address.
-  void frames_at(ElfAddress address, std::vector<SourceFrame>& frames) const;
+  /// None if the debug data does not cover the address. Their positions cost a line table for each unit.
+  void frames_at(ElfAddress address, std::vector<SourceFrame>& frames, bool with_positions = true) const;
   /// The innermost frame's position, at less cost.
   [[nodiscard]] SourceLine line_at(ElfAddress address) const;
 

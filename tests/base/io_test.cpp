@@ -1,4 +1,4 @@
-#include "base/core/parallel.hpp"
+#include "base/core/parallel_text.hpp"
 #include "base/io/files.hpp"
 #include "base/io/output.hpp"
 #include "support/support.hpp"
@@ -54,8 +54,8 @@ TEST(Parallel, TextComesInOrder) {
   std::string text;
   std::string expected;
   for (int i = 0; i < 3000; ++i) expected += std::to_string(i);
-  parallel_text(
-      7, 3000, [](unsigned, std::size_t index, TextBuffer& out) { out.decimal(index); },
+  ParallelText(7, 3).run(
+      3000, [](unsigned, std::size_t index, TextBuffer& out) { out.decimal(index); },
       [&](std::string_view piece) { text += piece; });
   EXPECT_EQ(text, expected);
 }
@@ -64,7 +64,7 @@ TEST(Parallel, AFailureStopsEveryWorker) {
   const auto fail_at_fifty = [](unsigned, std::size_t index, TextBuffer&) {
     if (index == 50) throw Error{"failed", "on purpose"};
   };
-  EXPECT_THROW(parallel_text(4, 1'000'000, fail_at_fifty, [](std::string_view) {}), Error);
+  EXPECT_THROW(ParallelText(4, 3).run(1'000'000, fail_at_fifty, [](std::string_view) {}), Error);
 }
 
 TEST(Files, TakesOneOfJustTheLimit) {

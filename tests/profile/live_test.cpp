@@ -40,7 +40,7 @@ class LiveFeed {
     return named;
   }
 
-  LiveRecording recording;
+  live::LiveRecording recording;
   live::LiveProfile profile{parse_sort_keys("comm"), {}, 2};
 
  private:

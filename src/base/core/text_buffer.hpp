@@ -61,8 +61,17 @@ class TextBuffer {
 
   template <class Integer>
   void decimal(Integer value, std::size_t width = 0, char padding = ' ') {
-    char digits[24];
-    right({digits, std::to_chars(digits, digits + sizeof digits, value).ptr}, width, padding);
+    // Fills and copies of a fixed size need no call.
+    constexpr std::size_t room = 24;
+    char digits[room];
+    const auto count = static_cast<std::size_t>(std::to_chars(digits, digits + room, value).ptr - digits);
+    if (width > room) [[unlikely]]
+      return right({digits, count}, width, padding);
+    const std::size_t start = width - std::min(width, count);
+    char* const at = reserve(2 * room);
+    std::memset(at, padding, room);
+    std::memcpy(at + start, digits, room);
+    size_ += start + count;
   }
   void hex(std::uint64_t value, std::size_t width = 0, char padding = ' ') {
     const auto count = static_cast<std::size_t>(67 - std::countl_zero(value | 1)) / 4;

@@ -112,7 +112,7 @@ class RecordCommand final : public Command {
     if (archive_ && !is_file_name(path)) throw UsageError{"--archive needs a file", "", "name one with -o"};
     auto sink = perfdata::open_sink(path);
     if (compression_) sink = recorder::make_compressor(std::move(sink), *compression_);
-    if (unwind_) sink = make_unwinding_filter(std::move(sink));
+    if (unwind_) sink = live::make_unwinding_filter(std::move(sink));
     if (settings_.command_lines) sink = recorder::make_command_line_keeper(std::move(sink), settings_);
 
     recorder::Hooks hooks;

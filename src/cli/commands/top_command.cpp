@@ -130,7 +130,7 @@ class TopCommand final : public Command {
   output::TopStyle style_;
 
   Screen screen_;
-  profile::LiveRecording recording_;
+  live::LiveRecording recording_;
   std::optional<live::LiveProfile> profile_;
   profile::Recent shown_;
   std::optional<Clock::time_point> piece_start_;

@@ -27,9 +27,14 @@ Printer::Printer(const perfdata::Header& header, std::span<const perfdata::Event
                        fmt::format("{:>{}}: ", printable(event->name), name_width),
                        fields.has(Field::ip) && style.stacks && event->has(PERF_SAMPLE_CALLCHAIN),
                        {fields, FrameText::Form::in_line},
-                       {fields, FrameText::Form::in_stack},
+                       StackText{fields},
                        event->is_of_branches()});
   }
+}
+
+void Printer::begin_batch(TextBuffer& out) {
+  out_ = &out;
+  for (EventStyle& style : styles_) style.stack.forget_output();
 }
 
 void Printer::add(const store::Sample& sample) {
@@ -43,8 +48,8 @@ void Printer::add_run(store::SampleRun& run) {
   const store::Sample& first = run.sample(run.members.front());
   EventStyle& style = styles_[raw(first.event->id)];
   if (style.fields.empty()) return;
-  // This field is in the head, and may differ with each place.
-  if (style.fields.has(Field::misc)) return SampleSink::add_run(run);
+  // `misc` is in the head, and may differ with each place.
+  if (style.fields.has(Field::misc) || style.with_stack) return SampleSink::add_run(run);
   head_.clear();
   append_head(first, style, head_);
   static_cast<void>(head_.reserve(KeptLines::spare_room));
@@ -104,10 +109,8 @@ void Printer::append_branch(const store::Sample& sample, EventStyle& style, Text
 void Printer::append_ip(const store::Sample& sample, EventStyle& style, TextBuffer& out) {
   if (style.with_stack) {
     out.append('\n');
-    if (sample.stack.empty() && sample.event->is_wait) style.stack.append(out, sample.leaf);
-    for (const store::ResolvedAddress& frame : sample.stack) {
-      if (frame.location->kind != store::FrameKind::marker) style.stack.append(out, frame);
-    }
+    const bool stands_for_stack = sample.stack.empty() && sample.event->is_wait;
+    style.stack.append(out, sample.tid, stands_for_stack ? std::span{&sample.leaf, 1} : sample.stack);
   } else if (style.fields.has(Field::ip)) {
     out.append(' ');
     style.leaf.append(out, sample.leaf);

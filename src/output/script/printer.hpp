@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "output/script/frame_text.hpp"
 #include "output/script/kept_lines.hpp"
+#include "output/script/stack_text.hpp"
 #include "perfdata/header.hpp"
 #include "perfdata/tracepoint_printer.hpp"
 
@@ -22,7 +22,7 @@ class alignas(64) Printer final : public store::SampleSink {
  public:
   Printer(const perfdata::Header& header, std::span<const perfdata::Event* const> events, const ScriptStyle& style);
 
-  void begin_batch(TextBuffer& out) override { out_ = &out; }
+  void begin_batch(TextBuffer& out) override;
   void add(const store::Sample& sample) override;
   void add_run(store::SampleRun& run) override;
   void add_gap(const store::Gap& gap) override;
@@ -33,7 +33,7 @@ class alignas(64) Printer final : public store::SampleSink {
     std::string name;  ///< Padded, with its colon.
     bool with_stack = false;
     FrameText leaf;
-    FrameText stack;
+    StackText stack;
     bool of_branches = false;
   };
 

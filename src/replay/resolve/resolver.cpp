@@ -181,7 +181,7 @@ void Resolver::add_source(Location& location, const symbols::Binary& binary, Elf
     if (columns_.lines) location.line = location.position = binary.line_at(address);
     return;
   }
-  binary.frames_at(address, source_frames_);
+  binary.frames_at(address, source_frames_, columns_.lines);
   if (source_frames_.empty()) return;
   location.line = source_frames_.front().position;
   location.position = source_frames_.back().position;

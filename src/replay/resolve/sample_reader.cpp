@@ -14,6 +14,7 @@ SampleReader::SampleReader(const perfdata::Recording& recording, const History& 
 }
 
 void SampleReader::look_ahead(std::span<const Moment> moments) {
+  for (const Moment moment : moments) __builtin_prefetch(recording_.data().data() + moment.position);
   for (const Moment moment : moments) {
     const auto record = recording_.record_at(moment.position);
     const Event* event = events_.of_sample(record.body);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/core/parallel.hpp"
+#include "base/core/parallel_text.hpp"
 #include "base/io/progress.hpp"
 #include "replay/scan/sample_order.hpp"
 #include "replay/scan/session.hpp"
@@ -90,13 +90,18 @@ void Scan::read_by_time(std::span<const std::unique_ptr<Source>> sources) {
   // What is made of a batch should fit the CPU's cache, even as text.
   constexpr std::uint64_t record_bytes_a_batch = 12 << 10;
   const std::size_t batch = std::max<std::uint64_t>(16, record_bytes_a_batch * samples / (recording.data().size() + 1));
-  for (auto wave = order.next_wave(); !wave.empty(); wave = order.next_wave()) {
+  ParallelText texts{workers_, /*extra_texts=*/2};
+  std::vector<Moment> wave;
+  std::span<const Moment> next = order.next_wave();
+  while (!next.empty()) {
+    wave.assign(next.begin(), next.end());
     const auto read_batch = [&](unsigned worker, std::size_t index, TextBuffer& out) {
       gate(worker).begin_batch(out);
-      order.read(worker, wave.subspan(index * batch, std::min(batch, wave.size() - index * batch)), gate(worker));
+      const auto rest = std::span{wave}.subspan(index * batch);
+      order.read(worker, rest.first(std::min(batch, rest.size())), gate(worker));
     };
-    parallel_text(workers_, (wave.size() + batch - 1) / batch, read_batch,
-                  [this](std::string_view made) { end_batch(made); });
+    texts.run((wave.size() + batch - 1) / batch, read_batch, [this](std::string_view made) { end_batch(made); },
+              [&] { next = order.next_wave(); });
     progress.advance(wave.size());
   }
 }

@@ -68,16 +68,17 @@ class DebugInfo::Index {
     return tables(index).lines.get([&] { return LineTable{units_[index], code_start_}; });
   }
 
-  void add_frames(std::size_t index, std::uint64_t address, std::vector<SourceFrame>& frames) const {
+  void add_frames(std::size_t index, std::uint64_t address, std::vector<SourceFrame>& frames,
+                  bool with_positions) const {
     const auto& unit = full_unit(index);
     const auto& scopes = tables(index).scopes.get([&] { return ScopeTree{unit, code_start_}; });
-    const auto& table = lines(index);
-    auto position = table.at(address);
+    const LineTable* table = with_positions ? &lines(index) : nullptr;
+    auto position = table != nullptr ? table->at(address) : SourceLine{};
     const auto* scope = scopes.innermost_at(address);
     if (scope == nullptr && !position.file.empty()) frames.push_back({{}, position});
     for (; scope != nullptr; scope = scopes.caller_of(*scope)) {
       frames.push_back({function_name({&unit, scope->entry}), position});
-      position = {table.file(scope->call_file), scope->call_line};
+      if (table != nullptr) position = {table->file(scope->call_file), scope->call_line};
     }
   }
 
@@ -112,12 +113,12 @@ class DebugInfo::Index {
   }
 
   [[nodiscard]] EntryReference follow(const Unit& from, const Value& reference) const {
-    const auto place_in = [&](const UnitList& units) {
+    const auto entry_in = [&](const UnitList& units) {
       const auto index = units.index_at(reference.number);
       return index ? EntryReference{&units[*index], reference.number} : EntryReference{};
     };
     const auto in_supplement = [&] {
-      return supplement_ ? place_in(supplement_units_.get([&] { return UnitList{*supplement_, nullptr}; }))
+      return supplement_ ? entry_in(supplement_units_.get([&] { return UnitList{*supplement_, nullptr}; }))
                          : EntryReference{};
     };
     switch (reference.form) {
@@ -127,7 +128,7 @@ class DebugInfo::Index {
       case DW_FORM_ref8:
       case DW_FORM_ref_udata: return {&from, from.header().offset + reference.number};
       case DW_FORM_ref_addr:
-        if (&from.sections() == &sections_) return place_in(units_);
+        if (&from.sections() == &sections_) return entry_in(units_);
         return &from.sections() == supplement_.get() ? in_supplement() : EntryReference{};
       case DW_FORM_GNU_ref_alt:
       case DW_FORM_ref_sup4:
@@ -237,8 +238,8 @@ SourceLine DebugInfo::line_at(std::uint64_t address) const {
   return unit ? index().lines(*unit).at(address) : SourceLine{};
 }
 
-void DebugInfo::add_frames(std::uint64_t address, std::vector<SourceFrame>& frames) const {
-  if (const auto unit = index().unit_at(address)) index().add_frames(*unit, address, frames);
+void DebugInfo::add_frames(std::uint64_t address, std::vector<SourceFrame>& frames, bool with_positions) const {
+  if (const auto unit = index().unit_at(address)) index().add_frames(*unit, address, frames, with_positions);
 }
 
 void DebugInfo::find_all_files() const { index().find_split_files(); }

@@ -26,7 +26,7 @@ class DebugInfo {
 
   [[nodiscard]] SourceLine line_at(std::uint64_t address) const;
   /// Innermost first.
-  void add_frames(std::uint64_t address, std::vector<SourceFrame>& frames) const;
+  void add_frames(std::uint64_t address, std::vector<SourceFrame>& frames, bool with_positions) const;
 
   void find_all_files() const;
   void add_warnings(Ledger& ledger) const;

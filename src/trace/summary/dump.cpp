@@ -5,7 +5,7 @@
 #include <atomic>
 #include <bit>
 
-#include "base/core/parallel.hpp"
+#include "base/core/parallel_text.hpp"
 #include "pt/segment.hpp"
 #include "trace/summary/summary.hpp"
 
@@ -112,8 +112,8 @@ std::uint64_t dump_packets(const pt::Trace& trace, unsigned threads, const std::
   for (const pt::Stream& stream : trace.streams) {
     const std::string prefix = many_queues ? std::to_string(stream.queue) + ":" : "";
     const auto segments = pt::split_stream(stream.pieces, segment_size_for_dump, stream.reference, stream.offset);
-    parallel_text(
-        threads, segments.size(),
+    ParallelText{threads, 0}.run(
+        segments.size(),
         [&](unsigned /*worker*/, std::size_t index, TextBuffer& out) {
           dump_segment(segments[index], prefix, out, counts);
         },
