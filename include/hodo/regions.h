@@ -85,7 +85,7 @@ HODO_API int hodo_regions_clear(void);
 HODO_API int hodo_regions_allow_control(void);
 HODO_API int hodo_regions_write(const char* path);
 HODO_API hodo_regions_results* hodo_regions_read(void);
-HODO_API void hodo_regions_free(const hodo_regions_results* results);
+HODO_API void hodo_regions_free(hodo_regions_results* results);
 
 /* Names with "detail" in them serve the macros, and are no part of the interface: programs must not use them. */
 

@@ -75,9 +75,11 @@ std::vector<const SampledFunction*> choose_functions(const std::vector<SampledFu
 
 }  // namespace
 
-profile::Annotation annotate(replay::Session& session, const replay::FilterOptions& filter, const std::string& name) {
+profile::Annotation annotate(replay::Session& session, const replay::Query& wanted, const std::string& name) {
   profile::Annotation annotation;
-  Aggregation aggregation{session, {{{.stacks = false, .offsets = true}, filter}}, session.workers()};
+  Aggregation aggregation{session,
+                          {{{.stacks = false, .offsets = true, .unsampled = wanted.columns.unsampled}, wanted.filter}},
+                          session.workers()};
   const profile::Profile profile = aggregation.finish(session.scan(aggregation.query(), {aggregation.sinks()}));
   for (const auto& event : profile.events) annotation.events.push_back({event.name, event.selected});
   const auto functions = sampled_functions(profile, aggregation);

@@ -13,18 +13,16 @@ namespace {
 profile::EventSummary summarize_event(const store::EventTotals& totals, bool counts_branches) {
   const perfdata::Event& event = totals.event;
   const auto& attr = event.attr;
-  profile::EventSummary summary{
-      .name = event.name,
-      .counts_nanoseconds = event.is_clock() && !counts_branches,
-      .has_stacks =
-          !counts_branches && (totals.has_stacks || event.has(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)),
-      .selected = totals.selected,
-      .unfiltered = totals.unfiltered,
-      .is_placeholder = attr.type == PERF_TYPE_SOFTWARE && attr.config == PERF_COUNT_SW_DUMMY};
+  profile::EventSummary summary{.name = event.unique_name(),
+                                .counts_nanoseconds = event.counts_nanoseconds() && !counts_branches,
+                                .has_stacks = !counts_branches && (totals.has_stacks || event.has_stacks()),
+                                .selected = totals.selected,
+                                .unfiltered = totals.unfiltered,
+                                .is_placeholder = event.is_placeholder()};
   if (attr.type == PERF_TYPE_HARDWARE) summary.hardware_id = static_cast<std::uint32_t>(attr.config);
-  if (event.is_wait) summary.blocked_ns = totals.selected.period - totals.selected_preempted_ns;
-  const bool saw_every_event =
-      event.is_wait || (!counts_branches && !attr.freq && totals.read.period == totals.read.samples);
+  if (event.is_wait) summary.blocked_ns = totals.blocked_ns;
+  const bool saw_every_event = event.is_wait || event.is_perfs_off_cpu ||
+                               (!counts_branches && !attr.freq && totals.read.period == totals.read.samples);
   // Kish's effective sample size, rounded so that the order of the sums leaves no trace.
   const auto period = static_cast<double>(totals.read.period);
   summary.effective_samples =
@@ -61,7 +59,8 @@ profile::Profile describe_scan(const replay::Session& session, const replay::Que
   const perfdata::Header& header = session.recording().header();
   const auto stated = [&](std::string_view key) { return parse_unsigned(header.metadata_value(key).value_or("")); };
   profile::Profile profile{.source = session.recording().name(),
-                           .command_line = fmt::format("{}", fmt::join(header.command_line, " ")),
+                           .command_line = header.command_line,
+                           .filter = query.filter.as_flags(),
                            .exit_status = stated("exit_status"),
                            .job = {.host = header.host_name, .rank = stated("rank"), .size = stated("job_size")},
                            .duration_ns = account.duration_ns(),

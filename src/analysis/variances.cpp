@@ -64,7 +64,7 @@ profile::Profile aggregate_with_variances(replay::Session& session, replay::Quer
 
   const auto indexes = indexes_of_wanted(account);
   for (std::size_t event = 0; event < account.events.size(); ++event) {
-    if (account.events[event].selected.samples == 0) continue;
+    if (account.events[event].selected.empty()) continue;
     auto& variances = profile.events[indexes[event]].self_variances;
     for (std::size_t frame = 0; frame < profile.catalog.frames.size(); ++frame) {
       variances.push_back(streaks[0].variance_of(event, aggregation.origin(id_at<store::FrameId>(frame)).function));

@@ -1,7 +1,6 @@
 #include "cli/archive_file.hpp"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include "analysis/archiver.hpp"
 #include "base/text/display.hpp"
@@ -10,8 +9,8 @@
 namespace hodo::cli {
 
 std::string write_archive(replay::Session& session, const std::string& path, bool with_sources) {
-  ::umask(S_IRWXG | S_IRWXO);  // Like a recording, it may hold stack contents and kernel addresses.
   auto out = Output::open(path);
+  out.keep_private();  // Like a recording, it may hold stack contents and kernel addresses.
   refuse_terminal(out, "an archive");
   const auto files = analysis::collect_files(session, with_sources);
   std::uint64_t size = 0;

@@ -10,6 +10,7 @@
 #include "base/text/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/help.hpp"
+#include "cli/input_files.hpp"
 #include "cli/outcome.hpp"
 #include "cli/process_setup.hpp"
 
@@ -31,8 +32,11 @@ int run_command(const CommandEntry& entry, std::span<const std::string> words) {
   auto [command, flags] = DeclaredCommand{entry};
   bool wants_help = false;
   flags.flag("-h,--help", wants_help, "Show this help");
-  flags.parse(words);
-  if (!wants_help) return command->run();
+  const Flags::Files files = flags.parse(words);
+  if (!wants_help) {
+    refuse_to_replace_inputs(files);
+    return command->run();
+  }
   auto out = Output::open("-");
   write_command_help(out, entry.name, command->help(), flags);
   out.commit();

@@ -61,4 +61,30 @@ std::vector<std::string> files_named_by(std::span<const std::string> paths) {
   return files;
 }
 
+void refuse_to_replace_inputs(const Flags::Files& files) {
+  namespace fs = std::filesystem;
+  std::error_code absent;
+  const auto refusal = [](const std::string& output, const std::string& cause) {
+    return UsageError{fmt::format("will not write '{}'", output), cause, "choose another name for the output"};
+  };
+  for (const std::string& output : files.outputs) {
+    if (output.empty() || output == "-" || fs::is_other(output, absent)) continue;
+    if (&output != &files.outputs.back() &&
+        fs::weakly_canonical(fs::absolute(output, absent), absent) ==
+            fs::weakly_canonical(fs::absolute(files.outputs.back(), absent), absent))
+      throw refusal(output, "two outputs have that name");
+    if (!fs::is_regular_file(output, absent)) continue;
+    const fs::path target = fs::canonical(output, absent);
+    for (const std::string& named : files.inputs) {
+      const fs::path input = named == "-" ? "/dev/stdin" : named;
+      const bool is_in_folder =
+          fs::equivalent(input, target.parent_path(), absent) && !is_by_product(target.filename().native());
+      if (is_in_folder || fs::equivalent(input, target, absent))
+        throw refusal(output, "it is an input of this command");
+      if (fs::equivalent(input, target.string() + ".old", absent))
+        throw refusal(output, fmt::format("the file that is there would be kept as '{}', which is an input", named));
+    }
+  }
+}
+
 }  // namespace hodo::cli

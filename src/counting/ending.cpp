@@ -17,13 +17,15 @@ int signal_for_child(int number) {
 
 }  // namespace
 
-Ending::Ending(const Subject& subject, kernel::Child* child, kernel::SignalWatch& signals)
-    : child_{child}, signals_{signals}, watched_{{signals.fd(), POLLIN, 0}} {
-  if (child != nullptr) {
-    watched_.push_back({child->pidfd(), POLLIN, 0});
+Ending::Ending(const Subject& subject, kernel::Family* family, bool waits_for_children, kernel::SignalWatch& signals)
+    : family_{family}, waits_for_children_{waits_for_children}, signals_{signals}, watched_{{signals.fd(), POLLIN, 0}} {
+  if (family != nullptr) {
+    watched_.push_back({family->command().pidfd(), POLLIN, 0});
   } else {
     threads_ = subject.threads;
-    for (const int pid : subject.processes) {
+    const auto children = std::span{subject.processes}.last(subject.added_children);
+    threads_.insert(threads_.end(), children.begin(), children.end());
+    for (const int pid : std::span{subject.processes}.first(subject.processes.size() - subject.added_children)) {
       watched_.push_back({pidfds_.emplace_back(kernel::open_pidfd(pid)).get(), POLLIN, 0});
     }
   }
@@ -44,8 +46,9 @@ void Ending::wait_until(std::optional<Clock::time_point> deadline) {
   const timespec timeout{wait_ns / 1'000'000'000, wait_ns % 1'000'000'000};
   if (::ppoll(watched_.data(), watched_.size(), deadline ? &timeout : nullptr, nullptr) < 0) return;
 
-  attend_();
   if (watched_[0].revents != 0) take_signals();
+  attend_();
+  if (family_ != nullptr && collects_orphans_) family_->collect_orphans();
   bool process_lives = false;
   for (std::size_t i = 1; i < watched_.size(); ++i) {
     const bool is_process = i <= processes_;
@@ -53,27 +56,29 @@ void Ending::wait_until(std::optional<Clock::time_point> deadline) {
     process_lives |= is_process && watched_[i].fd >= 0;
   }
   std::erase_if(threads_, [](int tid) { return !kernel::is_alive(tid); });
+  if (family_ != nullptr && waits_for_children_ && !interrupted_)
+    process_lives = process_lives || !family_->has_ended();
   reached_ |= awaits_something && !process_lives && threads_.empty();
 }
 
 void Ending::take_signals() {
   while (const auto signal = signals_.take()) {
+    if (signal->number == SIGCHLD) continue;
     interrupted_ = true;
-    if (child_ == nullptr) {
+    if (family_ == nullptr) {
       reached_ = true;
     } else if (!signal->from_terminal) {
-      child_->send_signal(signal_for_child(signal->number));
+      family_->command().send_signal(signal_for_child(signal->number));
     }
   }
 }
 
-void Ending::terminate_child(Ledger& ledger) {
-  child_->send_signal(SIGTERM);
-  const auto deadline = Clock::now() + time_to_terminate;
-  while (!reached_ && Clock::now() < deadline) wait_until(deadline);
-  if (reached_) return;
-  child_->send_signal(SIGKILL);
-  while (!reached_) wait_until(std::nullopt);
+void Ending::terminate_command(Ledger& ledger) {
+  const auto wait = [this] {
+    wait_until(Clock::now() + std::chrono::milliseconds{10});
+    return true;
+  };
+  if (!family_->terminate(time_to_terminate, wait)) return;
   ledger.add({"command-killed", "the command was killed, because it did not end on SIGTERM when the time was up", ""});
 }
 

@@ -6,6 +6,7 @@
 
 #include "counting/shortfalls.hpp"
 #include "counting/trial.hpp"
+#include "kernel/exit_counts.hpp"
 
 namespace hodo::counting {
 namespace {
@@ -18,12 +19,34 @@ results::Values totals_of(const TrialSetup& setup, const TrialResult& trial) {
   return tally(setup.set, setup.plan, readings_of(trial), select_all(trial.real_targets), trial.times);
 }
 
+/// Of one run, or of the mean of several.
+results::Values checked_totals_of(const TrialSetup& setup, TrialResult& trial) {
+  constexpr std::uint64_t proc_resolution_ns = 30'000'000;
+  trial.times.detachment.reset();
+  results::Values totals = totals_of(setup, trial);
+  if (!trial.usage || !setup.request.inherit) return totals;
+  const bool is_exact = setup.request.subject.is_command();
+  trial.times.detachment = Detachment::find(setup.set, totals, *trial.usage, is_exact ? 0 : proc_resolution_ns);
+  return trial.times.detachment ? totals_of(setup, trial) : totals;
+}
+
+void note_detachment(results::StatResult& result, const Detachment& detachment) {
+  result.ledger.add(detachment.finding());
+  // Any thread or CPU may be the one that lacks the rest.
+  for (results::Row& row : result.rows) {
+    for (results::Count& count : row.values.counts) {
+      if (count.status == results::Status::counted && !count.socket_wide) count.status = results::Status::estimated;
+    }
+  }
+}
+
 void add_run(TrialResult& sum, const TrialResult& run) {
   sum.totals += run.totals;
   sum.rotated |= run.rotated;
   sum.times.elapsed_ns += run.times.elapsed_ns;
   if (run.times.user_ns) *sum.times.user_ns += *run.times.user_ns;
   if (run.times.system_ns) *sum.times.system_ns += *run.times.system_ns;
+  if (sum.usage && run.usage) *sum.usage += *run.usage;
   if (sum.exit && sum.exit->shell_code() == 0) sum.exit = run.exit;
 }
 
@@ -32,19 +55,21 @@ void divide_into_mean(TrialResult& sum, std::uint64_t runs) {
   sum.times.elapsed_ns /= runs;
   if (sum.times.user_ns) *sum.times.user_ns /= runs;
   if (sum.times.system_ns) *sum.times.system_ns /= runs;
+  if (sum.usage) sum.usage->divide(runs);
 }
 
 /// The mean of the runs, each of which is also added to `result`. An interrupted run counts only if it is the first.
 TrialResult run_repeatedly(const TrialSetup& setup, results::StatResult& result) {
   std::optional<TrialResult> sum;
   for (bool interrupted = false; !interrupted && result.runs.size() < setup.request.repeats;) {
+    if (setup.request.before_run) setup.request.before_run();
     TrialResult run = run_trial(setup, result.ledger);
     interrupted = run.interrupted;
     if (interrupted && sum) {
       sum->exit = run.exit;
       break;
     }
-    result.runs.push_back({run.times.elapsed_ns, totals_of(setup, run)});
+    result.runs.push_back({run.times.elapsed_ns, checked_totals_of(setup, run)});
     if (sum) {
       add_run(*sum, run);
     } else {
@@ -88,7 +113,7 @@ Following choose_following(const StatRequest& request) {
   if (!request.subject.is_command() || request.breakdown != Breakdown::thread || !request.inherit)
     return Following::none;
   // A timeline needs the counts of threads that are still running.
-  return !request.interval && reports_counts_at_exit() ? Following::exits : Following::births;
+  return !request.interval && kernel::reports_counts_at_exit() ? Following::exits : Following::births;
 }
 
 results::StatResult empty_result(const EventSet& set, const StatRequest& request) {
@@ -108,8 +133,10 @@ results::StatResult empty_result(const EventSet& set, const StatRequest& request
 
 results::StatResult run_stat(const EventSet& set, const StatRequest& wanted, const Driver& driver) {
   results::StatResult result = empty_result(set, wanted);
-  kernel::SignalWatch signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+  kernel::SignalWatch signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD};
   StatRequest request = wanted;
+  request.subject.added_children =
+      kernel::settle_earlier_children(request.subject.processes, request.takes_earlier_children, result.ledger);
   request.child.signal_mask = signals.original_mask();
   request.child.descriptor_limit = kernel::descriptor_limit();
   kernel::raise_descriptor_limit();
@@ -124,16 +151,17 @@ results::StatResult run_stat(const EventSet& set, const StatRequest& wanted, con
        .share_breakpoints = following != Following::exits,
        .with_clock = following == Following::exits || (!subject.is_host_wide() && is_by_cpu(request.breakdown))});
   const TrialSetup setup{set, plan, request, driver, signals, following};
-  const TrialResult trial = request.repeats > 1 ? run_repeatedly(setup, result) : run_trial(setup, result.ledger);
+  TrialResult trial = request.repeats > 1 ? run_repeatedly(setup, result) : run_trial(setup, result.ledger);
 
   result.elapsed_ns = trial.times.elapsed_ns;
   result.user_ns = trial.times.user_ns;
   result.system_ns = trial.times.system_ns;
-  result.values = totals_of(setup, trial);
+  result.values = checked_totals_of(setup, trial);
   result.rows = tally_rows(setup, readings_of(trial), trial.rows, result.elapsed_ns);
   add_row_spreads(result.values, result.rows);
   add_run_spreads(result);
-  note_shortfalls(result.ledger, set, plan, trial.outcomes, result.values);
+  if (const auto detachment = std::exchange(trial.times.detachment, {})) note_detachment(result, *detachment);
+  note_shortfalls(result.ledger, set, plan, trial.outcomes, totals_of(setup, trial));
   if (trial.exit) note_exit(result, subject, *trial.exit);
   return result;
 }

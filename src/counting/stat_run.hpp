@@ -17,6 +17,8 @@ struct StatRequest {
   Subject subject;
   Breakdown breakdown = Breakdown::none;
   bool inherit = true;
+  bool waits_for_children = false;      ///< Those of the command that outlive it.
+  bool takes_earlier_children = false;  ///< Those that the processes have when we attach.
   std::optional<Duration> delay;
   std::optional<Duration> duration;  ///< A command that is still running then is terminated.
   std::optional<Duration> interval;
@@ -27,6 +29,8 @@ struct StatRequest {
   JobRank job;
   /// Gets each interval as it ends. Without it they are kept in the result.
   std::function<void(const results::Interval&)> on_interval;
+  /// Called before each of several repeats.
+  std::function<void()> before_run;
 };
 
 /// Measures until the command or the processes end, the time is up, or SIGINT, SIGTERM or SIGHUP arrives.

@@ -100,9 +100,9 @@ std::vector<pid_t> Subject::list_threads() const {
     return Error{fmt::format("cannot measure {} {}", kind, id), "it does not exist", "check the id with 'ps'"};
   };
   std::vector<pid_t> found;
-  for (const int pid : processes) {
-    const auto own = kernel::threads_of(pid);
-    if (own.empty()) throw absent("process", pid);
+  for (std::size_t index = 0; index < processes.size(); ++index) {
+    const auto own = kernel::threads_of(processes[index]);
+    if (own.empty() && index < processes.size() - added_children) throw absent("process", processes[index]);
     found.insert(found.end(), own.begin(), own.end());
   }
   for (const int tid : threads) {

@@ -14,6 +14,7 @@ namespace hodo::counting {
 struct Subject {
   std::vector<std::string> command;
   std::vector<int> processes;
+  std::size_t added_children = 0;  ///< The last of `processes`, which the user did not name. They may end at any time.
   std::vector<int> threads;
   bool all_cpus = false;
   std::vector<int> cpus;

@@ -69,7 +69,9 @@ class CountMaker {
       if (!total) total.emplace();
       *total += *amount;
     }
-    if (total) {
+    if (total && times_.detachment && !count.socket_wide) {
+      count.set(times_.detachment->complete(*total, event.sources[0].attr));
+    } else if (total) {
       count.set(*total);
     } else {
       explain_absence(count, slots);

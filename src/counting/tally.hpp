@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "counting/collector.hpp"
+#include "counting/detachment.hpp"
 #include "results/count.hpp"
 
 namespace hodo::counting {
@@ -20,6 +21,7 @@ struct Times {
   std::uint64_t elapsed_ns = 0;
   std::optional<std::uint64_t> user_ns{};
   std::optional<std::uint64_t> system_ns{};
+  std::optional<Detachment> detachment{};
 };
 
 /// What was read, and what is needed to judge it.

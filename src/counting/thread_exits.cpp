@@ -5,7 +5,7 @@
 
 #include "base/core/bytes.hpp"
 #include "base/text/display.hpp"
-#include "kernel/child.hpp"
+#include "kernel/system.hpp"
 
 namespace hodo::counting {
 namespace {
@@ -34,20 +34,6 @@ perf_event_attr naming_attr() {
 }
 
 }  // namespace
-
-bool reports_counts_at_exit() {
-  perf_event_attr attr = kernel::dummy_event_attr();
-  attr.disabled = 0;
-  attr.inherit = 1;
-  attr.inherit_stat = 1;
-  const auto event = kernel::EventFd::try_open(attr, kernel::Target::thread(0, kernel::online_cpus().front())).event;
-  // An event that is not inherited stops the kernel from swapping the first with the child's copy.
-  const auto anchor = kernel::EventFd::try_open(kernel::dummy_event_attr(), kernel::Target::self()).event;
-  auto ring = event ? kernel::MappedRing::try_map(*event, {.data_pages = 1}) : std::nullopt;
-  if (!ring) return false;
-  static_cast<void>(kernel::Child::hold({"true"}));  // It is never released.
-  return !ring->data().pending().empty();
-}
 
 ThreadExits::ThreadExits(const Collector& collector, pid_t pid) : collector_{collector}, pid_{pid} {
   // The kernel swaps the events of tasks that have the same ones. One that is not inherited keeps ours where they are.

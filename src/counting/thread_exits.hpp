@@ -16,9 +16,6 @@
 
 namespace hodo::counting {
 
-/// Whether the kernel reports an inheriting thread's counts when it ends. Linux 6.1 does not.
-[[nodiscard]] bool reports_counts_at_exit();
-
 class ThreadExits {
  public:
   /// A thread's cells at each of the collector's targets where it ran.

@@ -42,11 +42,11 @@ class Trial final : private kernel::Tracer::Observer {
  public:
   Trial(const TrialSetup& setup, Ledger& ledger)
       : setup_{setup}, request_{setup.request}, subject_{setup.request.subject}, ledger_{ledger} {
-    if (!subject_.command.empty()) child_.emplace(kernel::Child::hold(subject_.command, request_.child));
+    if (!subject_.command.empty()) child_ = &family_.emplace(subject_.command, request_.child).command();
     if (!subject_.cgroup.empty()) cgroup_ = open_cgroup(subject_.cgroup);
     open_counters();
     require_something_open();
-    ending_.emplace(subject_, child_ ? &*child_ : nullptr, setup.signals);
+    ending_.emplace(subject_, family_ ? &*family_ : nullptr, request_.waits_for_children, setup.signals);
     if (follows_exits()) {
       ending_->also_attend(exits_.emplace(*collector_, child_->pid()).descriptors(), [this] { exits_->drain(); });
       return;
@@ -75,6 +75,9 @@ class Trial final : private kernel::Tracer::Observer {
                       .interrupted = ending_->interrupted()};
     if (request_.interval && intervals_ != request_.interval_count) close_interval(stopped);
     if (child_) reap(trial);
+    if (!subject_.processes.empty())
+      trial.usage = {.time = kernel::cpu_time_of(subject_.processes).since(attached_.time),
+                     .tasks_started = machine_time().tasks_started - attached_.tasks_started};
     if (exits_) add_thread_rows(trial);
     // Births are reported in no particular order.
     const auto by_id = [](const RowLayout& left, const RowLayout& right) { return left.row.thread < right.row.thread; };
@@ -86,19 +89,13 @@ class Trial final : private kernel::Tracer::Observer {
   [[nodiscard]] bool follows_exits() const { return setup_.following == Following::exits; }
 
   void trace_child() {
-    tracee_signals_.emplace(std::initializer_list<int>{SIGCHLD});
     tracer_.emplace(static_cast<Observer&>(*this), kernel::Tracer::Options{.own_child = child_->pid()});
     if (const int code = tracer_->seize(child_->pid())) {
       throw system_error("cannot follow the command's threads with ptrace", code,
                          "detach any debugger, or start the program first and use -p");
     }
-    ending_->also_attend({tracee_signals_->fd()}, [this] { service_tracer(); });
-  }
-
-  void service_tracer() {
-    while (tracee_signals_->take()) {
-    }
-    tracer_->service();
+    ending_->also_attend({}, [this] { tracer_->service(); });
+    ending_->leave_orphans_to_tracer();
   }
 
   void started(pid_t tid) override {
@@ -202,7 +199,7 @@ class Trial final : private kernel::Tracer::Observer {
 
   void release_child() {
     child_->release([this] {
-      if (tracer_) service_tracer();
+      if (tracer_) tracer_->service();
     });
   }
 
@@ -214,6 +211,8 @@ class Trial final : private kernel::Tracer::Observer {
       if (ending_->reached()) ledger_.add({"nothing-measured", "it ended before the delay did", "use a shorter delay"});
     }
     collector_->start();
+    if (!subject_.processes.empty())
+      attached_ = {.time = kernel::cpu_time_of(subject_.processes), .tasks_started = machine_time().tasks_started};
     interval_start_ = started_ = Clock::now();
     if (child_ && !request_.delay) release_child();
   }
@@ -240,7 +239,7 @@ class Trial final : private kernel::Tracer::Observer {
           close_interval(now);
         } catch (const Error&) {
           if (child_)
-            ending_->terminate_child(ledger_);  // The timeline cannot be written, but the command may tidy up.
+            ending_->terminate_command(ledger_);  // The timeline cannot be written, but the command may tidy up.
           throw;
         }
         if (intervals_ == request_.interval_count) return;
@@ -277,13 +276,18 @@ class Trial final : private kernel::Tracer::Observer {
 
   void reap(TrialResult& trial) {
     const bool cut_short = !ending_->reached();
-    if (cut_short) ending_->terminate_child(ledger_);
+    // What a command does when it is told to end has not been counted.
+    const kernel::Usage usage = family_->usage();
+    if (cut_short || ending_->interrupted()) ending_->terminate_command(ledger_);
     trial.exit = child_->wait();
     // The command did nothing wrong in dying of our own signal.
     if (cut_short && (trial.exit->signal == SIGTERM || trial.exit->signal == SIGKILL)) trial.exit->signal = 0;
     if (!subject_.is_command()) return;
-    trial.times.user_ns = trial.exit->user_ns;
-    trial.times.system_ns = trial.exit->system_ns;
+    if (request_.inherit) kernel::warn_of_survivors(family_->running(), ledger_);
+    if (!request_.delay) trial.usage = usage;
+    const CpuTime time = cut_short ? family_->usage().time : usage.time;
+    trial.times.user_ns = time.user_ns;
+    trial.times.system_ns = time.system_ns;
   }
 
   void add_thread_rows(TrialResult& trial) {
@@ -301,8 +305,8 @@ class Trial final : private kernel::Tracer::Observer {
   const StatRequest& request_;
   const Subject& subject_;
   Ledger& ledger_;
-  std::optional<kernel::Child> child_;
-  std::optional<kernel::SignalWatch> tracee_signals_;
+  std::optional<kernel::Family> family_;
+  kernel::Child* child_ = nullptr;
   /// Before the counters, because letting threads go takes a descriptor, and those may have taken the last.
   std::optional<kernel::Tracer> tracer_;
   UniqueFd cgroup_;
@@ -311,6 +315,7 @@ class Trial final : private kernel::Tracer::Observer {
   std::optional<Ending> ending_;
   std::vector<RowLayout> rows_;
   std::unordered_map<pid_t, std::size_t> live_rows_;
+  kernel::Usage attached_;
   Clock::time_point started_;
   Clock::time_point interval_start_;
   Snapshot interval_base_;

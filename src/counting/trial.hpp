@@ -19,6 +19,7 @@ struct TrialResult {
   std::vector<RowLayout> rows;
   Times times;
   std::optional<kernel::ExitStatus> exit;
+  std::optional<kernel::Usage> usage;  ///< Of the processes, over the time for which they were counted.
   bool interrupted = false;
 };
 

@@ -5,7 +5,48 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/core/ids.hpp"
+
 namespace hodo::diff {
+namespace {
+
+/// Whether the run lacks an unknown part of what happened, or more than a hundredth.
+bool leaves_gap(const Finding& finding) {
+  constexpr std::array<std::string_view, 9> of_unknown_size{
+      "unfinished",    "damaged",       "lost-records",   "counters-detached",    "nothing-measured",
+      "missing-ranks", "damaged-ranks", "threads-missed", "region-memory-damaged"};
+  constexpr std::array<std::string_view, 7> of_known_size{"lost-samples",      "unknown-ids", "invalid-chains",
+                                                          "malformed-samples", "aux-lost",    "partly-counted",
+                                                          "guest-samples"};
+  const auto is_among = [&](const auto& codes) { return std::ranges::find(codes, finding.code) != codes.end(); };
+  const auto& facts = finding.facts;
+  return is_among(of_unknown_size) ||
+         (is_among(of_known_size) && facts.count && facts.total && *facts.count > *facts.total / 100);
+}
+
+/// These leave out the same work each time, and mislead only if one side alone has them.
+bool narrows_the_view(std::string_view code) {
+  return code == "children-running" || code == "children-left-out" || code == "no-regions";
+}
+
+/// Warns of each run that failed. One that was killed, or ended unlike another, is a blind spot.
+void judge_exit_statuses(Comparison& comparison) {
+  const auto& exit_statuses = comparison.exit_statuses;
+  constexpr int highest_without_signal = 128;
+  for (const auto& [file, status] : exit_statuses) {
+    if (status == 0) continue;
+    const Finding warning{"diff-failed-run",
+                          "{subject}: the command ended with status {detail}",
+                          "it may have done less work than the other runs; mend it and measure again",
+                          {.subject = file, .detail = std::to_string(status)}};
+    const auto differs = [mine = status](const auto& other) { return other.second != mine; };
+    const bool is_usual =
+        status <= highest_without_signal && std::none_of(exit_statuses.begin(), exit_statuses.end(), differs);
+    is_usual ? comparison.ledger.add(warning) : comparison.add_blind_spot(warning);
+  }
+}
+
+}  // namespace
 
 std::optional<double> Row::change() const { return before && after ? std::optional{*after - *before} : std::nullopt; }
 
@@ -42,27 +83,30 @@ void Comparison::add_blind_spot(const Finding& warning) {
   if (!blind_spot) blind_spot = warning;
 }
 
-void Comparison::judge_exit_statuses() {
-  constexpr int highest_without_signal = 128;
-  for (const auto& [file, status] : exit_statuses) {
-    if (status == 0) continue;
-    const Finding warning{"diff-failed-run",
-                          "{subject}: the command ended with status {detail}",
-                          "it may have done less work than the other runs; mend it and measure again",
-                          {.subject = file, .detail = std::to_string(status)}};
-    const auto differs = [mine = status](const auto& other) { return other.second != mine; };
-    const bool is_usual =
-        status <= highest_without_signal && std::none_of(exit_statuses.begin(), exit_statuses.end(), differs);
-    is_usual ? ledger.add(warning) : add_blind_spot(warning);
+void Comparison::add_warnings_of(const std::string& file, Age age, const Ledger& its_ledger) {
+  SideFindings& side = sides[raw(age)];
+  for (Finding finding : its_ledger.findings()) {
+    finding.origin = finding.origin.empty() ? file : fmt::format("{}, {}", file, finding.origin);
+    const bool is_first = side.by_code_and_subject.try_emplace({finding.code, finding.facts.subject}, finding).second;
+    if (leaves_gap(finding) && !std::exchange(side.is_partial, true)) {
+      add_blind_spot(finding);
+    } else if (is_first) {
+      ledger.add(std::move(finding));
+    }
   }
 }
 
-void Comparison::add_warnings_of(const std::string& file, const Ledger& its_ledger) {
-  const Ledger earlier = ledger;
-  for (Finding finding : its_ledger.findings()) {
-    finding.origin = finding.origin.empty() ? file : fmt::format("{}, {}", file, finding.origin);
-    if (!earlier.has(finding.code)) ledger.add(std::move(finding));
+void Comparison::finish() {
+  judge_exit_statuses(*this);
+  for (std::size_t side = 0; side < sides.size(); ++side) {
+    for (const auto& [key, finding] : sides[side].by_code_and_subject) {
+      const auto is_alike = [&code = key.first](const auto& other) { return other.first.first == code; };
+      if (!narrows_the_view(key.first) || std::ranges::any_of(sides[1 - side].by_code_and_subject, is_alike)) continue;
+      add_blind_spot(finding);
+      sides[side].is_partial = true;
+    }
   }
+  for (Row& row : rows) row.significant &= !sides[raw(row.growth() < 0 ? Age::recent : Age::old)].is_partial;
 }
 
 }  // namespace hodo::diff

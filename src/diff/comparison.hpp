@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +16,8 @@ struct Sides {
   std::vector<std::string> before;
   std::vector<std::string> after;
 };
+
+enum class Age : std::uint8_t { old, recent };
 
 enum class RowKind { total, function, count, metric, region };
 
@@ -69,10 +73,17 @@ struct Comparison {
   [[nodiscard]] std::vector<const Row*> failures(const Gate& gate) const;
   [[nodiscard]] bool fails(const Gate& gate) const { return blind_spot || !failures(gate).empty(); }
   void add_blind_spot(const Finding& warning);
-  /// Warns of each run that failed. One that was killed, or ended unlike another, is a blind spot.
-  void judge_exit_statuses();
-  /// Takes over a file's warnings, each once, with the name of the first file that had it.
-  void add_warnings_of(const std::string& file, const Ledger& its_ledger);
+  /// Takes over a file's warnings, each once for its side, with the name of the first file that had it. A run that
+  /// lacks part of what happened is a blind spot.
+  void add_warnings_of(const std::string& file, Age age, const Ledger& its_ledger);
+  /// Call it once all rows and files are in. A change that a run's missing part would explain is not significant.
+  void finish();
+
+  struct SideFindings {
+    std::map<std::pair<std::string, std::string>, Finding> by_code_and_subject;
+    bool is_partial = false;
+  };
+  std::array<SideFindings, 2> sides{};  ///< By Age.
 };
 
 }  // namespace hodo::diff

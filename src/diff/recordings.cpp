@@ -69,7 +69,7 @@ class RecordingComparer {
       if (is_chosen(event, event_) && find_event(runs_.back(), event) == nullptr)
         warn_not_compared(event, runs_.back());
     }
-    comparison_.judge_exit_statuses();
+    comparison_.finish();
     return std::move(comparison_);
   }
 
@@ -83,7 +83,7 @@ class RecordingComparer {
 
   void add(const std::string& file, profile::Profile profile) {
     // A run that measured nothing would pass any gate.
-    if (std::ranges::none_of(profile.events, [](const auto& event) { return event.selected.samples > 0; })) {
+    if (std::ranges::none_of(profile.events, [](const auto& event) { return !event.selected.empty(); })) {
       const bool has_any =
           std::ranges::any_of(profile.events, [](const auto& event) { return event.unfiltered.samples > 0; });
       throw Error{fmt::format("cannot compare '{}'", file),
@@ -91,7 +91,7 @@ class RecordingComparer {
                   fmt::format("see 'hodo check -i {}'", file)};
     }
     runs_.push_back({file, weigh_functions(profile)});
-    comparison_.add_warnings_of(file, profile.ledger);
+    comparison_.add_warnings_of(file, runs_.size() <= comparison_.runs_before ? Age::old : Age::recent, profile.ledger);
     if (profile.exit_status) comparison_.exit_statuses.emplace_back(file, static_cast<int>(*profile.exit_status));
     if (stacks_ != nullptr) add_stacks(std::move(profile));
   }
@@ -107,10 +107,12 @@ class RecordingComparer {
   }
 
   void warn_not_compared(const EventWeights& event, const RecordedRun& lacking) {
-    comparison_.ledger.add({"diff-not-compared",
-                            "{subject} is not compared, as '{detail}' lacks it",
-                            "record every run with the same events",
-                            {.subject = event.event, .detail = lacking.file}});
+    const Finding warning{"diff-not-compared",
+                          "{subject} is not compared, as '{detail}' lacks it",
+                          "record every run with the same events, or choose one with -e",
+                          {.subject = event.event, .detail = lacking.file}};
+    const bool was_gated = event.is_cost && !event.functions.empty() && find_event(runs_.front(), event) != nullptr;
+    was_gated ? comparison_.add_blind_spot(warning) : comparison_.ledger.add(warning);
   }
 
   void compare(const EventWeights& event) {

@@ -74,10 +74,10 @@ class ResultComparer {
              std::pair{b.kind, b.kind == RowKind::region ? std::string_view{b.name} : ""};
     });
     if (user_only_.size() > 1) {
-      comparison_.ledger.add({"diff-unlike-events", "some runs count the kernel's share and others only user mode",
-                              "measure every run with the same privilege"});
+      comparison_.add_blind_spot({"diff-unlike-events", "some runs count the kernel's share and others only user mode",
+                                  "measure every run with the same privilege"});
     }
-    comparison_.judge_exit_statuses();
+    comparison_.finish();
     return std::move(comparison_);
   }
 
@@ -94,10 +94,12 @@ class ResultComparer {
     const bool is_old = !series.before.empty();
     (is_old ? row.before : row.after) = mean_of(is_old ? series.before : series.after);
     if (row.kind == RowKind::metric) return;
-    comparison_.ledger.add({"diff-not-compared",
-                            "'{subject}' is not fully compared, as the {detail} runs lack values",
-                            "measure the same events and regions in every run",
-                            {.subject = row.name, .detail = is_old ? "new" : "old"}});
+    const Finding warning{"diff-not-compared",
+                          "'{subject}' is not fully compared, as the {detail} runs lack values",
+                          "measure the same events and regions in every run, or choose one event with -e",
+                          {.subject = row.name, .detail = is_old ? "new" : "old"}};
+    // A region may have been taken out of the program.
+    is_old&& row.kind == RowKind::count ? comparison_.add_blind_spot(warning) : comparison_.ledger.add(warning);
   }
 
   /// An event that several groups count is taken once in a run.
@@ -140,13 +142,16 @@ class ResultComparer {
   std::size_t read(const std::string& file, Side side) {
     const auto result = results::read_result(file);
     side_ = side;
-    comparison_.add_warnings_of(file, result.ledger);
+    comparison_.add_warnings_of(file, side == &Series::before ? Age::old : Age::recent, result.ledger);
     if (result.exit_status) comparison_.exit_statuses.emplace_back(file, *result.exit_status);
     user_only_.insert(std::any_of(result.values.counts.begin(), result.values.counts.end(),
                                   [](auto& count) { return count.user_only; }));
     for (const auto& repeat : result.runs) add_run(repeat.values, repeat.elapsed_ns);
     if (result.runs.empty()) add_run(result.values, result.elapsed_ns);
-    for (const auto& region : results::sum_over_threads(result)) add_region(region);
+    for (const auto& regions : results::sums_of_each_run(result)) {
+      ++run_;
+      for (const auto& region : regions) add_region(region);
+    }
     return std::max<std::size_t>(1, result.runs.size());
   }
 

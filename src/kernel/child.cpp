@@ -61,10 +61,6 @@ std::vector<char*> environment_with(const std::vector<std::string>& additions) {
   ::_exit(cannot_run_status);
 }
 
-std::uint64_t to_nanoseconds(timeval time) {
-  return static_cast<std::uint64_t>(time.tv_sec * 1'000'000'000 + time.tv_usec * 1000);
-}
-
 Error cannot_run(std::string_view program, int code, std::string remedy) {
   return system_error(fmt::format("cannot run '{}'", program), code, std::move(remedy));
 }
@@ -145,7 +141,6 @@ void Child::reap(int flags) noexcept {
   rusage usage{};
   if (status_ || TEMP_FAILURE_RETRY(::wait4(pid_, &status, flags, &usage)) != pid_) return;
   status_ = ExitStatus{WIFEXITED(status) ? WEXITSTATUS(status) : 0, WIFSIGNALED(status) ? WTERMSIG(status) : 0,
-                       to_nanoseconds(usage.ru_utime), to_nanoseconds(usage.ru_stime),
                        static_cast<std::uint64_t>(usage.ru_maxrss) * 1024};
 }
 

@@ -27,8 +27,6 @@ struct ChildOptions {
 struct ExitStatus {
   int code = 0;
   int signal = 0;  ///< The signal that killed it, or 0.
-  std::uint64_t user_ns = 0;
-  std::uint64_t system_ns = 0;
   std::uint64_t max_resident_bytes = 0;
 
   /// As a shell reports it: the code, or 128 plus the signal.
@@ -58,6 +56,7 @@ class Child {
   /// Blocks until it ends. Later calls give the same answer.
   ExitStatus wait();
   [[nodiscard]] std::optional<ExitStatus> try_wait();
+  [[nodiscard]] bool was_collected() const noexcept { return status_.has_value(); }
 
  private:
   Child(pid_t pid, UniqueFd gate, std::string program);

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -47,7 +48,8 @@ ResumeGuard::ResumeGuard() {
   void* memory = ::mmap(nullptr, tid_bitmap_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) throw std::bad_alloc{};
   listed_ = static_cast<std::uint64_t*>(memory);
-  guard_ = ::fork();
+  // A fork that sends no signal at its end, so that it is never taken for one of the measured command's orphans.
+  guard_ = static_cast<pid_t>(::syscall(SYS_clone, 0, nullptr, nullptr, nullptr, nullptr));
   if (guard_ == 0) run_guard(self.get(), listed_);
   if (guard_ > 0) return;
   const int code = errno;
@@ -58,7 +60,7 @@ ResumeGuard::ResumeGuard() {
 ResumeGuard::~ResumeGuard() {
   resume_listed(listed_);
   ::kill(guard_, SIGKILL);
-  TEMP_FAILURE_RETRY(::waitpid(guard_, nullptr, 0));
+  TEMP_FAILURE_RETRY(::waitpid(guard_, nullptr, __WALL));
   ::munmap(listed_, tid_bitmap_bytes);
 }
 

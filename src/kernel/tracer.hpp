@@ -51,6 +51,7 @@ class Tracer {
   /// Returns 0, or the `errno` that refused it. The observer is not told.
   [[nodiscard]] int seize(pid_t tid);
   [[nodiscard]] bool traces(pid_t tid) const { return threads_.contains(tid); }
+  [[nodiscard]] bool traces_none() const { return threads_.empty(); }
   /// Deals with the threads that have stopped or ended. Call it after each SIGCHLD.
   void service();
 

@@ -4,14 +4,16 @@
 
 namespace hodo::live {
 
-LiveProfile::LiveProfile(profile::SortKeys keys, std::shared_ptr<symbols::Library> library, std::size_t pieces_kept)
-    : request_{.query = {.columns = {.inlined = false}}, .keys = std::move(keys)},
-      library_{std::move(library)},
-      pieces_kept_{pieces_kept} {}
+LiveProfile::LiveProfile(profile::SortKeys keys, std::size_t pieces_kept)
+    : request_{.query = {.columns = {.inlined = false}}, .keys = std::move(keys)}, pieces_kept_{pieces_kept} {}
 
 void LiveProfile::add(perfdata::Recording piece, std::uint64_t duration_ns) {
+  constexpr std::size_t spare_binaries = 256;
+  const bool renews_library = !library_ || library_->binary_count() > most_binaries_;
+  if (renews_library) library_ = std::make_shared<symbols::Library>();
   replay::Session session{std::move(piece), {.library = library_}};
   profile::Profile profile = aggregate(session, request_);
+  if (renews_library) most_binaries_ = 2 * library_->binary_count() + spare_binaries;
   // The totals of lost samples come at the very end, and repeat what has been told as it happened.
   const std::uint64_t lost = session.account().lost_events;
   for (const profile::EventSummary& event : profile.events) all_samples_ += event.selected.samples;

@@ -10,8 +10,7 @@ namespace hodo::live {
 /// The profiles of the last few pieces of a live recording.
 class LiveProfile {
  public:
-  /// `library` keeps the binaries from one piece to the next.
-  LiveProfile(profile::SortKeys keys, std::shared_ptr<symbols::Library> library, std::size_t pieces_kept);
+  LiveProfile(profile::SortKeys keys, std::size_t pieces_kept);
 
   void add(perfdata::Recording piece, std::uint64_t duration_ns);
   void clear() { pieces_.clear(); }
@@ -25,7 +24,8 @@ class LiveProfile {
   };
 
   analysis::Request request_;
-  std::shared_ptr<symbols::Library> library_;
+  std::shared_ptr<symbols::Library> library_;  ///< Keeps the binaries from one piece to the next.
+  std::size_t most_binaries_ = 0;
   std::size_t pieces_kept_;
   std::deque<Piece> pieces_;
   std::uint64_t all_samples_ = 0;

@@ -3,20 +3,20 @@
 #include <memory>
 #include <string>
 
+#include "live/running_tasks.hpp"
 #include "perfdata/recording.hpp"
 #include "perfdata/write/sink.hpp"
 
 namespace hodo::live {
 
-/// Takes a recorder's output and cuts it into short recordings, each complete in itself. It keeps only what later
-/// samples may need, so its memory follows what is running, not how long it has run.
+/// Takes a recorder's output and cuts it into short recordings, each complete in itself.
 class LiveRecording final : public perfdata::Sink {
  public:
   LiveRecording();
   LiveRecording(const LiveRecording&) = delete;
   LiveRecording& operator=(const LiveRecording&) = delete;
 
-  void begin(const perfdata::Preamble& preamble) override { header_sink_->begin(preamble); }
+  void begin(const perfdata::Preamble& preamble) override;
   void write(Bytes records) override;
   void note(const perfdata::Notes& notes) override;
   void commit() override {}
@@ -26,13 +26,10 @@ class LiveRecording final : public perfdata::Sink {
   [[nodiscard]] perfdata::Recording take();
 
  private:
-  void forget_the_dead();
-
   std::string header_;
   std::unique_ptr<perfdata::Sink> header_sink_;
-  std::string history_;  ///< Records of threads and mappings.
-  std::string fresh_;    ///< All others.
-  std::size_t history_limit_ = 256 << 10;
+  std::optional<RunningTasks> tasks_;
+  std::string fresh_;  ///< All other records since the last piece.
 };
 
 }  // namespace hodo::live

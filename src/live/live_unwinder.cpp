@@ -11,10 +11,10 @@ using perfdata::Moment;
 using store::ResolvedAddress;
 using store::StackEnd;
 
-LiveUnwinder::LiveUnwinder(perfdata::Preamble& preamble) {
+LiveUnwinder::LiveUnwinder(perfdata::Preamble& preamble)
+    : events_{recorder::event_list_of(preamble)}, tasks_{preamble} {
+  renew_readers();
   for (auto& event : preamble.events) {
-    const perfdata::EventId id = events_.add(bytes_of(event.attr)).id;
-    for (const auto sample_id : event.ids) events_.add_sample_id(id, sample_id);
     if ((event.attr.sample_type & PERF_SAMPLE_STACK_USER) == 0) continue;
     event.attr.sample_type &= ~std::uint64_t{PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER};
     event.attr.sample_regs_user = 0;
@@ -31,34 +31,46 @@ bool LiveUnwinder::is_unwanted(const perfdata::RecordView& record) const {
 
 void LiveUnwinder::add(Bytes records) { round_.put(records); }
 
-void LiveUnwinder::learn_mappings() {
+void LiveUnwinder::learn_mappings(Bytes records) {
   side_band_.clear();
-  recorder::for_each_record_view(round_.bytes(), [&](const perfdata::RecordView& record, Bytes whole) {
+  recorder::for_each_record_view(records, [&](const perfdata::RecordView& record, Bytes whole) {
     if (record.header.type == PERF_RECORD_SAMPLE || is_unwanted(record)) return;
-    side_band_.push_back(
-        {events_.trailer(record).time, static_cast<std::uint64_t>(whole.data() - round_.bytes().data())});
+    side_band_.push_back({events_.trailer(record).time, static_cast<std::uint64_t>(whole.data() - records.data())});
   });
   std::sort(side_band_.begin(), side_band_.end());
   for (const Moment moment : side_band_) {
     learnt_up_to_ = {std::max(learnt_up_to_.time, moment.time), learnt_up_to_.position + 1};
-    history_.apply(recorder::first_record_view(round_.bytes().subspan(moment.position)), learnt_up_to_);
+    readers_->history.apply(recorder::first_record_view(records.subspan(moment.position)), learnt_up_to_);
   }
-  names_.admit_new_modules();
-  resolver_.forget_threads();
+  readers_->names.admit_new_modules();
+  readers_->resolver.forget_threads();
+}
+
+void LiveUnwinder::renew_readers() {
+  constexpr std::uint64_t least_between_renewals = 50'000;
+  readers_.emplace(header_);
+  learnt_up_to_ = {};
+  perfdata::ByteBuilder running;
+  tasks_.write(running);
+  learn_mappings(running.bytes());
+  renewal_due_ = 2 * learnt_up_to_.position + least_between_renewals;
 }
 
 Bytes LiveUnwinder::end_round() {
-  learn_mappings();
+  if (learnt_up_to_.position >= renewal_due_) renew_readers();
+  learn_mappings(round_.bytes());
   result_.clear();
   recorder::for_each_record_view(held_back_.bytes(),
                                  [&](const perfdata::RecordView& record, Bytes) { rewrite(record, false); });
   held_back_.clear();
   recorder::for_each_record_view(round_.bytes(), [&](const perfdata::RecordView& record, Bytes whole) {
     if (is_unwanted(record)) return;
+    tasks_.add(record, whole);
     if (record.header.type != PERF_RECORD_SAMPLE) return result_.put(whole);
     if (!rewrite(record, true)) held_back_.put(whole);
   });
   round_.clear();
+  tasks_.forget_the_past();
   return result_.bytes();
 }
 
@@ -68,9 +80,11 @@ bool LiveUnwinder::rewrite(const perfdata::RecordView& record, bool may_wait) {
                         perfdata::parse_sample(*event, record, fields_) == perfdata::SampleFault::none;
   const auto user_frames =
       has_copy && !fields_.user_registers.values.empty()
-          ? stacks_.unwind_user(fields_, resolver_.thread(fields_.pid, fields_.tid, {fields_.time, UINT64_MAX}))
+          ? readers_->stacks.unwind_user(
+                fields_, readers_->resolver.thread(fields_.pid, fields_.tid, {fields_.time, UINT64_MAX}))
           : std::span<const ResolvedAddress>{};
-  const bool left_mappings = stacks_.end() == StackEnd::no_unwind_data || stacks_.end() == StackEnd::bad_unwind_data;
+  const bool left_mappings =
+      readers_->stacks.end() == StackEnd::no_unwind_data || readers_->stacks.end() == StackEnd::bad_unwind_data;
   if (may_wait && !user_frames.empty() && left_mappings) return false;
 
   const std::size_t start = result_.begin_record(PERF_RECORD_SAMPLE, record.header.misc);
@@ -94,11 +108,12 @@ void LiveUnwinder::put_chain(std::span<const ResolvedAddress> user_frames) {
   if (!user_frames.empty()) {
     // The chain must fit where the copy was.
     const std::size_t room = std::max<std::size_t>(fields_.user_state.size() / 8, 3) - 2;
-    const StackEnd end = user_frames.size() > room ? StackEnd::depth_limit : stacks_.end();
+    const StackEnd end = user_frames.size() > room ? StackEnd::depth_limit : readers_->stacks.end();
     result_.u64(static_cast<std::uint64_t>(PERF_CONTEXT_USER));
     for (const ResolvedAddress& frame : user_frames.first(std::min(room, user_frames.size())))
       result_.u64(raw(frame.address));
-    if (end != StackEnd::whole) result_.u64(replay::recorded_stack_end + raw(end));
+    const std::uint64_t inference = readers_->stacks.has_inferred_frames() ? replay::recorded_inference : 0;
+    if (end != StackEnd::whole || inference != 0) result_.u64(replay::recorded_stack_end + raw(end) + inference);
   }
   result_.replace(count_at, std::uint64_t{(result_.size() - count_at) / 8 - 1});
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "live/running_tasks.hpp"
 #include "perfdata/write/preamble.hpp"
 #include "replay/resolve/stack_builder.hpp"
 
@@ -19,19 +20,30 @@ class LiveUnwinder {
   [[nodiscard]] bool has_pending() const { return !held_back_.empty(); }
 
  private:
+  /// These remember all that ever ran, so they are made anew from time to time.
+  struct Readers {
+    explicit Readers(const perfdata::Header& recorded) : header{recorded} {}
+
+    const perfdata::Header& header;
+    symbols::Library library;
+    replay::History history{header};
+    replay::Names names{header, history, library, {}};
+    replay::Resolver resolver{history, names, {.inlined = false, .offsets = true}};
+    replay::StackBuilder stacks{resolver, header, nullptr};
+  };
+
   [[nodiscard]] bool is_unwanted(const perfdata::RecordView& record) const;
-  void learn_mappings();
+  void learn_mappings(Bytes records);
+  void renew_readers();
   /// Returns false, and writes nothing, if it `may_wait` and the stack leaves the known mappings.
   bool rewrite(const perfdata::RecordView& record, bool may_wait);
   void put_chain(std::span<const store::ResolvedAddress> user_frames);
 
   perfdata::Header header_;
   perfdata::EventList events_;
-  symbols::Library library_;
-  replay::History history_{header_};
-  replay::Names names_{header_, history_, library_, {}};
-  replay::Resolver resolver_{history_, names_, {.inlined = false, .offsets = true}};
-  replay::StackBuilder stacks_{resolver_, header_};
+  RunningTasks tasks_;
+  std::optional<Readers> readers_;
+  std::uint64_t renewal_due_ = 0;  ///< At this many records learnt.
   perfdata::SampleFields fields_;
   perfdata::Moment learnt_up_to_;
   std::vector<perfdata::Moment> side_band_;

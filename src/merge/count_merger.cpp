@@ -82,13 +82,19 @@ results::StatResult CountMerger::finish() && {
   sum_.recipes = formulas_.recipes();
   formulas_.evaluate(sum_.values, sum_.elapsed_ns);
   note_partial_counts();
+  std::vector<std::string_view> in_some_ranks;
   for (auto& [name, region] : regions_) {
-    formulas_.evaluate(region.values, region.time_ns);
-    if (region.time_spreads.front().count < added_) {
-      sum_.ledger.add({"region-in-some-ranks",
-                       "some regions were entered by only some ranks, and their spreads are over those", ""});
-    }
+    formulas_.evaluate(region.values, region.rate_time_ns());
+    if (region.time_spreads.front().count < added_) in_some_ranks.emplace_back(name);
     sum_.regions->push_back(std::move(region));
+  }
+  if (!in_some_ranks.empty()) {
+    constexpr std::size_t most_named = 8;
+    const auto named = std::span{in_some_ranks}.first(std::min(in_some_ranks.size(), most_named));
+    sum_.ledger.add({"region-in-some-ranks",
+                     "only some ranks entered {count:region}, whose spreads are over those: {subject}",
+                     "if all ranks do the same work, check that they ran the same program to its end",
+                     {fmt::format("{}", fmt::join(named, ", ")), in_some_ranks.size(), regions_.size()}});
   }
   std::sort(sum_.rows.begin(), sum_.rows.end(),
             [](const auto& left, const auto& right) { return left.rank < right.rank; });

@@ -14,13 +14,13 @@ void ProfileMerger::add(const std::string& file, const profile::Profile& part) {
   const auto rank = roster_.admit(file, part.job, part.duration_ns);
   if (!rank) return;
   roster_.relay(*rank, part.ledger);
-  if (ranks_.empty()) command_line_ = part.command_line;
+  if (ranks_.empty()) filter_ = part.filter;
   ranks_.push_back(*rank);
   duration_ns_ = std::max(duration_ns_, part.duration_ns);
 
   const auto ids = sum_.add(part);
   for (std::size_t event = 0; event < part.events.size(); ++event) {
-    if (part.events[event].selected.samples == 0) continue;
+    if (part.events[event].selected.empty()) continue;
     events_.resize(std::max(events_.size(), ids.events[event] + 1));
     EventTallies& tallies = events_[ids.events[event]];
     add_to(tallies.all, part.events[event].selected);
@@ -42,7 +42,7 @@ MergedProfile ProfileMerger::finish() const {
   MergedProfile merged{.profile = std::move(profile)};
   merged.summary = roster_.finish(merged.profile.ledger);
   merged.profile.source = std::to_string(ranks_.size()) + " ranks";
-  merged.profile.command_line = command_line_;
+  merged.profile.filter = filter_;
   merged.profile.duration_ns = duration_ns_;
   for (std::size_t event = 0; event < events_.size(); ++event) {
     if (events_[event].functions.empty()) continue;

@@ -53,7 +53,7 @@ class ProfileMerger {
   profile::ProfileSum sum_;
   std::vector<EventTallies> events_;
   std::vector<std::uint64_t> ranks_;  ///< In the order they came.
-  std::string command_line_;
+  std::string filter_;
   std::uint64_t duration_ns_ = 0;
 };
 

@@ -30,8 +30,17 @@ struct Event {
   perf_event_attr attr{};  ///< Fields that the file lacks are 0.
   std::string name;
   std::vector<std::uint64_t> sample_ids;  ///< The kernel's ids for its descriptors.
-  bool is_wait = false;  ///< Its samples are not recorded: each is a time for which a thread was off its CPU.
+  bool is_wait = false;       ///< Its samples are not recorded: each is a time for which a thread was off its CPU.
+  bool begins_waits = false;  ///< Our recorder sampled it only to give each wait its stack.
+  /// perf's own --off-cpu. Newer versions put each sample's thread, period and stack into its raw data.
+  bool is_perfs_off_cpu = false;
 
+  std::uint32_t earlier_namesakes = 0;
+
+  /// "cycles#2" for the second event named "cycles".
+  [[nodiscard]] std::string unique_name() const {
+    return earlier_namesakes == 0 ? name : name + '#' + std::to_string(earlier_namesakes + 1);
+  }
   [[nodiscard]] bool has(std::uint64_t sample_field) const { return (attr.sample_type & sample_field) != 0; }
   /// Whether its samples are single branches, whose `addr` is the target.
   [[nodiscard]] bool is_of_branches() const {
@@ -44,7 +53,13 @@ struct Event {
            (attr.config == PERF_COUNT_SW_PAGE_FAULTS || attr.config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
             attr.config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
   }
-  /// Whether its periods are nanoseconds.
+  /// Whether it is there only for the records that come with it.
+  [[nodiscard]] bool is_placeholder() const {
+    return attr.type == PERF_TYPE_SOFTWARE && attr.config == PERF_COUNT_SW_DUMMY;
+  }
+  [[nodiscard]] bool counts_nanoseconds() const { return is_clock() || is_perfs_off_cpu; }
+  [[nodiscard]] bool has_stacks() const { return has(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER) || embeds_wait(); }
+  [[nodiscard]] bool embeds_wait() const { return is_perfs_off_cpu && has(PERF_SAMPLE_RAW); }
   [[nodiscard]] bool is_clock() const {
     return attr.type == PERF_TYPE_SOFTWARE &&
            (attr.config == PERF_COUNT_SW_CPU_CLOCK || attr.config == PERF_COUNT_SW_TASK_CLOCK);

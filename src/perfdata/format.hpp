@@ -44,6 +44,7 @@ inline constexpr std::uint32_t auxtrace = 71;
 inline constexpr std::uint32_t auxtrace_error = 72;
 inline constexpr std::uint32_t thread_map = 73;
 inline constexpr std::uint32_t cpu_map = 74;
+inline constexpr std::uint32_t stat = 76;
 inline constexpr std::uint32_t event_update = 78;
 inline constexpr std::uint32_t time_conv = 79;
 inline constexpr std::uint32_t feature = 80;
@@ -52,6 +53,16 @@ inline constexpr std::uint32_t finished_init = 82;
 inline constexpr std::uint32_t compressed2 = 83;
 inline constexpr std::uint32_t bpf_metadata = 84;
 }  // namespace record_type
+
+/// Those that have a name, bear on a result, and are not read. Changes to the kernel's code bear only on a trace.
+inline constexpr std::array<std::uint32_t, 2> unused_record_types{record_type::stat, PERF_RECORD_TEXT_POKE};
+/// The number of PERF_SAMPLE_ bits, up to PERF_SAMPLE_WEIGHT_STRUCT.
+inline constexpr unsigned known_sample_fields = 25;
+
+/// Since Linux 6.19. In a call chain, the next entry is a cookie, and a later record with it has the user frames.
+inline constexpr std::uint64_t context_user_deferred = -std::uint64_t{640};
+/// perf gives times from this on to samples that sum a whole run's waits, so that they sort last.
+inline constexpr std::uint64_t summed_waits_time = ~std::uint64_t{0} << 32;
 
 namespace feature {
 inline constexpr unsigned tracing_data = 1;
@@ -89,6 +100,9 @@ inline constexpr std::uint64_t event_update_name = 2;
 inline constexpr std::uint64_t event_update_hodo_metadata = 0x6f646f68;
 /// The metadata key of a process's arguments.
 inline constexpr std::string_view command_line_key = "command_line";
+/// Those of the books; docs/recording.md has their values.
+inline constexpr std::string_view counted_key = "counted";
+inline constexpr std::string_view cpu_time_key = "cpu_time";
 
 /// The flag in a build-id entry's misc field that says byte 20 of the id holds its length.
 inline constexpr std::uint16_t misc_build_id_size = 1 << 15;

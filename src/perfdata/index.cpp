@@ -34,7 +34,9 @@ class Indexer {
     if (!index_.chunks.empty()) {
       const auto by_time = [](const Chunk& a, const Chunk& b) { return a.earliest < b.earliest; };
       index_.first_sample_time = std::min_element(index_.chunks.begin(), index_.chunks.end(), by_time)->earliest;
+      if (raw(index_.first_sample_time) >= summed_waits_time) index_.first_sample_time = {};
     }
+    std::sort(index_.deferred_chains.begin(), index_.deferred_chains.end());
     std::sort(index_.side_band.begin(), index_.side_band.end());
     if (!index_.aux_buffers.empty()) cover_side_band();
     return std::move(index_);
@@ -71,7 +73,7 @@ class Indexer {
       const Bytes body{start + sizeof header, header.size - sizeof header};
       const Timestamp time = events.order_of_sample(body);
       earliest = std::min(earliest, time);
-      latest = std::max(latest, time);
+      latest = std::max(latest, raw(time) < summed_waits_time ? time : Timestamp{});
       late += time < settled_ && time != Timestamp{} ? 1 : 0;
       modes |= 1U << (header.misc & PERF_RECORD_MISC_CPUMODE_MASK);
       position += header.size;
@@ -149,6 +151,7 @@ class Indexer {
         index_.aux_buffers.push_back(
             {payload, body.u64(), body.u64(), body.u32(), body.read<Tid>(), body.read<Cpu>(), position_});
         return;
+      case record_type::callchain_deferred: index_.deferred_chains.emplace_back(body.u64(), position_); return;
       case record_type::finished_round: settled_ = std::exchange(round_latest_, index_.last_sample_time); return;
       case record_type::compressed:
       case record_type::compressed2: return;

@@ -24,6 +24,8 @@ struct Index {
   std::vector<Chunk> chunks;
   /// Every known record but samples and those that only shape the file, in order.
   std::vector<Moment> side_band;
+  /// The cookie and the position of each CALLCHAIN_DEFERRED record, in that order.
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> deferred_chains;
   std::vector<AuxBuffer> aux_buffers;
   Timestamp first_sample_time{};
   Timestamp last_sample_time{};

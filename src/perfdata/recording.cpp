@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
+#include <map>
 
 #include "base/core/error.hpp"
 #include "base/io/files.hpp"
@@ -87,6 +89,7 @@ void Recording::read(const std::vector<MappedFile>& more_streams) {
 }
 
 void Recording::name_events() {
+  std::map<std::string, std::uint32_t> namesakes;
   std::optional<TracepointFormats> formats;
   for (const auto& event : events().all()) {
     auto& name = container_.events[event.id].name;
@@ -95,7 +98,31 @@ void Recording::name_events() {
       name = formats->name(event.attr.config);
     }
     if (name.empty()) name = default_event_name(event.attr);
+    container_.events[event.id].earlier_namesakes = namesakes[name]++;
+    container_.events[event.id].is_perfs_off_cpu =
+        event.attr.type == PERF_TYPE_SOFTWARE && event.attr.config == PERF_COUNT_SW_BPF_OUTPUT && name == "offcpu-time";
   }
+  Event& last = container_.events[events().all().back().id];
+  last.begins_waits = header().metadata_value("off_cpu") && last.attr.type == PERF_TYPE_SOFTWARE &&
+                      last.attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES && events().all().size() > 1;
+}
+
+std::optional<Packed<std::uint64_t>> Recording::deferred_chain(std::uint64_t cookie, Tid tid) const {
+  const auto cookie_of = [](const auto& entry) { return entry.first; };
+  for (const auto& [same, position] : std::ranges::equal_range(index_.deferred_chains, cookie, {}, cookie_of)) {
+    const RecordView record = record_at(position);
+    if (const Tid owner = events().trailer(record).tid; owner != no_tid && tid != no_tid && owner != tid) continue;
+    Cursor body{record.body};
+    body.skip(sizeof cookie);
+    const Packed<std::uint64_t> chain{body.take(body.u64(), 8)};
+    if (body.ok()) return chain;
+  }
+  return std::nullopt;
+}
+
+bool Recording::may_have_kernel_addresses() const {
+  return std::ranges::any_of(events().all(),
+                             [](const Event& event) { return !event.attr.exclude_kernel && !event.is_placeholder(); });
 }
 
 void Recording::will_read(Bytes part) const {

@@ -6,6 +6,7 @@
 
 #include "base/core/archive_footer.hpp"
 #include "perfdata/index.hpp"
+#include "perfdata/sample_fields.hpp"
 
 namespace hodo::perfdata {
 
@@ -53,6 +54,10 @@ class Recording {
   }
   /// Calls `visit(record, moment)` for each side-band record, in order.
   void for_each_side_band(const std::function<void(const RecordView&, Moment)>& visit) const;
+  /// The user frames that the kernel gave later for a thread's samples with this cookie; nothing if they were lost.
+  [[nodiscard]] std::optional<Packed<std::uint64_t>> deferred_chain(std::uint64_t cookie, Tid tid) const;
+  /// Whether its samples or traces may hold addresses that show where the kernel lies.
+  [[nodiscard]] bool may_have_kernel_addresses() const;
   /// Bracket the reading of a part of `data()`, to keep a large file's pages out of the resident set.
   void will_read(Bytes part) const;
   void have_read(Bytes part) const;

@@ -17,6 +17,9 @@ struct RecordView {
   Bytes body;
 
   [[nodiscard]] unsigned cpu_mode() const { return header.misc & PERF_RECORD_MISC_CPUMODE_MASK; }
+  [[nodiscard]] bool is_of_guest() const {
+    return cpu_mode() == PERF_RECORD_MISC_GUEST_KERNEL || cpu_mode() == PERF_RECORD_MISC_GUEST_USER;
+  }
 };
 
 /// A record's key in the order of events: by time, and then by position. Records with no time have time 0.

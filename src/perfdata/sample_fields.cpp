@@ -65,6 +65,20 @@ void read_rare_fields(Cursor& cursor, const perf_event_attr& attr, SampleFields&
   if (type & PERF_SAMPLE_AUX) fields.aux = cursor.take(cursor.u64());
 }
 
+/// The sample itself is of whatever ran when perf's BPF program reported the wait.
+bool take_wait_from_raw(SampleFields& fields) {
+  Cursor cursor{fields.raw};
+  fields.pid = cursor.read<Pid>();
+  fields.tid = cursor.read<Tid>();
+  fields.period = cursor.u64();
+  fields.callchain = Packed<std::uint64_t>{cursor.take(cursor.u64(), 8)};
+  fields.cgroup = cursor.u64();
+  // The first entry says that the others are in user space.
+  fields.ip = RuntimeAddress{fields.callchain.size() > 1 ? fields.callchain[1] : 0};
+  fields.misc = static_cast<std::uint16_t>((fields.misc & ~PERF_RECORD_MISC_CPUMODE_MASK) | PERF_RECORD_MISC_USER);
+  return cursor.ok();
+}
+
 }  // namespace
 
 SampleFault parse_sample(const Event& event, const RecordView& record, SampleFields& fields) {
@@ -95,6 +109,7 @@ SampleFault parse_sample(const Event& event, const RecordView& record, SampleFie
     if (!cursor.ok()) return SampleFault::invalid_chain;
   }
   if (type & ~(fixed_fields | PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN)) read_rare_fields(cursor, event.attr, fields);
+  if (event.embeds_wait() && !take_wait_from_raw(fields)) return SampleFault::malformed;
   return cursor.ok() ? SampleFault::none : SampleFault::malformed;
 }
 

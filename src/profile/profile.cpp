@@ -13,13 +13,13 @@ std::vector<std::pair<FrameId, Weight>> Profile::self_weights(std::size_t event)
     if (group.event != event) continue;
     weights.resize(catalog.frames.size());
     group.stacks.for_each_node([&](NodeId id, const StackTree::Node& node) {
-      if (node.self.samples == 0) return;
+      if (node.self.empty()) return;
       const FrameId host = group.stacks[host_of(group.stacks, id)].frame;
       weights[raw(host)].first = host;
       if (catalog[host].selected) weights[raw(host)].second += node.self;
     });
   }
-  std::erase_if(weights, [](const auto& entry) { return entry.second.samples == 0; });
+  std::erase_if(weights, [](const auto& entry) { return entry.second.empty(); });
   return weights;
 }
 
@@ -31,9 +31,19 @@ void warn_unless_stacks(Profile& profile) {
   }
 }
 
+bool Profile::has_kernel_addresses() const {
+  const auto is_address = [&](TextId text) { return catalog[text].find("0xffff") != std::string::npos; };
+  const auto has_address = [&](const Frame& frame) {
+    return (catalog[frame.binary].is_kernel && frame.offset != 0) ||
+           (frame.kind == FrameKind::unresolved && is_address(frame.name));
+  };
+  return std::ranges::any_of(catalog.frames, has_address) ||
+         std::ranges::any_of(groups, [&](const Group& group) { return std::ranges::any_of(group.values, is_address); });
+}
+
 std::size_t Profile::main_event() const {
   const auto found =
-      std::find_if(events.begin(), events.end(), [](const EventSummary& e) { return e.selected.samples > 0; });
+      std::find_if(events.begin(), events.end(), [](const EventSummary& e) { return !e.selected.empty(); });
   return found == events.end() ? 0 : static_cast<std::size_t>(found - events.begin());
 }
 

@@ -36,7 +36,7 @@ struct EventSummary {
   store::EventRole role{};                     ///< Its `companion_of` indexes Profile::events.
   std::optional<std::uint32_t> hardware_id{};  ///< PERF_COUNT_HW_*, for a generic hardware event.
   bool is_placeholder = false;                 ///< It is there only for the records that come with it.
-  /// For waits, the part of `selected` for which threads were not ready to run.
+  /// For waits, the time for which the selected threads were not ready to run.
   std::optional<std::uint64_t> blocked_ns{};
   /// Of each frame's self value, from sampling alone. Empty unless they were asked for.
   std::vector<double> self_variances{};
@@ -64,8 +64,9 @@ struct Group {
 /// A recording's samples, summed and named. It needs neither the recording nor its binaries, and it is the same
 /// however many threads built it.
 struct Profile {
-  std::string source;  ///< The recording's file name.
-  std::string command_line;
+  std::string source;                     ///< The recording's file name.
+  std::vector<std::string> command_line;  ///< The recorder's.
+  std::string filter;                     ///< As flags: "--comms cc1". Empty if there is none.
   std::optional<std::uint64_t> exit_status;
   JobRank job;
   std::uint64_t duration_ns = 0;  ///< From the first selected sample to the last.
@@ -99,6 +100,8 @@ struct Profile {
   /// The frames that have a self value in an event, by rising id.
   [[nodiscard]] std::vector<std::pair<FrameId, Weight>> self_weights(std::size_t event) const;
 
+  /// Whether any of its frames or groups shows where the kernel lies.
+  [[nodiscard]] bool has_kernel_addresses() const;
   /// The first event that has selected samples, which views of a single event show.
   [[nodiscard]] std::size_t main_event() const;
   /// A group's values, for a label: "worker-1".

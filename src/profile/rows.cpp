@@ -72,7 +72,7 @@ class ClassWalker {
         counted_until_[number] = start_ + raw(node.end);
         on_children(number, id, node.total_period);
       }
-      if (node.self.samples == 0) return;
+      if (node.self.empty()) return;
       const auto host = stacks[profile_.host_of(stacks, id)].frame;
       if (!profile_[host].selected) return;
       const auto number = classes_.of_sample(host, node.frame);

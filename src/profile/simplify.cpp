@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/core/arithmetic.hpp"
 #include "base/text/display.hpp"
 #include "profile/timeline.hpp"
 #include "store/stack_tree_builder.hpp"
@@ -43,40 +44,86 @@ void replace_stacks(Group& group, const store::StackTreeBuilder& builder, const 
   }
 }
 
-/// Returns how many addresses were joined.
-std::size_t join_light_addresses(Profile& profile, std::size_t most_kept) {
-  std::vector<FrameId> replacements(profile.catalog.frames.size());
-  std::vector<FrameId> addresses;
-  for (std::size_t index = 0; index < replacements.size(); ++index) {
-    replacements[index] = id_at<FrameId>(index);
-    if (profile.catalog.frames[index].kind == FrameKind::unresolved) addresses.push_back(id_at<FrameId>(index));
-  }
-  if (addresses.size() <= most_kept) return 0;
-
+/// The frames in use, the heaviest first.
+std::vector<FrameId> frames_by_share(const Profile& profile) {
   std::vector<double> shares(profile.catalog.frames.size());
   for (const auto& group : profile.groups) {
     const auto whole = static_cast<double>(profile.events[group.event].selected.period) + 1;
-    group.stacks.for_each_node(
-        [&](NodeId, const auto& node) { shares[raw(node.frame)] += static_cast<double>(node.total_period) / whole; });
+    group.stacks.for_each_node([&](NodeId, const auto& node) {
+      shares[raw(node.frame)] += static_cast<double>(node.total_period + 1) / whole;
+    });
   }
-  std::stable_sort(addresses.begin(), addresses.end(),
-                   [&](FrameId a, FrameId b) { return shares[raw(a)] > shares[raw(b)]; });
-  absl::flat_hash_map<store::BinaryId, FrameId> joined;
-  for (const auto frame : std::span{addresses}.subspan(most_kept)) {
+  std::vector<FrameId> frames;
+  for (std::size_t index = 0; index < shares.size(); ++index) {
+    if (shares[index] > 0) frames.push_back(id_at<FrameId>(index));
+  }
+  std::ranges::stable_sort(frames, [&](FrameId a, FrameId b) { return shares[raw(a)] > shares[raw(b)]; });
+  return frames;
+}
+
+void join_by_binary(Profile& profile, std::span<const FrameId> frames) {
+  if (frames.empty()) return;
+  std::vector<FrameId> replacements(profile.catalog.frames.size());
+  for (std::size_t index = 0; index < replacements.size(); ++index) replacements[index] = id_at<FrameId>(index);
+  absl::flat_hash_map<std::pair<store::BinaryId, FrameKind>, FrameId> joined;
+  for (const auto frame : frames) {
     const auto binary = profile[frame].binary;
-    const auto [found, added] = joined.try_emplace(binary);
-    if (added)
-      found->second =
-          add_frame(profile, profile[profile[binary].name] + "+[rare offsets]", binary, FrameKind::unresolved);
+    const auto kind = profile[frame].kind;
+    const auto [found, added] = joined.try_emplace({binary, kind});
+    const char* ending = kind == FrameKind::unresolved ? "+[rare offsets]" : "+[rare functions]";
+    if (added) found->second = add_frame(profile, profile[profile[binary].name] + ending, binary, kind);
     replacements[raw(frame)] = found->second;
   }
-
   for (auto& group : profile.groups) {
     store::StackTreeBuilder builder;
     const auto ids = builder.add(group.stacks, replacements);
     replace_stacks(group, builder, ids);
   }
-  return addresses.size() - most_kept;
+}
+
+/// Takes the lightest unresolved addresses out of `frames`, and gives them.
+std::vector<FrameId> take_light_addresses(const Profile& profile, std::vector<FrameId>& frames, std::size_t most_kept) {
+  std::vector<FrameId> light;
+  std::erase_if(frames, [&, seen = std::size_t{0}](FrameId frame) mutable {
+    if (profile[frame].kind != FrameKind::unresolved || ++seen <= most_kept) return false;
+    light.push_back(frame);
+    return true;
+  });
+  return light;
+}
+
+/// Shortens the lightest of `frames` until their names fit. Returns how many it shortened, and those that still do not.
+std::pair<std::size_t, std::span<const FrameId>> fit_names(Profile& profile, std::span<const FrameId> frames,
+                                                           const Budget& budget) {
+  constexpr std::size_t punctuation = 8;
+  constexpr std::size_t longest_short_name = 120;
+  if (budget.shorten == nullptr) return {};
+  std::vector<std::string> short_names;
+  short_names.reserve(frames.size());
+  const auto cost = [&](std::size_t index) {
+    const std::string& name = profile.name(frames[index]);
+    return name.size() + punctuation + (short_names[index] == name ? 0 : short_names[index].size() + punctuation);
+  };
+  std::size_t bytes = 0;
+  for (const FrameId frame : frames) {
+    short_names.push_back(profile[frame].kind == FrameKind::unresolved ? profile.name(frame)
+                                                                       : budget.shorten(profile.name(frame)));
+    bytes += cost(short_names.size() - 1);
+  }
+  constexpr std::size_t bytes_of_an_entry = 3;
+  const std::size_t room = budget.name_bytes + bytes_of_an_entry * (less_by(budget.nodes, count_nodes(profile)) +
+                                                                    less_by(budget.cells, count_cells(profile)));
+  std::size_t shortened = 0;
+  for (std::size_t index = frames.size(); bytes > room && index-- > 0;) {
+    bytes -= cost(index);
+    short_names[index] = fit_width(short_names[index], longest_short_name);
+    shortened += short_names[index] == profile.name(frames[index]) ? 0 : 1;
+    profile.catalog.frames[raw(frames[index])].name = profile.catalog.texts.intern(short_names[index]);
+    bytes += cost(index);
+  }
+  std::size_t kept = frames.size();
+  while (bytes > room) bytes -= cost(--kept);
+  return {shortened, frames.subspan(kept)};
 }
 
 /// A stack that leaves the nodes with at least `least_samples` keeps its path to there, then `gap` and its function.
@@ -98,7 +145,7 @@ void shorten_rare_stacks(const Profile& profile, Group& group, std::uint64_t lea
     last_common[raw(id)] = is_common ? id : last_common[raw(node.parent)];
     auto& shortened = ids[raw(id)];
     if (is_common) shortened = builder.child(ids[raw(node.parent)], node.frame);
-    if (node.self.samples == 0) return;
+    if (node.self.empty()) return;
     if (!is_common) {
       const auto common = last_common[raw(id)];
       const auto host = profile.host_of(stacks, id);
@@ -135,11 +182,23 @@ double share_below(const Profile& profile, FrameId gap) {
 
 void simplify(Profile& profile, const Budget& budget) {
   const std::string remedy = "narrow the export with --time, --comms or --tid, or give --full-detail";
-  if (const auto joined = join_light_addresses(profile, budget.unresolved_frames); joined > 0) {
-    profile.ledger.add({"joined-addresses",
-                        "to keep this page small, the {count} lightest unresolved addresses are joined by binary",
+  std::vector<FrameId> frames = frames_by_share(profile);
+  std::vector<FrameId> light = take_light_addresses(profile, frames, budget.unresolved_frames);
+  const auto [shortened, surplus] = fit_names(profile, frames, budget);
+  light.insert(light.end(), surplus.begin(), surplus.end());
+  join_by_binary(profile, light);
+  if (shortened > 0) {
+    profile.ledger.add({"shortened-names",
+                        "to keep this page small, the lightest {count:function} lack their full names",
                         remedy,
-                        {.count = joined}});
+                        {.count = shortened}});
+  }
+  if (!light.empty()) {
+    profile.ledger.add(
+        {"joined-addresses",
+         "to keep this page small, the {count} lightest {detail} are joined by binary",
+         remedy,
+         {.count = light.size(), .detail = surplus.empty() ? "unresolved addresses" : "functions and addresses"}});
   }
   while (count_cells(profile) > budget.cells && profile.bucket_count >= 2 * fewest_buckets)
     halve_time_resolution(profile);

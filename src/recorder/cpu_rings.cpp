@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <map>
 
 #include "base/core/error.hpp"
 #include "base/text/display.hpp"
+#include "kernel/event_traits.hpp"
 #include "kernel/open_failure.hpp"
 #include "kernel/system.hpp"
 
@@ -33,6 +35,9 @@ CpuRings::CpuRings(std::span<const PlannedEvent> events, const Settings& setting
   }
   if (rings_[0].events.empty()) throw Error{"cannot record", "every thread ended before recording began"};
   map_rings(settings);
+  constexpr std::size_t without_stack_copy = 16 << 10;
+  for (const auto& event : events)
+    largest_record_ = std::max(largest_record_, without_stack_copy + event.attr.sample_stack_user);
 }
 
 /// A thread that starts meanwhile has inherited the events only if its parent had them by then, and nothing tells
@@ -59,19 +64,19 @@ void CpuRings::attach(const Scope& scope, Ledger& ledger) {
 
 void CpuRings::open_on(pid_t tid) {
   for (auto& ring : rings_) {
-    const auto target = kernel::Target::thread(tid, ring.cpu);
     std::size_t leader = 0;
     for (std::size_t index = 0; index < events_.size(); ++index) {
       const auto& event = events_[index];
       if (!event.cpus.empty() && std::find(event.cpus.begin(), event.cpus.end(), ring.cpu) == event.cpus.end())
         continue;
+      const auto target = kernel::Target::thread(event.is_on_whole_cpu ? -1 : tid, ring.cpu);
       const bool leads = event.leader == index;
       if (leads) leader = ring.events.size();
       auto [fd, error] = kernel::EventFd::try_open(event.attr, target, leads ? nullptr : &ring.events[leader].fd);
       if (error == ESRCH) return;
       if (!fd) throw kernel::explain_open_failure(error, event.attr, target, kernel::probe_host()).to_error(event.name);
       if (!event.filter.empty()) fd->set_filter(event.filter);
-      ring.events.push_back({std::move(*fd), index});
+      ring.events.push_back({std::move(*fd), index, target.tid});
     }
   }
 }
@@ -129,7 +134,7 @@ std::vector<std::uint64_t> CpuRings::ids_of(std::size_t event) const {
 
 void CpuRings::set_enabled(bool trackers, bool on) const {
   for (const auto& ring : rings_) {
-    for (const auto& [fd, index] : ring.events) {
+    for (const auto& [fd, index, tid] : ring.events) {
       if (events_[index].only_tracks == trackers && events_[index].leader == index) on ? fd.enable() : fd.disable();
     }
   }
@@ -137,7 +142,7 @@ void CpuRings::set_enabled(bool trackers, bool on) const {
 
 void CpuRings::set_tracing(bool on) const {
   for (const auto& ring : rings_) {
-    for (const auto& [fd, index] : ring.events) {
+    for (const auto& [fd, index, tid] : ring.events) {
       if (events_[index].traces) on ? fd.enable() : fd.disable();
     }
   }
@@ -174,23 +179,42 @@ void CpuRings::drain(perfdata::ByteBuilder& out) {
   for (auto& ring : rings_) {
     auto& data = ring.mapping->data();
     const auto waiting = data.pending();
+    if (!waiting.empty()) ring.was_full = data.capacity() - waiting.size() < largest_record_;
     out.put(waiting.first);
     out.put(waiting.second);
     data.consume(waiting.end);
   }
 }
 
+bool CpuRings::ended_full() const { return std::ranges::any_of(rings_, &Ring::was_full); }
+
 std::vector<CpuRings::Loss> CpuRings::read_losses() const {
   std::vector<Loss> losses;
   for (const auto& ring : rings_) {
-    for (const auto& [fd, index] : ring.events) {
+    for (const auto& [fd, index, tid] : ring.events) {
       // Every member of a group that is read whole would give its leader's figure.
       if (events_[index].leader != index && events_[index].attr.read_format & PERF_FORMAT_GROUP) continue;
       const auto reading = fd.read();
-      if (reading && reading->lost != 0) losses.push_back({reading->id, reading->lost, !events_[index].only_tracks});
+      if (!reading || reading->lost == 0) continue;
+      losses.push_back(
+          {reading->id, reading->lost, !events_[index].only_tracks, kernel::is_clock(events_[index].attr)});
     }
   }
   return losses;
+}
+
+std::vector<CpuRings::Count> CpuRings::read_counts() const {
+  std::map<std::pair<std::size_t, pid_t>, std::uint64_t> sums;
+  for (const auto& ring : rings_) {
+    for (const auto& [fd, index, tid] : ring.events) {
+      if (!events_[index].is_in_books()) continue;
+      if (const auto reading = fd.read()) sums[{index, tid}] += reading->value;
+    }
+  }
+  std::vector<Count> counts;
+  counts.reserve(sums.size());
+  for (const auto& [key, value] : sums) counts.push_back({key.first, key.second, value});
+  return counts;
 }
 
 }  // namespace hodo::recorder

@@ -24,6 +24,14 @@ class CpuRings {
     std::uint64_t id = 0;
     std::uint64_t records = 0;
     bool of_samples = true;
+    bool of_clock = false;
+  };
+
+  /// What one event has counted in a thread and all that it started, on all CPUs.
+  struct Count {
+    std::size_t event = 0;
+    pid_t tid = -1;  ///< -1 for whole CPUs, and 0 for all threads.
+    std::uint64_t value = 0;
   };
 
   /// `launched` is the command's process, if that is what is recorded. The events start disabled.
@@ -51,19 +59,25 @@ class CpuRings {
 
   /// Moves every waiting record to `out`.
   void drain(perfdata::ByteBuilder& out);
+  /// Whether records may have been dropped since the kernel last reported that.
+  [[nodiscard]] bool ended_full() const;
   /// What each event has lost, as the kernel counts it. Its LOST records miss a loss after which nothing was written.
   [[nodiscard]] std::vector<Loss> read_losses() const;
+  /// In order of event and thread.
+  [[nodiscard]] std::vector<Count> read_counts() const;
 
  private:
   struct OpenEvent {
     kernel::EventFd fd;
     std::size_t event = 0;
+    pid_t tid = -1;
   };
   struct Ring {
     int cpu = 0;
     std::vector<OpenEvent> events;
     std::optional<kernel::MappedRing> mapping;
     std::size_t watched = 0;  ///< Any of its events signals for the ring, until that event's threads have ended.
+    bool was_full = false;    ///< When it was last emptied of anything.
   };
 
   void attach(const Scope& scope, Ledger& ledger);
@@ -77,6 +91,7 @@ class CpuRings {
   std::span<const PlannedEvent> events_;
   std::vector<Ring> rings_;
   std::size_t ring_bytes_ = 0;
+  std::size_t largest_record_ = 0;
 };
 
 }  // namespace hodo::recorder

@@ -35,7 +35,15 @@ void set_rate(perf_event_attr& attr, const events::EncodedEvent& event, const Se
     attr.sample_period = 1;
     return;
   }
-  const auto wanted = frequency.value_or(default_frequency);
+  constexpr std::uint64_t frequency_for_short_threads = 50'000;
+  const bool hurries = settings.short_threads && !plan.samples_whole_cpus && !settings.scope.is_system_wide();
+  const auto wanted = frequency.value_or(hurries ? frequency_for_short_threads : default_frequency);
+  if (hurries && !frequency) {
+    plan.notices.push_back(
+        fmt::format("sampling at {} Hz to catch short threads, which slows the program; with a "
+                    "command and the privilege for -a, the usual rate would do",
+                    wanted));
+  }
   attr.freq = 1;
   attr.sample_freq = std::min(wanted, kernel::max_sample_rate());
   if (attr.sample_freq == wanted) return;
@@ -90,6 +98,7 @@ void add_group(EventPlan& plan, const ChosenGroup& chosen, const EventChooser& c
       plan.events.push_back({kinds.size() > 1 ? fmt::format("{}/{}/", kinds[kind].pmu, event.name) : event.name, attr,
                              attr.type == PERF_TYPE_TRACEPOINT ? chosen.filter : "", kinds[kind].cpus, leader});
       plan.events.back().tag = numeric_term(event, "tag", settings.programming.tag);
+      plan.events.back().is_on_whole_cpu = plan.samples_whole_cpus;
       if (traces) make_trace(plan, event, chosen.filter, chooser, settings);
     }
   }
@@ -108,6 +117,12 @@ void add_wait_stacks(EventPlan& plan, EventChooser& chooser) {
   attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
   attr.sample_period = 1;
   plan.events.push_back({event.name, attr, "", {}, plan.events.size()});
+  plan.events.back().begins_waits = true;
+}
+
+bool may_sample_whole_cpus() {
+  const auto first_cpu = kernel::Target::whole_cpu(kernel::online_cpus().front());
+  return kernel::EventFd::try_open(kernel::dummy_event_attr(), first_cpu).event.has_value();
 }
 
 void insert_tracker(EventPlan& plan, const Settings& settings) {
@@ -156,6 +171,8 @@ EventPlan plan_events(const Settings& settings) {
       throw UsageError{"Intel PT cannot be used with programmed periods, companions or sets", ""};
     plan.programmed = plan_programmed(settings, groups, chooser);
   } else {
+    plan.samples_whole_cpus =
+        settings.short_threads && settings.scope.launches() && !has_trace_event(groups) && may_sample_whole_cpus();
     for (const auto& group : groups) add_group(plan, group, chooser, settings);
   }
   if (settings.off_cpu) add_wait_stacks(plan, chooser);
@@ -163,7 +180,9 @@ EventPlan plan_events(const Settings& settings) {
 
   const bool has_several = plan.programmed || plan.trace || plan.events.size() > 1;
   const bool may_pause = settings.starts_paused() || !settings.control.empty() || settings.scope.is_system_wide();
-  if (plan.programmed || plan.trace || may_pause || !plan.events[0].cpus.empty()) insert_tracker(plan, settings);
+  // The kernel counts losses by event, and lost switches must not pass for lost samples.
+  const bool tracks_apart = may_pause || settings.off_cpu || plan.samples_whole_cpus;
+  if (plan.programmed || plan.trace || tracks_apart || !plan.events[0].cpus.empty()) insert_tracker(plan, settings);
   track(plan.events[0].attr, settings);
   if (plan.trace) fit_to_trace(plan);
 
@@ -174,6 +193,7 @@ EventPlan plan_events(const Settings& settings) {
     if (has_several) event.attr.sample_type |= PERF_SAMPLE_IDENTIFIER;
     event.attr.read_format |= read_format;
     event.attr.disabled = leads;
+    if (event.is_on_whole_cpu) continue;
     event.attr.inherit = settings.scope.follow_children && !settings.scope.is_system_wide();
     event.attr.enable_on_exec = leads && settings.scope.launches() && (event.only_tracks || !settings.starts_paused());
   }

@@ -26,7 +26,16 @@ struct PlannedEvent {
   /// gives its records to the first event.
   bool only_tracks = false;
   std::optional<std::uint64_t> tag{};
-  bool traces = false;  ///< It writes to an AUX area.
+  bool traces = false;        ///< It writes to an AUX area.
+  bool begins_waits = false;  ///< It is there only to give each wait its stack.
+  /// It follows the CPU and not the command's threads, so that a period goes on from one thread to the next. The
+  /// samples of other programs must be dropped.
+  bool is_on_whole_cpu = false;
+
+  /// Whether its samples can be checked against its count. Those that carry counter values make up for lost ones.
+  [[nodiscard]] bool is_in_books() const {
+    return !only_tracks && !traces && !begins_waits && (attr.sample_type & PERF_SAMPLE_READ) == 0;
+  }
 };
 
 struct EventPlan {
@@ -34,6 +43,7 @@ struct EventPlan {
   /// Events whose periods the recorder controls. They are opened for each thread instead.
   std::optional<sampling::ThreadPlan> programmed;
   std::optional<AuxPlan> trace;
+  bool samples_whole_cpus = false;  ///< See PlannedEvent::is_on_whole_cpu.
   perfdata::ByteBuilder tracing_data;
   std::string cpu_id;
   std::vector<std::string> notices;  ///< Choices that were made for the user.

@@ -154,6 +154,19 @@ void ProgrammedThreads::finish(perfdata::Notes& notes, Ledger& ledger) {
               {.count = threads_missed_, .total = threads_seen_, .detail = miss_cause_}});
 }
 
+std::vector<CpuRings::Count> ProgrammedThreads::final_counts() const {
+  std::vector<CpuRings::Count> counts;
+  if (tracer_) return counts;
+  std::size_t event = 0;
+  for (std::size_t set = 0; set < plan_.sets.size(); ++set) {
+    for (const auto& counter : plan_.sets[set].counters) {
+      counts.push_back({.event = event, .tid = 0, .value = totals_.sets[set].counters[counter.member].count});
+      event += 1 + counter.companions.size();
+    }
+  }
+  return counts;
+}
+
 std::string ProgrammedThreads::cost() const {
   if (stops_ == 0) return {};
   auto text = fmt::format("to set exact periods, the target was stopped {}", counted(stops_, "time"));

@@ -10,7 +10,7 @@
 #include "base/io/unique_fd.hpp"
 #include "base/ledger.hpp"
 #include "kernel/tracer.hpp"
-#include "recorder/settings.hpp"
+#include "recorder/cpu_rings.hpp"
 #include "sampling/sample_writer.hpp"
 #include "sampling/thread_counters.hpp"
 
@@ -33,6 +33,9 @@ class ProgrammedThreads final : private kernel::Tracer::Observer {
 
   /// Lets the threads go. Their last samples await `drain`.
   void finish(perfdata::Notes& notes, Ledger& ledger);
+  /// After `finish`. An `event` is an index in the file.
+  [[nodiscard]] std::vector<CpuRings::Count> final_counts() const;
+  [[nodiscard]] bool has_no_threads() const { return tracer_->traces_none(); }
   /// What halting the threads cost, as a sentence; empty if they were never halted.
   [[nodiscard]] std::string cost() const;
 

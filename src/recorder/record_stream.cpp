@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/core/arithmetic.hpp"
 #include "kernel/record_walk.hpp"
 
 namespace hodo::recorder {
@@ -48,13 +49,26 @@ void RecordStream::add_snapshot(const Scope& scope, bool with_kernel) {
   for (const auto pid : scope.list_processes()) sideband_.put_process(pending_, pid);
 }
 
-void RecordStream::add_losses(std::span<const CpuRings::Loss> losses) {
+void RecordStream::add_losses(std::vector<CpuRings::Loss> losses, bool ended_full) {
   std::uint64_t total = 0;
   for (const auto& loss : losses) total += loss.records;
-  if (total > lost_) sideband_.put_lost(pending_, total - lost_);
-  for (const auto& loss : losses) {
-    if (loss.of_samples) sideband_.put_lost_samples(pending_, loss.id, loss.records);
+  if (total > lost_ && ended_full) sideband_.put_lost(pending_, total - lost_);
+  // Newer kernels also count the periods by which a clock's timer came late. No buffer is at fault then, and the
+  // books show whatever the samples lack.
+  std::uint64_t late = ended_full ? 0 : less_by(total, lost_);
+  for (auto& loss : losses) {
+    const std::uint64_t own = loss.of_clock ? std::min(late, loss.records) : 0;
+    late -= own;
+    loss.records -= own;
+    const std::uint64_t samples = loss.of_samples ? loss.records : 0;
+    lost_samples_ = lost_samples_.value_or(0) + samples;
+    if (samples != 0) sideband_.put_lost_samples(pending_, loss.id, samples);
   }
+}
+
+void RecordStream::add_thread_count(Pid pid, Tid tid, Timestamp time, const perfdata::Preamble::Attr& event,
+                                    std::uint64_t value) {
+  sideband_.put_count(pending_, pid, tid, time, event, value);
 }
 
 }  // namespace hodo::recorder

@@ -26,10 +26,14 @@ class RecordStream {
   /// The names and mappings that existed before the events were enabled.
   void add_snapshot(const Scope& scope, bool with_kernel);
   /// The final figures. Call it after the last `write` of the kernel's records.
-  void add_losses(std::span<const CpuRings::Loss> losses);
+  void add_losses(std::vector<CpuRings::Loss> losses, bool ended_full);
+  /// What a thread had counted of the event with this id when it ended.
+  void add_thread_count(Pid pid, Tid tid, Timestamp time, const perfdata::Preamble::Attr& event, std::uint64_t value);
 
   [[nodiscard]] std::uint64_t samples() const { return samples_; }
-  [[nodiscard]] std::uint64_t lost() const { return lost_; }
+  /// Of all kinds; and the samples among them, once the final figures are added.
+  [[nodiscard]] std::uint64_t lost_records() const { return lost_; }
+  [[nodiscard]] std::optional<std::uint64_t> lost_samples() const { return lost_samples_; }
 
  private:
   void inspect(std::span<std::byte> records);
@@ -40,6 +44,7 @@ class RecordStream {
   std::uint64_t uncommitted_bytes_ = 0;
   std::uint64_t samples_ = 0;
   std::uint64_t lost_ = 0;
+  std::optional<std::uint64_t> lost_samples_;
 };
 
 }  // namespace hodo::recorder

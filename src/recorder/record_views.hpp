@@ -2,9 +2,19 @@
 #pragma once
 
 #include "kernel/record_walk.hpp"
-#include "perfdata/records.hpp"
+#include "perfdata/events.hpp"
+#include "perfdata/write/preamble.hpp"
 
 namespace hodo::recorder {
+
+[[nodiscard]] inline perfdata::EventList event_list_of(const perfdata::Preamble& preamble) {
+  perfdata::EventList events;
+  for (const auto& event : preamble.events) {
+    const perfdata::EventId id = events.add(bytes_of(event.attr)).id;
+    for (const auto sample_id : event.ids) events.add_sample_id(id, sample_id);
+  }
+  return events;
+}
 
 /// The record that starts `records`, which a walk has found to be whole.
 [[nodiscard]] inline perfdata::RecordView first_record_view(Bytes records) {

@@ -12,11 +12,15 @@
 #include "base/text/display.hpp"
 #include "kernel/spare_descriptors.hpp"
 #include "kernel/system.hpp"
+#include "perfdata/losses.hpp"
 #include "recorder/aux_recording.hpp"
+#include "recorder/bookkeeper.hpp"
 #include "recorder/control.hpp"
 #include "recorder/cpu_rings.hpp"
+#include "recorder/family_filter.hpp"
 #include "recorder/programmed_threads.hpp"
 #include "recorder/record_stream.hpp"
+#include "recorder/thread_counts.hpp"
 #include "recorder/workload.hpp"
 
 namespace hodo::recorder {
@@ -37,10 +41,13 @@ Clock::time_point after(std::optional<std::chrono::nanoseconds> delay) {
   return delay && *delay < Clock::time_point::max() - now ? now + *delay : Clock::time_point::max();
 }
 
-/// Adds the events that are open on each CPU to those already in `preamble`.
-void describe_events(const EventPlan& plan, const CpuRings& rings, perfdata::Preamble& preamble,
-                     perfdata::Notes& notes) {
+/// Adds the events that are open on each CPU to those already in `preamble`. Returns the entry of each planned event,
+/// or null.
+std::vector<const perfdata::Preamble::Attr*> describe_events(const EventPlan& plan, const CpuRings& rings,
+                                                             perfdata::Preamble& preamble, perfdata::Notes& notes) {
   auto& listed = preamble.events;
+  listed.reserve(listed.size() + plan.events.size());
+  std::vector<const perfdata::Preamble::Attr*> entries(plan.events.size());
   for (std::size_t index = 0; index < plan.events.size(); ++index) {
     const auto& event = plan.events[index];
     auto ids = rings.ids_of(index);
@@ -53,6 +60,7 @@ void describe_events(const EventPlan& plan, const CpuRings& rings, perfdata::Pre
       preamble.features.try_emplace(perfdata::feature::branch_stack);
     }
     listed.push_back({event.name, event.attr, std::move(ids)});
+    entries[index] = &listed.back();
   }
   if (listed.empty()) throw Error{"cannot record", "the events do not exist on the chosen CPUs", "choose other CPUs"};
   if (plan.events[0].only_tracks) {
@@ -61,13 +69,13 @@ void describe_events(const EventPlan& plan, const CpuRings& rings, perfdata::Pre
   }
   preamble.tracing_data = plan.tracing_data;
   if (!plan.cpu_id.empty()) preamble.features[perfdata::feature::cpu_id].counted(plan.cpu_id);
+  return entries;
 }
 
-Finding loss_warning(std::uint64_t samples, std::uint64_t lost) {
-  return {"lost-samples",
-          "lost {count} of {total:sample} ({share}): the kernel's buffer was full",
-          "use a larger buffer (-m) or a lower rate (-F, -c), or read the output faster",
-          {.count = lost, .total = samples + lost}};
+void warn_of_losses(const RecordStream& stream, Ledger& ledger) {
+  const std::uint64_t samples = stream.lost_samples().value_or(stream.lost_records());
+  if (samples != 0) ledger.add(perfdata::lost_samples_finding(samples, stream.samples(), stream.lost_records() != 0));
+  if (stream.lost_records() > samples) ledger.add(perfdata::lost_records_finding(stream.lost_records() - samples));
 }
 
 /// One recording, from open events to a finished sink.
@@ -81,10 +89,14 @@ class Session {
         workload_{workload},
         control_{control},
         ledger_{plan.ledger},
-        rings_{plan.events, settings, workload.pid(), ledger_} {
+        thread_counts_{plan.events, settings, workload.pid()},
+        rings_{plan.events, settings, workload.pid(), ledger_},
+        bookkeeper_{settings, workload.family()} {
     if (plan.programmed) programmed_.emplace(*plan.programmed, settings, workload.pid(), preamble_, first_notes_);
     if (plan.trace) trace_.emplace(plan, settings, rings_, settings.scope.launches() ? workload.pid() : -1);
-    describe_events(plan, rings_, preamble_, first_notes_);
+    thread_counts_.map_rings();
+    listed_ = describe_events(plan, rings_, preamble_, first_notes_);
+    if (plan.samples_whole_cpus) family_filter_.emplace(preamble_, Tid{workload.pid()});
     if (settings.off_cpu) first_notes_.add("off_cpu", 1);
     if (const auto now = settings.now_ns(); now && !settings.scope.launches()) first_notes_.add("attach_time_ns", *now);
     describe_host(preamble_, settings.command_line);
@@ -100,13 +112,16 @@ class Session {
     const auto early_warnings = ledger_.findings().size();
     for (const auto& warning : ledger_.findings()) first_notes_.add(warning);
     sink.note(first_notes_);
-    pump(stream);
+    pump(stream, sink);
 
     perfdata::Notes notes;
     stop(notes);
     drain(stream);
-    stream.add_losses(rings_.read_losses());
+    stream.add_losses(rings_.read_losses(), rings_.ended_full());
     stream.write();
+    close_books(notes);
+    if (!was_cut_short() && settings_.scope.launches() && settings_.scope.follow_children)
+      kernel::warn_of_survivors(workload_.family()->running(), ledger_);
     for (const auto& warning : std::span{ledger_.findings()}.subspan(early_warnings)) notes.add(warning);
     if (const auto status = workload_.own_status(); status && settings_.scope.launches()) {
       notes.add("exit_status", static_cast<std::uint64_t>(*status));
@@ -115,7 +130,7 @@ class Session {
     sink.finish();
     if (hooks_.finished) hooks_.finished();
 
-    if (stream.lost() != 0) ledger_.add(loss_warning(stream.samples(), stream.lost()));
+    warn_of_losses(stream, ledger_);
     return {.samples = stream.samples(),
             .trace_bytes = trace_ ? std::optional{trace_->trace_bytes()} : std::nullopt,
             .ring_count = rings_.ring_count(),
@@ -123,16 +138,22 @@ class Session {
             .ledger = ledger_};
   }
 
+  /// Whether it ended before what it was recording did.
+  [[nodiscard]] bool was_cut_short() const { return !has_reached_end_ || interrupted_; }
+
  private:
   /// New mappings must be reported before the old ones are listed, or some would be missed. Listing a whole machine's
   /// takes long enough for processes to end unnamed, so there sampling waits for it.
   void start(RecordStream& stream) {
     const auto& scope = settings_.scope;
     if (!scope.launches()) rings_.set_tracking(true);
+    if (!scope.is_system_wide()) bookkeeper_.open();
     if (scope.attaches() && !settings_.starts_paused()) set_sampling(true);
     const auto sees_kernel = [](const auto& event) { return !event.attr.exclude_kernel; };
     stream.add_snapshot(scope, std::any_of(preamble_.events.begin(), preamble_.events.end(), sees_kernel));
+    if (scope.is_system_wide()) bookkeeper_.open();
     if (scope.is_system_wide() && !settings_.starts_paused()) set_sampling(true);
+    if (family_filter_ && !settings_.starts_paused()) rings_.set_sampling(true);
     workload_.release([this] {
       if (programmed_) programmed_->service();
     });
@@ -141,7 +162,13 @@ class Session {
         after(settings_.duration ? std::optional{*settings_.duration + settings_.delay.value_or(0ns)} : std::nullopt);
   }
 
-  void pump(RecordStream& stream) {
+  void pump(RecordStream& stream, perfdata::Sink& sink) {
+    const std::function<void()> close_books_now = [&] {
+      perfdata::Notes notes;
+      close_books(notes);
+      drain(stream);
+      sink.note(notes);
+    };
     for (auto commit_at = Clock::now(); Clock::now() < end_at_;) {
       const auto look_at = settings_.command_lines ? after(command_line_interval) : Clock::time_point::max();
       const bool is_filling = wait_until(std::min({commit_at, look_at, enable_at_, end_at_}));
@@ -154,7 +181,7 @@ class Session {
       if (now < commit_at) continue;
       stream.commit();
       commit_at = now + commit_interval;
-      if (hooks_.keep_going && !hooks_.keep_going()) return;
+      if (hooks_.keep_going && !hooks_.keep_going(close_books_now)) return;
     }
   }
 
@@ -162,25 +189,51 @@ class Session {
   bool wait_until(Clock::time_point deadline) {
     enum Source : std::uint8_t { signal, command_end, control, thread_ring, first_cpu_ring };
     entries_ = {{signals_.fd(), POLLIN, 0},
-                {workload_.fd(), POLLIN, 0},
+                {command_has_ended_ ? -1 : workload_.fd(), POLLIN, 0},
                 {control_.fd(), POLLIN, 0},
                 {programmed_ ? programmed_->fd() : -1, POLLIN, 0}};
     rings_.add_to_poll(entries_);
+    thread_counts_.add_to_poll(entries_);
     const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
     if (::poll(entries_.data(), entries_.size(), static_cast<int>(std::max<long>(timeout, 0))) < 0 && errno != EINTR) {
       throw system_error("cannot wait for samples", errno);
     }
     if (entries_[signal].revents != 0) handle_signal();
     if (entries_[control].revents != 0) handle_commands();
-    const bool is_filling = rings_.note_readiness(std::span{entries_}.subspan(first_cpu_ring));
+    bool is_filling = rings_.note_readiness(std::span{entries_}.subspan(first_cpu_ring));
+    is_filling |= thread_counts_.note_readiness(std::span{entries_}.subspan(first_cpu_ring + rings_.ring_count()));
     // A launched command's events end just before it does, and its status is still to come.
-    if (entries_[command_end].revents != 0 || (settings_.scope.attaches() && rings_.all_ended())) end_at_ = {};
+    command_has_ended_ |= entries_[command_end].revents != 0;
+    const bool waits_for_children = settings_.scope.waits_for_children && !interrupted_;
+    has_reached_end_ = command_has_ended_ && (!waits_for_children || family_has_ended());
+    if (has_reached_end_ || (settings_.scope.attaches() && rings_.all_ended())) end_at_ = {};
     return is_filling || entries_[thread_ring].revents != 0 || (trace_ && trace_->snapshot_is_due());
+  }
+
+  bool family_has_ended() {
+    if (!programmed_) return workload_.family()->has_ended();
+    programmed_->service();  // It must hear of each end first.
+    return workload_.family()->command().try_wait() && programmed_->has_no_threads();
+  }
+
+  void close_books(perfdata::Notes& notes) {
+    std::vector<CpuRings::Count> counts = programmed_ ? programmed_->final_counts() : std::vector<CpuRings::Count>{};
+    for (CpuRings::Count count : rings_.read_counts()) {
+      const auto of_threads = thread_counts_.total(count.event);
+      if (listed_[count.event] == nullptr || (family_filter_ && !of_threads)) continue;
+      if (family_filter_) count.value = *of_threads;
+      if (settings_.scope.launches()) count.tid = workload_.pid();
+      count.event = static_cast<std::size_t>(listed_[count.event] - preamble_.events.data());
+      counts.push_back(count);
+    }
+    bookkeeper_.note(counts, notes);
   }
 
   void handle_signal() {
     const auto signal = signals_.take();
     if (signal && signal->number == SIGCHLD && programmed_) programmed_->service();
+    if (signal && signal->number == SIGCHLD && !programmed_ && workload_.family() != nullptr)
+      workload_.family()->collect_orphans();
     if (signal && signal->number == SIGUSR2 && trace_) trace_->request_snapshot();
     if (!signal || !asks_to_end(*signal)) return;
     workload_.interrupt(*signal);
@@ -205,6 +258,7 @@ class Session {
 
   void set_sampling(bool on) {
     rings_.set_sampling(on);
+    thread_counts_.set_counting(on);
     if (trace_) trace_->set_tracing(on);
     if (programmed_) programmed_->set_running(on);
   }
@@ -216,7 +270,11 @@ class Session {
   }
 
   void drain_records(RecordStream& stream) {
-    rings_.drain(stream.pending());
+    perfdata::ByteBuilder& pending = stream.pending();
+    const std::size_t ours = pending.size();
+    rings_.drain(pending);
+    if (family_filter_) pending.truncate(ours + family_filter_->apply(pending.editable().subspan(ours)));
+    thread_counts_.drain(stream, listed_);
     if (programmed_) programmed_->drain(stream.pending());
     stream.write();
   }
@@ -237,24 +295,33 @@ class Session {
   Workload& workload_;
   Control& control_;
   Ledger ledger_;
+  ThreadCounts thread_counts_;
   CpuRings rings_;
+  Bookkeeper bookkeeper_;
   perfdata::Preamble preamble_;
+  std::vector<const perfdata::Preamble::Attr*> listed_;  ///< For each planned event.
+  std::optional<FamilyFilter> family_filter_;
   perfdata::Notes first_notes_;
   std::optional<ProgrammedThreads> programmed_;
   std::optional<AuxRecording> trace_;
   std::vector<pollfd> entries_;
   Clock::time_point enable_at_;
   Clock::time_point end_at_;
+  bool command_has_ended_ = false;
+  bool has_reached_end_ = false;
   bool interrupted_ = false;
 };
 
 }  // namespace
 
-Outcome record(const Settings& settings, perfdata::Sink& sink, const Hooks& hooks) {
+Outcome record(const Settings& wanted, perfdata::Sink& sink, const Hooks& hooks) {
   // With SIGPIPE and SIGXFSZ blocked, a write fails with an error that can be reported.
   kernel::SignalWatch signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGPIPE, SIGXFSZ, SIGUSR2};
+  Settings settings = wanted;
   Control control{settings.control};
-  const auto plan = plan_events(settings);
+  auto plan = plan_events(settings);
+  Scope& scope = settings.scope;
+  scope.added_children = kernel::settle_earlier_children(scope.processes, scope.takes_earlier_children, plan.ledger);
   Workload workload{settings.scope.command,
                     {.environment = hooks.environment,
                      .keep_open = hooks.keep_open,
@@ -273,11 +340,13 @@ Outcome record(const Settings& settings, perfdata::Sink& sink, const Hooks& hook
     outcome = session->run(sink);
   } catch (...) {
     session.reset();
-    workload.end(signals);
+    workload.end(signals, /*was_cut_short=*/true);
     throw;
   }
+  const bool was_cut_short = session->was_cut_short();
   session.reset();
-  outcome.status = workload.end(signals);
+  outcome.status = workload.end(signals, was_cut_short);
+  if (was_cut_short && scope.launches()) kernel::warn_of_survivors(workload.family()->running(), outcome.afterwards);
   return outcome;
 }
 

@@ -17,8 +17,9 @@ namespace hodo::recorder {
 struct Hooks {
   /// Gets each choice that is made for the user, such as the default event.
   std::function<void(std::string_view)> notice{};
-  /// Called ten times a second, after a commit. False ends the recording.
-  std::function<bool()> keep_going{};
+  /// Called ten times a second, after a commit. False ends the recording. `close_books` gives the sink the samples
+  /// and the counts up to now.
+  std::function<bool(const std::function<void()>& close_books)> keep_going{};
   /// Called once the sink is finished, while interrupts are still held back and before the command is ended.
   std::function<void()> finished{};
   std::vector<std::string> environment{};  ///< "NAME=value", for the command.
@@ -34,6 +35,7 @@ struct Outcome {
   std::size_t ring_bytes = 0;
   /// What is known without reading the recording, which holds the same facts: loss, privilege and coverage.
   Ledger ledger;
+  Ledger afterwards;  ///< What became known once the recording was finished.
 };
 
 /// Records until the command or the attached threads end, the duration is over, or an interrupt comes. Meanwhile it

@@ -9,6 +9,7 @@
 #include "kernel/record_walk.hpp"
 #include "perfdata/events.hpp"
 #include "recorder/record_filter.hpp"
+#include "recorder/record_views.hpp"
 #include "regions/trail/trail_reader.hpp"
 
 namespace hodo::recorder {
@@ -47,13 +48,26 @@ class RegionLabeller final : public RecordFilter {
 
   void write(Bytes records) override {
     if (!trail_->is_in_use()) return RecordFilter::write(records);
-    copy_.assign(records.begin(), records.end());
+    copy_.clear();
+    for_each_record_view(records, [this](const perfdata::RecordView& record, Bytes whole) {
+      const auto map = record.header.type == PERF_RECORD_MMAP2 ? perfdata::MmapRecord::parse(record) : std::nullopt;
+      if (!map || map->path.find(regions::trail_label) == std::string_view::npos) {
+        copy_.insert(copy_.end(), whole.begin(), whole.end());
+      } else if (map->executable) {
+        trail_->identify(map->tid, map->offset);
+      }
+    });
     kernel::for_each_record(std::span{copy_}, [this](const perf_event_header& header, std::span<std::byte> record) {
       if (header.type == PERF_RECORD_SAMPLE) label_sample(record);
       if (header.type == PERF_RECORD_SWITCH && (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0) label_trailer(record);
     });
     note_new_names();
     RecordFilter::write(copy_);
+  }
+
+  void commit() override {
+    if (trail_->is_in_use()) trail_->recycle_rings();
+    RecordFilter::commit();
   }
 
   void finish() override {

@@ -49,8 +49,11 @@ std::vector<pid_t> Scope::list_threads(bool may_be_gone) const {
     }
     all.insert(all.end(), found.begin(), found.end());
   };
-  for (const pid_t pid : processes) add("process", pid, kernel::threads_of(pid));
   for (const pid_t tid : threads) add("thread", tid, {tid});
+  for (std::size_t index = 0; index < processes.size(); ++index) {
+    may_be_gone |= index == processes.size() - added_children;
+    add("process", processes[index], kernel::threads_of(processes[index]));
+  }
   std::sort(all.begin(), all.end());
   all.erase(std::unique(all.begin(), all.end()), all.end());
   return all;

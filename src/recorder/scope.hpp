@@ -18,6 +18,9 @@ struct Scope {
   bool all_cpus = false;
   std::vector<int> cpus;
   bool follow_children = true;
+  bool waits_for_children = false;      ///< Those of the command that outlive it.
+  bool takes_earlier_children = false;  ///< Those that `processes` have when we attach.
+  std::size_t added_children = 0;       ///< The last of `processes`, which the user did not name.
 
   [[nodiscard]] bool attaches() const { return !processes.empty() || !threads.empty(); }
   [[nodiscard]] bool is_system_wide() const { return !attaches() && (all_cpus || !cpus.empty()); }

@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "base/core/error.hpp"
+#include "base/io/procfs.hpp"
 #include "base/text/text.hpp"
 #include "kernel/system.hpp"
 
@@ -29,7 +30,7 @@ Value named_value(const std::array<std::pair<std::string_view, Value>, size>& ta
 std::optional<std::uint64_t> Settings::now_ns() const {
   timespec now{};
   if (!clock || ::clock_gettime(*clock, &now) != 0) return std::nullopt;
-  return static_cast<std::uint64_t>(now.tv_sec * 1'000'000'000 + now.tv_nsec);
+  return nanoseconds_of(now) - clock_offset_ns(*clock);
 }
 
 CallGraph CallGraph::parse(std::string_view text) {

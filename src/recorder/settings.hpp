@@ -75,7 +75,9 @@ struct Settings {
   std::uint64_t branch_filter = 0;
   bool data_addresses = false;
   bool off_cpu = false;
-  bool command_lines = false;  ///< Of the recorded processes.
+  bool short_threads = false;
+  bool counts_each_thread = true;  ///< For the books; otherwise only all threads together.
+  bool command_lines = false;      ///< Of the recorded processes.
   std::optional<clockid_t> clock = CLOCK_MONOTONIC;
 
   std::optional<std::size_t> ring_pages;  ///< By default, as many as locked memory allows, up to a useful size.
@@ -87,6 +89,7 @@ struct Settings {
   std::vector<std::string> command_line;  ///< The recorder's own, for the header.
 
   [[nodiscard]] bool starts_paused() const { return start_paused || delay.has_value(); }
+  [[nodiscard]] bool takes_turns() const { return !events.empty() && events.back().set > 0; }
   /// The time on the samples' clock, if a program can read it.
   [[nodiscard]] std::optional<std::uint64_t> now_ns() const;
 };

@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <sys/stat.h>
 
-#include <array>
 #include <cerrno>
 #include <cstdlib>
 
@@ -42,36 +41,37 @@ Workload::Workload(const std::vector<std::string>& command, const kernel::ChildO
   if (command.empty()) return;
   // Found only by exec, a misspelt name would have pushed the user's earlier recording aside for nothing.
   require_program(command[0]);
-  child_.emplace(kernel::Child::hold(command, options));
+  family_.emplace(command, options);
 }
 
 void Workload::release(const std::function<void()>& attend) {
-  if (child_) child_->release(attend);
+  if (family_) family_->command().release(attend);
   released_ = true;
 }
 
 void Workload::interrupt(kernel::CaughtSignal signal) {
   interrupted_by_ = signal.number;
-  if (child_ && !signal.from_terminal) child_->send_signal(signal.number);
+  if (family_ && !signal.from_terminal) family_->command().send_signal(signal.number);
 }
 
 std::optional<int> Workload::own_status() {
-  const auto status = child_ && interrupted_by_ == 0 ? child_->try_wait() : std::nullopt;
+  const auto status = family_ && interrupted_by_ == 0 ? family_->command().try_wait() : std::nullopt;
   return status ? std::optional{status->shell_code()} : std::nullopt;
 }
 
-int Workload::end(kernel::SignalWatch& signals) {
-  constexpr int patience_ms = 10'000;
-  if (!released_) child_.reset();
-  if (!child_) return 0;
-  if (const auto status = child_->try_wait()) return status->shell_code();
-  child_->send_signal(SIGTERM);
-  std::array<pollfd, 2> entries{{{fd(), POLLIN, 0}, {signals.fd(), POLLIN, 0}}};
-  while (::poll(entries.data(), entries.size(), patience_ms) > 0 && entries[0].revents == 0) {
-    if (const auto signal = signals.take(); signal && asks_to_end(*signal)) break;
-  }
-  child_->send_signal(SIGKILL);
-  const auto status = child_->wait();
+int Workload::end(kernel::SignalWatch& signals, bool was_cut_short) {
+  if (!released_) family_.reset();
+  if (!family_) return 0;
+  const auto own = family_->command().try_wait();
+  const auto wait = [&] {
+    constexpr int moment_ms = 5;
+    pollfd entry{signals.fd(), POLLIN, 0};
+    const auto signal = ::poll(&entry, 1, moment_ms) > 0 ? signals.take() : std::nullopt;
+    return !signal || !asks_to_end(*signal);
+  };
+  if (!own || was_cut_short || interrupted_by_ != 0) family_->terminate(std::chrono::seconds{10}, wait);
+  if (own) return own->shell_code();
+  const auto status = family_->command().wait();
   if (status.signal != SIGTERM && status.signal != SIGKILL) return status.shell_code();
   return interrupted_by_ != 0 ? 128 + interrupted_by_ : 0;
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "kernel/child.hpp"
+#include "kernel/family.hpp"
 #include "kernel/signals.hpp"
 
 namespace hodo::recorder {
@@ -17,9 +17,11 @@ class Workload {
   Workload(const std::vector<std::string>& command, const kernel::ChildOptions& options);
 
   /// -1 without a command.
-  [[nodiscard]] pid_t pid() const { return child_ ? child_->pid() : -1; }
+  [[nodiscard]] pid_t pid() { return family_ ? family_->command().pid() : -1; }
   /// Readable once the command has ended; -1 without one.
-  [[nodiscard]] int fd() { return child_ ? child_->pidfd() : -1; }
+  [[nodiscard]] int fd() { return family_ ? family_->command().pidfd() : -1; }
+  /// Null without a command.
+  [[nodiscard]] kernel::Family* family() { return family_ ? &*family_ : nullptr; }
   /// As kernel::Child::release.
   void release(const std::function<void()>& attend);
   /// Passes on a signal that asks the recorder to end.
@@ -28,12 +30,13 @@ class Workload {
   /// The status, as a shell would give it, if the command has ended by itself and not at an interrupt.
   [[nodiscard]] std::optional<int> own_status();
 
-  /// Ends the command if it still runs: with SIGTERM, and after a further interrupt or some seconds with SIGKILL.
-  /// Returns its status as a shell would. Being ended only because the recording was over is no failure.
-  int end(kernel::SignalWatch& signals);
+  /// If the command still runs, or the recording was cut short, ends it and what it started: with SIGTERM, and after a
+  /// further interrupt or some seconds with SIGKILL. Returns its status as a shell would. Being ended only because the
+  /// recording was over is no failure.
+  int end(kernel::SignalWatch& signals, bool was_cut_short);
 
  private:
-  std::optional<kernel::Child> child_;
+  std::optional<kernel::Family> family_;
   bool released_ = false;
   int interrupted_by_ = 0;
 };

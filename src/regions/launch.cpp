@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "regions/arena/arena.hpp"
 #include "regions/gather/gather.hpp"
 #include "regions/markers/process.hpp"
@@ -22,6 +24,16 @@ void note_crowding(results::StatResult& result, const std::vector<std::size_t>& 
                      {.subject = fmt::format("{}", fmt::join(names, ", "))}});
 }
 
+/// A run that was interrupted is not among the result's.
+void assign_to_runs(results::StatResult& result, const std::vector<std::uint64_t>& run_starts_ns) {
+  if (run_starts_ns.empty()) return;
+  for (results::Region& row : *result.regions) {
+    const auto later = std::upper_bound(run_starts_ns.begin() + 1, run_starts_ns.end(), row.first_ns);
+    row.run = later - run_starts_ns.begin() - 1;
+  }
+  std::erase_if(*result.regions, [&](const results::Region& row) { return row.run >= result.runs.size(); });
+}
+
 }  // namespace
 
 results::StatResult run_stat_with_regions(const counting::EventSet& set, counting::StatRequest request,
@@ -29,6 +41,8 @@ results::StatResult run_stat_with_regions(const counting::EventSet& set, countin
   const Arena arena = Arena::create(*plan_regions(set, options));
   request.child.environment.push_back(fmt::format("{}={}", arena_variable, arena.file().locator()));
   request.child.keep_open.push_back(arena.file().fd());
+  std::vector<std::uint64_t> run_starts_ns;
+  request.before_run = [&] { run_starts_ns.push_back(arena.elapsed_ns()); };
 
   counting::EventSet whole_program = set;
   whole_program.has_regions_too = true;
@@ -42,6 +56,7 @@ results::StatResult run_stat_with_regions(const counting::EventSet& set, countin
   if (!crowded_out.empty()) note_crowding(result, crowded_out);
 
   gather_regions(arena.bytes(), arena.plan(), {}, result);
+  assign_to_runs(result, run_starts_ns);
   if (!result.empty_region) {
     result.ledger.add(
         {"no-regions", "no selected thread of the command passed a region marker",

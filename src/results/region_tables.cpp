@@ -30,7 +30,18 @@ std::string figure_text(double value) {
 }
 
 std::string thread_label(const Region& row) {
-  return row.thread ? fmt::format("{}-{}", row.thread_name, *row.thread) : "all";
+  if (!row.thread) return "all";
+  return fmt::format("{}-{}{}", row.thread_name, *row.thread, row.run ? fmt::format(" (run {})", *row.run + 1) : "");
+}
+
+std::string sum_label(const Region& sum, std::size_t threads, std::size_t runs) {
+  if (runs <= 1) return threads == 1 ? thread_label(sum) : counted(threads, "thread");
+  const std::size_t each = (threads + runs - 1) / runs;
+  return fmt::format("{}mean of {} runs", each > 1 ? counted(each, "thread") + ", " : "", runs);
+}
+
+MeanWork work_of(const Region& row) {
+  return row.mean_work.value_or(MeanWork{static_cast<double>(row.calls), static_cast<double>(row.items)});
 }
 
 /// One line of the tables: a sum over threads, or one of them below it.
@@ -41,14 +52,13 @@ struct Line {
   bool is_detail;
 };
 
-std::vector<Line> lines_of(const std::vector<Region>& sums, const std::vector<Region>& rows, bool all_threads) {
+std::vector<Line> lines_of(const std::vector<Region>& sums, const StatResult& result, bool all_threads) {
   std::map<std::string_view, std::vector<const Region*>> by_name;
-  for (const Region& row : rows) by_name[row.name].push_back(&row);
+  for (const Region& row : *result.regions) by_name[row.name].push_back(&row);
   std::vector<Line> lines;
   for (const Region& sum : sums) {
     const auto& threads = by_name[sum.name];
-    lines.push_back(
-        {&sum, sum.name, threads.size() == 1 ? thread_label(sum) : counted(threads.size(), "thread"), false});
+    lines.push_back({&sum, sum.name, sum_label(sum, threads.size(), result.runs.size()), false});
     if (threads.size() == 1 || (threads.size() > most_threads_unasked && !all_threads)) continue;
     for (const Region* row : threads) lines.push_back({row, "", "  " + thread_label(*row), true});
   }
@@ -70,10 +80,9 @@ std::string amount_text(double value, std::string_view unit) {
 /// Total, self, per call, per item, p50, p99, p99.9 and max.
 void add_figures(Cells& cells, const Region& row, std::string_view event, std::string_view unit, double total,
                  double self) {
-  const auto per = [&](std::uint64_t count) {
-    return count == 0 ? "-" : amount_text(total / static_cast<double>(count), unit);
-  };
-  cells.insert(cells.end(), {amount_text(total, unit), amount_text(self, unit), per(row.calls), per(row.items)});
+  const auto per = [&](double count) { return count == 0 ? "-" : amount_text(total / count, unit); };
+  cells.insert(cells.end(),
+               {amount_text(total, unit), amount_text(self, unit), per(work_of(row).calls), per(work_of(row).items)});
   const Distribution* spread = find_distribution(row, event);
   if (spread == nullptr) return cells.resize(cells.size() + 4, "-");
   const auto text = [&](std::uint64_t value) { return amount_text(static_cast<double>(value), unit); };
@@ -88,7 +97,12 @@ Table time_table(const std::vector<Line>& lines) {
   if (has_idle) titles.insert(titles.end(), {"Idle calls", "Idle time"});
   Table table = make_table({"Region", "Thread"}, titles);
   for (const auto& [row, region, thread, is_detail] : lines) {
-    Cells cells{region, thread, with_commas(row->calls), row->items == 0 ? "-" : with_commas(row->items)};
+    const auto work_text = [](std::uint64_t whole, double exact) {
+      return exact < 100 ? figure_text(exact) : with_commas(whole);
+    };
+    const MeanWork work = work_of(*row);
+    Cells cells{region, thread, work_text(row->calls, work.calls),
+                work.items == 0 ? "-" : work_text(row->items, work.items)};
     add_figures(cells, *row, "time", "ns", static_cast<double>(row->time_ns),
                 static_cast<double>(row->exclusive_time_ns));
     if (has_idle) {
@@ -178,7 +192,7 @@ void write_region_top(TextBuffer& out, const StatResult& result, const TableOpti
   for (const Count& count : sums.front().values.counts) titles.push_back(count.event);
   for (const auto& metric : sums.front().values.metrics) titles.push_back(metric.name);
   Table table = make_table({"Region", "Thread"}, titles);
-  for (const Line& line : lines_of(sums, *result.regions, true)) {
+  for (const Line& line : lines_of(sums, result, true)) {
     if (options.per_thread || !line.is_detail) table.add_row(top_cells(line, result.elapsed_ns));
   }
   table.write_text(out);
@@ -190,7 +204,7 @@ void write_region_tables(TextBuffer& out, const StatResult& result, const TableO
     out.append("No region was completed.\n");
     return;
   }
-  const auto lines = lines_of(sums, *result.regions, options.per_thread);
+  const auto lines = lines_of(sums, result, options.per_thread);
   time_table(lines).write_text(out, options.width);
   if (const Table counts = count_table(lines, options.per_thread); !counts.empty()) {
     out.append('\n');

@@ -70,6 +70,12 @@ struct EmptyRegion {
   double inside_ns = 0;
 };
 
+/// The calls and items of a mean run, before rounding.
+struct MeanWork {
+  double calls = 0;
+  double items = 0;
+};
+
 /// One region in one thread. The time and `values` are inclusive.
 struct Region {
   std::string name;
@@ -88,7 +94,14 @@ struct Region {
   std::uint64_t idle_calls = 0;                ///< Those with zero items, if kept apart from all the above.
   std::uint64_t idle_time_ns = 0;
   std::vector<Count> idle_counts;
-  std::vector<RegionTurn> turns;  ///< Empty unless there were several.
+  std::vector<RegionTurn> turns;          ///< Empty unless there were several.
+  std::optional<std::uint64_t> first_ns;  ///< When the thread first came to it, from the start of measuring.
+  std::optional<std::uint64_t> run;       ///< With repeats, an index of the result's `runs`.
+  /// In a sum, the wall-clock time that its rates are over. Threads that work side by side do not add to it.
+  std::optional<std::uint64_t> wall_ns;
+  std::optional<MeanWork> mean_work;  ///< Set if the figures are means over repeats.
+
+  [[nodiscard]] std::uint64_t rate_time_ns() const { return wall_ns.value_or(time_ns); }
 };
 
 /// A metric's recipe, saved so that `hodo merge` can evaluate it on summed counts.

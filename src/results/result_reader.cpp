@@ -165,7 +165,10 @@ Region read_region(const JsonValue& json) {
           .idle_calls = whole(json, "idle_calls"),
           .idle_time_ns = whole(json, "idle_time_ns"),
           .idle_counts = read_list(json, "idle_counts", read_count),
-          .turns = read_list(json, "turns", read_region_turn)};
+          .turns = read_list(json, "turns", read_region_turn),
+          .first_ns = optional_whole(json, "first_ns"),
+          .run = optional_whole(json, "run"),
+          .wall_ns = optional_whole(json, "wall_ns")};
 }
 
 MetricRecipe read_recipe(const JsonValue& json) {

@@ -102,6 +102,9 @@ void write_region(JsonWriter& json, const Region& region) {
   write_objects(json, "metrics", region.values.metrics, write_metric);
   write_objects_if_any(json, "exclusive_counts", region.exclusive_counts, write_count);
   write_objects_if_any(json, "distributions", region.distributions, write_distribution);
+  if (region.first_ns) json.field("first_ns", region.first_ns);
+  if (region.run) json.field("run", region.run);
+  if (region.wall_ns) json.field("wall_ns", region.wall_ns);
   if (region.thread_number) json.field("thread_number", region.thread_number);
   if (region.idle_calls != 0) json.field("idle_calls", region.idle_calls).field("idle_time_ns", region.idle_time_ns);
   write_objects_if_any(json, "idle_counts", region.idle_counts, write_count);

@@ -1,5 +1,6 @@
 #include "results/sums.hpp"
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <optional>
@@ -90,6 +91,65 @@ void add_regions(Region& sum, std::span<const Region* const> parts, std::optiona
   add_distributions(sum.distributions, parts);
 }
 
+/// Each thread is taken to have spent its time in one stretch from its first call. So threads that run side by side
+/// count once, and those that follow each other add up.
+std::uint64_t wall_time_of(std::span<const Region* const> rows) {
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> stretches;
+  stretches.reserve(rows.size());
+  for (const Region* row : rows) stretches.emplace_back(row->first_ns.value_or(0), row->time_ns);
+  std::ranges::sort(stretches);
+  std::uint64_t covered = 0;
+  std::uint64_t reached = 0;
+  for (const auto& [first, length] : stretches) {
+    covered += less_by(first + length, std::max(first, reached));
+    reached = std::max(reached, first + length);
+  }
+  return covered;
+}
+
+/// Percentiles stay those of all the runs' calls.
+void divide_into_mean(Region& sum, std::uint64_t runs) {
+  const auto mean = [runs](std::uint64_t total) { return total / runs + (total % runs > (runs - 1) / 2 ? 1 : 0); };
+  const auto exact_mean = [runs](std::uint64_t total) {
+    return static_cast<double>(total) / static_cast<double>(runs);
+  };
+  sum.mean_work = {exact_mean(sum.calls), exact_mean(sum.items)};
+  for (const auto figure : region_figures) sum.*figure = mean(sum.*figure);
+  for (auto* counts : {&sum.values.counts, &sum.exclusive_counts, &sum.idle_counts}) {
+    for (Count& count : *counts) {
+      Amount& amount = count.amount;
+      amount = {mean(amount.raw), mean(amount.estimate), mean(amount.time_enabled_ns), mean(amount.time_running_ns)};
+    }
+  }
+}
+
+std::vector<Region> sum_by_name(std::span<const Region* const> all_rows, const StatResult& result, std::uint64_t runs) {
+  std::map<std::string_view, std::size_t> index_of_name;
+  std::vector<std::vector<const Region*>> rows_by_name;
+  for (const Region* row : all_rows) {
+    const auto [entry, is_new] = index_of_name.try_emplace(row->name, rows_by_name.size());
+    if (is_new) rows_by_name.emplace_back();
+    rows_by_name[entry->second].push_back(row);
+  }
+  Formulas formulas;
+  if (rows_by_name.size() < all_rows.size() || runs > 1) formulas.learn(result.recipes);
+  std::vector<Region> sums;
+  sums.reserve(rows_by_name.size());
+  for (const auto& rows : rows_by_name) {
+    if (rows.size() == 1 && runs == 1) {
+      sums.push_back(*rows.front());
+      continue;
+    }
+    Region& sum = sums.emplace_back();
+    add_regions(sum, rows, std::nullopt);
+    if (runs > 1) divide_into_mean(sum, runs);
+    // Without their starts, the runs lie on top of each other already.
+    sum.wall_ns = wall_time_of(rows) / (rows.front()->first_ns ? runs : 1);
+    formulas.evaluate(sum.values, *sum.wall_ns);
+  }
+  return sums;
+}
+
 void take_away(std::vector<Count>& counts, const std::vector<Count>& earlier) {
   pair_up(counts, earlier, [&](std::size_t at, const Count& old) {
     if (!counts[at].has_value()) return;
@@ -130,30 +190,27 @@ std::vector<Entry> aligned_entries(const std::vector<Entry>& whole, const std::v
 
 void add_rank(Values& sum, const Values& part, std::uint64_t rank) { add_values(sum, part, rank); }
 
-void add_rank(Region& sum, const Region& part, std::uint64_t rank) { add_regions(sum, std::array{&part}, rank); }
+void add_rank(Region& sum, const Region& part, std::uint64_t rank) {
+  add_regions(sum, std::array{&part}, rank);
+  sum.wall_ns = std::max(sum.wall_ns.value_or(0), part.rate_time_ns());
+}
 
 std::vector<Region> sum_over_threads(const StatResult& result) {
-  std::vector<Region> sums;
-  if (!result.regions) return sums;
-  std::map<std::string_view, std::size_t> index_of_name;
-  std::vector<std::vector<const Region*>> rows_by_name;
-  for (const Region& row : *result.regions) {
-    const auto [entry, is_new] = index_of_name.try_emplace(row.name, rows_by_name.size());
-    if (is_new) rows_by_name.emplace_back();
-    rows_by_name[entry->second].push_back(&row);
-  }
-  Formulas formulas;
-  if (rows_by_name.size() < result.regions->size()) formulas.learn(result.recipes);
-  sums.reserve(rows_by_name.size());
-  for (const auto& rows : rows_by_name) {
-    if (rows.size() == 1) {
-      sums.push_back(*rows.front());
-      continue;
-    }
-    Region& sum = sums.emplace_back();
-    add_regions(sum, rows, std::nullopt);
-    formulas.evaluate(sum.values, sum.time_ns);
-  }
+  if (!result.regions) return {};
+  std::vector<const Region*> rows;
+  rows.reserve(result.regions->size());
+  for (const Region& row : *result.regions) rows.push_back(&row);
+  return sum_by_name(rows, result, std::max<std::size_t>(result.runs.size(), 1));
+}
+
+std::vector<std::vector<Region>> sums_of_each_run(const StatResult& result) {
+  const auto is_in_run = [&](const Region& row) { return row.run && *row.run < result.runs.size(); };
+  if (!result.regions || !std::ranges::all_of(*result.regions, is_in_run)) return {sum_over_threads(result)};
+  std::vector<std::vector<const Region*>> rows_by_run(result.runs.size());
+  for (const Region& row : *result.regions) rows_by_run[*row.run].push_back(&row);
+  std::vector<std::vector<Region>> sums;
+  sums.reserve(rows_by_run.size());
+  for (const auto& rows : rows_by_run) sums.push_back(sum_by_name(rows, result, 1));
   return sums;
 }
 
@@ -168,6 +225,7 @@ StatResult change_since(const StatResult& earlier, StatResult later) {
     const auto old = old_rows.find({row.thread, row.name});
     if (old == old_rows.end()) continue;
     take_away(row, *old->second);
+    row.first_ns = earlier.elapsed_ns;
     formulas.evaluate(row.values, row.time_ns);
   }
   std::erase_if(*later.regions, [](const Region& row) { return row.calls == 0 && row.idle_calls == 0; });

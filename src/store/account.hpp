@@ -6,6 +6,7 @@
 
 #include "base/ledger.hpp"
 #include "perfdata/events.hpp"
+#include "store/books.hpp"
 #include "store/tally.hpp"
 
 namespace hodo::store {
@@ -15,19 +16,21 @@ struct EventTotals {
   perfdata::Event event;
   bool wanted = false;  ///< By the filter.
   bool has_stacks = false;
-  Weight read;  ///< All of its samples.
+  Weight read;  ///< All of its samples, without stand-ins.
   // The next two are of branches, where the query counts those.
   Weight unfiltered;
   Weight selected;
-  std::uint64_t selected_preempted_ns = 0;  ///< Of waits.
-  double squared_periods = 0;               ///< Of those read.
+  /// Of waits for which the thread was not ready to run. No filter by function or binary applies, as every wait ends in
+  /// the scheduler.
+  std::uint64_t blocked_ns = 0;
+  double squared_periods = 0;  ///< Of those read.
 
   void add(const EventTotals& other) {
     has_stacks |= other.has_stacks;
     read += other.read;
     unfiltered += other.unfiltered;
     selected += other.selected;
-    selected_preempted_ns += other.selected_preempted_ns;
+    blocked_ns += other.blocked_ns;
     squared_periods += other.squared_periods;
   }
 };
@@ -37,6 +40,7 @@ struct Unresolved {
   std::string name;
   std::string path;
   Weight weight;
+  std::vector<std::uint64_t> samples_by_event;
   std::string_view cause;
   std::string_view remedy;
   bool was_replaced = false;
@@ -45,9 +49,10 @@ struct Unresolved {
 /// Every figure that says how far a scan can be trusted, and the findings that follow from them.
 struct Account {
   std::vector<EventTotals> events;  ///< By EventId.
+  std::vector<Book> books;          ///< For the events that the recorder also counted.
   Tally tally;
   Weight total;                 ///< Of all events but the waits, which are no samples.
-  std::uint64_t delivered = 0;  ///< The samples that reached the reader.
+  std::uint64_t delivered = 0;  ///< The samples and stand-ins that reached the reader.
   /// From the first of those to the last. Where the query asks for no times, of all samples.
   Timestamp first_time{UINT64_MAX};
   Timestamp last_time{};
@@ -60,6 +65,8 @@ struct Account {
   std::uint64_t lost_events = 0;
   std::uint64_t lost_samples = 0;
   std::uint64_t filtered_samples = 0;  ///< The part of `lost_samples` that a BPF filter dropped on purpose.
+  std::uint64_t lost = 0;              ///< The best estimate of the samples among them.
+  std::uint64_t lost_others = 0;       ///< The rest: records of switches, threads and mappings.
 
   std::uint64_t aux_truncated = 0;
   std::uint64_t aux_partial = 0;
@@ -71,8 +78,6 @@ struct Account {
   std::vector<Unresolved> unresolved;  ///< Heaviest first.
   Ledger ledger;
 
-  /// The best estimate of the samples that are missing.
-  [[nodiscard]] std::uint64_t lost() const { return std::max(lost_events, lost_samples - filtered_samples); }
   [[nodiscard]] std::uint64_t duration_ns() const { return last_time - std::min(first_time, last_time); }
 };
 

@@ -13,6 +13,8 @@ using perfdata::EventId;
 
 enum class CommId : std::uint32_t {};
 
+inline constexpr std::uint32_t unknown_region = UINT32_MAX;
+
 /// A thread's name. It lives as long as its Session.
 struct Comm {
   CommId id{};
@@ -53,6 +55,7 @@ struct Sample {
   std::uint32_t region = 0;  ///< Indexes the header's region names.
   std::uint64_t period = 0;
   /// Above 1 only where the scan has summed samples; `period` is then a sum, and `squared_periods` is set too.
+  /// 0 for a stand-in, which has the weight of samples that are missing.
   std::uint64_t count = 1;
   double squared_periods = 0;
   bool preempted = false;           ///< A wait that began with the thread still ready to run.

@@ -1,23 +1,40 @@
 #include "store/tally.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/core/ids.hpp"
 
 namespace hodo::store {
 namespace {
 
-void add_each(std::vector<Weight>& sums, const std::vector<Weight>& parts) {
+template <class Part>
+void add_each(std::vector<Part>& sums, const std::vector<Part>& parts) {
   sums.resize(std::max(sums.size(), parts.size()));
   for (std::size_t i = 0; i < parts.size(); ++i) sums[i] += parts[i];
 }
 
 }  // namespace
 
+std::uint64_t StackCounts::all() const { return std::accumulate(ends.begin(), ends.end(), std::uint64_t{0}); }
+
+StackCounts& StackCounts::operator+=(const StackCounts& other) {
+  for (std::size_t i = 0; i < stack_end_count; ++i) ends[i] += other.ends[i];
+  inferred += other.inferred;
+  return *this;
+}
+
+StackCounts Tally::all_stacks() const {
+  StackCounts all;
+  for (const StackCounts& counts : stacks) all += counts;
+  return all;
+}
+
 Tally& Tally::operator+=(const Tally& other) {
-  add_each(unresolved_by_module, other.unresolved_by_module);
-  for (std::size_t i = 0; i < stack_end_count; ++i) stack_ends[i] += other.stack_ends[i];
-  inferred_stacks += other.inferred_stacks;
+  unresolved.resize(std::max(unresolved.size(), other.unresolved.size()));
+  for (std::size_t event = 0; event < other.unresolved.size(); ++event)
+    add_each(unresolved[event], other.unresolved[event]);
+  add_each(stacks, other.stacks);
   invalid_chains += other.invalid_chains;
   malformed += other.malformed;
   unknown_ids += other.unknown_ids;
@@ -38,6 +55,10 @@ const StackEndText& text_of(StackEnd end) {
        "name the binaries' place with --symfs, or build with -fasynchronous-unwind-tables"},
       {"bad_unwind_data", "the unwind data does not fit the stack, as in hand-written assembly",
        "record with -g if the code keeps frame pointers"},
+      {"unnamed_root", "their outermost frame has no name, so its callers may be missing",
+       "record with --unwind, or install the binary's debug package"},
+      {"user_part_missing", "the recording lacks their user frames, or has them in an unknown form",
+       "record with a larger buffer (-m), or without deferring call chains"},
   }};
   return texts[raw(end)];
 }

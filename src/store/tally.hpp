@@ -17,8 +17,10 @@ enum class StackEnd : std::uint8_t {
   copy_too_short,
   no_unwind_data,
   bad_unwind_data,
+  unnamed_root,       ///< The outermost frame has no name, so nothing shows that a thread starts there.
+  user_part_missing,  ///< It was to follow in a record of its own, or is in a form that we do not know.
 };
-inline constexpr std::size_t stack_end_count = 6;
+inline constexpr std::size_t stack_end_count = 8;
 
 struct StackEndText {
   std::string_view key;  ///< In JSON.
@@ -27,16 +29,30 @@ struct StackEndText {
 };
 [[nodiscard]] const StackEndText& text_of(StackEnd end);
 
-/// What workers count while they read samples.
+/// How one event's stacks end.
+struct StackCounts {
+  std::array<std::uint64_t, stack_end_count> ends{};
+  std::uint64_t inferred = 0;  ///< Unwound in part by frame pointers, for lack of unwind data.
+
+  [[nodiscard]] std::uint64_t all() const;
+  StackCounts& operator+=(const StackCounts& other);
+};
+
+/// What workers count while they read samples. Lists by event end after the last event that has anything.
 struct Tally {
-  std::vector<Weight> unresolved_by_module;
-  std::array<std::uint64_t, stack_end_count> stack_ends{};
-  std::uint64_t inferred_stacks = 0;  ///< Unwound in part by frame pointers, for lack of unwind data.
+  std::vector<std::vector<Weight>> unresolved;  ///< By event and module.
+  std::vector<StackCounts> stacks;              ///< By event.
   Weight invalid_chains;
   std::uint64_t malformed = 0;
   std::uint64_t unknown_ids = 0;
   std::uint64_t unprocessable = 0;
 
+  [[nodiscard]] StackCounts& stacks_of(std::size_t event) {
+    if (event >= stacks.size()) [[unlikely]]
+      stacks.resize(event + 1);
+    return stacks[event];
+  }
+  [[nodiscard]] StackCounts all_stacks() const;
   Tally& operator+=(const Tally& other);
 };
 

@@ -140,6 +140,11 @@ Library::Library(SearchOptions options) : state_{std::make_unique<State>(std::mo
 
 Library::~Library() = default;
 
+std::size_t Library::binary_count() const {
+  const std::lock_guard lock{state_->mutex};
+  return state_->binaries.size() + state_->jits.size();
+}
+
 Found<Binary> Library::open(const BinaryRequest& request) {
   const auto key = binary_key(request);
   const auto& opened =

@@ -42,6 +42,8 @@ class Library {
   /// caller's to report, for it knows their weight.
   void add_warnings(Ledger& ledger) const;
 
+  /// How many it has looked for, which its memory follows.
+  [[nodiscard]] std::size_t binary_count() const;
   /// Every file found so far, and all their debug files, by their keys in an archive.
   [[nodiscard]] ArchivedFiles files_to_archive();
 

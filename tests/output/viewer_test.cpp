@@ -128,7 +128,8 @@ TEST_F(Viewer, SwitchesEventAndTheme) {
 TEST_F(Viewer, KeepsHostileNamesAsTextAndLeadsWithTheLedger) {
   const std::string name{hostile_name};
   auto profile = test::made_up_profile({{"<!--<script>{{script}}\xff;" + name}});
-  profile.source = profile.command_line = name;
+  profile.source = profile.filter = name;
+  profile.command_line = {name};
   profile.threads[0].comm = profile.catalog.texts.intern(name);
   profile.ledger.add({"lost-samples", Finding::quoted, "use a larger buffer", {.detail = name}});
   show(profile);

@@ -41,7 +41,7 @@ class LiveFeed {
   }
 
   live::LiveRecording recording;
-  live::LiveProfile profile{parse_sort_keys("comm"), {}, 2};
+  live::LiveProfile profile{parse_sort_keys("comm"), 2};
 
  private:
   static std::uint64_t both(std::uint64_t low, std::uint64_t high) { return high << 32 | low; }
@@ -81,6 +81,7 @@ TEST(LiveRecording, ForgetsEndedProcessesButNotTheAncestorsOfLivingOnes) {
     feed.fork(pid, 11);
     feed.exit(pid);
   }
+  feed.refresh();
   feed.refresh();
   EXPECT_LT(feed.recording.take().data().size(), 2000U);
   feed.sample(11, 1);

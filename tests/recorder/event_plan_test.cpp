@@ -41,7 +41,7 @@ TEST_F(RecorderLibrary, StreamsToMemoryUntilItsCallerHasEnough) {
   std::string stream;
   const auto sink = perfdata::make_stream_sink([&](Bytes bytes) { stream += as_text(bytes); });
   const Settings settings{.scope = {.command = {test::built_program("sampled_workload"), "spin", "60000"}}};
-  const auto outcome = record(settings, *sink, {.keep_going = [&] { return stream.size() < 10'000; }});
+  const auto outcome = record(settings, *sink, {.keep_going = [&](const auto&) { return stream.size() < 10'000; }});
   EXPECT_EQ(outcome.status, 0);
   folder_.write("perf.data", stream);
   EXPECT_EQ(check()["samples"].to_uint(), outcome.samples);

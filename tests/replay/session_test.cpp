@@ -121,7 +121,7 @@ TEST(Account, NeverAddsTheTwoTotalsOfLoss) {
   auto builder = with_samples(900);
   builder.words(PERF_RECORD_LOST, {1, 60}).words(PERF_RECORD_LOST, {1, 40}).words(PERF_RECORD_LOST_SAMPLES, {100});
   const auto account = account_of(builder);
-  EXPECT_EQ(std::tuple(account.lost_events, account.lost_samples, account.lost()), std::tuple(100U, 100U, 100U));
+  EXPECT_EQ(std::tuple(account.lost_events, account.lost_samples, account.lost), std::tuple(100U, 100U, 100U));
   EXPECT_TRUE(test::contains(warning_text(account, "lost-samples"), "lost 100 of 1,000 samples (10.00%)"));
 }
 

@@ -6,6 +6,10 @@
 
 namespace hodo {
 
+CpuTime CpuTime::since(const CpuTime& earlier) const {
+  return {less_by(user_ns, earlier.user_ns), less_by(system_ns, earlier.system_ns)};
+}
+
 std::uint64_t clock_ns(clockid_t clock) noexcept {
   timespec now{};
   ::clock_gettime(clock, &now);

@@ -84,6 +84,13 @@ std::vector<std::string> list_folder(const std::string& path) {
   return names;
 }
 
+bool is_same_file(int fd, const std::string& path) {
+  struct stat open{};
+  struct stat named{};
+  return ::fstat(fd, &open) == 0 && ::stat(path.c_str(), &named) == 0 && open.st_dev == named.st_dev &&
+         open.st_ino == named.st_ino;
+}
+
 std::size_t read_fully(int fd, std::span<std::byte> buffer, const std::string& name) {
   std::size_t done = 0;
   while (done < buffer.size()) {

@@ -33,4 +33,6 @@ std::size_t read_fully(int fd, std::span<std::byte> buffer, const std::string& n
 /// A file with no name in $TMPDIR or /tmp, which vanishes when closed.
 [[nodiscard]] UniqueFd open_scratch_file();
 
+[[nodiscard]] bool is_same_file(int fd, const std::string& path);
+
 }  // namespace hodo

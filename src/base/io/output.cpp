@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
@@ -18,6 +19,12 @@ namespace {
 
 std::string draft_name(const std::string& path) { return fmt::format("{}.{}.part", path, ::getpid()); }
 
+/// What the old file's group could do, no other group may.
+void take_over_mode(int fd, const struct stat& old) {
+  const bool has_same_group = ::fchown(fd, static_cast<uid_t>(-1), old.st_gid) == 0;
+  ::fchmod(fd, old.st_mode & (has_same_group ? 0777U : 0707U));
+}
+
 }  // namespace
 
 Output Output::open(const std::string& path) {
@@ -30,13 +37,15 @@ Output Output::open(const std::string& path) {
   if (path == "/dev/stderr") return standard_error();
   output.name_ = fmt::format("'{}'", path);
   struct stat status{};
-  if (::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+  const bool exists = ::stat(path.c_str(), &status) == 0;
+  if (exists && !S_ISREG(status.st_mode)) {
     output.owned_ = UniqueFd{::open(path.c_str(), O_WRONLY | O_CLOEXEC)};
   } else {
     std::error_code unresolved;
     const auto target = std::filesystem::canonical(path, unresolved);  // A symbolic link stays one.
     output.final_path_ = unresolved ? path : target.string();
-    output.open_draft();
+    output.open_draft(exists ? 0600 : 0666);
+    if (exists && output.owned_) take_over_mode(output.owned_.get(), status);
   }
   if (!output.owned_) output.fail(errno);
   output.fd_ = output.owned_.get();
@@ -44,14 +53,14 @@ Output Output::open(const std::string& path) {
 }
 
 /// A draft with no name leaves nothing behind, however we end. Some file systems offer none.
-void Output::open_draft() {
+void Output::open_draft(mode_t mode) {
   const auto folder = std::filesystem::path{final_path_}.parent_path();
   if (::access("/proc/self/fd", X_OK) == 0) {
-    owned_ = UniqueFd{::open(folder.empty() ? "." : folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)};
+    owned_ = UniqueFd{::open(folder.empty() ? "." : folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode)};
     if (owned_) return;
   }
   const auto name = draft_name(final_path_);
-  owned_ = UniqueFd{::open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666)};
+  owned_ = UniqueFd{::open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode)};
   if (owned_) draft_path_ = name;
 }
 
@@ -103,6 +112,11 @@ void Output::commit() {
   final_path_.clear();
 }
 
+void Output::keep_private() {
+  struct stat status{};
+  if (!final_path_.empty() && ::fstat(fd_, &status) == 0) ::fchmod(fd_, status.st_mode & S_IRWXU);
+}
+
 std::size_t Output::terminal_width() const {
   winsize window{};
   if (fd_ < 0 || ::ioctl(fd_, TIOCGWINSZ, &window) != 0) return 0;
@@ -124,9 +138,25 @@ void Output::fail(int code) const {
   throw system_error("cannot write " + name_, code);
 }
 
+void claim(int fd, const std::string& path) {
+  // Another writer may hold it for a moment, only to move it aside.
+  for (int attempt = 0; ::flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; ++attempt) {
+    if (attempt == 20) {
+      throw Error{fmt::format("cannot write '{}'", path), "another run is still writing it",
+                  "choose another name with -o; %p in it is the process id"};
+    }
+    ::usleep(1000);
+  }
+}
+
+void release_claim(int fd) { ::flock(fd, LOCK_UN); }
+
 void keep_as_old(const std::string& path) {
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) return;
+  const UniqueFd old{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  if (old) claim(old.get(), path);
+  if (old && !is_same_file(old.get(), path)) return keep_as_old(path);
   if (std::rename(path.c_str(), (path + ".old").c_str()) != 0) {
     const int code = errno;
     throw system_error(fmt::format("cannot keep the existing '{0}' as '{0}.old'", path), code, "choose another name");

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <string>
 #include <string_view>
 
@@ -14,7 +16,8 @@ class Output : public TextBuffer {
  public:
   /// Keeps all text, for `view()`.
   Output() = default;
-  /// Standard output for "" or "-". A file takes its name only at `commit`, and an earlier one becomes NAME.old.
+  /// Standard output for "" or "-". A file takes its name only at `commit`. An earlier one passes on its mode,
+  /// and becomes NAME.old.
   [[nodiscard]] static Output open(const std::string& path);
   [[nodiscard]] static Output standard_error();
 
@@ -30,6 +33,8 @@ class Output : public TextBuffer {
   /// Writes a large block after what is buffered, without copying it.
   void write(std::string_view block);
   void commit();
+  /// Lets only its owner read the file.
+  void keep_private();
 
   /// The terminal's columns, or 0 if this is no terminal.
   [[nodiscard]] std::size_t terminal_width() const;
@@ -39,7 +44,7 @@ class Output : public TextBuffer {
  private:
   static constexpr std::size_t spill_size = 256 << 10;
 
-  void open_draft();
+  void open_draft(mode_t mode);
   void send(std::string_view text) const;
   [[noreturn]] void fail(int code) const;
 
@@ -50,7 +55,10 @@ class Output : public TextBuffer {
   std::string draft_path_;  ///< Empty while the draft has no name.
 };
 
-/// Moves an existing regular file to PATH.old. Throws if it cannot.
+/// Moves an existing regular file to PATH.old. Throws if it cannot, or if the file is claimed.
 void keep_as_old(const std::string& path);
+/// Marks an open file as being written, until `release_claim` or its last close. Throws if another has claimed it.
+void claim(int fd, const std::string& path);
+void release_claim(int fd);
 
 }  // namespace hodo

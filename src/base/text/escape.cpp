@@ -1,5 +1,6 @@
 #include "base/text/escape.hpp"
 
+#include "base/text/text.hpp"
 #include "base/text/utf8.hpp"
 
 namespace hodo {
@@ -25,6 +26,17 @@ void for_each_character(std::string_view text, Ascii ascii, Wide wide) {
 }
 
 bool is_control(char c) { return c < ' ' || c == 0x7F; }
+/// A terminal takes these for ESC and a letter.
+bool is_wide_control(std::string_view character) {
+  return character[0] == '\xC2' && static_cast<unsigned char>(character[1]) < 0xA0;
+}
+
+/// Whether a spreadsheet would work it out, and not show it.
+bool is_formula(std::string_view text) {
+  if (text.size() < 2 || std::string_view{"=+-@\t"}.find(text[0]) == std::string_view::npos) return false;
+  const bool has_sign = text[0] == '+' || text[0] == '-';
+  return !has_sign || !parse_double(text.substr(1, text.size() - (text.ends_with('%') ? 2 : 1)));
+}
 
 }  // namespace
 
@@ -41,7 +53,11 @@ void append_json_string(TextBuffer& out, std::string_view text) {
       out.append(c);
     }
   };
-  for_each_character(text, ascii, [&](std::string_view wide) { out.append(wide); });
+  const auto wide = [&](std::string_view character) {
+    is_wide_control(character) ? out.print("\\u{:04x}", static_cast<unsigned char>(character[1]))
+                               : out.append(character);
+  };
+  for_each_character(text, ascii, wide);
   out.append('"');
 }
 
@@ -49,11 +65,12 @@ void append_csv_field(TextBuffer& out, std::string_view text, std::string_view s
   const bool quoted =
       text.find_first_of("\"\r\n") != std::string_view::npos || text.find(separator) != std::string_view::npos;
   if (quoted) out.append('"');
+  if (is_formula(text)) out.append('\'');
   const auto ascii = [&](char c) {
     if (c == '"') out.append(c);
-    out.append(c == '\0' ? '?' : c);
+    out.append(is_control(c) && c != '\n' && c != '\t' ? '?' : c);
   };
-  for_each_character(text, ascii, [&](std::string_view wide) { out.append(wide); });
+  for_each_character(text, ascii, [&](std::string_view wide) { out.append(is_wide_control(wide) ? "?" : wide); });
   if (quoted) out.append('"');
 }
 
@@ -70,7 +87,7 @@ void append_xml_text(TextBuffer& out, std::string_view text) {
   };
   const auto wide = [&](std::string_view character) {
     const bool forbidden = character == "\xEF\xBF\xBE" || character == "\xEF\xBF\xBF";  // Not XML characters.
-    out.append(forbidden ? replacement_character : character);
+    out.append(forbidden ? replacement_character : is_wide_control(character) ? "?" : character);
   };
   for_each_character(text, ascii, wide);
 }
@@ -85,10 +102,7 @@ std::string valid_utf8(std::string_view text) {
 std::string printable(std::string_view text) {
   std::string result;
   result.reserve(text.size());
-  const auto wide = [&](std::string_view character) {
-    const bool c1_control = character[0] == '\xC2' && static_cast<unsigned char>(character[1]) < 0xA0;
-    result += c1_control ? "?" : character;
-  };
+  const auto wide = [&](std::string_view character) { result += is_wide_control(character) ? "?" : character; };
   for_each_character(text, [&](char c) { result += is_control(c) ? '?' : c; }, wide);
   return result;
 }

@@ -11,7 +11,8 @@ namespace hodo {
 
 /// A quoted JSON string. It holds no "</" or "<!", so it is also safe inside an HTML script element.
 void append_json_string(TextBuffer& out, std::string_view text);
-/// One CSV field, quoted where it must be.
+/// One CSV field, quoted where it must be. What a spreadsheet would take for a formula gets a ' in front, and control
+/// characters but tabs and line ends become '?'.
 void append_csv_field(TextBuffer& out, std::string_view text, std::string_view separator = ",");
 /// Text or an attribute value in HTML or SVG.
 void append_xml_text(TextBuffer& out, std::string_view text);

@@ -35,7 +35,8 @@ class AnnotateCommand final : public Command {
 
     auto out = result_.open();
     const auto session = replay_.open();
-    const auto annotation = analysis::annotate(*session, replay_.query.filter, names_.empty() ? "" : names_[0]);
+    if (session->recording().may_have_kernel_addresses()) out.keep_private();
+    const auto annotation = analysis::annotate(*session, replay_.query, names_.empty() ? "" : names_[0]);
     return deliver(out, annotation.ledger, replay_.strict, [&] {
       switch (result_.format()) {
         case Format::text: return output::write_annotation_text(out, annotation, full_names_);

@@ -23,7 +23,7 @@ class ArchiveCommand final : public Command {
 
   void declare(Flags& flags) override {
     replay_.declare(flags);
-    flags.option("-o,--output", "FILE", output_, "Write the archive here (default: the input's name and .archive)");
+    flags.output_file("-o,--output", output_, "Write the archive here (default: the input's name and .archive)");
     flags.flag("--sources", with_sources_, "Also pack the source files of sampled functions, for 'hodo annotate'");
   }
 

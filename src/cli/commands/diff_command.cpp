@@ -82,7 +82,7 @@ class DiffCommand final : public Command {
         "--min-share", "PERCENT",
         [this](const std::string& text) { least_share_ = parse_gate_percent("--min-share", text) / 100; },
         "Functions below this share of the total never fail the gate (default 1)");
-    flags.option("--flamegraph", "FILE", flame_graph_, "Also draw a differential flame graph, as SVG");
+    flags.output_file("--flamegraph", flame_graph_, "Also draw a differential flame graph, as SVG");
     flags.option("-e,--event", "NAME", event_, "Only this event");
     flags.option("--limit", "N", limit_,
                  "In text, show this many functions that are within the noise (default 20; 0: all)");
@@ -95,6 +95,7 @@ class DiffCommand final : public Command {
 
   int run() override {
     const auto files = sides_from(words_);
+    if (words_.empty()) refuse_to_replace_inputs({{files.before[0], files.after[0]}, {result_.path, flame_graph_}});
     auto out = result_.open();
     std::optional<Output> picture;
     if (!flame_graph_.empty()) picture.emplace(Output::open(flame_graph_));
@@ -124,7 +125,9 @@ class DiffCommand final : public Command {
     }
     replay_.query.columns.stacks = picture != nullptr;
     const auto read = [&](const std::string& file) {
-      return analysis::aggregate_with_variances(*replay_.open(file), replay_.query);
+      auto profile = analysis::aggregate_with_variances(*replay_.open(file), replay_.query);
+      if (picture != nullptr && profile.has_kernel_addresses()) picture->keep_private();
+      return profile;
     };
     if (picture == nullptr) return diff::compare_recordings(files, read, event_);
     diff::StackComparison stacks{files.before.size()};

@@ -18,30 +18,48 @@
 #include "output/html/html.hpp"
 #include "profile/simplify.hpp"
 #include "results/result_json.hpp"
+#include "symbols/names.hpp"
 
 namespace hodo::cli {
 namespace {
 
 /// What fits an HTML page of 5 MB.
-constexpr profile::Budget page_budget{.nodes = 400'000, .cells = 900'000, .unresolved_frames = 30'000};
+constexpr profile::Budget page_budget{.nodes = 400'000,
+                                      .cells = 900'000,
+                                      .unresolved_frames = 30'000,
+                                      .name_bytes = 1'000'000,
+                                      .shorten = symbols::shorten};
 
 struct ExportFlags {
   ReplayFlags replay;
 
   bool full_detail = false;
+  bool with_arguments = false;
   std::optional<std::chrono::nanoseconds> min_duration;
 };
+
+/// A recorder's command line up to the first word that may be the measured program, or with its name after "--".
+std::vector<std::string> without_arguments(std::vector<std::string> words) {
+  const auto divider = std::ranges::find(words, "--");
+  auto end = words.begin() + std::min<std::ptrdiff_t>(2, std::ssize(words));
+  while (end != divider && end != words.end() && end->starts_with('-')) ++end;
+  words.erase(end == divider && words.end() - end > 1 ? end + 2 : end, words.end());
+  return words;
+}
 
 /// A recording that is open but not yet scanned, so that each format can say what it needs of it.
 struct ExportJob {
   std::unique_ptr<replay::Session> session;
   analysis::Request request;
-  bool full_detail = false;
+  const ExportFlags& flags;
+  Output& out;
 
   profile::Profile aggregate() {
     auto profile = analysis::aggregate(*session, request);
     leave_to_exit(std::move(session));
     explain_if_empty(profile);
+    if (profile.has_kernel_addresses()) out.keep_private();
+    if (!flags.with_arguments) profile.command_line = without_arguments(profile.command_line);
     return profile;
   }
 
@@ -53,7 +71,7 @@ struct ExportJob {
     const auto& shown = profile.events[profile.main_event()];
     std::vector<std::string_view> others;
     for (const auto& event : profile.events) {
-      if (&event != &shown && event.selected.samples > 0) others.emplace_back(event.name);
+      if (&event != &shown && !event.selected.empty()) others.emplace_back(event.name);
     }
     if (!others.empty())
       notice(fmt::format("showing {}; --event chooses another: {}", shown.name, fmt::join(others, ", ")));
@@ -61,38 +79,39 @@ struct ExportJob {
   }
 };
 
-Ledger export_folded(ExportJob& job, Output& out) {
+Ledger export_folded(ExportJob& job) {
   const auto profile = job.aggregate_one_event();
-  output::write_folded(out, profile, profile.main_event());
+  output::write_folded(job.out, profile, profile.main_event());
   return profile.ledger;
 }
 
-Ledger export_flame_graph(ExportJob& job, Output& out) {
+Ledger export_flame_graph(ExportJob& job) {
   const auto profile = job.aggregate_one_event();
-  output::write_flame_graph(out, profile, profile.main_event());
+  output::write_flame_graph(job.out, profile, profile.main_event());
   return profile.ledger;
 }
 
-Ledger export_pprof(ExportJob& job, Output& out) {
+Ledger export_pprof(ExportJob& job) {
   job.request.keys = {profile::sort_key("comm")};
   job.request.query.columns.lines = job.request.query.columns.offsets = true;
   const auto profile = job.aggregate();
-  output::write_pprof(out, profile, profile.main_event());
+  output::write_pprof(job.out, profile, profile.main_event());
   return profile.ledger;
 }
 
-Ledger export_html(ExportJob& job, Output& out) {
+Ledger export_html(ExportJob& job) {
   job.request.timeline = true;
   auto profile = job.aggregate();
   warn_unless_stacks(profile);
-  if (!job.full_detail) simplify(profile, page_budget);
-  output::write_profile_html(out, profile, profile.main_event());
+  if (!job.flags.full_detail) simplify(profile, page_budget);
+  output::write_profile_html(job.out, profile, profile.main_event());
   return profile.ledger;
 }
 
-Ledger export_perfetto(ExportJob& job, Output& out) {
+Ledger export_perfetto(ExportJob& job) {
   const replay::FilterOptions& filter = job.request.query.filter;
-  output::perfetto::TraceWriter writer{out};
+  if (job.session->recording().may_have_kernel_addresses()) job.out.keep_private();
+  output::perfetto::TraceWriter writer{job.out};
   const auto table = analysis::tabulate(*job.session, job.request.query, &writer.calls());
   leave_to_exit(std::move(job.session));
   return writer.finish(table, !filter.empty() || filter.least_call_ns != 0);
@@ -103,7 +122,7 @@ struct ExportFormat {
   std::string_view endings;  ///< Of file names that choose it without --to.
   bool is_binary = false;
   /// Each is null if the format cannot hold that kind of input.
-  Ledger (*from_recording)(ExportJob&, Output&) = nullptr;
+  Ledger (*from_recording)(ExportJob&) = nullptr;
   void (*from_counts)(Output&, const results::StatResult&, std::string_view title) = nullptr;
 };
 
@@ -151,6 +170,8 @@ class ExportCommand final : public Command {
     flags.duration("--min-duration", flags_.min_duration, std::chrono::nanoseconds{1},
                    "For perfetto, leave out traced calls shorter than this, such as 10us");
     flags.flag("--full-detail", flags_.full_detail, "Keep every stack in an HTML page, however large it gets");
+    flags.flag("--with-arguments", flags_.with_arguments,
+               "Include the measured command's arguments, which may hold secrets");
   }
 
   int run() override {
@@ -188,14 +209,16 @@ class ExportCommand final : public Command {
                   "give --to and one of " + export_format_names(fits)};
     }
     if (is_counts) {
-      const auto result = results::read_result(path);
+      auto result = results::read_result(path);
+      if (!flags_.with_arguments && !result.command.empty() && result.target.starts_with('\''))
+        result.target = fmt::format("'{}'", result.command.front());
       format.from_counts(out, result, base_name(path));
       return result.ledger;
     }
-    ExportJob job{flags_.replay.open(), {flags_.replay.query}, flags_.full_detail};
+    ExportJob job{flags_.replay.open(), {flags_.replay.query}, flags_, out};
     if (flags_.min_duration)
       job.request.query.filter.least_call_ns = static_cast<std::uint64_t>(flags_.min_duration->count());
-    return format.from_recording(job, out);
+    return format.from_recording(job);
   }
 
   ExportFlags flags_;

@@ -104,6 +104,7 @@ class MergeCommand final : public Command {
       return analysis::aggregate(*session, {replay_.query});
     });
     const profile::Profile& profile = merged.profile;
+    if (profile.has_kernel_addresses()) out.keep_private();
     return deliver(out, profile.ledger, replay_.strict, [&] {
       if (format_ == "text") output::write_merged_profile_text(out, merged, most_rows_);
       if (format_ == "json") output::write_merged_profile_json(out, merged);

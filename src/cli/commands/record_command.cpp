@@ -85,8 +85,8 @@ class RecordCommand final : public Command {
     add_scope_flags(flags, settings_.scope);
     add_sample_flags(flags, settings_);
     add_content_flags(flags, settings_);
-    flags.option("-o,--output", "FILE", path_,
-                 "Write here (default perf.data; - is standard output). %h, %r and %p are host, rank and process");
+    flags.output_file("-o,--output", path_,
+                      "Write here (default perf.data; - is standard output). %h, %r and %p are host, rank and process");
     flags.optional_value(
         "-z,--compression-level", "LEVEL",
         [this](const std::string& level) {
@@ -123,6 +123,7 @@ class RecordCommand final : public Command {
     if (!quiet_) notice(summary_of(outcome, path));
     if (archive_) archive(path);
     auto ledger = final_ledger(path, outcome);
+    ledger.merge(outcome.afterwards);
     if (outcome.trace_bytes) symbols::save_vdso(ledger);
     const int verdict = finish(ledger, strict_);
     return outcome.status != 0 ? outcome.status : verdict;

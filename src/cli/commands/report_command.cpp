@@ -117,6 +117,7 @@ class ReportCommand final : public Command {
     // Scripts get an empty result with the reason among its warnings.
     if (result_.format() == Format::text) explain_if_empty(profile);
 
+    if (profile.has_kernel_addresses()) out.keep_private();
     const profile::Rows rows{profile, options};
     const int status = deliver(out, profile.ledger, replay_.strict, [&] {
       switch (result_.format()) {

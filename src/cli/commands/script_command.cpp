@@ -54,6 +54,7 @@ class ScriptCommand final : public Command {
   int run() override {
     auto out = Output::open(output_);
     auto recording = perfdata::Recording::open(replay_.input);
+    if (recording.may_have_kernel_addresses()) out.keep_private();
     if (header_ || header_only_) {
       for (const auto& [name, value] : output::recording_facts(recording))
         out.print("# {}: {}\n", name, printable(value));

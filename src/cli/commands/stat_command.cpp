@@ -86,6 +86,7 @@ class StatCommand final : public Command {
     flags.option("-C,--cpu", "CPUS", subject.cpus, "Count everything on these CPUs");
     flags.option("-G,--cgroup", "NAME", subject.cgroup, "Count the tasks of this cgroup");
     flags.flag("-i,--no-inherit", request_.inherit, "Leave out threads and processes that start later", false);
+    add_children_flags(flags, request_.waits_for_children, request_.takes_earlier_children);
     flags.option("--pin", "CPUS", request_.child.cpus, "Run the command on these CPUs only");
 
     using enum counting::Breakdown;
@@ -110,8 +111,8 @@ class StatCommand final : public Command {
   }
 
   void declare_output(Flags& flags) {
-    flags.option("-o,--output", "FILE", result_.path,
-                 "Write here, not to standard error; %h is the host, %r the rank and %p the process id");
+    flags.output_file("-o,--output", result_.path,
+                      "Write here, not to standard error; %h is the host, %r the rank and %p the process id");
     result_.declare_format(flags);
     flags.flag("-j,--json-output", [this] { result_.chosen_format = Format::json; }, "The same as --format json");
     flags.option("-x,--field-separator", "TEXT", perf_csv_.separator, "Write perf's CSV with this separator");

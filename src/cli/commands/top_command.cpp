@@ -58,11 +58,14 @@ class TopCommand final : public Command {
     }
     if (sort_keys_.empty()) sort_keys_ = scope.is_system_wide() ? "comm,dso,symbol" : "dso,symbol";
     style_.subject = scope.description();
-    profile_.emplace(profile::parse_sort_keys(sort_keys_), std::make_shared<symbols::Library>(),
+    profile_.emplace(profile::parse_sort_keys(sort_keys_),
                      static_cast<std::size_t>(std::max<long>(*window_ / *delay_, 1)));
 
-    const auto outcome = recorder::record(settings_, recording_,
-                                          {.keep_going = [this] { return tick(); }, .finished = [this] { leave(); }});
+    settings_.counts_each_thread = false;
+    auto outcome = recorder::record(
+        settings_, recording_,
+        {.keep_going = [this](const auto& close_books) { return tick(close_books); }, .finished = [this] { leave(); }});
+    outcome.ledger.merge(outcome.afterwards);
     const int verdict = finish(outcome.ledger, strict_);
     return outcome.status != 0 && !has_quit_ ? outcome.status : verdict;
   }
@@ -71,7 +74,7 @@ class TopCommand final : public Command {
   using Clock = std::chrono::steady_clock;
 
   /// Called ten times a second.
-  bool tick() {
+  bool tick(const std::function<void()>& close_books) {
     bool changed = !piece_start_;
     if (!piece_start_) piece_start_ = Clock::now();
     while (const auto key = screen_.take_key()) {
@@ -81,6 +84,7 @@ class TopCommand final : public Command {
     }
     // Ticks are a little late, so the nearest one will do.
     if (Clock::now() - *piece_start_ + std::chrono::milliseconds{50} >= *delay_) {
+      close_books();
       refresh();
       has_quit_ = ++refreshes_ == iterations_;
     } else if (screen_.is_terminal() && (changed || style_.width != screen_.width())) {

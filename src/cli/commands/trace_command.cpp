@@ -67,6 +67,7 @@ class TraceCommand final : public Command {
       return decode(input.trace(), input.ledger(), out);
     }
     replay::Session session{perfdata::Recording::open(input_), {.search = raw_.search, .waits = false}};
+    if (session.recording().may_have_kernel_addresses()) out.keep_private();
     const trace::TraceInput* input = add_trace_source(session, itrace_);
     if (input == nullptr) {
       const auto notes = session.notes().warnings();
@@ -131,7 +132,7 @@ class TraceCommand final : public Command {
   void check_usage() const {
     const bool is_raw = !raw_.trace_path.empty();
     if (addresses_ && dump_) throw UsageError{"--addresses and --dump exclude each other", ""};
-    if (is_raw && input_ != default_input) throw UsageError{"-i and --raw exclude each other", ""};
+    if (is_raw && input_ != default_input && input_ != "-") throw UsageError{"-i and --raw exclude each other", ""};
     if (!is_raw && !raw_flag_.empty()) {
       throw UsageError{fmt::format("{} needs --raw", raw_flag_), "a recording describes itself"};
     }

@@ -6,16 +6,18 @@
 #include "base/core/error.hpp"
 #include "base/core/parallel.hpp"
 #include "base/text/text.hpp"
+#include "cli/piped_input.hpp"
 
 namespace hodo::cli {
 
 void add_input_flag(Flags& flags, std::string& path) {
-  path = default_input;
-  flags.option("-i,--input", "FILE", path, "Read this file; - is standard input (default: perf.data)");
+  const auto choose = [] { return std::string{standard_input_has_recording(default_input) ? "-" : default_input}; };
+  flags.input_file("-i,--input", path, choose,
+                   "Read this file; - is standard input (default: a recording that is piped in, or else perf.data)");
 }
 
 void add_output_flag(Flags& flags, std::string& path) {
-  flags.option("-o,--output", "FILE", path, "Write the result here; an existing file is kept as FILE.old");
+  flags.output_file("-o,--output", path, "Write the result here; an existing file is kept as FILE.old");
 }
 
 void ResultFlags::declare(Flags& flags) {
@@ -49,6 +51,11 @@ void add_strict_flag(Flags& flags, bool& strict) {
 
 void add_event_path_flag(Flags& flags, std::string& folder) {
   flags.option("--event-path", "DIR", folder, "Read Intel's event files from here (default: $HODO_EVENT_PATH)");
+}
+
+void add_children_flags(Flags& flags, bool& waits_for_them, bool& takes_earlier_ones) {
+  flags.flag("--wait-children", waits_for_them, "Go on until all that the command started has ended too");
+  flags.flag("--with-children", takes_earlier_ones, "With -p, also take the children that are running already");
 }
 
 void add_groups_flag(Flags& flags, std::vector<std::string>& groups) {

@@ -28,13 +28,14 @@ struct ResultFlags {
 
 inline constexpr std::string_view default_input = "perf.data";
 
-/// `path` starts as `default_input`.
 void add_input_flag(Flags& flags, std::string& path);
 void add_output_flag(Flags& flags, std::string& path);
 /// `count` starts as `default_thread_count()`.
 void add_threads_flag(Flags& flags, unsigned& count);
 void add_strict_flag(Flags& flags, bool& strict);
 void add_event_path_flag(Flags& flags, std::string& folder);
+/// --wait-children and --with-children.
+void add_children_flags(Flags& flags, bool& waits_for_them, bool& takes_earlier_ones);
 /// -M
 void add_groups_flag(Flags& flags, std::vector<std::string>& groups);
 

@@ -119,7 +119,18 @@ void Flags::command_line(std::vector<std::string>& target) {
   stops_at_operand_ = true;
 }
 
-void Flags::parse(std::span<const std::string> words) const {
+void Flags::output_file(std::string_view names, std::string& target, std::string_view help) {
+  option(names, "FILE", target, help);
+  entries_.back().is_output = true;
+}
+
+void Flags::input_file(std::string_view names, std::string& target, std::function<std::string()> if_absent,
+                       std::string_view help) {
+  option(names, "FILE", target, help);
+  entries_.back().if_absent = std::move(if_absent);
+}
+
+Flags::Files Flags::parse(std::span<const std::string> words) const {
   std::string letters = stops_at_operand_ ? "+:" : ":";
   std::vector<::option> long_names;
   for (std::size_t i = 0; i < entries_.size(); ++i) {
@@ -136,6 +147,13 @@ void Flags::parse(std::span<const std::string> words) const {
   const int argc = static_cast<int>(argv.size());
   argv.push_back(nullptr);
 
+  Files files;
+  std::vector<const Entry*> given;
+  const auto take = [&](const Entry& entry, const std::string& value) {
+    entry.handler(value);
+    given.push_back(&entry);
+    if (entry.value_name == "FILE") (entry.is_output ? files.outputs : files.inputs).push_back(value);
+  };
   optind = 0;
   for (int code = 0; (code = ::getopt_long(argc, argv.data(), letters.c_str(), long_names.data(), nullptr)) != -1;) {
     const std::string word = argv[static_cast<std::size_t>(optind) - 1];
@@ -145,13 +163,19 @@ void Flags::parse(std::span<const std::string> words) const {
     const auto entry = code >= first_long_code
                            ? entries_.begin() + (code - first_long_code)
                            : std::find_if(entries_.begin(), entries_.end(), [&](auto& e) { return e.letter == code; });
-    entry->handler(optarg != nullptr ? optarg : "");
+    take(*entry, optarg != nullptr ? optarg : "");
   }
   if (operands_ != nullptr) {
     operands_->insert(operands_->end(), argv.begin() + optind, argv.end() - 1);
+    files.inputs.insert(files.inputs.end(), argv.begin() + optind,
+                        argv.begin() + (stops_at_operand_ ? std::min(optind + 1, argc) : argc));
   } else if (optind < argc) {
     throw UsageError{fmt::format("unexpected word '{}'", argv[static_cast<std::size_t>(optind)]), ""};
   }
+  for (const Entry& entry : entries_) {
+    if (entry.if_absent && std::ranges::find(given, &entry) == given.end()) take(entry, entry.if_absent());
+  }
+  return files;
 }
 
 void Flags::refuse(const std::string& word) const {

@@ -40,6 +40,13 @@ class Flags {
     std::string value_name;
     std::string help;
     Handler handler;
+    bool is_output = false;
+    std::function<std::string()> if_absent{};
+  };
+  /// The files that the words name. An operand counts as an input, and so does a command's program.
+  struct Files {
+    std::vector<std::string> inputs;
+    std::vector<std::string> outputs;
   };
 
   /// Sets `target` to `value` when given.
@@ -86,13 +93,19 @@ class Flags {
   /// A value only if attached, as in `--itrace=b` or `-z3`; otherwise the handler gets "".
   void optional_value(std::string_view names, std::string_view value_name, Handler handler, std::string_view help);
 
+  /// A file to write. Any other option whose value is a "FILE" is taken to be read.
+  void output_file(std::string_view names, std::string& target, std::string_view help);
+  /// `if_absent` gives the file to read if the flag is not given.
+  void input_file(std::string_view names, std::string& target, std::function<std::string()> if_absent,
+                  std::string_view help);
+
   /// Words that are not flags, wherever they stand. Without this or `command_line` they are refused.
   void operands(std::vector<std::string>& target);
   /// The first word that is not a flag, and all after it.
   void command_line(std::vector<std::string>& target);
 
   /// Throws UsageError.
-  void parse(std::span<const std::string> words) const;
+  Files parse(std::span<const std::string> words) const;
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
 
  private:

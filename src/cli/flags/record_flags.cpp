@@ -74,6 +74,7 @@ void add_scope_flags(Flags& flags, recorder::Scope& scope) {
   flags.flag("-a,--all-cpus", scope.all_cpus, "Sample whatever runs, on every CPU");
   flags.option("-C,--cpu", "CPUS", scope.cpus, "Sample only on these CPUs, such as 0,2-3");
   flags.flag("-i,--no-inherit", scope.follow_children, "Leave out threads and children that start later", false);
+  add_children_flags(flags, scope.waits_for_children, scope.takes_earlier_children);
 }
 
 void add_sample_flags(Flags& flags, recorder::Settings& settings) {
@@ -94,6 +95,9 @@ void add_sample_flags(Flags& flags, recorder::Settings& settings) {
   flags.option(
       "-F,--freq", "HZ", [&settings](const std::string& text) { settings.frequency = parse_sample_frequency(text); },
       "Samples a second (default 4000), or max");
+  flags.flag("--short-threads", settings.short_threads,
+             "Also sample a command's threads that live for less than a period: by whole CPUs if permitted, and "
+             "otherwise at a high rate");
   flags.option("-c,--count", "PERIOD", settings.period, "Events between samples; nanoseconds for a clock");
   flags.flag(
       "-g",

@@ -4,25 +4,6 @@
 #include "cli/flags/symbol_flags.hpp"
 
 namespace hodo::cli {
-namespace {
-
-/// Commas inside brackets belong to a C++ name.
-Flags::Handler names_into(std::vector<std::string>& names) {
-  return [&names](const std::string& text) {
-    names.emplace_back();
-    int depth = 0;
-    for (const char c : text) {
-      depth += (c == '(' || c == '<' ? 1 : 0) - (depth > 0 && (c == ')' || c == '>') ? 1 : 0);
-      if (c == ',' && depth == 0) {
-        names.emplace_back();
-      } else if (c != ' ' || !names.back().empty()) {
-        names.back() += c;
-      }
-    }
-  };
-}
-
-}  // namespace
 
 void ReplayFlags::declare(Flags& flags) {
   add_input_flag(flags, input);
@@ -35,6 +16,8 @@ void ReplayFlags::declare_options(Flags& flags) {
   add_strict_flag(flags, strict);
   flags.flag("--inline", query.columns.inlined, "Show inlined functions in stacks (the default)");
   flags.flag("--no-inline", query.columns.inlined, "Leave inlined functions out of stacks", false);
+  flags.flag("--samples-only", query.columns.unsampled,
+             "Leave out the row [unsampled], and give shares of the samples, as perf does", false);
   flags.option("--max-stack", "N", query.columns.max_stack, "Keep this many frames of a stack (default: 4096)");
   flags.flag("-f,--force", [] {}, "Accepted for perf's sake; hodo reads a file whoever owns it");
   add_symbol_flags(flags, options.session.search);
@@ -77,10 +60,10 @@ void add_event_flag(Flags& flags, replay::FilterOptions& filter) {
 }
 
 void add_filter_flags(Flags& flags, replay::FilterOptions& filter) {
-  flags.option("-c,--comms", "NAMES", names_into(filter.comms), "Only threads of these names");
-  flags.option("-d,--dsos", "NAMES", names_into(filter.dsos), "Only samples in these binaries");
-  flags.option("-S,--symbols", "NAMES", names_into(filter.symbols), "Only samples in these functions");
-  flags.option("--region", "NAMES", names_into(filter.regions), "Only samples in these marked regions");
+  flags.option("-c,--comms", "NAMES", filter.comms, "Only threads of these names");
+  flags.option("-d,--dsos", "NAMES", filter.dsos, "Only samples in these binaries");
+  flags.option("-S,--symbols", "NAMES", filter.symbols, "Only samples in these functions");
+  flags.option("--region", "NAMES", filter.regions, "Only samples in these marked regions");
   flags.option("--pid", "IDS", filter.pids, "Only these processes");
   flags.option("--tid", "IDS", filter.tids, "Only these threads");
   flags.option("-C,--cpu", "LIST", filter.cpus, "Only samples on these CPUs");

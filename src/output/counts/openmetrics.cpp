@@ -14,9 +14,13 @@ namespace {
 std::string metric_label(std::string_view name, std::string_view value) {
   if (value.empty()) return {};
   std::string text = fmt::format("{}=\"", name);
-  for (const char c : valid_utf8(value)) {
-    if (c == '"' || c == '\\' || c == '\n') text += '\\';
-    text += c == '\n' ? 'n' : c == '\0' ? '?' : c;
+  for (std::size_t start = 0, end = 0; start <= value.size(); start = end + 1) {
+    end = std::min(value.find('\n', start), value.size());
+    if (start > 0) text += "\\n";
+    for (const char c : printable(value.substr(start, end - start))) {
+      if (c == '"' || c == '\\') text += '\\';
+      text += c;
+    }
   }
   return text + "\",";
 }

@@ -7,6 +7,7 @@
 #include "base/text/text.hpp"
 #include "output/display_names.hpp"
 #include "output/html/embedded_files.hpp"
+#include "output/html/packed.hpp"
 
 namespace hodo::output {
 namespace {
@@ -109,7 +110,10 @@ class FlameWriter {
     write_text(floor_ + 16, R"(id="details")", " ");
     out_.append("<g id=\"boxes\">\n");
     for (const auto& box : boxes) write_box(box);
-    out_.print("</g>\n<script><![CDATA[\n{}]]></script>\n</svg>\n", embedded_file("flame_svg.js"));
+    out_.append("</g>\n");
+    write_tree();
+    out_.print("<script><![CDATA[\n{}{}]]></script>\n</svg>\n", embedded_file("packed.js"),
+               embedded_file("flame_svg.js"));
   }
 
  private:
@@ -118,10 +122,11 @@ class FlameWriter {
     const auto& event = profile_.events[event_];
     auto shown = fmt::format("{}: {}, {}", event.name, counted(event.selected.samples, "sample"),
                              period_text(event, event.selected.period));
-    if (event.selected != event.unfiltered) shown += ", filtered from " + period_text(event, event.unfiltered.period);
+    if (event.selected != event.unfiltered)
+      shown += fmt::format(", filtered from {} by {}", period_text(event, event.unfiltered.period), profile_.filter);
     const char* lead = ". Not shown: ";
     for (const auto& other : profile_.events) {
-      if (&other != &event && other.unfiltered.samples > 0) shown += std::exchange(lead, ", ") + other.name;
+      if (&other != &event && !other.unfiltered.empty()) shown += std::exchange(lead, ", ") + other.name;
     }
     const auto legend = style_.paint ? style_.legend : "Orange is user code, yellow is inlined, blue is the kernel.";
     std::vector<std::string> notes{fit_width(shown, letters_per_line), legend + " Click a box to zoom."};
@@ -133,6 +138,45 @@ class FlameWriter {
       for (const auto line : split(wrapped.view(), "\n")) notes.emplace_back(line);
     }
     return notes;
+  }
+
+  /// For searching: a line for each name, and every node's name, depth and period where they are not the expected.
+  void write_tree() {
+    const FrameNumbers numbered{profile_};
+    const std::uint32_t group_levels = profile_.group_keys.empty() ? 0 : 1;
+    std::vector<std::string> labels;
+    TextBuffer nodes;
+    std::uint64_t count = 0;
+    std::uint32_t last_depth = 0;
+    std::uint64_t last_period = 0;
+    const auto add = [&](std::size_t name, std::uint32_t depth, std::uint64_t period) {
+      const std::uint32_t levels_up = std::exchange(last_depth, depth) + 1 - depth;
+      const bool states_period = std::exchange(last_period, period) != period;
+      append_packed(nodes, name * 4 + (states_period ? 2 : 0) + (levels_up > 0 ? 1 : 0));
+      if (levels_up > 0) append_packed(nodes, levels_up);
+      if (states_period) append_packed(nodes, period);
+      ++count;
+    };
+    for (const auto& group : profile_.groups) {
+      if (group.event != event_) continue;
+      if (group_levels > 0) add(numbered.frames.size() + labels.size(), 1, group.stacks[store::root_node].total_period);
+      labels.push_back(profile_.label(group));
+      group.stacks.for_each_node([&](NodeId, const store::StackTree::Node& node) {
+        add(numbered.numbers[raw(node.frame)], node.depth + group_levels, node.total_period);
+      });
+    }
+    out_.append(R"(<metadata id="tree" data-nodes=")");
+    append_packed(out_, profile_.events[event_].unfiltered.period);
+    append_packed(out_, count);
+    out_.write(nodes.view());
+    out_.append("\">");
+    const auto write_name = [&](const std::string& name) {
+      append_xml_text(out_, name.find('\n') == std::string::npos ? name : printable(name));
+      out_.append('\n');
+    };
+    for (const store::FrameId frame : numbered.frames) write_name(profile_.name(frame));
+    std::ranges::for_each(labels, write_name);
+    out_.append("</metadata>\n");
   }
 
   void write_text(std::size_t y, std::string_view attributes, std::string_view text) {
@@ -160,7 +204,7 @@ class FlameWriter {
     out_.append("\"><title>");
     append_xml_text(out_, name);
     out_.print(" ({} {}, {})", with_commas(box.period), event.counts_nanoseconds ? "ns" : "events",
-               percent_text(box.period, event.selected.period));
+               percent_text(box.period, event.unfiltered.period));
     if (!paint.note.empty()) append_xml_text(out_, " " + paint.note);
     out_.print(R"(</title><rect x="{:.3f}" y="{}" width="{:.3f}" height="{}" fill="#{:06x}"/>)", x, y, width,
                row_height - 1, paint.rgb);

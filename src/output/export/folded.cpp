@@ -7,11 +7,14 @@
 namespace hodo::output {
 namespace {
 
-/// The format has no quoting, so its separator cannot stay in a name.
+/// The format has no quoting. Its separator cannot stay in a name, a last word that is a number would be read as a
+/// second weight, and some readers skip a line that starts with '#'.
 std::string folded_name(std::string_view name) {
   auto text = printable(name);
   std::replace(text.begin(), text.end(), ';', ':');
-  return text;
+  const std::size_t before_number = text.find_last_not_of("0123456789. ");
+  for (std::size_t at = before_number + 1; at < text.size(); ++at) text[at] = text[at] == ' ' ? '_' : text[at];
+  return text.starts_with('#') ? "_" + text : text;
 }
 
 }  // namespace
@@ -38,7 +41,7 @@ void write_folded(Output& out, const profile::Profile& profile, std::size_t even
       if (!path.empty()) path.append(';');
       path.append(names[raw(node.frame)]);
       ends.push_back(path.size());
-      if (node.self.samples == 0) return;
+      if (node.self.empty()) return;
       out.append(path.view());
       out.append(' ');
       out.decimal(node.self.period);

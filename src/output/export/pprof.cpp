@@ -79,7 +79,7 @@ class PprofEncoder {
       : profile_{profile}, mappings_(profile.catalog.binaries.size()) {
     string_index("");
     for (std::size_t event = 0; event < profile.events.size(); ++event) {
-      if (profile.events[event].selected.samples > 0) events_.push_back(event);
+      if (!profile.events[event].selected.empty()) events_.push_back(event);
     }
   }
 
@@ -159,7 +159,7 @@ class PprofEncoder {
       const bool inlined = profile_[node.frame].kind == store::FrameKind::inlined;
       const auto [outer, caller_depth] = inlined ? path.back() : std::pair{0U, node.depth - 1};
       path.emplace_back(location_id(outer, node.frame), caller_depth);
-      if (node.self.samples == 0) return;
+      if (node.self.empty()) return;
 
       stack.clear();
       for (auto depth = node.depth; depth > 0; depth = path[depth].second) stack.push_back(path[depth].first);

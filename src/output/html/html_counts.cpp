@@ -141,7 +141,7 @@ void write_total_tables(JsonWriter& json, const Values& values) {
 }
 
 std::string thread_text(const results::Region& region) {
-  if (!region.thread) return "all threads";
+  if (!region.thread) return region.mean_work ? "mean run" : "all threads";
   return fmt::format("{}{}{}", region.thread_name, region.thread_name.empty() ? "" : "-", *region.thread);
 }
 

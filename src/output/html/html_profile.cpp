@@ -1,5 +1,7 @@
 // Packs a profile as html/model.js reads it.
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -8,30 +10,10 @@
 #include "output/display_names.hpp"
 #include "output/html/html.hpp"
 #include "output/html/html_page.hpp"
+#include "output/html/packed.hpp"
 
 namespace hodo::output {
 namespace {
-
-/// Base-64 digits of five bits, low first, with 32 for "more": compact, and read without waiting for a decompressor.
-void append_packed(TextBuffer& out, Uint128 number) {
-  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  for (; number >= 32; number >>= 5) out.append(digits[32 + static_cast<std::size_t>(number & 31)]);
-  out.append(digits[static_cast<std::size_t>(number)]);
-}
-
-/// The frames in use, the most frequent first, so that they get the shortest numbers.
-std::vector<store::FrameId> frames_by_use(const profile::Profile& profile) {
-  std::vector<std::size_t> uses(profile.catalog.frames.size());
-  for (const auto& group : profile.groups) {
-    group.stacks.for_each_node([&](store::NodeId, const auto& node) { ++uses[raw(node.frame)]; });
-  }
-  std::vector<store::FrameId> frames;
-  for (std::size_t index = 0; index < uses.size(); ++index) {
-    if (uses[index] > 0) frames.push_back(id_at<store::FrameId>(index));
-  }
-  std::stable_sort(frames.begin(), frames.end(), [&](auto a, auto b) { return uses[raw(a)] > uses[raw(b)]; });
-  return frames;
-}
 
 unsigned viewer_kind(const profile::Profile& profile, const store::Frame& frame) {
   enum : unsigned { user, kernel, inlined, marker };
@@ -74,6 +56,7 @@ std::uint64_t usual_period_of(const profile::Group& group) {
   std::size_t votes = 0;
   for (const auto& slice : group.slices) {
     for (const auto& [node, weight] : slice.cells) {
+      if (weight.samples == 0) continue;
       if (votes == 0) candidate = weight.period / weight.samples;
       votes = weight.period == candidate * weight.samples ? votes + 1 : votes - (votes > 0);
     }
@@ -115,13 +98,11 @@ void write_event_data(JsonWriter& json, const profile::EventSummary& event, cons
 }  // namespace
 
 void write_profile_html(Output& out, const profile::Profile& profile, std::size_t event) {
-  const auto frames = frames_by_use(profile);
-  std::vector<std::size_t> numbers(profile.catalog.frames.size());
-  for (std::size_t index = 0; index < frames.size(); ++index) numbers[raw(frames[index])] = index;
-
-  write_html_page(out, base_name(profile.source), profile.command_line, profile.ledger, [&](JsonWriter& json) {
-    json.begin_object("profile");
-    write_frame_table(json, profile, frames);
+  const FrameNumbers numbered{profile};
+  const auto command_line = fmt::format("{}", fmt::join(profile.command_line, " "));
+  write_html_page(out, base_name(profile.source), command_line, profile.ledger, [&](JsonWriter& json) {
+    json.begin_object("profile").field("filter", profile.filter);
+    write_frame_table(json, profile, numbered.frames);
     json.begin_array("threads");
     for (const auto& thread : profile.threads) {
       json.begin_object().field("name", profile[thread.comm]).field("tid", raw(thread.tid)).end();
@@ -130,7 +111,8 @@ void write_profile_html(Output& out, const profile::Profile& profile, std::size_
     const auto is_earlier = [&](const profile::Group& group) { return group.event < event; };
     json.field("first_event", std::count_if(profile.groups.begin(), profile.groups.end(), is_earlier));
     json.begin_array("events");
-    for (const auto& group : profile.groups) write_event_data(json, profile.events[group.event], group, numbers);
+    for (const auto& group : profile.groups)
+      write_event_data(json, profile.events[group.event], group, numbered.numbers);
     json.end().end();
   });
 }

@@ -26,7 +26,7 @@ std::vector<AccountFigure> figures_of(const perfdata::Recording& recording, cons
       {"duration_ns", "Nanoseconds from first sample to last", index.last_sample_time - index.first_sample_time},
       {"total_records", "Records", account.total_records},
       {"unknown_records", "Records of unknown type", account.unknown_records},
-      {"lost", "Samples lost (the larger of the next two)", account.lost()},
+      {"lost", "Samples lost (judging by the next two)", account.lost},
       {"lost_events", "  by LOST records", account.lost_events},
       {"lost_samples", "  by LOST_SAMPLES records", account.lost_samples},
       {"lost_chunks", "Times the buffer was full", index.count(PERF_RECORD_LOST)},
@@ -43,7 +43,7 @@ std::vector<AccountFigure> figures_of(const perfdata::Recording& recording, cons
       {"unprocessable_samples", "Samples from a guest", tally.unprocessable},
       {"proc_map_timeouts", "Lists of mappings cut short", account.map_timeouts},
       {"out_of_order", "Samples written out of order", index.out_of_order},
-      {"inferred_stacks", "Stacks with inferred frames", tally.inferred_stacks},
+      {"inferred_stacks", "Stacks with inferred frames", tally.all_stacks().inferred},
   };
 }
 
@@ -54,6 +54,52 @@ std::vector<std::pair<std::string, std::uint64_t>> record_counts(const perfdata:
   if (!with_unknown) return counts;
   for (const auto& [type, count] : index.unknown_counts) counts.emplace_back(fmt::format("type {}", type), count);
   return counts;
+}
+
+/// Of the event in which it is largest.
+std::string worst_share_text(const store::Unresolved& entry, const store::Account& account) {
+  double worst = 0;
+  for (std::size_t event = 0; event < entry.samples_by_event.size(); ++event) {
+    const auto& totals = account.events[event];
+    if (totals.read.samples == 0 || totals.event.begins_waits) continue;
+    worst =
+        std::max(worst, static_cast<double>(entry.samples_by_event[event]) / static_cast<double>(totals.read.samples));
+  }
+  return fmt::format("{:.2f}%", 100 * worst);
+}
+
+Table books_table(const store::Account& account) {
+  constexpr auto right = Table::Align::right;
+  constexpr std::size_t most_commands = 10;
+  Table table{{{"Books"}, {"Measured", right}, {"Sampled", right}, {"Unexplained", right}, {"Share", right}}};
+  const auto add = [&](std::string name, std::uint64_t measured, std::uint64_t sampled) {
+    const std::string sign = sampled > measured ? "-" : "";
+    const std::uint64_t difference = std::max(measured, sampled) - std::min(measured, sampled);
+    table.add_row({std::move(name), with_commas(measured), with_commas(sampled), sign + with_commas(difference),
+                   sign + percent_text(difference, measured)});
+  };
+  for (const store::Book& book : account.books) {
+    add(account.events[raw(book.event)].event.name, book.measured, book.sampled);
+    if (book.commands.size() < 2) continue;
+    for (const auto& command : std::span{book.commands}.first(std::min(book.commands.size(), most_commands)))
+      add("  " + command.name, command.sampled + command.missing, command.sampled);
+  }
+  return table;
+}
+
+void write_books(JsonWriter& json, const store::Account& account) {
+  json.begin_array("books");
+  for (const store::Book& book : account.books) {
+    json.begin_object().field("event", account.events[raw(book.event)].event.name);
+    json.field("measured", book.measured).field("sampled", book.sampled).field("unexplained", book.unexplained());
+    json.field("in_kernel", book.in_kernel).field("shown", book.is_shown).begin_array("commands");
+    for (const auto& command : book.commands) {
+      json.begin_object().field("comm", command.name).field("measured", command.sampled + command.missing);
+      json.field("sampled", command.sampled).field("unexplained", command.missing).end();
+    }
+    json.end().end();
+  }
+  json.end();
 }
 
 void write_section(Output& out, const Table& table) {
@@ -75,6 +121,7 @@ void write_account_text(Output& out, const perfdata::Recording& recording, const
     events.add_row({totals.event.name, with_commas(totals.read.samples), with_commas(totals.read.period)});
   }
   write_section(out, events);
+  write_section(out, books_table(account));
 
   Table records{{{"Record"}, {"Count", right}, {"Share", right}}};
   for (const auto& [name, count] : record_counts(recording.index(), true)) {
@@ -90,12 +137,12 @@ void write_account_text(Output& out, const perfdata::Recording& recording, const
 
   Table unresolved{{{"Unresolved in"}, {"Samples", right}, {"Share", right}, {"Because"}}};
   for (const auto& entry : account.unresolved) {
-    unresolved.add_row({entry.path, with_commas(entry.weight.samples),
-                        percent_text(entry.weight.samples, account.total.samples), std::string{entry.cause}});
+    unresolved.add_row(
+        {entry.path, with_commas(entry.weight.samples), worst_share_text(entry, account), std::string{entry.cause}});
   }
   write_section(out, unresolved);
 
-  const auto& ends = account.tally.stack_ends;
+  const auto ends = account.tally.all_stacks().ends;
   Table stacks{{{"Stacks"}, {"Count", right}, {"Share", right}}};
   for (std::size_t i = 0; i < ends.size(); ++i) {
     if (ends[i] == 0) continue;
@@ -121,6 +168,7 @@ void write_account_json(Output& out, const perfdata::Recording& recording, const
   for (const auto& [type, count] : recording.index().unknown_counts) json.field(std::to_string(type), count);
   json.end();
   for (const auto& figure : figures_of(recording, account)) json.field(figure.key, figure.value);
+  write_books(json, account);
   json.field("kernel_excluded", account.kernel_excluded).begin_array("events");
   for (const auto& totals : account.events) {
     json.begin_object()
@@ -137,7 +185,7 @@ void write_account_json(Output& out, const perfdata::Recording& recording, const
   }
   json.end().begin_object("stacks");
   for (std::size_t i = 0; i < store::stack_end_count; ++i) {
-    json.field(text_of(id_at<store::StackEnd>(i)).key, account.tally.stack_ends[i]);
+    json.field(text_of(id_at<store::StackEnd>(i)).key, account.tally.all_stacks().ends[i]);
   }
   json.end().begin_array("damage");
   for (const auto& damage : recording.damage()) {
@@ -154,9 +202,15 @@ void write_account_csv(Output& out, const perfdata::Recording& recording, const 
   add("figure", "complete", account.complete ? 1 : 0);
   for (const auto& figure : figures_of(recording, account)) add("figure", figure.key, figure.value);
   for (const auto& [name, count] : record_counts(recording.index(), true)) add("records", name, count);
+  for (const store::Book& book : account.books) {
+    const std::string& event = account.events[raw(book.event)].event.name;
+    add("measured", event, book.measured);
+    add("sampled", event, book.sampled);
+    table.add_row({"unexplained", event, std::to_string(book.unexplained())});
+  }
   for (const auto& entry : account.unresolved) add("unresolved", entry.path, entry.weight.samples);
   for (std::size_t i = 0; i < store::stack_end_count; ++i) {
-    add("stacks", text_of(id_at<store::StackEnd>(i)).key, account.tally.stack_ends[i]);
+    add("stacks", text_of(id_at<store::StackEnd>(i)).key, account.tally.all_stacks().ends[i]);
   }
   table.write_csv(out);
 }

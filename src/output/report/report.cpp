@@ -11,7 +11,7 @@ ShownRows::ShownRows(const profile::Rows& all, std::size_t event_index, const Re
       companions{all, event_index},
       whole_{style.relative ? event.selected.period : event.unfiltered.period} {
   if (!style.callers_only_rows) {
-    const auto last = std::find_if(rows.rbegin(), rows.rend(), [](const auto& row) { return row.self.samples > 0; });
+    const auto last = std::find_if(rows.rbegin(), rows.rend(), [](const auto& row) { return !row.self.empty(); });
     rows = {rows.begin(), last.base()};
   }
   const auto candidates = rows;

@@ -314,7 +314,7 @@ void write_report_text(Output& out, const profile::Rows& rows, const ReportStyle
   bool first = facts.empty();
   for (std::size_t event = 0; event < rows.profile().events.size(); ++event) {
     const auto& shown = rows.profile().events[event];
-    if (shown.unfiltered.samples == 0 || shown.role.companion_of) continue;
+    if (shown.unfiltered.empty() || shown.role.companion_of) continue;
     if (!std::exchange(first, false)) out.append('\n');
     EventText{out, rows, event, style, names}.write();
   }

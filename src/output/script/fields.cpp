@@ -67,7 +67,7 @@ Field field_named(std::string_view name) {
 FieldSet default_fields(const perfdata::Event& event) {
   FieldSet fields{Field::comm, Field::tid, Field::cpu, Field::time, Field::event};
   const auto type = event.attr.type;
-  const bool located = type != PERF_TYPE_TRACEPOINT || event.has(PERF_SAMPLE_CALLCHAIN);
+  const bool located = type != PERF_TYPE_TRACEPOINT || event.has_stacks();
   for (const Field field : {Field::ip, Field::sym, Field::symoff, Field::dso}) fields.set(field, located);
   fields.set(Field::period, type != PERF_TYPE_TRACEPOINT && type != perfdata::synthesized_type);
   fields.set(Field::trace, type == PERF_TYPE_TRACEPOINT);

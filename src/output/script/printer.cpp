@@ -23,12 +23,13 @@ Printer::Printer(const perfdata::Header& header, std::span<const perfdata::Event
   for (const auto* event : events) name_width = std::max(name_width, event->name.size());
   for (const auto* event : events) {
     const FieldSet fields = style.fields.for_event(*event);
-    styles_.push_back({fields,
-                       fmt::format("{:>{}}: ", printable(event->name), name_width),
-                       fields.has(Field::ip) && style.stacks && event->has(PERF_SAMPLE_CALLCHAIN),
-                       {fields, FrameText::Form::in_line},
-                       StackText{fields},
-                       event->is_of_branches()});
+    styles_.push_back(
+        {fields,
+         fmt::format("{:>{}}: ", printable(event->name), name_width),
+         fields.has(Field::ip) && style.stacks && (event->has(PERF_SAMPLE_CALLCHAIN) || event->embeds_wait()),
+         {fields, FrameText::Form::in_line},
+         StackText{fields},
+         event->is_of_branches()});
   }
 }
 
@@ -39,7 +40,9 @@ void Printer::begin_batch(TextBuffer& out) {
 
 void Printer::add(const store::Sample& sample) {
   EventStyle& style = styles_[raw(sample.event->id)];
-  if (style.fields.empty()) return;
+  // Only its name tells a stand-in from a sample.
+  if (style.fields.empty() || (sample.count == 0 && !(style.fields.has(Field::ip) && style.fields.has(Field::sym))))
+    return;
   append_head(sample, style, *out_);
   append_body(sample, style, *out_);
 }
@@ -109,7 +112,7 @@ void Printer::append_branch(const store::Sample& sample, EventStyle& style, Text
 void Printer::append_ip(const store::Sample& sample, EventStyle& style, TextBuffer& out) {
   if (style.with_stack) {
     out.append('\n');
-    const bool stands_for_stack = sample.stack.empty() && sample.event->is_wait;
+    const bool stands_for_stack = sample.stack.empty() && (sample.event->is_wait || sample.count == 0);
     style.stack.append(out, sample.tid, stands_for_stack ? std::span{&sample.leaf, 1} : sample.stack);
   } else if (style.fields.has(Field::ip)) {
     out.append(' ');
@@ -158,7 +161,7 @@ void Printer::append_time(Timestamp time, TextBuffer& out) const {
 
 void Printer::append_before_ip(const store::Sample& sample, EventStyle& style, TextBuffer& out) {
   const auto& recorded = *sample.fields;
-  if (style.fields.has(Field::trace)) {
+  if (style.fields.has(Field::trace) && sample.count != 0) {
     if (!tracepoints_) {
       tracepoints_ = std::make_unique<perfdata::TracepointPrinter>(header_.feature(perfdata::feature::tracing_data));
     }

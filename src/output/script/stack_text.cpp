@@ -10,7 +10,8 @@ void StackText::forget_output() {
 }
 
 void StackText::append(TextBuffer& out, Tid thread, std::span<const store::ResolvedAddress> stack) {
-  if (!stack.empty() && stack.back().location->kind == store::FrameKind::marker) stack = stack.first(stack.size() - 1);
+  if (stack.size() > 1 && stack.back().location->kind == store::FrameKind::marker)
+    stack = stack.first(stack.size() - 1);
   auto& [written, end] = last_stacks_[static_cast<std::uint32_t>(raw(thread)) % last_stacks_.size()];
   std::size_t same = 0;
   for (const std::size_t most = std::min(written.size(), stack.size()); same < most; ++same) {

@@ -48,6 +48,7 @@ class ByteBuilder {
     std::memcpy(bytes_.data() + offset, &value, sizeof value);
   }
 
+  void truncate(std::size_t size) { bytes_.resize(size); }
   void clear() { bytes_.clear(); }
   [[nodiscard]] bool empty() const { return bytes_.empty(); }
   [[nodiscard]] std::size_t size() const { return bytes_.size(); }

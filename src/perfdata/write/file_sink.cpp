@@ -38,9 +38,12 @@ class FileSink final : public Sink {
     keep_as_old(path_);
     const bool is_new = ::access(path_.c_str(), F_OK) != 0;
     try {
+      open_empty_file();
       create(preamble);
     } catch (const Error&) {
-      if (is_new && existed) static_cast<void>(std::rename((path_ + ".old").c_str(), path_.c_str()));
+      const bool is_another_runs = !file_ && ::access(path_.c_str(), F_OK) == 0;
+      if (is_new && existed && !is_another_runs)
+        static_cast<void>(std::rename((path_ + ".old").c_str(), path_.c_str()));
       if (!existed && file_) ::unlink(path_.c_str());
       throw;
     }
@@ -64,12 +67,28 @@ class FileSink final : public Sink {
 
   void note(const Notes& notes) override { notes_ += notes.text(); }
   void commit() override { publish("unfinished=1\n"); }
-  void finish() override { publish("unfinished=0\n"); }
+  void finish() override {
+    publish("unfinished=0\n");
+    release_claim(file_.get());
+  }
 
  private:
+  /// Another recorder may have made the file since we looked, and may even have finished it.
+  void open_empty_file() {
+    while (!file_) {
+      UniqueFd file{::open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
+      if (!file) throw system_error("cannot create '" + path_ + "'", errno);
+      claim(file.get(), path_);
+      if (::lseek(file.get(), 0, SEEK_END) <= 0) {
+        file_ = std::move(file);
+      } else {
+        file = {};
+        keep_as_old(path_);
+      }
+    }
+  }
+
   void create(const Preamble& preamble) {
-    file_ = UniqueFd{::open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)};
-    if (!file_) throw system_error("cannot create '" + path_ + "'", errno);
     const auto attr_size = smallest_attr_size(preamble);
     write_events(preamble, attr_size);
     features_ = preamble.features;

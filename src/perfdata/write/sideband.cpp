@@ -194,10 +194,21 @@ void Sideband::put_lost_samples(ByteBuilder& out, std::uint64_t id, std::uint64_
   end_record(out, start, no_pid, no_tid, id);
 }
 
+void Sideband::put_count(ByteBuilder& out, Pid pid, Tid tid, Timestamp time, const Preamble::Attr& event,
+                         std::uint64_t value) const {
+  const auto start = out.begin_record(PERF_RECORD_READ);
+  out.put(bytes_of(std::array{raw(pid), raw(tid)}));
+  out.u64(value);
+  out.u64(event.ids.front());
+  if (event.attr.read_format & PERF_FORMAT_LOST) out.u64(0);
+  end_record(out, start, pid, tid, event.ids.front(), time);
+}
+
 /// Time 0 makes readers apply a record at once, ahead of all that they are still sorting.
-void Sideband::end_record(ByteBuilder& out, std::size_t start, Pid pid, Tid tid, std::uint64_t id) const {
+void Sideband::end_record(ByteBuilder& out, std::size_t start, Pid pid, Tid tid, std::uint64_t id,
+                          Timestamp time) const {
   if (sample_type_ & PERF_SAMPLE_TID) out.put(bytes_of(std::array{raw(pid), raw(tid)}));
-  if (sample_type_ & PERF_SAMPLE_TIME) out.u64(0);
+  if (sample_type_ & PERF_SAMPLE_TIME) out.u64(raw(time));
   if (sample_type_ & PERF_SAMPLE_ID) out.u64(id);
   if (sample_type_ & PERF_SAMPLE_STREAM_ID) out.u64(id);
   if (sample_type_ & PERF_SAMPLE_CPU) out.u64(0);

@@ -9,7 +9,7 @@
 
 #include "base/core/build_id.hpp"
 #include "base/core/ids.hpp"
-#include "perfdata/write/byte_builder.hpp"
+#include "perfdata/write/preamble.hpp"
 
 namespace hodo::perfdata {
 
@@ -29,6 +29,9 @@ class Sideband {
   void put_lost(ByteBuilder& out, std::uint64_t count) const;
   /// One event's share of them.
   void put_lost_samples(ByteBuilder& out, std::uint64_t id, std::uint64_t count) const;
+  /// A READ record, as `perf record -s` stores for a thread that ends. `event` has ids and no group in its read format.
+  void put_count(ByteBuilder& out, Pid pid, Tid tid, Timestamp time, const Preamble::Attr& event,
+                 std::uint64_t value) const;
 
   /// Gives a build id to an MMAP2 record of the kernel's that lacks one: Linux before 5.12 sends none, and later
   /// versions only if the file's first page is in memory.
@@ -41,7 +44,7 @@ class Sideband {
   void put_kernel_mapping(ByteBuilder& out, std::string_view name, std::uint64_t start, std::uint64_t size,
                           std::uint64_t offset) const;
   const BuildId& build_id_of(Pid pid, const Mapping& mapping);
-  void end_record(ByteBuilder& out, std::size_t start, Pid pid, Tid tid, std::uint64_t id) const;
+  void end_record(ByteBuilder& out, std::size_t start, Pid pid, Tid tid, std::uint64_t id, Timestamp time = {}) const;
 
   std::uint64_t sample_type_;
   std::uint64_t id_;

@@ -8,6 +8,7 @@
 #include "base/core/arithmetic.hpp"
 #include "base/core/clock.hpp"
 #include "base/core/error.hpp"
+#include "base/io/procfs.hpp"
 
 namespace hodo::regions {
 namespace {
@@ -28,7 +29,11 @@ std::unique_ptr<const RegionPlan> checked_plan(const SharedFile& file) {
 
 }  // namespace
 
-Arena::Arena(SharedFile file) : file_{std::move(file)}, plan_{checked_plan(file_)}, geometry_{*plan_} {}
+Arena::Arena(SharedFile file)
+    : file_{std::move(file)},
+      plan_{checked_plan(file_)},
+      geometry_{*plan_},
+      clock_offset_ns_{clock_offset_ns(CLOCK_MONOTONIC)} {}
 
 Arena Arena::create(const RegionPlan& plan, std::size_t size) {
   auto file = SharedFile::create("hodo-regions", size, first_entry_offset);
@@ -36,6 +41,7 @@ Arena Arena::create(const RegionPlan& plan, std::size_t size) {
   header.magic = arena_magic;
   header.used = first_entry_offset;
   header.start_ns = monotonic_ns();
+  header.clock_offset_ns = clock_offset_ns(CLOCK_MONOTONIC);
   header.end_ns = never;
   header.plan = plan;
   return Arena{std::move(file)};
@@ -58,7 +64,8 @@ void Arena::set_end_ns(std::uint64_t time) const {
 }
 
 std::uint64_t Arena::elapsed_ns() const {
-  return less_by(std::min(monotonic_ns(), end_ns()), observe(header().start_ns));
+  return less_by(std::min(monotonic_ns() - clock_offset_ns_ + observe(header().clock_offset_ns), end_ns()),
+                 observe(header().start_ns));
 }
 
 bool Arena::is_running() const { return monotonic_ns() < end_ns(); }
@@ -104,6 +111,7 @@ Arena::Region Arena::add_region(const ThreadEntry& thread, std::string_view name
   auto* buckets = reinterpret_cast<results::Buckets*>(allocate(geometry_.buckets_size(), file_.size() / 4 * 3));
   entry->thread = offset_of(&thread);
   entry->name_size = name.size();
+  entry->first_ns = elapsed_ns();
   entry->buckets = buckets != nullptr ? offset_of(buckets) : 0;
   std::copy(name.begin(), name.end(), reinterpret_cast<char*>(entry + 1));
   link(header().newest_region, entry->next);

@@ -53,6 +53,7 @@ class Arena {
   SharedFile file_;
   std::unique_ptr<const RegionPlan> plan_;
   Geometry geometry_;
+  std::uint64_t clock_offset_ns_;
 };
 
 /// Records the calling thread's present name.

@@ -14,7 +14,7 @@
 
 namespace hodo::regions {
 
-inline constexpr std::uint64_t arena_magic = 0x3167'6572'6f64'6f68;  // "hodoreg1": the digit is the layout's version.
+inline constexpr std::uint64_t arena_magic = 0x3267'6572'6f64'6f68;  // "hodoreg2": the digit is the layout's version.
 
 inline constexpr std::size_t max_events = 128;
 inline constexpr std::size_t max_turns = 64;
@@ -71,8 +71,9 @@ struct ArenaHeader {
   std::uint64_t used;
   std::uint64_t newest_thread, newest_region;  ///< Heads of two lists; 0 ends one.
   std::uint64_t unmeasured_threads;
-  std::uint64_t start_ns;  ///< On CLOCK_MONOTONIC, and moved later by each pause in measuring.
-  std::uint64_t end_ns;    ///< When measuring stops, or did.
+  std::uint64_t start_ns;         ///< On CLOCK_MONOTONIC, and moved later by each pause in measuring.
+  std::uint64_t end_ns;           ///< When measuring stops, or did.
+  std::uint64_t clock_offset_ns;  ///< That of the time namespace which those two are in.
   RegionPlan plan;
 };
 
@@ -93,7 +94,8 @@ struct RegionEntry {
   std::uint64_t next;
   std::uint64_t thread;
   std::uint64_t name_size;
-  std::uint64_t buckets;  ///< Buckets for every column of every turn, or 0 if there was no room.
+  std::uint64_t first_ns;  ///< When it was made, from the start of measuring.
+  std::uint64_t buckets;   ///< Buckets for every column of every turn, or 0 if there was no room.
   std::uint64_t open;
   std::uint64_t unmatched_ends;
   std::uint64_t untimed_calls;  ///< Nested too deeply to be measured apart from the outermost call.

@@ -76,6 +76,7 @@ class SnapshotReader {
     }
     region.thread = &summary_.threads[thread->second];
     region.name.assign(reinterpret_cast<const char*>(shared + 1), entry.name_size);
+    region.first_ns = entry.first_ns;
     region.open = entry.open;
     region.unmatched_ends = entry.unmatched_ends;
     region.untimed_calls = entry.untimed_calls;

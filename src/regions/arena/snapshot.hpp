@@ -32,6 +32,7 @@ struct TurnTotals {
 struct RegionTotals {
   const ThreadTotals* thread = nullptr;
   std::string name;
+  std::uint64_t first_ns = 0;
   std::uint64_t open = 0;
   std::uint64_t unmatched_ends = 0;
   std::uint64_t untimed_calls = 0;

@@ -124,6 +124,7 @@ results::Region RowMaker::make(const RegionTotals& totals) const {
                       .items = busy.items,
                       .time_ns = busy.time_ns,
                       .exclusive_time_ns = less_by(busy.time_ns, busy.nested_ns)};
+  row.first_ns = totals.first_ns;
   row.thread_number = thread.number;
   row.idle_calls = idle.calls;
   row.idle_time_ns = idle.time_ns;

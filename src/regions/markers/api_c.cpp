@@ -77,6 +77,6 @@ hodo_regions_results* hodo_regions_read() {
   return hodo::c_pointer([] { return new hodo::regions::OwnedResults{hodo::regions::results()}; });
 }
 
-void hodo_regions_free(const hodo_regions_results* results) {
+void hodo_regions_free(hodo_regions_results* results) {
   delete static_cast<const hodo::regions::OwnedResults*>(results);
 }

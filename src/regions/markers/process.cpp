@@ -160,6 +160,7 @@ void Process::after_fork_in_child() noexcept {
   process.next_thread_number_ = 0;
   ++process.session_.generation;
   forget_controllers();
+  if (process.trail_) process.trail_->note_fork();
   restart_thread_in_child();
   // A controller chose one process, and a program that measures itself gets its own results. The other two ways
   // gather a whole family in one place.

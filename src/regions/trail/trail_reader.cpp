@@ -1,14 +1,21 @@
 #include "regions/trail/trail_reader.hpp"
 
 #include <fmt/core.h>
+#include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
+#include <cerrno>
+#include <csignal>
 #include <optional>
 
+#include "base/core/arithmetic.hpp"
 #include "base/core/bytes.hpp"
 #include "base/core/clock.hpp"
+#include "base/io/procfs.hpp"
 #include "base/text/display.hpp"
+#include "kernel/system.hpp"
 #include "regions/arena/layout.hpp"
 
 namespace hodo::regions {
@@ -43,47 +50,94 @@ std::optional<std::uint32_t> search_steps(const TrailThread& thread, std::uint64
 }  // namespace
 
 TrailReader::TrailReader()
-    : file_{SharedFile::create("hodo-region-trail", trail_file_size, sizeof(TrailHeader))}, start_ns_{monotonic_ns()} {
-  auto& shared = *reinterpret_cast<TrailHeader*>(file_.data());
-  shared.magic = trail_magic;
-  shared.start_ns = start_ns_;
-  shared.used = (sizeof shared + 63) / 64 * 64;
+    : file_{SharedFile::create(trail_label, trail_file_size, sizeof(TrailHeader))},
+      start_ns_{monotonic_ns() - clock_offset_ns(CLOCK_MONOTONIC)} {
+  header().magic = trail_magic;
+  header().start_ns = start_ns_;
+  header().pid_namespace = own_pid_namespace();
+  header().used = sizeof(TrailHeader);
 }
 
-bool TrailReader::is_in_use() const { return observe(header().thread_count) != 0; }
+bool TrailReader::is_in_use() const { return observe(header().claimed.added) != 0; }
+
+const TrailThread& TrailReader::thread_of(Ring ring) const {
+  return *reinterpret_cast<const TrailThread*>(file_.data() + ring.offset);
+}
 
 void TrailReader::find_new_threads() {
-  const auto count = std::min<std::uint32_t>(observe(header().thread_count), TrailHeader::max_threads);
-  const bool has_new = threads_seen_ < count;
-  while (threads_seen_ < count) unfinished_threads_.push_back(threads_seen_++);
-  // A thread that was killed or refused while making its ring never finishes it.
-  if (unfinished_threads_.size() > most_unfinished_threads && !has_new)
-    unfinished_threads_.erase(unfinished_threads_.begin());
-  std::erase_if(unfinished_threads_, [&](std::uint32_t index) {
-    return add_ring(__atomic_load_n(&header().threads[index], __ATOMIC_ACQUIRE));
-  });
+  RingQueue& claimed = header().claimed;
+  const std::uint32_t count = std::min(observe(claimed.added) - threads_seen_, RingQueue::size);
+  // A thread that was killed while claiming its ring never finishes.
+  if (unfinished_threads_.size() > most_unfinished_threads)
+    unfinished_threads_.erase(unfinished_threads_.begin(), unfinished_threads_.end() - most_unfinished_threads);
+  for (std::uint32_t added = 0; added < count; ++added)
+    unfinished_threads_.push_back(threads_seen_++ % RingQueue::size);
+  std::erase_if(unfinished_threads_,
+                [&](std::uint32_t index) { return add_ring(std::atomic_ref{claimed.offsets[index]}.exchange(0)); });
 }
 
 bool TrailReader::add_ring(std::uint32_t offset) {
   if (offset == 0) return false;
-  if (offset % 8 != 0 || !file_.admit(offset + sizeof(TrailThread))) return true;
-  const auto* thread = reinterpret_cast<const TrailThread*>(file_.data() + offset);
-  const std::uint64_t capacity = observe(thread->capacity);
-  if (std::has_single_bit(capacity) && capacity < file_.size() &&
-      file_.admit(offset + sizeof *thread + capacity * sizeof(std::uint64_t))) {
-    rings_[Tid{static_cast<std::int32_t>(observe(thread->tid))}].push_back({thread, capacity});
+  if (offset < sizeof(TrailHeader) || offset % kernel::page_size() != 0 || !admit(offset + sizeof(TrailThread)))
+    return true;
+  const TrailThread& thread = thread_of({offset});
+  const Ring ring{offset, observe(thread.ring_class)};
+  if (ring.ring_class >= ring_classes.size() || !admit(offset + ring_size(ring.ring_class))) return true;
+  if (const auto tid = static_cast<std::int32_t>(observe(thread.tid)); tid > 0) {
+    threads_[Tid{tid}].rings.push_back(ring);
+  } else {
+    unidentified_[offset] = ring;
   }
   return true;
 }
 
+bool TrailReader::admit(std::size_t end) {
+  if (end > admitted_ && file_.admit(end)) admitted_ = end;
+  return end <= admitted_;
+}
+
+void TrailReader::identify(Tid thread, FileOffset offset) {
+  find_new_threads();
+  if (const auto ring = unidentified_.extract(raw(offset))) threads_[thread].rings.push_back(ring.mapped());
+}
+
+void TrailReader::offer(Ring ring) {
+  const std::size_t page = kernel::page_size();
+  if (sizeof(TrailThread) + observe(thread_of(ring).head) * sizeof(std::uint64_t) >= page)
+    ::madvise(file_.data() + ring.offset + page, less_by(ring_size(ring.ring_class), page) / page * page, MADV_REMOVE);
+  RingQueue& free = header().free[ring.ring_class];
+  const std::uint32_t added = observe(free.added);
+  publish(free.offsets[added % RingQueue::size], ring.offset);
+  std::atomic_ref{free.added}.store(added + 1);
+}
+
+void TrailReader::recycle_rings() {
+  constexpr std::uint64_t longest_unchecked = 32;
+  find_new_threads();
+  for (auto entry = threads_.begin(); entry != threads_.end();) {
+    auto& [rings, ended_rings, age] = entry->second;
+    for (const Ring ring : std::span{rings}.first(ended_rings)) offer(ring);
+    rings.erase(rings.begin(), rings.begin() + static_cast<std::ptrdiff_t>(ended_rings));
+    if (rings.empty()) {
+      entry = threads_.erase(entry);
+      continue;
+    }
+    // A thread that has lived long is looked at seldom.
+    const bool is_due = std::has_single_bit(++age) || age % longest_unchecked == 0;
+    const bool has_ended = is_due && ::kill(raw(entry->first), 0) != 0 && errno == ESRCH;
+    ended_rings = rings.size() - (has_ended ? 0 : 1);
+    ++entry;
+  }
+}
+
 std::uint32_t TrailReader::region_at(Tid thread, Timestamp time) {
   find_new_threads();
-  const auto rings = rings_.find(thread);
-  if (rings == rings_.end() || raw(time) < start_ns_) return 0;
-  for (auto ring = rings->second.rbegin(); ring != rings->second.rend(); ++ring) {
-    if (const auto number = search_steps(*ring->thread, ring->capacity, step_time(raw(time) - start_ns_))) {
+  const auto known = threads_.find(thread);
+  if (known == threads_.end() || raw(time) < start_ns_) return 0;
+  for (auto ring = known->second.rings.rbegin(); ring != known->second.rings.rend(); ++ring) {
+    const std::uint64_t capacity = ring_classes[ring->ring_class].steps;
+    if (const auto number = search_steps(thread_of(*ring), capacity, step_time(raw(time) - start_ns_)))
       return region_of(*number);
-    }
   }
   return 0;
 }
@@ -94,7 +148,7 @@ std::uint32_t TrailReader::region_of(std::uint32_t number) {
   const std::size_t offset =
       number < unknown_trail_name ? __atomic_load_n(&header().names[number], __ATOMIC_ACQUIRE) : 0;
   const std::size_t end = std::min(offset + max_name_size, file_.size());
-  if (offset == 0 || offset >= end || !file_.admit(end)) {
+  if (offset == 0 || offset >= end || !admit(end)) {
     ++unknown_samples_;
     return intern("[unknown]");
   }
@@ -117,10 +171,11 @@ Ledger TrailReader::ledger() const {
          "mark larger regions, or leave a CPU free for the recorder",
          {.count = unknown_samples_}});
   }
-  if (const std::uint64_t lost = observe(header().lost_threads); lost != 0) {
+  if (const std::uint64_t lost = observe(header().lost_threads) + unidentified_.size(); lost != 0) {
     ledger.add({"region-threads-lost",
-                "the samples of {count:thread} are in no region: there was no room to follow them",
-                "record a part of the run with fewer threads, or raise 'ulimit -v' and 'ulimit -f' if they are set",
+                "the samples of {count:thread} are in no region: there was no room to follow them, or they are in "
+                "another PID namespace and could not say who they are",
+                "raise 'ulimit -v' and 'ulimit -f' if they are set, or run hodo inside that namespace",
                 {.count = lost}});
   }
   return ledger;

@@ -22,6 +22,11 @@ class TrailReader {
   /// Whether any thread has passed a marker.
   [[nodiscard]] bool is_in_use() const;
 
+  /// Takes the kernel's record that a thread made the page at this offset executable.
+  void identify(Tid thread, FileOffset offset);
+  /// Call it whenever all samples up to the last call have been looked up.
+  void recycle_rings();
+
   /// The region that a thread was in at a time on CLOCK_MONOTONIC: 0 for none, otherwise 1 + its index in `names()`.
   [[nodiscard]] std::uint32_t region_at(Tid thread, Timestamp time);
   /// Each name once, in order of first use.
@@ -30,21 +35,31 @@ class TrailReader {
 
  private:
   struct Ring {
-    const TrailThread* thread;
-    std::uint64_t capacity;
+    std::uint32_t offset = 0;
+    std::size_t ring_class = 0;
+  };
+  struct Thread {
+    std::vector<Ring> rings;  ///< Several after exec(), or if the id was used again; the oldest first.
+    std::size_t ended_rings = 0;
+    std::uint64_t age = 0;  ///< In calls of `recycle_rings`.
   };
 
-  [[nodiscard]] const TrailHeader& header() const { return *reinterpret_cast<const TrailHeader*>(file_.data()); }
+  [[nodiscard]] TrailHeader& header() const { return *reinterpret_cast<TrailHeader*>(file_.data()); }
+  [[nodiscard]] const TrailThread& thread_of(Ring ring) const;
+  void offer(Ring ring);
+  [[nodiscard]] bool admit(std::size_t end);
   void find_new_threads();
   [[nodiscard]] bool add_ring(std::uint32_t offset);
   [[nodiscard]] std::uint32_t region_of(std::uint32_t number);
   [[nodiscard]] std::uint32_t intern(const std::string& name);
 
   SharedFile file_;
+  std::size_t admitted_ = 0;
   std::uint64_t start_ns_;
   std::uint32_t threads_seen_ = 0;
   std::vector<std::uint32_t> unfinished_threads_;
-  std::unordered_map<Tid, std::vector<Ring>> rings_;  ///< Several for an id after exec() or reuse; the oldest first.
+  std::unordered_map<Tid, Thread> threads_;
+  std::unordered_map<std::uint64_t, Ring> unidentified_;  ///< By offset.
   std::vector<std::uint32_t> region_of_number_;
   std::unordered_map<std::string, std::uint32_t> region_of_name_;
   std::vector<std::string> names_;

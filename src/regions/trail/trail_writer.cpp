@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <atomic>
 
+#include "base/core/bytes.hpp"
 #include "base/core/clock.hpp"
 #include "base/core/error.hpp"
 #include "base/core/ids.hpp"
+#include "base/io/procfs.hpp"
+#include "kernel/system.hpp"
 #include "regions/arena/layout.hpp"
 
 namespace hodo::regions {
@@ -15,7 +18,7 @@ namespace {
 
 /// Taking a sample keeps a thread from its code for longer than this, so a shorter stretch holds none.
 constexpr std::uint64_t too_short_for_a_sample_ns = 150;
-constexpr std::size_t steps_per_chunk = 4096;
+constexpr std::size_t most_populated_at_once = 32 << 10;
 constexpr int populate_for_writing = 23;  // MADV_POPULATE_WRITE, since Linux 5.14.
 
 }  // namespace
@@ -27,27 +30,78 @@ TrailFile::TrailFile(std::string_view locator) : file_{SharedFile::find(locator,
   }
 }
 
-std::uint32_t TrailFile::allocate(std::size_t size) const noexcept {
-  size = (size + 63) / 64 * 64;
-  const std::uint64_t offset = std::atomic_ref{header().used}.fetch_add(size, std::memory_order_relaxed);
-  const bool fits =
-      offset >= sizeof(TrailHeader) && offset % 64 == 0 && offset < file_.size() && file_.admit(offset + size);
-  return fits ? static_cast<std::uint32_t>(offset) : 0;
+std::uint32_t TrailFile::allocate(std::size_t size, std::size_t alignment) const noexcept {
+  std::atomic_ref used{header().used};
+  std::uint64_t before = used.load(std::memory_order_relaxed);
+  std::uint64_t offset = 0;
+  do {
+    offset = (before + alignment - 1) / alignment * alignment;
+    if (before < sizeof(TrailHeader) || before > file_.size() || offset + size > file_.size()) return 0;
+  } while (!used.compare_exchange_weak(before, offset + size, std::memory_order_relaxed));
+  return file_.admit(offset + size) ? static_cast<std::uint32_t>(offset) : 0;
 }
 
-TrailThread* TrailFile::add_thread(std::size_t& capacity) const noexcept {
-  // The rings get smaller as the threads get many.
-  const std::uint32_t index = std::atomic_ref{header().thread_count}.fetch_add(1, std::memory_order_relaxed);
-  capacity = index < 32 ? 1U << 20 : index < 256 ? 1U << 16 : steps_per_chunk;
-  const std::size_t size = sizeof(TrailThread) + capacity * sizeof(std::uint64_t);
-  const std::uint32_t offset = index < TrailHeader::max_threads ? allocate(size) : 0;
-  if (offset == 0) {
-    std::atomic_ref{header().lost_threads}.fetch_add(1, std::memory_order_relaxed);
-    return nullptr;
+std::uint32_t TrailFile::take_ring(std::size_t ring_class) const noexcept {
+  RingQueue& free = header().free[ring_class];
+  std::atomic_ref taken{free.taken};
+  for (std::uint32_t next = taken.load(); next != std::atomic_ref{free.added}.load();) {
+    const std::uint32_t offset = observe(free.offsets[next % RingQueue::size]);
+    if (!taken.compare_exchange_weak(next, next + 1)) continue;
+    const bool is_sound = offset >= sizeof(TrailHeader) && offset % kernel::page_size() == 0;
+    return is_sound && file_.admit(offset + ring_size(ring_class)) ? offset : 0;
   }
-  auto* thread = new (file_.data() + offset) TrailThread{static_cast<std::uint64_t>(::gettid()), capacity, 0, 0};
-  std::atomic_ref{header().threads[index]}.store(offset, std::memory_order_release);
-  return thread;
+  std::atomic_ref made{header().rings_made[ring_class]};
+  const std::uint32_t most = ring_classes[ring_class].rings;
+  return made.load() < most && made.fetch_add(1) < most ? allocate(ring_size(ring_class), kernel::page_size()) : 0;
+}
+
+void TrailFile::learn_namespaces() noexcept {
+  if (knows_namespaces_) return;
+  shares_thread_ids_ = own_pid_namespace() == header().pid_namespace;
+  try {
+    clock_offset_ns_ = clock_offset_ns(CLOCK_MONOTONIC);
+    knows_namespaces_ = true;
+  } catch (const std::bad_alloc&) {
+    return;  // The next thread tries again.
+  }
+}
+
+std::pair<TrailThread*, std::size_t> TrailFile::add_thread() noexcept {
+  learn_namespaces();
+  for (std::size_t ring_class = 0; ring_class < ring_classes.size(); ++ring_class) {
+    const std::uint32_t offset = take_ring(ring_class);
+    if (offset == 0) continue;
+    const auto tid = static_cast<std::uint64_t>(shares_thread_ids_ ? ::gettid() : 0);
+    auto* thread = new (file_.data() + offset) TrailThread{tid, ring_class, 0, 0};
+    RingQueue& claimed = header().claimed;
+    std::atomic_ref{claimed.offsets[std::atomic_ref{claimed.added}.fetch_add(1) % RingQueue::size]}.store(offset);
+    if (tid == 0 && ::mprotect(thread, sizeof *thread, PROT_READ | PROT_EXEC) == 0 &&
+        ::mprotect(thread, sizeof *thread, PROT_READ | PROT_WRITE) != 0) {
+      break;
+    }
+    return {thread, ring_classes[ring_class].steps};
+  }
+  std::atomic_ref{header().lost_threads}.fetch_add(1, std::memory_order_relaxed);
+  return {};
+}
+
+/// All the command's processes share one number for each name.
+std::uint16_t TrailFile::find_or_add(std::string_view name) const noexcept {
+  constexpr std::size_t most_probes = 1024;
+  const std::size_t hash = std::hash<std::string_view>{}(name) % (unknown_trail_name - 1);
+  std::uint32_t ours = 0;
+  for (std::size_t probe = 0; probe < most_probes; ++probe) {
+    const std::size_t number = 1 + (hash + probe) % (unknown_trail_name - 1);
+    std::atomic_ref slot{header().names[number]};
+    std::uint32_t offset = slot.load();
+    if (offset == 0 && ours == 0 && (ours = allocate(name.size() + 1, 1)) != 0)
+      std::ranges::copy(name, reinterpret_cast<char*>(file_.data() + ours));
+    if (offset == 0 && ours == 0) break;
+    if (offset == 0 && slot.compare_exchange_strong(offset, ours)) return static_cast<std::uint16_t>(number);
+    if (file_.admit(offset + name.size() + 1) && text_before_nul({file_.data() + offset, name.size() + 1}) == name)
+      return static_cast<std::uint16_t>(number);
+  }
+  return unknown_trail_name;
 }
 
 std::uint16_t TrailFile::number_of(RegionId id) noexcept {
@@ -56,21 +110,13 @@ std::uint16_t TrailFile::number_of(RegionId id) noexcept {
   if (const std::uint16_t number = known.load(std::memory_order_acquire); number != 0) return number;
   const InsideLibrary inside;
   if (inside.is_reentry()) return unknown_trail_name;
-  const std::string_view name = Names::of_process().text(id);
-  std::uint32_t number = std::atomic_ref{header().name_count}.fetch_add(1, std::memory_order_relaxed) + 1;
-  if (const std::uint32_t offset = number < unknown_trail_name ? allocate(name.size() + 1) : 0) {
-    std::copy(name.begin(), name.end(), reinterpret_cast<char*>(file_.data() + offset));
-    std::atomic_ref{header().names[number]}.store(offset, std::memory_order_release);
-  } else {
-    number = unknown_trail_name;
-  }
-  known.store(static_cast<std::uint16_t>(number), std::memory_order_release);
-  return static_cast<std::uint16_t>(number);
+  const std::uint16_t number = find_or_add(Names::of_process().text(id));
+  known.store(number, std::memory_order_release);
+  return number;
 }
 
 std::unique_ptr<TrailWriter> TrailWriter::make(TrailFile& file) {
-  std::size_t capacity = 0;
-  TrailThread* thread = file.add_thread(capacity);
+  const auto [thread, capacity] = file.add_thread();
   return thread != nullptr ? std::make_unique<TrailWriter>(file, *thread, capacity) : nullptr;
 }
 
@@ -80,7 +126,7 @@ TrailWriter::TrailWriter(TrailFile& file, TrailThread& thread, std::size_t capac
       thread_{thread},
       steps_{reinterpret_cast<std::uint64_t*>(&thread + 1)},
       capacity_{capacity},
-      start_ns_{file.header().start_ns} {
+      start_ns_{file.start_ns()} {
   step(0);
 }
 
@@ -139,12 +185,15 @@ void TrailWriter::step_to_innermost() noexcept { step(depth_ == 0 ? 0 : file_.nu
 void TrailWriter::step(std::uint16_t name) noexcept {
   const std::uint64_t now = monotonic_ns();
   const bool replaces_last = now - std::exchange(last_step_ns_, now) < too_short_for_a_sample_ns;
-  if (!replaces_last && head_ < capacity_ && head_ % steps_per_chunk == 0) {
-    // Otherwise our own page faults would be sampled as the program's.
+  if (!replaces_last && head_ == populated_ && head_ < capacity_) {
+    // Otherwise our own page faults would be sampled as the program's. Most threads need only the first page.
     const InsideLibrary keeps_errno;
-    const auto first = reinterpret_cast<std::uintptr_t>(steps_ + head_);
-    ::madvise(reinterpret_cast<void*>(first / 4096 * 4096), first % 4096 + steps_per_chunk * sizeof *steps_,
-              populate_for_writing);
+    const std::size_t page = kernel::page_size();
+    const std::size_t from = head_ == 0 ? 0 : sizeof thread_ + head_ * sizeof *steps_;
+    const std::size_t until = std::min(from + std::clamp(from, page, std::max(page, most_populated_at_once)),
+                                       sizeof thread_ + capacity_ * sizeof *steps_);
+    ::madvise(reinterpret_cast<std::byte*>(&thread_) + from, until - from, populate_for_writing);
+    populated_ = (until - sizeof thread_) / sizeof *steps_;
   }
   if (!replaces_last) ++head_;
   publish(steps_[(head_ - 1) & (capacity_ - 1)], step_time(now - start_ns_) << step_name_bits | name);

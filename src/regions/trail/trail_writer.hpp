@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <memory>
 
@@ -18,15 +19,28 @@ class TrailFile {
   explicit TrailFile(std::string_view locator);
 
   [[nodiscard]] TrailHeader& header() const { return *reinterpret_cast<TrailHeader*>(file_.data()); }
-  /// A ring for the calling thread, or null.
-  [[nodiscard]] TrailThread* add_thread(std::size_t& capacity) const noexcept;
+  /// A ring for the calling thread, and its capacity; or null.
+  [[nodiscard]] std::pair<TrailThread*, std::size_t> add_thread() noexcept;
+  /// The header's, on this process's clock. Valid after `add_thread`.
+  [[nodiscard]] std::uint64_t start_ns() const {
+    return header().start_ns + clock_offset_ns_.load(std::memory_order_relaxed);
+  }
+  /// A child may be in other namespaces than its parent.
+  void note_fork() noexcept { knows_namespaces_ = false; }
   /// The number under which the recorder knows the region.
   [[nodiscard]] std::uint16_t number_of(RegionId id) noexcept;
 
  private:
-  [[nodiscard]] std::uint32_t allocate(std::size_t size) const noexcept;
+  // These give offsets, and 0 for failure.
+  [[nodiscard]] std::uint32_t allocate(std::size_t size, std::size_t alignment) const noexcept;
+  [[nodiscard]] std::uint32_t take_ring(std::size_t ring_class) const noexcept;
+  [[nodiscard]] std::uint16_t find_or_add(std::string_view name) const noexcept;
+  void learn_namespaces() noexcept;
 
   SharedFile file_;
+  std::atomic<bool> knows_namespaces_ = false;
+  std::atomic<bool> shares_thread_ids_ = false;
+  std::atomic<std::uint64_t> clock_offset_ns_ = 0;
   std::array<std::uint16_t, Names::limit + static_cast<std::size_t>(RegionId::first_named)> numbers_{};
 };
 
@@ -67,6 +81,7 @@ class TrailWriter : public Gate {
   std::size_t capacity_;
   std::uint64_t start_ns_;
   std::uint64_t head_ = 0;
+  std::uint64_t populated_ = 0;  ///< The steps whose pages exist.
   std::uint64_t last_step_ns_ = 0;
   Gate* next_ = nullptr;
   std::size_t depth_ = 0;

@@ -60,6 +60,7 @@ class History {
   [[nodiscard]] std::string jitdump_of(Pid pid) const;
 
   [[nodiscard]] const Comm& comm(CommId id) const;
+  const Comm* intern(std::string_view name) const;
 
  private:
   struct Naming {
@@ -78,7 +79,6 @@ class History {
   void lay_over(std::vector<Layout>& layouts, const Mapping& mapping, Moment moment);
   void rename(const perfdata::CommRecord& comm, Moment moment);
   void fork(const perfdata::TaskRecord& task, bool inherits_mappings, Moment moment);
-  const Comm* intern(std::string_view name) const;
 
   Modules modules_;
   Processes processes_;

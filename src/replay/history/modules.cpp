@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text/text.hpp"
+#include "store/books.hpp"
 
 namespace hodo::replay {
 namespace {
@@ -31,6 +32,8 @@ std::optional<std::string> kernel_module_name(std::string_view path) {
 
 Modules::Modules(const perfdata::Header& header) {
   modules_.push_back({.path = "[unknown]", .name = "[unknown]"});
+  const std::string unsampled{store::unsampled_name};
+  modules_.push_back({.id = ModuleId{1}, .path = unsampled, .name = unsampled});
   bool kernel_found = false;
   for (const auto& entry : header.build_ids) {
     build_ids_[entry.path] = entry.id;

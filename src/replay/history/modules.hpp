@@ -15,6 +15,8 @@ class Modules {
   explicit Modules(const perfdata::Header& header);
 
   [[nodiscard]] const Module& unknown() const { return modules_.front(); }
+  /// Of what stands in for samples that were not taken.
+  [[nodiscard]] const Module& unsampled() const { return modules_[1]; }
   const Module& user(const perfdata::MmapRecord& map);
   const Module& kernel(const perfdata::MmapRecord& map);
   const Module& kernel_module(const perfdata::MmapRecord& map);

@@ -71,6 +71,7 @@ Waits find_waits(const perfdata::Recording& recording, const History& history) {
       if (raw(trailer.tid) <= 0) continue;  // The idle task, or one that has exited.
       Life& life = life_of(trailer.pid, trailer.tid, moment.time, false);
       if ((record.header.misc & PERF_RECORD_MISC_SWITCH_OUT) == 0) {
+        if (life.current.cpu == no_cpu) life.current.cpu = trailer.cpu;
         life.switch_in(moment.time, found);
         continue;
       }

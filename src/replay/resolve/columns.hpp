@@ -16,6 +16,8 @@ struct Columns {
   bool offsets = false;
   /// Without this, kernel addresses may all be one function, and the kernel's symbols need not be read.
   bool kernel_names = true;
+  /// Stand-ins for the samples that the books show to be missing.
+  bool unsampled = true;
   bool branches = false;
   bool target = false;
   // Parts of a sample's Execution.

@@ -141,9 +141,9 @@ const Function& Names::unresolved(const Module& module, FileOffset offset) {
   return *known;
 }
 
-const Function& Names::marker(std::string_view name) {
+const Function& Names::marker(const Module& module, std::string_view name) {
   const std::lock_guard lock{mutex_};
-  return intern(history_.modules().unknown(), std::string{name}, FrameKind::marker);
+  return intern(module, std::string{name}, FrameKind::marker);
 }
 
 const Function& Names::intern(const Module& module, std::string name, FrameKind kind) {

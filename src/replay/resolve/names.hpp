@@ -40,7 +40,7 @@ class Names {
   /// `stored_name` is as a symbol table or debug data has it, and lives as long as they do.
   const Function& named(const Module& module, std::string_view stored_name, FrameKind kind);
   const Function& unresolved(const Module& module, FileOffset offset);
-  const Function& marker(std::string_view name);
+  const Function& marker(const Module& module, std::string_view name);
 
   [[nodiscard]] const Function& function(FunctionId id) const;
 

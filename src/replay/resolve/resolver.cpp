@@ -26,11 +26,11 @@ Location& Resolver::new_location() {
   return location;
 }
 
-const Location& Resolver::marker(std::string_view name) {
+const Location& Resolver::marker(std::string_view name, const Module* module) {
   const Location*& known = markers_[name];
   if (known != nullptr) return *known;
   Location& location = new_location();
-  location.set_function(names_.marker(name));
+  location.set_function(names_.marker(module != nullptr ? *module : history_.modules().unknown(), name));
   return *(known = &location);
 }
 

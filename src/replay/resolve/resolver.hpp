@@ -71,7 +71,7 @@ class Resolver {
   const Location& locate_once(const Mapping& mapping, FileOffset offset, Role role = Role::leaf);
 
   /// A location that stands for no code. `name` is a literal.
-  [[nodiscard]] const Location& marker(std::string_view name);
+  [[nodiscard]] const Location& marker(std::string_view name, const Module* module = nullptr);
   /// How to step from a user-space location to its caller; a rule of kind `missing` where that is unknown.
   [[nodiscard]] const unwind::Rule& rule(const Location& location);
 

@@ -9,7 +9,7 @@ SampleReader::SampleReader(const perfdata::Recording& recording, const History& 
     : recording_{recording},
       events_{recording.events()},
       resolver_{history, names, columns},
-      stacks_{resolver_, recording.header()} {
+      stacks_{resolver_, recording.header(), &recording} {
   sample_.fields = &fields_;
 }
 
@@ -30,9 +30,7 @@ void SampleReader::look_ahead(std::span<const Moment> moments) {
   resolver_.fetch_expected();
 }
 
-bool SampleReader::wants_stack(const Event& event) const {
-  return resolver_.columns().stacks && event.has(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
-}
+bool SampleReader::wants_stack(const Event& event) const { return resolver_.columns().stacks && event.has_stacks(); }
 
 bool SampleReader::accept(const perfdata::RecordView& record) {
   const Event* event = events_.of_sample(record.body);
@@ -45,8 +43,7 @@ bool SampleReader::accept(const perfdata::RecordView& record) {
     case perfdata::SampleFault::malformed: ++tally_.malformed; return false;
     case perfdata::SampleFault::none: break;
   }
-  const bool in_guest =
-      record.cpu_mode() == PERF_RECORD_MISC_GUEST_KERNEL || record.cpu_mode() == PERF_RECORD_MISC_GUEST_USER;
+  const bool in_guest = record.is_of_guest();
   tally_.unprocessable += in_guest ? 1 : 0;
   return !in_guest;
 }
@@ -65,7 +62,7 @@ void SampleReader::resolve(std::uint64_t position, Tally& tally) {
   const Moment moment{events_.timed() ? fields_.time : Timestamp{}, position};
   const ThreadState& thread = resolver_.thread(fields_.pid, fields_.tid, moment);
   sample_.event = &event;
-  sample_.time = fields_.time;
+  sample_.time = event.is_perfs_off_cpu ? std::min(fields_.time, recording_.index().last_sample_time) : fields_.time;
   sample_.pid = fields_.pid;
   sample_.tid = fields_.tid;
   sample_.cpu = fields_.cpu;

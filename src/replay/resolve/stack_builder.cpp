@@ -12,14 +12,28 @@ constexpr std::array<std::string_view, store::stack_end_count> marker_names = {"
                                                                                "[truncated: no frame pointer]",
                                                                                "[truncated: stack copy too short]",
                                                                                "[truncated: no unwind data]",
-                                                                               "[truncated: bad unwind data]"};
+                                                                               "[truncated: bad unwind data]",
+                                                                               "[truncated: unnamed root]",
+                                                                               "[truncated: user frames missing]"};
 
 constexpr std::size_t kernel_default_depth = 127;
 
-unsigned cpu_mode_of_context(std::uint64_t context) {
-  if (context == static_cast<std::uint64_t>(PERF_CONTEXT_KERNEL)) return PERF_RECORD_MISC_KERNEL;
-  if (context == static_cast<std::uint64_t>(PERF_CONTEXT_USER)) return PERF_RECORD_MISC_USER;
-  return PERF_RECORD_MISC_HYPERVISOR;
+/// Nothing for a context that we do not know.
+std::optional<unsigned> cpu_mode_of_context(std::uint64_t context) {
+  switch (context) {
+    case static_cast<std::uint64_t>(PERF_CONTEXT_KERNEL): return PERF_RECORD_MISC_KERNEL;
+    case static_cast<std::uint64_t>(PERF_CONTEXT_USER): return PERF_RECORD_MISC_USER;
+    case static_cast<std::uint64_t>(PERF_CONTEXT_HV):
+    case static_cast<std::uint64_t>(PERF_CONTEXT_GUEST):
+    case static_cast<std::uint64_t>(PERF_CONTEXT_GUEST_KERNEL):
+    case static_cast<std::uint64_t>(PERF_CONTEXT_GUEST_USER): return PERF_RECORD_MISC_HYPERVISOR;
+    default: return std::nullopt;
+  }
+}
+
+bool is_context(std::uint64_t entry) { return entry >= static_cast<std::uint64_t>(PERF_CONTEXT_MAX); }
+bool is_recorded_end(std::uint64_t entry) {
+  return (entry & ~recorded_inference) - recorded_stack_end < store::stack_end_count;
 }
 
 /// The libraries whose unexported functions start threads.
@@ -47,8 +61,9 @@ bool has_lbr_stack(const perfdata::SampleFields& fields) {
 
 }  // namespace
 
-StackBuilder::StackBuilder(Resolver& resolver, const perfdata::Header& header)
+StackBuilder::StackBuilder(Resolver& resolver, const perfdata::Header& header, const perfdata::Recording* recording)
     : resolver_{resolver},
+      recording_{recording},
       arch_{unwind::arch_named(header.arch)},
       unwound_chains_{header.metadata_value(unwound_chains_key).has_value()} {
   for (std::size_t i = 1; i < store::stack_end_count; ++i) markers_[i] = &resolver.marker(marker_names[i]);
@@ -71,23 +86,26 @@ inline void StackBuilder::push(const ThreadState& thread, unsigned cpu_mode, Run
 std::span<const ResolvedAddress> StackBuilder::build(const perfdata::SampleFields& fields, const ThreadState& thread,
                                                      Tally& tally) {
   start(fields);
-  add_chain(fields, thread);
+  add_chain(fields.callchain, fields.cpu_mode(), fields, thread);
   if (has_lbr_stack(fields)) {
     add_lbr(fields, thread);
   } else if (!fields.user_registers.values.empty() && fields.user_stack_room > 0) {
     add_unwound(fields, thread);
-  } else if (!unwound_chains_ && first_user_frame_ < size_ && !reaches_thread_start()) {
+  } else if (!unwound_chains_ && first_user_frame_ < size_ && (end_ = judge_root()) != StackEnd::whole) {
     const std::size_t limit = fields.event->attr.sample_max_stack;
-    end_ = size_ == (limit != 0 ? limit : kernel_default_depth) ? StackEnd::depth_limit : StackEnd::no_frame_pointer;
+    if (size_ == (limit != 0 ? limit : kernel_default_depth)) end_ = StackEnd::depth_limit;
   }
+  if (size_ == 0 && end_ == StackEnd::user_part_missing)
+    push(thread, fields.cpu_mode(), fields.ip, Role::first_frame, fields.time);
   if (size_ == 0) return {};
   if (fields.event->has(PERF_SAMPLE_IP)) begin_at_leaf(fields, thread);
   if (size_ > resolver_.columns().max_stack) {
     size_ = resolver_.columns().max_stack;
     end_ = StackEnd::depth_limit;
   }
-  ++tally.stack_ends[raw(end_)];
-  tally.inferred_stacks += inferred_ ? 1 : 0;
+  store::StackCounts& counts = tally.stacks_of(raw(fields.event->id));
+  ++counts.ends[raw(end_)];
+  counts.inferred += inferred_ ? 1 : 0;
   if (end_ != StackEnd::whole) frames_[size_++] = {{}, markers_[raw(end_)]};
   return {frames_.data(), size_};
 }
@@ -105,27 +123,47 @@ void StackBuilder::begin_at_leaf(const perfdata::SampleFields& fields, const Thr
   frames_[0] = {fields.ip, &leaf};
 }
 
-void StackBuilder::add_chain(const perfdata::SampleFields& fields, const ThreadState& thread) {
-  const auto chain = fields.callchain;
-  const auto is_context = [](std::uint64_t entry) { return entry >= static_cast<std::uint64_t>(PERF_CONTEXT_MAX); };
-  const auto is_end = [](std::uint64_t entry) { return entry - recorded_stack_end < store::stack_end_count; };
-  unsigned cpu_mode = fields.cpu_mode();
+void StackBuilder::add_deferred(std::uint64_t cookie, const perfdata::SampleFields& fields, const ThreadState& thread) {
+  const auto chain = recording_ != nullptr ? recording_->deferred_chain(cookie, fields.tid) : std::nullopt;
+  const auto defers_again = [&] {
+    for (std::size_t i = 0; i < chain->size(); ++i) {
+      if ((*chain)[i] == perfdata::context_user_deferred) return true;
+    }
+    return false;
+  };
+  if (!chain || defers_again()) return end_with(StackEnd::user_part_missing);
+  frames_.resize(
+      std::max(frames_.size(), size_ + chain->size() + fields.branches.size() + fields.user_stack.size() / 8 + 8));
+  first_user_frame_ = size_;
+  add_chain(*chain, PERF_RECORD_MISC_USER, fields, thread);
+}
+
+void StackBuilder::end_with(StackEnd end) {
+  end_ = end;
+  first_user_frame_ = SIZE_MAX;  // There is nothing left to judge.
+}
+
+void StackBuilder::add_chain(perfdata::Packed<std::uint64_t> chain, unsigned cpu_mode,
+                             const perfdata::SampleFields& fields, const ThreadState& thread) {
   Role role = Role::first_frame;
   for (std::size_t i = 0; i < chain.size();) {
     if (const std::uint64_t entry = chain[i++]; is_context(entry)) {
-      cpu_mode = cpu_mode_of_context(entry);
+      if (entry == perfdata::context_user_deferred && i < chain.size()) return add_deferred(chain[i], fields, thread);
+      const auto mode = cpu_mode_of_context(entry);
+      if (!mode) return end_with(StackEnd::user_part_missing);
+      cpu_mode = *mode;
       role = Role::first_frame;
       if (cpu_mode == PERF_RECORD_MISC_USER) first_user_frame_ = std::min(first_user_frame_, size_);
-    } else if (is_end(entry)) {
-      end_ = static_cast<StackEnd>(entry - recorded_stack_end);
-      first_user_frame_ = SIZE_MAX;  // There is nothing left to judge.
+    } else if (is_recorded_end(entry)) {
+      end_with(static_cast<StackEnd>((entry & ~recorded_inference) - recorded_stack_end));
+      inferred_ = (entry & recorded_inference) != 0;
     } else {
       push(thread, cpu_mode, RuntimeAddress{entry}, role, fields.time);
       if (!unwound_chains_ || cpu_mode != PERF_RECORD_MISC_USER) role = Role::return_address;
       // Its callers differ only in their addresses, and are most of the work.
       const Resolver::View view = Resolver::view(thread, cpu_mode, role);
       ResolvedAddress* frame = &frames_[size_];
-      for (; i < chain.size() && !is_context(chain[i]) && !is_end(chain[i]); ++i) {
+      for (; i < chain.size() && !is_context(chain[i]) && !is_recorded_end(chain[i]); ++i) {
         const RuntimeAddress address{chain[i]};
         *frame++ = {address, &resolver_.locate(view, address, fields.time)};
       }
@@ -134,17 +172,25 @@ void StackBuilder::add_chain(const perfdata::SampleFields& fields, const ThreadS
   }
 }
 
-/// Frame pointers give no sign of their end, so this judges by the outermost frames. In doubt, the stack is whole.
-bool StackBuilder::reaches_thread_start() const {
+/// Frame pointers give no sign of their end, so a stack is whole only if its outermost frames show a thread's start.
+StackEnd StackBuilder::judge_root() const {
   constexpr std::size_t frames_past_start = 4;
+  const auto is_in_runtime = [&](std::size_t i) { return is_runtime_library(frames_[i].location->module()); };
+  std::optional<StackEnd> verdict;
   for (std::size_t i = size_; i-- > first_user_frame_ && size_ - i <= frames_past_start;) {
     const Location& location = *frames_[i].location;
-    if (location.starts_thread) return true;
-    if (location.module_kind == Module::Kind::anonymous) return true;
-    if (location.resolved() || location.module_kind == Module::Kind::unknown) continue;
-    if (i > first_user_frame_ && (i == size_ - 1 || is_runtime_library(location.module()))) return true;
+    if (location.starts_thread) return StackEnd::whole;
+    if (location.module_kind == Module::Kind::unknown) continue;
+    const bool is_unnamed_caller =
+        !location.resolved() && i > first_user_frame_ && location.module_kind == Module::Kind::file;
+    // Without their debug packages, the libraries' functions that call a thread's own code have no names.
+    if (!verdict && is_unnamed_caller && is_in_runtime(i)) {
+      if (!is_in_runtime(i - 1)) return StackEnd::whole;
+    } else if (!verdict) {
+      verdict = is_unnamed_caller ? StackEnd::unnamed_root : StackEnd::no_frame_pointer;
+    }
   }
-  return false;
+  return verdict.value_or(StackEnd::no_frame_pointer);
 }
 
 void StackBuilder::add_lbr(const perfdata::SampleFields& fields, const ThreadState& thread) {
@@ -163,7 +209,7 @@ void StackBuilder::add_lbr(const perfdata::SampleFields& fields, const ThreadSta
     push(thread, PERF_RECORD_MISC_USER, RuntimeAddress{calls[i].from}, Role::first_frame, fields.time);
   }
   const bool full = calls.size() == 16 || calls.size() == 32;
-  if (full && !reaches_thread_start()) end_ = StackEnd::depth_limit;
+  if (full && judge_root() != StackEnd::whole) end_ = StackEnd::depth_limit;
 }
 
 std::span<const ResolvedAddress> StackBuilder::unwind_user(const perfdata::SampleFields& fields,

@@ -11,11 +11,14 @@ namespace hodo::replay {
 inline constexpr std::string_view unwound_chains_key = "unwound_chains";
 /// In such a chain, or one made from a trace, a last entry of this plus a StackEnd says why it ends early.
 inline constexpr std::uint64_t recorded_stack_end = 0x7fff'ffff'ffff'ff00;
+/// Added to that entry, which may then be of a whole stack, if frames were inferred.
+inline constexpr std::uint64_t recorded_inference = 0x80;
 
 /// Makes one stack of a sample's call chain, LBR call stack, or registers and copied stack.
 class StackBuilder {
  public:
-  StackBuilder(Resolver& resolver, const perfdata::Header& header);
+  /// `recording` has the deferred parts of call chains. It may be null.
+  StackBuilder(Resolver& resolver, const perfdata::Header& header, const perfdata::Recording* recording);
 
   /// Valid until the next call. It begins at the sampled address, and is empty if the sample has no stack.
   std::span<const ResolvedAddress> build(const perfdata::SampleFields& fields, const ThreadState& thread, Tally& tally);
@@ -23,17 +26,22 @@ class StackBuilder {
   /// Only the user frames that the sample's registers and stack give, with no marker.
   std::span<const ResolvedAddress> unwind_user(const perfdata::SampleFields& fields, const ThreadState& thread);
   [[nodiscard]] StackEnd end() const { return end_; }
+  [[nodiscard]] bool has_inferred_frames() const { return inferred_; }
 
  private:
   void start(const perfdata::SampleFields& fields);
   void push(const ThreadState& thread, unsigned cpu_mode, RuntimeAddress address, Resolver::Role role, Timestamp time);
   void begin_at_leaf(const perfdata::SampleFields& fields, const ThreadState& thread);
-  void add_chain(const perfdata::SampleFields& fields, const ThreadState& thread);
+  void add_chain(perfdata::Packed<std::uint64_t> chain, unsigned cpu_mode, const perfdata::SampleFields& fields,
+                 const ThreadState& thread);
+  void add_deferred(std::uint64_t cookie, const perfdata::SampleFields& fields, const ThreadState& thread);
+  void end_with(StackEnd end);
   void add_lbr(const perfdata::SampleFields& fields, const ThreadState& thread);
   void add_unwound(const perfdata::SampleFields& fields, const ThreadState& thread);
-  [[nodiscard]] bool reaches_thread_start() const;
+  [[nodiscard]] StackEnd judge_root() const;
 
   Resolver& resolver_;
+  const perfdata::Recording* recording_;
   std::optional<unwind::Arch> arch_;
   bool unwound_chains_;
   std::array<const Location*, store::stack_end_count> markers_{};

@@ -60,24 +60,52 @@ std::optional<TimeRange> parse_seconds_range(std::string_view text) {
   return from && to && *from <= *to ? std::optional{TimeRange{*from, *to}} : std::nullopt;
 }
 
-std::uint32_t region_number(const std::string& name, const perfdata::Recording& recording) {
-  const auto names = recording.header().region_names();
-  const auto found = std::find(names.begin(), names.end(), name);
-  if (found == names.end()) {
-    throw Error{fmt::format("'{}' has no sample in a region '{}'", recording.name(), name), "",
-                "see its regions with 'hodo report --sort region'"};
+/// Each text itself, and its parts. Commas inside brackets belong to a C++ name.
+std::vector<std::string> names_in(const std::vector<std::string>& texts) {
+  std::vector<std::string> names = texts;
+  for (const std::string& text : texts) {
+    names.emplace_back();
+    int depth = 0;
+    for (const char c : text) {
+      depth += (c == '(' || c == '<' ? 1 : 0) - (depth > 0 && (c == ')' || c == '>') ? 1 : 0);
+      if (c == ',' && depth == 0) {
+        names.emplace_back();
+      } else if (c != ' ' || !names.back().empty()) {
+        names.back() += c;
+      }
+    }
   }
-  return static_cast<std::uint32_t>(found - names.begin());
+  return names;
+}
+
+/// A name may hold commas itself, so the longest one that the recording has is taken each time.
+void add_region_numbers(std::string_view text, const perfdata::Recording& recording,
+                        std::vector<std::uint32_t>& numbers) {
+  const auto names = recording.header().region_names();
+  do {
+    std::optional<std::size_t> best;
+    for (std::size_t number = 0; number < names.size(); ++number) {
+      const std::string_view name = names[number];
+      const bool fits = text.starts_with(name) && (text.size() == name.size() || text[name.size()] == ',');
+      if (fits && (!best || name.size() > names[*best].size())) best = number;
+    }
+    if (!best) {
+      throw Error{fmt::format("'{}' has no sample in a region '{}'", recording.name(), text.substr(0, text.find(','))),
+                  "", "see its regions with 'hodo report --sort region'"};
+    }
+    numbers.push_back(static_cast<std::uint32_t>(*best));
+    text.remove_prefix(std::min(text.find_first_not_of(", ", names[*best].size()), text.size()));
+  } while (!text.empty());
 }
 
 std::vector<bool> events_named(const std::string& typed, const perfdata::Recording& recording,
                                std::span<const Event* const> events) {
-  const bool exact = std::ranges::any_of(events, [&](const Event* event) { return event->name == typed; });
+  const bool exact = std::ranges::any_of(events, [&](const Event* event) { return event->unique_name() == typed; });
   const auto roles = store::event_roles(events, recording.header());
   std::vector<bool> wanted;
-  std::vector<std::string_view> names;
+  std::vector<std::string> names;
   for (const Event* event : events) {
-    const auto& name = event->name;
+    const std::string name = event->unique_name();
     const auto leader = roles[wanted.size()].companion_of;
     wanted.push_back(typed.empty() || (leader && wanted[*leader]) ||
                      (exact ? name == typed : name.starts_with(typed + ":") || name.starts_with(typed + "/")));
@@ -97,6 +125,22 @@ bool listed_or_any(const std::vector<T>& list, const Value& value) {
 
 }  // namespace
 
+std::string FilterOptions::as_flags() const {
+  std::vector<std::string> flags;
+  const auto add = [&](std::string_view flag, const auto& values) {
+    if (!values.empty()) flags.push_back(fmt::format("{} {}", flag, fmt::join(values, ",")));
+  };
+  add("--comms", comms);
+  add("--dsos", dsos);
+  add("--symbols", symbols);
+  add("--region", regions);
+  add("--pid", pids);
+  add("--tid", tids);
+  add("--cpu", cpus);
+  if (!time.empty()) flags.push_back("--time " + time);
+  return fmt::format("{}", fmt::join(flags, " "));
+}
+
 Filter::Filter(FilterOptions options, const perfdata::Recording& recording, std::span<const Event* const> events)
     : options_{std::move(options)},
       accepts_all_{options_.empty()},
@@ -110,7 +154,15 @@ Filter::Filter(FilterOptions options, const perfdata::Recording& recording, std:
     }
     times_.push_back(*range);
   }
-  for (const auto& name : options_.regions) regions_.push_back(region_number(name, recording));
+  if (!times_.empty() && std::ranges::any_of(events, [&](const Event* event) {
+        return accepts(*event) && event->is_perfs_off_cpu && !event->embeds_wait();
+      })) {
+    throw Error{fmt::format("cannot choose a time in '{}'", recording.name()),
+                "perf has summed its waits over the whole run",
+                "choose the event of its samples with -e, or record with 'hodo record --off-cpu'"};
+  }
+  for (const auto& text : options_.regions) add_region_numbers(text, recording, regions_);
+  for (auto* texts : {&options_.comms, &options_.dsos, &options_.symbols}) *texts = names_in(*texts);
 }
 
 bool Filter::overlaps(Timestamp start, Timestamp end) const {

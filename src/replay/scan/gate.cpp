@@ -11,12 +11,19 @@ Gate::Gate(const Query& query, Filter filter, std::vector<store::EventTotals> ev
       counts_branches_{query.counts_branches},
       sink_{sink},
       events_{std::move(events)},
-      unresolved_by_module_(module_count) {}
+      module_count_{module_count},
+      unresolved_(events_.size()) {}
+
+std::vector<Weight>& Gate::unresolved_in(const Event& event) {
+  auto& by_module = unresolved_[raw(event.id)];
+  if (by_module.empty()) by_module.resize(module_count_);
+  return by_module;
+}
 
 void Gate::count_unnamed(const Sample& sample) {
   // A wait repeats the place of a sample, and the start of a trace has no place.
   if (sample.event->is_wait || (sample.execution != nullptr && raw(sample.leaf.address) == 0)) return;
-  unresolved_by_module_[raw(sample.leaf.location->module().id)] += {sample.count, sample.period};
+  unresolved_in(*sample.event)[raw(sample.leaf.location->module().id)] += {sample.count, sample.period};
 }
 
 void Gate::add_branches(const Sample& sample, store::EventTotals& totals) {
@@ -55,9 +62,10 @@ void Gate::add_run(store::SampleRun& run) {
   const auto weight = [&] { return Weight{run.members.size(), run.members.size() * first.period}; };
   totals.read += weight();
   totals.squared_periods += static_cast<double>(weight().period) * static_cast<double>(first.period);
+  const std::span unresolved{unresolved_in(*first.event)};
   for (const auto& member : run.members) {
     const std::uint64_t unnamed = member.place->lacks_name ? 1 : 0;
-    unresolved_by_module_[raw(member.place->module)] += {unnamed, unnamed * first.period};
+    unresolved[raw(member.place->module)] += {unnamed, unnamed * first.period};
   }
   if (!totals.wanted) return;
   totals.unfiltered += weight();
@@ -78,7 +86,7 @@ void Gate::add_gap(const store::Gap& gap) {
 
 void Gate::add_figures_to(store::Account& account) const {
   for (std::size_t event = 0; event < events_.size(); ++event) account.events[event].add(events_[event]);
-  account.tally += {.unresolved_by_module = unresolved_by_module_};
+  account.tally += {.unresolved = unresolved_};
   account.delivered += delivered_;
   account.first_time = std::min(account.first_time, first_time_);
   account.last_time = std::max(account.last_time, last_time_);

@@ -15,12 +15,15 @@ class alignas(64) Gate final : public SampleSink {
 
   void add(const Sample& sample) override {
     store::EventTotals& totals = events_[raw(sample.event->id)];
-    const Weight weight{sample.count, sample.period};
-    const auto period = static_cast<double>(sample.period);
-    totals.read += weight;
-    totals.squared_periods += sample.count > 1 ? sample.squared_periods : period * period;
+    if (sample.count != 0) [[likely]] {
+      const auto period = static_cast<double>(sample.period);
+      totals.read += {sample.count, sample.period};
+      totals.squared_periods += sample.count > 1 ? sample.squared_periods : period * period;
+    }
     if (sample.leaf.location->kind == FrameKind::unresolved) count_unnamed(sample);
     if (!totals.wanted) return;
+    if (sample.event->is_wait && !sample.preempted && filter_.accepts_context(sample))
+      totals.blocked_ns += sample.period;
     if (counts_branches_) return add_branches(sample, totals);
     totals.has_stacks |= !sample.stack.empty();
     pass(sample, totals);
@@ -36,16 +39,16 @@ class alignas(64) Gate final : public SampleSink {
     totals.unfiltered += {sample.count, sample.period};
     if (!filter_.accepts(sample)) return reject(sample);
     totals.selected += {sample.count, sample.period};
-    totals.selected_preempted_ns += sample.preempted ? sample.period : 0;
     note_delivery(sample.time, sample.count);
     sink_.add(sample);
   }
   void note_delivery(Timestamp time, std::uint64_t count) {
-    delivered_ += count;
+    delivered_ += std::max<std::uint64_t>(count, 1);
     first_time_ = std::min(first_time_, time);
     last_time_ = std::max(last_time_, time);
   }
   void count_unnamed(const Sample& sample);
+  [[nodiscard]] std::vector<Weight>& unresolved_in(const Event& event);
   void add_branches(const Sample& sample, store::EventTotals& totals);
   void reject(const Sample& sample);
   [[nodiscard]] bool has_wanted_caller(const Sample& sample);
@@ -55,7 +58,8 @@ class alignas(64) Gate final : public SampleSink {
   bool counts_branches_;
   SampleSink& sink_;
   std::vector<store::EventTotals> events_;
-  std::vector<Weight> unresolved_by_module_;
+  std::size_t module_count_;
+  std::vector<std::vector<Weight>> unresolved_;  ///< By event and module.
   std::uint64_t delivered_ = 0;
   Timestamp first_time_{UINT64_MAX};
   Timestamp last_time_{};

@@ -74,9 +74,9 @@ void PlaceSums::add(const perfdata::Chunk& chunk, SampleReader& reader, SampleSi
     if (fields == nullptr) return;
     const ThreadState& thread =
         resolver.thread(fields->pid, fields->tid, {timed ? fields->time : Timestamp{}, position});
-    const bool kernel = record.cpu_mode() == PERF_RECORD_MISC_KERNEL;
+    const bool kernel = fields->cpu_mode() == PERF_RECORD_MISC_KERNEL;
     const Mapping* mapping =
-        kernel || record.cpu_mode() == PERF_RECORD_MISC_USER
+        kernel || fields->cpu_mode() == PERF_RECORD_MISC_USER
             ? resolver.find_mapping(kernel ? thread.kernel_space : thread.space, kernel, fields->ip)
             : nullptr;
     if (mapping == nullptr || mapping->module->kind == Module::Kind::anonymous) {

@@ -10,7 +10,7 @@
 
 namespace hodo::replay {
 
-/// Which samples the user wants. An empty list accepts all.
+/// Which samples the user wants. An empty list accepts all. A text may be one name, or several with commas between.
 struct FilterOptions {
   std::vector<std::string> comms;
   std::vector<std::string> dsos;
@@ -26,6 +26,8 @@ struct FilterOptions {
   std::string event;
   std::uint64_t least_call_ns = 0;
 
+  /// "--comms cc1 --time 10%/2". The event is left out.
+  [[nodiscard]] std::string as_flags() const;
   /// Whether it accepts every sample of the events that it chooses.
   [[nodiscard]] bool empty() const { return comms.empty() && dsos.empty() && symbols.empty() && !needs_context(); }
   [[nodiscard]] bool needs_context() const {

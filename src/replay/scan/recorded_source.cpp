@@ -22,7 +22,7 @@ Source::Needs RecordedSource::needs(const Columns& /*columns*/) const {
 }
 
 void RecordedSource::read_unordered(Scan& scan) {
-  const bool has_stacks = scan.columns().stacks && any_event_has(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+  const bool has_stacks = scan.columns().stacks && std::ranges::any_of(recording_.events().all(), &Event::has_stacks);
   scan.may_sum() && !has_stacks ? read_summed(scan) : read_each(scan);
 }
 

@@ -17,6 +17,7 @@ Columns columns_for(const Query& query, const perfdata::EventList& events) {
   columns.kernel_names |= !query.filter.symbols.empty();
   columns.branches |= query.counts_branches;
   columns.stacks &= !query.counts_branches;
+  columns.unsampled &= !query.counts_branches;
   // Unwind rules differ from address to address, as lines do.
   columns.offsets |= columns.lines || (columns.stacks && std::ranges::any_of(events.all(), copies_stack));
   return columns;
@@ -112,7 +113,7 @@ void Scan::add_figures_to(store::Account& account) const {
     if (reader) account.tally += reader->tally();
   }
   for (store::EventTotals& totals : account.events) totals.wanted = filter_.accepts(totals.event);
-  if (columns_.context) return;
+  if (columns_.context || session_.recording().index().chunks.empty()) return;
   account.first_time = session_.recording().index().first_sample_time;
   account.last_time = session_.recording().index().last_sample_time;
 }

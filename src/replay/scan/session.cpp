@@ -4,6 +4,7 @@
 
 #include "replay/scan/recorded_source.hpp"
 #include "replay/scan/scan.hpp"
+#include "replay/scan/stand_in_source.hpp"
 #include "replay/scan/take_account.hpp"
 #include "replay/scan/wait_source.hpp"
 
@@ -34,6 +35,9 @@ Session::Session(perfdata::Recording recording, SessionOptions options)
       names_{recording_.header(), history_, *options_.library, options_.search} {
   for (const Event& event : recording_.events().all()) events_.push_back(&event);
   add_source(std::make_unique<RecordedSource>(*this));
+  Balance balance = balance_books(recording_, history_, options_.threads);
+  books_ = std::move(balance.books);
+  if (!balance.stand_ins.empty()) add_source(std::make_unique<StandInSource>(*this, std::move(balance.stand_ins)));
   if (!options_.waits || !recording_.header().metadata_value("off_cpu")) return;
   auto waits = std::make_unique<WaitSource>(*this);
   thread_times_ = waits->threads();
@@ -75,7 +79,7 @@ std::vector<store::ThreadTime> Session::thread_times() const {
 }
 
 store::Account Session::account() const {
-  store::Account account;
+  store::Account account{.books = books_};
   for (const Event* event : events_) account.events.push_back({.event = *event});
   if (scan_) scan_->add_figures_to(account);
   take_account(recording_, history_, names_, account);

@@ -67,6 +67,7 @@ class Session {
   std::vector<const Event*> events_;
   std::deque<Event> added_events_;
   std::span<const store::ThreadTime> thread_times_;
+  std::vector<store::Book> books_;
   Ledger notes_;
   std::vector<std::unique_ptr<Source>> sources_;
   std::unique_ptr<Scan> scan_;

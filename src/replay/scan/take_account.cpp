@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/core/arithmetic.hpp"
 #include "replay/scan/warnings.hpp"
 
 namespace hodo::replay {
@@ -9,7 +10,25 @@ namespace {
 
 constexpr std::uint16_t misc_dropped_by_bpf = 1 << 15;
 
+/// LOST records count records of every kind. `not_samples` are those that LOST_SAMPLES records show to be others.
+void estimate_lost_samples(const perfdata::Recording& recording, std::uint64_t not_samples, store::Account& account) {
+  const perfdata::Index& index = recording.index();
+  const std::uint64_t by_event = account.lost_samples - account.filtered_samples;
+  const std::uint64_t all = std::max(account.lost_events, by_event);
+  const bool is_exact = recording.header().metadata_value(perfdata::cpu_time_key) &&
+                        (recording.events().all().front().attr.read_format & PERF_FORMAT_LOST) != 0;
+  account.lost = less_by(is_exact ? by_event : all, not_samples);
+  const std::uint64_t switches = index.count(PERF_RECORD_SWITCH) + index.count(PERF_RECORD_SWITCH_CPU_WIDE);
+  const auto tracks_apart = [](const Event& event) { return event.is_placeholder() && event.attr.context_switch; };
+  if (!is_exact && switches > 0 && !(by_event > 0 && std::ranges::any_of(recording.events().all(), tracks_apart))) {
+    const std::uint64_t samples = index.count(PERF_RECORD_SAMPLE);
+    account.lost = static_cast<std::uint64_t>(Uint128{account.lost} * samples / (samples + switches));
+  }
+  account.lost_others = all - account.lost;
+}
+
 void add_side_band(const perfdata::Recording& recording, store::Account& account) {
+  std::uint64_t not_samples = 0;
   absl::flat_hash_map<std::uint64_t, Timestamp> throttled_since;
   recording.for_each_side_band([&](const perfdata::RecordView& record, Moment) {
     Cursor body{record.body};
@@ -19,6 +38,8 @@ void add_side_band(const perfdata::Recording& recording, store::Account& account
       case PERF_RECORD_LOST_SAMPLES:
         account.lost_samples += words[0];
         account.filtered_samples += record.header.misc & misc_dropped_by_bpf ? words[0] : 0;
+        if (const Event* event = recording.events().trailer(record).event; event != nullptr)
+          not_samples += event->is_placeholder() || event->begins_waits ? words[0] : 0;
         break;
       case PERF_RECORD_AUX:
         account.aux_truncated += words[2] & PERF_AUX_FLAG_TRUNCATED ? 1 : 0;
@@ -37,6 +58,7 @@ void add_side_band(const perfdata::Recording& recording, store::Account& account
       default: break;
     }
   });
+  estimate_lost_samples(recording, not_samples, account);
 }
 
 std::string_view cause_of(const Module& module, symbols::Problem problem) {
@@ -58,17 +80,24 @@ std::string_view remedy_for(const Module& module, symbols::Problem problem) {
 
 std::vector<store::Unresolved> list_unresolved(const History& history, const Names& names, const Tally& tally) {
   std::vector<store::Unresolved> list;
-  for (std::size_t i = 0; i < tally.unresolved_by_module.size(); ++i) {
-    const Module& module = history.modules().all()[i];
+  for (const Module& module : history.modules().all()) {
+    store::Unresolved entry{module.name, module.path};
+    for (const auto& by_module : tally.unresolved) {
+      const Weight weight = by_module.empty() ? Weight{} : by_module[raw(module.id)];
+      entry.weight += weight;
+      entry.samples_by_event.push_back(weight.samples);
+    }
     const ModuleSource* source = names.loaded_source(module);
     auto problem = source != nullptr ? source->problem : symbols::Problem::none;
     // A replaced binary matters even where it is only in callers.
-    if (tally.unresolved_by_module[i].samples == 0 && problem != symbols::Problem::mismatch) continue;
+    if (entry.weight.samples == 0 && problem != symbols::Problem::mismatch) continue;
     if (source != nullptr && source->binary != nullptr && source->binary->is_stripped()) {
       problem = symbols::Problem::stripped;
     }
-    list.push_back({module.name, module.path, tally.unresolved_by_module[i], cause_of(module, problem),
-                    remedy_for(module, problem), problem == symbols::Problem::mismatch});
+    entry.cause = cause_of(module, problem);
+    entry.remedy = remedy_for(module, problem);
+    entry.was_replaced = problem == symbols::Problem::mismatch;
+    list.push_back(std::move(entry));
   }
   std::stable_sort(list.begin(), list.end(), [](auto& a, auto& b) { return a.weight.samples > b.weight.samples; });
   return list;

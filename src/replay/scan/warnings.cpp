@@ -5,29 +5,22 @@
 #include <algorithm>
 #include <csignal>
 #include <cstring>
-#include <numeric>
 
 #include "base/text/display.hpp"
 #include "base/text/text.hpp"
+#include "perfdata/losses.hpp"
+#include "replay/scan/share_warnings.hpp"
 
 namespace hodo::replay {
 namespace {
 
+using perfdata::Event;
 using perfdata::Recording;
 using store::Account;
-using store::stack_end_count;
-using store::StackEnd;
 using store::Tally;
-using store::Unresolved;
 
 constexpr std::uint64_t enough_samples = 100;
-/// Unnamed samples and cut stacks below this share are figures in `hodo check`, and no warning.
-constexpr std::uint64_t notable_percent = 1;
 constexpr std::uint64_t perfs_loss_percent = 5;
-
-bool exceeds(std::uint64_t part, std::uint64_t whole, std::uint64_t percent) {
-  return Uint128{part} * 100 > Uint128{whole} * percent;
-}
 
 void warn_of_file(const Recording& recording, Ledger& ledger) {
   if (recording.unfinished()) {
@@ -71,6 +64,21 @@ void warn_of_unknown_parts(const Recording& recording, const Account& account, L
                  .total = account.total_records,
                  .detail = fmt::format("{}", fmt::join(types, ", "))}});
   }
+  for (const std::uint32_t type : perfdata::unused_record_types) {
+    const std::uint64_t count = recording.index().count(type);
+    if (count == 0 || (type == PERF_RECORD_TEXT_POKE && recording.index().aux_buffers.empty())) continue;
+    ledger.add({"unused-records",
+                "{count:record} of type {subject} are not used, so what they tell of is missing",
+                "read this file with perf",
+                {.subject = std::string{perfdata::record_name(type)}, .count = count, .total = account.total_records}});
+  }
+  for (const Event& event : recording.events().all()) {
+    if (event.attr.sample_type >> perfdata::known_sample_fields == 0) continue;
+    ledger.add({"unknown-fields",
+                "the samples of '{subject}' have fields of an unknown kind, so those after their stacks may be misread",
+                "a newer hodo may understand them",
+                {event.name}});
+  }
   std::vector<unsigned> sections;
   for (const auto& [bit, content] : recording.header().features) {
     // From 128 on are other tools' private sections, which hold nothing that a profile needs.
@@ -86,16 +94,12 @@ void warn_of_unknown_parts(const Recording& recording, const Account& account, L
 
 void warn_of_loss(const Recording& recording, const Account& account, Ledger& ledger) {
   const auto& index = recording.index();
-  const std::uint64_t due = index.count(PERF_RECORD_SAMPLE) + account.lost();
-  const std::uint64_t chunks = index.count(PERF_RECORD_LOST);
-  if (chunks > 0 || exceeds(account.lost(), due, perfs_loss_percent)) {
-    const char* cause =
-        chunks > 0 ? "the kernel's buffer was full" : "the buffer was full, or the hardware dropped them";
-    ledger.add({"lost-samples",
-                "lost {count} of {total:sample} ({share}): {detail}",
-                "record with a larger buffer (-m) or a lower rate (-F, -c)",
-                {.count = account.lost(), .total = due, .detail = cause}});
-  }
+  std::uint64_t kept = index.count(PERF_RECORD_SAMPLE);
+  for (const auto& totals : account.events) kept -= totals.event.begins_waits ? std::min(kept, totals.read.samples) : 0;
+  const bool was_full = index.count(PERF_RECORD_LOST) > 0;
+  if (account.lost > 0 && (was_full || exceeds(account.lost, kept + account.lost, perfs_loss_percent)))
+    ledger.add(perfdata::lost_samples_finding(account.lost, kept, was_full));
+  if (account.lost_others > 0) ledger.add(perfdata::lost_records_finding(account.lost_others));
   if (const auto throttles = index.count(PERF_RECORD_THROTTLE); throttles > 0) {
     ledger.add({"throttled",
                 "the kernel throttled sampling {count:time}, for {detail} in all, and took no samples then",
@@ -180,78 +184,22 @@ void warn_of_coverage(const Recording& recording, const Account& account, Ledger
   }
   if (!recording.index().aux_buffers.empty()) return;
   // With a period of 1 nothing is sampled: every event is there.
-  const bool samples_some =
-      std::any_of(recording.events().all().begin(), recording.events().all().end(), [&](auto& event) {
-        const Weight& weight = account.events[raw(event.id)].read;
-        return weight.period != weight.samples;
-      });
+  bool samples_some = false;
+  std::uint64_t samples = 0;
+  for (const auto& totals : account.events) {
+    if (totals.event.is_wait || totals.event.is_perfs_off_cpu || totals.read.period == totals.read.samples) continue;
+    samples_some = true;
+    samples = std::max(samples, totals.read.samples);
+  }
   if (account.total.samples == 0) {
     ledger.add({"no-samples", "the recording has no samples",
                 recording.complete() ? "record for longer, at a higher rate (-F), or another event"
                                      : "none is in the part that could be read; copy or record it again"});
-  } else if (account.total.samples < enough_samples && samples_some) {
+  } else if (samples < enough_samples && samples_some) {
     ledger.add({"few-samples",
                 "with only {count:sample}, shares are too uncertain to trust",
                 "record for longer, or at a higher rate (-F)",
-                {.count = account.total.samples}});
-  }
-}
-
-/// One warning for each cause, which names its heaviest modules.
-void warn_of_unresolved(const Account& account, Ledger& ledger) {
-  constexpr std::size_t most_named = 5;
-  std::vector<std::string_view> causes;
-  for (const Unresolved& first : account.unresolved) {
-    if (std::find(causes.begin(), causes.end(), first.cause) != causes.end()) continue;
-    causes.push_back(first.cause);
-    std::uint64_t samples = 0;
-    std::vector<std::string_view> paths;
-    std::vector<std::string> modules;
-    for (const Unresolved& entry : account.unresolved) {
-      if (entry.cause != causes.back()) continue;
-      samples += entry.weight.samples;
-      if (paths.size() < most_named) paths.emplace_back(entry.path);
-      modules.push_back(fmt::format("{} ({})", entry.path, percent_text(entry.weight.samples, account.total.samples)));
-    }
-    const bool replaced = first.was_replaced;
-    if (!replaced && !exceeds(samples, account.total.samples, notable_percent)) continue;
-    if (modules.size() > most_named) {
-      modules[most_named] = fmt::format("and {} more", modules.size() - most_named);
-      modules.resize(most_named + 1);
-    }
-    Finding finding{
-        replaced ? "build-id-mismatch" : "unresolved",
-        "{share} of samples have no name because {detail}: {subject} ({share})",
-        std::string{first.remedy},
-        {fmt::format("{}", fmt::join(paths, ", ")), samples, account.total.samples, std::string{first.cause}}};
-    if (modules.size() > 1) {
-      finding.wording = "{share} of samples have no name because {detail}";
-      finding.facts.detail += fmt::format(": {}", fmt::join(modules, ", "));
-    }
-    ledger.add(std::move(finding));
-  }
-}
-
-void warn_of_stacks(const Tally& tally, Ledger& ledger) {
-  const auto stacks = std::accumulate(tally.stack_ends.begin(), tally.stack_ends.end(), std::uint64_t{0});
-  for (std::size_t i = 1; i < stack_end_count; ++i) {
-    // Every process starts, and leaves libc, without frame pointers.
-    const bool expected = id_at<StackEnd>(i) == StackEnd::no_frame_pointer;
-    if (!exceeds(tally.stack_ends[i], stacks, expected ? 10 * notable_percent : notable_percent)) continue;
-    const auto& text = text_of(id_at<StackEnd>(i));
-    ledger.add({"truncated-stacks",
-                "{share} of stacks are truncated, and stand under a marked root, because {detail}",
-                std::string{text.remedy},
-                {.subject = std::string{text.key},
-                 .count = tally.stack_ends[i],
-                 .total = stacks,
-                 .detail = std::string{text.cause}}});
-  }
-  if (exceeds(tally.inferred_stacks, stacks, notable_percent)) {
-    ledger.add({"inferred-frames",
-                "{share} of stacks have frames inferred from frame pointers, where code has no unwind data",
-                "this is usual for generated code; for a missing binary, name its place with --symfs",
-                {.count = tally.inferred_stacks, .total = stacks}});
+                {.count = samples}});
   }
 }
 
@@ -265,8 +213,7 @@ Ledger warnings_for(const Recording& recording, const Account& account) {
   warn_of_counts(recording, account, ledger);
   warn_of_unknown_parts(recording, account, ledger);
   warn_of_coverage(recording, account, ledger);
-  warn_of_unresolved(account, ledger);
-  warn_of_stacks(account.tally, ledger);
+  warn_of_shares(account, ledger);
   return ledger;
 }
 

@@ -99,7 +99,7 @@ static void results_of_regions(void) {
   write_words(15);
   CHECK(hodo_region_end("work", 3) == 0 && hodo_region_end("never-begun", 0) < 0);
   hodo_regions_stop();
-  const hodo_regions_results* results = hodo_regions_read();
+  hodo_regions_results* results = hodo_regions_read();
   CHECK(hodo_regions_clear() == 0);
   CHECK(results->row_count == 1 && strcmp(results->rows[0].name, "work") == 0);
   CHECK(results->rows[0].count_total == 1 && results->rows[0].counts[0].per_item == 5);

@@ -47,7 +47,7 @@ function callerBoxes(stacks, box) {
     child.periods.push(period);
   };
   if (box.parent) box.nodes.forEach((node, index) => add(stacks.parent[node], box.periods[index]));
-  else stacks.self.forEach((period, node) => add(node, period));
+  else stacks.self.forEach((period, node) => period > 0 && add(stacks.hostOf(node), period));
   return [...boxes.values()].sort((a, b) => b.period - a.period);
 }
 
@@ -129,7 +129,7 @@ class FlameGraph {
     const inlined = frames.kind(box.frame) === FrameKind.inlined ? "inlined" : "";
     const facts = [formatQuantity(box.period, event.unit), frames.module(box.frame), inlined].filter(Boolean);
     byId("frame-details").replaceChildren(
-      element("b", "", formatPercent(box.period, this.root.period)),
+      element("b", "", formatPercent(box.period, this.stacks.whole)),
       element("span", "muted", ` · ${facts.join(" · ")} · `),
       element("code", "", frames.fullName(box.frame)));
     this.draw();

@@ -42,16 +42,34 @@
     }
   };
 
+  /**
+   * The share of the stacks that have a matching name, from the whole tree: most boxes are too narrow to be drawn.
+   * @param {string} query
+   */
+  const shareOf = (query) => {
+    const tree = /** @type {SVGElement} */ (document.querySelector("#tree"));
+    const matches = (tree.textContent ?? "").toLowerCase().split("\n").map((name) => name.includes(query));
+    const next = numberReader(tree.dataset.nodes ?? "");
+    const [whole, count] = [next(), next()];
+    let [matched, depth, period, matchDepth] = [0, 0, 0, Infinity];
+    for (let node = 0; node < count; ++node) {
+      const packed = next();
+      depth += 1 - (packed & 1 ? next() : 0);
+      if (packed & 2) period = next();
+      // Nodes are in preorder, and a match inside an earlier one adds nothing.
+      if (depth <= matchDepth) matchDepth = matches[packed >> 2] ? depth : Infinity;
+      if (depth === matchDepth) matched += period;
+    }
+    return matched / whole;
+  };
+
   const search = () => {
     const query = (prompt("Search for functions whose name contains:") ?? "").toLowerCase();
-    let [matched, coveredUntil] = [0, 0];
-    for (const box of boxes) {
+    for (const box of boxes.slice(1)) {
       const name = box.title.slice(0, box.title.lastIndexOf(" ("));
-      const matches = box.group.classList.toggle("match", query !== "" && name.toLowerCase().includes(query));
-      // Boxes are in preorder, so a match inside an earlier one adds nothing.
-      if (matches && box.x + box.width / 2 > coveredUntil) [matched, coveredUntil] = [matched + box.width, box.x + box.width];
+      box.group.classList.toggle("match", query !== "" && name.toLowerCase().includes(query));
     }
-    searchControl.textContent = query ? `${((100 * matched) / graphWidth).toFixed(1)}% match. Search (/)` : "Search (/)";
+    searchControl.textContent = query ? `${(100 * shareOf(query)).toFixed(2)}% match. Search (/)` : "Search (/)";
   };
 
   /** @param {Event} event */

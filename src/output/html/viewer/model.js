@@ -24,6 +24,7 @@
  * @property {number} bucket_ns 0 if the samples have no times.
  * @property {EventData[]} events
  * @property {number} first_event
+ * @property {string} filter The flags that chose the samples; empty if all are here.
  *
  * @typedef {{from: number, to: number, threads: Set<number>}} Filter Buckets [from, to); no threads means all.
  * @typedef {{thread: number, bucket: number, begin: number, end: number, period: number}} Slice A run of cells.
@@ -33,26 +34,6 @@
 
 const FrameKind = { user: 0, kernel: 1, inlined: 2, marker: 3 };
 const rootFrame = -1;
-
-/**
- * Returns a function that reads the next number: base-64 digits of five bits, low first, with 32 for "more".
- * @param {string} text
- */
-function numberReader(text) {
-  const digits = new Uint8Array(128);
-  [..."ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"].forEach((letter, value) => {
-    digits[letter.charCodeAt(0)] = value;
-  });
-  let at = 0;
-  return () => {
-    let value = 0;
-    for (let scale = 1; ; scale *= 32) {
-      const digit = digits[text.charCodeAt(at++)];
-      value += (digit & 31) * scale;
-      if (!(digit & 32)) return value;
-    }
-  };
-}
 
 class Frames {
   /** @param {ProfileData} data */
@@ -104,6 +85,8 @@ class Frames {
 class Stacks {
   /** @type {Slice[]} */ slices = [];
   selectedSamples = 0;
+  /** What shares are of: the selection on the timeline, or without one the whole recording, as in `hodo report`. */
+  whole = 0;
 
   /** @param {EventData} event @param {Frames} frames */
   constructor(event, frames) {
@@ -168,8 +151,9 @@ class Stacks {
   /**
    * Recomputes every weight.
    * @param {Filter} filter
+   * @param {boolean} isPart Whether the filter leaves anything out.
    */
-  select({ from, to, threads }) {
+  select({ from, to, threads }, isPart) {
     const { self, total, samples, parent, cellNode, cellSamples, cellPeriod } = this;
     self.fill(0);
     samples.fill(0);
@@ -185,17 +169,25 @@ class Stacks {
     this.selectedSamples = selectedSamples;
     total.set(self);
     for (let node = this.count - 1; node > 0; --node) total[parent[node]] += total[node];
+    this.whole = isPart ? total[0] : this.event.unfiltered_period;
   }
 
-  /** As in `hodo report`, inlined code counts as self time of the function that contains it. */
+  /**
+   * As in `hodo report`, inlined code counts as self time of the function that contains it.
+   * @param {number} node
+   */
+  hostOf(node) {
+    while (this.frames.kind(this.frame[node]) === FrameKind.inlined && this.parent[node] > 0) node = this.parent[node];
+    return node;
+  }
+
   functions() {
-    const { frame, parent, total, frames } = this;
+    const { frame, total, frames } = this;
     const [selves, totals, samples] = [0, 1, 2].map(() => new Float64Array(frames.count));
     for (let node = 1; node < this.count; ++node) {
       if (this.outermost[node]) totals[frame[node]] += total[node];
-      if (this.samples[node] === 0) continue;
-      let host = node;
-      while (frames.kind(frame[host]) === FrameKind.inlined && parent[host] > 0) host = parent[host];
+      if (this.samples[node] === 0 && this.self[node] === 0) continue;
+      const host = this.hostOf(node);
       selves[frame[host]] += this.self[node];
       samples[frame[host]] += this.samples[node];
     }

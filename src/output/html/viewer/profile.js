@@ -47,7 +47,7 @@ class ProfilePage {
   shareColumn(title, key) {
     return {
       title, key, kind: "number", width: "84px",
-      text: (row) => formatPercent(key(row), this.stacks.total[0]),
+      text: (row) => formatPercent(key(row), this.stacks.whole),
       bar: true,
       tooltip: (row) => formatQuantity(key(row), this.stacks.event.unit),
     };
@@ -65,9 +65,9 @@ class ProfilePage {
      * @param {FunctionRow} row
      */
     const margin = (row) => {
-      const { event, total } = this.stacks;
-      if (event.effective_samples === null || total[0] === 0) return 0;
-      const [share, count, z] = [row.self / total[0], (event.effective_samples * total[0]) / event.unfiltered_period, 1.96];
+      const { event, whole } = this.stacks;
+      if (event.effective_samples === null || whole === 0) return 0;
+      const [share, count, z] = [row.self / whole, (event.effective_samples * whole) / event.unfiltered_period, 1.96];
       return (z * Math.sqrt(count * share * (1 - share) + (z * z) / 4)) / (count + z * z);
     };
     return [
@@ -89,11 +89,11 @@ class ProfilePage {
   /** Brings every view in line with the event and the timeline's filter. */
   refresh() {
     const { stacks, timeline } = this;
-    stacks.select(timeline.filter);
+    stacks.select(timeline.filter, timeline.isFiltered);
     const weight = `${formatCount(stacks.selectedSamples, "sample")}, ${formatQuantity(stacks.total[0], stacks.event.unit || "events")}`;
     const share = `${formatPercent(stacks.total[0], stacks.event.unfiltered_period)} of the recording`;
     const isPart = stacks.total[0] < stacks.event.unfiltered_period;
-    byId("selection").textContent = [timeline.describe(), weight, isPart ? share : ""].filter(Boolean).join(" · ");
+    byId("selection").textContent = [this.data.filter && `Only ${this.data.filter}`, timeline.describe(), weight, isPart ? share : ""].filter(Boolean).join(" · ");
     /** @type {HTMLButtonElement} */ (byId("clear-selection")).disabled = !timeline.isFiltered;
     this.functions = stacks.functions();
     timeline.draw();
@@ -108,7 +108,7 @@ class ProfilePage {
       this.flame.matches = matches;
       this.flame.draw();
     }
-    byId("matched").textContent = matches ? `${formatPercent(this.stacks.periodOf(matches), this.stacks.total[0])} match` : "";
+    byId("matched").textContent = matches ? `${formatPercent(this.stacks.periodOf(matches), this.stacks.whole)} match` : "";
     const rows = this.functions.filter((row) => !matches || matches[row.frame]);
     byId("function-count").textContent = formatNumber(rows.length) + (matches ? ` of ${formatNumber(this.functions.length)}` : "");
     this.table.setRows(rows);

@@ -1,0 +1,65 @@
+#include "counting/detachment.hpp"
+
+#include <algorithm>
+
+#include "base/core/arithmetic.hpp"
+#include "base/text/display.hpp"
+
+namespace hodo::counting {
+namespace {
+
+/// Counters also miss the fork before the command's exec, the end of each thread, and the freeing of each
+/// process's memory.
+bool is_beyond_start_and_exit(std::uint64_t missed_ns, const kernel::Usage& usage) {
+  constexpr std::uint64_t fork_ns = 1'000'000;
+  constexpr std::uint64_t ending_ns_a_task = 100'000;
+  constexpr std::uint64_t freeing_ns_a_fault = 3'000;
+  const std::uint64_t all_ns = usage.time.total_ns();
+  return missed_ns > std::min(all_ns - all_ns / 10, fork_ns + all_ns / 20 + ending_ns_a_task * usage.tasks_started +
+                                                        freeing_ns_a_fault * (usage.minor_faults + usage.major_faults));
+}
+
+std::optional<std::uint64_t> known_total(const perf_event_attr& attr, const kernel::Usage& usage) {
+  if (attr.type != PERF_TYPE_SOFTWARE || usage.minor_faults == 0) return std::nullopt;
+  switch (attr.config) {
+    case PERF_COUNT_SW_PAGE_FAULTS: return usage.minor_faults + usage.major_faults;
+    case PERF_COUNT_SW_PAGE_FAULTS_MIN: return usage.minor_faults;
+    case PERF_COUNT_SW_PAGE_FAULTS_MAJ: return usage.major_faults;
+    case PERF_COUNT_SW_CONTEXT_SWITCHES: return usage.context_switches;
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::optional<Detachment> Detachment::find(const EventSet& set, const results::Values& totals,
+                                           const kernel::Usage& usage, std::uint64_t resolution_ns) {
+  std::optional<std::uint64_t> followed_ns;
+  for (std::size_t index = 0; index < set.events.size(); ++index) {
+    const auto& sources = set.events[index].sources;
+    const results::Count& count = totals.counts[index];
+    if (sources.empty() || count.socket_wide || !count.has_value()) continue;
+    if (sources[0].resource == Resource::core && sources.size() < set.core_types) continue;
+    followed_ns = std::max(followed_ns.value_or(0), count.amount.time_enabled_ns);
+  }
+  const std::uint64_t missed_ns = followed_ns ? less_by(usage.time.total_ns(), *followed_ns) : 0;
+  if (!is_beyond_start_and_exit(less_by(missed_ns, resolution_ns), usage)) return std::nullopt;
+  return Detachment{missed_ns, usage};
+}
+
+results::Amount Detachment::complete(results::Amount counted, const perf_event_attr& attr) const {
+  counted += results::Amount{.time_enabled_ns = missed_ns};
+  if (const auto total = known_total(attr, usage)) counted.estimate = std::max(counted.raw, *total);
+  return counted;
+}
+
+Finding Detachment::finding() const {
+  return {
+      "counters-detached",
+      "the counters missed {share} of the CPU time ({detail}), so the totals are estimates: the kernel takes them "
+      "off a program that is set-id or unreadable",
+      "run hodo as that program's owner or as root, make the program readable, or count whole CPUs with -a",
+      {.count = missed_ns, .total = usage.time.total_ns(), .detail = duration_text(static_cast<double>(missed_ns))}};
+}
+
+}  // namespace hodo::counting

@@ -1,0 +1,159 @@
+#include "kernel/family.hpp"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+namespace hodo::kernel {
+namespace {
+
+/// Nothing if there are no children; otherwise one that has ended, or 0.
+std::optional<pid_t> look_at_children() {
+  siginfo_t info{};
+  if (::waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) != 0) return std::nullopt;
+  return info.si_code == CLD_TRAPPED ? 0 : info.si_pid;
+}
+
+Usage usage_of_ended_children() {
+  rusage used{};
+  ::getrusage(RUSAGE_CHILDREN, &used);
+  const auto count = [](long value) { return static_cast<std::uint64_t>(value); };
+  const auto nanoseconds = [&](timeval time) { return count(time.tv_sec * 1'000'000'000 + time.tv_usec * 1000); };
+  return {{nanoseconds(used.ru_utime), nanoseconds(used.ru_stime)},
+          count(used.ru_minflt),
+          count(used.ru_majflt),
+          count(used.ru_nvcsw + used.ru_nivcsw),
+          machine_time().tasks_started};
+}
+
+std::vector<ProcessFacts> still_running(std::vector<ProcessFacts> processes) {
+  std::erase_if(processes, [](const ProcessFacts& process) { return !process.is_running; });
+  return processes;
+}
+
+}  // namespace
+
+Usage& Usage::operator+=(const Usage& other) {
+  time += other.time;
+  minor_faults += other.minor_faults;
+  major_faults += other.major_faults;
+  context_switches += other.context_switches;
+  tasks_started += other.tasks_started;
+  return *this;
+}
+
+void Usage::divide(std::uint64_t runs) {
+  for (auto* figure : {&time.user_ns, &time.system_ns, &minor_faults, &major_faults, &context_switches, &tasks_started})
+    *figure /= runs;
+}
+
+Family::Family(const std::vector<std::string>& command, const ChildOptions& options)
+    : adopts_{!look_at_children()}, usage_before_{usage_of_ended_children()}, command_{Child::hold(command, options)} {
+  adopts_ = adopts_ && ::prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+}
+
+Family::~Family() {
+  if (adopts_) ::prctl(PR_SET_CHILD_SUBREAPER, 0);
+}
+
+void Family::collect_orphans() {
+  // An ended command stays until it is asked for, so that its name can still be read.
+  for (pid_t ended = 0; adopts_ && (ended = look_at_children().value_or(0)) != 0;) {
+    if ((ended == command_.pid() && !command_.was_collected()) || ::waitpid(ended, nullptr, WNOHANG) != ended) return;
+  }
+}
+
+bool Family::has_ended() {
+  if (!command_.try_wait()) return false;
+  collect_orphans();
+  return !adopts_ || !look_at_children();
+}
+
+std::vector<ProcessFacts> Family::members(bool with_daemons) {
+  if (has_ended()) return {};
+  const std::array self{Pid{::getpid()}};
+  const pid_t session = ::getsid(0);
+  auto processes = all_processes();
+  std::erase_if(processes, [&](const ProcessFacts& process) {
+    if (process.parent != self[0] || (raw(process.pid) == command_.pid() && !command_.was_collected())) return false;
+    // Our own helpers send no signal when they end.
+    return !adopts_ || process.exit_signal != SIGCHLD || (!with_daemons && process.session != session);
+  });
+  return descendants_among(processes, self);
+}
+
+std::vector<ProcessFacts> Family::running() { return still_running(members(/*with_daemons=*/true)); }
+
+Usage Family::usage() {
+  const auto uncollected = members(/*with_daemons=*/true);
+  const Usage all = usage_of_ended_children();
+  Usage usage{all.time.since(usage_before_.time), all.minor_faults - usage_before_.minor_faults,
+              all.major_faults - usage_before_.major_faults, all.context_switches - usage_before_.context_switches,
+              all.tasks_started - usage_before_.tasks_started};
+  for (const ProcessFacts& process : uncollected) (usage.time += process.own) += process.of_ended_children;
+  return usage;
+}
+
+void Family::signal_all_but_daemons(int number) {
+  const auto processes = still_running(members(/*with_daemons=*/false));
+  command_.send_signal(number);
+  for (const ProcessFacts& process : processes) {
+    if (raw(process.pid) != command_.pid()) ::kill(raw(process.pid), number);
+  }
+}
+
+bool Family::terminate(std::chrono::nanoseconds patience, const std::function<bool()>& wait) {
+  using Clock = std::chrono::steady_clock;
+  const auto ends_within = [&](std::chrono::nanoseconds time) {
+    const auto deadline = Clock::now() + time;
+    while (!command_.try_wait() || !still_running(members(/*with_daemons=*/false)).empty()) {
+      if (Clock::now() >= deadline || !wait()) return false;
+    }
+    return true;
+  };
+  signal_all_but_daemons(SIGTERM);
+  if (ends_within(patience)) return false;
+  signal_all_but_daemons(SIGKILL);
+  ends_within(std::chrono::seconds{1});  // Another user's process takes no signal from us.
+  return true;
+}
+
+void warn_of_survivors(std::span<const ProcessFacts> survivors, Ledger& ledger) {
+  if (survivors.empty()) return;
+  ledger.add(
+      {"children-running",
+       "what the command started was still running when measuring ended, and its later work is left out: {subject}",
+       "add --wait-children, or make the command wait for them",
+       {.subject = list_of(survivors), .count = survivors.size()}});
+}
+
+std::size_t settle_earlier_children(std::vector<pid_t>& processes, bool take_them, Ledger& ledger) {
+  if (processes.empty()) return 0;
+  std::vector<Pid> roots(processes.size());
+  std::ranges::transform(processes, roots.begin(), [](pid_t pid) { return Pid{pid}; });
+  auto all = all_processes();
+  std::erase_if(all, [](const ProcessFacts& process) { return raw(process.pid) == ::getpid(); });
+  const auto children = still_running(descendants_among(all, roots));
+  if (take_them) {
+    for (const ProcessFacts& child : children) processes.push_back(raw(child.pid));
+  } else if (!children.empty()) {
+    ledger.add({"children-left-out",
+                "children that were running already are left out: {subject}",
+                "add --with-children to take them in",
+                {.subject = list_of(children), .count = children.size()}});
+  }
+  return processes.size() - roots.size();
+}
+
+CpuTime cpu_time_of(std::span<const pid_t> processes) {
+  CpuTime time;
+  for (const pid_t pid : processes) time += process_facts(Pid{pid}).value_or(ProcessFacts{}).own;
+  return time;
+}
+
+}  // namespace hodo::kernel

@@ -1,0 +1,314 @@
+#include "replay/books/balance.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "base/core/arithmetic.hpp"
+#include "replay/books/measurements.hpp"
+
+namespace hodo::replay {
+namespace {
+
+constexpr double notable_share = 0.03;
+/// Every thread ends between two samples on each CPU, so a few periods are always missing.
+constexpr double notable_periods = 5;
+/// Past this many for one event, each takes the place of several samples.
+constexpr std::uint64_t most_stand_ins = 1 << 18;
+
+using Shares = std::vector<double>;
+
+double real(std::uint64_t number) { return static_cast<double>(number); }
+double sum_of(const Shares& shares) { return std::accumulate(shares.begin(), shares.end(), 0.0); }
+
+/// Whole parts of `total` in the proportions of `shares`, which must not all be 0. Rounding favours none.
+std::vector<std::uint64_t> apportion(std::uint64_t total, const Shares& shares) {
+  const double whole = sum_of(shares);
+  std::vector<std::uint64_t> parts;
+  parts.reserve(shares.size());
+  double passed = 0;
+  std::uint64_t given = 0;
+  for (const double share : shares) {
+    passed += share;
+    const auto due =
+        passed >= whole ? total : std::min(total, static_cast<std::uint64_t>(real(total) * (passed / whole)));
+    parts.push_back(due - std::exchange(given, due));
+  }
+  return parts;
+}
+
+/// One event's book. Its lists have an element for each life, and then one for unknown threads.
+class Balancer {
+ public:
+  Balancer(const Event& event, const History& history, const Measurements& measurements, const ThreadLives& lives,
+           std::span<const Weight> sampled)
+      : event_{event},
+        measurements_{measurements},
+        lives_{lives},
+        sampled_{sampled},
+        book_{.event = event.id},
+        gaps_(sampled.size()) {
+    Weight all;
+    for (const Weight& weight : sampled) all += weight;
+    book_.sampled = all.period;
+    const auto& attr = event.attr;
+    const std::uint64_t planned = !attr.freq         ? attr.sample_period
+                                  : event.is_clock() ? 1'000'000'000 / std::max<std::uint64_t>(attr.sample_freq, 1)
+                                                     : 1;
+    period_ = std::max<std::uint64_t>(all.samples > 0 ? all.period / all.samples : planned, 1);
+    for (const ThreadLife& life : lives.all())
+      comms_.push_back(history.thread_at(life.pid, life.tid, {end_of(life), UINT64_MAX}).comm);
+    comms_.push_back(history.intern("[unknown]"));
+  }
+
+  void add_to(Balance& balance) && {
+    if (!measure()) return;
+    find_gaps();
+    const auto missing = share_out(book_.missing());
+    for (std::size_t life = 0; life < missing.size(); ++life) add_to_command(life, missing[life]);
+    for (auto& [comm, command] : commands_) book_.commands.push_back(std::move(command));
+    std::ranges::sort(book_.commands, [](const auto& a, const auto& b) {
+      return std::pair{b.sampled + b.missing, a.name} < std::pair{a.sampled + a.missing, b.name};
+    });
+    if (book_.is_shown) add_stand_ins(missing, balance.stand_ins);
+    balance.books.push_back(std::move(book_));
+  }
+
+ private:
+  [[nodiscard]] Timestamp start_of(const ThreadLife& life) const {
+    return std::clamp(life.born, measurements_.start, std::max(measurements_.start, measurements_.end));
+  }
+  [[nodiscard]] Timestamp end_of(const ThreadLife& life) const {
+    return std::max(start_of(life), std::min(life.ended.value_or(measurements_.end), measurements_.end));
+  }
+  [[nodiscard]] const std::map<Tid, std::uint64_t>& counts() const { return measurements_.counts.at(event_.id); }
+
+  /// Returns false if there is nothing to check against.
+  bool measure() {
+    for (const auto& [founder, count] : counts()) counted_ += count;
+    book_.measured = counted_;
+    double noise = notable_periods * real(period_);
+    if (event_.is_clock()) {
+      // A clock runs on while a hypervisor has the CPU, and stops before a process frees its memory.
+      const CpuTime& cpu = measurements_.cpu_time;
+      const bool uses_cpu_time = measurements_.cpu_time_is_exact || has_detached();
+      book_.measured = std::max({less_by(counted_, measurements_.stolen_ns), std::min(book_.sampled, counted_),
+                                 uses_cpu_time ? cpu.total_ns() : 0});
+      if (event_.attr.exclude_kernel || event_.attr.exclude_user) {
+        if (cpu.total_ns() == 0) return false;
+        noise += leave_out_other_mode();
+      }
+    }
+    const auto is_notable = [&](std::uint64_t part, double least) {
+      return real(part) > std::max(least, notable_share * real(book_.measured));
+    };
+    book_.is_doubtful = is_notable(book_.missing() - book_.in_kernel, noise) ||
+                        is_notable(less_by(book_.sampled, book_.measured), noise);
+    const bool lacks_kernel = book_.in_kernel > 0 && is_notable(book_.missing(), notable_periods * real(period_));
+    book_.is_shown = book_.missing() > 0 && (book_.is_doubtful || lacks_kernel);
+    if (!book_.is_doubtful && lacks_kernel) book_.in_kernel = book_.missing();  // The rest is the split's own error.
+    return true;
+  }
+
+  /// A clock counts both modes whichever it samples. Returns how far off the kernel's split between them may be.
+  double leave_out_other_mode() {
+    const CpuTime& cpu = measurements_.cpu_time;
+    const double share = real(event_.attr.exclude_kernel ? cpu.system_ns : cpu.user_ns) / real(cpu.total_ns());
+    const auto other = std::min(book_.missing(), static_cast<std::uint64_t>(share * real(book_.measured)));
+    // Times from /proc come in steps of 10 ms, however often the kernel ticks.
+    const double step =
+        real(std::max<std::uint64_t>(measurements_.tick_ns, measurements_.cpu_time_is_exact ? 0 : 10'000'000));
+    const double noise = 2 * step + 3 * std::sqrt(step * real(book_.measured) * share * (1 - share));
+    if (measurements_.kernel_was_withheld && event_.attr.exclude_kernel) {
+      book_.in_kernel = other;
+    } else {
+      book_.measured -= other;
+    }
+    return noise;
+  }
+
+  [[nodiscard]] bool has_detached() const { return std::ranges::any_of(lives_.all(), &ThreadLife::was_detached); }
+
+  /// What a thread must be expected to lack for ending between two samples.
+  [[nodiscard]] double expected_tail(std::size_t index) const {
+    if (index == lives_.all().size()) return 0;
+    const ThreadLife& life = lives_.all()[index];
+    const double lived_ns = real(end_of(life) - start_of(life));
+    const double tail = real(period_) / 2;
+    if (event_.is_clock()) return std::clamp(lived_ns - real(sampled_[index].period), 0.0, tail);
+    return lived_ns == 0      ? 0
+           : event_.attr.freq ? tail * std::min(1.0, 2e-9 * lived_ns * real(event_.attr.sample_freq))
+                              : tail;
+  }
+
+  /// A thread that reported its count lacks exactly the difference. The others share what is left of their founder's.
+  void find_gaps() {
+    const auto founder_of = [&](std::size_t life) {
+      const bool is_known = life < lives_.all().size() && counts().contains(lives_.all()[life].founder);
+      return is_known               ? lives_.all()[life].founder
+             : counts().size() == 1 ? counts().begin()->first
+                                    : Measurements::all_threads;
+    };
+    std::map<Tid, double> rest;
+    for (const auto& [founder, count] : counts()) rest[founder] = real(count);
+    std::vector<bool> has_reported(gaps_.size());
+    for (const auto& [event, life, value] : lives_.counts()) {
+      if (event != event_.id) continue;
+      has_reported[life] = true;
+      gaps_[life] += real(value);
+      rest[founder_of(life)] -= real(value);
+    }
+    std::map<Tid, std::vector<std::size_t>> silent;
+    for (std::size_t life = 0; life < gaps_.size(); ++life) {
+      (has_reported[life] ? gaps_[life] : rest[founder_of(life)]) -= real(sampled_[life].period);
+      if (!has_reported[life]) silent[founder_of(life)].push_back(life);
+    }
+    for (const auto& [founder, members] : silent) share_among(members, rest[founder], founder);
+  }
+
+  void share_among(const std::vector<std::size_t>& members, double gap, Tid founder) {
+    // Whole CPUs have no tails, and nothing says whose the missing samples were.
+    if (founder == Measurements::whole_cpus) {
+      gaps_.back() += gap;
+      return;
+    }
+    double tails = 0;
+    double samples = 0;
+    for (const std::size_t life : members) {
+      tails += expected_tail(life);
+      samples += real(sampled_[life].period);
+    }
+    // A thread that moves between CPUs has a tail on each. Any more has been lost, most likely by the busiest threads.
+    const double in_tails = samples == 0 ? gap : std::min(gap, 4 * tails);
+    for (const std::size_t life : members) {
+      gaps_[life] = (tails > 0 ? in_tails * expected_tail(life) / tails : 0) +
+                    (samples > 0 ? (gap - in_tails) * real(sampled_[life].period) / samples : 0);
+    }
+  }
+
+  /// The kernel may hand a running period from one thread to another, which then has more samples than its count. So
+  /// gaps are first settled within each command.
+  std::vector<std::uint64_t> share_out(std::uint64_t missing) {
+    absl::flat_hash_map<const Comm*, std::pair<double, double>> net_and_gross;
+    for (std::size_t life = 0; life < gaps_.size(); ++life) {
+      auto& [net, gross] = net_and_gross[comms_[life]];
+      net += gaps_[life];
+      gross += gaps_[life] = std::max(gaps_[life], 0.0);
+    }
+    for (std::size_t life = 0; life < gaps_.size(); ++life) {
+      const auto [net, gross] = net_and_gross[comms_[life]];
+      gaps_[life] *= net > 0 ? net / gross : 0;
+    }
+    add_uncounted_time(real(missing) - sum_of(gaps_));
+    if (sum_of(gaps_) <= 0) gaps_.back() = 1;
+    return apportion(missing, gaps_);
+  }
+
+  /// CPU time that no counter saw is that of the detached programs, or else of the processes' ends.
+  void add_uncounted_time(double time_ns) {
+    const bool to_detached = has_detached();
+    const auto takes_part = [&](const ThreadLife& life) {
+      return to_detached ? life.was_detached : life.ended && raw(life.tid) == raw(life.pid);
+    };
+    const auto takers = static_cast<double>(std::ranges::count_if(lives_.all(), takes_part));
+    std::set<std::string_view> names;
+    for (std::size_t life = 0; life < lives_.all().size(); ++life) {
+      if (!takes_part(lives_.all()[life])) continue;
+      gaps_[life] += std::max(time_ns, 0.0) / takers;
+      if (to_detached) names.insert(comms_[life]->name);
+    }
+    book_.detached = fmt::format("{}", fmt::join(names, ", "));
+  }
+
+  void add_to_command(std::size_t life, std::uint64_t missing) {
+    if (sampled_[life].samples == 0 && missing == 0) return;
+    auto& command = commands_[comms_[life]];
+    command.name = comms_[life]->name;
+    command.sampled += sampled_[life].period;
+    command.missing += missing;
+    const bool has_ended = life < lives_.all().size() && lives_.all()[life].ended;
+    book_.short_threads += has_ended && sampled_[life].samples == 0 ? 1 : 0;
+  }
+
+  /// The time of the `number`th of `count` stand-ins of a thread: where records were lost, and otherwise anywhere.
+  [[nodiscard]] Timestamp time_for(const ThreadLife& life, std::uint64_t number, std::uint64_t count) const {
+    const auto& losses = lives_.losses();
+    const auto lost_until = [&](Timestamp time) {
+      const auto later = std::ranges::upper_bound(losses, time, {}, [](const auto& loss) { return loss.first; });
+      return later == losses.begin() ? 0 : later[-1].second;
+    };
+    const auto part_of = [](std::uint64_t whole, std::uint64_t nth, std::uint64_t of) {
+      return static_cast<std::uint64_t>(Uint128{whole} * (2 * nth + 1) / (2 * Uint128{of}));
+    };
+    const std::uint64_t lost_before = lost_until(start_of(life));
+    const std::uint64_t lost = less_by(lost_until(end_of(life)), lost_before);
+    const std::uint64_t at_losses = std::min(count, lost);
+    if (number >= at_losses)
+      return start_of(life) + part_of(end_of(life) - start_of(life), number - at_losses, count - at_losses);
+    const auto loss = std::ranges::upper_bound(losses, lost_before + part_of(lost, number, at_losses), {},
+                                               [](const auto& entry) { return entry.second; });
+    return loss == losses.end() ? end_of(life) : loss->first;
+  }
+
+  /// As in sampling, a thread that lacks less than a period may get a stand-in or none. Each command's sum is exact.
+  void add_stand_ins(const std::vector<std::uint64_t>& missing, std::vector<StandIn>& stand_ins) const {
+    const std::uint64_t step = std::max(period_, book_.missing() / most_stand_ins);
+    Shares in_kernel(missing.size());
+    for (std::size_t life = 0; life < missing.size(); ++life) in_kernel[life] = real(missing[life]);
+    const auto kernel_parts = apportion(book_.in_kernel, in_kernel);
+    for (const bool is_kernel : {false, true}) {
+      const auto part_of = [&](std::size_t life) {
+        const std::uint64_t kernel = std::min(kernel_parts[life], missing[life]);
+        return is_kernel ? kernel : missing[life] - kernel;
+      };
+      absl::flat_hash_map<const Comm*, std::pair<std::uint64_t, std::size_t>> owed_and_last;
+      for (std::size_t life = 0; life < missing.size(); ++life) {
+        if (part_of(life) > 0) owed_and_last[comms_[life]].second = life;
+      }
+      for (std::size_t index = 0; index < missing.size(); ++index) {
+        if (part_of(index) == 0) continue;
+        auto& [owed, last] = owed_and_last[comms_[index]];
+        owed += part_of(index);
+        const ThreadLife life = index < lives_.all().size() ? lives_.all()[index] : ThreadLife{};
+        const std::uint64_t count = std::max<std::uint64_t>(owed / step, index == last ? 1 : 0);
+        for (std::uint64_t number = 0; number < count; ++number) {
+          const std::uint64_t period = index == last && number + 1 == count ? owed : step;
+          owed -= period;
+          stand_ins.push_back(
+              {time_for(life, number, count), period, event_.id, life.pid, life.tid, comms_[index], is_kernel});
+        }
+      }
+    }
+  }
+
+  const Event& event_;
+  const Measurements& measurements_;
+  const ThreadLives& lives_;
+  std::span<const Weight> sampled_;
+  store::Book book_;
+  std::uint64_t counted_ = 0;
+  std::uint64_t period_ = 1;  ///< The mean.
+  std::vector<const Comm*> comms_;
+  Shares gaps_;
+  absl::flat_hash_map<const Comm*, store::Book::Command> commands_;
+};
+
+}  // namespace
+
+Balance balance_books(const perfdata::Recording& recording, const History& history, unsigned workers) {
+  Balance balance;
+  if (!recording.header().metadata_value(perfdata::counted_key)) return balance;
+  const Measurements measurements = Measurements::of(recording);
+  const ThreadLives lives{recording};
+  const auto sampled = sum_samples(recording, measurements, lives, workers);
+  for (const auto& [event, counts] : measurements.counts)
+    Balancer{recording.events().all()[raw(event)], history, measurements, lives, sampled[raw(event)]}.add_to(balance);
+  std::ranges::stable_sort(balance.stand_ins, {}, &StandIn::time);
+  return balance;
+}
+
+}  // namespace hodo::replay

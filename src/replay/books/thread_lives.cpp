@@ -1,0 +1,58 @@
+#include "replay/books/thread_lives.hpp"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+
+namespace hodo::replay {
+
+ThreadLives::ThreadLives(const perfdata::Recording& recording) {
+  absl::flat_hash_set<Tid> in_exec;
+  recording.for_each_side_band([&](const perfdata::RecordView& record, Moment moment) {
+    Cursor body{record.body};
+    const auto type = record.header.type;
+    if (type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2) {
+      body.skip(sizeof(Pid));
+      in_exec.erase(body.read<Tid>());
+    } else if (const auto comm = type == PERF_RECORD_COMM ? perfdata::CommRecord::parse(record) : std::nullopt) {
+      ThreadLife& life = latest(comm->pid, comm->tid);
+      if ((record.header.misc & PERF_RECORD_MISC_COMM_EXEC) == 0) return;
+      life.ended.reset();  // Another thread has taken the first one's id.
+      in_exec.insert(comm->tid);
+    } else if (const auto task = perfdata::TaskRecord::parse(record); task && type == PERF_RECORD_FORK) {
+      add({task->pid, task->tid, latest(task->parent_pid, task->parent_tid).founder, moment.time});
+    } else if (task && type == PERF_RECORD_EXIT) {
+      ThreadLife& life = latest(task->pid, task->tid);
+      life.ended = moment.time;
+      life.was_detached = in_exec.erase(task->tid) != 0 && losses_.empty();
+    } else if (type == PERF_RECORD_READ) {
+      const auto pid = body.read<Pid>();
+      const std::size_t life = by_id_[latest(pid, body.read<Tid>()).tid].back();
+      const std::uint64_t value = body.u64();
+      if (const Event* event = recording.events().with_sample_id(body.u64()))
+        counts_.push_back({event->id, life, value});
+    } else if (type == PERF_RECORD_LOST && moment.time != Timestamp{}) {
+      body.skip(sizeof(std::uint64_t));
+      losses_.emplace_back(moment.time, (losses_.empty() ? 0 : losses_.back().second) + body.u64());
+    }
+  });
+}
+
+ThreadLife& ThreadLives::add(ThreadLife life) {
+  by_id_[life.tid].push_back(lives_.size());
+  return lives_.emplace_back(life);
+}
+
+ThreadLife& ThreadLives::latest(Pid pid, Tid tid) {
+  const auto known = by_id_.find(tid);
+  return known != by_id_.end() ? lives_[known->second.back()] : add({pid, tid, tid});
+}
+
+std::optional<std::size_t> ThreadLives::at(Tid tid, Timestamp time) const {
+  const auto known = by_id_.find(tid);
+  if (known == by_id_.end()) return std::nullopt;
+  const auto& lives = known->second;
+  return std::partition_point(lives.begin() + 1, lives.end(), [&](auto life) { return lives_[life].born <= time; })[-1];
+}
+
+}  // namespace hodo::replay

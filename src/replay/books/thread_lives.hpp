@@ -1,0 +1,53 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <optional>
+#include <vector>
+
+#include "perfdata/recording.hpp"
+#include "replay/history/vocabulary.hpp"
+
+namespace hodo::replay {
+
+/// One life of a thread id.
+struct ThreadLife {
+  Pid pid = no_pid;
+  Tid tid = no_tid;
+  Tid founder = no_tid;  ///< The ancestor that was there when recording began; it may be the thread itself.
+  Timestamp born{};
+  std::optional<Timestamp> ended{};
+  /// It called exec and was gone before it had mapped any code: the kernel took the events off it, as it does for a
+  /// set-id or unreadable program.
+  bool was_detached = false;
+};
+
+/// The threads that a recording's side-band records tell of, and what each had counted when it ended.
+class ThreadLives {
+ public:
+  struct Count {
+    EventId event{};
+    std::size_t life = 0;
+    std::uint64_t value = 0;
+  };
+
+  explicit ThreadLives(const perfdata::Recording& recording);
+
+  [[nodiscard]] const std::vector<ThreadLife>& all() const { return lives_; }
+  /// Its index in `all`.
+  [[nodiscard]] std::optional<std::size_t> at(Tid tid, Timestamp time) const;
+  [[nodiscard]] const std::vector<Count>& counts() const { return counts_; }
+  /// The time of each LOST record, with the sum of it and all earlier ones.
+  [[nodiscard]] const std::vector<std::pair<Timestamp, std::uint64_t>>& losses() const { return losses_; }
+
+ private:
+  ThreadLife& add(ThreadLife life);
+  ThreadLife& latest(Pid pid, Tid tid);
+
+  std::vector<ThreadLife> lives_;
+  absl::flat_hash_map<Tid, std::vector<std::size_t>> by_id_;  ///< The oldest first.
+  std::vector<Count> counts_;
+  std::vector<std::pair<Timestamp, std::uint64_t>> losses_;
+};
+
+}  // namespace hodo::replay
