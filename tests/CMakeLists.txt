@@ -99,7 +99,7 @@ hodo_test(unwind USES hodo_unwind)
 
 hodo_test(pt USES hodo_trace_summary ipt)
 
-hodo_test(replay USES hodo_trace)
+hodo_test(replay USES hodo_trace hodo_perfdata_write)
 
 # A simulated machine that writes Intel PT recordings.
 file(GLOB toy_sources CONFIGURE_DEPENDS toy/*.cpp)
@@ -125,7 +125,8 @@ target_compile_options(deep_stacks PRIVATE -fomit-frame-pointer)
 hodo_test_program(faulting_calls cli/programs/faulting_calls.cpp)
 hodo_test_program(crowd cli/programs/crowd.cpp)
 target_link_options(crowd PRIVATE -no-pie)
-hodo_test(cli RUNS hodo nonlocal_exits deep_stacks faulting_calls crowd live_control)
+hodo_test_program(short_lives cli/programs/short_lives.cpp)
+hodo_test(cli RUNS hodo short_lives nonlocal_exits deep_stacks faulting_calls crowd live_control)
 
 add_subdirectory(marked)
 hodo_test(marked RUNS hodo regions_workload regions_disabled likwid_marked papi_marked packet_pipeline

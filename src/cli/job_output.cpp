@@ -11,7 +11,7 @@ std::string rank_file_name(const std::string& pattern, const JobRank& job) {
   // One rank speaks for all. A script may have put the rank into the name by itself.
   const bool is_file = name != "-" && !name.starts_with("/dev/");
   if (job.rank == 1 && is_file && name == pattern && name.find('1') == std::string::npos) {
-    print_diagnostic("warning", fmt::format("other ranks may write '{}' too, and only the last one's is kept", name),
+    print_diagnostic("warning", fmt::format("other ranks may write '{}' too, and only one can have that name", name),
                      "put %r in the name");
   }
   return name;

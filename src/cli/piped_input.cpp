@@ -17,18 +17,14 @@
 namespace hodo::cli {
 namespace {
 
-bool holds_our_pipe(const ProcessFacts& process) {
-  const auto folder = fmt::format("/proc/{}/fd/", raw(process.pid));
-  // Under sudo its descriptors are hidden, but it is still in our pipeline's process group.
-  if (::access(folder.c_str(), R_OK) != 0) return process.group == ::getpgrp();
-  return std::ranges::any_of(list_folder(folder), [&](const std::string& fd) {
-    struct stat link{};
-    return is_same_file(STDIN_FILENO, folder + fd) && ::lstat((folder + fd).c_str(), &link) == 0 &&
-           (link.st_mode & S_IWUSR) != 0;
-  });
+bool writes_to_our_pipe(const ProcessFacts& process) {
+  const auto output = fmt::format("/proc/{}/fd/1", raw(process.pid));
+  // The descriptors of another user's process are hidden, but sudo is still in our pipeline's process group.
+  const bool changes_user = process.name == "sudo" || process.name == "doas" || process.name == "su";
+  return is_same_file(STDIN_FILENO, output) || (changes_user && process.group == ::getpgrp());
 }
 
-/// Whether a process that started at about the same time as this one, and is not its ancestor, can write to the pipe.
+/// Whether a process that started at about the same time as this one, and is not its ancestor, has the pipe as its output.
 bool has_new_writer() {
   constexpr std::uint64_t same_time_ns = 2'000'000'000;
   auto processes = all_processes();
@@ -41,7 +37,7 @@ bool has_new_writer() {
     processes.erase(ancestor);
   }
   return own_start_ns && std::ranges::any_of(processes, [&](const ProcessFacts& process) {
-           return process.is_running && process.start_ns + same_time_ns >= *own_start_ns && holds_our_pipe(process);
+           return process.is_running && process.start_ns + same_time_ns >= *own_start_ns && writes_to_our_pipe(process);
          });
 }
 
@@ -63,7 +59,8 @@ ssize_t peek_into_pipe(std::span<std::byte> buffer) {
 }  // namespace
 
 bool standard_input_has_recording(std::string_view alternative) {
-  constexpr int moment_ms = 2000;
+  constexpr int setting_up_ms = 2;
+  constexpr int patience_ms = 1000;
   struct stat status{};
   std::array<std::byte, 8> start{};
   const auto is_magic = [&](ssize_t size) { return size == std::ssize(start) && perfdata::has_magic(start); };
@@ -71,9 +68,10 @@ bool standard_input_has_recording(std::string_view alternative) {
   if (S_ISREG(status.st_mode)) return is_magic(::pread(STDIN_FILENO, start.data(), start.size(), 0));
   if (!S_ISFIFO(status.st_mode)) return false;
 
-  const bool is_awaited = !has_data_or_end(0) && has_new_writer();
   const bool has_alternative = ::access(std::string{alternative}.c_str(), F_OK) == 0;
-  has_data_or_end(is_awaited ? -1 : has_alternative ? 0 : moment_ms);
+  // A shell starts the writer first, but it may not yet have set up its output.
+  const bool is_awaited = !has_data_or_end(has_alternative ? setting_up_ms : patience_ms) && has_new_writer();
+  for (bool goes_on = is_awaited; goes_on;) goes_on = !has_data_or_end(patience_ms) && has_new_writer();
   if (is_magic(peek_into_pipe(start))) return true;
   if (is_awaited && has_alternative)
     notice(fmt::format("no recording came on standard input, so reading {}", alternative));

@@ -27,9 +27,10 @@ struct Book {
   bool is_shown = false;        ///< So much is missing that it has rows of its own.
   bool is_doubtful =
       false;  ///< The samples differ from the measurement by more than their spacing and `in_kernel` explain.
-  std::uint64_t short_threads = 0;  ///< Those that ended with no sample.
-  std::vector<Command> commands;    ///< The largest first.
-  std::string detached;             ///< The programs that the kernel would not let us follow.
+  std::uint64_t short_threads = 0;   ///< Those that ended with no sample.
+  std::uint64_t at_thread_ends = 0;  ///< Of what is missing, what threads may have done after their last samples.
+  std::vector<Command> commands;     ///< The largest first.
+  std::string detached;              ///< The programs that the kernel would not let us follow.
 
   [[nodiscard]] std::uint64_t missing() const { return measured - std::min(measured, sampled); }
   [[nodiscard]] std::int64_t unexplained() const { return static_cast<std::int64_t>(measured - sampled); }

@@ -53,6 +53,15 @@ TEST(Escape, AnyBytesSurviveJsonAsValidText) {
   }
 }
 
+TEST(Escape, CsvHasNumbersButNoFormulas) {
+  TextBuffer out;
+  for (const char* field : {"=1+2", "@a", "-a+1", "+1+1", "-1.5e-3", "+20%", "-", "a\x1b\xc2\x9b"}) {
+    append_csv_field(out, field);
+    out.append(' ');
+  }
+  EXPECT_EQ(out.view(), "'=1+2 '@a '-a+1 '+1+1 -1.5e-3 +20% - a?? ");
+}
+
 TEST(Escape, NamesStayTextInCsvXmlAndTerminals) {
   TextBuffer out;
   append_csv_field(out, "a,\"b\"");

@@ -111,6 +111,16 @@ TEST_F(Stacks, UnwoundWhileRecordingAreTheSameInATwentiethOfTheSpace) {
     expect_stacks(script(perf + " script --no-inline"), "burn ", plain_stack);
 }
 
+TEST_F(Stacks, UnwoundWhileRecordingRememberWhichFramesWereGuessed) {
+  HODO_NEED_PROGRAM("cc");
+  folder.write("bare.c", "volatile long n; void spin(void) { while (++n < 100000000); } int main(void) { spin(); }");
+  const auto recorded = test::shell(
+      "cc -O0 -fno-asynchronous-unwind-tables -fno-unwind-tables bare.c -o bare && "
+      "hodo record -e cpu-clock:u --unwind ./bare",
+      folder.path());
+  EXPECT_TRUE(test::contains(recorded.err, "[inferred-frames]"));
+}
+
 TEST_F(Stacks, WorkAndSleepAddUpToTheWallClock) {
   record("--off-cpu --call-graph dwarf", "wait");
   const auto report = json("hodo report --sort symbol");

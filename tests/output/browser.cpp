@@ -78,6 +78,17 @@ Browser::~Browser() {
   ::waitpid(pid_, nullptr, 0);
 }
 
+void Browser::go_away_and_back() {
+  const std::string page = address_;
+  const std::string earlier_incidents = incidents_;
+  open("elsewhere.html", "<p>Elsewhere");
+  address_ = page;
+  incidents_ = earlier_incidents;
+  loaded_ = false;
+  call("Runtime.evaluate", R"json({"expression":"history.back()"})json");
+  while (!loaded_) receive();
+}
+
 JsonValue Browser::receive() {
   constexpr int patience_ms = 120'000;
   while (received_.find('\0') == std::string::npos) {

@@ -20,6 +20,8 @@ class Browser {
 
   /// Saves `content` under `name`, opens it and waits until it has loaded.
   void open(std::string_view name, std::string_view content);
+  /// Leaves the page, and returns to it by the Back button.
+  void go_away_and_back();
   /// The expression's value as a string.
   std::string evaluate(std::string_view expression);
   /// The text of the elements that match, joined by "|".

@@ -189,6 +189,55 @@ TEST_F(Viewer, SvgWeighsByPeriodAndZooms) {
   EXPECT_EQ(browser->evaluate(widths), "1180,1180,0,1180");
 }
 
+TEST_F(Viewer, SvgSearchCountsBoxesThatAreTooNarrowToDraw) {
+  std::vector<test::MadeUpStack> stacks{{"main;work", 900'000}};
+  for (int caller = 0; caller < 1000; ++caller)
+    stacks.push_back({"main;f" + std::to_string(caller) + ";malloc;malloc", 100});
+  Output image;
+  write_flame_graph(image, test::made_up_profile(stacks), 0);
+  browser->open("narrow.svg", image.view());
+  browser->evaluate("window.prompt = () => 'MALLOC'");
+  browser->press("/");
+  EXPECT_EQ(browser->text("#search"), "10.00% match. Search (/)");
+}
+
+TEST_F(Viewer, InvertedGraphAndFilteredPageHaveTheReportsShares) {
+  auto profile = two_phase_profile();
+  profile.filter = "--comms worker";
+  profile.events[0].unfiltered.period *= 2;
+  show(profile);
+  EXPECT_TRUE(contains(browser->text("#selection"), "Only --comms worker"));
+  EXPECT_TRUE(contains(browser->text("#functions td:nth-child(1)"), "30.00%|12.50%|"));
+
+  browser->press("i");
+  browser->click("#flame", 100, 25);
+  EXPECT_EQ(browser->text("#frame-details b, #frame-details code"), "30.00%|parse") << "not the inlined scan";
+}
+
+TEST_F(Viewer, TheMenuNamesTheShownEventAfterBack) {
+  show(two_phase_profile());
+  focus("#event");
+  browser->press("ArrowDown");
+  browser->go_away_and_back();
+  const bool names_first = browser->evaluate("document.querySelector('#event').selectedIndex") == "0";
+  EXPECT_EQ(functions().starts_with("parse"), names_first);
+}
+
+TEST(Page, StaysUnderItsBoundWithLongNames) {
+  std::vector<test::MadeUpStack> stacks;
+  for (std::uint64_t function = 0; function < 3000; ++function)
+    stacks.push_back({"main;f" + std::to_string(function) + '<' + std::string(2000, 'T') + ">(int)", 3000 - function});
+  auto profile = test::made_up_profile(stacks);
+  const std::string heaviest = stacks[0].frames.substr(5);
+  simplify(profile, page_budget);
+  Output page;
+  write_profile_html(page, profile, 0);
+  EXPECT_LT(page.size(), 5'000'000U);
+  EXPECT_TRUE(contains(page.view(), heaviest));
+  EXPECT_TRUE(profile.ledger.has("shortened-names"));
+  EXPECT_EQ(profile.self_weights(0).size(), 3000U);
+}
+
 TEST(ViewerScripts, PassTheTypeChecker) {
   HODO_NEED_PROGRAM("tsc");
   const auto checked = test::run({"tsc", "--project", test::source_path("src/output/html/viewer")});

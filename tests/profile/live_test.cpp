@@ -26,6 +26,9 @@ class LiveFeed {
   void fork(std::uint64_t pid, std::uint64_t parent) {
     send(PERF_RECORD_FORK, {both(pid, parent), both(pid, parent), 0});
   }
+  void map(std::uint64_t pid, std::uint64_t start) {
+    send(PERF_RECORD_MMAP, {both(pid, pid), start, 0x1000, 0, 0x622f});
+  }
   void exit(std::uint64_t pid) { send(PERF_RECORD_EXIT, {both(pid, 1), both(pid, 1), 0}); }
   void sample(std::uint64_t pid, std::uint64_t period) { send(PERF_RECORD_SAMPLE, {0x1000, both(pid, pid), period}); }
   void lost(std::uint64_t count) { send(PERF_RECORD_LOST, {1, count}); }
@@ -70,6 +73,18 @@ TEST(LiveProfile, OldSamplesAndLossesLeaveTheWindow) {
   EXPECT_EQ(feed.rows(), (LiveFeed::NamedRows{{"late", {2, 4}}}));
   EXPECT_EQ(feed.profile.sum().lost, 0U);
   EXPECT_EQ(feed.profile.sum().all_lost, 7U);
+}
+
+TEST(LiveRecording, ForgetsMappingsThatOthersHaveReplaced) {
+  LiveFeed feed;
+  feed.comm(10, "loader");
+  feed.map(10, 0x1000);
+  feed.fork(11, 10);
+  for (int load = 0; load < 10'000; ++load) feed.map(10, 0x7000);
+  feed.refresh();
+  feed.refresh();
+  const perfdata::Recording piece = feed.recording.take();
+  EXPECT_EQ(piece.index().count(PERF_RECORD_MMAP), 3U) << "two of the parent's, and the one that the child inherited";
 }
 
 TEST(LiveRecording, ForgetsEndedProcessesButNotTheAncestorsOfLivingOnes) {

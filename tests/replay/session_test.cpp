@@ -1,7 +1,11 @@
 #include "replay/scan/session.hpp"
 
+#include <fmt/core.h>
+
+#include <map>
 #include <random>
 
+#include "perfdata/write/sink.hpp"
 #include "replay/scan/filter.hpp"
 #include "support/recording_builder.hpp"
 #include "support/support.hpp"
@@ -115,6 +119,120 @@ TEST(Stacks, AChainThatLeadsNowhereGetsAMarkedRoot) {
   builder.sample({.chain = longest});
   EXPECT_EQ(replay_lines(builder, [](const Sample& sample) { return sample.stack.back().location->function->name; }),
             (Lines{"[truncated: no frame pointer]", "[truncated: depth limit]"}));
+}
+
+std::string stack_text(const Sample& sample) {
+  std::string text;
+  for (const auto& frame : sample.stack) text += frame.location->function->name + ';';
+  return text;
+}
+
+TEST(Stacks, DeferredUserFramesAreJoinedOrMarkedAsMissing) {
+  RecordingBuilder builder;
+  builder.mmap(42, 0x400000, 0x10000, "/absent/app");
+  for (const std::uint64_t cookie : {7U, 8U}) builder.sample({.chain = {perfdata::context_user_deferred, cookie}});
+  builder.sample({.chain = {user_context, 0x401000, -std::uint64_t{900}, 0x402000}});
+  builder.words(perfdata::record_type::callchain_deferred, {7, 2, 0x401000, 0x403000}, 0, 42, 2000);
+  const Lines stacks = replay_lines(builder, stack_text);
+  ASSERT_EQ(stacks.size(), 3U);
+  EXPECT_TRUE(test::contains(stacks[0], "0x1000;app+0x3000;"));
+  EXPECT_TRUE(stacks[1].ends_with("0x1000;[truncated: user frames missing];")) << stacks[1];
+  EXPECT_EQ(stacks[2], stacks[1]) << "an unknown context";
+}
+
+TEST(Stacks, GeneratedCodeIsNoRoot) {
+  RecordingBuilder builder;
+  builder.mmap(42, 0x400000, 0x10000, "//anon").sample({.chain = {user_context, 0x401000, 0x402000}});
+  EXPECT_TRUE(replay_lines(builder, stack_text).at(0).ends_with("[truncated: no frame pointer];"));
+}
+
+TEST(Account, ARecordThatIsNamedButNotUsedIsNoSecret) {
+  const auto builder = with_samples(1).words(perfdata::record_type::stat, {1, 0, 5, 1, 1});
+  EXPECT_TRUE(test::contains(warning_text(account_of(builder), "unused-records"), "STAT"));
+}
+
+TEST(Account, LostSwitchesAreNotLostSamples) {
+  auto builder = with_samples(100).words(PERF_RECORD_LOST, {1, 1000});
+  for (int record = 0; record < 900; ++record) builder.words(PERF_RECORD_SWITCH, {}, 0, 42, 1000);
+  const Account account = account_of(builder);
+  EXPECT_EQ(account.lost, 100U);
+  EXPECT_EQ(account.lost_others, 900U);
+}
+
+TEST(Account, TheShareOfUnnamedSamplesIsOfOneEvent) {
+  RecordingBuilder builder;
+  builder.event_count = 2;
+  builder.mmap(42, 0x400000, 0x10000, "/absent/app");
+  for (int sample = 0; sample < 1000; ++sample)
+    builder.sample({.ip = sample < 100 ? 0x401000U : 0x10U, .id = sample < 100 ? 1U : 2U});
+  EXPECT_TRUE(test::contains(warning_text(account_of(builder), "unresolved"), "100.00% of samples"));
+}
+
+/// Threads count some amount, and only a part of it is sampled. Some report their counts, and some do not.
+TEST(Books, StandInsMakeUpExactlyWhatEachCommandLacks) {
+  std::mt19937 random{11};
+  for (int round = 0; round < 50; ++round) {
+    RecordingBuilder builder;
+    const bool reports = round % 2 == 0;
+    std::map<std::string, std::uint64_t> counted;
+    std::uint64_t all = 0;
+    builder.comm(10, "parent");
+    for (std::uint32_t tid = 11, end = tid + 1 + random() % 30; tid < end; ++tid) {
+      const std::string name = "command" + std::to_string(random() % 3);
+      const std::uint64_t born = 1'000'000ULL * tid;
+      const std::uint64_t samples = random() % 5;
+      const std::uint64_t count = 100 * samples + 600 + random() % 1000;
+      builder.task(PERF_RECORD_FORK, tid, 10, born).comm(tid, name, born + 1);
+      for (std::uint64_t sample = 0; sample < samples; ++sample)
+        builder.sample({.tid = tid, .time = born + 10 + sample});
+      builder.task(PERF_RECORD_EXIT, tid, 10, born + 5000);
+      if (reports) builder.words(PERF_RECORD_READ, {tid * 0x1'0000'0001ULL, count, 1}, 0, tid, born + 5001);
+      counted[name] += count;
+      all += count;
+    }
+    builder.metadata("counted=0\t10\t" + std::to_string(all) + "\ncpu_time=1\t90000000\t0\t0\t0\t0\t0\n");
+
+    std::map<std::string, std::uint64_t> shown;
+    std::uint64_t all_shown = 0;
+    replay_lines(builder, [&](const Sample& sample) {
+      shown[sample.comm_then->name] += sample.period;
+      all_shown += sample.period;
+      EXPECT_EQ(sample.count == 0, leaf_name(sample) == "[unsampled]");
+      return "";
+    });
+    EXPECT_EQ(all_shown, all) << round;
+    for (const auto& [name, count] : reports ? counted : decltype(counted){})
+      EXPECT_NEAR(static_cast<double>(shown[name]), static_cast<double>(count), 30) << round;
+  }
+}
+
+TEST(Waits, PerfsOwnAreReadFromTheRawData) {
+  std::string bytes;
+  const auto sink = perfdata::make_stream_sink([&](Bytes part) { bytes += as_text(part); });
+  const perf_event_attr attr{.type = PERF_TYPE_SOFTWARE,
+                             .config = PERF_COUNT_SW_BPF_OUTPUT,
+                             .sample_period = 1,
+                             .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_RAW};
+  sink->begin({.events = {{"offcpu-time", attr, {1}}}});
+  perfdata::ByteBuilder record;
+  const auto start = record.begin_record(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL);
+  for (const std::uint64_t word : {~std::uint64_t{0}, std::uint64_t{0}, perfdata::summed_waits_time}) record.u64(word);
+  const std::array<std::uint64_t, 7> wait{42 * 0x1'0000'0001ULL, 300'000'000, 3, user_context, 0x401000, 0x402000, 0};
+  record.u32(sizeof wait + 4);
+  record.put(bytes_of(wait));
+  record.u32(0);
+  record.end_record(start);
+  sink->write(record.bytes());
+  sink->finish();
+
+  Session session{perfdata::Recording::from_bytes(bytes), {}};
+  LineSink lines{[](const Sample& sample) {
+    return fmt::format("{} {} {:x} {}", raw(sample.tid), sample.period, raw(sample.leaf.address), sample.stack.size());
+  }};
+  session.scan({{.context = true, .offsets = true}}, {std::array<SampleSink*, 1>{&lines}});
+  EXPECT_EQ(lines.lines, Lines{"42 300000000 401000 3"}) << "two frames and a marker";
+  EXPECT_TRUE(session.events()[0]->counts_nanoseconds());
+  EXPECT_LT(raw(session.recording().index().last_sample_time), perfdata::summed_waits_time);
 }
 
 TEST(Account, NeverAddsTheTwoTotalsOfLoss) {

@@ -201,6 +201,9 @@ Probe probe_of(Need need) {
     case Need::ptrace: return {traces_a_child, "ptrace is not allowed here"};
     case Need::seccomp: return {takes_a_seccomp_filter, "there are no seccomp filters"};
     case Need::mount_namespace: return {mounts_privately, "this user cannot mount in a namespace"};
+    case Need::pid_and_time_namespaces:
+      return {[] { return ::unshare(CLONE_NEWPID | CLONE_NEWTIME) == 0; },
+              "this user cannot make PID and time namespaces"};
     case Need::cgroup2:
       return {[] { return system_file("/proc/self/mounts").find(" cgroup2 ") != std::string::npos; },
               "cgroup2 is not mounted"};

@@ -23,6 +23,7 @@ enum class Need : std::uint8_t {
   ptrace,
   seccomp,
   mount_namespace,
+  pid_and_time_namespaces,
   cgroup2,
   other_user,
   cpu_zero,

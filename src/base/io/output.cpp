@@ -25,6 +25,20 @@ void take_over_mode(int fd, const struct stat& old) {
   ::fchmod(fd, old.st_mode & (has_same_group ? 0777U : 0707U));
 }
 
+void keep_as(const std::string& path, const std::string& new_path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) return;
+  const UniqueFd old{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  if (old) claim(old.get(), path);
+  // Another run may have moved it first.
+  if (old && !is_same_file(old.get(), path)) return;
+  if (std::rename(path.c_str(), new_path.c_str()) != 0 && errno != ENOENT) {
+    const int code = errno;
+    throw system_error(fmt::format("cannot keep the existing '{}' as '{}'", path, new_path), code,
+                       "choose another name");
+  }
+}
+
 }  // namespace
 
 Output Output::open(const std::string& path) {
@@ -44,6 +58,7 @@ Output Output::open(const std::string& path) {
     std::error_code unresolved;
     const auto target = std::filesystem::canonical(path, unresolved);  // A symbolic link stays one.
     output.final_path_ = unresolved ? path : target.string();
+    output.earlier_inode_ = exists ? status.st_ino : 0;
     output.open_draft(exists ? 0600 : 0666);
     if (exists && output.owned_) take_over_mode(output.owned_.get(), status);
   }
@@ -77,7 +92,8 @@ Output::Output(Output&& other) noexcept
       owned_{std::move(other.owned_)},
       name_{std::move(other.name_)},
       final_path_{std::exchange(other.final_path_, {})},
-      draft_path_{std::exchange(other.draft_path_, {})} {}
+      draft_path_{std::exchange(other.draft_path_, {})},
+      earlier_inode_{other.earlier_inode_} {}
 
 Output::~Output() {
   if (!draft_path_.empty()) ::unlink(draft_path_.c_str());
@@ -106,10 +122,23 @@ void Output::commit() {
   }
   fd_ = -1;
   if (::close(owned_.release()) != 0) fail(errno);  // Network file systems report a full disk here.
-  keep_as_old(final_path_);
-  if (std::rename(draft_path_.c_str(), final_path_.c_str()) != 0) fail(errno);
+  take_final_name();
   draft_path_.clear();
   final_path_.clear();
+}
+
+/// Other runs, such as the ranks of a job, may write the same name meanwhile. None of their results may be lost.
+void Output::take_final_name() {
+  for (std::string aside = fmt::format("{}.{}", final_path_, ::getpid());; aside += '+') {
+    struct stat status{};
+    const bool has_content = ::stat(final_path_.c_str(), &status) == 0 && status.st_size > 0;
+    if (has_content) keep_as(final_path_, (status.st_ino == earlier_inode_ ? final_path_ : aside) + ".old");
+    if (::renameat2(AT_FDCWD, draft_path_.c_str(), AT_FDCWD, final_path_.c_str(), RENAME_NOREPLACE) == 0) return;
+    if (errno == EEXIST && ::stat(final_path_.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0)
+      continue;
+    if (std::rename(draft_path_.c_str(), final_path_.c_str()) != 0) fail(errno);
+    return;
+  }
 }
 
 void Output::keep_private() {
@@ -151,16 +180,6 @@ void claim(int fd, const std::string& path) {
 
 void release_claim(int fd) { ::flock(fd, LOCK_UN); }
 
-void keep_as_old(const std::string& path) {
-  struct stat status{};
-  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) return;
-  const UniqueFd old{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
-  if (old) claim(old.get(), path);
-  if (old && !is_same_file(old.get(), path)) return keep_as_old(path);
-  if (std::rename(path.c_str(), (path + ".old").c_str()) != 0) {
-    const int code = errno;
-    throw system_error(fmt::format("cannot keep the existing '{0}' as '{0}.old'", path), code, "choose another name");
-  }
-}
+void keep_as_old(const std::string& path) { keep_as(path, path + ".old"); }
 
 }  // namespace hodo

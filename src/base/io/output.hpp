@@ -17,7 +17,7 @@ class Output : public TextBuffer {
   /// Keeps all text, for `view()`.
   Output() = default;
   /// Standard output for "" or "-". A file takes its name only at `commit`. An earlier one passes on its mode,
-  /// and becomes NAME.old.
+  /// and becomes NAME.old. One that another run has written meanwhile becomes NAME.PID.old.
   [[nodiscard]] static Output open(const std::string& path);
   [[nodiscard]] static Output standard_error();
 
@@ -45,6 +45,7 @@ class Output : public TextBuffer {
   static constexpr std::size_t spill_size = 256 << 10;
 
   void open_draft(mode_t mode);
+  void take_final_name();
   void send(std::string_view text) const;
   [[noreturn]] void fail(int code) const;
 
@@ -53,6 +54,7 @@ class Output : public TextBuffer {
   std::string name_;
   std::string final_path_;  ///< Empty unless a draft is to replace a regular file.
   std::string draft_path_;  ///< Empty while the draft has no name.
+  ino_t earlier_inode_ = 0;
 };
 
 /// Moves an existing regular file to PATH.old. Throws if it cannot, or if the file is claimed.

@@ -18,17 +18,9 @@
 #include "output/html/html.hpp"
 #include "profile/simplify.hpp"
 #include "results/result_json.hpp"
-#include "symbols/names.hpp"
 
 namespace hodo::cli {
 namespace {
-
-/// What fits an HTML page of 5 MB.
-constexpr profile::Budget page_budget{.nodes = 400'000,
-                                      .cells = 900'000,
-                                      .unresolved_frames = 30'000,
-                                      .name_bytes = 1'000'000,
-                                      .shorten = symbols::shorten};
 
 struct ExportFlags {
   ReplayFlags replay;
@@ -103,7 +95,7 @@ Ledger export_html(ExportJob& job) {
   job.request.timeline = true;
   auto profile = job.aggregate();
   warn_unless_stacks(profile);
-  if (!job.flags.full_detail) simplify(profile, page_budget);
+  if (!job.flags.full_detail) simplify(profile, output::page_budget);
   output::write_profile_html(job.out, profile, profile.main_event());
   return profile.ledger;
 }

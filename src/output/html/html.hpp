@@ -2,11 +2,20 @@
 
 #include "base/io/output.hpp"
 #include "profile/profile.hpp"
+#include "profile/simplify.hpp"
 #include "results/result.hpp"
+#include "symbols/names.hpp"
 
 // Pages that need no network and no other file. Their scripts and styles are in html/.
 
 namespace hodo::output {
+
+/// What fits an HTML page of 5 MB.
+inline constexpr profile::Budget page_budget{.nodes = 400'000,
+                                             .cells = 900'000,
+                                             .unresolved_frames = 30'000,
+                                             .name_bytes = 1'000'000,
+                                             .shorten = symbols::shorten};
 
 /// The profile must have a timeline and no group keys. The page opens on `event`.
 void write_profile_html(Output& out, const profile::Profile& profile, std::size_t event);

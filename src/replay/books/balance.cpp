@@ -137,6 +137,7 @@ class Balancer {
   [[nodiscard]] double expected_tail(std::size_t index) const {
     if (index == lives_.all().size()) return 0;
     const ThreadLife& life = lives_.all()[index];
+    if (raw(life.tid) == 0) return 0;
     const double lived_ns = real(end_of(life) - start_of(life));
     const double tail = real(period_) / 2;
     if (event_.is_clock()) return std::clamp(lived_ns - real(sampled_[index].period), 0.0, tail);
@@ -232,6 +233,7 @@ class Balancer {
     command.missing += missing;
     const bool has_ended = life < lives_.all().size() && lives_.all()[life].ended;
     book_.short_threads += has_ended && sampled_[life].samples == 0 ? 1 : 0;
+    book_.at_thread_ends += has_ended ? std::min(missing, 2 * period_) : 0;
   }
 
   /// The time of the `number`th of `count` stand-ins of a thread: where records were lost, and otherwise anywhere.
@@ -254,12 +256,22 @@ class Balancer {
     return loss == losses.end() ? end_of(life) : loss->first;
   }
 
+  /// Ending between two samples explains only a period of what a thread lacks, so the rest goes to the kernel first.
+  [[nodiscard]] std::vector<std::uint64_t> kernel_parts_of(const std::vector<std::uint64_t>& missing) const {
+    Shares shares(missing.size());
+    for (std::size_t life = 0; life < missing.size(); ++life) shares[life] = real(less_by(missing[life], period_));
+    const double beyond = sum_of(shares);
+    const double of_tails =
+        std::max(0.0, real(book_.in_kernel) - beyond) / std::max(1.0, real(book_.missing()) - beyond);
+    for (std::size_t life = 0; life < missing.size(); ++life)
+      shares[life] += of_tails * real(std::min(missing[life], period_));
+    return book_.in_kernel > 0 ? apportion(book_.in_kernel, shares) : std::vector<std::uint64_t>(missing.size());
+  }
+
   /// As in sampling, a thread that lacks less than a period may get a stand-in or none. Each command's sum is exact.
   void add_stand_ins(const std::vector<std::uint64_t>& missing, std::vector<StandIn>& stand_ins) const {
     const std::uint64_t step = std::max(period_, book_.missing() / most_stand_ins);
-    Shares in_kernel(missing.size());
-    for (std::size_t life = 0; life < missing.size(); ++life) in_kernel[life] = real(missing[life]);
-    const auto kernel_parts = apportion(book_.in_kernel, in_kernel);
+    const auto kernel_parts = kernel_parts_of(missing);
     for (const bool is_kernel : {false, true}) {
       const auto part_of = [&](std::size_t life) {
         const std::uint64_t kernel = std::min(kernel_parts[life], missing[life]);

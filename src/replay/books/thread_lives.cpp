@@ -7,6 +7,7 @@
 namespace hodo::replay {
 
 ThreadLives::ThreadLives(const perfdata::Recording& recording) {
+  add({Pid{0}, Tid{0}, Tid{0}});  // The idle task, which no record tells of.
   absl::flat_hash_set<Tid> in_exec;
   recording.for_each_side_band([&](const perfdata::RecordView& record, Moment moment) {
     Cursor body{record.body};

@@ -115,8 +115,9 @@ void warn_of_book(const store::Account& account, const store::Book& book, Ledger
   }
   const auto worst = std::ranges::max_element(book.commands, {}, &store::Book::Command::missing);
   std::string detail = fmt::format(", most of all in '{}'", worst->name);
-  const bool blames_short_threads = book.short_threads > 1 && book.detached.empty();
-  if (blames_short_threads)
+  const bool blames_short_threads =
+      book.at_thread_ends > (book.missing() - book.in_kernel) / 4 && book.detached.empty();
+  if (book.short_threads > 1)
     detail += fmt::format("; {} ended before any sample", counted(book.short_threads, "thread"));
   ledger.add({"unsampled",
               "{share} of '{subject}' is in no sample, and is shown as [unsampled]{detail}",

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <hodo/regions.hpp>
@@ -69,6 +70,28 @@ void family() {
   ::wait(nullptr);
 }
 
+/// Each thread takes 1,000 page faults in 100 ms.
+void steady_threads(bool side_by_side) {
+  const auto work = [] {
+    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds{100};
+    HODO_REGION("steady");
+    fault_pages(1000);
+    std::this_thread::sleep_until(end);
+  };
+  std::jthread first{work};
+  if (!side_by_side) first.join();
+  const std::jthread second{work};
+}
+
+void thread_for_each_request(int requests) {
+  for (int request = 0; request < requests; ++request) {
+    std::thread{[request] {
+      HODO_REGION(request % 2 == 0 ? "even" : "odd");
+      if (request % 100 == 0) fault_pages(3);
+    }}.join();
+  }
+}
+
 void many_threads(int count) {
   std::latch all_measured{count};
   std::latch may_end{1};
@@ -120,6 +143,10 @@ int main(int argc, char** argv) {
     family();
   } else if (mode == "threads") {
     many_threads(std::atoi(argv[2]));
+  } else if (mode == "side-by-side" || mode == "in-turn") {
+    steady_threads(mode == "side-by-side");
+  } else if (mode == "requests") {
+    thread_for_each_request(std::atoi(argv[2]));
   } else if (mode == "serve") {
     serve_lines();
   } else {
