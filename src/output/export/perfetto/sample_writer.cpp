@@ -29,7 +29,7 @@ std::uint64_t iid_of(Id id) {
 std::string bytes_of_hex(std::string_view hex) {
   std::string bytes;
   for (std::uint8_t byte = 0; hex.size() >= 2; hex.remove_prefix(2)) {
-    std::from_chars(hex.data(), hex.data() + 2, byte, 16);
+    std::from_chars(hex.begin(), hex.begin() + 2, byte, 16);
     bytes += static_cast<char>(byte);
   }
   return bytes;
