@@ -9,6 +9,7 @@ export root bin data perf hodo=$bin/hodo
 mkdir -p "$data"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
+export HODO_CACHE_DIR=$scratch/cache
 
 # recordings SCALE: prints the folder of tools/make-recordings' files at that scale, making them first if need be.
 recordings() {
@@ -24,11 +25,13 @@ recordings() {
 # The first run gives the memory, and also the time if it takes over three seconds.
 measure() {
   local seconds kilobytes
+  rm -rf "$HODO_CACHE_DIR"
   /usr/bin/time -f '%e %M' -o "$scratch/time" bash -c "exec $1" >/dev/null 2>"$scratch/errors" ||
     { cat "$scratch/errors" >&2 && return 1; }
   read -r seconds kilobytes <"$scratch/time"
   if ((${seconds%.*} < 3)); then
-    hyperfine -N --min-runs 3 --max-runs 200 --export-json "$scratch/runs.json" "$1" >/dev/null 2>&1
+    hyperfine -N --min-runs 3 --max-runs 200 --prepare "rm -rf $HODO_CACHE_DIR" --export-json "$scratch/runs.json" "$1" \
+      >/dev/null 2>&1
     seconds=$(jq '.results[0].median' "$scratch/runs.json")
   fi
   echo "$seconds $((kilobytes / 1024))"

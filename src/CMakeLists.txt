@@ -59,8 +59,8 @@ endif()
 hodo_component(perfdata EXCEPT write USES hodo_base absl::flat_hash_map PkgConfig::zstd PkgConfig::traceevent)
 
 hodo_component(symbols
-               USES hodo_base absl::flat_hash_map PkgConfig::elfutils PkgConfig::deflate PkgConfig::zstd ${HODO_IBERTY}
-                    ${CMAKE_DL_LIBS})
+               USES hodo_base absl::flat_hash_map PkgConfig::elfutils PkgConfig::deflate PkgConfig::zstd PkgConfig::lzma
+                    ${HODO_IBERTY} ${CMAKE_DL_LIBS})
 
 hodo_component(recorder USES hodo_pt hodo_regions hodo_kernel hodo_events hodo_sampling hodo_perfdata hodo_perfdata_write)
 

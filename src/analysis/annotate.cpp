@@ -62,7 +62,8 @@ std::vector<const SampledFunction*> choose_functions(const std::vector<SampledFu
     }
   };
   choose([&](const SampledFunction& sampled) {
-    return name.empty() ? sampled.symbol == functions[0].symbol : symbols::is_named(sampled.symbol->name, name);
+    return name.empty() ? sampled.symbol == functions[0].symbol
+                        : symbols::is_named_or_clone(sampled.symbol->name, name);
   });
   if (chosen.empty()) {
     choose([tail = "::" + name](const SampledFunction& sampled) {

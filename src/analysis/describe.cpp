@@ -62,6 +62,7 @@ profile::Profile describe_scan(const replay::Session& session, const replay::Que
                            .command_line = header.command_line,
                            .filter = query.filter.as_flags(),
                            .exit_status = stated("exit_status"),
+                           .was_cut_short = stated("cut_short").has_value(),
                            .job = {.host = header.host_name, .rank = stated("rank"), .size = stated("job_size")},
                            .duration_ns = account.duration_ns(),
                            .ledger = account.ledger,

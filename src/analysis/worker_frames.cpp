@@ -8,7 +8,10 @@ void WorkerFrames::expand(const store::Location& location) {
   if (location.index >= expansions_.size()) expansions_.resize(2 * location.index + 1);
   expansions_[location.index] = {static_cast<std::uint32_t>(expanded_.size()),
                                  static_cast<std::uint32_t>(1 + location.inlined.size())};
-  const FileOffset offset = offsets_ || location.kind == store::FrameKind::unresolved ? location.offset : FileOffset{};
+  const FileOffset offset = offsets_ ? location.offset
+                            : location.kind == store::FrameKind::unresolved
+                                ? location.offset - location.offset_in_function
+                                : FileOffset{};
   const auto add_frame = [&](const store::Function* function, const symbols::SourceLine& position) {
     expanded_.push_back(frame_id({function, lines_ ? position : symbols::SourceLine{}, offset, &location}));
   };

@@ -24,8 +24,8 @@ results::Values checked_totals_of(const TrialSetup& setup, TrialResult& trial) {
   constexpr std::uint64_t proc_resolution_ns = 30'000'000;
   trial.times.detachment.reset();
   results::Values totals = totals_of(setup, trial);
-  if (!trial.usage || !setup.request.inherit) return totals;
-  const bool is_exact = setup.request.subject.is_command();
+  if (!trial.usage) return totals;
+  const bool is_exact = setup.request.subject.is_command() && setup.request.inherit && !setup.request.delay;
   trial.times.detachment = Detachment::find(setup.set, totals, *trial.usage, is_exact ? 0 : proc_resolution_ns);
   return trial.times.detachment ? totals_of(setup, trial) : totals;
 }
@@ -43,6 +43,7 @@ void note_detachment(results::StatResult& result, const Detachment& detachment) 
 void add_run(TrialResult& sum, const TrialResult& run) {
   sum.totals += run.totals;
   sum.rotated |= run.rotated;
+  sum.was_cut_short |= run.was_cut_short;
   sum.times.elapsed_ns += run.times.elapsed_ns;
   if (run.times.user_ns) *sum.times.user_ns += *run.times.user_ns;
   if (run.times.system_ns) *sum.times.system_ns += *run.times.system_ns;
@@ -154,6 +155,7 @@ results::StatResult run_stat(const EventSet& set, const StatRequest& wanted, con
   TrialResult trial = request.repeats > 1 ? run_repeatedly(setup, result) : run_trial(setup, result.ledger);
 
   result.elapsed_ns = trial.times.elapsed_ns;
+  result.was_cut_short = trial.was_cut_short && subject.is_command();
   result.user_ns = trial.times.user_ns;
   result.system_ns = trial.times.system_ns;
   result.values = checked_totals_of(setup, trial);

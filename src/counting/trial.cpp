@@ -75,9 +75,9 @@ class Trial final : private kernel::Tracer::Observer {
                       .interrupted = ending_->interrupted()};
     if (request_.interval && intervals_ != request_.interval_count) close_interval(stopped);
     if (child_) reap(trial);
-    if (!subject_.processes.empty())
-      trial.usage = {.time = kernel::cpu_time_of(subject_.processes).since(attached_.time),
-                     .tasks_started = machine_time().tasks_started - attached_.tasks_started};
+    if (attached_)
+      trial.usage = {.time = attached_->look(),
+                     .tasks_started = machine_time().tasks_started - usage_at_start_.tasks_started};
     if (exits_) add_thread_rows(trial);
     // Births are reported in no particular order.
     const auto by_id = [](const RowLayout& left, const RowLayout& right) { return left.row.thread < right.row.thread; };
@@ -211,8 +211,12 @@ class Trial final : private kernel::Tracer::Observer {
       if (ending_->reached()) ledger_.add({"nothing-measured", "it ended before the delay did", "use a shorter delay"});
     }
     collector_->start();
-    if (!subject_.processes.empty())
-      attached_ = {.time = kernel::cpu_time_of(subject_.processes), .tasks_started = machine_time().tasks_started};
+    if (!subject_.processes.empty() && request_.inherit) {
+      attached_.emplace(subject_.processes);
+      usage_at_start_.tasks_started = machine_time().tasks_started;
+    } else if (subject_.is_command() && request_.delay) {
+      usage_at_start_ = followed_usage();
+    }
     interval_start_ = started_ = Clock::now();
     if (child_ && !request_.delay) release_child();
   }
@@ -229,7 +233,7 @@ class Trial final : private kernel::Tracer::Observer {
     PeriodicDeadline time_up{started_, request_.duration};
     PeriodicDeadline interval{started_, request_.interval};
     PeriodicDeadline turn{started_, turn_length()};
-    PeriodicDeadline census{started_, may_fold_threads() ? std::optional{census_period} : std::nullopt};
+    PeriodicDeadline census{started_, may_fold_threads() || attached_ ? std::optional{census_period} : std::nullopt};
     while (!ending_->reached()) {
       wait_until(std::min({time_up.next(), interval.next(), turn.next(), census.next()}));
       const auto now = Clock::now();
@@ -245,7 +249,9 @@ class Trial final : private kernel::Tracer::Observer {
         if (intervals_ == request_.interval_count) return;
       }
       if (turn.take(now)) collector_->next_turn();
-      if (census.take(now)) look_for_new_threads();
+      if (!census.take(now)) continue;
+      look_for_new_threads();
+      if (attached_) attached_->look();
     }
   }
 
@@ -274,17 +280,26 @@ class Trial final : private kernel::Tracer::Observer {
     ++intervals_;
   }
 
+  /// Of all that the counters are meant to follow. Without inheritance, call it before the command is collected.
+  [[nodiscard]] kernel::Usage followed_usage() {
+    if (request_.inherit) return family_->usage();
+    return {.time = process_facts(Pid{child_->pid()}, /*first_thread_only=*/true).value_or(ProcessFacts{}).own};
+  }
+
   void reap(TrialResult& trial) {
-    const bool cut_short = !ending_->reached();
+    const bool cut_short = trial.was_cut_short = !ending_->reached();
+    const kernel::Usage followed = followed_usage();
     // What a command does when it is told to end has not been counted.
-    const kernel::Usage usage = family_->usage();
+    const kernel::Usage usage = request_.inherit ? followed : family_->usage();
     if (cut_short || ending_->interrupted()) ending_->terminate_command(ledger_);
     trial.exit = child_->wait();
     // The command did nothing wrong in dying of our own signal.
     if (cut_short && (trial.exit->signal == SIGTERM || trial.exit->signal == SIGKILL)) trial.exit->signal = 0;
     if (!subject_.is_command()) return;
-    if (request_.inherit) kernel::warn_of_survivors(family_->running(), ledger_);
-    if (!request_.delay) trial.usage = usage;
+    if (request_.inherit) kernel::warn_of_survivors(family_->survivors(), ledger_);
+    trial.usage = followed;
+    if (request_.delay)
+      trial.usage = {.time = followed.time.since(usage_at_start_.time), .tasks_started = followed.tasks_started};
     const CpuTime time = cut_short ? family_->usage().time : usage.time;
     trial.times.user_ns = time.user_ns;
     trial.times.system_ns = time.system_ns;
@@ -315,7 +330,8 @@ class Trial final : private kernel::Tracer::Observer {
   std::optional<Ending> ending_;
   std::vector<RowLayout> rows_;
   std::unordered_map<pid_t, std::size_t> live_rows_;
-  kernel::Usage attached_;
+  std::optional<kernel::AttachedTime> attached_;
+  kernel::Usage usage_at_start_;
   Clock::time_point started_;
   Clock::time_point interval_start_;
   Snapshot interval_base_;

@@ -21,6 +21,7 @@ struct TrialResult {
   std::optional<kernel::ExitStatus> exit;
   std::optional<kernel::Usage> usage;  ///< Of the processes, over the time for which they were counted.
   bool interrupted = false;
+  bool was_cut_short = false;  ///< The time was up while the command still ran.
 };
 
 /// How a launched command is split by thread.

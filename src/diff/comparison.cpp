@@ -96,7 +96,20 @@ void Comparison::add_warnings_of(const std::string& file, Age age, const Ledger&
   }
 }
 
+void Comparison::note_ending(const std::string& file, bool was_cut_short) {
+  has_whole_run |= !was_cut_short;
+  if (was_cut_short && first_cut_short.empty()) first_cut_short = file;
+}
+
 void Comparison::finish() {
+  if (has_whole_run && !first_cut_short.empty()) {
+    add_blind_spot({"diff-failed-run",
+                    "{subject}: the command was stopped before its end, and that of another run was not",
+                    "let every run end by itself, or give them all the same --duration",
+                    {first_cut_short}});
+    const bool is_old = std::ranges::find(files.before, first_cut_short) != files.before.end();
+    sides[raw(is_old ? Age::old : Age::recent)].is_partial = true;
+  }
   judge_exit_statuses(*this);
   for (std::size_t side = 0; side < sides.size(); ++side) {
     for (const auto& [key, finding] : sides[side].by_code_and_subject) {

@@ -76,6 +76,8 @@ struct Comparison {
   /// Takes over a file's warnings, each once for its side, with the name of the first file that had it. A run that
   /// lacks part of what happened is a blind spot.
   void add_warnings_of(const std::string& file, Age age, const Ledger& its_ledger);
+  /// Runs that were all ended after some time can be compared, but not with one that ran to its end.
+  void note_ending(const std::string& file, bool was_cut_short);
   /// Call it once all rows and files are in. A change that a run's missing part would explain is not significant.
   void finish();
 
@@ -83,6 +85,8 @@ struct Comparison {
     std::map<std::pair<std::string, std::string>, Finding> by_code_and_subject;
     bool is_partial = false;
   };
+  std::string first_cut_short{};
+  bool has_whole_run = false;
   std::array<SideFindings, 2> sides{};  ///< By Age.
 };
 

@@ -210,7 +210,7 @@ void warn_of_lost_names(const Row& row, Comparison& comparison) {
   if (row.share < notable_share) return;
   const Finding warning{"diff-unnamed-binary",
                         "{subject} has no symbols in some runs, so it is compared as a whole",
-                        "record with --archive, or run 'hodo archive' before rebuilding",
+                        "record with 'hodo record --archive', or point --symfs at the recorded files",
                         {.subject = row.binary}};
   row.share < blinding_share ? comparison.ledger.add(warning) : comparison.add_blind_spot(warning);
 }

@@ -92,6 +92,7 @@ class RecordingComparer {
     }
     runs_.push_back({file, weigh_functions(profile)});
     comparison_.add_warnings_of(file, runs_.size() <= comparison_.runs_before ? Age::old : Age::recent, profile.ledger);
+    comparison_.note_ending(file, profile.was_cut_short);
     if (profile.exit_status) comparison_.exit_statuses.emplace_back(file, static_cast<int>(*profile.exit_status));
     if (stacks_ != nullptr) add_stacks(std::move(profile));
   }

@@ -143,6 +143,7 @@ class ResultComparer {
     const auto result = results::read_result(file);
     side_ = side;
     comparison_.add_warnings_of(file, side == &Series::before ? Age::old : Age::recent, result.ledger);
+    comparison_.note_ending(file, result.was_cut_short);
     if (result.exit_status) comparison_.exit_statuses.emplace_back(file, *result.exit_status);
     user_only_.insert(std::any_of(result.values.counts.begin(), result.values.counts.end(),
                                   [](auto& count) { return count.user_only; }));

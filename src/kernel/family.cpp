@@ -9,6 +9,8 @@
 #include <array>
 #include <csignal>
 
+#include "kernel/system.hpp"
+
 namespace hodo::kernel {
 namespace {
 
@@ -29,6 +31,15 @@ Usage usage_of_ended_children() {
           count(used.ru_majflt),
           count(used.ru_nvcsw + used.ru_nivcsw),
           machine_time().tasks_started};
+}
+
+/// A parent is read before its children, so one that is collected meanwhile is missed and not counted twice.
+CpuTime time_of(Pid pid, bool with_children) {
+  const ProcessFacts process = process_facts(pid).value_or(ProcessFacts{});
+  CpuTime time = process.own;
+  if (!with_children) return time;
+  for (const Pid child : children_of(pid)) time += time_of(child, true);
+  return time += process.of_ended_children;
 }
 
 std::vector<ProcessFacts> still_running(std::vector<ProcessFacts> processes) {
@@ -88,6 +99,12 @@ std::vector<ProcessFacts> Family::members(bool with_daemons) {
 }
 
 std::vector<ProcessFacts> Family::running() { return still_running(members(/*with_daemons=*/true)); }
+
+std::vector<ProcessFacts> Family::survivors() {
+  constexpr int moments = 10;
+  for (int moment = 0; moment < moments && !has_ended(); ++moment) ::usleep(5000);
+  return running();
+}
 
 Usage Family::usage() {
   const auto uncollected = members(/*with_daemons=*/true);
@@ -150,10 +167,23 @@ std::size_t settle_earlier_children(std::vector<pid_t>& processes, bool take_the
   return processes.size() - roots.size();
 }
 
-CpuTime cpu_time_of(std::span<const pid_t> processes) {
-  CpuTime time;
-  for (const pid_t pid : processes) time += process_facts(Pid{pid}).value_or(ProcessFacts{}).own;
-  return time;
+AttachedTime::AttachedTime(std::span<const pid_t> processes) {
+  for (const pid_t number : processes) {
+    const Pid pid{number};
+    const bool with_children = threads_of(number).size() == 1 && children_of(pid).empty();
+    const CpuTime time = time_of(pid, with_children);
+    watched_.push_back({pid, with_children, time, time});
+  }
+}
+
+CpuTime AttachedTime::look() {
+  CpuTime sum;
+  for (Watched& process : watched_) {
+    if (const CpuTime now = time_of(process.pid, process.with_children); now.total_ns() > process.latest.total_ns())
+      process.latest = now;
+    sum += process.latest.since(process.at_start);
+  }
+  return sum;
 }
 
 }  // namespace hodo::kernel

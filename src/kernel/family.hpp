@@ -43,6 +43,8 @@ class Family {
   [[nodiscard]] bool has_ended();
   /// The processes that have not ended, the command too. Cheap where there are none.
   [[nodiscard]] std::vector<ProcessFacts> running();
+  /// The same, without those that end within a moment, as the last command of a pipeline does.
+  [[nodiscard]] std::vector<ProcessFacts> survivors();
   /// So far. The command's part is exact once its status has been collected.
   [[nodiscard]] Usage usage();
 
@@ -67,7 +69,25 @@ void warn_of_survivors(std::span<const ProcessFacts> survivors, Ledger& ledger);
 /// and otherwise names them in the ledger. Returns how many it added.
 std::size_t settle_earlier_children(std::vector<pid_t>& processes, bool take_them, Ledger& ledger);
 
-/// The CPU time of running processes so far, without their children's. One that has gone counts as 0.
-[[nodiscard]] CpuTime cpu_time_of(std::span<const pid_t> processes);
+/// The CPU time of processes that we have attached to, and of the children that they start. /proc forgets a process at
+/// its end, so `look` must be called now and then. The result is too low if anything.
+class AttachedTime {
+ public:
+  AttachedTime() = default;
+  explicit AttachedTime(std::span<const pid_t> processes);
+
+  /// The time since it was made.
+  CpuTime look();
+
+ private:
+  struct Watched {
+    Pid pid = no_pid;
+    bool with_children = false;  ///< It had none at the start, so counters follow all that it has.
+    CpuTime at_start;
+    CpuTime latest;
+  };
+
+  std::vector<Watched> watched_;
+};
 
 }  // namespace hodo::kernel

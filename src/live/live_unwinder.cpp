@@ -11,8 +11,9 @@ using perfdata::Moment;
 using store::ResolvedAddress;
 using store::StackEnd;
 
-LiveUnwinder::LiveUnwinder(perfdata::Preamble& preamble)
-    : events_{recorder::event_list_of(preamble)}, tasks_{preamble} {
+LiveUnwinder::LiveUnwinder(perfdata::Preamble& preamble, symbols::SearchOptions search)
+    : events_{recorder::event_list_of(preamble)}, search_{std::move(search)}, tasks_{preamble} {
+  header_.metadata.emplace_back(perfdata::recording_id_key, "");
   renew_readers();
   for (auto& event : preamble.events) {
     if ((event.attr.sample_type & PERF_SAMPLE_STACK_USER) == 0) continue;
@@ -48,7 +49,7 @@ void LiveUnwinder::learn_mappings(Bytes records) {
 
 void LiveUnwinder::renew_readers() {
   constexpr std::uint64_t least_between_renewals = 50'000;
-  readers_.emplace(header_);
+  readers_.emplace(header_, search_);
   learnt_up_to_ = {};
   perfdata::ByteBuilder running;
   tasks_.write(running);
@@ -104,7 +105,10 @@ bool LiveUnwinder::rewrite(const perfdata::RecordView& record, bool may_wait) {
 void LiveUnwinder::put_chain(std::span<const ResolvedAddress> user_frames) {
   const std::size_t count_at = result_.size();
   result_.u64(0);
-  result_.put(fields_.callchain.bytes());
+  // The kernel's own chain of user frames has served its purpose.
+  for (std::size_t i = 0;
+       i < fields_.callchain.size() && fields_.callchain[i] != static_cast<std::uint64_t>(PERF_CONTEXT_USER); ++i)
+    result_.u64(fields_.callchain[i]);
   if (!user_frames.empty()) {
     // The chain must fit where the copy was.
     const std::size_t room = std::max<std::size_t>(fields_.user_state.size() / 8, 3) - 2;

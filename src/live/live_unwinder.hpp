@@ -10,7 +10,7 @@ namespace hodo::live {
 class LiveUnwinder {
  public:
   /// Changes `preamble` to describe the rewritten samples.
-  explicit LiveUnwinder(perfdata::Preamble& preamble);
+  LiveUnwinder(perfdata::Preamble& preamble, symbols::SearchOptions search);
 
   /// Takes whole records, in time order only within one CPU.
   void add(Bytes records);
@@ -22,7 +22,8 @@ class LiveUnwinder {
  private:
   /// These remember all that ever ran, so they are made anew from time to time.
   struct Readers {
-    explicit Readers(const perfdata::Header& recorded) : header{recorded} {}
+    Readers(const perfdata::Header& recorded, const symbols::SearchOptions& search)
+        : header{recorded}, library{search} {}
 
     const perfdata::Header& header;
     symbols::Library library;
@@ -41,6 +42,7 @@ class LiveUnwinder {
 
   perfdata::Header header_;
   perfdata::EventList events_;
+  symbols::SearchOptions search_;
   RunningTasks tasks_;
   std::optional<Readers> readers_;
   std::uint64_t renewal_due_ = 0;  ///< At this many records learnt.

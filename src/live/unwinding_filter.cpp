@@ -8,11 +8,12 @@ namespace {
 
 class UnwindingFilter final : public recorder::RecordFilter {
  public:
-  using RecordFilter::RecordFilter;
+  UnwindingFilter(std::unique_ptr<perfdata::Sink> next, symbols::SearchOptions search)
+      : RecordFilter{std::move(next)}, search_{std::move(search)} {}
 
   void begin(const perfdata::Preamble& preamble) override {
     auto rewritten = preamble;
-    unwinder_.emplace(rewritten);
+    unwinder_.emplace(rewritten, search_);
     RecordFilter::begin(rewritten);
     perfdata::Notes notes;
     notes.add(replay::unwound_chains_key, 1);
@@ -31,13 +32,15 @@ class UnwindingFilter final : public recorder::RecordFilter {
   }
 
  private:
+  symbols::SearchOptions search_;
   std::optional<LiveUnwinder> unwinder_;
 };
 
 }  // namespace
 
-std::unique_ptr<perfdata::Sink> make_unwinding_filter(std::unique_ptr<perfdata::Sink> next) {
-  return std::make_unique<UnwindingFilter>(std::move(next));
+std::unique_ptr<perfdata::Sink> make_unwinding_filter(std::unique_ptr<perfdata::Sink> next,
+                                                      symbols::SearchOptions search) {
+  return std::make_unique<UnwindingFilter>(std::move(next), std::move(search));
 }
 
 }  // namespace hodo::live

@@ -100,6 +100,10 @@ inline constexpr std::uint64_t event_update_name = 2;
 inline constexpr std::uint64_t event_update_hodo_metadata = 0x6f646f68;
 /// The metadata key of a process's arguments.
 inline constexpr std::string_view command_line_key = "command_line";
+/// Its value tells the recording from all others. In such a file, an MMAP2 record of code with no build id has a
+/// ContentId in place of the inode's generation.
+inline constexpr std::string_view recording_id_key = "recording_id";
+inline constexpr std::string_view kernel_layout_key = "kernel_layout";
 /// Those of the books; docs/recording.md has their values.
 inline constexpr std::string_view counted_key = "counted";
 inline constexpr std::string_view cpu_time_key = "cpu_time";

@@ -65,6 +65,7 @@ std::optional<MmapRecord> MmapRecord::parse(const RecordView& record) {
       const std::uint32_t device_major = identity.u32();
       map.device = makedev(device_major, identity.u32());
       map.inode = identity.u64();
+      map.generation = identity.u64();
     }
     map.executable = (cursor.u32() & PROT_EXEC) != 0;
     cursor.skip(4);

@@ -43,6 +43,7 @@ struct MmapRecord {
   FileOffset offset{};
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
+  std::uint64_t generation = 0;
   BuildId build_id;
   bool executable = true;
   std::string_view path;

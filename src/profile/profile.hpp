@@ -68,6 +68,7 @@ struct Profile {
   std::vector<std::string> command_line;  ///< The recorder's.
   std::string filter;                     ///< As flags: "--comms cc1". Empty if there is none.
   std::optional<std::uint64_t> exit_status;
+  bool was_cut_short = false;  ///< The recording ended while its command still ran.
   JobRank job;
   std::uint64_t duration_ns = 0;  ///< From the first selected sample to the last.
   Ledger ledger;

@@ -17,6 +17,8 @@ class Bookkeeper {
 
   /// Call it as sampling begins.
   void open();
+  /// Call it now and then: an attached process may be gone by the end.
+  void look() { attached_.look(); }
   /// Notes the change since the last call. A count's `event` is its index in the file.
   void note(const std::vector<CpuRings::Count>& counts, perfdata::Notes& notes);
 
@@ -27,10 +29,11 @@ class Bookkeeper {
     std::uint64_t stolen_ns = 0;
   };
 
-  [[nodiscard]] Clocks read_clocks() const;
+  [[nodiscard]] Clocks read_clocks();
 
   const Settings& settings_;
   kernel::Family* family_;
+  kernel::AttachedTime attached_;
   Clocks last_;
   std::map<std::pair<std::size_t, pid_t>, std::uint64_t> noted_;
 };

@@ -43,7 +43,7 @@ void add_call_graph(perf_event_attr& attr, const CallGraph& call_graph) {
     attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attr.sample_regs_user = user_registers;
     attr.sample_stack_user = call_graph.stack_bytes;
-    attr.exclude_callchain_user = 1;
+    attr.exclude_callchain_user = !call_graph.with_frame_pointers;
   } else if (call_graph.method == branch_stack && attr.type != PERF_TYPE_SOFTWARE) {
     attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
     attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK | PERF_SAMPLE_BRANCH_NO_CYCLES |

@@ -14,7 +14,7 @@ constexpr std::uint64_t afterlife_ns = 100'000'000;
 }  // namespace
 
 FamilyFilter::FamilyFilter(const perfdata::Preamble& preamble, Tid command)
-    : events_{event_list_of(preamble)}, members_{{command, {}}} {}
+    : events_{event_list_of(preamble)}, members_{{command, {.born = Timestamp{UINT64_MAX}}}} {}
 
 void FamilyFilter::learn_members(Bytes records) {
   std::erase_if(ended_, [&](Tid tid) {
@@ -38,6 +38,8 @@ void FamilyFilter::learn_members(Bytes records) {
         member.ended = trailer.time;
         ended_.push_back(trailer.tid);
       }
+      // Until its exec, the command is still our own code.
+      if (type == PERF_RECORD_COMM && member.born == Timestamp{UINT64_MAX}) member.born = trailer.time;
       // A thread that calls exec takes the id of the first one, which has then ended.
       if (type == PERF_RECORD_COMM && member.ended < trailer.time) member.ended = Timestamp{UINT64_MAX};
     });

@@ -33,6 +33,8 @@ using Clock = std::chrono::steady_clock;
 constexpr auto commit_interval = 100ms;
 /// A process's arguments can be read only while it lives.
 constexpr auto command_line_interval = 5ms;
+/// A process's files can be reached only while it lives.
+constexpr auto mapping_interval = 25ms;
 /// An interrupted command has this long to end by itself, and is recorded meanwhile.
 constexpr auto interrupt_grace = 1s;
 
@@ -121,11 +123,12 @@ class Session {
     stream.write();
     close_books(notes);
     if (!was_cut_short() && settings_.scope.launches() && settings_.scope.follow_children)
-      kernel::warn_of_survivors(workload_.family()->running(), ledger_);
+      kernel::warn_of_survivors(workload_.family()->survivors(), ledger_);
     for (const auto& warning : std::span{ledger_.findings()}.subspan(early_warnings)) notes.add(warning);
     if (const auto status = workload_.own_status(); status && settings_.scope.launches()) {
       notes.add("exit_status", static_cast<std::uint64_t>(*status));
     }
+    if (was_cut_short() && settings_.scope.launches()) notes.add("cut_short", 1);
     sink.note(notes);
     sink.finish();
     if (hooks_.finished) hooks_.finished();
@@ -170,16 +173,18 @@ class Session {
       sink.note(notes);
     };
     for (auto commit_at = Clock::now(); Clock::now() < end_at_;) {
-      const auto look_at = settings_.command_lines ? after(command_line_interval) : Clock::time_point::max();
+      const auto look_at = after(settings_.command_lines ? command_line_interval : mapping_interval);
       const bool is_filling = wait_until(std::min({commit_at, look_at, enable_at_, end_at_}));
       const auto now = Clock::now();
       if (now >= enable_at_) {
+        bookkeeper_.open();
         set_sampling(true);
         enable_at_ = Clock::time_point::max();
       }
       if (is_filling || now >= std::min(commit_at, look_at)) drain(stream);
       if (now < commit_at) continue;
       stream.commit();
+      bookkeeper_.look();
       commit_at = now + commit_interval;
       if (hooks_.keep_going && !hooks_.keep_going(close_books_now)) return;
     }

@@ -144,6 +144,7 @@ struct StatResult {
   std::vector<Run> runs;
   std::optional<std::vector<Region>> regions;  ///< Set, though perhaps empty, if regions were asked for.
   std::optional<EmptyRegion> empty_region;
+  bool was_cut_short = false;    ///< The time was up while the command still ran.
   bool still_measuring = false;  ///< This is a look at a running program.
   std::vector<MetricRecipe> recipes;
   std::optional<MergeSummary> merged;

@@ -212,6 +212,7 @@ StatResult read_whole_result(const JsonValue& json) {
     result.empty_region = {optional_number(empty, "pair_ns").value_or(0),
                            optional_number(empty, "inside_ns").value_or(0)};
   }
+  result.was_cut_short = flag(json, "cut_short");
   result.still_measuring = flag(json, "still_measuring");
   if (!json["ranks"].is_null()) result.merged = read_merge_summary(json);
   if (json["warnings"].items().size() > max_saved_warnings) {

@@ -188,6 +188,7 @@ void ResultJsonStream::finish(const StatResult& result) {
   if (const auto& empty = result.empty_region) {
     json_.begin_object("empty_region").field("pair_ns", empty->pair_ns).field("inside_ns", empty->inside_ns).end();
   }
+  if (result.was_cut_short) json_.field("cut_short", true);
   if (result.still_measuring) json_.field("still_measuring", true);
   write_objects_if_any(json_, "recipes", result.recipes, write_recipe);
   if (result.merged) write_merge_summary(json_, *result.merged);

@@ -31,6 +31,8 @@ struct Module {
   Pid pid = no_pid;  ///< A process that mapped it.
   std::uint64_t inode = 0;
   std::uint64_t device = 0;
+  ContentId content = unknown_content;
+  FileOffset mapped_at{};
 
   [[nodiscard]] bool in_kernel() const { return kind >= Kind::kernel; }
 };
@@ -69,6 +71,7 @@ struct Location {
   FileOffset offset{};                 ///< The address itself in the kernel and in anonymous memory.
   std::uint64_t offset_in_function = 0;
   const symbols::Symbol* symbol = nullptr;
+  const symbols::Symbol* folded_with = nullptr;  ///< Another function that has this very code.
   /// The functions inlined here, innermost first. Filled in stacks, if the query asks.
   std::span<const InlinedCall> inlined;
   /// The position in `function` itself. Filled if the query asks for lines.

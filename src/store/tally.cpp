@@ -35,6 +35,7 @@ Tally& Tally::operator+=(const Tally& other) {
   for (std::size_t event = 0; event < other.unresolved.size(); ++event)
     add_each(unresolved[event], other.unresolved[event]);
   add_each(stacks, other.stacks);
+  for (const auto& [function, samples] : other.folded_samples) folded_samples[function] += samples;
   invalid_chains += other.invalid_chains;
   malformed += other.malformed;
   unknown_ids += other.unknown_ids;
@@ -50,7 +51,7 @@ const StackEndText& text_of(StackEnd end) {
       {"no_frame_pointer", "code on them keeps no frame pointer",
        "record with --unwind or --call-graph dwarf, or build with -fno-omit-frame-pointer"},
       {"copy_too_short", "they are deeper than the bytes of stack that were copied",
-       "record with a larger copy, such as --unwind --call-graph dwarf,32768"},
+       "record with a larger copy: --unwind --call-graph dwarf,65528"},
       {"no_unwind_data", "code on them has no unwind data, or its binary was not found",
        "name the binaries' place with --symfs, or build with -fasynchronous-unwind-tables"},
       {"bad_unwind_data", "the unwind data does not fit the stack, as in hand-written assembly",
@@ -59,6 +60,9 @@ const StackEndText& text_of(StackEnd end) {
        "record with --unwind, or install the binary's debug package"},
       {"user_part_missing", "the recording lacks their user frames, or has them in an unknown form",
        "record with a larger buffer (-m), or without deferring call chains"},
+      {"other_stack",
+       "their callers are on another stack, as under a signal handler that has its own or in Go's runtime",
+       "record with -g, and build C and C++ with -fno-omit-frame-pointer"},
   }};
   return texts[raw(end)];
 }

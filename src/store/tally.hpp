@@ -2,7 +2,9 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "base/core/weight.hpp"
@@ -19,8 +21,9 @@ enum class StackEnd : std::uint8_t {
   bad_unwind_data,
   unnamed_root,       ///< The outermost frame has no name, so nothing shows that a thread starts there.
   user_part_missing,  ///< It was to follow in a record of its own, or is in a form that we do not know.
+  other_stack,        ///< The callers are on another stack than the one that was copied.
 };
-inline constexpr std::size_t stack_end_count = 8;
+inline constexpr std::size_t stack_end_count = 9;
 
 struct StackEndText {
   std::string_view key;  ///< In JSON.
@@ -42,6 +45,8 @@ struct StackCounts {
 struct Tally {
   std::vector<std::vector<Weight>> unresolved;  ///< By event and module.
   std::vector<StackCounts> stacks;              ///< By event.
+  /// By event, a function's name, and the stored name of another that has the same code.
+  std::map<std::tuple<std::size_t, std::string_view, std::string_view>, std::uint64_t> folded_samples;
   Weight invalid_chains;
   std::uint64_t malformed = 0;
   std::uint64_t unknown_ids = 0;

@@ -6,6 +6,7 @@
 
 #include "symbols/dwarf/debug_info.hpp"
 #include "symbols/elf/elf_symbols.hpp"
+#include "symbols/elf/go_table.hpp"
 #include "symbols/lazy.hpp"
 #include "symbols/locate/debug_finder.hpp"
 #include "symbols/names.hpp"
@@ -38,6 +39,22 @@ std::vector<ElfSegment> load_segments_of(const ElfFile& file) {
   return segments;
 }
 
+/// Whether two names at one address are made of each other, as "malloc" and "__libc_malloc", or as the two constructors
+/// that C++ gives a class.
+bool is_alias(std::string_view one, std::string_view other) {
+  const auto stem = [](std::string_view stored) {
+    std::string name = demangle(stored.substr(0, stored.find_first_of("@.")));
+    return name.erase(0, name.find_first_not_of('_'));
+  };
+  const std::string first = stem(one);
+  const std::string second = stem(other);
+  const auto is_prefixed = [](const std::string& longer, const std::string& shorter) {
+    return longer.ends_with('_' + shorter);
+  };
+  return first == second || is_prefixed(first, second) || is_prefixed(second, first) || first + "64" == second ||
+         second + "64" == first;
+}
+
 }  // namespace
 
 struct Binary::Parts {
@@ -63,7 +80,21 @@ struct Binary::Parts {
   }
 
   [[nodiscard]] const SymbolTable& symbols() const {
-    return symbol_table.get([&] { return read_symbols(symbol_elf()); });
+    return symbol_table.get([&] {
+      std::vector<SymbolTable::Entry> entries;
+      add_symbols(symbol_elf(), entries);
+      if (!has_symbol_table() && mini()) add_symbols(*mini(), entries);
+      if (!has_symbol_table() && go()) go()->add_symbols(entries);
+      return SymbolTable{std::move(entries)};
+    });
+  }
+
+  [[nodiscard]] bool has_symbol_table() const { return symbol_elf().section(".symtab") != nullptr; }
+  [[nodiscard]] const std::optional<ElfFile>& mini() const {
+    return mini_file.get([&] { return mini_debug_info(elf); });
+  }
+  [[nodiscard]] const std::optional<GoTable>& go() const {
+    return go_table.get([&] { return GoTable::of(elf); });
   }
 
   [[nodiscard]] const SymbolTable& plt() const {
@@ -86,16 +117,23 @@ struct Binary::Parts {
   bool has_code;
   std::vector<ElfSection> plt_sections;
   Lazy<std::optional<ElfFile>> separate;
+  std::uint64_t start = 0;  ///< In the file that was mapped.
+  Lazy<std::optional<ElfFile>> mini_file;
+  Lazy<std::optional<GoTable>> go_table;
   Lazy<SymbolTable> symbol_table;
   Lazy<PltSymbols> plt_symbols;
   Lazy<std::unique_ptr<dwarf::DebugInfo>> debug_info;
   Lazy<Contents> debug_frame;
 };
 
-std::unique_ptr<Binary> Binary::parse(Contents file, std::shared_ptr<const DebugFinder> finder) {
+std::unique_ptr<Binary> Binary::parse(Contents file, std::shared_ptr<const DebugFinder> finder, FileOffset start) {
+  file.bytes = file.bytes.subspan(raw(start));
   auto elf = ElfFile::parse(std::move(file));
   if (!elf) return nullptr;
-  return std::unique_ptr<Binary>{new Binary{std::make_unique<Parts>(std::move(*elf), std::move(finder))}};
+  auto parts = std::make_unique<Parts>(std::move(*elf), std::move(finder));
+  parts->start = raw(start);
+  for (ElfSegment& segment : parts->segments) segment.offset += raw(start);
+  return std::unique_ptr<Binary>{new Binary{std::move(parts)}};
 }
 
 Binary::Binary(std::unique_ptr<Parts> parts) : parts_{std::move(parts)} {}
@@ -124,7 +162,8 @@ std::optional<FileOffset> Binary::offset_of(ElfAddress address) const {
 
 Bytes Binary::bytes_at(FileOffset offset) const {
   const auto bytes = parts_->elf.contents().bytes;
-  return parts_->has_code && raw(offset) < bytes.size() ? bytes.subspan(raw(offset)) : Bytes{};
+  const std::uint64_t own = raw(offset) - parts_->start;
+  return parts_->has_code && own < bytes.size() ? bytes.subspan(own) : Bytes{};
 }
 
 const Symbol* Binary::symbol_at(ElfAddress address) const {
@@ -143,24 +182,39 @@ std::vector<const Symbol*> Binary::symbols_named(std::string_view name) const {
   return found;
 }
 
-bool Binary::is_stripped() const { return parts_->symbol_elf().section(".symtab") == nullptr; }
+bool Binary::has_size(const Symbol& symbol) { return !static_cast<const SymbolTable::Entry&>(symbol).open_ended; }
 
-bool Binary::has_debug_info() const { return parts_->dwarf() != nullptr; }
+const Symbol* Binary::folded_with(const Symbol& symbol) const {
+  const auto same_start = std::ranges::equal_range(parts_->symbols().entries(), symbol.start, {}, &Symbol::start);
+  const auto found = std::ranges::find_if(same_start, [&](const SymbolTable::Entry& other) {
+    return &other != &symbol && !other.open_ended && other.size == symbol.size && !is_alias(other.name, symbol.name);
+  });
+  return found == same_start.end() ? nullptr : &*found;
+}
+
+bool Binary::is_stripped() const { return !parts_->has_symbol_table() && !parts_->mini() && !parts_->go(); }
+
+bool Binary::has_debug_info() const { return parts_->dwarf() != nullptr || parts_->go(); }
 
 void Binary::frames_at(ElfAddress address, std::vector<SourceFrame>& frames, bool with_positions) const {
   frames.clear();
   if (const auto* dwarf = parts_->dwarf()) dwarf->add_frames(raw(address), frames, with_positions);
+  if (frames.empty() && parts_->go()) parts_->go()->add_frames(raw(address), frames);
 }
 
 SourceLine Binary::line_at(ElfAddress address) const {
   const auto* dwarf = parts_->dwarf();
-  return dwarf != nullptr ? dwarf->line_at(raw(address)) : SourceLine{};
+  if (dwarf != nullptr || !parts_->go()) return dwarf != nullptr ? dwarf->line_at(raw(address)) : SourceLine{};
+  std::vector<SourceFrame> frames;
+  parts_->go()->add_frames(raw(address), frames);
+  return frames.empty() ? SourceLine{} : frames.front().position;
 }
 
 SectionView Binary::eh_frame_hdr() const {
   for (const auto& segment : parts_->elf.segments()) {
     if (segment.type != PT_GNU_EH_FRAME) continue;
-    return {slice(bytes_at(FileOffset{segment.offset}), 0, segment.file_size), ElfAddress{segment.address}};
+    return {slice(bytes_at(FileOffset{parts_->start + segment.offset}), 0, segment.file_size),
+            ElfAddress{segment.address}};
   }
   return {};
 }

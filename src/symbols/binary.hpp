@@ -24,8 +24,10 @@ struct SectionView {
 /// functions, are read when first asked for. Every call is thread-safe, and results live as long as the Binary.
 class Binary {
  public:
-  /// Null unless `file` is ELF. Without a `finder`, no other file is looked for.
-  [[nodiscard]] static std::unique_ptr<Binary> parse(Contents file, std::shared_ptr<const DebugFinder> finder = {});
+  /// Null unless `file` is ELF. Without a `finder`, no other file is looked for. A binary inside another
+  /// file begins at `start`, and its offsets are those of the whole file.
+  [[nodiscard]] static std::unique_ptr<Binary> parse(Contents file, std::shared_ptr<const DebugFinder> finder = {},
+                                                     FileOffset start = {});
   Binary(const Binary&) = delete;
   Binary& operator=(const Binary&) = delete;
   ~Binary();
@@ -44,6 +46,11 @@ class Binary {
   [[nodiscard]] Bytes bytes_at(FileOffset offset) const;
 
   [[nodiscard]] const Symbol* symbol_at(ElfAddress address) const;
+  // These take a result of `symbol_at`.
+  /// False if it is only taken to reach to the next symbol.
+  [[nodiscard]] static bool has_size(const Symbol& symbol);
+  /// Another function that the compiler or linker folded into this one for having the same code, or null.
+  [[nodiscard]] const Symbol* folded_with(const Symbol& symbol) const;
   /// All symbols for which `is_named` holds, aliases too, in order of address.
   [[nodiscard]] std::vector<const Symbol*> symbols_named(std::string_view name) const;
   /// Whether only exported symbols are left, and no debug file makes up for it.

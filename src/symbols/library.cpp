@@ -9,6 +9,7 @@
 #include "symbols/kernel/locate_kernel.hpp"
 #include "symbols/lazy.hpp"
 #include "symbols/locate/debug_finder.hpp"
+#include "symbols/locate/identity.hpp"
 #include "symbols/locate/locate_binary.hpp"
 #include "symbols/locate/this_machine.hpp"
 
@@ -34,22 +35,19 @@ struct OpenedJit {
   std::size_t file_bytes = 0;
 };
 
-std::string binary_key(const BinaryRequest& request) {
-  return fmt::format("{} {}",
-                     request.build_id.empty() ? fmt::format("inode-{}", request.inode) : request.build_id.hex(),
-                     request.path);
-}
-
 OpenedBinary open_binary(FileStore& store, const BinaryRequest& request, const std::string& key) {
   BinaryLocation location;
   const auto search = [&] {
     location = locate_binary(store, request);
     return location.file;
   };
-  auto file =
-      request.build_id.empty() ? store.find_unconfirmed("binary " + key, search) : store.find("binary " + key, search);
+  auto file = request.build_id.empty() && request.content == unknown_content
+                  ? store.find_unconfirmed("binary " + key, search)
+                  : store.find("binary " + key, search);
   if (!file) return {nullptr, location.problem};
-  auto binary = Binary::parse(std::move(*file), std::make_shared<DebugFinder>(store, key, location.root, request.path));
+  const std::uint64_t start = start_of_elf(file->bytes, request.mapped_at).value_or(0);
+  auto binary = Binary::parse(std::move(*file), std::make_shared<DebugFinder>(store, key, location.root, request.path),
+                              FileOffset{start});
   if (!binary) return {nullptr, Problem::not_elf};
   if (!request.build_id.empty() && binary->build_id() != request.build_id) return {nullptr, Problem::mismatch};
   return {std::move(binary), Problem::none, location.is_doubtful};
@@ -110,7 +108,7 @@ OpenedKernel Library::State::open_kernel(const KernelRequest& request) {
 
   const std::string key = "kallsyms";
   if (given_kallsyms) store.put(key, *given_kallsyms);
-  const auto kallsyms = given_kallsyms ? given_kallsyms : store.find(key, [&] {
+  const auto kallsyms = given_kallsyms ? given_kallsyms : store.find_of_run(key, [&] {
     auto text = is_running ? running_kallsyms() : std::nullopt;
     return text || id.empty() ? text : first_file({store.cache_entry(id) + "/kallsyms", store.cache_entry(id)});
   });
@@ -146,9 +144,16 @@ std::size_t Library::binary_count() const {
 }
 
 Found<Binary> Library::open(const BinaryRequest& request) {
-  const auto key = binary_key(request);
-  const auto& opened =
-      state_->slot(state_->binaries, key).get([&] { return open_binary(state_->store, request, key); });
+  const auto key = key_of(request);
+  const auto open_as = [&](const std::string& slot, const BinaryRequest& wanted) -> const OpenedBinary& {
+    return state_->slot(state_->binaries, slot).get([&] { return open_binary(state_->store, wanted, key); });
+  };
+  BinaryRequest whole_file = request;
+  whole_file.mapped_at = {};
+  const OpenedBinary& whole = open_as(key, whole_file);
+  const bool may_be_inside = whole.problem == Problem::not_elf && raw(request.mapped_at) != 0;
+  const OpenedBinary& opened =
+      may_be_inside ? open_as(fmt::format("{}@{}", key, raw(request.mapped_at)), request) : whole;
   return {opened.binary.get(), opened.problem};
 }
 
@@ -162,13 +167,16 @@ std::shared_ptr<const JitSymbols> Library::jit(Pid pid, const std::string& jitdu
   auto& store = state_->store;
   const auto find = [&](std::string_view role, const std::string& path, const std::string& path_in_container) {
     const auto search = [&] {
+      // Nothing confirms such a file, so an archive that lacks one is not made up for by this machine's.
+      if (store.has_archive() && store.options().symfs.empty() && store.options().jit_folder.empty())
+        return std::optional<Contents>{};
       std::vector paths{store.options().symfs + path, path, root_of_process(pid) + path_in_container};
       if (const auto& folder = store.options().jit_folder; !folder.empty()) {
         paths.insert(paths.begin(), fmt::format("{}/{}", folder, base_name(path)));
       }
       return first_file(paths);
     };
-    return store.find_unconfirmed(fmt::format("{} {}", role, raw(pid)), search).value_or(Contents{});
+    return store.find_of_run(fmt::format("{} {}", role, raw(pid)), search).value_or(Contents{});
   };
   const auto perf_map_path = [](Pid number) { return fmt::format("/tmp/perf-{}.map", raw(number)); };
   const auto dump_path = jitdump_path.empty() ? fmt::format("/tmp/jit-{}.dump", raw(pid)) : jitdump_path;
@@ -213,6 +221,33 @@ void Library::add_warnings(Ledger& ledger) const {
 ArchivedFiles Library::files_to_archive() {
   for (const auto* binary : state_->opened_binaries()) binary->find_all_files();
   return state_->store.found();
+}
+
+void Library::keep_files(FileCache& cache, Ledger& ledger) {
+  const FileStore& store = state_->store;
+  // A distribution's binaries have no split DWARF, and looking for it is slow.
+  for (const auto& [key, slot] : state_->binaries) {
+    const bool is_system_file = key.find(" /usr/") != std::string::npos || key.find(" /lib") != std::string::npos;
+    if (!is_system_file && slot.peek() != nullptr && slot.peek()->binary) slot.peek()->binary->find_all_files();
+  }
+  for (const auto& [key, file] : store.found()) {
+    const std::string name = store.cache_key(key);
+    try {
+      if (!name.empty() && !cache.has(name)) cache.keep(name, file.bytes);
+    } catch (const Error& error) {
+      warn_not_kept(file.origin, error, ledger);
+    }
+  }
+}
+
+bool Library::asks_debuginfod() const { return state_->store.debuginfod() != nullptr; }
+
+void warn_not_kept(std::string_view path, const Error& error, Ledger& ledger) {
+  if (ledger.has("names-not-kept")) return;
+  ledger.add({"names-not-kept",
+              "no copy of '{subject}' was kept, so its names go if it changes: {detail}",
+              "set HODO_CACHE_DIR to a folder of your own with room, raise HODO_CACHE_MIB, or run 'hodo archive' now",
+              {.subject = std::string{path}, .detail = error.what()}});
 }
 
 bool is_jitdump_path(std::string_view path) {

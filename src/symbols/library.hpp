@@ -3,11 +3,13 @@
 #include <memory>
 #include <string>
 
+#include "base/core/error.hpp"
 #include "base/ledger.hpp"
 #include "symbols/binary.hpp"
 #include "symbols/jit/jit_symbols.hpp"
 #include "symbols/kernel/kernel_symbols.hpp"
 #include "symbols/locate/archive.hpp"
+#include "symbols/locate/file_cache.hpp"
 #include "symbols/locate/requests.hpp"
 #include "symbols/locate/search_options.hpp"
 
@@ -46,11 +48,17 @@ class Library {
   [[nodiscard]] std::size_t binary_count() const;
   /// Every file found so far, and all their debug files, by their keys in an archive.
   [[nodiscard]] ArchivedFiles files_to_archive();
+  /// Copies those that the cache lacks. No other call may be running. A failure is a warning.
+  void keep_files(FileCache& cache, Ledger& ledger);
+  [[nodiscard]] bool asks_debuginfod() const;
 
  private:
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// Adds `names-not-kept`, once.
+void warn_not_kept(std::string_view path, const Error& error, Ledger& ledger);
 
 /// Whether a mapping of this name announces a jitdump file.
 [[nodiscard]] bool is_jitdump_path(std::string_view path);

@@ -141,4 +141,12 @@ bool is_named(std::string_view raw_name, std::string_view typed) {
   return std::any_of(forms.begin(), forms.end(), [&](auto form) { return NameCutter{name, form}.cut() == typed; });
 }
 
+bool is_named_or_clone(std::string_view raw_name, std::string_view typed) {
+  std::size_t end = raw_name.find(" [clone ");
+  for (const char* suffix :
+       {".cold", ".constprop.", ".isra.", ".part.", ".lto_priv.", ".llvm.", ".localalias", ".specialized."})
+    end = std::min(end, raw_name.find(suffix));
+  return is_named(raw_name, typed) || (end != std::string_view::npos && is_named(raw_name.substr(0, end), typed));
+}
+
 }  // namespace hodo::symbols

@@ -45,4 +45,11 @@ Rule FrameTable::rule_at(ElfAddress address) const {
   return description ? run_program(*description, address) : Rule{};
 }
 
+Rule rule_in_only_function(Bytes eh_frame, std::uint64_t offset) {
+  const FrameSection section{eh_frame};
+  const auto after_common_entry = next_entry(section, 0);
+  const auto description = after_common_entry ? read_description(section, *after_common_entry) : std::nullopt;
+  return description && offset < description->size ? run_program(*description, description->start + offset) : Rule{};
+}
+
 }  // namespace hodo::unwind

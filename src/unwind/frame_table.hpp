@@ -25,6 +25,8 @@ class FrameTable {
   explicit FrameTable(FrameSections sections);
 
   [[nodiscard]] Rule rule_at(ElfAddress address) const;
+  /// It has the bounds of the function there.
+  [[nodiscard]] std::optional<Description> find_in_eh_frame(ElfAddress address) const;
 
  private:
   /// For sections that come with no sorted table.
@@ -37,12 +39,13 @@ class FrameTable {
     [[nodiscard]] std::optional<Description> find(ElfAddress address) const;
   };
 
-  [[nodiscard]] std::optional<Description> find_in_eh_frame(ElfAddress address) const;
-
   FrameSections sections_;
   SearchTable search_table_;
   mutable Scanned eh_frame_;
   mutable Scanned debug_frame_;
 };
+
+/// For generated code, whose .eh_frame describes one function and was written for no address in particular.
+[[nodiscard]] Rule rule_in_only_function(Bytes eh_frame, std::uint64_t offset);
 
 }  // namespace hodo::unwind

@@ -78,7 +78,11 @@ Step Walk::step(const Rule& rule) {
 
   const auto return_address = state_.get(rule.return_register);
   if (!return_address) return Step::past_copy;
-  if (rule.kind == Rule::Kind::signal) return arrive(*return_address, state_.values[sp_], Step::interrupted);
+  if (rule.kind == Rule::Kind::signal) {
+    constexpr std::uint64_t largest_signal_frame = 16 << 10;
+    has_left_stack_ |= state_.values[sp_] - callee_sp > largest_signal_frame;
+    return arrive(*return_address, state_.values[sp_], Step::interrupted);
+  }
   if (*cfa < callee_sp || (*cfa == callee_sp && *return_address == callee_pc)) return Step::failed;
   return arrive(*return_address, state_.values[sp_], Step::called);
 }
@@ -101,6 +105,17 @@ Step Walk::leave_plt_entry(std::uint64_t offset) {
   const std::uint64_t slot = state_.values[sp_] + (offset >= after_lazy_push ? 8 : 0);
   const auto return_address = state_.read(slot);
   return return_address ? arrive(*return_address, slot + 8, Step::called) : Step::past_copy;
+}
+
+Step Walk::leave_python_trampoline(bool is_in_call) {
+  // It has moved the stack by one word, which in newer versions is the saved frame pointer.
+  const std::uint64_t sp = state_.values[sp_];
+  if (state_.get(fp_) == sp) return follow_frame_pointer();
+  const auto at_top = state_.read(sp);
+  const auto below = state_.read(sp + 8);
+  const bool has_moved = is_in_call || sp % 16 == 0;
+  const auto return_address = has_moved ? below : at_top;
+  return return_address ? arrive(*return_address, sp + (has_moved ? 16 : 8), Step::called) : Step::past_copy;
 }
 
 Step Walk::leave_arm64_signal_frame() {

@@ -35,6 +35,14 @@ class Walk {
   Step leave_plt_entry(std::uint64_t offset);
   /// For arm64's signal trampoline, which has no usable rule. The kernel's frame is at the stack pointer.
   Step leave_arm64_signal_frame();
+  /// For the few x86-64 instructions through which Python calls each of its functions, to give it an address.
+  Step leave_python_trampoline(bool is_in_call);
+
+  /// Whether it has passed the frame of a signal whose handler had a stack of its own.
+  [[nodiscard]] bool has_left_stack() const { return has_left_stack_; }
+  [[nodiscard]] bool uses_frame_pointer(const Rule& rule) const {
+    return rule.cfa.kind == Recipe::Kind::from_register && rule.cfa.source == fp_;
+  }
 
  private:
   [[nodiscard]] std::optional<std::uint64_t> value_of(const Recipe& recipe, std::uint64_t cfa) const;
@@ -45,6 +53,7 @@ class Walk {
   unsigned sp_;
   unsigned fp_;
   MachineState state_;
+  bool has_left_stack_ = false;
 };
 
 }  // namespace hodo::unwind

@@ -106,6 +106,25 @@ TEST_F(Books, DetachedCountersGiveAnEstimateAndARowOfTheirOwn) {
   EXPECT_GT(period_of("short_lives", ""), 180e6);
 }
 
+TEST_F(Books, DetachedCountersAreFoundWithADelayAndWithoutInheritance) {
+  HODO_NEED(other_user);
+  HODO_NEED(paranoid_two);
+  HODO_NEED_PROGRAM("setpriv");
+  for (const char* line :
+       {"stat -i -- ./short_lives spin 200", "stat -D 1 -- sh -c 'sleep 0.3; ./short_lives spin 200; :'",
+        "record -D 1 -- sh -c 'sleep 0.3; ./short_lives spin 200; :'"}) {
+    EXPECT_TRUE(contains(sh(fmt::format("{}./hodo {}", as_nobody, line)).err, "[counters-detached]")) << line;
+  }
+}
+
+TEST_F(Books, ShortThreadsAreNotTakenForTheKernel) {
+  for (const char* flags : {"", "-D 1"}) {
+    sh(fmt::format("hodo record -e cpu-clock:u -c 5000000 {} -- sh -c 'sleep 0.2; short_lives threads'", flags));
+    EXPECT_GT(period_of("brief", "[unsampled]"), 0) << flags;
+    EXPECT_EQ(period_of("brief", "[unsampled: kernel]"), 0) << flags;
+  }
+}
+
 TEST_F(Books, ThreadsThatComeAndGoAreNotTakenForDetachedCounters) {
   EXPECT_FALSE(contains(sh("hodo stat --per-thread -- short_lives threads").err, "counters-detached"));
 }
@@ -151,8 +170,9 @@ TEST_F(Books, NoGatePassesARunThatLacksPartOfItself) {
   sh(R"(hodo record -e page-faults:u -c 1 -m 8M -o old -- short_lives faults
         head -c $(($(stat -c %s old) / 2)) old >cut
         hodo record -e page-faults:u -c 1 -m 1 -o lossy -- sh -c 'kill -STOP $PPID; short_lives faults; kill -CONT $PPID'
-        hodo diff --fail-above 20 old old)");
-  for (const char* run : {"cut", "lossy"}) {
+        hodo record -e page-faults:u -c 1 --duration 100ms -o stopped -- sleep 30
+        hodo diff --fail-above 20 old old; hodo diff --fail-above 20 stopped stopped)");
+  for (const char* run : {"cut", "lossy", "stopped"}) {
     const auto compared = attempt(fmt::format("hodo diff --fail-above 20 --format json old {}", run));
     EXPECT_EQ(compared.status, 3) << run;
     const JsonValue json = compared.json();

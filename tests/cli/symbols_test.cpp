@@ -75,6 +75,9 @@ TEST_F(Spinner, DebuginfodIsAskedOnlyOnRequest) {
   EXPECT_EQ(samples_in("hot_function", report), 0U);
   ok("test ! -e cache");
   EXPECT_GT(samples_in("hot_function", report + " --debuginfod"), 0U);
+  const auto unserved = ok("rm -r server cache; " + report + " --debuginfod");
+  EXPECT_TRUE(contains(unserved.err, "debuginfod lacks them or failed"));
+  EXPECT_FALSE(contains(unserved.err, "use --debuginfod"));
   EXPECT_TRUE(contains(sh("DEBUGINFOD_URLS= hodo report --debuginfod").err, "DEBUGINFOD_URLS"));
 }
 

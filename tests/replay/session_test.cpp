@@ -111,6 +111,18 @@ TEST(History, AKernelThatTheFileDoesNotIdentifyGetsNoNamesFromThisOne) {
             (Lines{"[kernel.kallsyms]+0xffffffff81100000", "[snd_hda]+0xffffffff82000010"}));
 }
 
+TEST(History, AnUnloadedKernelProgramNamesNothing) {
+  constexpr std::uint64_t start = 0xffffffffc0000000;
+  constexpr std::uint64_t name = 0x676f7270;  // "prog"
+  constexpr std::uint64_t removed = std::uint64_t{1} << 48;
+  RecordingBuilder builder;
+  builder.words(PERF_RECORD_KSYMBOL, {start, 0x100, name}, 0, 0, 10)
+      .words(PERF_RECORD_KSYMBOL, {start, 0x100 | removed, name}, 0, 0, 30);
+  for (const std::uint64_t time : {20U, 40U})
+    builder.sample({.ip = start + 8, .time = time, .misc = PERF_RECORD_MISC_KERNEL});
+  EXPECT_EQ(replay_lines(builder, leaf_name), (Lines{"prog", "[unknown]"}));
+}
+
 TEST(Stacks, AChainThatLeadsNowhereGetsAMarkedRoot) {
   RecordingBuilder builder;
   builder.mmap(42, 0x1000, 0x100, "/absent/app").sample({.ip = 0x1010, .chain = {user_context, 0x1010, 0x77}});

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <string>
 
 namespace {
@@ -27,6 +28,8 @@ class SkipPrinter : public testing::EmptyTestEventListener {
 }  // namespace
 
 int main(int argc, char** argv) {
+  // No test may find files that an earlier one has kept.
+  ::setenv("HODO_CACHE_MIB", "0", 1);
   testing::InitGoogleTest(&argc, argv);
   testing::UnitTest::GetInstance()->listeners().Append(new SkipPrinter);
   return RUN_ALL_TESTS();

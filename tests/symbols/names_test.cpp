@@ -17,6 +17,14 @@ TEST(Demangle, ReadsCppAndBothRustSchemes) {
   EXPECT_EQ(demangle("_RNvNtCs1234_7mycrate3foo3bar"), "mycrate::foo::bar");
 }
 
+TEST(Demangle, ReadsDAndOcamlAndJava) {
+  EXPECT_EQ(demangle("_D4shop5priceFiZi"), "shop.price(int)");
+  EXPECT_EQ(demangle("camlShop__$2b$2a_83"), "Shop.+*_83");
+  EXPECT_EQ(demangle("Ljava/lang/String;indexOf([[BLjava/util/List;I)I"),
+            "java.lang.String.indexOf(byte[][], java.util.List, int)");
+  for (const char* name : {"caml_alloc", "Lookup", "L;(", "La;b([", "_DYNAMIC"}) EXPECT_EQ(demangle(name), name);
+}
+
 TEST(Demangle, LeavesOtherNamesAlone) {
   for (const auto* name : {"", "main", "i", "_Z", "_Zebra", "_Reset", "cfree@GLIBC_2.2.5"})
     EXPECT_EQ(demangle(name), name);

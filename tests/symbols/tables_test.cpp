@@ -162,6 +162,13 @@ class JitdumpBuilder {
   JitdumpBuilder& lines(std::uint64_t start, const std::string& file = "a.js", const std::string& next_file = "\xff") {
     return record(2, 0, packed(start, 2UL, start, 7U, 0U) + file + '\0' + packed(start + 8, 9U, 0U) + next_file + '\0');
   }
+  JitdumpBuilder& lines_as_llvm_writes(std::uint64_t start) {
+    return record(
+        2, 0, packed(start, 2UL, start + 0x40, 7U, 0U) + "a.c" + '\0' + packed(start + 0x48, 9U, 0U) + "a.c" + '\0');
+  }
+  JitdumpBuilder& unwinding(const std::string& eh_frame, const std::string& index) {
+    return record(4, 0, packed(eh_frame.size() + index.size(), index.size(), 0UL) + eh_frame + index);
+  }
   [[nodiscard]] const std::string& bytes() const { return bytes_; }
 
  private:
@@ -192,6 +199,20 @@ TEST(JitSymbols, GiveTwoFunctionsThatOccupyOneAddressInTurnTheirOwnSamples) {
   EXPECT_FALSE(jit.depends_on_time(RuntimeAddress{0x1001}));
   EXPECT_EQ(jit.function_at(RuntimeAddress{0x100a}, Timestamp{150})->line_at(RuntimeAddress{0x100a}),
             (SourceLine{"a.js", 9}));
+}
+
+TEST(JitSymbols, HaveLlvmsLinesAndEachFunctionsOwnUnwindData) {
+  const auto dump = JitdumpBuilder{}
+                        .lines_as_llvm_writes(0x1000)
+                        .unwinding("frames", "index")
+                        .load(1, 0x1000, 1, "f")
+                        .load(2, 0x2000, 2, "g");
+  const JitSymbols jit{Contents::of_text(dump.bytes()), {}};
+  const JitFunction& first = *jit.function_at(RuntimeAddress{0x1000}, {});
+  EXPECT_EQ(first.line_at(RuntimeAddress{0x1007}).line, 7U);
+  EXPECT_EQ(first.line_at(RuntimeAddress{0x1008}).line, 9U);
+  EXPECT_EQ(as_text(first.eh_frame), "frames");
+  EXPECT_TRUE(jit.function_at(RuntimeAddress{0x2000}, {})->eh_frame.empty());
 }
 
 TEST(JitSymbols, TakeTheScriptFromTheNameWhereNodeGarblesIt) {

@@ -8,6 +8,12 @@
 
 namespace hodo {
 
+/// Stands for a file's bytes where it has no build id.
+enum class ContentId : std::uint64_t {};
+inline constexpr ContentId unknown_content{0};
+/// The mapped file was gone before the recorder could look, so whatever is at its path is another.
+inline constexpr ContentId replaced_content{1};
+
 /// A GNU build id, cut to the 20 bytes that recordings hold.
 class BuildId {
  public:

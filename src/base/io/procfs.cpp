@@ -49,8 +49,17 @@ std::optional<Pid> process_of(Tid thread) { return id_in_status(raw(thread), "Tg
 
 Pid innermost_pid(Pid pid) { return id_in_status(raw(pid), "NSpid:").value_or(pid); }
 
-std::optional<ProcessFacts> process_facts(Pid pid) {
-  const auto text = try_read_file(fmt::format("/proc/{}/stat", raw(pid))).value_or("");
+std::vector<Pid> children_of(Pid pid) {
+  const auto text = try_read_file(fmt::format("/proc/{0}/task/{0}/children", raw(pid))).value_or("");
+  std::vector<Pid> children;
+  for (const auto word : split(text, " \n")) children.push_back(id_at<Pid>(parse_unsigned(word).value_or(0)));
+  return children;
+}
+
+std::optional<ProcessFacts> process_facts(Pid pid, bool first_thread_only) {
+  const auto path =
+      first_thread_only ? fmt::format("/proc/{0}/task/{0}/stat", raw(pid)) : fmt::format("/proc/{}/stat", raw(pid));
+  const auto text = try_read_file(path).value_or("");
   // The name may hold anything, brackets too.
   const auto name_start = text.find('(') + 1;
   const auto name_end = text.rfind(')');

@@ -34,7 +34,9 @@ struct ProcessFacts {
   CpuTime of_ended_children;
 };
 
-[[nodiscard]] std::optional<ProcessFacts> process_facts(Pid pid);
+[[nodiscard]] std::optional<ProcessFacts> process_facts(Pid pid, bool first_thread_only = false);
+/// Those that its first thread has started.
+[[nodiscard]] std::vector<Pid> children_of(Pid pid);
 /// Empty if /proc is that of another PID namespace, whose numbers mean other processes here.
 [[nodiscard]] std::vector<ProcessFacts> all_processes();
 /// Those of `processes` that descend from any of `roots`, parents before their children.

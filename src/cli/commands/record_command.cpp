@@ -14,11 +14,13 @@
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/record_flags.hpp"
 #include "cli/job_output.hpp"
+#include "live/held_files.hpp"
 #include "live/unwinding_filter.hpp"
 #include "recorder/command_line_keeper.hpp"
 #include "recorder/compressor.hpp"
 #include "recorder/recorder.hpp"
 #include "recorder/region_labeller.hpp"
+#include "recorder/runtimes.hpp"
 #include "symbols/locate/vdso_cache.hpp"
 #include "trace/input/filter_symbols.hpp"
 
@@ -32,8 +34,13 @@ bool is_file_name(const std::string& path) {
 }
 
 /// The warnings that `hodo check` gives for the file. A pipe cannot be read again, so it gets the recorder's own.
-Ledger final_ledger(const std::string& path, const recorder::Outcome& outcome) {
-  if (!is_file_name(path)) return outcome.ledger;
+/// Reading it also shows which files name its samples, and those are kept.
+Ledger read_back(const std::string& path, const recorder::Outcome& outcome, live::HeldFiles& files) {
+  if (!is_file_name(path)) {
+    Ledger ledger = outcome.ledger;
+    files.keep(nullptr, ledger);
+    return ledger;
+  }
   const auto unchecked = [&](std::string_view cause) {
     auto ledger = outcome.ledger;
     ledger.add({"unchecked",
@@ -43,9 +50,14 @@ Ledger final_ledger(const std::string& path, const recorder::Outcome& outcome) {
     return ledger;
   };
   try {
-    // The kernel takes a tenth of a second to list its names.
-    replay::Session session{perfdata::Recording::open(path), {.waits = false, .threads = default_thread_count()}};
-    return session.check({.inlined = false, .kernel_names = false}).ledger;
+    replay::Session session{perfdata::Recording::open(path),
+                            {.search = files.search_options(), .waits = false, .threads = default_thread_count()}};
+    // The kernel takes a twentieth of a second to list its names, which a few samples are not worth.
+    constexpr std::uint64_t worth_kernel_names = 200;
+    const bool keeps_kernel = outcome.samples >= worth_kernel_names && files.lacks_kernel_symbols();
+    Ledger ledger = session.check({.inlined = false, .kernel_names = keeps_kernel}).ledger;
+    files.keep(session.library().get(), ledger);
+    return ledger;
   } catch (const Error& error) {
     return unchecked(error.what());
   } catch (const std::bad_alloc&) {
@@ -96,33 +108,40 @@ class RecordCommand final : public Command {
     add_timing_flags(flags, settings_);
     add_programming_flags(flags, settings_);
     flags.flag("--archive", archive_,
-               "Also write FILE.archive, which keeps its names after a rebuild; see 'hodo archive'");
+               "Also write FILE.archive, which has its binaries, for another machine; see 'hodo archive'");
     flags.flag("-q,--quiet", quiet_, "Print only warnings and errors");
     flags.flag("--unwind", unwind_, "As --call-graph dwarf, but unwind while recording and store only call chains");
+    flags.choice("--runtimes", "command|all|none", runtimes_,
+                 "Ask Java, Node.js, .NET and Python to name their code: if the command is one (the default), in all "
+                 "that it starts, or never");
     add_strict_flag(flags, strict_);
   }
 
   int run() override {
     if (unwind_) settings_.call_graph.method = recorder::CallGraph::Method::stack_copy;
+    recorder::Hooks hooks;
+    prepare_runtime(hooks);
+    settings_.call_graph.with_frame_pointers = unwind_;
     check_settings(settings_);
     settings_.trace.filter_symbols = trace::find_filter_symbols;
     settings_.command_line = own_command_line();
     const auto job = JobRank::of_this_process();
     const auto path = rank_file_name(!path_.empty() ? path_ : job.size > 1 ? "perf.%h.%r.data" : "perf.data", job);
     if (archive_ && !is_file_name(path)) throw UsageError{"--archive needs a file", "", "name one with -o"};
+    live::HeldFiles files;
     auto sink = perfdata::open_sink(path);
     if (compression_) sink = recorder::make_compressor(std::move(sink), *compression_);
-    if (unwind_) sink = live::make_unwinding_filter(std::move(sink));
+    if (unwind_) sink = live::make_unwinding_filter(std::move(sink), files.search_options());
     if (settings_.command_lines) sink = recorder::make_command_line_keeper(std::move(sink), settings_);
 
-    recorder::Hooks hooks;
+    sink = live::make_file_holder(std::move(sink), files);
     if (!quiet_) hooks.notice = notice;
     if (path == "-") hooks.stdout_fd = STDERR_FILENO;
     sink = recorder::make_region_labeller(std::move(sink), settings_, hooks);
     const auto outcome = recorder::record(settings_, *sink, hooks);
     if (!quiet_) notice(summary_of(outcome, path));
+    auto ledger = read_back(path, outcome, files);
     if (archive_) archive(path);
-    auto ledger = final_ledger(path, outcome);
     ledger.merge(outcome.afterwards);
     if (outcome.trace_bytes) symbols::save_vdso(ledger);
     const int verdict = finish(ledger, strict_);
@@ -130,6 +149,18 @@ class RecordCommand final : public Command {
   }
 
  private:
+  void prepare_runtime(recorder::Hooks& hooks) {
+    constexpr std::uint32_t interpreters_stack = 32 << 10;
+    recorder::RuntimeSupport support = enable_runtime_support(runtimes_, settings_);
+    hooks.environment = std::move(support.environment);
+    if (support.needs_unwinding && settings_.call_graph.method == recorder::CallGraph::Method::frame_pointers) {
+      settings_.call_graph = recorder::CallGraph::parse(fmt::format("dwarf,{}", interpreters_stack));
+      unwind_ = true;
+      support.notices.emplace_back("using --unwind, as Python is usually built without frame pointers");
+    }
+    if (!quiet_) std::ranges::for_each(support.notices, notice);
+  }
+
   void archive(const std::string& path) const {
     const auto session =
         analysis::open_session(perfdata::Recording::open(path),
@@ -141,6 +172,7 @@ class RecordCommand final : public Command {
   recorder::Settings settings_;
   std::string path_;
   std::optional<int> compression_;
+  recorder::Runtimes runtimes_ = recorder::Runtimes::command;
   bool unwind_ = false;
   bool archive_ = false;
   bool quiet_ = false;

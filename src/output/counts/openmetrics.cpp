@@ -111,7 +111,8 @@ void expose_values(Exposition& all, const std::string& prefix, const std::string
 void expose_region(Exposition& all, const results::Region& region) {
   const auto where = metric_label("region", region.name) +
                      metric_label("thread", region.thread ? std::to_string(*region.thread) : "") +
-                     metric_label("thread_name", region.thread_name);
+                     metric_label("thread_name", region.thread_name) +
+                     metric_label("run", region.run ? std::to_string(*region.run) : "");
   all.add("region_calls", "How often a region was entered.", where, region.calls);
   all.add("region_items", "The items of work that a region handled.", where, region.items);
   all.add_seconds("region_time", "The time in a region and those inside it.", where, region.time_ns);

@@ -78,6 +78,7 @@ void Sideband::put_process(ByteBuilder& out, Pid pid) {
     // A main thread that has exited shows no mappings.
     if (maps.empty()) maps = try_read_file(tasks + tid + "/maps").value_or("");
   }
+  std::vector<Mapping> mappings;
   for (const auto text : split(maps, "\n")) {
     const std::string line{text};
     Mapping mapping;
@@ -85,9 +86,22 @@ void Sideband::put_process(ByteBuilder& out, Pid pid) {
     const int fields = std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
                                    &mapping.start, &mapping.end, mapping.access.data(), &mapping.offset,
                                    &mapping.file.major, &mapping.file.minor, &mapping.file.inode, &path_start);
-    if (fields != 7 || (mapping.access[2] != 'x' && !with_data_)) continue;
+    if (fields != 7) continue;
     mapping.path = text.substr(static_cast<std::size_t>(path_start));
-    put_mapping(out, pid, mapping);
+    mappings.push_back(mapping);
+  }
+  for (std::size_t index = 0; index < mappings.size(); ++index) {
+    Mapping mapping = mappings[index];
+    // Anonymous code that exactly fills a hole in a file's mappings was copied there, as for huge pages.
+    const Mapping& below = mappings[index - (index > 0 ? 1 : 0)];
+    const Mapping& above = mappings[std::min(index + 1, mappings.size() - 1)];
+    const bool fills_hole = below.end == mapping.start && above.start == mapping.end && below.file.inode != 0 &&
+                            below.file.inode == above.file.inode &&
+                            above.start - below.start == above.offset - below.offset;
+    if (fills_hole && mapping.access[2] == 'x' && (mapping.path.empty() || mapping.path.starts_with("/anon_hugepage")))
+      mapping = {mapping.start, mapping.end,    below.offset + mapping.start - below.start,
+                 below.file,    mapping.access, below.path};
+    if (mapping.access[2] == 'x' || with_data_) put_mapping(out, pid, mapping);
   }
 }
 

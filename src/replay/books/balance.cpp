@@ -66,15 +66,17 @@ class Balancer {
   }
 
   void add_to(Balance& balance) && {
-    if (!measure()) return;
+    measure();
     find_gaps();
-    const auto missing = share_out(book_.missing());
+    auto missing = share_out(book_.missing());
+    const auto in_kernel = set_other_mode_aside(missing);
+    judge();
     for (std::size_t life = 0; life < missing.size(); ++life) add_to_command(life, missing[life]);
     for (auto& [comm, command] : commands_) book_.commands.push_back(std::move(command));
     std::ranges::sort(book_.commands, [](const auto& a, const auto& b) {
       return std::pair{b.sampled + b.missing, a.name} < std::pair{a.sampled + a.missing, b.name};
     });
-    if (book_.is_shown) add_stand_ins(missing, balance.stand_ins);
+    if (book_.is_shown) add_stand_ins(missing, in_kernel, balance.stand_ins);
     balance.books.push_back(std::move(book_));
   }
 
@@ -87,48 +89,62 @@ class Balancer {
   }
   [[nodiscard]] const std::map<Tid, std::uint64_t>& counts() const { return measurements_.counts.at(event_.id); }
 
-  /// Returns false if there is nothing to check against.
-  bool measure() {
+  void measure() {
     for (const auto& [founder, count] : counts()) counted_ += count;
     book_.measured = counted_;
-    double noise = notable_periods * real(period_);
-    if (event_.is_clock()) {
-      // A clock runs on while a hypervisor has the CPU, and stops before a process frees its memory.
-      const CpuTime& cpu = measurements_.cpu_time;
-      const bool uses_cpu_time = measurements_.cpu_time_is_exact || has_detached();
-      book_.measured = std::max({less_by(counted_, measurements_.stolen_ns), std::min(book_.sampled, counted_),
-                                 uses_cpu_time ? cpu.total_ns() : 0});
-      if (event_.attr.exclude_kernel || event_.attr.exclude_user) {
-        if (cpu.total_ns() == 0) return false;
-        noise += leave_out_other_mode();
-      }
-    }
-    const auto is_notable = [&](std::uint64_t part, double least) {
-      return real(part) > std::max(least, notable_share * real(book_.measured));
-    };
-    book_.is_doubtful = is_notable(book_.missing() - book_.in_kernel, noise) ||
-                        is_notable(less_by(book_.sampled, book_.measured), noise);
-    const bool lacks_kernel = book_.in_kernel > 0 && is_notable(book_.missing(), notable_periods * real(period_));
-    book_.is_shown = book_.missing() > 0 && (book_.is_doubtful || lacks_kernel);
-    if (!book_.is_doubtful && lacks_kernel) book_.in_kernel = book_.missing();  // The rest is the split's own error.
-    return true;
+    if (!event_.is_clock()) return;
+    // A clock runs on while a hypervisor has the CPU, and stops before a process frees its memory.
+    const bool uses_cpu_time = measurements_.cpu_time_is_exact || has_detached();
+    book_.measured = std::max({less_by(counted_, measurements_.stolen_ns), std::min(book_.sampled, counted_),
+                               uses_cpu_time ? measurements_.cpu_time.total_ns() : 0});
   }
 
-  /// A clock counts both modes whichever it samples. Returns how far off the kernel's split between them may be.
-  double leave_out_other_mode() {
+  /// The most of a clock's count that can be in the mode which it does not sample. The kernel splits CPU time between
+  /// the modes by where its ticks fall, which says little of short threads, so this is only a bound.
+  [[nodiscard]] double most_in_other_mode() const {
     const CpuTime& cpu = measurements_.cpu_time;
+    if (cpu.total_ns() == 0) return INFINITY;
     const double share = real(event_.attr.exclude_kernel ? cpu.system_ns : cpu.user_ns) / real(cpu.total_ns());
-    const auto other = std::min(book_.missing(), static_cast<std::uint64_t>(share * real(book_.measured)));
     // Times from /proc come in steps of 10 ms, however often the kernel ticks.
     const double step =
         real(std::max<std::uint64_t>(measurements_.tick_ns, measurements_.cpu_time_is_exact ? 0 : 10'000'000));
-    const double noise = 2 * step + 3 * std::sqrt(step * real(book_.measured) * share * (1 - share));
-    if (measurements_.kernel_was_withheld && event_.attr.exclude_kernel) {
-      book_.in_kernel = other;
-    } else {
-      book_.measured -= other;
+    return share * real(book_.measured) + 2 * step + 3 * std::sqrt(step * real(book_.measured) * share * (1 - share));
+  }
+
+  /// A clock counts both modes whichever it samples. Ending between two samples explains a period of what a thread
+  /// lacks, and the rest is taken for the other mode. That leaves the books if the user chose the mode. If the kernel
+  /// was withheld it stays, and its parts are returned.
+  std::vector<std::uint64_t> set_other_mode_aside(std::vector<std::uint64_t>& missing) {
+    std::vector<std::uint64_t> parts(missing.size());
+    if (!event_.is_clock() || !(event_.attr.exclude_kernel || event_.attr.exclude_user)) return parts;
+    Shares beyond(missing.size());
+    for (std::size_t life = 0; life < missing.size(); ++life) {
+      const bool is_detached = life < lives_.all().size() && lives_.all()[life].was_detached;
+      beyond[life] = is_detached ? 0 : real(less_by(missing[life], period_));
     }
-    return noise;
+    const auto other = static_cast<std::uint64_t>(std::min(sum_of(beyond), most_in_other_mode()));
+    if (other > 0) parts = apportion(other, beyond);
+    for (std::size_t life = 0; life < missing.size(); ++life) parts[life] = std::min(parts[life], missing[life]);
+    const std::uint64_t sum = std::accumulate(parts.begin(), parts.end(), std::uint64_t{0});
+    if (measurements_.kernel_was_withheld && event_.attr.exclude_kernel) {
+      book_.in_kernel = sum;
+      return parts;
+    }
+    book_.measured -= sum;
+    for (std::size_t life = 0; life < missing.size(); ++life) missing[life] -= std::exchange(parts[life], 0);
+    return parts;
+  }
+
+  void judge() {
+    // At a frequency, the first few periods may be anything.
+    constexpr std::uint64_t enough_periods = 100;
+    const auto is_notable = [&](std::uint64_t part) {
+      return real(part) > std::max(notable_periods * real(period_), notable_share * real(book_.measured));
+    };
+    const bool is_oversampled =
+        book_.measured > enough_periods * period_ && is_notable(less_by(book_.sampled, book_.measured));
+    book_.is_doubtful = is_notable(book_.missing() - book_.in_kernel) || is_oversampled;
+    book_.is_shown = is_notable(book_.missing());
   }
 
   [[nodiscard]] bool has_detached() const { return std::ranges::any_of(lives_.all(), &ThreadLife::was_detached); }
@@ -209,19 +225,21 @@ class Balancer {
     return apportion(missing, gaps_);
   }
 
-  /// CPU time that no counter saw is that of the detached programs, or else of the processes' ends.
+  /// CPU time that no counter saw is that of the detached programs. Without any, it is what threads took to end, which
+  /// grows with what they had done.
   void add_uncounted_time(double time_ns) {
     const bool to_detached = has_detached();
-    const auto takes_part = [&](const ThreadLife& life) {
-      return to_detached ? life.was_detached : life.ended && raw(life.tid) == raw(life.pid);
-    };
-    const auto takers = static_cast<double>(std::ranges::count_if(lives_.all(), takes_part));
+    Shares shares(lives_.all().size());
     std::set<std::string_view> names;
-    for (std::size_t life = 0; life < lives_.all().size(); ++life) {
-      if (!takes_part(lives_.all()[life])) continue;
-      gaps_[life] += std::max(time_ns, 0.0) / takers;
-      if (to_detached) names.insert(comms_[life]->name);
+    for (std::size_t index = 0; index < shares.size(); ++index) {
+      const ThreadLife& life = lives_.all()[index];
+      if (life.was_detached) names.insert(comms_[index]->name);
+      if (to_detached ? life.was_detached : life.ended.has_value())
+        shares[index] = to_detached ? 1 : gaps_[index] + real(sampled_[index].period + period_);
     }
+    const double whole = sum_of(shares);
+    for (std::size_t index = 0; index < shares.size() && whole > 0; ++index)
+      gaps_[index] += std::max(time_ns, 0.0) * shares[index] / whole;
     book_.detached = fmt::format("{}", fmt::join(names, ", "));
   }
 
@@ -256,26 +274,13 @@ class Balancer {
     return loss == losses.end() ? end_of(life) : loss->first;
   }
 
-  /// Ending between two samples explains only a period of what a thread lacks, so the rest goes to the kernel first.
-  [[nodiscard]] std::vector<std::uint64_t> kernel_parts_of(const std::vector<std::uint64_t>& missing) const {
-    Shares shares(missing.size());
-    for (std::size_t life = 0; life < missing.size(); ++life) shares[life] = real(less_by(missing[life], period_));
-    const double beyond = sum_of(shares);
-    const double of_tails =
-        std::max(0.0, real(book_.in_kernel) - beyond) / std::max(1.0, real(book_.missing()) - beyond);
-    for (std::size_t life = 0; life < missing.size(); ++life)
-      shares[life] += of_tails * real(std::min(missing[life], period_));
-    return book_.in_kernel > 0 ? apportion(book_.in_kernel, shares) : std::vector<std::uint64_t>(missing.size());
-  }
-
   /// As in sampling, a thread that lacks less than a period may get a stand-in or none. Each command's sum is exact.
-  void add_stand_ins(const std::vector<std::uint64_t>& missing, std::vector<StandIn>& stand_ins) const {
+  void add_stand_ins(const std::vector<std::uint64_t>& missing, const std::vector<std::uint64_t>& in_kernel,
+                     std::vector<StandIn>& stand_ins) const {
     const std::uint64_t step = std::max(period_, book_.missing() / most_stand_ins);
-    const auto kernel_parts = kernel_parts_of(missing);
     for (const bool is_kernel : {false, true}) {
       const auto part_of = [&](std::size_t life) {
-        const std::uint64_t kernel = std::min(kernel_parts[life], missing[life]);
-        return is_kernel ? kernel : missing[life] - kernel;
+        return is_kernel ? in_kernel[life] : missing[life] - in_kernel[life];
       };
       absl::flat_hash_map<const Comm*, std::pair<std::uint64_t, std::size_t>> owed_and_last;
       for (std::size_t life = 0; life < missing.size(); ++life) {

@@ -46,7 +46,10 @@ void History::apply(const perfdata::RecordView& record, Moment moment) {
       }
       break;
     case PERF_RECORD_COMM:
-      if (const auto comm = perfdata::CommRecord::parse(record)) rename(*comm, moment);
+      if (const auto comm = perfdata::CommRecord::parse(record)) {
+        rename(*comm, moment);
+        if ((record.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) program_texts_[comm->pid] = {};
+      }
       break;
     case PERF_RECORD_FORK:
       if (const auto task = perfdata::TaskRecord::parse(record)) {
@@ -54,10 +57,9 @@ void History::apply(const perfdata::RecordView& record, Moment moment) {
       }
       break;
     case PERF_RECORD_KSYMBOL:
-      if (const auto symbol = perfdata::KsymbolRecord::parse(record); symbol && !symbol->removed) {
-        lay_over(kernel_layouts_,
-                 {symbol->start, end_of(symbol->start, symbol->size), {}, &modules_.kernel_program(symbol->name)},
-                 moment);
+      if (const auto symbol = perfdata::KsymbolRecord::parse(record); symbol) {
+        const Module& module = symbol->removed ? modules_.unknown() : modules_.kernel_program(symbol->name);
+        lay_over(kernel_layouts_, {symbol->start, end_of(symbol->start, symbol->size), {}, &module}, moment);
       }
       break;
     default: break;
@@ -66,7 +68,15 @@ void History::apply(const perfdata::RecordView& record, Moment moment) {
 
 void History::add_user_mapping(const perfdata::MmapRecord& map, Moment moment) {
   if (symbols::is_jitdump_path(map.path)) jitdumps_[map.pid] = map.path;
+  // A program never unloads itself, so anonymous memory there is a copy of its code, as in huge pages.
+  const auto program = program_texts_.find(map.pid);
+  const bool is_in_program = program != program_texts_.end() && program->second.contains(map.start) &&
+                             map.size <= program->second.end - map.start;
+  if (is_in_program && is_anonymous_memory(map.path)) return;
   const Module& module = modules_.user(map);
+  if (program != program_texts_.end() && program->second.module == nullptr && map.executable &&
+      map.path.starts_with('/') && module.kind == Module::Kind::file)
+    program->second = {map.start, end_of(map.start, map.size), map.offset, &module};
   // Old kernels give the vDSO's address as its offset.
   const FileOffset offset = module.kind == Module::Kind::anonymous ? FileOffset{raw(map.start)}
                             : map.path.starts_with("[vdso")        ? FileOffset{}
@@ -108,6 +118,9 @@ void History::fork(const perfdata::TaskRecord& task, bool inherits_mappings, Mom
   threads_[task.tid].push_back({moment, task.pid, name, name});
   if (raw(task.pid) != raw(task.tid) || task.pid == task.parent_pid) return;
   processes_.fork(task.pid, task.parent_pid, moment.time);
+  program_texts_.erase(task.pid);
+  if (const auto program = program_texts_.find(task.parent_pid); program != program_texts_.end())
+    program_texts_.emplace(task.pid, Mapping{program->second});
   const auto layouts = layouts_.find(task.parent_pid);
   const SpaceId space = inherits_mappings && layouts != layouts_.end() ? layouts->second.back().space : empty_space;
   layouts_[task.pid].push_back({moment, space});

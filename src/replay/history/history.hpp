@@ -85,6 +85,7 @@ class History {
   AddressSpaces spaces_;
   absl::flat_hash_map<Tid, std::vector<Naming>> threads_;
   absl::flat_hash_map<Pid, std::vector<Layout>> layouts_;
+  absl::flat_hash_map<Pid, Mapping> program_texts_;  ///< The first code that each process mapped after its exec.
   absl::flat_hash_map<Pid, std::string> jitdumps_;
   std::vector<Layout> kernel_layouts_;
   Mapping kernel_;

@@ -10,12 +10,6 @@
 namespace hodo::replay {
 namespace {
 
-bool is_anonymous_memory(std::string_view path) {
-  return path == "//anon" || path == "[heap]" || path.starts_with("/dev/zero") || path.starts_with("/anon_hugepage") ||
-         path.starts_with("[stack") || path.starts_with("/SYSV") || path.starts_with("[anon:") ||
-         path.starts_with("/memfd:doublemapper");
-}
-
 /// "snd-hda.ko.xz" is "[snd_hda]".
 std::optional<std::string> kernel_module_name(std::string_view path) {
   auto file = base_name(path);
@@ -30,7 +24,20 @@ std::optional<std::string> kernel_module_name(std::string_view path) {
 
 }  // namespace
 
-Modules::Modules(const perfdata::Header& header) {
+bool is_runtime_library(const Module& module) {
+  constexpr std::string_view prefixes[] = {"libc.", "libc-", "libpthread", "libstdc++", "libgomp", "ld-"};
+  return std::any_of(std::begin(prefixes), std::end(prefixes),
+                     [&](auto name) { return module.name.starts_with(name); });
+}
+
+bool is_anonymous_memory(std::string_view path) {
+  return path == "//anon" || path == "[heap]" || path.starts_with("/dev/zero") || path.starts_with("/anon_hugepage") ||
+         path.starts_with("[stack") || path.starts_with("/SYSV") || path.starts_with("[anon:") ||
+         path.starts_with("/memfd:doublemapper");
+}
+
+Modules::Modules(const perfdata::Header& header)
+    : has_content_ids_{header.metadata_value(perfdata::recording_id_key).has_value()} {
   modules_.push_back({.path = "[unknown]", .name = "[unknown]"});
   const std::string unsampled{store::unsampled_name};
   modules_.push_back({.id = ModuleId{1}, .path = unsampled, .name = unsampled});
@@ -72,12 +79,23 @@ const Module& Modules::user(const perfdata::MmapRecord& map) {
   }
   const BuildId build_id = build_id_of(map, map.path);
   key_.assign("f").append(map.path).append(1, '\0').append(as_text(build_id.bytes()));
-  if (map.build_id.empty()) key_.append(as_text(bytes_of(map.inode)));
+  const ContentId content =
+      has_content_ids_ && map.executable && build_id.empty() ? ContentId{map.generation} : unknown_content;
+  // Without a build id, it may be a zip of several libraries.
+  const FileOffset mapped_at = map.executable && build_id.empty() ? map.offset : FileOffset{};
+  if (map.build_id.empty()) key_.append(as_text(bytes_of(std::array{map.inode, raw(content), raw(mapped_at)})));
   if (map.path == "[vdso]" && raw(map.start) <= UINT32_MAX) key_.append("32");
   return intern(key_, [&] {
-    return Module{
-        {},        Module::Kind::file, std::string{map.path}, std::string{base_name(map.path)}, build_id, map.pid,
-        map.inode, map.device};
+    return Module{{},
+                  Module::Kind::file,
+                  std::string{map.path},
+                  std::string{base_name(map.path)},
+                  build_id,
+                  map.pid,
+                  map.inode,
+                  map.device,
+                  content,
+                  mapped_at};
   });
 }
 

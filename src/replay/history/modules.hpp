@@ -9,6 +9,10 @@
 
 namespace hodo::replay {
 
+/// The libraries whose unexported functions start threads.
+[[nodiscard]] bool is_runtime_library(const Module& module);
+[[nodiscard]] bool is_anonymous_memory(std::string_view path);
+
 /// The distinct modules of a recording, under the names that perf gives them.
 class Modules {
  public:
@@ -31,6 +35,7 @@ class Modules {
   const Module& intern(std::string_view key, Describe describe);
   [[nodiscard]] BuildId build_id_of(const perfdata::MmapRecord& map, std::string_view path) const;
 
+  bool has_content_ids_;
   std::deque<Module> modules_;
   absl::flat_hash_map<std::string, const Module*> by_key_;
   absl::flat_hash_map<std::string, BuildId> build_ids_;

@@ -68,7 +68,8 @@ ModuleSource Names::load(const Mapping& mapping) {
   const Module& module = *mapping.module;
   switch (module.kind) {
     case Module::Kind::file: {
-      const auto found = library_.open({module.path, module.build_id, module.pid, module.device, module.inode});
+      const auto found = library_.open(
+          {module.path, module.build_id, module.pid, module.device, module.inode, module.content, module.mapped_at});
       // A 32-bit process has a vDSO of its own, under the same name.
       const bool is_low_vdso = module.path == "[vdso]" && raw(mapping.end) - 1 <= UINT32_MAX;
       if (is_low_vdso && found.table != nullptr && found.table->is_64_bit()) return {symbols::Problem::missing};
@@ -139,6 +140,18 @@ const Function& Names::unresolved(const Module& module, FileOffset offset) {
   }
   known = &add(module, std::move(name), FrameKind::unresolved);
   return *known;
+}
+
+const symbols::Symbol* Names::unnamed_function(const Module& module, ElfAddress address) {
+  const unwind::FrameTable* table = frame_table(module);
+  const symbols::Binary* binary = table != nullptr ? loaded_source(module)->binary : nullptr;
+  const auto bounds = binary != nullptr && binary->is_64_bit() ? table->find_in_eh_frame(address) : std::nullopt;
+  const auto offset = bounds ? binary->offset_of(bounds->start) : std::nullopt;
+  if (!offset) return nullptr;
+  const Function& function = unresolved(module, *offset);
+  const std::lock_guard lock{mutex_};
+  return &unnamed_functions_.try_emplace(&function, symbols::Symbol{raw(bounds->start), bounds->size, function.name})
+              .first->second;
 }
 
 const Function& Names::marker(const Module& module, std::string_view name) {

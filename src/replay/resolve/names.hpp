@@ -5,6 +5,7 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <unordered_map>
 
 #include "replay/history/history.hpp"
 #include "symbols/library.hpp"
@@ -40,8 +41,11 @@ class Names {
   /// `stored_name` is as a symbol table or debug data has it, and lives as long as they do.
   const Function& named(const Module& module, std::string_view stored_name, FrameKind kind);
   const Function& unresolved(const Module& module, FileOffset offset);
+  /// The function that .eh_frame has at an address of a module's binary, named by its offset; or null.
+  const symbols::Symbol* unnamed_function(const Module& module, ElfAddress address);
   const Function& marker(const Module& module, std::string_view name);
 
+  [[nodiscard]] bool asks_debuginfod() const { return library_.asks_debuginfod(); }
   [[nodiscard]] const Function& function(FunctionId id) const;
 
  private:
@@ -69,6 +73,7 @@ class Names {
   absl::flat_hash_map<std::tuple<ModuleId, std::string_view, FrameKind>, const Function*> by_name_;
   absl::flat_hash_map<std::tuple<const char*, ModuleId, FrameKind>, const Function*> by_stored_name_;
   absl::flat_hash_map<std::pair<ModuleId, FileOffset>, const Function*> by_place_;
+  std::unordered_map<const Function*, symbols::Symbol> unnamed_functions_;
 };
 
 }  // namespace hodo::replay

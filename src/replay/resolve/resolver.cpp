@@ -95,7 +95,7 @@ const Location& Resolver::locate_once(const Mapping& mapping, FileOffset offset,
   return location;
 }
 
-Resolver::Found Resolver::find_symbol(const ModuleSource& source, FileOffset offset, Role role) {
+Resolver::Found Resolver::find_symbol(const Module& module, const ModuleSource& source, FileOffset offset, Role role) {
   Found found;
   if (source.kernel != nullptr) {
     found.address = raw(offset) + source.kernel_slide;
@@ -103,8 +103,15 @@ Resolver::Found Resolver::find_symbol(const ModuleSource& source, FileOffset off
     if (source.binary != nullptr) found.in_binary = source.kernel->vmlinux_address(found.address);
   } else if (source.binary != nullptr && (found.in_binary = source.binary->address_of(offset))) {
     found.address = raw(*found.in_binary);
-    found.symbol =
-        find_for_role(found.address, role, [&](std::uint64_t at) { return source.binary->symbol_at(ElfAddress{at}); });
+    found.symbol = find_for_role(found.address, role, [&](std::uint64_t at) {
+      const symbols::Symbol* symbol = source.binary->symbol_at(ElfAddress{at});
+      // A symbol with no size ends where another function is known to start.
+      const auto* unnamed = symbol == nullptr || !symbols::Binary::has_size(*symbol)
+                                ? names_.unnamed_function(module, ElfAddress{at})
+                                : nullptr;
+      found.has_name = unnamed == nullptr || (symbol != nullptr && symbol->start >= unnamed->start);
+      return found.has_name ? symbol : unnamed;
+    });
   }
   return found;
 }
@@ -113,18 +120,22 @@ Resolver::Found Resolver::find_symbol(const ModuleSource& source, FileOffset off
 const Location* Resolver::shared_location(const Mapping& mapping, FileOffset offset, Role role) {
   const Module& module = *mapping.module;
   const symbols::Symbol* symbol = nullptr;
+  const symbols::Binary* binary = nullptr;
   if (has_symbols(module)) {
     const ModuleSource& source = names_.source(mapping);
     if (columns_.inlined && role != Role::leaf && source.binary != nullptr && source.binary->has_debug_info())
       return nullptr;
-    symbol = find_symbol(source, offset, role).symbol;
-    if (symbol == nullptr) return nullptr;
+    const Found found = find_symbol(module, source, offset, role);
+    if (found.symbol == nullptr || !found.has_name) return nullptr;
+    symbol = found.symbol;
+    binary = source.kernel == nullptr ? source.binary : nullptr;
   }
   const Location*& known = locations_by_symbol_[{symbol, &module}];
   if (known != nullptr) return known;
   Location& location = new_location();
   location.symbol = symbol;
   location.set_function(names_.named(module, symbol != nullptr ? symbol->name : module.name, FrameKind::function));
+  note_folding(location, binary);
   return known = &location;
 }
 
@@ -156,8 +167,15 @@ void Resolver::describe(Location& location, const Mapping& mapping, Role role) {
     return;
   }
   const ModuleSource& source = names_.source(mapping);
-  const auto [symbol, address, in_binary] = find_symbol(source, location.offset, role);
-  set_function(location, module, symbol, address);
+  const auto [symbol, address, in_binary, has_name] = find_symbol(module, source, location.offset, role);
+  if (has_name) {
+    set_function(location, module, symbol, address);
+    if (source.kernel == nullptr && role != Role::return_address) note_folding(location, source.binary);
+  } else {
+    location.symbol = symbol;
+    location.offset_in_function = address - symbol->start;
+    location.set_function(names_.unresolved(module, location.offset - location.offset_in_function));
+  }
   if (in_binary) add_source(location, *source.binary, *in_binary - (location.is_return_address ? 1U : 0U), role);
 }
 
@@ -174,6 +192,17 @@ void Resolver::set_function(Location& location, const Module& module, const symb
   }
   location.set_function(*function);
   location.offset_in_function = address - symbol->start;
+}
+
+void Resolver::note_folding(Location& location, const symbols::Binary* binary) {
+  // The C library gives one function several unlike names on purpose.
+  const Module& module = location.module();
+  if (binary == nullptr || location.symbol == nullptr || is_runtime_library(module) ||
+      module.name.starts_with("libm.") || module.name == "[vdso]")
+    return;
+  const auto [known, is_new] = folded_.try_emplace(location.symbol);
+  if (is_new) known->second = binary->folded_with(*location.symbol);
+  location.folded_with = known->second;
 }
 
 void Resolver::add_source(Location& location, const symbols::Binary& binary, ElfAddress address, Role role) {
@@ -199,7 +228,11 @@ void Resolver::add_source(Location& location, const symbols::Binary& binary, Elf
 const unwind::Rule& Resolver::rule(const Location& location) {
   if (location.rule != nullptr) return *location.rule;
   unwind::Rule& rule = rules_.emplace_back();
-  if (const auto* table = names_.frame_table(location.module())) {
+  if (location.module_kind == Module::Kind::anonymous && location.symbol != nullptr) {
+    const Bytes eh_frame = static_cast<const symbols::JitFunction*>(location.symbol)->eh_frame;
+    rule =
+        unwind::rule_in_only_function(eh_frame, location.offset_in_function - (location.is_return_address ? 1U : 0U));
+  } else if (const auto* table = names_.frame_table(location.module())) {
     const auto address = names_.loaded_source(location.module())->binary->address_of(location.offset);
     if (address) rule = table->rule_at(*address - (location.is_return_address ? 1U : 0U));
   }

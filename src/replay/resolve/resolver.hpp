@@ -112,9 +112,10 @@ class Resolver {
     const symbols::Symbol* symbol = nullptr;
     std::uint64_t address = 0;
     std::optional<ElfAddress> in_binary;
+    bool has_name = true;  ///< Otherwise the symbol has only a function's bounds.
   };
 
-  [[nodiscard]] static Found find_symbol(const ModuleSource& source, FileOffset offset, Role role);
+  [[nodiscard]] Found find_symbol(const Module& module, const ModuleSource& source, FileOffset offset, Role role);
   /// A module without them is one function.
   [[nodiscard]] bool has_symbols(const Module& module) const {
     return module.kind != Module::Kind::kernel_program && (columns_.kernel_names || !module.in_kernel());
@@ -126,6 +127,7 @@ class Resolver {
   void describe(Location& location, const Mapping& mapping, Role role);
   void add_source(Location& location, const symbols::Binary& binary, ElfAddress address, Role role);
   void set_function(Location& location, const Module& module, const symbols::Symbol* symbol, std::uint64_t address);
+  void note_folding(Location& location, const symbols::Binary* binary);
   Location& new_location();
 
   const History& history_;
@@ -139,6 +141,7 @@ class Resolver {
   absl::flat_hash_map<std::tuple<const void*, RuntimeAddress, Role>, const Location*> generated_;
   absl::flat_hash_map<const symbols::Symbol*, const Function*> functions_;
   absl::flat_hash_map<std::pair<const symbols::Symbol*, const Module*>, const Location*> locations_by_symbol_;
+  absl::flat_hash_map<const symbols::Symbol*, const symbols::Symbol*> folded_;
   absl::flat_hash_map<std::string_view, const Location*> markers_;
   std::deque<Location> locations_;
   std::deque<std::vector<store::InlinedCall>> inlined_;

@@ -14,7 +14,8 @@ constexpr std::array<std::string_view, store::stack_end_count> marker_names = {"
                                                                                "[truncated: no unwind data]",
                                                                                "[truncated: bad unwind data]",
                                                                                "[truncated: unnamed root]",
-                                                                               "[truncated: user frames missing]"};
+                                                                               "[truncated: user frames missing]",
+                                                                               "[truncated: another stack]"};
 
 constexpr std::size_t kernel_default_depth = 127;
 
@@ -36,22 +37,27 @@ bool is_recorded_end(std::uint64_t entry) {
   return (entry & ~recorded_inference) - recorded_stack_end < store::stack_end_count;
 }
 
-/// The libraries whose unexported functions start threads.
-bool is_runtime_library(const Module& module) {
-  constexpr std::string_view prefixes[] = {"libc.", "libc-", "libpthread", "libstdc++", "libgomp", "ld-"};
-  return std::any_of(std::begin(prefixes), std::end(prefixes),
-                     [&](auto name) { return module.name.starts_with(name); });
-}
-
-/// Code whose frame is known though it has no unwind data: the PLTs of lld and mold, and arm64's signal trampoline,
-/// which is the only place in its vDSO to be returned to without a rule.
+/// Code whose frame is known though it has no unwind data: the PLTs of lld and mold, Python's trampolines, and arm64's
+/// signal trampoline, which is the only place in its vDSO to be returned to without a rule.
 std::optional<unwind::Step> step_without_rule(unwind::Walk& walk, const Location& location, unwind::Step arrival,
                                               unwind::Arch arch) {
   if (location.function->name.ends_with("@plt")) return walk.leave_plt_entry(location.offset_in_function);
   if (arch == unwind::Arch::arm64 && arrival == unwind::Step::called && location.module().name == "[vdso]") {
     return walk.leave_arm64_signal_frame();
   }
+  if (arch == unwind::Arch::x86_64 && location.module_kind == Module::Kind::anonymous &&
+      location.function->name.starts_with("py::"))
+    return walk.leave_python_trampoline(arrival == unwind::Step::called);
   return std::nullopt;
+}
+
+/// Go's unwind data says nothing of the change.
+bool changes_stack(const Function& function) {
+  const std::string_view name = function.name;
+  if (!name.starts_with("runtime.")) return false;
+  const auto bare = name.substr(0, name.find(".abi"));
+  return bare == "runtime.systemstack" || bare == "runtime.mcall" || bare == "runtime.morestack" ||
+         bare == "runtime.asmcgocall";
 }
 
 bool has_lbr_stack(const perfdata::SampleFields& fields) {
@@ -241,7 +247,12 @@ void StackBuilder::add_unwound(const perfdata::SampleFields& fields, const Threa
       return;
     }
     inferred_ |= guessing;
+    if (step == unwind::Step::called && changes_stack(*location.function))
+      return go_on_by_frame_pointers(fields, thread, StackEnd::other_stack);
     const unwind::Rule& rule = resolver_.rule(location);
+    if (rule.kind == unwind::Rule::Kind::missing && step == unwind::Step::called &&
+        starts_fiber(walk.pc(), fields, thread))
+      return;
     const auto known_step =
         rule.kind != unwind::Rule::Kind::missing ? walk.step(rule) : step_without_rule(walk, location, step, *arch_);
     guessing = !known_step;
@@ -249,12 +260,56 @@ void StackBuilder::add_unwound(const perfdata::SampleFields& fields, const Threa
     if (step == unwind::Step::called || step == unwind::Step::interrupted) continue;
     if (step == unwind::Step::outermost && !guessing) return;
     if (location.function->starts_thread && location.function->name != "main") return;
-    end_ = guessing                          ? StackEnd::no_unwind_data
+    end_ = walk.has_left_stack()             ? StackEnd::other_stack
+           : guessing                        ? StackEnd::no_unwind_data
            : step == unwind::Step::past_copy ? StackEnd::copy_too_short
                                              : StackEnd::bad_unwind_data;
+    if (step == unwind::Step::past_copy && (guessing || walk.uses_frame_pointer(rule)))
+      go_on_by_frame_pointers(fields, thread, end_);
     return;
   }
   end_ = StackEnd::bad_unwind_data;
+}
+
+/// makecontext has a fiber's function return to the first instruction of a function that never called it.
+bool StackBuilder::starts_fiber(RuntimeAddress return_address, const perfdata::SampleFields& fields,
+                                const ThreadState& thread) {
+  const Location& entered =
+      resolver_.locate(thread, PERF_RECORD_MISC_USER, return_address, Role::first_frame, fields.time);
+  if (entered.symbol == nullptr || !is_runtime_library(entered.module()) || entered.offset_in_function != 0)
+    return false;
+  frames_[size_ - 1] = {return_address, &entered};
+  return true;
+}
+
+/// The kernel has followed the frame pointers too, if it was asked to. Its chain is taken up at the last unwound frame,
+/// which must keep a frame pointer.
+void StackBuilder::go_on_by_frame_pointers(const perfdata::SampleFields& fields, const ThreadState& thread,
+                                           StackEnd otherwise) {
+  end_ = otherwise;
+  const auto chain = fields.callchain;
+  std::size_t next = 0;
+  while (next < chain.size() && chain[next] != static_cast<std::uint64_t>(PERF_CONTEXT_USER)) ++next;
+  ++next;
+  // In a recursion, the same address is in both many times. Unwound callers are one less than their return addresses.
+  const RuntimeAddress last = frames_[size_ - 1].address;
+  const bool is_leaf = size_ - 1 == first_user_frame_;
+  auto repeats =
+      is_leaf ? 1
+              : std::ranges::count(&frames_[first_user_frame_ + 1], &frames_[size_], last, &ResolvedAddress::address);
+  for (next += is_leaf ? 0 : 1; next < chain.size() && repeats > 0; ++next)
+    repeats -= chain[next] == raw(last) + (is_leaf ? 0 : 1) ? 1 : 0;
+  if (repeats > 0 || next >= chain.size()) return;
+  for (; next < chain.size() && size_ + 2 < frames_.size(); ++next) {
+    push(thread, PERF_RECORD_MISC_USER, RuntimeAddress{chain[next] - 1}, Role::first_frame, fields.time);
+    if (frames_[size_ - 1].location->module_kind != Module::Kind::unknown) continue;
+    --size_;
+    break;
+  }
+  end_ = judge_root();
+  const std::size_t limit = fields.event->attr.sample_max_stack;
+  if (end_ != StackEnd::whole && chain.size() >= (limit != 0 ? limit : kernel_default_depth))
+    end_ = StackEnd::depth_limit;
 }
 
 }  // namespace hodo::replay

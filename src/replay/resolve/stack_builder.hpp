@@ -38,6 +38,9 @@ class StackBuilder {
   void end_with(StackEnd end);
   void add_lbr(const perfdata::SampleFields& fields, const ThreadState& thread);
   void add_unwound(const perfdata::SampleFields& fields, const ThreadState& thread);
+  [[nodiscard]] bool starts_fiber(RuntimeAddress return_address, const perfdata::SampleFields& fields,
+                                  const ThreadState& thread);
+  void go_on_by_frame_pointers(const perfdata::SampleFields& fields, const ThreadState& thread, StackEnd otherwise);
   [[nodiscard]] StackEnd judge_root() const;
 
   Resolver& resolver_;

@@ -191,7 +191,7 @@ bool Filter::accepts(const Function& function) {
   const auto& wanted = options_.symbols;
   if (wanted.empty() && options_.dsos.empty()) return true;
   return remembered(by_function_, raw(function.id), [&] {
-    const auto names_it = [&](const std::string& typed) { return symbols::is_named(function.name, typed); };
+    const auto names_it = [&](const std::string& typed) { return symbols::is_named_or_clone(function.name, typed); };
     const Module& module = *function.module;
     return (listed_or_any(options_.dsos, module.name) || listed_or_any(options_.dsos, module.path)) &&
            (wanted.empty() || std::ranges::any_of(wanted, names_it));

@@ -87,6 +87,10 @@ void Gate::add_gap(const store::Gap& gap) {
 void Gate::add_figures_to(store::Account& account) const {
   for (std::size_t event = 0; event < events_.size(); ++event) account.events[event].add(events_[event]);
   account.tally += {.unresolved = unresolved_};
+  for (const auto& [place, samples] : folded_) {
+    const auto [event, location] = place;
+    account.tally.folded_samples[{raw(event->id), location->function->name, location->folded_with->name}] += samples;
+  }
   account.delivered += delivered_;
   account.first_time = std::min(account.first_time, first_time_);
   account.last_time = std::max(account.last_time, last_time_);

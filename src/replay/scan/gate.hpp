@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include "replay/scan/filter.hpp"
 #include "store/account.hpp"
 
@@ -21,6 +23,8 @@ class alignas(64) Gate final : public SampleSink {
       totals.squared_periods += sample.count > 1 ? sample.squared_periods : period * period;
     }
     if (sample.leaf.location->kind == FrameKind::unresolved) count_unnamed(sample);
+    if (sample.leaf.location->folded_with != nullptr) [[unlikely]]
+      folded_[{sample.event, sample.leaf.location}] += sample.count;
     if (!totals.wanted) return;
     if (sample.event->is_wait && !sample.preempted && filter_.accepts_context(sample))
       totals.blocked_ns += sample.period;
@@ -60,6 +64,7 @@ class alignas(64) Gate final : public SampleSink {
   std::vector<store::EventTotals> events_;
   std::size_t module_count_;
   std::vector<std::vector<Weight>> unresolved_;  ///< By event and module.
+  absl::flat_hash_map<std::pair<const Event*, const Location*>, std::uint64_t> folded_;
   std::uint64_t delivered_ = 0;
   Timestamp first_time_{UINT64_MAX};
   Timestamp last_time_{};

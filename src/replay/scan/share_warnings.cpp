@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text/display.hpp"
+#include "symbols/names.hpp"
 
 namespace hodo::replay {
 namespace {
@@ -71,6 +72,14 @@ void warn_of_unresolved(const store::Account& account, std::span<const store::Un
   ledger.add(std::move(finding));
 }
 
+std::string remedy_for_stacks(store::StackEnd end, const perfdata::Event& event) {
+  constexpr std::uint32_t largest_copy = 65528;
+  if (end == store::StackEnd::copy_too_short && event.attr.sample_stack_user >= largest_copy)
+    return "no copy can be larger; build with -fno-omit-frame-pointer, and record with --unwind, which goes on by "
+           "those";
+  return std::string{text_of(end).remedy};
+}
+
 void warn_of_stacks(const store::Account& account, Ledger& ledger) {
   const auto worst = [&](auto part_of) {
     return worst_share(account, [&](std::size_t event) {
@@ -87,7 +96,7 @@ void warn_of_stacks(const store::Account& account, Ledger& ledger) {
     const auto& text = text_of(kind);
     ledger.add({"truncated-stacks",
                 "{share} of stacks are truncated, and stand under a marked root, because {detail}",
-                std::string{text.remedy},
+                remedy_for_stacks(kind, account.events[event].event),
                 {std::string{text.key}, part, whole, std::string{text.cause} + in_event(account, event)}});
   }
   const auto [event, part, whole] = worst([](const store::StackCounts& counts) { return counts.inferred; });
@@ -96,6 +105,19 @@ void warn_of_stacks(const store::Account& account, Ledger& ledger) {
               "{share} of stacks have frames inferred from frame pointers, where code has no unwind data{detail}",
               "this is usual for generated code; for a missing binary, name its place with --symfs",
               {.count = part, .total = whole, .detail = in_event(account, event)}});
+}
+
+void warn_of_folding(const store::Account& account, Ledger& ledger) {
+  for (const auto& [function, samples] : account.tally.folded_samples) {
+    const auto& [event, name, other] = function;
+    const store::EventTotals& totals = account.events[event];
+    if (totals.event.is_wait || !exceeds(samples, totals.read.samples, 2 * notable_percent)) continue;
+    ledger.add(
+        {"folded-functions",
+         "'{subject}', with {share} of samples, is one of several names for the same code, such as '{detail}'",
+         "to tell them apart, build with -fno-ipa-icf and link without --icf; their callers may also show which ran",
+         {std::string{name}, samples, totals.read.samples, symbols::demangle(other)}});
+  }
 }
 
 void warn_of_book(const store::Account& account, const store::Book& book, Ledger& ledger) {
@@ -122,7 +144,8 @@ void warn_of_book(const store::Account& account, const store::Book& book, Ledger
   ledger.add({"unsampled",
               "{share} of '{subject}' is in no sample, and is shown as [unsampled]{detail}",
               blames_short_threads ? "to see the functions of short threads and processes, record with --short-threads"
-                                   : "'hodo check' gives the share of each command, and what was lost or throttled",
+                                   : "'hodo check' gives the share of each command, and any loss or throttling; a "
+                                     "thread that often sleeps needs a higher rate (-F)",
               {name, book.missing() - book.in_kernel, book.measured, detail}});
 }
 
@@ -137,6 +160,7 @@ void warn_of_shares(const store::Account& account, Ledger& ledger) {
     const auto last = std::stable_partition(first, modules.end(), has_same_cause);
     warn_of_unresolved(account, {std::exchange(first, last), last}, ledger);
   }
+  warn_of_folding(account, ledger);
   warn_of_stacks(account, ledger);
 }
 

@@ -73,7 +73,10 @@ std::string_view remedy_for(const Module& module, symbols::Problem problem) {
            "kernel.kptr_restrict to 0";
   }
   if (module.kind == Module::Kind::anonymous) {
-    return "have the runtime write a perf map or jitdump file (node --perf-prof, java -XX:+DumpPerfMapAtExit)";
+    return "start the program under 'hodo record --runtimes all'; for a Java that is running already, run 'jcmd PID "
+           "Compiler.perfmap' after recording; others must be started with 'node --perf-basic-prof', 'python -X perf' "
+           "or "
+           "DOTNET_PerfMapEnabled=1";
   }
   return problem == symbols::Problem::none ? "install the binary's debug package" : symbols::remedy_for(problem);
 }
@@ -92,7 +95,7 @@ std::vector<store::Unresolved> list_unresolved(const History& history, const Nam
     // A replaced binary matters even where it is only in callers.
     if (entry.weight.samples == 0 && problem != symbols::Problem::mismatch) continue;
     if (source != nullptr && source->binary != nullptr && source->binary->is_stripped()) {
-      problem = symbols::Problem::stripped;
+      problem = names.asks_debuginfod() ? symbols::Problem::unserved : symbols::Problem::stripped;
     }
     entry.cause = cause_of(module, problem);
     entry.remedy = remedy_for(module, problem);

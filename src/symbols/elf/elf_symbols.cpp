@@ -1,6 +1,7 @@
 #include "symbols/elf/elf_symbols.hpp"
 
 #include <elf.h>
+#include <lzma.h>
 
 namespace hodo::symbols {
 namespace {
@@ -38,14 +39,32 @@ void add_elf_symbol(const ElfFile& file, const ElfSymbol& symbol, std::vector<Sy
 
 }  // namespace
 
-SymbolTable read_symbols(const ElfFile& file) {
-  std::vector<SymbolTable::Entry> entries;
+void add_symbols(const ElfFile& file, std::vector<SymbolTable::Entry>& entries) {
   for (const auto* table : {file.section(".symtab"), file.section(".dynsym")}) {
     if (table == nullptr) continue;
     entries.reserve(entries.size() + table->bytes.size() / sizeof(Elf64_Sym));
     file.for_each_symbol(*table, [&](const ElfSymbol& symbol) { add_elf_symbol(file, symbol, entries); });
   }
-  return SymbolTable{std::move(entries)};
+}
+
+std::optional<ElfFile> mini_debug_info(const ElfFile& file) {
+  constexpr std::uint64_t most_memory = 256 << 20;
+  const ElfSection* section = file.section(".gnu_debugdata");
+  if (section == nullptr) return std::nullopt;
+  const std::uint64_t limit = ElfFile::always_unpacked + ElfFile::max_expansion * section->bytes.size();
+  for (std::uint64_t room = 16 * section->bytes.size() + 4096; room / 4 < limit; room *= 4) {
+    std::string text(std::min(room, limit), '\0');
+    std::uint64_t memory = most_memory;
+    std::size_t read = 0;
+    std::size_t written = 0;
+    const lzma_ret result = lzma_stream_buffer_decode(
+        &memory, 0, nullptr, reinterpret_cast<const std::uint8_t*>(section->bytes.data()), &read, section->bytes.size(),
+        reinterpret_cast<std::uint8_t*>(text.data()), &written, text.size());
+    if (result == LZMA_BUF_ERROR) continue;
+    text.resize(written);
+    return result == LZMA_OK ? ElfFile::parse(Contents::of_text(std::move(text))) : std::nullopt;
+  }
+  return std::nullopt;
 }
 
 }  // namespace hodo::symbols

@@ -9,7 +9,9 @@
 namespace hodo::symbols {
 
 /// The functions, variables and labels in the file's .symtab and .dynsym.
-[[nodiscard]] SymbolTable read_symbols(const ElfFile& file);
+void add_symbols(const ElfFile& file, std::vector<SymbolTable::Entry>& entries);
+/// The small ELF file of symbols that some distributions keep, compressed with xz, in .gnu_debugdata.
+[[nodiscard]] std::optional<ElfFile> mini_debug_info(const ElfFile& file);
 
 /// The stubs through which a binary calls other libraries, named as "malloc@plt".
 struct PltSymbols {

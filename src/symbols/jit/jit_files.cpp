@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 #include <utility>
 
+#include "base/core/arithmetic.hpp"
 #include "base/text/display.hpp"
 #include "base/text/escape.hpp"
 #include "base/text/lines.hpp"
@@ -20,7 +22,7 @@ struct JitdumpHeader {
 };
 
 struct JitdumpRecord {
-  enum Kind : std::uint32_t { load = 0, move = 1, debug_info = 2 } kind;
+  enum Kind : std::uint32_t { load = 0, move = 1, debug_info = 2, unwinding = 4 } kind;
   std::uint32_t size;
   std::uint64_t time;
 };
@@ -30,9 +32,10 @@ constexpr std::size_t max_jit_functions = 4'000'000;
 
 constexpr std::uint32_t jitdump_magic = 0x4a695444;
 constexpr std::uint64_t jitdump_uses_cpu_clock = 1;
-// V8 signs its files so, and adds to each line's address the size of an ELF header that `perf inject` once put first.
+// V8 and LLVM add to each line's address the size of an ELF header that `perf inject` once put first. V8 signs its
+// files.
 constexpr std::uint32_t v8_padding = 0xdeadbeef;
-constexpr std::uint64_t v8_line_bias = 0x40;
+constexpr std::uint64_t elf_header_bias = 0x40;
 
 using JitLines = std::vector<JitFunction::Line>;
 
@@ -74,13 +77,12 @@ JitLines lines_of_function(std::string_view name, Cursor body, std::uint64_t bas
 
 class JitdumpReader {
  public:
-  explicit JitdumpReader(std::uint64_t line_bias) : line_bias_{line_bias} {}
-
   /// Whether the record was whole.
   bool read(JitdumpRecord::Kind kind, Timestamp time, Cursor body) {
     if (kind == JitdumpRecord::load) read_load(time, body);
     if (kind == JitdumpRecord::move) read_move(time, body);
     if (kind == JitdumpRecord::debug_info) keep_lines(body);
+    if (kind == JitdumpRecord::unwinding) keep_unwinding(body);
     return body.ok();
   }
 
@@ -96,10 +98,10 @@ class JitdumpReader {
     const auto code_index = body.u64();
     function.name = body.c_string();
     function.code = body.take(function.size);
+    function.eh_frame = std::exchange(pending_eh_frame_, {});
     if (!body.ok()) return;
     if (const auto lines = pending_lines_.extract(function.start)) {
-      function.lines =
-          std::make_shared<JitLines>(lines_of_function(function.name, lines.mapped(), function.start + line_bias_));
+      function.lines = std::make_shared<JitLines>(lines_of_function(function.name, lines.mapped(), function.start));
     }
     by_code_index_[code_index] = functions_.size();
     functions_.push_back(std::move(function));
@@ -118,13 +120,20 @@ class JitdumpReader {
     functions_.push_back(std::move(moved));
   }
 
+  /// It comes just before its function's code, and ends with an index that one description does not need.
+  void keep_unwinding(Cursor& body) {
+    const auto [size, index_size, mapped_size] = body.read<std::array<std::uint64_t, 3>>();
+    const Bytes data = body.rest().first(std::min<std::uint64_t>(size, body.remaining()));
+    pending_eh_frame_ = data.first(less_by(data.size(), index_size));
+  }
+
   /// A function's lines come before its code.
   void keep_lines(Cursor& body) {
     const auto start = body.u64();
     pending_lines_[start] = body;
   }
 
-  std::uint64_t line_bias_;
+  Bytes pending_eh_frame_;
   std::vector<JitFunction> functions_;
   std::unordered_map<std::uint64_t, std::size_t> by_code_index_;
   std::unordered_map<std::uint64_t, Cursor> pending_lines_;
@@ -195,7 +204,7 @@ std::vector<JitFunction> read_jitdump(const Contents& file, Ledger& ledger) {
                 "run the program without JITDUMP_USE_ARCH_TIMESTAMP",
                 {.subject = file.origin}});
   }
-  JitdumpReader reader{header.padding == v8_padding ? v8_line_bias : 0};
+  JitdumpReader reader;
   while (!cursor.at_end()) {
     const auto offset = file.bytes.size() - cursor.remaining();
     const auto record = cursor.read<JitdumpRecord>();
@@ -209,7 +218,15 @@ std::vector<JitFunction> read_jitdump(const Contents& file, Ledger& ledger) {
       break;
     }
   }
-  return std::move(reader).functions();
+  auto functions = std::move(reader).functions();
+  const auto first_line = [](const JitFunction& function) {
+    return function.lines && !function.lines->empty() ? function.lines->front().offset : UINT64_MAX;
+  };
+  if (!functions.empty() && (header.padding == v8_padding ||
+                             first_line(*std::ranges::min_element(functions, {}, first_line)) == elf_header_bias)) {
+    for (JitFunction& function : functions) function.line_bias = elf_header_bias;
+  }
+  return functions;
 }
 
 }  // namespace hodo::symbols

@@ -11,7 +11,7 @@ namespace hodo::symbols {
 
 SourceLine JitFunction::line_at(RuntimeAddress address) const {
   if (!lines || lines->empty()) return {};
-  const auto after = std::upper_bound(lines->begin() + 1, lines->end(), raw(address) - start,
+  const auto after = std::upper_bound(lines->begin() + 1, lines->end(), raw(address) - start + line_bias,
                                       [](std::uint64_t offset, const Line& line) { return offset < line.offset; });
   return after[-1].position;
 }

@@ -20,6 +20,8 @@ struct JitFunction : Symbol {
 
   Timestamp loaded{};  ///< On CLOCK_MONOTONIC.
   Bytes code;
+  Bytes eh_frame;                                  ///< With one description, of this function; or empty.
+  std::uint64_t line_bias = 0;                     ///< What the writer added to each line's offset.
   std::shared_ptr<const std::vector<Line>> lines;  ///< By offset; may be null. Shared with the places it moves to.
 
   [[nodiscard]] SourceLine line_at(RuntimeAddress address) const;

@@ -45,6 +45,7 @@ std::optional<Contents> FileStore::find(const std::string& key,
                                         const std::function<std::optional<Contents>()>& search) {
   const auto archived = archived_.find(key);
   auto file = archived != archived_.end() ? archived->second : search();
+  if (!file) file = kept(key);
   if (file) put(key, *file);
   return file;
 }
@@ -53,6 +54,30 @@ std::optional<Contents> FileStore::find_unconfirmed(const std::string& key,
                                                     const std::function<std::optional<Contents>()>& search) {
   const bool user_named_a_place = !options_.symfs.empty() || !options_.jit_folder.empty();
   return find(key, [&] { return has_archive() && !user_named_a_place ? std::nullopt : search(); });
+}
+
+std::optional<Contents> FileStore::find_of_run(const std::string& key,
+                                               const std::function<std::optional<Contents>()>& search) {
+  const bool user_named_a_place = !options_.symfs.empty() || !options_.jit_folder.empty();
+  return find(key, [&] {
+    auto file = user_named_a_place ? std::nullopt : kept(key);
+    return file ? file : search();
+  });
+}
+
+std::string FileStore::cache_key(const std::string& key) const {
+  const std::string role = key.substr(0, key.find(' '));
+  if (role == "kallsyms") return options_.kernel_layout.empty() ? "" : "kallsyms " + options_.kernel_layout;
+  if (role == "jitdump" || role == "perf-map")
+    return options_.recording_id.empty() ? "" : fmt::format("{}-{}", key, options_.recording_id);
+  const bool has_identity = role != "source" && role != key && !key.substr(role.size()).starts_with(" inode-");
+  return has_identity ? key : "";
+}
+
+std::optional<Contents> FileStore::kept(const std::string& key) const {
+  if (auto file = options_.held ? options_.held(key) : std::nullopt) return file;
+  const std::string name = cache_key(key);
+  return name.empty() ? std::nullopt : cache_.find(name);
 }
 
 void FileStore::put(const std::string& key, const Contents& file) {

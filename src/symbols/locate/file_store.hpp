@@ -8,6 +8,7 @@
 #include "symbols/elf/elf_file.hpp"
 #include "symbols/locate/archive.hpp"
 #include "symbols/locate/debuginfod.hpp"
+#include "symbols/locate/file_cache.hpp"
 #include "symbols/locate/search_options.hpp"
 
 namespace hodo::symbols {
@@ -24,11 +25,18 @@ class FileStore {
   /// Null unless the user asked for downloads.
   [[nodiscard]] const Debuginfod* debuginfod() const { return debuginfod_ ? &*debuginfod_ : nullptr; }
 
-  /// The archive's file of that key, or else what `search` finds.
+  /// The archive's file of that key, or else what `search` finds, or else the recorder's copy.
   std::optional<Contents> find(const std::string& key, const std::function<std::optional<Contents>()>& search);
   /// For files whose identity nothing confirms: an archive that lacks one is not made up for by this machine's.
   std::optional<Contents> find_unconfirmed(const std::string& key,
                                            const std::function<std::optional<Contents>()>& search);
+  /// For a file that is of one run: a process id or a kernel's addresses mean something else later. The recorder's copy
+  /// is preferred.
+  std::optional<Contents> find_of_run(const std::string& key, const std::function<std::optional<Contents>()>& search);
+  /// What the recorder holds, or has kept.
+  [[nodiscard]] std::optional<Contents> kept(const std::string& key) const;
+  /// Its key in the FileCache; empty if nothing there could be known to be the right file.
+  [[nodiscard]] std::string cache_key(const std::string& key) const;
   /// Uses this file, whatever the archive holds.
   void put(const std::string& key, const Contents& file);
   [[nodiscard]] ArchivedFiles found() const;
@@ -42,6 +50,7 @@ class FileStore {
 
  private:
   SearchOptions options_;
+  FileCache cache_;
   ArchivedFiles archived_;
   std::optional<Debuginfod> debuginfod_;
   mutable std::mutex mutex_;

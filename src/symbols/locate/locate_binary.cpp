@@ -1,11 +1,13 @@
 #include "symbols/locate/locate_binary.hpp"
 
+#include <elf.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <cerrno>
 
 #include "base/text/text.hpp"
+#include "symbols/locate/identity.hpp"
 #include "symbols/locate/this_machine.hpp"
 
 namespace hodo::symbols {
@@ -13,6 +15,10 @@ namespace {
 
 bool is_from_other_kernel(const SearchOptions& options) {
   return !options.kernel_release.empty() && options.kernel_release != running_kernel_release();
+}
+
+bool has_identity(const BinaryRequest& request) {
+  return !request.build_id.empty() || request.content != unknown_content;
 }
 
 /// Overlay file systems put their own number in the upper bits.
@@ -33,23 +39,30 @@ BinaryLocation look_under(const std::string& root, const std::string& path, cons
     return {{}, errno == EACCES ? Problem::unreadable : Problem::missing};
   auto file = Contents::of_file(root + path);
   if (!file) return {{}, Problem::unreadable};
-  const auto elf = ElfFile::parse(*file);
-  if (!elf) return {{}, Problem::not_elf};
+  if (!start_of_elf(file->bytes, request.mapped_at)) return {{}, Problem::not_elf};
   const bool user_vouches = !root.empty() && root == options.symfs;
-  const bool must_guess = request.build_id.empty() && !user_vouches;
-  if (must_guess ? looks_replaced(status, request, options)
-                 : !request.build_id.empty() && elf->build_id() != request.build_id) {
+  const bool must_guess = !has_identity(request) && !user_vouches;
+  if (must_guess
+          ? looks_replaced(status, request, options)
+          : has_identity(request) && !is_the_one(*file, request) && !(user_vouches && request.build_id.empty())) {
     return {{}, Problem::mismatch};
   }
   return {std::move(file), Problem::none, root, must_guess && !has_recorded_inode(status, request)};
 }
 
+/// The process may have ended and another have its number, so only a file that is known to be right will do.
+std::optional<Contents> look_in_process(const BinaryRequest& request) {
+  if (raw(request.pid) <= 0 || !has_identity(request)) return std::nullopt;
+  for (const std::string& link : links_to_mapped_file(request.pid, request.path)) {
+    if (auto file = Contents::of_file(link); file && is_the_one(*file, request)) return file;
+  }
+  return std::nullopt;
+}
+
 BinaryLocation look_at_recorded_path(const BinaryRequest& request, const SearchOptions& options) {
   if (!request.path.starts_with('/')) return {};
-  constexpr std::string_view deleted = " (deleted)";
-  const bool has_id = !request.build_id.empty();
-  auto path = request.path;
-  if (has_id && path.ends_with(deleted)) path.resize(path.size() - deleted.size());
+  const bool has_id = has_identity(request);
+  const std::string path{has_id ? without_deleted(request.path) : request.path};
 
   std::vector<std::string> roots;
   if (!options.symfs.empty()) roots.push_back(options.symfs);
@@ -99,9 +112,27 @@ std::optional<Contents> look_by_build_id(const FileStore& store, const BinaryReq
 
 }  // namespace
 
+bool is_the_one(const Contents& file, const BinaryRequest& request) {
+  if (request.build_id.empty()) return content_id_of(file.bytes) == request.content;
+  const auto elf = ElfFile::parse(file);
+  return elf && elf->build_id() == request.build_id;
+}
+
+std::optional<std::uint64_t> start_of_elf(Bytes file, FileOffset mapped_at) {
+  constexpr std::uint64_t page = 4096;
+  const auto starts_at = [&](std::uint64_t offset) { return as_text(slice(file, offset, SELFMAG)) == ELFMAG; };
+  if (starts_at(0)) return 0;
+  for (std::uint64_t offset = std::min(raw(mapped_at), file.size()) / page * page; offset > 0; offset -= page) {
+    if (starts_at(offset)) return offset;
+  }
+  return std::nullopt;
+}
+
 BinaryLocation locate_binary(const FileStore& store, const BinaryRequest& request) {
   auto location = request.path == "[vdso]" ? look_at_running_vdso(request, store.options())
                                            : look_at_recorded_path(request, store.options());
+  if (!location.file) location.file = store.kept("binary " + key_of(request));
+  if (!location.file) location.file = look_in_process(request);
   if (!location.file && !request.build_id.empty()) location.file = look_by_build_id(store, request);
   return location;
 }

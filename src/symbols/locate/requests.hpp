@@ -16,6 +16,7 @@ enum class Problem : std::uint8_t {
   unreadable,
   not_elf,
   stripped,  ///< Never from `open`: for addresses with no symbol in a binary that `is_stripped`.
+  unserved,  ///< The same, and debuginfod gave no debug file.
   hidden,    ///< The kernel shows its addresses as zero.
 };
 
@@ -31,7 +32,16 @@ struct BinaryRequest {
   /// With no build id, these tell a replaced file from the recorded one. 0 if unknown.
   std::uint64_t device = 0;  ///< `makedev(major, minor)`
   std::uint64_t inode = 0;
+  ContentId content = unknown_content;
+  /// Where a mapping of it starts. A library may lie inside another file, such as a zip.
+  FileOffset mapped_at{};
 };
+
+/// The kernel adds " (deleted)" to the path of a file that has no name any more.
+[[nodiscard]] inline std::string_view without_deleted(std::string_view path) {
+  constexpr std::string_view deleted = " (deleted)";
+  return path.ends_with(deleted) ? path.substr(0, path.size() - deleted.size()) : path;
+}
 
 struct KernelRequest {
   BuildId build_id;

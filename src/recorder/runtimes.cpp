@@ -1,0 +1,149 @@
+#include "recorder/runtimes.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/core/environment.hpp"
+#include "base/io/files.hpp"
+#include "base/text/text.hpp"
+
+namespace hodo::recorder {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// With its links followed; the name itself if it is nowhere.
+std::filesystem::path real_program(const std::string& name) {
+  std::error_code absent;
+  for (const auto folder : split(name.find('/') == std::string::npos ? environment_value("PATH") : "", ":")) {
+    const auto path = std::filesystem::path{folder} / name;
+    if (::access(path.c_str(), X_OK) == 0) return std::filesystem::canonical(path, absent);
+  }
+  auto path = std::filesystem::canonical(name, absent);
+  return absent ? std::filesystem::path{name} : path;
+}
+
+/// The number that follows `label` in `text`.
+std::optional<std::uint64_t> number_after(std::string_view text, std::string_view label) {
+  const auto at = text.find(label);
+  if (at == std::string_view::npos) return std::nullopt;
+  text.remove_prefix(at + label.size());
+  return parse_unsigned(text.substr(0, text.find_first_not_of("0123456789")));
+}
+
+class Enabler {
+ public:
+  explicit Enabler(Settings& settings)
+      : command_{settings.scope.command}, wants_stacks_{settings.call_graph.method != CallGraph::Method::none} {}
+
+  RuntimeSupport for_command() && {
+    const auto program = real_program(command_[0]);
+    const std::string name = program.filename();
+    if (name == "java") {
+      const auto release = try_read_file(program.parent_path().parent_path() / "release").value_or("");
+      const auto version = number_after(release, "JAVA_VERSION=\"");
+      add_arguments("Java", java_flags(/*may_be_old=*/version < 17U));
+    } else if (name == "node" || name == "nodejs") {
+      add_arguments("Node.js", node_flags());
+    } else if (name == "dotnet") {
+      enable_dotnet();
+    } else if (name.starts_with("python3") && number_after(name, "python3.").value_or(12) < 12) {
+      support_.notices.emplace_back("this Python cannot name its functions; for those, use Python 3.12 or later");
+    } else if (name.starts_with("python3") || name == "python") {
+      enable_python();
+      support_.needs_unwinding = wants_stacks_;
+    }
+    return std::move(support_);
+  }
+
+  RuntimeSupport for_all() && {
+    const auto extend = [&](std::string_view runtime, const char* variable, Words flags) {
+      if (flags.empty()) return;
+      if (const auto earlier = environment_value(variable); !earlier.empty()) flags.emplace_back(earlier);
+      set_variable(runtime, fmt::format("{}={}", variable, fmt::join(flags, " ")));
+    };
+    extend("Java", "JAVA_TOOL_OPTIONS", java_flags(/*may_be_old=*/true));
+    extend("Node.js", "NODE_OPTIONS", node_flags());
+    enable_dotnet();
+    enable_python();
+    support_.notices = {"asking every Java, Node.js, .NET and Python that the command starts to name its code"};
+    return std::move(support_);
+  }
+
+ private:
+  /// In the command's words, or in one of these variables.
+  [[nodiscard]] bool user_mentions(std::string_view setting, std::initializer_list<const char*> variables) const {
+    const auto has_it = [&](std::string_view text) { return text.find(setting) != std::string_view::npos; };
+    return std::ranges::any_of(command_,
+                               [&](const std::string& word) { return word.starts_with('-') && has_it(word); }) ||
+           std::ranges::any_of(variables, [&](const char* name) { return has_it(environment_value(name)); });
+  }
+
+  [[nodiscard]] Words java_flags(bool may_be_old) const {
+    const auto is_unset = [&](std::string_view setting) {
+      return !user_mentions(setting, {"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"});
+    };
+    Words flags;
+    if (is_unset("DumpPerfMapAtExit") && is_unset("libperf-jvmti")) {
+      if (may_be_old) flags.emplace_back("-XX:+IgnoreUnrecognizedVMOptions");
+      flags.insert(flags.end(), {"-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"});
+    }
+    if (wants_stacks_ && is_unset("PreserveFramePointer")) flags.emplace_back("-XX:+PreserveFramePointer");
+    return flags;
+  }
+
+  [[nodiscard]] Words node_flags() const {
+    const auto is_unset = [&](std::string_view setting) { return !user_mentions(setting, {"NODE_OPTIONS"}); };
+    if (!is_unset("perf-prof") || !is_unset("perf-basic-prof") || !is_unset("perf_")) return {};
+    return {"--perf-basic-prof", "--interpreted-frames-native-stack"};
+  }
+
+  void enable_dotnet() {
+    if (environment_value("DOTNET_PerfMapEnabled").empty() && environment_value("COMPlus_PerfMapEnabled").empty())
+      set_variable(".NET", "DOTNET_PerfMapEnabled=1");
+  }
+
+  void enable_python() {
+    const bool is_set = !environment_value("PYTHONPERFSUPPORT").empty() ||
+                        !environment_value("PYTHON_PERF_JIT_SUPPORT").empty() ||
+                        std::ranges::any_of(command_, [](const std::string& word) {
+                          return word == "perf" || word == "perf_jit" || word.starts_with("-Xperf");
+                        });
+    if (!is_set) set_variable("Python", "PYTHONPERFSUPPORT=1");
+  }
+
+  void add_arguments(std::string_view runtime, const Words& flags) {
+    if (flags.empty()) return;
+    say(runtime, fmt::format("{}", fmt::join(flags, " ")));
+    command_.insert(command_.begin() + 1, flags.begin(), flags.end());
+    // V8 would also leave an empty log in the working folder.
+    if (runtime == "Node.js" && !user_mentions("-log", {}) && !user_mentions("--prof", {}))
+      command_.insert(command_.begin() + 1, {"--no-logfile-per-isolate", "--logfile=/dev/null"});
+  }
+
+  void set_variable(std::string_view runtime, std::string setting) {
+    say(runtime, setting);
+    support_.environment.push_back(std::move(setting));
+  }
+
+  void say(std::string_view runtime, std::string_view setting) {
+    support_.notices.push_back(
+        fmt::format("asking {} to name its code, with {}; --runtimes none leaves it alone", runtime, setting));
+  }
+
+  Words& command_;
+  bool wants_stacks_;
+  RuntimeSupport support_;
+};
+
+}  // namespace
+
+RuntimeSupport enable_runtime_support(Runtimes which, Settings& settings) {
+  if (which == Runtimes::none || settings.scope.command.empty() || settings.scope.attaches()) return {};
+  return which == Runtimes::all ? Enabler{settings}.for_all() : Enabler{settings}.for_command();
+}
+
+}  // namespace hodo::recorder
