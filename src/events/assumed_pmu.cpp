@@ -14,6 +14,14 @@ struct AssumedFiles {
   std::string_view files;
 };
 
+constexpr std::string_view topdown_aliases =
+    "events/slots=event=0,umask=4 events/topdown-retiring=event=0,umask=0x80 "
+    "events/topdown-bad-spec=event=0,umask=0x81 "
+    "events/topdown-fe-bound=event=0,umask=0x82 events/topdown-be-bound=event=0,umask=0x83";
+constexpr std::string_view level_two_aliases =
+    "events/topdown-heavy-ops=event=0,umask=0x84 events/topdown-br-mispredict=event=0,umask=0x85 "
+    "events/topdown-fetch-lat=event=0,umask=0x86 events/topdown-mem-bound=event=0,umask=0x87";
+
 // The files of every row that matches are joined, and the first of each name counts.
 constexpr AssumedFiles assumed_rows[] = {
     {"intel", "cpu*",
@@ -21,8 +29,15 @@ constexpr AssumedFiles assumed_rows[] = {
      "format/any=config:21 format/inv=config:23 format/cmask=config:24-31 format/in_tx=config:32 "
      "format/in_tx_cp=config:33 format/eq=config:36 format/offcore_rsp=config1:0-63 format/ldlat=config1:0-15 "
      "format/frontend=config1:0-23 format/snoop_rsp=config1:0-63"},
+    {"icelake", "cpu", topdown_aliases},
+    {"icelake", "cpu_core", topdown_aliases},
+    {"goldencove", "cpu", level_two_aliases},
+    {"goldencove", "cpu_core", level_two_aliases},
     {"skylakex", "uncore_cha*",
      "format/filter_tid=config1:0-8 format/filter_state=config1:17-26 format/filter_opc0=config1:41-50"},
+    {"client", "uncore_imc", "events/data_reads=event=0x01 events/data_writes=event=0x02"},
+    {"tigerlake", "uncore_imc_free_running*",
+     "events/data_read=event=0xff,umask=0x20 events/data_write=event=0xff,umask=0x30"},
     {"intel", "uncore_iio*", "format/ch_mask=config:36-43 format/fc_mask=config:44-46 format/thresh=config:24-35"},
     {"intel", "uncore_*",
      "format/event=config:0-7,21 format/umask=config:8-15,32-63 format/edge=config:18 format/inv=config:23 "
@@ -34,7 +49,10 @@ constexpr AssumedFiles assumed_rows[] = {
     {"amd", "cpu",
      "format/event=config:0-7,32-35 format/umask=config:8-15 format/edge=config:18 format/inv=config:23 "
      "format/cmask=config:24-31"},
-    {"zen", "amd_l3", "format/event=config:0-7 format/umask=config:8-15"},
+    {"zen", "amd_l3",
+     "format/event=config:0-7 format/umask=config:8-15 format/enallslices=config:46 format/enallcores=config:47 "
+     "format/sliceid=config:48-50 format/threadmask=config:56-57"},
+    {"zen4", "amd_df", "format/event=config:0-7,32-37 format/umask=config:8-15,24-27"},
     {"zen", "amd_df", "format/event=config:0-7,32-35,59-60 format/umask=config:8-15"},
     {"zen4", "amd_umc*", "format/event=config:0-7 format/rdwrmask=config:8-9"},
     {"zen", "power_core", "format/event=config:0-7 events/energy-core=event=0x01"},

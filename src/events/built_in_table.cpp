@@ -45,7 +45,8 @@ std::vector<BuiltInRow> built_in_rows(std::string_view key) {
 
 TableEvent to_table_event(const BuiltInRow& row, const CoreModel& core) {
   TableEvent event{.name = std::string{row.name}, .description = std::string{row.description}, .source = "built-in"};
-  const auto parts = split(row.definition, "/");
+  event.corrects_vendor = row.definition.starts_with('!');
+  const auto parts = split(row.definition, "/!");
   if (row.definition == "-") {
     event.unsupported = fmt::format("no single counter of this CPU is known to give it ({})", row.description);
   } else {

@@ -67,6 +67,15 @@ CpuId CpuId::from_instruction() {
 #endif
 }
 
+std::optional<unsigned> fixed_counter_count() {
+#if defined(__x86_64__)
+  std::array<unsigned, 4> words{};
+  if (__get_cpuid(0xa, words.data(), &words[1], &words[2], &words[3]) != 0 && (words[0] & 0xff) >= 2)
+    return words[3] & 0x1f;
+#endif
+  return std::nullopt;
+}
+
 std::string CpuId::text() const {
   return fmt::format("{}-{}-{:X}-{:X}", vendor.empty() ? "Unknown" : vendor, family, model, stepping);
 }

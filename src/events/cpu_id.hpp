@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -28,5 +29,8 @@ struct CpuId {
 
   bool operator==(const CpuId&) const = default;
 };
+
+/// The fixed counters of the Intel processor that runs this code; nothing if CPUID describes no PMU.
+[[nodiscard]] std::optional<unsigned> fixed_counter_count();
 
 }  // namespace hodo::events

@@ -24,4 +24,7 @@ struct CoreModel {
 /// and only its vendor's family.
 [[nodiscard]] std::vector<CoreModel> core_models(const CpuId& cpu);
 
+/// One id for each kind of CPU that has a model.
+[[nodiscard]] std::vector<CpuId> known_cpus();
+
 }  // namespace hodo::events

@@ -75,6 +75,7 @@ void Encoder::add_kernel_event(EventKind kind, const perf_event_attr& attr, std:
 void Encoder::add_generic(const GenericEvent& generic, const Pmu* core) {
   event_.kind = generic.kind;
   event_.unit = generic.unit;
+  if (generic.type == PERF_TYPE_HARDWARE) event_.hardware_id = static_cast<std::uint32_t>(generic.config);
   perf_event_attr attr{};
   attr.type = generic.type;
   attr.config = generic.config;
@@ -83,6 +84,12 @@ void Encoder::add_generic(const GenericEvent& generic, const Pmu* core) {
   if (machine_.core_pmus().empty()) add_kernel_event(generic.kind, attr, "cpu");
   for (const Pmu* pmu : machine_.core_pmus()) {
     if (core != nullptr && pmu != core) continue;
+    // On Arm, Linux 6.1 takes this for PC_WRITE_RETIRED, which Neoverse cores lack. Later kernels choose as we do.
+    const bool is_branches = generic.type == PERF_TYPE_HARDWARE && generic.config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS;
+    if (const auto alias = is_branches && pmu->name != "cpu" ? pmu->alias("br_retired") : std::nullopt) {
+      add_alias(*pmu, *alias);
+      continue;
+    }
     if (machine_.is_hybrid() && generic.type == PERF_TYPE_RAW) {
       attr.type = pmu->type;
     } else if (machine_.is_hybrid()) {

@@ -65,6 +65,8 @@ struct EncodedEvent {
   /// are no encodings. Generic and raw events are always encoded, and left to the kernel to refuse.
   std::string unsupported;
 
+  std::optional<std::uint32_t> hardware_id;  ///< PERF_COUNT_HW_*, if it was named so, however it is encoded.
+
   double scale = 1;
   std::string unit;    ///< Of the scaled value: "ns" for the clocks, "Joules", "MiB"; often empty.
   bool gauge = false;  ///< Report the latest reading, never a difference or a sum over time.

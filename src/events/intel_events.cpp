@@ -14,6 +14,11 @@ std::string uncore_pmu_of(std::string_view unit) {
   constexpr std::pair<std::string_view, std::string_view> renamed[] = {
       {"cbo", "cbox"}, {"sbo", "sbox"}, {"qpi ll", "qpi"}, {"upi ll", "upi"}, {"imph-u", "arb"}, {"ncu", "clock"}};
   const auto lower = to_lower(unit);
+  constexpr std::pair<std::string_view, std::string_view> amds[] = {
+      {"l3pmc", "amd_l3"}, {"dfpmc", "amd_df"}, {"umcpmc", "amd_umc"}};
+  for (const auto& [unit_name, pmu] : amds) {
+    if (lower == unit_name) return std::string{pmu};
+  }
   for (const auto& [intels, kernels] : renamed) {
     if (lower == intels) return fmt::format("uncore_{}", kernels);
   }
@@ -29,16 +34,17 @@ std::string_view term_of_register(std::uint64_t address) {
 /// Turns one object of an event file into the kernel's terms.
 class IntelEventReader {
  public:
-  explicit IntelEventReader(const JsonValue& fields) : fields_{fields} {}
+  IntelEventReader(TableEntry entry, bool is_perfs)
+      : entry_{entry}, is_perfs_{is_perfs}, event_{.source = is_perfs ? "pmu-events" : "intel-json"} {}
 
   TableEvent read(const std::string& core_pmu) && {
     event_.name = text("EventName");
     if (event_.name.empty()) throw Error{"it has no EventName", ""};
-    if (text("EventCode").empty()) throw Error{fmt::format("{} has no EventCode", event_.name), ""};
+    if (!is_perfs_ && text("EventCode").empty()) throw Error{fmt::format("{} has no EventCode", event_.name), ""};
     event_.description = text(text("BriefDescription").empty() ? "PublicDescription" : "BriefDescription");
     event_.deprecated = number("Deprecated") != 0;
-    if (text("Unit").empty()) {
-      event_.pmu = core_pmu;
+    if (const auto unit = text("Unit"); unit.empty() || unit.starts_with("cpu_")) {
+      event_.pmu = unit.empty() ? core_pmu : unit;
       read_core();
     } else {
       event_.pmu = uncore_pmu_of(text("Unit"));
@@ -51,7 +57,7 @@ class IntelEventReader {
   }
 
  private:
-  [[nodiscard]] std::string text(std::string_view field) const { return field_text(fields_, field); }
+  [[nodiscard]] std::string text(std::string_view field) const { return entry_.text(field); }
 
   /// Of a list such as "0xB7, 0xBB", the first. An absent field is 0.
   [[nodiscard]] std::uint64_t number(std::string_view field) const {
@@ -80,10 +86,15 @@ class IntelEventReader {
     const auto code = number("EventCode");
     const auto unit_mask = number("UMask") | (number("UMaskExt") | number("UMask2")) << 8;
     // Fixed counters have placeholder codes. The first two count architectural events, which any counter can.
-    if (code == 0 && unit_mask == 1 && event_.name != "INST_RETIRED.PREC_DIST") {
+    // On AMD, 0 is a code like any other.
+    const bool is_fixed =
+        code == 0 && (!is_perfs_ || event_.name.starts_with("INST_RETIRED") || event_.name.starts_with("CPU_CLK"));
+    if (is_fixed && unit_mask == 1 && event_.name != "INST_RETIRED.PREC_DIST") {
       select(0xc0, 0);
-    } else if (code == 0 && unit_mask == 2) {
+    } else if (is_fixed && unit_mask == 2) {
       select(0x3c, 0);
+    } else if (is_perfs_ && text("EventCode").empty() && unit_mask == 0) {
+      select_fixed_by_name();
     } else {
       select(code, unit_mask);
     }
@@ -101,6 +112,13 @@ class IntelEventReader {
     event_.taken_alone = number("TakenAlone") != 0;
   }
 
+  /// perf's tables for old processors give a fixed counter's event no code at all.
+  void select_fixed_by_name() {
+    if (event_.name == "INST_RETIRED.ANY") return select(0xc0, 0);
+    if (event_.name.starts_with("CPU_CLK_UNHALTED.REF")) return select(0, 3);
+    select(event_.name.starts_with("CPU_CLK_UNHALTED.") ? 0x3c : 0, 0);
+  }
+
   void read_uncore() {
     if (equal_ignoring_case(text("CounterType"), "FREERUN")) {
       event_.unsupported = "it is a free-running counter, which the kernel offers under a name of its own";
@@ -116,12 +134,22 @@ class IntelEventReader {
     add("ch_mask", ports);
     add("fc_mask", classes);
     add("config1", number("FILTER_VALUE") << (equal_ignoring_case(text("Filter"), "Filter1") ? 32 : 0));
+    if (!is_perfs_) return;
+    for (const auto* field : {"RdWrMask", "EnAllCores", "EnAllSlices", "SliceId", "ThreadMask"})
+      add(to_lower(field), number(field));
+    add("config", number("ConfigCode"));
+    if (const auto filter = text("Filter"); filter.find('=') != std::string::npos) event_.terms += "," + filter;
   }
 
-  const JsonValue& fields_;
-
-  TableEvent event_{.source = "intel-json"};
+  TableEntry entry_;
+  bool is_perfs_;
+  TableEvent event_;
 };
+
+Error bad_entry(const std::string& file_name, std::size_t number, const Error& error) {
+  return {fmt::format("cannot read the events in '{}'", file_name), fmt::format("event {}: {}", number, error.what()),
+          error.remedy()};
+}
 
 }  // namespace
 
@@ -134,9 +162,24 @@ std::vector<TableEvent> parse_intel_events(std::string_view json, const std::str
   std::vector<TableEvent> events;
   for (const auto& fields : list.items()) {
     try {
-      events.push_back(IntelEventReader{fields}.read(core_pmu));
+      events.push_back(IntelEventReader{{&fields}, false}.read(core_pmu));
     } catch (const Error& error) {
-      throw Error{failure, fmt::format("event {}: {}", events.size() + 1, error.what()), error.remedy()};
+      throw bad_entry(file_name, events.size() + 1, error);
+    }
+  }
+  return events;
+}
+
+std::vector<TableEvent> read_perf_events(const PerfTables& tables) {
+  std::vector<TableEvent> events;
+  for (const auto& [path, entries] : tables.files()) {
+    for (std::size_t index = 0; index < entries.size(); ++index) {
+      try {
+        if (!entries[index].text("EventName").empty())
+          events.push_back(IntelEventReader{entries[index], true}.read("cpu"));
+      } catch (const Error& error) {
+        throw bad_entry(path, index + 1, error);
+      }
     }
   }
   return events;

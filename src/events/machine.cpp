@@ -22,6 +22,12 @@ std::string event_path_or_default(std::string given) {
   return given.empty() ? std::string{environment_value("HODO_EVENT_PATH")} : std::move(given);
 }
 
+std::string users_tables_folder() {
+  if (const auto data = environment_value("XDG_DATA_HOME"); !data.empty()) return fmt::format("{}/hodo/tables", data);
+  const auto home = environment_value("HOME");
+  return home.empty() ? "" : fmt::format("{}/.local/share/hodo/tables", home);
+}
+
 /// CPUID states the rate only on recent Intel CPUs, and the kernel does not export it.
 std::optional<double> time_stamp_counter_hz() {
 #if defined(__x86_64__)
@@ -47,14 +53,18 @@ bool is_instance_of(std::string_view unit, std::string_view name) {
 }  // namespace
 
 Machine Machine::host(std::string event_path) {
-  MachineDescription description{.event_path = event_path_or_default(std::move(event_path))};
+  MachineDescription description{.event_path = event_path_or_default(std::move(event_path)),
+                                 .installed_tables = users_tables_folder()};
   if (const auto root = environment_value("HODO_SYSFS"); !root.empty()) description.sysfs_root = root;
   if (const auto id = environment_value("HODO_CPUID"); !id.empty()) description.cpu = CpuId::parse(id);
   return Machine{std::move(description)};
 }
 
 Machine Machine::named(CpuId cpu, std::string event_path) {
-  return Machine{{.sysfs_root = "", .cpu = std::move(cpu), .event_path = event_path_or_default(std::move(event_path))}};
+  return Machine{{.sysfs_root = "",
+                  .cpu = std::move(cpu),
+                  .event_path = event_path_or_default(std::move(event_path)),
+                  .installed_tables = users_tables_folder()}};
 }
 
 const CpuId& Machine::cpu_id() const {
@@ -64,6 +74,22 @@ const CpuId& Machine::cpu_id() const {
     cpu_id_ = midr ? CpuId::parse(*midr) : CpuId::from_instruction();
   }
   return *cpu_id_;
+}
+
+std::string Machine::installed_tables() const {
+  return description_.installed_tables.empty() ? "" : description_.installed_tables + "/" + cpu_id().text();
+}
+
+std::string Machine::event_path() const {
+  if (!description_.event_path.empty()) return description_.event_path;
+  const auto folder = installed_tables();
+  return !folder.empty() && is_folder(folder) ? folder : "";
+}
+
+bool Machine::has_topdown_register() const {
+  if (core_pmus().empty() || !core_pmus().front()->alias("slots")) return false;
+  // Older kernels name its events in a guest too. A hybrid CPU states only the counters that all its cores have.
+  return description_.cpu || is_hybrid() || fixed_counter_count().value_or(4) >= 4;
 }
 
 const Topology& Machine::topology() const {

@@ -18,7 +18,8 @@ struct MachineDescription {
   std::string sysfs_root = "/sys";  ///< Empty: no kernel to ask, so the CPU's usual PMUs are assumed.
   std::string tracefs_root{};       ///< Empty: kernel/tracing or kernel/debug/tracing in sysfs.
   std::optional<CpuId> cpu{};       ///< Unset: the CPU that runs this code.
-  std::string event_path{};         ///< Folders with Intel's mapfile.csv, separated by colons.
+  std::string event_path{};         ///< Folders with a mapfile.csv, separated by colons.
+  std::string installed_tables{};   ///< Holds such a folder for each CPU, for when `event_path` is empty.
 };
 
 /// A machine's CPU, topology and PMUs. Nothing is read until asked for, and then only once, so
@@ -39,6 +40,10 @@ class Machine {
   [[nodiscard]] bool is_only_named() const { return description_.sysfs_root.empty(); }
 
   [[nodiscard]] const CpuId& cpu_id() const;
+  /// The event path that was given, or else the folder of the tables installed for this CPU; empty with neither.
+  [[nodiscard]] std::string event_path() const;
+  /// Where `hodo tables` keeps this CPU's tables; empty if the user has no data folder.
+  [[nodiscard]] std::string installed_tables() const;
   [[nodiscard]] const Topology& topology() const;
   /// The nominal (time-stamp counter) frequency, where it can be learnt.
   [[nodiscard]] std::optional<double> nominal_hz() const;
@@ -54,6 +59,8 @@ class Machine {
   /// None without hardware counters, one on most machines, one for each core type on hybrids.
   [[nodiscard]] const std::vector<const Pmu*>& core_pmus() const;
   [[nodiscard]] bool is_hybrid() const { return core_pmus().size() > 1; }
+  /// Whether the fastest cores have Intel's slots counter and top-down register, which hypervisors hide.
+  [[nodiscard]] bool has_topdown_register() const;
 
  private:
   [[nodiscard]] std::string devices_directory() const;

@@ -12,7 +12,7 @@
 #include "base/text/text.hpp"
 #include "base/text/typed_table.hpp"
 #include "base/text/typed_text.hpp"
-#include "events/wildcard.hpp"
+#include "events/cpu_pattern.hpp"
 
 namespace hodo::events {
 namespace {
@@ -30,12 +30,6 @@ constexpr TypedColumn mapfile_columns[] = {{"Family-model"},
 struct MapfileColumn {
   enum : std::uint8_t { key, version, file, type, core_type, native_model, core_role };
 };
-
-/// A key is VENDOR-FAMILY-MODEL, then perhaps steppings such as "-[01234]".
-bool key_matches(std::string_view key, const CpuId& cpu) {
-  return matches_wildcard(key, cpu.text()) ||
-         matches_wildcard(key, fmt::format("{}-{}-{:X}", cpu.vendor, cpu.family, cpu.model));
-}
 
 /// "cpu" if the row names no core type.
 std::string core_pmu_of(std::string_view core_type, std::string_view role) {
@@ -61,6 +55,17 @@ MappedFileRow read_mapfile_row(const TypedRow& cells, const std::string& folder)
   return row;
 }
 
+/// perf's tables are in a folder for each architecture, and people name any folder above that.
+std::string folder_with_mapfile(const std::string& given, const CpuId& cpu) {
+  if (is_readable(given + "/mapfile.csv")) return given;
+  for (const std::string_view between : {"", "/arch", "/pmu-events/arch", "/tools/perf/pmu-events/arch"}) {
+    auto folder = fmt::format("{}{}/{}", given, between, cpu.is_arm() ? "arm64" : "x86");
+    if (is_readable(folder + "/mapfile.csv")) return folder;
+  }
+  throw Error{fmt::format("cannot use the event path '{}'", given), "it has no readable mapfile.csv",
+              "name a copy of https://github.com/intel/perfmon, or of tools/perf/pmu-events in Linux's source"};
+}
+
 }  // namespace
 
 bool is_known_event_type(std::string_view type) {
@@ -74,7 +79,7 @@ std::vector<MappedFileRow> parse_mapfile(std::string_view text, const std::strin
   bool has_any_row = false;
   read_typed_table(text, name, {mapfile_columns}, [&](const TypedRow& cells) {
     has_any_row |= !cells.plain(MapfileColumn::type).empty();
-    if (!key_matches(cells.plain(MapfileColumn::key), cpu)) return;
+    if (!matches_cpu(cells.plain(MapfileColumn::key), cpu)) return;
     auto row = read_mapfile_row(cells, folder);
     if (std::find(rows.begin(), rows.end(), row) != rows.end()) return;
     if (rows.size() == max_files_for_cpu) {
@@ -92,13 +97,12 @@ std::vector<MappedFileRow> parse_mapfile(std::string_view text, const std::strin
 
 std::vector<MappedFileRow> find_mapped_files(std::string_view event_path, const CpuId& cpu) {
   for (const auto piece : split(event_path, ":")) {
-    const std::string folder{piece};
-    const auto path = folder + "/mapfile.csv";
-    if (!is_readable(path)) {
-      throw Error{fmt::format("cannot use the event path '{}'", folder), "it has no readable mapfile.csv",
-                  "point --event-path or HODO_EVENT_PATH at a copy of https://github.com/intel/perfmon"};
-    }
-    if (auto rows = parse_mapfile(read_file(path, max_mapfile_size), folder, cpu); !rows.empty()) return rows;
+    const auto folder = folder_with_mapfile(std::string{piece}, cpu);
+    auto rows = parse_mapfile(read_file(folder + "/mapfile.csv", max_mapfile_size), folder, cpu);
+    if (rows.empty()) continue;
+    if (!rows.front().has_core_events() || !is_folder(rows.front().path)) return rows;
+    // perf's later rows are catch-alls for the CPUs that the earlier ones miss.
+    return {{rows.front().path, std::string{MappedFileRow::perf_type}, "cpu", folder}};
   }
   return {};
 }

@@ -8,14 +8,19 @@
 
 namespace hodo::events {
 
-/// A file that Intel's mapfile.csv names for a CPU.
+/// A file that Intel's mapfile.csv names for a CPU, or the folder that perf's does.
 struct MappedFileRow {
-  std::string path;
-  std::string type;      ///< "core", "hybridcore", "uncore", "uncore experimental", "metrics", ...
-  std::string core_pmu;  ///< "cpu", or the PMU of one core type.
+  static constexpr std::string_view perf_type = "pmu-events";
 
-  [[nodiscard]] bool has_core_events() const { return type == "core" || type == "hybridcore"; }
-  [[nodiscard]] bool has_uncore_events() const { return type.starts_with("uncore"); }
+  std::string path;
+  std::string type;             ///< "core", "hybridcore", "uncore", "uncore experimental", "metrics", ...
+  std::string core_pmu;         ///< "cpu", or the PMU of one core type.
+  std::string shared_folder{};  ///< For perf's: where the entries that many CPUs share are.
+
+  [[nodiscard]] bool is_perfs() const { return type == perf_type; }
+  [[nodiscard]] bool has_core_events() const { return type == "core" || type == "hybridcore" || is_perfs(); }
+  [[nodiscard]] bool has_uncore_events() const { return type.starts_with("uncore") || is_perfs(); }
+  [[nodiscard]] bool has_metrics() const { return type == "metrics" || is_perfs(); }
   bool operator==(const MappedFileRow&) const = default;
 };
 

@@ -327,7 +327,7 @@ class NameLookup {
                        hint.empty() ? gap->remedy : hint);
     auto remedy = hint.empty() ? "run 'hodo list' to see this machine's events" : hint;
     if (machine_.cpu_id().is_intel() && tables_.intel_files().empty() && name[0].find('.') != std::string::npos) {
-      remedy += " (all of Intel's names need --event-path)";
+      remedy += " (all of Intel's names need 'hodo tables' or --event-path)";
     }
     return bad_event(syntax_.text, cause, remedy);
   }

@@ -16,12 +16,13 @@ struct TableEvent {
   std::string pmu;
   std::string terms;  ///< As between the slashes of perf's syntax.
   std::string description;
-  std::string_view source;  ///< "intel-json", "libpfm4" or "built-in".
+  std::string_view source;  ///< "intel-json", "pmu-events", "libpfm4" or "built-in".
   std::optional<std::uint64_t> default_period;
   bool needs_precise = false;  ///< Its samples mean something only with :p.
   bool taken_alone = false;    ///< No other general counter may run with it.
   bool deprecated = false;
-  std::string unsupported;  ///< Why it cannot be encoded.
+  bool corrects_vendor = false;  ///< A built-in event whose terms replace those in the vendor's files.
+  std::string unsupported;       ///< Why it cannot be encoded.
 };
 
 /// Chooses events before the cost of encoding them.

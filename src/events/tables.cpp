@@ -22,10 +22,10 @@ const std::vector<CoreModel>& Tables::cores() const {
 
 const std::vector<MappedFileRow>& Tables::intel_files() const {
   if (intel_files_) return *intel_files_;
-  const auto& event_path = machine_.description().event_path;
+  const auto event_path = machine_.event_path();
   const auto& files = intel_files_.emplace(find_mapped_files(event_path, machine_.cpu_id()));
   for (const MappedFileRow& file : files) {
-    if (is_known_event_type(file.type)) continue;
+    if (file.is_perfs() || is_known_event_type(file.type)) continue;
     ledger_.add({"event-type-unknown",
                  "mapfile.csv gives '{subject}' the unknown EventType '{detail}', so that file is not used",
                  "if it has events or metrics, write core, hybridcore, uncore or metrics",
@@ -59,10 +59,19 @@ const Tables::IntelTable& Tables::intel(Side side) const {
     const bool is_wanted = side == Side::core ? file.has_core_events() && can_read(file)
                                               : file.has_uncore_events() && is_readable(file.path);
     if (!is_wanted) continue;
-    for (auto& event : parse_intel_events(read_file(file.path), file.path, file.core_pmu)) {
+    const auto is_of_side = [side](std::string_view name) {
+      return !name.ends_with("metrics.json") && name.starts_with("uncore") == (side == Side::uncore);
+    };
+    for (auto& event : file.is_perfs() ? read_perf_events(PerfTables{file, is_of_side})
+                                       : parse_intel_events(read_file(file.path), file.path, file.core_pmu)) {
       table.by_key.emplace(spelling_key(event.name), table.events.size());
       table.events.push_back(std::move(event));
     }
+  }
+  for (const auto& ours : table.events.empty() ? std::vector<TableEvent>{} : built_in_events(cores())) {
+    if (!ours.corrects_vendor) continue;
+    for (auto [at, end] = table.by_key.equal_range(spelling_key(ours.name)); at != end; ++at)
+      table.events[at->second].terms = ours.terms;
   }
   return loaded.emplace(std::move(table));
 }
@@ -82,10 +91,8 @@ const std::vector<LibpfmTable>& Tables::libpfm(Side side) const {
   return *libpfm_core_;
 }
 
-std::vector<TableEvent> Tables::find(std::string_view name) const {
+std::vector<TableEvent> Tables::find_in_files(std::string_view name, Side side) const {
   const auto key = spelling_key(name);
-  if (key.empty()) return {};
-  const Side side = key.starts_with("UNC_") ? Side::uncore : Side::core;
   const auto& table = intel(side);
   std::set<std::size_t> matches;
   for (auto [at, end] = table.by_key.equal_range(key); at != end; ++at) matches.insert(at->second);
@@ -100,12 +107,22 @@ std::vector<TableEvent> Tables::find(std::string_view name) const {
         found.push_back(event);
     }
   }
+  return found;
+}
+
+std::vector<TableEvent> Tables::find(std::string_view name) const {
+  const auto key = spelling_key(name);
+  if (key.empty()) return {};
+  const Side side = key.starts_with("UNC_") ? Side::uncore : Side::core;
+  auto found = find_in_files(name, side);
   if (found.empty()) found = built_in_events(cores(), key);
   if (!found.empty()) return found;
   for (const auto& pmu : libpfm(side)) {
     if (auto event = pmu.find(key)) found.push_back(std::move(*event));
   }
-  return found;
+  // perf has names such as LLC_MISSES.MEM_READ for some uncore events.
+  const bool may_be_uncore = found.empty() && std::ranges::any_of(intel_files(), &MappedFileRow::is_perfs);
+  return may_be_uncore ? find_in_files(name, Side::uncore) : found;
 }
 
 std::vector<TableEvent> Tables::compose(std::string_view specification) const {
@@ -163,13 +180,10 @@ std::optional<Finding> Tables::missing_model_warning() const {
   if (!intel(Side::core).events.empty() || !libpfm(Side::core).empty() || cores().front().is_in("neoverse")) {
     return std::nullopt;
   }
-  return Finding{
-      "model-tables-missing",
-      "the model tables for the CPU {subject} are missing; generic, raw and kernel-advertised events work",
-      machine_.cpu_id().is_intel()
-          ? "give --event-path or HODO_EVENT_PATH a copy of https://github.com/intel/perfmon that has this CPU"
-          : "install a libpfm4 that knows this CPU, or give --event-path a mapfile.csv that names its events",
-      {.subject = machine_.cpu_id().text()}};
+  return Finding{"model-tables-missing",
+                 "the model tables for the CPU {subject} are missing; generic, raw and kernel-advertised events work",
+                 "install them with 'hodo tables', or name a folder of them with --event-path or HODO_EVENT_PATH",
+                 {.subject = machine_.cpu_id().text()}};
 }
 
 }  // namespace hodo::events

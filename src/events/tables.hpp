@@ -13,7 +13,7 @@
 
 namespace hodo::events {
 
-/// The vendor events of one machine: Intel's files, then our own names, then libpfm4. Each part is
+/// The vendor events of one machine: Intel's or perf's files, then our own names, then libpfm4. Each part is
 /// loaded when a look-up first reaches it.
 class Tables {
  public:
@@ -48,6 +48,7 @@ class Tables {
   };
 
   [[nodiscard]] const IntelTable& intel(Side side) const;
+  [[nodiscard]] std::vector<TableEvent> find_in_files(std::string_view name, Side side) const;
   [[nodiscard]] const std::vector<LibpfmTable>& libpfm(Side side) const;
 
   const Machine& machine_;

@@ -8,6 +8,7 @@
 
 #include "base/core/error.hpp"
 #include "base/text/display.hpp"
+#include "events/cpu_pattern.hpp"
 #include "metrics/machine_constants.hpp"
 
 namespace hodo::metrics {
@@ -17,6 +18,9 @@ using events::EncodedEvent;
 
 /// Well above what a group file may declare, and what all of Intel's metrics for a CPU need.
 constexpr std::size_t max_resolved_events = 2'000;
+
+/// Sets an event's variable apart from `time`, which a file may also use as the name of a counter.
+constexpr char event_mark = '$';
 
 bool counts_on(const EncodedEvent& event, std::string_view pmu) {
   return std::any_of(event.encodings.begin(), event.encodings.end(),
@@ -36,12 +40,23 @@ class GroupResolver {
 
   Group run(bool keep_unused_events) && {
     group_ = {definition_.name, definition_.summary, definition_.explanation, {}, {}, definition_.ledger};
-    if (keep_unused_events) {
-      for (const auto& event : definition_.events) include(event);
-    }
+    std::set<std::string> named;
+    std::set<std::string> needed;
     for (auto metric : definition_.metrics) {
-      metric.formula = metric.formula.bind([this](std::string_view variable) { return bind(variable); });
+      for (auto& variable : metric.formula.variables()) named.insert(std::move(variable));
+      metric.formula = metric.formula.bind([this](std::string_view variable) { return bind_unless_event(variable); });
+      for (auto& variable : metric.formula.variables()) needed.insert(std::move(variable));
       group_.metrics.push_back(std::move(metric));
+    }
+    for (const auto& event : definition_.events) {
+      if (keep_unused_events && (needed.contains(event_mark + event.variable) || !named.contains(event.variable)))
+        include(event);
+    }
+    for (auto& metric : group_.metrics) {
+      metric.formula = metric.formula.bind([this](std::string_view variable) {
+        if (!variable.starts_with(event_mark)) return Formula::variable(std::string{variable});
+        return Formula::variable(include(*declared_.at(variable.substr(1))).name);
+      });
     }
     add_slots_leader();
     keep_common_core_types();
@@ -79,14 +94,25 @@ class GroupResolver {
     return group_.events[entry->second];
   }
 
-  Formula bind(std::string_view variable) {
-    constexpr std::string_view source_count = "#source_count ";
-    if (const auto found = declared_.find(variable); found != declared_.end()) {
-      return Formula::variable(include(*found->second).name);
+  [[nodiscard]] bool has_event(std::string text) const {
+    std::ranges::replace(text, '@', '/');
+    try {
+      return resolver_.resolve(text).is_supported();
+    } catch (const UsageError&) {
+      return false;
     }
-    if (auto constant = bind_constant(variable, resolver_)) return std::move(*constant);
+  }
+
+  Formula bind_unless_event(std::string_view variable) {
+    constexpr std::string_view source_count = "#source_count ";
+    if (declared_.contains(variable)) return Formula::variable(fmt::format("{}{}", event_mark, variable));
+    if (auto constant = bind_constant(variable, resolver_, definition_.core_pmu)) return std::move(*constant);
+    const auto operand = variable.substr(variable.find(' ') + 1);
+    if (variable.starts_with("#has_event ")) return Formula::number(has_event(std::string{operand}) ? 1 : 0);
+    if (variable.starts_with("#strcmp_cpuid_str "))
+      return Formula::number(events::matches_cpu(operand, resolver_.machine().cpu_id()) ? 1 : 0);
     if (variable.starts_with(source_count)) {
-      const auto found = declared_.find(variable.substr(source_count.size()));
+      const auto found = declared_.find(operand);
       const auto units = found == declared_.end() ? 0 : include(*found->second).encodings.size();
       return units > 0 ? Formula::number(static_cast<double>(units)) : Formula::variable("#the number of uncore units");
     }
@@ -144,6 +170,38 @@ Group resolve_group(const GroupDefinition& definition, const events::Resolver& r
                 "write 'off' to /sys/devices/system/cpu/smt/control, or choose another group"};
   }
   return GroupResolver{definition, resolver}.run(keep_unused_events);
+}
+
+Group resolve_for_each_core_type(std::span<const GroupDefinition> definitions, const events::Resolver& resolver,
+                                 bool keep_unused_events) {
+  Group all = resolve_group(definitions.front(), resolver, keep_unused_events);
+  if (definitions.size() == 1 || std::ranges::none_of(all.events, is_on_hybrid_cores)) return all;
+  all = {all.name, all.summary};
+  for (const GroupDefinition& definition : definitions) {
+    const std::string& pmu = definition.core_pmu;
+    Group part = resolve_group(definition, resolver, keep_unused_events);
+    std::map<std::string, std::string, std::less<>> new_names;
+    for (auto& event : part.events) {
+      const bool is_shared = event.kind != events::EventKind::hardware || event.name.starts_with(pmu + "/");
+      std::string& new_name = new_names[event.name];
+      event.name = new_name = is_shared ? event.name : fmt::format("{}/{}/", pmu, event.name);
+      if (std::ranges::count(all.events, event.name, &EncodedEvent::name) == 0) all.events.push_back(std::move(event));
+    }
+    for (auto& metric : part.metrics) {
+      metric.name += fmt::format(" ({})", pmu);
+      metric.formula = metric.formula.bind([&](std::string_view name) {
+        const auto found = new_names.find(name);
+        return Formula::variable(found != new_names.end() ? found->second : std::string{name});
+      });
+      all.metrics.push_back(std::move(metric));
+    }
+    if (!part.explanation.empty())
+      all.explanation += fmt::format("{}{}: {}", all.explanation.empty() ? "" : "\n\n", pmu, part.explanation);
+    for (const Finding& finding : part.ledger.findings()) {
+      if (finding.code != "one-core-type") all.ledger.add(finding);
+    }
+  }
+  return all;
 }
 
 }  // namespace hodo::metrics

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,8 +28,14 @@ struct GroupDefinition {
 };
 
 /// Resolves the events that the group counts on this machine, and puts the machine's constants
-/// into its formulas. Events that no formula needs are dropped unless `keep_unused_events`.
+/// into its formulas. Events that no formula names are dropped unless `keep_unused_events`; those that only another
+/// machine's branch of a formula needs always are.
 [[nodiscard]] Group resolve_group(const GroupDefinition& definition, const events::Resolver& resolver,
                                   bool keep_unused_events = true);
+
+/// One group for a hybrid CPU, from a definition for each `core_pmu`. Events are named as in `cpu_atom/cycles/`, and
+/// metrics as in "Retiring (cpu_atom)".
+[[nodiscard]] Group resolve_for_each_core_type(std::span<const GroupDefinition> definitions,
+                                               const events::Resolver& resolver, bool keep_unused_events = true);
 
 }  // namespace hodo::metrics

@@ -183,12 +183,12 @@ class FormulaParser {
   }
 
   Node call(const std::string& name) {
-    // perf's way to ask how many units count an event. Whoever binds the variables knows.
-    if (name == "source_count") {
+    // perf's ways to ask about an event or the CPU. Whoever binds the variables knows.
+    if (name == "source_count" || name == "has_event" || name == "strcmp_cpuid_str") {
       skip_spaces();
       const auto event = take_name(is_name_letter);
       expect(")");
-      return {.variable = "#source_count " + event};
+      return {.variable = fmt::format("#{} {}", name, event)};
     }
     const auto* function = find_operation(name, Precedence::call);
     if (function == nullptr) {

@@ -28,6 +28,7 @@ struct Line {
 struct Sections {
   std::vector<std::string_view> summary;
   std::vector<Line> events;
+  std::vector<Line> definitions;
   std::vector<Line> metrics;
   std::vector<std::string_view> explanation;
   bool requires_no_smt = false;
@@ -82,6 +83,9 @@ Sections split_sections(std::string_view text) {
       sections.summary.push_back(after_keyword(line));
     } else if (opens_with(line, "REQUIRE_NOHT")) {
       sections.requires_no_smt = true;
+    } else if (line == "DEFINE") {
+      open = &sections.definitions;
+      after_blank = false;
     } else if (opens_with(line, "EVENTSET") || opens_with(line, "METRICS")) {
       open = opens_with(line, "METRICS") ? &sections.metrics : &sections.events;
       after_blank = false;
@@ -128,6 +132,7 @@ class GroupFileParser {
     group_.explanation = trim(fmt::format("{}", fmt::join(sections.explanation, "\n")));
     group_.requires_no_smt = sections.requires_no_smt;
     for (const auto& line : sections.events) read_event(line);
+    for (const auto& line : sections.definitions) read_definition(line);
     for (const auto& line : sections.metrics) read_metric(line);
     drop_parked_events();
     return std::move(group_);
@@ -137,6 +142,11 @@ class GroupFileParser {
   struct Declaration {
     Line line;
     bool is_used = false;
+  };
+
+  struct Defined {
+    Formula formula;
+    std::size_t size = 0;
   };
 
   [[nodiscard]] Error fault(std::size_t line, const std::string& cause, std::string remedy = {}) const {
@@ -206,7 +216,8 @@ class GroupFileParser {
   }
 
   [[nodiscard]] bool is_known(std::string_view variable) const {
-    return find_declared(variable) || is_constant(variable) || !implicit_event(variable).empty();
+    return find_declared(variable) || defined_.contains(variable) || is_constant(variable) ||
+           !implicit_event(variable).empty();
   }
 
   [[nodiscard]] bool is_sound_formula(std::string_view text) const {
@@ -245,6 +256,13 @@ class GroupFileParser {
   }
 
   Formula bind_variable(const Line& line, std::string_view variable) {
+    if (const auto found = defined_.find(variable); found != defined_.end()) {
+      // Definitions that use each other can double in size with every line.
+      expanded_size_ += found->second.size;
+      if (expanded_size_ > max_group_file_size)
+        throw fault(line.number, "written out in full, the formulas pass 1 MiB");
+      return found->second.formula;
+    }
     if (reused_counters_.contains(to_upper(counter_of(variable)))) {
       return Formula::variable(fmt::format("#which event {} stands for", counter_of(variable)));
     }
@@ -260,6 +278,27 @@ class GroupFileParser {
            events::suggestion(variable, variables_, "declare it under EVENTSET"));
     }
     return Formula::variable(std::string{variable});
+  }
+
+  Formula read_formula(const Line& line, std::string_view text) {
+    Formula formula;
+    try {
+      formula = Formula::parse(text, variables_);
+    } catch (const Error& error) {
+      throw fault(line.number, error.what(), error.remedy());
+    }
+    return formula.bind([&](std::string_view variable) { return bind_variable(line, variable); });
+  }
+
+  void read_definition(const Line& line) {
+    const std::string plain = with_plain_punctuation(line.text);
+    const auto words = words_of(plain);
+    if (words.size() < 2 || is_known(words[0])) {
+      throw fault(line.number, fmt::format("'{}' is not a new name and a formula", fit_width(line.text, 60)),
+                  "write a line such as 'slots 4*FIXC1'");
+    }
+    const Formula formula = read_formula(line, text_from(words, 1));
+    defined_.emplace(words[0], Defined{formula, formula.text().size()});
   }
 
   void read_metric(const Line& line) {
@@ -281,12 +320,7 @@ class GroupFileParser {
     }
     Metric metric{.name = fmt::format("{}", fmt::join(name, " "))};
     split_unit(metric);
-    try {
-      metric.formula = Formula::parse(formula, variables_);
-    } catch (const Error& error) {
-      throw fault(line.number, error.what(), error.remedy());
-    }
-    metric.formula = metric.formula.bind([&](std::string_view variable) { return bind_variable(line, variable); });
+    metric.formula = read_formula(line, formula);
     group_.metrics.push_back(std::move(metric));
   }
 
@@ -309,6 +343,8 @@ class GroupFileParser {
   std::vector<std::string> variables_;
   std::map<std::string, std::size_t> by_counter_;  ///< In capitals, and without options.
   std::map<std::string, std::size_t, std::less<>> by_event_name_;
+  std::map<std::string, Defined, std::less<>> defined_;
+  std::size_t expanded_size_ = 0;
   std::set<std::string> reused_counters_;
   std::size_t last_line_warned_ = 0;
 };

@@ -21,6 +21,8 @@ struct EmbeddedGroup {
 };
 
 constexpr EmbeddedGroup embedded_groups[] = {
+#include <set>
+
 #include "embedded/groups.inc"
 };
 
@@ -69,22 +71,39 @@ std::string_view translate(std::span<const NamePair> pairs, std::string_view nam
   return found == pairs.end() ? "" : found->second;
 }
 
-/// Files are called NAME.txt or NAME.FAMILY.txt. Of those with one name, the narrowest family wins.
-void add_sources(std::vector<GroupSource> files, const events::CoreModel& core, std::vector<GroupSource>& sources) {
-  auto families = split(core.families, " ");
+/// Narrowest first, and last the empty name. Without the top-down register, FAMILY-guest goes before each.
+std::vector<std::string> families_of(const events::CoreModel& core, const events::Machine& machine) {
+  const bool is_guest =
+      core.is_in("icelake") && !machine.is_hybrid() && !machine.core_pmus().empty() && !machine.has_topdown_register();
+  std::vector<std::string> families;
+  for (const auto family : split(core.families, " ")) {
+    if (is_guest) families.push_back(fmt::format("{}-guest", family));
+    families.emplace_back(family);
+  }
   families.emplace_back();
+  return families;
+}
+
+/// Files are called NAME.txt or NAME.FAMILY.txt. Of those with one name, the narrowest family wins for each core type.
+void add_sources(const std::vector<GroupSource>& files, const events::Resolver& resolver,
+                 std::vector<GroupSource>& sources) {
+  const events::Machine& machine = resolver.machine();
+  const auto& cores = resolver.tables().cores();
   std::vector<GroupSource> chosen;
-  for (const auto family : families) {
-    for (auto& file : files) {
-      const auto parts = split(base_name(file.path), ".");
-      if (parts.size() != (family.empty() ? 2 : 3) || !equal_ignoring_case(parts.back(), "txt") ||
-          (!family.empty() && parts[1] != family))
-        continue;
-      if (std::any_of(chosen.begin(), chosen.end(), [&](auto& other) { return other.name == parts[0]; })) continue;
-      chosen.push_back({std::string{parts[0]}, file.path, file.text});
+  for (const auto& core : cores) {
+    if (&core != &cores.front() && (!machine.is_hybrid() || machine.pmu(core.pmu) == nullptr)) continue;
+    std::set<std::string_view> names;
+    for (const auto& family : families_of(core, machine)) {
+      for (const auto& file : files) {
+        const auto parts = split(base_name(file.path), ".");
+        if (parts.size() != (family.empty() ? 2 : 3) || !equal_ignoring_case(parts.back(), "txt") ||
+            (!family.empty() && parts[1] != family))
+          continue;
+        if (names.insert(parts[0]).second) chosen.push_back({std::string{parts[0]}, file.path, file.text, core.pmu});
+      }
     }
   }
-  std::sort(chosen.begin(), chosen.end(), [](auto& a, auto& b) { return a.name < b.name; });
+  std::ranges::stable_sort(chosen, {}, &GroupSource::name);
   sources.insert(sources.end(), chosen.begin(), chosen.end());
 }
 
@@ -132,9 +151,10 @@ UsageError no_such_group(std::string_view name, std::vector<std::string> known, 
     return {failure, "no group, metric or file has that name, and " + faults.front().message,
             events::suggestion(name, known, faults.front().remedy)};
   }
-  return {
-      failure, "no group, metric or file has that name",
-      events::suggestion(name, known, "run 'hodo list groups' to see the groups; Intel's metrics need --event-path")};
+  return {failure, "no group, metric or file has that name",
+          events::suggestion(
+              name, known,
+              "run 'hodo list groups' to see the groups; vendors' metrics need 'hodo tables' or --event-path")};
 }
 
 }  // namespace
@@ -148,24 +168,41 @@ std::vector<GroupSource> group_sources(const events::Resolver& resolver) {
   const auto likwid_folder = translate(likwid_folders, core.title);
   std::vector<GroupSource> sources;
   for (const auto folder : split(environment_value("HODO_GROUP_PATH"), ":"))
-    add_sources(files_of(std::string{folder}), core, sources);
+    add_sources(files_of(std::string{folder}), resolver, sources);
   if (const auto home = environment_value("HOME"); !home.empty() && !likwid_folder.empty()) {
-    add_sources(files_of(fmt::format("{}/.likwid/groups/{}", home, likwid_folder)), core, sources);
+    add_sources(files_of(fmt::format("{}/.likwid/groups/{}", home, likwid_folder)), resolver, sources);
   }
   std::vector<GroupSource> built_in;
   for (const auto& group : embedded_groups) built_in.push_back({.path = std::string{group.file}, .text = group.text});
-  add_sources(std::move(built_in), core, sources);
+  add_sources(built_in, resolver, sources);
   for (const std::string_view prefix : {"/usr/local", "/usr"}) {
     if (!likwid_folder.empty())
-      add_sources(files_of(fmt::format("{}/share/likwid/perfgroups/{}", prefix, likwid_folder)), core, sources);
+      add_sources(files_of(fmt::format("{}/share/likwid/perfgroups/{}", prefix, likwid_folder)), resolver, sources);
   }
   return sources;
+}
+
+Group resolve_source(const GroupSource& source, const std::vector<GroupSource>& sources,
+                     const events::Resolver& resolver) {
+  std::vector<const GroupSource*> chosen;
+  for (const GroupSource& other : sources) {
+    if (other.name == source.name && std::ranges::count(chosen, other.core_pmu, &GroupSource::core_pmu) == 0 &&
+        other.is_built_in() == source.is_built_in())
+      chosen.push_back(&other);
+  }
+  const bool is_one_file = std::ranges::all_of(chosen, [&](auto* other) { return other->path == source.path; });
+  if (is_one_file) return resolve_group(source.read(), resolver);
+  std::vector<GroupDefinition> definitions;
+  for (const GroupSource* one : chosen) definitions.emplace_back(one->read()).core_pmu = one->core_pmu;
+  return resolve_for_each_core_type(definitions, resolver);
 }
 
 std::vector<IntelMetrics> intel_metric_files(const events::Resolver& resolver) {
   std::vector<IntelMetrics> files;
   for (const auto& row : resolver.tables().intel_files()) {
-    if (row.type != "metrics" || !resolver.tables().can_read(row)) continue;
+    if (!row.has_metrics() || !resolver.tables().can_read(row)) continue;
+    if (row.is_perfs())
+      return read_perf_metrics({row, [](std::string_view name) { return !name.starts_with("uncore"); }});
     files.push_back(parse_intel_metrics(read_file(row.path), row.path));
     if (row.core_pmu != "cpu") files.back().all.core_pmu = row.core_pmu;
   }
@@ -178,17 +215,24 @@ Group load_group(std::string_view name_or_path, const events::Resolver& resolver
     return load_group_file(name, resolver);
   }
   const auto sources = group_sources(resolver);
-  if (const auto* source = find_source(sources, name)) return resolve_group(source->read(), resolver);
+  if (const auto* source = find_source(sources, name)) return resolve_source(*source, sources, resolver);
   if (is_file_not_folder(name)) return load_group_file(name, resolver);
 
   std::vector<std::string> known;
+  std::vector<GroupDefinition> selected;
   for (const auto& file : intel_metric_files(resolver)) {
-    if (const auto chosen = file.select(name); !chosen.metrics.empty()) return resolve_group(chosen, resolver, false);
+    auto chosen = file.select(name);
+    const auto is_other_type = [&](const GroupDefinition& earlier) {
+      return !earlier.core_pmu.empty() && earlier.core_pmu != chosen.core_pmu &&
+             resolver.machine().pmu(chosen.core_pmu) != nullptr;
+    };
+    if (!chosen.metrics.empty() && std::ranges::all_of(selected, is_other_type)) selected.push_back(std::move(chosen));
     for (const auto& metric : file.all.metrics) known.push_back(metric.name);
     for (const auto& groups : file.groups_of) known.insert(known.end(), groups.begin(), groups.end());
   }
+  if (!selected.empty()) return resolve_for_each_core_type(selected, resolver, false);
   if (const auto* source = find_source(sources, translate(group_synonyms, name)))
-    return resolve_group(source->read(), resolver);
+    return resolve_source(*source, sources, resolver);
   for (const auto& source : sources) known.push_back(source.name);
   throw no_such_group(name, std::move(known), resolver);
 }

@@ -17,6 +17,7 @@ namespace hodo::metrics {
 namespace {
 
 using events::field_text;
+using events::TableEntry;
 using events::titled_field;
 
 constexpr std::size_t max_reference_depth = 32;
@@ -38,21 +39,21 @@ std::map<std::string, std::string, std::less<>> names_by_alias(const JsonValue& 
 class IntelMetricsReader {
  public:
   /// Metrics may refer to later ones, so all are declared before any is read.
-  void declare(const JsonValue& fields) {
-    const auto name = field_text(fields, "MetricName");
+  void declare(const TableEntry& entry) {
+    const auto name = entry.text("MetricName");
     if (name.empty()) throw Error{"it has no MetricName", ""};
-    expressions_.emplace(name, field_text(fields, "MetricExpr"));
+    expressions_.emplace(name, entry.text("MetricExpr"));
   }
 
-  void read(const JsonValue& fields) {
-    Metric metric{.name = field_text(fields, "MetricName"), .description = field_text(fields, "BriefDescription")};
-    if (titled_field(fields, "MetricExpr").is_null()) {
-      read_intel_form(fields, metric);
+  void read(const TableEntry& entry) {
+    Metric metric{.name = entry.text("MetricName"), .description = entry.text("BriefDescription")};
+    if (entry.text("MetricExpr").empty()) {
+      read_intel_form(entry, metric);
     } else {
-      read_perf_form(fields, metric);
+      read_perf_form(entry, metric);
     }
     result_.all.metrics.push_back(std::move(metric));
-    const auto group_list = field_text(fields, "MetricGroup");
+    const auto group_list = entry.text("MetricGroup");
     const auto groups = split(group_list, ";,");
     result_.groups_of.emplace_back(groups.begin(), groups.end());
   }
@@ -78,17 +79,17 @@ class IntelMetricsReader {
     return Formula::variable(variable);
   }
 
-  void read_intel_form(const JsonValue& fields, Metric& metric) {
-    const auto text = field_text(fields, "Formula");
+  void read_intel_form(const TableEntry& entry, Metric& metric) {
+    const auto text = entry.text("Formula");
     if (text.empty()) throw Error{"it has no Formula and no MetricExpr", ""};
-    const bool is_topdown = equal_ignoring_case(field_text(fields, "Category"), "TMA");
-    metric.unit = field_text(fields, "UnitOfMeasure");
+    const bool is_topdown = equal_ignoring_case(entry.text("Category"), "TMA");
+    metric.unit = entry.text("UnitOfMeasure");
     if (equal_ignoring_case(metric.unit, "percent")) {
       metric.unit = "%";
       metric.is_share = is_topdown;
     }
-    const auto event_names = names_by_alias(titled_field(fields, "Events"));
-    const auto constant_names = names_by_alias(titled_field(fields, "Constants"));
+    const auto event_names = names_by_alias(titled_field(*entry.fields, "Events"));
+    const auto constant_names = names_by_alias(titled_field(*entry.fields, "Constants"));
     metric.formula = parse_typed_formula(charged(text)).bind([&](std::string_view alias) {
       if (const auto named = event_names.find(alias); named != event_names.end()) return event(charged(named->second));
       const auto constant = constant_names.find(alias);
@@ -107,7 +108,10 @@ class IntelMetricsReader {
       throw Error{fmt::format("metrics refer to each other in a circle, or more than {} deep", max_reference_depth),
                   ""};
     }
-    return parse_typed_formula(charged(expression)).bind([&](std::string_view variable) {
+    // There '^' is an exclusive or, and only ever stands between truths.
+    std::string text;
+    for (const char letter : charged(expression)) text += letter == '^' ? std::string{"!="} : std::string{letter};
+    return parse_typed_formula(text).bind([&](std::string_view variable) {
       if (const auto other = expressions_.find(variable); other != expressions_.end() && variable != name) {
         return expand(other->first, other->second, depth + 1);
       }
@@ -116,10 +120,10 @@ class IntelMetricsReader {
     });
   }
 
-  void read_perf_form(const JsonValue& fields, Metric& metric) {
-    metric.formula = expand(metric.name, field_text(fields, "MetricExpr"), 0);
+  void read_perf_form(const TableEntry& entry, Metric& metric) {
+    metric.formula = expand(metric.name, entry.text("MetricExpr"), 0);
     // "100%" or "1e-6MB/s": a factor, then the unit.
-    const std::string scaled_unit = field_text(fields, "ScaleUnit");
+    const std::string scaled_unit = entry.text("ScaleUnit");
     for (auto length = std::min<std::size_t>(scaled_unit.size(), 32); length > 0; --length) {
       const auto factor = parse_double(scaled_unit.substr(0, length));
       if (!factor) continue;
@@ -143,11 +147,33 @@ class IntelMetricsReader {
   IntelMetrics result_;
 };
 
+Error bad_metric(const std::string& file_name, std::size_t number, const TableEntry& entry, const Error& error) {
+  return {fmt::format("cannot read the metrics in '{}'", file_name),
+          fmt::format("metric {} '{}': {}", number, (*entry.fields)["MetricName"].text(), error.what()),
+          error.remedy()};
+}
+
+/// Calls `take` with each metric and its kind of core, which is empty if it is for all.
+template <class Take>
+void for_each_metric(const events::PerfTables& tables, Take take) {
+  for (const auto& [path, entries] : tables.files()) {
+    for (std::size_t index = 0; index < entries.size(); ++index) {
+      try {
+        if (entries[index].text("MetricName").empty()) continue;
+        const auto unit = entries[index].text("Unit");
+        take(entries[index], unit == "cpu_core" || unit == "cpu_atom" || unit == "cpu_lowpower" ? unit : "");
+      } catch (const Error& error) {
+        throw bad_metric(path, index + 1, entries[index], error);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 GroupDefinition IntelMetrics::select(std::string_view name) const {
   GroupDefinition chosen{
-      .name = std::string{name}, .summary = "Intel's metrics", .core_pmu = all.core_pmu, .events = all.events};
+      .name = std::string{name}, .summary = all.summary, .core_pmu = all.core_pmu, .events = all.events};
   const auto is_named = [&](const std::string& known) {
     return equal_ignoring_case(known, name) || equal_ignoring_case("tma_" + known, name);
   };
@@ -174,11 +200,9 @@ IntelMetrics parse_intel_metrics(std::string_view json, const std::string& file_
   for (const auto step : {&IntelMetricsReader::declare, &IntelMetricsReader::read}) {
     for (const auto& fields : list.items()) {
       try {
-        (reader.*step)(fields);
+        (reader.*step)({&fields});
       } catch (const Error& error) {
-        const auto number = &fields - list.items().data() + 1;
-        throw Error{failure, fmt::format("metric {} '{}': {}", number, fields["MetricName"].text(), error.what()),
-                    error.remedy()};
+        throw bad_metric(file_name, static_cast<std::size_t>(&fields - list.items().data()) + 1, {&fields}, error);
       }
     }
   }
@@ -187,6 +211,25 @@ IntelMetrics parse_intel_metrics(std::string_view json, const std::string& file_
   metrics.all.name = file.substr(0, file.rfind('.'));
   metrics.all.summary = "Intel's metrics";
   return metrics;
+}
+
+std::vector<IntelMetrics> read_perf_metrics(const events::PerfTables& tables) {
+  std::map<std::string, IntelMetricsReader, std::greater<>> readers;  // So cpu_core comes before cpu_atom.
+  for_each_metric(tables, [&](const TableEntry& entry, const std::string& core) { readers[core].declare(entry); });
+  for_each_metric(tables, [&](const TableEntry& entry, const std::string& core) {
+    for (auto& [name, reader] : readers) {
+      if (core.empty()) reader.declare(entry);
+    }
+  });
+  for_each_metric(tables, [&](const TableEntry& entry, const std::string& core) { readers[core].read(entry); });
+  std::vector<IntelMetrics> all;
+  for (auto& [core, reader] : readers) {
+    GroupDefinition& definition = all.emplace_back(std::move(reader).finish()).all;
+    definition.name = events::MappedFileRow::perf_type;
+    definition.summary = "perf's metrics";
+    definition.core_pmu = core;
+  }
+  return all;
 }
 
 }  // namespace hodo::metrics

@@ -126,13 +126,14 @@ class Search {
         events::list_events(resolver_, {query_.sections.begin(), query_.sections.end()}, filter_, search_descriptions_);
     if (!query_.groups && !query_.metrics) return;
     std::set<std::string> seen;
-    for (const auto& source : group_sources(resolver_)) {
-      if (seen.insert(source.name).second) add_group_file(source);
+    const auto sources = group_sources(resolver_);
+    for (const auto& source : sources) {
+      if (seen.insert(source.name).second) add_group_file(source, sources);
     }
     for (const auto& file : intel_metric_files(resolver_)) add_intel_metrics(file);
   }
 
-  void add_group_file(const GroupSource& source) {
+  void add_group_file(const GroupSource& source, const std::vector<GroupSource>& sources) {
     const auto origin = source.is_built_in() ? "built-in" : source.path;
     ListedGroup group{.name = source.name, .source = origin};
     try {
@@ -142,7 +143,7 @@ class Search {
           std::none_of(definition.metrics.begin(), definition.metrics.end(), is_wanted)) {
         return;
       }
-      group = list_group(resolve_group(definition, resolver_), origin, resolver_.machine());
+      group = list_group(resolve_source(source, sources, resolver_), origin, resolver_.machine());
     } catch (const Error& error) {
       group.unavailable = error.what();
     }
@@ -163,11 +164,13 @@ class Search {
       if (!query_.metrics || !wants(metric.name, metric.description)) continue;
       listing_.metrics.push_back(list_metric(metric, fmt::format("{}", fmt::join(groups, ";"))));
     }
+    const bool is_perfs = file.all.name == events::MappedFileRow::perf_type;
     for (auto& [name, metrics] : members) {
-      listing_.groups.push_back({.name = name,
-                                 .source = "intel-json",
-                                 .summary = counted(metrics.size(), "metric") + " of Intel's",
-                                 .metrics = std::move(metrics)});
+      listing_.groups.push_back(
+          {.name = name,
+           .source = is_perfs ? file.all.name : "intel-json",
+           .summary = counted(metrics.size(), "metric") + (is_perfs ? " of perf's" : " of Intel's"),
+           .metrics = std::move(metrics)});
     }
   }
 

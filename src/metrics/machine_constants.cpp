@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
+#include "base/io/files.hpp"
 #include "base/text/text.hpp"
 #include "events/tables.hpp"
 #include "metrics/group.hpp"
@@ -46,9 +49,25 @@ constexpr Constant machine_constants[] = {
      [](const Resolver& r) -> MaybeNumber { return topology_of(r).threads_per_core > 1; }},
     {"chas_per_socket", "the number of cache slices",
      [](const Resolver& r) { return if_positive(r.machine().pmus_matching("uncore_cha").size()); }},
+    {"num_dies", "",
+     [](const Resolver& r) -> MaybeNumber {
+       std::set<std::pair<int, int>> dies;
+       for (const auto& cpu : topology_of(r).cpus) dies.emplace(cpu.socket, cpu.die);
+       return std::max<std::size_t>(dies.size(), 1);
+     }},
+    // The formulas for single threads hold for whole cores too.
+    {"core_wide", "", [](const Resolver&) -> MaybeNumber { return 0; }},
+    {"has_pmem", "",
+     [](const Resolver& r) -> MaybeNumber {
+       return is_folder(r.machine().description().sysfs_root + "/bus/nd/devices/nmem0");
+     }},
     {"pipeline_slots", "the width of the pipeline",
      [](const Resolver& r) {
-       return if_positive(static_cast<std::size_t>(r.tables().cores().front().pipeline_slots));
+       const auto& pmus = r.machine().core_pmus();
+       const auto stated =
+           pmus.empty() ? std::nullopt : parse_unsigned(pmus.front()->attribute("caps/slots").value_or(""));
+       const auto known = static_cast<std::size_t>(r.tables().cores().front().pipeline_slots);
+       return if_positive(known != 0 ? known : stated.value_or(0));
      }},
 };
 
@@ -82,7 +101,14 @@ const TimeName* find_time_name(std::string_view name) { return row_named<TimeNam
 
 bool is_constant(std::string_view name) { return find_constant(name) != nullptr || find_time_name(name) != nullptr; }
 
-std::optional<Formula> bind_constant(std::string_view name, const events::Resolver& resolver) {
+std::optional<Formula> bind_constant(std::string_view name, const events::Resolver& resolver,
+                                     std::string_view core_pmu) {
+  // Without its '#', "slots" is Intel's event.
+  if (name == "#slots") name = "pipeline_slots";
+  for (const auto& core : resolver.tables().cores()) {
+    if (core.pmu == core_pmu && equal_ignoring_case(name, "pipeline_slots"))
+      return Formula::number(core.pipeline_slots);
+  }
   if (const auto* time = find_time_name(name)) return Formula::parse(time->formula);
   const auto* constant = find_constant(name);
   if (constant == nullptr) return std::nullopt;

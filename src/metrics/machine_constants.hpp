@@ -13,6 +13,7 @@ namespace hodo::metrics {
 
 /// What such a name stands for here. A constant that cannot be learnt becomes a variable that
 /// begins with '#', which nothing gives a value.
-[[nodiscard]] std::optional<Formula> bind_constant(std::string_view name, const events::Resolver& resolver);
+[[nodiscard]] std::optional<Formula> bind_constant(std::string_view name, const events::Resolver& resolver,
+                                                   std::string_view core_pmu = {});
 
 }  // namespace hodo::metrics

@@ -24,7 +24,7 @@ endfunction()
 
 hodo_fuzzer(elf hodo_symbols)
 hodo_fuzzer(event_list hodo_events)
-hodo_fuzzer(event_tables hodo_events)
+hodo_fuzzer(event_tables hodo_metrics)
 hodo_fuzzer(group_file hodo_metrics)
 hodo_fuzzer(perfdata hodo_output hodo_replay)
 hodo_fuzzer(pt_decoder hodo_trace_summary)

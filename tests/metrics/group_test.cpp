@@ -3,7 +3,9 @@
 #include <set>
 
 #include "base/io/files.hpp"
+#include "events/cpu_models.hpp"
 #include "events/described_machine.hpp"
+#include "metrics/group_encodings.hpp"
 #include "metrics/group_file.hpp"
 #include "metrics/group_library.hpp"
 
@@ -145,9 +147,14 @@ TEST(Group, FlagsAnImpossibleShareWithoutClampingIt) {
 
 TEST(Group, NeverMixesCoreTypesInOneQuotient) {
   DescribedMachine machine{alder_lake};
-  const auto cache = metrics::load_group("cache", machine.hybrid_cores().resolver());
-  for (const auto& event : cache.events) EXPECT_EQ(event.encodings.size(), 1U) << event.name;
-  EXPECT_TRUE(cache.ledger.has("one-core-type"));
+  const auto flops = metrics::load_group("flops", machine.hybrid_cores().resolver());
+  for (const auto& event : flops.events) EXPECT_EQ(event.encodings.size(), 1U) << event.name;
+  EXPECT_TRUE(flops.ledger.has("one-core-type"));
+  const auto cache = metrics::load_group("cache", machine.resolver());
+  EXPECT_TRUE(cache.ledger.empty());
+  EXPECT_TRUE(contains(outline(cache),
+                       "L3 misses per 1000 instructions (cpu_atom)||1000 * {cpu_atom/MEM_LOAD_UOPS_RETIRED.DRAM_HIT/} "
+                       "/ {cpu_atom/instructions/};"));
   EXPECT_EQ(metrics::load_group("IPC", machine.resolver()).events.at(0).encodings.size(), 2U);
 }
 
@@ -160,6 +167,17 @@ TEST(OurGroups, ResolveOnEachCpuThatHasThem) {
                                                                 {zen_3, ""},
                                                                 {"AuthenticAMD-25-11", "topdown topdown2"},
                                                                 {"AuthenticAMD-26-2", "topdown topdown2"},
+                                                                {"GenuineIntel-6-7E", "topdown topdown2"},
+                                                                {"GenuineIntel-6-A7", "topdown topdown2"},
+                                                                {"GenuineIntel-6-AA", "topdown topdown2"},
+                                                                {"GenuineIntel-6-AD", "topdown topdown2"},
+                                                                {"GenuineIntel-6-AF", "topdown topdown2"},
+                                                                {"GenuineIntel-6-BD", "topdown topdown2"},
+                                                                {"GenuineIntel-6-C5", "topdown topdown2"},
+                                                                {"GenuineIntel-6-CC", "topdown topdown2"},
+                                                                {"GenuineIntel-6-DD", "topdown topdown2"},
+                                                                {"0x410fd8e0", "topdown topdown2"},
+                                                                {"0x410fd840", "topdown topdown2"},
                                                                 {"0x411fd401", "topdown topdown2"},
                                                                 {"0x410fd490", "topdown topdown2"},
                                                                 {"0x410fd4f0", "topdown topdown2"}};
@@ -179,6 +197,58 @@ TEST(OurGroups, ResolveOnEachCpuThatHasThem) {
       contains(error_of([] { return metrics::load_group("brnaches", NamedMachine{zen_3}.resolver); }), "'branches'"));
 }
 
+TEST(OurGroups, AllResolveOnEveryKnownCpu) {
+  for (const auto& cpu : events::known_cpus()) {
+    for (const auto& [name, encoding] : group_encodings(NamedMachine{cpu.text()}.resolver)) {
+      const bool lacks_energy = cpu.is_arm() || (cpu.is_amd() && cpu.family < 23);
+      if (name.starts_with("energy") && lacks_energy) continue;
+      EXPECT_FALSE(contains(encoding, "unsupported")) << cpu.text() << " " << name;
+    }
+  }
+}
+
+TEST(OurGroups, AreEncodedAlikeWithIntelsFiles) {
+  HODO_NEED_CORPUS();
+  for (const auto id : {skylake_x, sapphire_rapids, alder_lake})
+    expect_same_groups_with_tables(std::string{id}, corpus_path("intel-perfmon"));
+}
+
+TEST(OurGroups, UseTheMemoryControllersAndMasksThatEachCpuHas) {
+  const auto encoding = [](std::string_view id, const std::string& name) {
+    return group_encodings(NamedMachine{id}.resolver)[name];
+  };
+  for (const auto* id : {"GenuineIntel-6-7E", "GenuineIntel-6-A7"})
+    EXPECT_NE(encoding(id, "memory uncore_imc/data_reads/"), "") << id;
+  EXPECT_EQ(encoding("AuthenticAMD-25-11", "flops fp_ret_sse_avx_ops.all"), "cpu:0x1f03:0x0 ");
+  EXPECT_EQ(encoding("AuthenticAMD-26-2", "flops fp_ret_sse_avx_ops.all"), "cpu:0xf03:0x0 ");
+}
+
+TEST(OurGroups, TopdownTakesGeneralCountersInAGuestAndAllowsForSmt) {
+  DescribedMachine guest{"GenuineIntel-6-6A"};
+  const auto counted = metrics::load_group("topdown", guest.intel_core().resolver());
+  EXPECT_EQ(value_of(counted.metrics.at(0), {{"TOPDOWN.SLOTS_P", 500}, {"UOPS_RETIRED.SLOTS", 100}}).value, 20);
+  const Counts busy_sibling{{"cycles", 100},
+                            {"UOPS_RETIRED.RETIRE_SLOTS", 100},
+                            {"CPU_CLK_UNHALTED.ONE_THREAD_ACTIVE", 0},
+                            {"CPU_CLK_UNHALTED.REF_XCLK", 7}};
+  for (const int threads : {1, 2}) {
+    DescribedMachine machine{skylake_x};
+    const auto group = metrics::load_group("topdown", machine.intel_core().topology(1, 2, threads).resolver());
+    EXPECT_EQ(value_of(group.metrics.at(0), busy_sibling).value, 25 * threads);
+    EXPECT_EQ(group.events.size(), threads == 1 ? 5U : 7U);
+  }
+}
+
+TEST(GroupFile, DefinitionsStandForTheirFormulas) {
+  const NamedMachine cpu{skylake_x};
+  EXPECT_EQ(outline(group_of("EVENTSET\nA cs\nDEFINE\nb A + 1\nc 2*b\nMETRICS\nM c/b", cpu.resolver)),
+            "M||2 * (cs + 1) / (cs + 1);");
+  EXPECT_TRUE(contains(error_of([&] { group_of("EVENTSET\nA cs\nDEFINE\nA 1\n", cpu.resolver); }), "line 4"));
+  std::string doubling = "EVENTSET\nd0 cs\nDEFINE\n";
+  for (int step = 0; step < 40; ++step) doubling += fmt::format("d{1} d{0}+d{0}\n", step, step + 1);
+  EXPECT_NE(error_of([&] { group_of(doubling, cpu.resolver); }), "");
+}
+
 TEST(OurGroups, AreAllExplainedAndDeclareWhatTheyUse) {
   const auto files = list_folder(source_path("groups"));
   EXPECT_GT(files.size(), 30U);
@@ -196,8 +266,16 @@ TEST(OurGroups, TopdownLevelTwoSplitsLevelOneExactly) {
     const auto total = [&](std::string_view name) {
       double sum = 0;
       for (const auto& metric : metrics::load_group(name, cpu.resolver).metrics) {
-        const auto count = [](std::string_view event) {
-          return static_cast<double>(1000 + std::hash<std::string_view>{}(event) % 1000);
+        // In proportions that leave no share below 0.
+        const Counts large{{"TOPDOWN.SLOTS", 90'000},
+                           {"PERF_METRICS.RETIRING", 20'000},
+                           {"PERF_METRICS.BAD_SPECULATION", 20'000},
+                           {"PERF_METRICS.FRONTEND_BOUND", 20'000},
+                           {"PERF_METRICS.BACKEND_BOUND", 30'000}};
+        const auto count = [&](std::string_view event) {
+          const auto found = large.find(event);
+          return found != large.end() ? found->second
+                                      : static_cast<double>(1000 + std::hash<std::string_view>{}(event) % 1000);
         };
         if (metric.name != "Other thread") sum += metric.evaluate(count, 1).value.value();
       }

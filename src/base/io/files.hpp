@@ -21,6 +21,8 @@ inline constexpr std::size_t default_file_limit = std::size_t{256} << 20;
 /// The same for files that may well be absent, as in /proc and /sys.
 [[nodiscard]] std::optional<std::string> try_read_file(const std::string& path, std::size_t limit = default_file_limit);
 
+[[nodiscard]] bool is_folder(const std::string& path);
+
 /// The sorted names in a folder; none if it cannot be read.
 [[nodiscard]] std::vector<std::string> list_folder(const std::string& path);
 

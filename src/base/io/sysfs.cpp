@@ -10,7 +10,8 @@ namespace hodo {
 std::optional<std::string> read_attribute(const std::string& path) {
   const auto text = try_read_file(path);
   if (!text) return std::nullopt;
-  return std::string{trim(*text)};
+  // A hybrid CPU's driver reports the length of all core types' values, and pads its own with NULs.
+  return std::string{trim(std::string_view{*text}.substr(0, text->find('\0')))};
 }
 
 std::optional<std::vector<int>> read_cpu_list(const std::string& path) {
