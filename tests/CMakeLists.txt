@@ -17,10 +17,10 @@ set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
 
 add_custom_target(tests)
 
-# hodo_test(FOLDER [USES target...] [RUNS target...]): FOLDER_test, from tests/FOLDER/*.cpp. It links what it USES, and
-# the programs that it RUNS are built first.
+# hodo_test(FOLDER [APART] [USES target...] [RUNS target...]): FOLDER_test, from tests/FOLDER/*.cpp. It links what it USES, and
+# the programs that it RUNS are built first. One that is APART is built and run only by a script of its own.
 function(hodo_test folder)
-  cmake_parse_arguments(arg "" "" "USES;RUNS" ${ARGN})
+  cmake_parse_arguments(arg "APART" "" "USES;RUNS" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(NOT sources)
     return()
@@ -30,6 +30,9 @@ function(hodo_test folder)
   hodo_precompile(${folder}_test test <gtest/gtest.h> <nlohmann/json.hpp>)
   target_link_libraries(${folder}_test PRIVATE hodo_test_support ${arg_USES})
   add_dependencies(${folder}_test hodo_test_support ${arg_RUNS})
+  if(arg_APART)
+    return()
+  endif()
   add_dependencies(tests ${folder}_test)
   add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
   set_tests_properties(${folder} PROPERTIES TIMEOUT 900)
@@ -131,6 +134,13 @@ hodo_test(cli RUNS hodo short_lives nonlocal_exits deep_stacks faulting_calls cr
 add_subdirectory(marked)
 hodo_test(marked RUNS hodo regions_workload regions_disabled likwid_marked papi_marked packet_pipeline
                       openmp_triad live_control)
+
+# For scripts/test-simulated.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  hodo_test_program(simulated_workload simulated/programs/simulated_workload.cpp)
+  hodo_test(simulated APART USES hodo_regions hodo_sampling RUNS hodo simulated_workload)
+endif()
+hodo_test(pmu_events APART USES hodo_metrics)
 
 add_test(NAME docs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs/examples_test ${PROJECT_BINARY_DIR})
 add_test(NAME references COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs/references_test)

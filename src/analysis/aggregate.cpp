@@ -8,10 +8,38 @@
 
 namespace hodo::analysis {
 
+namespace {
+
+/// Moves the totals of each event to the first of its name on any core, and points its index there.
+void join_core_types(const store::Account& account, std::vector<profile::EventSummary>& events,
+                     std::vector<std::size_t>& indexes) {
+  std::map<std::string, std::size_t> first_of_name;
+  for (std::size_t id = 0; id < indexes.size(); ++id) {
+    const perfdata::Event& event = account.events[id].event;
+    const std::string name = event.name_on_any_core();
+    if (!account.events[id].wanted || name.empty() || event.earlier_namesakes != 0) continue;
+    const auto [first, is_new] = first_of_name.try_emplace(name, indexes[id]);
+    if (is_new) continue;
+    profile::EventSummary& whole = events[first->second];
+    profile::EventSummary& part = events[std::exchange(indexes[id], first->second)];
+    whole.name = name;
+    whole.has_stacks |= part.has_stacks;
+    whole.selected += std::exchange(part.selected, {});
+    whole.unfiltered += std::exchange(part.unfiltered, {});
+    whole.effective_samples += std::exchange(part.effective_samples, 0);
+    part.is_placeholder = true;
+  }
+}
+
+}  // namespace
+
 bool Request::counts_branches() const { return std::ranges::any_of(keys, &profile::SortKey::of_branch); }
 
 Aggregation::Aggregation(replay::Session& session, const Request& request, unsigned workers)
-    : session_{session}, query_{request.query}, timeline_{request.timeline} {
+    : session_{session},
+      query_{request.query},
+      timeline_{request.timeline},
+      joins_core_types_{request.joins_core_types} {
   query_.counts_branches = request.counts_branches();
   query_.columns.context |= timeline_;
   std::vector<const KeyReader*> readers;
@@ -20,6 +48,7 @@ Aggregation::Aggregation(replay::Session& session, const Request& request, unsig
     if (key->of_frame != nullptr) continue;
     group_keys_.push_back(key);
     query_.columns.context |= readers.emplace_back(&reader_of(*key))->needs_context;
+    query_.columns.data |= readers.back()->needs_data;
   }
   while (collectors_.size() < workers) collectors_.emplace_back(session.history(), query_.columns, readers, timeline_);
 }
@@ -57,7 +86,8 @@ void Aggregation::add_threads(profile::Profile& profile) {
 
 std::vector<std::vector<Aggregation::Part>> Aggregation::name_groups(profile::Profile& profile,
                                                                      const store::Account& account) {
-  const auto event_indexes = indexes_of_wanted(account);
+  auto event_indexes = indexes_of_wanted(account);
+  if (joins_core_types_) join_core_types(account, profile.events, event_indexes);
   std::map<std::pair<std::size_t, std::vector<std::string>>, std::vector<Part>> by_name;
   for (std::size_t worker = 0; worker < collectors_.size(); ++worker) {
     for (auto& group : collectors_[worker].groups()) {

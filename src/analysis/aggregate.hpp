@@ -12,6 +12,8 @@ struct Request {
   /// The sample and branch keys among these become the profile's group keys; a branch key counts branches.
   profile::SortKeys keys;
   bool timeline = false;
+  /// An event that a hybrid CPU has once for each kind of core becomes one, for views that show a single event.
+  bool joins_core_types = false;
 
   [[nodiscard]] bool counts_branches() const;
 };
@@ -47,6 +49,7 @@ class Aggregation {
   replay::Query query_;
   profile::SortKeys group_keys_;
   bool timeline_;
+  bool joins_core_types_;
   std::deque<Collector> collectors_;
   CatalogIds ids_;
   absl::flat_hash_map<Tid, std::uint32_t> thread_indexes_;

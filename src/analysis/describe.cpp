@@ -27,6 +27,12 @@ profile::EventSummary summarize_event(const store::EventTotals& totals, bool cou
   const auto period = static_cast<double>(totals.read.period);
   summary.effective_samples =
       saw_every_event ? INFINITY : std::round(period * period / std::max(1.0, totals.squared_periods));
+  if (totals.squared_latencies != 0) {
+    const auto latency = static_cast<double>(totals.unfiltered.period);
+    summary.effective_samples = std::round(latency * latency / totals.squared_latencies);
+    summary.weighs_latency = true;
+    summary.counts_nanoseconds = false;
+  }
   return summary;
 }
 
@@ -37,6 +43,14 @@ void warn_of_unrecorded_keys(const replay::Session& session, const profile::Sort
   if (sorts_by("region") && session.recording().header().region_names().size() == 1) {
     ledger.add({"no-regions", "no sample has a region: the program marks none, or the recorder did not start it",
                 "mark regions with HODO_REGION, and record with 'hodo record -- COMMAND'"});
+  }
+  const auto any_event_has = [&](std::uint64_t field) {
+    return std::ranges::any_of(session.events(), [&](const perfdata::Event* event) { return event->has(field); });
+  };
+  if (((sorts_by("mem") || sorts_by("tlb") || sorts_by("snoop")) && !any_event_has(PERF_SAMPLE_DATA_SRC)) ||
+      ((sorts_by("symbol_daddr") || sorts_by("dso_daddr")) && !any_event_has(PERF_SAMPLE_ADDR))) {
+    ledger.add({"no-memory-samples", "the samples do not say which data they used, or where it came from",
+                "record with 'hodo record --mem'"});
   }
   if ((sorts_by("cmdline") || sorts_by("step")) && !session.history().processes().has_command_lines()) {
     ledger.add({"no-command-lines", "the recording has no command lines, so processes are shown by name",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "perfdata/data_source.hpp"
 #include "store/event_roles.hpp"
 
 namespace hodo::analysis {
@@ -69,6 +70,26 @@ std::string describe_function(const Session& session, std::uint64_t id) {
   return session.names().function(id_at<store::FunctionId>(id)).name;
 }
 
+std::uint64_t source_of(const History& /*history*/, const Sample& sample) {
+  return sample.fields != nullptr ? sample.fields->data_source : 0;
+}
+template <perfdata::SourcePart part>
+std::string describe_source(const Session& /*session*/, std::uint64_t source) {
+  TextBuffer text;
+  perfdata::append_source_part(text, part, source);
+  return std::string{text.view()};
+}
+
+std::uint64_t variable_of(const History& /*history*/, const Sample& sample) {
+  return sample.data != nullptr ? key_number(sample.data->function->id) + 1 : 0;
+}
+std::string describe_variable(const Session& session, std::uint64_t number) {
+  return number != 0 ? describe_function(session, number - 1) : "[unknown]";
+}
+std::uint64_t data_module_of(const History& history, const Sample& sample) {
+  return key_number((sample.data != nullptr ? sample.data->module() : history.modules().unknown()).id);
+}
+
 enum class Prediction : std::uint8_t { unknown, right, wrong };
 
 std::uint64_t prediction_of(const History& /*history*/, const Sample& sample) {
@@ -90,6 +111,11 @@ constexpr KeyReader key_readers[] = {
     {"parent", parent_of, describe_step, true},
     {"set", event_of, describe_role<&store::EventRole::set>},
     {"tag", event_of, describe_role<&store::EventRole::tag>},
+    {"mem", source_of, describe_source<perfdata::SourcePart::level>, true},
+    {"tlb", source_of, describe_source<perfdata::SourcePart::tlb>, true},
+    {"snoop", source_of, describe_source<perfdata::SourcePart::snoop>, true},
+    {"symbol_daddr", variable_of, describe_variable, true, true},
+    {"dso_daddr", data_module_of, describe_module, true, true},
     {"dso_from", module_at<&store::Branch::from>, describe_module},
     {"dso_to", module_at<&store::Branch::to>, describe_module},
     {"symbol_from", function_at<&store::Branch::from>, describe_function},

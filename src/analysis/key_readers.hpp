@@ -13,6 +13,7 @@ struct KeyReader {
   /// Called once for each of those numbers, when all samples are read.
   std::string (*describe)(const replay::Session&, std::uint64_t) = nullptr;
   bool needs_context = false;
+  bool needs_data = false;
 };
 
 [[nodiscard]] const KeyReader& reader_of(const profile::SortKey& key);

@@ -9,7 +9,7 @@ std::span<const CommandEntry> all_commands() {
       {"script", make_script_command},   {"check", make_check_command},     {"trace", make_trace_command},
       {"export", make_export_command},   {"diff", make_diff_command},       {"merge", make_merge_command},
       {"archive", make_archive_command}, {"list", make_list_command},       {"doctor", make_doctor_command},
-      {"manual", make_manual_command},
+      {"tables", make_tables_command},   {"manual", make_manual_command},
   };
   return commands;
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "events/tables.hpp"
+
 namespace hodo::counting {
 namespace {
 
@@ -21,6 +23,7 @@ SetEvent set_event_of(const events::EncodedEvent& event) {
                   .kind = event.kind,
                   .unavailable = event.unsupported,
                   .modes_chosen = event.explicit_privilege,
+                  .hardware_id = event.hardware_id,
                   .gauge = event.gauge};
   for (const events::Encoding& encoding : event.encodings) {
     Source& source = result.sources.emplace_back(Source{encoding.pmu, encoding.attr, resource_of(event), encoding.cpus,
@@ -99,8 +102,9 @@ const SetEvent* find_generic(const EventSet& set, GenericId id, const SetEvent* 
   const auto found = std::find_if(set.events.begin(), set.events.end(), [&](const SetEvent& event) {
     if (event.sources.empty()) return false;
     const perf_event_attr& attr = event.sources[0].attr;
-    // On a hybrid CPU the upper half of the config names the PMU.
-    if (attr.type != id.type || static_cast<std::uint32_t>(attr.config) != id.config) return false;
+    if (id.type == PERF_TYPE_HARDWARE ? event.hardware_id != id.config
+                                      : attr.type != id.type || attr.config != id.config)
+      return false;
     if (like == nullptr) return true;
     const perf_event_attr& other = like->sources[0].attr;
     return attr.exclude_user == other.exclude_user && attr.exclude_kernel == other.exclude_kernel &&
@@ -145,6 +149,22 @@ Source slots_leader_for(Source metric) {
   metric.attr.config = slots_config;
   metric.role = events::TopdownRole::slots;
   return metric;
+}
+
+void add_free_topdown(EventSet& set, const events::Resolver& resolver) {
+  const events::Machine& machine = resolver.machine();
+  if (!machine.has_topdown_register() || !resolver.tables().cores().front().is_in("icelake")) return;
+  metrics::Group group = metrics::load_group("topdown", resolver);
+  std::erase_if(group.events, [&](const events::EncodedEvent& event) {
+    return event.encodings.size() != 1 || event.encodings[0].pmu != machine.core_pmus().front()->name;
+  });
+  const auto is_kept = [&](const std::string& name) {
+    return std::ranges::count(group.events, name, &events::EncodedEvent::name) != 0;
+  };
+  std::erase_if(group.metrics,
+                [&](const metrics::Metric& metric) { return !std::ranges::all_of(metric.operands(), is_kept); });
+  group.ledger = {};
+  add_metric_group(set, group, 1);
 }
 
 EventSet make_event_set(const events::Resolver& resolver, const std::vector<std::string>& lists,

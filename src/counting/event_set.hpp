@@ -42,12 +42,13 @@ struct SetEvent {
   double scale = 1;
   events::EventKind kind = events::EventKind::software;
   std::vector<Source> sources;
-  std::string unavailable;                   ///< Why there are no sources.
-  std::optional<std::size_t> written_group;  ///< Equal for events that the user put in one pair of braces.
-  std::size_t part = 0;                      ///< 0 for listed events; N for those of the Nth metric group.
-  bool modes_chosen = false;                 ///< The user said ':u' or ':k', so there is no falling back.
-  bool is_left_to_regions = false;           ///< It has no sources, and whoever took them away gives the warning.
-  bool gauge = false;                        ///< A level, such as a temperature: never subtracted.
+  std::string unavailable;                     ///< Why there are no sources.
+  std::optional<std::size_t> written_group;    ///< Equal for events that the user put in one pair of braces.
+  std::size_t part = 0;                        ///< 0 for listed events; N for those of the Nth metric group.
+  bool modes_chosen = false;                   ///< The user said ':u' or ':k', so there is no falling back.
+  bool is_left_to_regions = false;             ///< It has no sources, and whoever took them away gives the warning.
+  std::optional<std::uint32_t> hardware_id{};  ///< PERF_COUNT_HW_*, if it was named so.
+  bool gauge = false;                          ///< A level, such as a temperature: never subtracted.
 };
 
 struct SetMetric {
@@ -69,5 +70,8 @@ struct EventSet {
 /// usual ratios between them, such as instructions per cycle. With neither, a summary that suits the machine.
 [[nodiscard]] EventSet make_event_set(const events::Resolver& resolver, const std::vector<std::string>& lists,
                                       const std::vector<std::string>& groups);
+
+/// Adds top-down level 1 for the cores that keep it in a register, where it leaves the summary's events their counters.
+void add_free_topdown(EventSet& set, const events::Resolver& resolver);
 
 }  // namespace hodo::counting

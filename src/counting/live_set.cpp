@@ -108,8 +108,9 @@ Measurement LiveSet::measurement(Span span, std::optional<int> id) const {
 
 bool LiveSet::peek(std::span<std::uint64_t> values, const SelfReader& reader) {
   if (values.size() < set_.events.size()) return false;
-  if (reader.try_read_topdown(values, plan_, collector_->latest().at(0))) return true;
+  if (reader.try_read_carefully(values, plan_, collector_->latest().at(0), schedule_of_peek_)) return true;
 
+  schedule_of_peek_ = reader.schedule();
   const Snapshot& latest = collector_->read();
   bool exact = plan_.turns == 1;
   for (std::size_t event = 0; event < set_.events.size(); ++event) {

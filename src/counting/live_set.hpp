@@ -44,6 +44,7 @@ class LiveSet {
   std::optional<Collector> collector_;
   std::optional<SetPages> pages_;
   std::vector<SlotOutcome> outcomes_;
+  std::optional<std::uint32_t> schedule_of_peek_;  ///< Just before the last peek that needed read().
   bool rotated_ = false;
   Clock::time_point interval_start_;
   Snapshot base_;

@@ -16,6 +16,7 @@ SetPages::SetPages(const Plan& plan, const Collector& collector) {
   for (std::size_t slot = 0; slot < plan.slots.size(); ++slot) {
     const kernel::EventFd* event = collector.descriptor(0, slot);
     if (event == nullptr || plan.slots[slot].source.resource != Resource::core) return;
+    if (!plan.slots[slot].source.cpus.empty() && !kernel::can_read_mixed_cores) return;
     auto page = kernel::CounterPage::map(*event);
     if (!page || page->page().cap_user_rdpmc == 0) return;
     if (!pages.empty() && page->page().pmc_width != pages.front().page().pmc_width) return;
@@ -43,19 +44,25 @@ void SelfReader::arm(const void* owner, const Plan& plan, const SetPages& pages)
   for (std::size_t event = 0; event < table_->size; ++event) {
     table_->pages[event] = &pages.of_slots()[plan.event_slots[event].front()].page();
   }
-  const bool topdown = std::any_of(plan.slots.begin(), plan.slots.end(),
-                                   [](const Slot& slot) { return slot.source.role == events::TopdownRole::metric; });
-  (topdown ? table_->topdown_owner : table_->plain_owner) = owner;
+  const bool needs_care = std::any_of(plan.slots.begin(), plan.slots.end(), [](const Slot& slot) {
+    return slot.source.role == events::TopdownRole::metric || !slot.source.cpus.empty();
+  });
+  (needs_care ? table_->careful_owner : table_->plain_owner) = owner;
 }
 
-bool SelfReader::try_read_topdown(std::span<std::uint64_t> values, const Plan& plan,
-                                  std::span<const Cell> base) const noexcept {
+bool SelfReader::try_read_carefully(std::span<std::uint64_t> values, const Plan& plan, std::span<const Cell> base,
+                                    std::optional<std::uint32_t> schedule_of_base) const noexcept {
+  if (table_->careful_owner != this_thread()) return false;
+  const bool has_topdown = std::any_of(plan.slots.begin(), plan.slots.end(), [](const Slot& slot) {
+    return slot.source.role == events::TopdownRole::metric;
+  });
   kernel::TopdownRegisters registers;
-  if (table_->topdown_owner != this_thread() || !kernel::read_topdown(*table_->leader, registers)) return false;
+  if (has_topdown && (!kernel::read_topdown(*table_->leader, registers) || schedule() != schedule_of_base))
+    return false;
   for (std::size_t event = 0; event < table_->size; ++event) {
     const std::size_t slot = plan.event_slots[event].front();
     const Source& source = plan.slots[slot].source;
-    if (source.role == events::TopdownRole::none) {
+    if (!has_topdown || source.role == events::TopdownRole::none) {
       if (!kernel::read_count(*table_->pages[event], values[event])) return false;
       continue;
     }

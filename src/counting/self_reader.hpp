@@ -29,7 +29,7 @@ class SelfReader {
 
   /// Lets the thread `owner` read the set, until the next call of either of these.
   void arm(const void* owner, const Plan& plan, const SetPages& pages);
-  void disarm() noexcept { table_->plain_owner = table_->topdown_owner = nullptr; }
+  void disarm() noexcept { table_->plain_owner = table_->careful_owner = nullptr; }
 
   /// What tells one thread from another in a single instruction.
   [[nodiscard]] static const void* this_thread() noexcept { return __builtin_thread_pointer(); }
@@ -51,9 +51,15 @@ class SelfReader {
     return true;
   }
 
-  /// The same for a group led by Intel's slots event. Its registers restart at each read(), which gave `base`.
-  [[nodiscard]] bool try_read_topdown(std::span<std::uint64_t> values, const Plan& plan,
-                                      std::span<const Cell> base) const noexcept;
+  /// The same on a hybrid CPU, and for a group led by Intel's slots event. That group's registers restart at each
+  /// read(), which gave `base`, and whenever it is scheduled in. So its `schedule()` must still be that of the read().
+  [[nodiscard]] bool try_read_carefully(std::span<std::uint64_t> values, const Plan& plan, std::span<const Cell> base,
+                                        std::optional<std::uint32_t> schedule_of_base) const noexcept;
+  /// A number that changes whenever the group is scheduled in; nothing unless this thread may read it.
+  [[nodiscard]] std::optional<std::uint32_t> schedule() const noexcept {
+    return table_->careful_owner == this_thread() ? std::optional<std::uint32_t>{std::uint32_t{table_->leader->lock}}
+                                                  : std::nullopt;
+  }
 
  private:
   using Page = volatile perf_event_mmap_page;
@@ -62,7 +68,7 @@ class SelfReader {
   /// In a page that fork() wipes, since the child has the same thread pointer but neither the counters nor their pages.
   struct Table {
     const void* plain_owner;
-    const void* topdown_owner;
+    const void* careful_owner;
     std::size_t size;
     std::uint64_t unused_bits;
     const Page* leader;

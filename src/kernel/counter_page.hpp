@@ -74,6 +74,27 @@ inline void request_user_reads([[maybe_unused]] perf_event_attr& attr) noexcept 
 #endif
 }
 
+/// Whether this is one of Intel's hybrid CPUs. Takes no lock and no heap memory.
+[[nodiscard]] bool has_efficiency_cores() noexcept;
+
+/// A thread can move to another kind of core between learning a register's number and reading it, and reading one that
+/// is not there is SIGSEGV. All of Intel's cores have six general counters and three fixed ones.
+[[nodiscard, gnu::always_inline]] inline bool is_on_every_core([[maybe_unused]] std::uint32_t number) noexcept {
+#if defined(__x86_64__)
+  constexpr std::uint32_t first_fixed = 1U << 30;
+  return number < 6 || number - first_fixed < 3 || !has_efficiency_cores();
+#else
+  return true;
+#endif
+}
+
+/// Arm's core types are not known to have any number of registers in common.
+#if defined(__aarch64__)
+inline constexpr bool can_read_mixed_cores = false;
+#else
+inline constexpr bool can_read_mixed_cores = true;
+#endif
+
 namespace detail {
 
 inline constexpr std::uint64_t cap_user_rdpmc = 1U << 2;
@@ -97,6 +118,7 @@ template <class Registers>
                                               std::uint64_t& count) noexcept {
   const std::uint32_t number = page.index - 1;  // Index 0, "not on a counter", wraps and so has the flag too.
   if ((number & topdown_metrics_flag) != 0 || (page.capabilities & cap_user_rdpmc) == 0) return false;
+  if (!is_on_every_core(number)) return false;
   count = extended_count<Registers>(page, number, (64U - page.pmc_width) & 63U);
   return true;
 }
@@ -129,6 +151,7 @@ template <class Registers = CpuRegisters>
 }
 
 /// read_count() for a caller that has seen `cap_user_rdpmc` and worked out 64 - `pmc_width`, which never change.
+/// Only for CPUs with one kind of core.
 template <class Registers = CpuRegisters>
 [[nodiscard, gnu::always_inline]] inline bool read_count_of_width(const volatile perf_event_mmap_page& page,
                                                                   std::uint64_t unused_bits,
@@ -172,7 +195,7 @@ template <class Registers = CpuRegisters>
   }
 }
 
-/// Intel's two top-down registers. They survive context switches, but restart at every read() of their group.
+/// Intel's two top-down registers. They restart at every read() of their group, and whenever it is scheduled in.
 struct TopdownRegisters {
   std::uint64_t slots = 0;
   std::uint64_t fractions = 0;
@@ -193,6 +216,7 @@ template <class Registers = CpuRegisters>
     detail::compiler_barrier();
     const std::uint32_t index = slots_page.index;
     if (index == 0 || (slots_page.capabilities & detail::cap_user_rdpmc) == 0) return false;
+    if (!is_on_every_core(index - 1)) return false;
     registers = {Registers::counter(index - 1), Registers::counter(detail::topdown_metrics_flag)};
     detail::compiler_barrier();
     if (slots_page.lock == lock) return true;

@@ -32,7 +32,8 @@ std::optional<OpenFailure> explain_closed_door(const HostFacts& host) {
   }
   // The paranoid level answers EACCES; filters answer EPERM or ENOSYS unless told otherwise.
   if (error == EACCES && !host.privileged && host.paranoid.value_or(0) > 2) {
-    return paranoid_failure(host.paranoid.value_or(0), 2, "all measuring without privilege", "");
+    return paranoid_failure(host.paranoid.value_or(0), 2, "all measuring without privilege",
+                            "run as root or with CAP_SYS_ADMIN (at this level CAP_PERFMON is not enough), or ");
   }
   return OpenFailure{
       FailureKind::blocked,
@@ -73,6 +74,10 @@ OpenFailure explain_rejected_settings(const perf_event_attr& attr, Target target
     return {FailureKind::unsupported, "the CPU cannot watch this address, length and kind of access",
             "align the address to the length (1, 2, 4 or 8); x86 watches 'w', 'rw' or 'x', but not 'r' alone"};
   }
+  if (attr.precise_ip == 0 && (attr.sample_type & PERF_SAMPLE_BRANCH_STACK) != 0) {
+    return {FailureKind::unsupported, "the CPU or the hypervisor keeps no such branch records",
+            "for stacks, use --call-graph fp or dwarf"};
+  }
   if (attr.precise_ip != 0) {
     return {FailureKind::unsupported, "the PMU cannot sample it so precisely", "use fewer 'p' modifiers"};
   }
@@ -89,10 +94,13 @@ Error OpenFailure::to_error(std::string_view event_name) const {
 }
 
 HostFacts probe_host() {
-  return {.paranoid = paranoid_level(),
-          .privileged = has_perf_privilege(),
+  const auto level = paranoid_level();
+  const int simplest_open_error = EventFd::try_open(dummy_event_attr(), Target::self()).error;
+  const bool needs_administrator = level > 2 && simplest_open_error == EACCES;
+  return {.paranoid = level,
+          .privileged = needs_administrator ? is_administrator() : has_perf_privilege(),
           .has_core_pmu = has_core_pmu(),
-          .simplest_open_error = EventFd::try_open(dummy_event_attr(), Target::self()).error,
+          .simplest_open_error = simplest_open_error,
           .seccomp = ::prctl(PR_GET_SECCOMP) > 0,
           .descriptor_limit = descriptor_limit(),
           .max_sample_rate = max_sample_rate()};

@@ -14,7 +14,7 @@ namespace hodo::kernel {
 /// The facts that tell one cause from another. A plain value, so that tests can describe any host.
 struct HostFacts {
   std::optional<int> paranoid = 2;  ///< Nothing if the kernel was built without perf events.
-  bool privileged = false;          ///< Has CAP_PERFMON or CAP_SYS_ADMIN.
+  bool privileged = false;          ///< Has a capability that lifts this paranoid level.
   bool has_core_pmu = true;
   int simplest_open_error = 0;  ///< The errno for an event that needs no hardware and no privilege.
   bool seccomp = false;         ///< A system call filter is in force.

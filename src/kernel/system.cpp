@@ -106,7 +106,8 @@ std::uint64_t max_sample_rate() {
   return static_cast<std::uint64_t>(kernel_setting("perf_event_max_sample_rate").value_or(100'000));
 }
 
-bool has_perf_privilege() { return has_capability(CAP_PERFMON) || has_capability(CAP_SYS_ADMIN); }
+bool is_administrator() { return has_capability(CAP_SYS_ADMIN); }
+bool has_perf_privilege() { return has_capability(CAP_PERFMON) || is_administrator(); }
 
 bool has_core_pmu() {
   // A core PMU is named "cpu", or lists the CPUs it serves.

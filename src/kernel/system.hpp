@@ -39,6 +39,8 @@ struct CpuLocation {
 [[nodiscard]] std::uint64_t max_sample_rate();
 /// Whether the process has CAP_PERFMON or CAP_SYS_ADMIN, which lift the paranoid level.
 [[nodiscard]] bool has_perf_privilege();
+/// Whether it has CAP_SYS_ADMIN, which alone lifts the level 3 of Debian's kernels.
+[[nodiscard]] bool is_administrator();
 /// Whether the kernel drives the CPU's own counters.
 [[nodiscard]] bool has_core_pmu();
 

@@ -30,6 +30,14 @@ std::string name_without_modifiers(const perf_event_attr& attr) {
 
 }  // namespace
 
+std::string Event::name_on_any_core() const {
+  const std::size_t first = name.find('/');
+  const std::size_t last = name.rfind('/');
+  if (first == last || !(name.starts_with("cpu_") || name.starts_with("armv"))) return {};
+  const std::string modifiers = name.substr(last + 1);
+  return name.substr(first + 1, last - first - 1) + (modifiers.empty() ? "" : ":" + modifiers);
+}
+
 Event& EventList::add(Bytes attr) {
   if (events_.size() == max_events) {
     throw Error{"cannot read the recording",

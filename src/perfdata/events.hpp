@@ -41,6 +41,8 @@ struct Event {
   [[nodiscard]] std::string unique_name() const {
     return earlier_namesakes == 0 ? name : name + '#' + std::to_string(earlier_namesakes + 1);
   }
+  /// "cycles" for "cpu_atom/cycles/", and "cycles:P" for "cpu_core/cycles/P". Empty if it names no kind of core.
+  [[nodiscard]] std::string name_on_any_core() const;
   [[nodiscard]] bool has(std::uint64_t sample_field) const { return (attr.sample_type & sample_field) != 0; }
   /// Whether its samples are single branches, whose `addr` is the target.
   [[nodiscard]] bool is_of_branches() const {

@@ -61,6 +61,7 @@ double sampling_error(double share, double effective_samples) {
 }
 
 std::string period_text(const EventSummary& event, std::uint64_t period) {
+  if (event.weighs_latency) return counted(period, "cycle") + " of latency";
   return event.counts_nanoseconds ? duration_text(static_cast<double>(period)) : counted(period, "event");
 }
 

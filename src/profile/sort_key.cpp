@@ -22,6 +22,12 @@ constexpr SortKey key_table[] = {
     {.name = "set", .title = "Set", .is_number = true},
     {.name = "tag", .title = "Tag", .is_number = true},
 
+    {.name = "mem", .alias = "level", .title = "Memory access"},
+    {.name = "tlb", .title = "TLB access"},
+    {.name = "snoop", .title = "Snoop"},
+    {.name = "symbol_daddr", .alias = "data", .title = "Data symbol"},
+    {.name = "dso_daddr", .title = "Data object"},
+
     {.name = "dso", .title = "Binary", .of_frame = [](const Profile& p, const Frame& f) { return p[f.binary].name; }},
     {.name = "symbol",
      .alias = "sym",

@@ -11,6 +11,7 @@
 
 #include "base/core/error.hpp"
 #include "base/text/text.hpp"
+#include "kernel/system.hpp"
 #include "perfdata/format.hpp"
 
 namespace hodo::recorder {
@@ -120,6 +121,18 @@ perf_event_mmap_page steady_copy(const perf_event_mmap_page& page) {
   }
 }
 
+/// A quarter of the area that locked memory should allow. The kernel's default of a half leaves little time to empty
+/// it.
+std::uint32_t aux_watermark(const Settings& settings) {
+  const auto locked = kernel::lock_allowance();
+  const std::uint64_t a_cpu = (locked.per_user_bytes + locked.per_process_bytes) / kernel::online_cpus().size();
+  const std::uint64_t bytes = settings.trace.aux_pages ? *settings.trace.aux_pages * kernel::page_size()
+                              : locked.unlimited
+                                  ? preferred_aux_bytes
+                                  : std::min<std::uint64_t>(preferred_aux_bytes, std::bit_floor(a_cpu / 2));
+  return static_cast<std::uint32_t>(std::max<std::uint64_t>(bytes / 4, kernel::page_size()));
+}
+
 }  // namespace
 
 AuxPlan plan_trace(const events::Pmu& pmu, const events::EncodedEvent& event, const std::string& filter,
@@ -128,6 +141,7 @@ AuxPlan plan_trace(const events::Pmu& pmu, const events::EncodedEvent& event, co
   attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
   attr.freq = attr.exclude_callchain_user = 0;
   attr.sample_period = 1;
+  if (!settings.trace.snapshots) attr.aux_watermark = aux_watermark(settings);
   attr.sample_regs_user = attr.sample_stack_user = attr.sample_max_stack = 0;
   return {pmu, filter_in_numbers(pmu, filter, settings), settings.trace.snapshots, settings.scope.is_system_wide()};
 }

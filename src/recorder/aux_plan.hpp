@@ -13,6 +13,7 @@
 
 namespace hodo::recorder {
 
+inline constexpr std::size_t preferred_aux_bytes = 4 << 20;
 inline constexpr std::string_view intel_pt_pmu = "intel_pt";
 
 /// How an Intel PT event is recorded, and what a decoder must know of the processor.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/core/error.hpp"
 #include "base/text/text.hpp"
 #include "events/tracepoints.hpp"
@@ -65,6 +67,28 @@ void require_branch_hardware(const Settings& settings, const std::vector<ChosenG
 
 }  // namespace
 
+std::vector<std::string> core_types_of(std::span<const events::EncodedEvent> events) {
+  std::vector<std::string> types;
+  for (const auto& event : events) {
+    for (const auto& encoding : event.encodings) {
+      if (encoding.hybrid && std::ranges::count(types, encoding.pmu) == 0) types.push_back(encoding.pmu);
+    }
+  }
+  if (types.empty()) types.emplace_back();
+  return types;
+}
+
+const events::Encoding* encoding_on(const events::EncodedEvent& event, std::string_view core_type) {
+  const auto found = std::ranges::find_if(
+      event.encodings, [&](const events::Encoding& encoding) { return !encoding.hybrid || encoding.pmu == core_type; });
+  return found != event.encodings.end() ? &*found : nullptr;
+}
+
+std::string name_on(const events::EncodedEvent& event, std::string_view core_type, bool has_several_types) {
+  const bool names_it = event.name.starts_with(fmt::format("{}/", core_type));
+  return has_several_types && !names_it ? fmt::format("{}/{}/", core_type, event.name) : event.name;
+}
+
 std::optional<std::uint64_t> numeric_term(const events::EncodedEvent& event, std::string_view term,
                                           std::optional<std::uint64_t> otherwise) {
   const auto found = event.caller_terms.find(term);
@@ -87,9 +111,38 @@ std::vector<ChosenGroup> EventChooser::choose() {
   for (const auto& choice : settings_.events) {
     for (auto& group : resolve(choice.list)) chosen.push_back({std::move(group), choice.filter, choice.set});
   }
+  if (settings_.memory) {
+    for (auto& group : resolve(memory_events(*settings_.memory))) chosen.push_back({std::move(group)});
+  }
   if (chosen.empty()) chosen.push_back({default_event().front()});
   require_branch_hardware(settings_, chosen);
   return chosen;
+}
+
+std::string EventChooser::memory_events(MemoryAccesses accesses) const {
+  const std::string failure = "cannot sample memory accesses";
+  if (machine_.pmu("ibs_op") != nullptr) {
+    if (accesses != MemoryAccesses::all)
+      throw UsageError{failure, "AMD's IBS cannot choose between loads and stores", "give --mem with no value"};
+    if (may_see_kernel_) return "ibs_op//";
+    throw Error{failure, "AMD's IBS cannot leave out the kernel, which this user may not sample",
+                "run as root or with CAP_PERFMON, or set kernel.perf_event_paranoid to 1"};
+  }
+  std::vector<std::string> list;
+  for (const events::Pmu* pmu : machine_.core_pmus()) {
+    // A hypervisor may name the events and yet hide PEBS.
+    if (pmu->attribute("caps/max_precise") == "0") continue;
+    if (accesses != MemoryAccesses::store && pmu->alias("mem-loads")) {
+      const auto loads = fmt::format("{}/mem-loads,ldlat=30/P", pmu->name);
+      // Golden Cove knows a load's source only while this other event leads its group.
+      list.push_back(pmu->alias("mem-loads-aux") ? fmt::format("{{{}/mem-loads-aux/,{}}}", pmu->name, loads) : loads);
+    }
+    if (accesses != MemoryAccesses::load && pmu->alias("mem-stores"))
+      list.push_back(fmt::format("{}/mem-stores/P", pmu->name));
+  }
+  if (!list.empty()) return fmt::format("{}", fmt::join(list, ","));
+  throw Error{failure, "this machine has neither Intel's PEBS nor AMD's IBS (virtual machines rarely do)",
+              "'-e page-faults -d' gives the address of each page's first use"};
 }
 
 std::vector<events::EventGroup> EventChooser::default_event() {
@@ -139,8 +192,6 @@ void EventChooser::fit_to_kernel(events::EncodedEvent& event) {
   for (auto& encoding : event.encodings) {
     auto& attr = encoding.attr;
     if (falls_back) attr.exclude_kernel = attr.exclude_hv = 1;
-    if (!event.most_precise) continue;
-    for (attr.precise_ip = 3; attr.precise_ip > 0 && !can_sample(attr);) --attr.precise_ip;
   }
   if (falls_back) {
     const bool has_modifiers = event.most_precise || event.name.ends_with('/');
@@ -167,7 +218,7 @@ void EventChooser::remember_tracepoint(const events::EncodedEvent& event) {
 perf_event_attr EventChooser::attr_for(const events::EncodedEvent& event, const events::Encoding& encoding) const {
   auto attr = encoding.attr;
   attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
-  if (settings_.data_addresses) attr.sample_type |= PERF_SAMPLE_ADDR;
+  if (settings_.data_addresses) attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
   if (attr.type == PERF_TYPE_TRACEPOINT) attr.sample_type |= PERF_SAMPLE_RAW;
   attr.sample_id_all = 1;
   attr.use_clockid = settings_.clock.has_value();

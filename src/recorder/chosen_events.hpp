@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -38,11 +39,13 @@ class EventChooser {
 
  private:
   void require_sampling(const events::EncodedEvent& event) const;
-  /// Falls back to user mode, and to less precision, where the kernel refuses more.
+  /// Falls back to user mode where the kernel refuses more.
   void fit_to_kernel(events::EncodedEvent& event);
   /// Its format goes into the recording.
   void remember_tracepoint(const events::EncodedEvent& event);
   [[nodiscard]] std::vector<events::EventGroup> default_event();
+  /// The list of this CPU's events for sampling loads and stores.
+  [[nodiscard]] std::string memory_events(MemoryAccesses accesses) const;
 
   const Settings& settings_;
   EventPlan& plan_;
@@ -51,6 +54,14 @@ class EventChooser {
   bool may_see_kernel_;
   std::vector<std::string> tracepoint_folders_;
 };
+
+/// The kinds of core that any of `events` is particular to, by their PMUs' names. One empty name if there are none.
+[[nodiscard]] std::vector<std::string> core_types_of(std::span<const events::EncodedEvent> events);
+/// Null if that kind of core lacks the event.
+[[nodiscard]] const events::Encoding* encoding_on(const events::EncodedEvent& event, std::string_view core_type);
+/// "cpu_atom/cycles/", where a recording has the event once for each kind of core.
+[[nodiscard]] std::string name_on(const events::EncodedEvent& event, std::string_view core_type,
+                                  bool has_several_types);
 
 /// The value of one of the recorder's own terms, such as `jitter=`; `otherwise` if the event has none.
 [[nodiscard]] std::optional<std::uint64_t> numeric_term(const events::EncodedEvent& event, std::string_view term,

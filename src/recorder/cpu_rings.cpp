@@ -27,7 +27,10 @@ std::size_t preferred_ring_pages(std::span<const PlannedEvent> events, std::size
 
 CpuRings::CpuRings(std::span<const PlannedEvent> events, const Settings& settings, pid_t launched, Ledger& ledger)
     : events_{events} {
-  for (const int cpu : settings.scope.list_cpus()) rings_.push_back({cpu, {}, {}});
+  for (const int cpu : settings.scope.list_cpus()) rings_.push_back({cpu, true, {}, {}});
+  for (const int cpu : settings.scope.cpus.empty() ? std::vector<int>{} : kernel::online_cpus()) {
+    if (std::ranges::count(settings.scope.cpus, cpu) == 0) rings_.push_back({cpu, false, {}, {}});
+  }
   if (settings.scope.attaches()) {
     attach(settings.scope, ledger);
   } else {
@@ -69,10 +72,13 @@ void CpuRings::open_on(pid_t tid) {
       const auto& event = events_[index];
       if (!event.cpus.empty() && std::find(event.cpus.begin(), event.cpus.end(), ring.cpu) == event.cpus.end())
         continue;
+      if (!ring.is_chosen && !event.only_tracks) continue;
+      perf_event_attr attr = event.attr;
+      if (!ring.is_chosen) attr.context_switch = 0;
       const auto target = kernel::Target::thread(event.is_on_whole_cpu ? -1 : tid, ring.cpu);
       const bool leads = event.leader == index;
       if (leads) leader = ring.events.size();
-      auto [fd, error] = kernel::EventFd::try_open(event.attr, target, leads ? nullptr : &ring.events[leader].fd);
+      auto [fd, error] = kernel::EventFd::try_open(attr, target, leads ? nullptr : &ring.events[leader].fd);
       if (error == ESRCH) return;
       if (!fd) throw kernel::explain_open_failure(error, event.attr, target, kernel::probe_host()).to_error(event.name);
       if (!event.filter.empty()) fd->set_filter(event.filter);
@@ -83,7 +89,6 @@ void CpuRings::open_on(pid_t tid) {
 
 void CpuRings::map_rings(const Settings& settings) {
   std::erase_if(rings_, [](const Ring& ring) { return ring.events.empty(); });
-  constexpr std::size_t preferred_aux_bytes = 4 << 20;
   const bool traces = std::any_of(events_.begin(), events_.end(), [](const auto& event) { return event.traces; });
   kernel::RingSize size{settings.ring_pages.value_or(preferred_ring_pages(events_, rings_.size())),
                         traces ? settings.trace.aux_pages.value_or(preferred_aux_bytes / kernel::page_size()) : 0,
@@ -96,12 +101,16 @@ void CpuRings::map_rings(const Settings& settings) {
   }
   for (auto& ring : rings_) {
     const auto& owner = owner_of(ring);
-    if (!ring.mapping) ring.mapping = kernel::MappedRing::map(owner, size);
+    if (!ring.mapping) ring.mapping = kernel::MappedRing::map(owner, size_of(ring, size));
     for (const auto& event : ring.events) {
       if (&event.fd != &owner) event.fd.set_output(owner);
     }
   }
   ring_bytes_ = (traces ? size.aux_pages : size.data_pages) * kernel::page_size();
+}
+
+kernel::RingSize CpuRings::size_of(const Ring& ring, kernel::RingSize size) {
+  return ring.is_chosen ? size : kernel::RingSize{size.data_pages};
 }
 
 /// An AUX area can be mapped only through an event that writes to it.
@@ -114,7 +123,7 @@ const kernel::EventFd& CpuRings::owner_of(const Ring& ring) const {
 /// Other processes of the user share the allowance of locked memory, so only trying tells what fits.
 bool CpuRings::try_map_rings(kernel::RingSize size) {
   for (auto& ring : rings_) {
-    ring.mapping = kernel::MappedRing::try_map(owner_of(ring), size);
+    ring.mapping = kernel::MappedRing::try_map(owner_of(ring), size_of(ring, size));
     if (ring.mapping) continue;
     for (auto& mapped : rings_) mapped.mapping.reset();
     return false;

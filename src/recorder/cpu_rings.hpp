@@ -74,6 +74,7 @@ class CpuRings {
   };
   struct Ring {
     int cpu = 0;
+    bool is_chosen = true;  ///< Otherwise it only tracks: a process may map its code on any CPU.
     std::vector<OpenEvent> events;
     std::optional<kernel::MappedRing> mapping;
     std::size_t watched = 0;  ///< Any of its events signals for the ring, until that event's threads have ended.
@@ -84,6 +85,7 @@ class CpuRings {
   /// Stops if the thread has gone.
   void open_on(pid_t tid);
   void map_rings(const Settings& settings);
+  [[nodiscard]] static kernel::RingSize size_of(const Ring& ring, kernel::RingSize size);
   [[nodiscard]] bool try_map_rings(kernel::RingSize size);
   [[nodiscard]] const kernel::EventFd& owner_of(const Ring& ring) const;
   void set_enabled(bool trackers, bool on) const;

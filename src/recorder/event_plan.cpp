@@ -9,6 +9,7 @@
 #include "kernel/event_traits.hpp"
 #include "kernel/system.hpp"
 #include "recorder/chosen_events.hpp"
+#include "recorder/precision.hpp"
 #include "recorder/programmed_plan.hpp"
 
 namespace hodo::recorder {
@@ -78,26 +79,30 @@ bool has_trace_event(const std::vector<ChosenGroup>& groups) {
   return false;
 }
 
-/// On a hybrid CPU a group is opened once for each kind of core.
+/// On a hybrid CPU a group is opened once for each kind of core, with the members that it has.
 void add_group(EventPlan& plan, const ChosenGroup& chosen, const EventChooser& chooser, const Settings& settings) {
   const auto& members = chosen.group.events;
-  const auto& kinds = std::max_element(members.begin(), members.end(), [](const auto& left, const auto& right) {
-                        return left.encodings.size() < right.encodings.size();
-                      })->encodings;
+  const auto types = core_types_of(members);
   const bool reads_group = members[0].sample_read;
-  for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
+  for (const std::string& type : types) {
+    if (reads_group && encoding_on(members[0], type) == nullptr) continue;
     const auto leader = plan.events.size();
+    const auto cpus = type.empty() ? members[0].encodings[0].cpus : chooser.machine().pmu(type)->cpus;
     for (const auto& event : members) {
-      auto attr = chooser.attr_for(event, event.encodings[std::min(kind, event.encodings.size() - 1)]);
-      const bool traces = event.encodings[0].pmu == intel_pt_pmu;
-      if (!traces && (!reads_group || &event == members.data())) set_rate(attr, event, settings, plan);
+      const events::Encoding* encoding = encoding_on(event, type);
+      if (encoding == nullptr) continue;
+      auto attr = chooser.attr_for(event, *encoding);
+      const bool traces = encoding->pmu == intel_pt_pmu;
+      const bool samples = !traces && (!reads_group || &event == members.data());
+      if (samples) set_rate(attr, event, settings, plan);
       if (reads_group) {
         attr.sample_type |= PERF_SAMPLE_READ;
         attr.read_format = PERF_FORMAT_GROUP;
       }
-      plan.events.push_back({kinds.size() > 1 ? fmt::format("{}/{}/", kinds[kind].pmu, event.name) : event.name, attr,
-                             attr.type == PERF_TYPE_TRACEPOINT ? chosen.filter : "", kinds[kind].cpus, leader});
+      plan.events.push_back({name_on(event, type, types.size() > 1), attr,
+                             attr.type == PERF_TYPE_TRACEPOINT ? chosen.filter : "", cpus, leader});
       plan.events.back().tag = numeric_term(event, "tag", settings.programming.tag);
+      plan.events.back().most_precise = event.most_precise && samples;
       plan.events.back().is_on_whole_cpu = plan.samples_whole_cpus;
       if (traces) make_trace(plan, event, chosen.filter, chooser, settings);
     }
@@ -132,7 +137,7 @@ void insert_tracker(EventPlan& plan, const Settings& settings) {
   attr.use_clockid = settings.clock.has_value();
   attr.clockid = settings.clock.value_or(0);
   for (auto& event : plan.events) ++event.leader;
-  const auto& name = plan.programmed ? plan.programmed->sets[0].members[0].name : plan.events[0].name;
+  const auto& name = !plan.programmed.empty() ? plan.programmed[0].sets[0].members[0].name : plan.events[0].name;
   plan.events.insert(plan.events.begin(), {.name = name, .attr = attr, .only_tracks = true});
 }
 
@@ -148,6 +153,18 @@ void track(perf_event_attr& attr, const Settings& settings) {
   auto probe = kernel::dummy_event_attr();
   probe.build_id = 1;
   attr.build_id = kernel::EventFd::try_open(probe, kernel::Target::self()).event.has_value();
+}
+
+void settle_precisions(std::vector<PlannedEvent>& events, const Scope& scope) {
+  for (std::size_t first = 0, end = 0; first < events.size(); first = end) {
+    std::vector<GroupMember> group;
+    for (; end < events.size() && events[end].leader == first; ++end)
+      group.push_back({&events[end].attr, events[end].most_precise});
+    if (std::ranges::none_of(group, &GroupMember::most_precise)) continue;
+    const PlannedEvent& leader = events[first];
+    const int cpu = (leader.cpus.empty() ? kernel::online_cpus() : leader.cpus).front();
+    settle_precision(group, kernel::Target::thread(scope.is_system_wide() || leader.is_on_whole_cpu ? -1 : 0, cpu));
+  }
 }
 
 }  // namespace
@@ -178,11 +195,12 @@ EventPlan plan_events(const Settings& settings) {
   if (settings.off_cpu) add_wait_stacks(plan, chooser);
   chooser.finish();
 
-  const bool has_several = plan.programmed || plan.trace || plan.events.size() > 1;
+  const bool has_several = !plan.programmed.empty() || plan.trace || plan.events.size() > 1;
   const bool may_pause = settings.starts_paused() || !settings.control.empty() || settings.scope.is_system_wide();
   // The kernel counts losses by event, and lost switches must not pass for lost samples.
-  const bool tracks_apart = may_pause || settings.off_cpu || plan.samples_whole_cpus;
-  if (plan.programmed || plan.trace || tracks_apart || !plan.events[0].cpus.empty()) insert_tracker(plan, settings);
+  const bool tracks_apart = may_pause || settings.off_cpu || plan.samples_whole_cpus || !settings.scope.cpus.empty();
+  if (!plan.programmed.empty() || plan.trace || tracks_apart || !plan.events[0].cpus.empty())
+    insert_tracker(plan, settings);
   track(plan.events[0].attr, settings);
   if (plan.trace) fit_to_trace(plan);
 
@@ -197,6 +215,7 @@ EventPlan plan_events(const Settings& settings) {
     event.attr.inherit = settings.scope.follow_children && !settings.scope.is_system_wide();
     event.attr.enable_on_exec = leads && settings.scope.launches() && (event.only_tracks || !settings.starts_paused());
   }
+  settle_precisions(plan.events, settings.scope);
   return plan;
 }
 

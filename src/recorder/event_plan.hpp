@@ -26,6 +26,7 @@ struct PlannedEvent {
   /// gives its records to the first event.
   bool only_tracks = false;
   std::optional<std::uint64_t> tag{};
+  bool most_precise = false;
   bool traces = false;        ///< It writes to an AUX area.
   bool begins_waits = false;  ///< It is there only to give each wait its stack.
   /// It follows the CPU and not the command's threads, so that a period goes on from one thread to the next. The
@@ -40,8 +41,9 @@ struct PlannedEvent {
 
 struct EventPlan {
   std::vector<PlannedEvent> events;  ///< The first reports mappings and names, and exists on every CPU.
-  /// Events whose periods the recorder controls. They are opened for each thread instead.
-  std::optional<sampling::ThreadPlan> programmed;
+  /// Events whose periods the recorder controls. They are opened for each thread instead. A hybrid CPU has a plan for
+  /// each kind of core.
+  std::vector<sampling::ThreadPlan> programmed;
   std::optional<AuxPlan> trace;
   bool samples_whole_cpus = false;  ///< See PlannedEvent::is_on_whole_cpu.
   perfdata::ByteBuilder tracing_data;

@@ -4,22 +4,32 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/core/error.hpp"
 #include "base/text/text.hpp"
 #include "kernel/event_traits.hpp"
+#include "recorder/precision.hpp"
 
 namespace hodo::recorder {
 namespace {
 
-/// Collects the sets, and the events that their names stand for.
+struct ChosenCompanion {
+  events::EncodedEvent event;
+  bool cumulative = false;
+};
+
+/// Collects the sets for one kind of core, and the events that their names stand for.
 class SetBuilder {
  public:
-  SetBuilder(const Settings& settings, EventChooser& chooser) : settings_{settings}, chooser_{chooser} {
-    for (const auto& [list, cumulative] : settings.programming.companions) {
-      for (const auto& group : chooser.resolve(list)) {
-        for (const auto& event : group.events) companions_.push_back({remember(event, ""), cumulative});
-      }
+  SetBuilder(const Settings& settings, const EventChooser& chooser, std::span<const ChosenCompanion> companions,
+             std::string core_type, bool has_several_types)
+      : settings_{settings},
+        chooser_{chooser},
+        core_type_{std::move(core_type)},
+        has_several_types_{has_several_types} {
+    for (const auto& [event, cumulative] : companions) {
+      if (has(event)) companions_.push_back({remember(event, ""), cumulative});
     }
   }
 
@@ -28,36 +38,67 @@ class SetBuilder {
     sets_.resize(std::max(sets_.size(), chosen.set + 1));
     auto& set = sets_[chosen.set];
     const auto& members = chosen.group.events;
+    if (members[0].sample_read && !has(members[0])) return;
     for (const auto& event : members) {
+      if (!has(event)) continue;
       const auto name = remember(event, chosen.filter);
       if (members[0].sample_read && &event != members.data()) {
         set.counters.back().companions.push_back({name});
         continue;
       }
-      set.counters.push_back(counter_for(event));
+      set.counters.push_back(counter_for(event, name));
       if (const auto timeout = timeout_for(event)) set.timeout = *timeout;
     }
   }
 
+  /// A set that had no counter of this kind of core would run on the other kinds too, and be sampled twice there.
+  [[nodiscard]] bool has_every_set() const {
+    const auto is_particular = [this](const SamplingCounter& counter) {
+      return particular_.contains(counter.event) ||
+             std::ranges::any_of(counter.companions,
+                                 [this](const Companion& one) { return particular_.contains(one.event); });
+    };
+    return !has_several_types_ || std::ranges::all_of(sets_, [&](const SamplingSet& set) {
+      return std::ranges::any_of(set.counters, is_particular);
+    });
+  }
+
   [[nodiscard]] sampling::ThreadPlan finish() const {
-    return sampling::make_plan(sets_, [this](const std::string& name) { return members_.at(name); });
+    auto plan = sampling::make_plan(sets_, [this](const std::string& name) { return members_.at(name); });
+    for (auto& set : plan.sets) settle_set_precision(set);
+    return plan;
   }
 
  private:
+  [[nodiscard]] bool has(const events::EncodedEvent& event) const { return encoding_on(event, core_type_) != nullptr; }
+
+  /// Some precisions have a least period, and some need round ones, so the trial has the worst that will be set.
+  void settle_set_precision(sampling::PlannedSet& set) const {
+    std::vector<GroupMember> group;
+    for (auto& member : set.members)
+      group.push_back({&member.attr, member.attr.sample_period != 0 && most_precise_.contains(member.name)});
+    for (const auto& counter : set.counters) {
+      const sampling::Periods& periods = counter.periods;
+      set.members[counter.member].attr.sample_period =
+          std::min({periods.first, periods.steady, periods.after_hand_over}) | (periods.random_mask & 15);
+    }
+    settle_precision(group, kernel::Target::self());
+    for (const auto& counter : set.counters) set.members[counter.member].attr.sample_period = counter.periods.first;
+  }
+
   std::string remember(const events::EncodedEvent& event, const std::string& filter) {
     const auto failure = fmt::format("cannot program '{}'", event.name);
-    if (event.encodings.size() > 1) {
-      throw UsageError{
-          failure, "it is a different counter on each kind of core",
-          fmt::format("name one kind, as in {}/cycles/, and pin the program there", event.encodings[0].pmu)};
-    }
-    const auto attr = chooser_.attr_for(event, event.encodings[0]);
-    const sampling::Member member{event.name, attr, attr.type == PERF_TYPE_TRACEPOINT ? filter : ""};
-    const auto& known = members_.try_emplace(event.name, member).first->second;
+    const events::Encoding& encoding = *encoding_on(event, core_type_);
+    const auto attr = chooser_.attr_for(event, encoding);
+    auto name = name_on(event, core_type_, has_several_types_);
+    if (encoding.hybrid) particular_.insert(name);
+    if (event.most_precise) most_precise_.insert(name);
+    const sampling::Member member{name, attr, attr.type == PERF_TYPE_TRACEPOINT ? filter : ""};
+    const auto& known = members_.try_emplace(name, member).first->second;
     if (as_text(bytes_of(known.attr)) != as_text(bytes_of(attr)) || known.filter != member.filter) {
       throw UsageError{failure, "two different events have this name", "tell them apart with name="};
     }
-    return event.name;
+    return name;
   }
 
   [[nodiscard]] std::uint64_t period_for(const events::EncodedEvent& event) const {
@@ -71,7 +112,7 @@ class SetBuilder {
                      "it needs a period, since a frequency leaves the period to the kernel", "give one with -c"};
   }
 
-  [[nodiscard]] SamplingCounter counter_for(const events::EncodedEvent& event) const {
+  [[nodiscard]] SamplingCounter counter_for(const events::EncodedEvent& event, const std::string& name) const {
     const auto& defaults = settings_.programming;
     const auto positive = [&](std::string_view term, std::optional<std::uint64_t> otherwise) {
       const auto value = numeric_term(event, term, otherwise);
@@ -79,7 +120,7 @@ class SetBuilder {
       throw UsageError{fmt::format("cannot sample '{}'", event.name), fmt::format("its {} is zero", term),
                        "give at least 1, or leave it out"};
     };
-    return {.event = event.name,
+    return {.event = name,
             .period = period_for(event),
             .first_period = positive("first-period", defaults.first_period),
             .long_period = positive("long-period", defaults.long_period),
@@ -101,7 +142,11 @@ class SetBuilder {
   }
 
   const Settings& settings_;
-  EventChooser& chooser_;
+  const EventChooser& chooser_;
+  std::string core_type_;
+  bool has_several_types_;
+  std::set<std::string> particular_;  ///< The events that only this kind of core counts.
+  std::set<std::string> most_precise_;
   std::vector<Companion> companions_;
   std::vector<SamplingSet> sets_;
   std::map<std::string, sampling::Member> members_;
@@ -128,16 +173,33 @@ bool needs_programming(const Settings& settings, const std::vector<ChosenGroup>&
   });
 }
 
-sampling::ThreadPlan plan_programmed(const Settings& settings, const std::vector<ChosenGroup>& groups,
-                                     EventChooser& chooser) {
+std::vector<sampling::ThreadPlan> plan_programmed(const Settings& settings, const std::vector<ChosenGroup>& groups,
+                                                  EventChooser& chooser) {
   if (settings.scope.is_system_wide() || !settings.scope.cpus.empty()) {
     throw UsageError{"cannot use programmed periods, companions or sets with -a or -C", "they are kept for each thread",
                      "launch a command, or attach with -p or -t"};
   }
   if (settings.programming.batch == 0) throw UsageError{"cannot sample", "the batch is zero", "give at least 1"};
-  SetBuilder builder{settings, chooser};
-  for (const auto& group : groups) builder.add(group);
-  return builder.finish();
+  std::vector<events::EncodedEvent> all;
+  std::vector<ChosenCompanion> companions;
+  for (const auto& chosen : groups) all.insert(all.end(), chosen.group.events.begin(), chosen.group.events.end());
+  for (const auto& [list, cumulative] : settings.programming.companions) {
+    for (const auto& group : chooser.resolve(list)) {
+      for (const auto& event : group.events) companions.push_back({all.emplace_back(event), cumulative});
+    }
+  }
+  const auto types = core_types_of(all);
+  std::vector<sampling::ThreadPlan> plans;
+  for (const std::string& type : types) {
+    SetBuilder builder{settings, chooser, companions, type, types.size() > 1};
+    for (const auto& group : groups) builder.add(group);
+    if (builder.has_every_set()) plans.push_back(builder.finish());
+  }
+  if (plans.empty()) {
+    throw UsageError{"cannot use these sets on a hybrid CPU", "no kind of core has a hardware event in each of them",
+                     "add --companion cycles, or name one kind of core, as in cpu_core/cycles/"};
+  }
+  return plans;
 }
 
 }  // namespace hodo::recorder

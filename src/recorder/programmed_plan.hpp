@@ -11,7 +11,8 @@ namespace hodo::recorder {
 [[nodiscard]] bool needs_programming(const Settings& settings, const std::vector<ChosenGroup>& groups);
 
 /// Throws a UsageError that names a bad setting.
-[[nodiscard]] sampling::ThreadPlan plan_programmed(const Settings& settings, const std::vector<ChosenGroup>& groups,
-                                                   EventChooser& chooser);
+[[nodiscard]] std::vector<sampling::ThreadPlan> plan_programmed(const Settings& settings,
+                                                                const std::vector<ChosenGroup>& groups,
+                                                                EventChooser& chooser);
 
 }  // namespace hodo::recorder

@@ -8,6 +8,7 @@
 #include <bit>
 #include <cerrno>
 
+#include "base/core/arithmetic.hpp"
 #include "base/core/error.hpp"
 #include "base/text/display.hpp"
 #include "kernel/system.hpp"
@@ -34,13 +35,10 @@ std::size_t thread_ring_pages(const sampling::ThreadPlan& plan, std::size_t open
 
 }  // namespace
 
-ProgrammedThreads::ProgrammedThreads(const sampling::ThreadPlan& plan, const Settings& settings, pid_t child,
+ProgrammedThreads::ProgrammedThreads(std::span<const sampling::ThreadPlan> plans, const Settings& settings, pid_t child,
                                      perfdata::Preamble& preamble, perfdata::Notes& notes)
-    : plan_{plan},
-      settings_{settings},
-      writer_{plan, preamble, notes},
-      totals_{plan},
-      epoll_{::epoll_create1(EPOLL_CLOEXEC)} {
+    : settings_{settings}, epoll_{::epoll_create1(EPOLL_CLOEXEC)} {
+  for (const auto& plan : plans) programs_.push_back({plan, {plan, preamble, notes}, sampling::Totals{plan}});
   if (!epoll_) throw system_error("cannot watch the threads' rings", errno);
   tracer_.emplace(
       static_cast<Observer&>(*this),
@@ -70,12 +68,17 @@ void ProgrammedThreads::attach(const Scope& scope) {
 }
 
 void ProgrammedThreads::open(pid_t tid, bool on_exec) {
-  const sampling::ThreadSetup setup{
-      tid, threads_seen_++, {sampling::Interruption::Kind::stop}, thread_ring_pages(plan_, threads_.size()), on_exec};
-  auto& counters = threads_.try_emplace(tid, plan_, setup).first->second.counters;
-  epoll_event wanted{EPOLLIN | EPOLLET, {}};
-  ::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, counters.ring_fd(), &wanted);
-  if (running_ && !on_exec) counters.set_running(true);
+  const std::uint64_t stream = threads_seen_++;
+  Thread thread;
+  for (const Program& program : programs_) {
+    const std::size_t pages = thread_ring_pages(program.plan, threads_.size());
+    auto& counters = thread.counters.emplace_back(
+        program.plan, sampling::ThreadSetup{tid, stream, {sampling::Interruption::Kind::stop}, pages, on_exec});
+    epoll_event wanted{EPOLLIN | EPOLLET, {}};
+    ::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, counters.ring_fd(), &wanted);
+    if (running_ && !on_exec) counters.set_running(true);
+  }
+  threads_.try_emplace(tid, std::move(thread));
 }
 
 void ProgrammedThreads::started(pid_t tid) {
@@ -89,10 +92,13 @@ void ProgrammedThreads::started(pid_t tid) {
 }
 
 void ProgrammedThreads::collect(Thread& thread) {
-  while (const auto* overflow = thread.counters.next()) {
-    writer_.put(samples_, *overflow);
-    thread.last_overflow_ns = overflow->head.time_ns;
-    if (++thread.samples % settings_.programming.batch == 0) thread.counters.hand_over(*overflow->counter);
+  for (std::size_t index = 0; index < programs_.size(); ++index) {
+    auto& counters = thread.counters[index];
+    while (const auto* overflow = counters.next()) {
+      programs_[index].writer.put(samples_, *overflow);
+      thread.last_overflow_ns = overflow->head.time_ns;
+      if (++thread.samples % settings_.programming.batch == 0) counters.hand_over(*overflow->counter);
+    }
   }
 }
 
@@ -100,10 +106,9 @@ void ProgrammedThreads::overflowed(pid_t tid) {
   const auto found = threads_.find(tid);
   if (found == threads_.end()) return;
   ++stops_;
-  auto& counters = found->second.counters;
-  counters.begin_service();
+  for (auto& counters : found->second.counters) counters.begin_service();
   collect(found->second);
-  counters.end_service();
+  for (auto& counters : found->second.counters) counters.end_service();
   const auto since = std::exchange(found->second.last_overflow_ns, 0);
   if (const auto now = settings_.now_ns(); since != 0 && now > since) stopped_ns_ += *now - since;
 }
@@ -113,23 +118,26 @@ void ProgrammedThreads::renamed(pid_t from, pid_t to) {
   auto node = threads_.extract(from);
   if (!node) return;
   node.key() = to;
-  node.mapped().counters.rename(to);
+  for (auto& counters : node.mapped().counters) counters.rename(to);
   threads_.insert(std::move(node));
 }
 
 void ProgrammedThreads::ended(pid_t tid) {
   const auto found = threads_.find(tid);
   if (found == threads_.end()) return;
-  auto& counters = found->second.counters;
-  counters.set_running(false);
-  collect(found->second);
-  totals_.add(counters.totals());
+  Thread& thread = found->second;
+  for (auto& counters : thread.counters) counters.set_running(false);
+  collect(thread);
+  for (std::size_t index = 0; index < programs_.size(); ++index)
+    programs_[index].totals.add(thread.counters[index].totals());
   threads_.erase(found);
 }
 
 void ProgrammedThreads::set_running(bool running) {
   if (std::exchange(running_, running) == running) return;
-  for (auto& [tid, thread] : threads_) thread.counters.set_running(running);
+  for (auto& [tid, thread] : threads_) {
+    for (auto& counters : thread.counters) counters.set_running(running);
+  }
 }
 
 void ProgrammedThreads::drain(perfdata::ByteBuilder& out) {
@@ -140,13 +148,35 @@ void ProgrammedThreads::drain(perfdata::ByteBuilder& out) {
   samples_.clear();
 }
 
+/// Each program is enabled all the time, but can run only on its own kind of core. Only time in which none ran is lost.
+void ProgrammedThreads::leave_out_time_on_other_cores() {
+  std::uint64_t enabled_ns = 0;
+  std::uint64_t running_ns = 0;
+  for (const Program& program : programs_) {
+    std::uint64_t own_ns = 0;
+    for (const auto& set : program.totals.sets) {
+      own_ns += set.enabled_ns;
+      running_ns += set.running_ns;
+    }
+    enabled_ns = std::max(enabled_ns, own_ns);
+  }
+  // The groups are never switched on and off at quite the same moment.
+  const std::uint64_t lost_ns = running_ns >= enabled_ns - enabled_ns / 50 ? 0 : less_by(enabled_ns, running_ns);
+  for (Program& program : programs_) {
+    for (auto& set : program.totals.sets)
+      set.enabled_ns = set.running_ns + lost_ns / programs_.size() / program.totals.sets.size();
+  }
+}
+
 void ProgrammedThreads::finish(perfdata::Notes& notes, Ledger& ledger) {
   while (!threads_.empty()) ended(threads_.begin()->first);
   tracer_.reset();
-  const auto summary = sampling::summarize(plan_, totals_);
-  sampling::note_totals(notes, plan_, summary);
+  if (programs_.size() > 1) leave_out_time_on_other_cores();
+  for (const auto& [plan, writer, totals] : programs_) {
+    sampling::note_totals(notes, plan, sampling::summarize(plan, totals));
+    ledger.merge(sampling::findings_of(plan, totals));
+  }
   notes.add("overflow_stops", {std::to_string(stops_), std::to_string(stopped_ns_)});
-  ledger.merge(sampling::findings_of(plan_, totals_));
   if (threads_missed_ == 0) return;
   ledger.add({"threads-missed",
               "{count} of {total:thread} have no samples: {detail}",
@@ -158,10 +188,12 @@ std::vector<CpuRings::Count> ProgrammedThreads::final_counts() const {
   std::vector<CpuRings::Count> counts;
   if (tracer_) return counts;
   std::size_t event = 0;
-  for (std::size_t set = 0; set < plan_.sets.size(); ++set) {
-    for (const auto& counter : plan_.sets[set].counters) {
-      counts.push_back({.event = event, .tid = 0, .value = totals_.sets[set].counters[counter.member].count});
-      event += 1 + counter.companions.size();
+  for (const auto& [plan, writer, totals] : programs_) {
+    for (std::size_t set = 0; set < plan.sets.size(); ++set) {
+      for (const auto& counter : plan.sets[set].counters) {
+        counts.push_back({.event = event, .tid = 0, .value = totals.sets[set].counters[counter.member].count});
+        event += 1 + counter.companions.size();
+      }
     }
   }
   return counts;

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
@@ -16,11 +17,11 @@
 
 namespace hodo::recorder {
 
-/// Runs a sampling plan in every thread of the target, present and future.
+/// Runs sampling plans, one for each kind of core, in every thread of the target, present and future.
 class ProgrammedThreads final : private kernel::Tracer::Observer {
  public:
   /// `child` is the command's process, or -1. Adds its events to `preamble` and `notes`.
-  ProgrammedThreads(const sampling::ThreadPlan& plan, const Settings& settings, pid_t child,
+  ProgrammedThreads(std::span<const sampling::ThreadPlan> plans, const Settings& settings, pid_t child,
                     perfdata::Preamble& preamble, perfdata::Notes& notes);
 
   void set_running(bool running);
@@ -40,9 +41,13 @@ class ProgrammedThreads final : private kernel::Tracer::Observer {
   [[nodiscard]] std::string cost() const;
 
  private:
+  struct Program {
+    const sampling::ThreadPlan& plan;
+    sampling::SampleWriter writer;
+    sampling::Totals totals;
+  };
   struct Thread {
-    Thread(const sampling::ThreadPlan& plan, const sampling::ThreadSetup& setup) : counters{plan, setup} {}
-    sampling::ThreadCounters counters;
+    std::deque<sampling::ThreadCounters> counters;  ///< One for each program.
     std::uint64_t samples = 0;
     std::uint64_t last_overflow_ns = 0;
   };
@@ -50,15 +55,14 @@ class ProgrammedThreads final : private kernel::Tracer::Observer {
   void attach(const Scope& scope);
   void open(pid_t tid, bool on_exec);
   void collect(Thread& thread);
+  void leave_out_time_on_other_cores();
   void started(pid_t tid) override;
   void overflowed(pid_t tid) override;
   void renamed(pid_t from, pid_t to) override;
   void ended(pid_t tid) override;
 
-  const sampling::ThreadPlan& plan_;
   const Settings& settings_;
-  sampling::SampleWriter writer_;
-  sampling::Totals totals_;
+  std::vector<Program> programs_;
   perfdata::ByteBuilder samples_;
   bool running_ = false;
   std::uint64_t threads_seen_ = 0;

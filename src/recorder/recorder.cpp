@@ -94,7 +94,8 @@ class Session {
         thread_counts_{plan.events, settings, workload.pid()},
         rings_{plan.events, settings, workload.pid(), ledger_},
         bookkeeper_{settings, workload.family()} {
-    if (plan.programmed) programmed_.emplace(*plan.programmed, settings, workload.pid(), preamble_, first_notes_);
+    if (!plan.programmed.empty())
+      programmed_.emplace(plan.programmed, settings, workload.pid(), preamble_, first_notes_);
     if (plan.trace) trace_.emplace(plan, settings, rings_, settings.scope.launches() ? workload.pid() : -1);
     thread_counts_.map_rings();
     listed_ = describe_events(plan, rings_, preamble_, first_notes_);

@@ -63,6 +63,8 @@ struct TraceSettings {
   pt::FilterSymbolLookup filter_symbols;
 };
 
+enum class MemoryAccesses : std::uint8_t { all, load, store };
+
 struct Settings {
   Scope scope;
   std::vector<EventChoice> events;  ///< None: cycles where there is a PMU, and the CPU clock elsewhere.
@@ -74,7 +76,8 @@ struct Settings {
 
   CallGraph call_graph;
   std::uint64_t branch_filter = 0;
-  bool data_addresses = false;
+  bool data_addresses = false;           ///< With their sources and latencies.
+  std::optional<MemoryAccesses> memory;  ///< Sample these, beside any `events`.
   bool off_cpu = false;
   bool short_threads = false;
   bool counts_each_thread = true;  ///< For the books; otherwise only all threads together.

@@ -12,6 +12,7 @@
 #include "base/text/text.hpp"
 #include "counting/collector.hpp"
 #include "counting/plan.hpp"
+#include "kernel/counter_page.hpp"
 #include "regions/arena/description.hpp"
 #include "regions/markers/thread_selector.hpp"
 #include "regions/markers/tick_clock.hpp"
@@ -51,7 +52,9 @@ Source source_for_software(const perf_event_attr& attr) {
 
 /// How markers read the slots of one group.
 Source source_for(const counting::Source& source, bool has_topdown, bool always_read) {
-  if (source.resource == Resource::core) return always_read || has_topdown ? Source::core_read : Source::core;
+  const bool is_unsafe = !source.cpus.empty() && !kernel::can_read_mixed_cores;
+  if (source.resource == Resource::core)
+    return always_read || has_topdown || is_unsafe ? Source::core_read : Source::core;
   return always_read ? Source::system_call : source_for_software(source.attr);
 }
 

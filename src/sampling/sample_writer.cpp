@@ -1,5 +1,6 @@
 #include "sampling/sample_writer.hpp"
 
+#include <bit>
 #include <string>
 
 namespace hodo::sampling {
@@ -16,9 +17,9 @@ perf_event_attr file_attr(perf_event_attr attr, std::uint64_t period) {
   return attr;
 }
 
-/// A companion's samples have the stacks of its counter's, but not the fields of a tracepoint.
+/// A companion's samples have the stacks of its counter's, but not the fields of a tracepoint or a memory access.
 perf_event_attr companion_attr(perf_event_attr attr, const perf_event_attr& counter, bool cumulative) {
-  attr.sample_type = (counter.sample_type & ~std::uint64_t{PERF_SAMPLE_RAW}) | (cumulative ? PERF_SAMPLE_WEIGHT : 0);
+  attr.sample_type = (counter.sample_type & ~(PERF_SAMPLE_RAW | memory_fields)) | (cumulative ? PERF_SAMPLE_WEIGHT : 0);
   attr.branch_sample_type = counter.branch_sample_type;
   attr.sample_regs_user = counter.sample_regs_user;
   attr.sample_stack_user = counter.sample_stack_user;
@@ -66,12 +67,13 @@ void SampleWriter::put(perfdata::ByteBuilder& out, const Overflow& overflow) con
   const auto fields = plan_.event_of(counter).attr.sample_type;
   const auto raw_start = fields & PERF_SAMPLE_CALLCHAIN ? (1 + overflow.tail[0]) * sizeof(std::uint64_t) : 0;
   const auto raw_size = fields & PERF_SAMPLE_RAW ? sizeof(std::uint32_t) + load<std::uint32_t>(&tail[raw_start]) : 0;
+  const auto memory_size = sizeof(std::uint64_t) * static_cast<std::size_t>(std::popcount(fields & memory_fields));
   for (std::size_t index = 0; index < counter.companions.size(); ++index) {
     ++head.id;
     if (overflow.companion_changes[index] == 0) continue;
     const auto companion_start = begin_sample(overflow.companion_changes[index]);
     out.put(tail.first(raw_start));
-    out.put(tail.subspan(raw_start + raw_size));
+    out.put(tail.first(tail.size() - memory_size).subspan(raw_start + raw_size));
     if (counter.companions[index].cumulative) out.u64(overflow.companion_totals[index]);
     out.end_record(companion_start);
   }

@@ -23,8 +23,9 @@ inline constexpr std::uint64_t min_clock_period_ns = 10'000;
 /// Every sample has these fields, in this order, then the values of its set, then the tail.
 inline constexpr std::uint64_t head_fields =
     PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU;
-inline constexpr std::uint64_t tail_fields =
-    PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+inline constexpr std::uint64_t memory_fields = PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
+inline constexpr std::uint64_t tail_fields = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK |
+                                             PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | memory_fields;
 
 /// One event of the kernel's group for a set.
 struct Member {

@@ -23,7 +23,8 @@ struct EventTotals {
   /// Of waits for which the thread was not ready to run. No filter by function or binary applies, as every wait ends in
   /// the scheduler.
   std::uint64_t blocked_ns = 0;
-  double squared_periods = 0;  ///< Of those read.
+  double squared_periods = 0;    ///< Of those read.
+  double squared_latencies = 0;  ///< Where the query weighs by those.
 
   void add(const EventTotals& other) {
     has_stacks |= other.has_stacks;
@@ -32,6 +33,7 @@ struct EventTotals {
     selected += other.selected;
     blocked_ns += other.blocked_ns;
     squared_periods += other.squared_periods;
+    squared_latencies += other.squared_latencies;
   }
 };
 

@@ -63,7 +63,8 @@ struct Sample {
   const Comm* comm = nullptr;       ///< Before a thread's first name is known, that name.
   const Comm* comm_then = nullptr;  ///< Before a thread's first name is known, ":TID".
   ResolvedAddress leaf;
-  ResolvedAddress target;  ///< Of a branch or a page fault.
+  ResolvedAddress target;          ///< Of a branch or a page fault.
+  const Location* data = nullptr;  ///< Its function is the variable at the data address, or else the mapping.
   /// Innermost first, beginning with the leaf; empty if none was recorded. One that ends early ends in a marker.
   std::span<const ResolvedAddress> stack;
   std::span<const Branch> branches;                ///< Newest first.

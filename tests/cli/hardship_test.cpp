@@ -71,7 +71,9 @@ TEST_F(Hardship, TheTableHasEveryCommandAndEachHasExamplesThatParse) {
   EXPECT_GE(commands.size(), 16U);
   for (const auto command : commands) {
     SCOPED_TRACE(command);
-    EXPECT_TRUE(std::ranges::any_of(invocations, [&](const Invocation& known) { return known.command == command; }));
+    // `tables` has no result to write, and has tests of its own.
+    EXPECT_TRUE(command == "tables" ||
+                std::ranges::any_of(invocations, [&](const Invocation& known) { return known.command == command; }));
     // With --help, every other flag and its value is still parsed.
     const auto examples = in(folder, fmt::format(R"(set -eo pipefail
         hodo {0} --help | sed '1,/^Examples:/d' | grep -o 'hodo {0}[^|>&]*' | sed 's/^hodo {0}/& --help/; s/)$//' | bash -e)",

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "counting/stat_run.hpp"
+#include "counting/verification.hpp"
 #include "known_loop.hpp"
 
 namespace hodo::counting {
@@ -238,6 +239,17 @@ TEST_F(UserReads, AnotherThreadGetsTheOwnersCountAndNotItsOwnRegisters) {
 TEST_F(UserReads, AForkedChildDoesNotTouchPagesThatItLacks) {
   start("instructions:u");
   EXPECT_TRUE(holds_in_child([this] { return across_loop(1'000'000) < 100'000; }));
+}
+
+TEST(Verification, FindsInstructionsCountedTruly) {
+  const auto machine = events::Machine::host();
+  int checked = 0;
+  for (const Check& check : verify_counts(events::Resolver{machine}).checks) {
+    if (check.subject != "instructions") continue;
+    EXPECT_NEAR(check.error().value_or(1), 0, 0.001) << check.figure << check.reason;
+    ++checked;
+  }
+  EXPECT_EQ(checked, 2);
 }
 
 }  // namespace

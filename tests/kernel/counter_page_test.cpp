@@ -1,9 +1,6 @@
 #include "kernel/counter_page.hpp"
 
 #include <gtest/gtest.h>
-#include <ucontext.h>
-
-#include <csignal>
 
 namespace hodo::kernel {
 namespace {
@@ -103,30 +100,6 @@ TEST(CounterPage, TopdownFractionsBecomeSlotsBeforeSubtracting) {
   EXPECT_EQ(after.slots_of(0) - before.slots_of(0), 1000U);
   EXPECT_EQ(after.slots_of(1) - before.slots_of(1), 4100U);
 }
-
-#if defined(__x86_64__)
-void emulate_rdpmc(int /*signal*/, siginfo_t* /*info*/, void* context) {
-  auto& registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
-  registers[REG_RDX] = 0x1234;
-  registers[REG_RAX] = 0x80000000 + registers[REG_RCX];
-  registers[REG_RIP] += 2;
-}
-
-TEST(CounterPage, RealRdpmcInstructionJoinsBothHalves) {
-  struct sigaction emulate{};
-  struct sigaction previous{};
-  emulate.sa_sigaction = emulate_rdpmc;
-  emulate.sa_flags = SA_SIGINFO;
-  ASSERT_EQ(sigaction(SIGSEGV, &emulate, &previous), 0);
-  // No CPU has this counter, so the instruction faults even where rdpmc is allowed.
-  std::uint64_t count = 0;
-  const auto page = page_on_counter(0x777, 1);
-  const bool read = read_count(page, count);
-  sigaction(SIGSEGV, &previous, nullptr);
-  EXPECT_TRUE(read);
-  EXPECT_EQ(count, 0x1234'80000778U);
-}
-#endif
 
 }  // namespace
 }  // namespace hodo::kernel

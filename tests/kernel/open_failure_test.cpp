@@ -32,6 +32,7 @@ TEST(OpenFailure, ParanoidLevelGetsTheSmallestChangeThatHelps) {
 
   const HostFacts locked{.paranoid = 3, .simplest_open_error = EACCES, .seccomp = true};
   EXPECT_TRUE(mentions(explain_open_failure(EACCES, dummy_event_attr(), {}, locked).remedy, "paranoid=2"));
+  EXPECT_TRUE(mentions(explain_open_failure(EACCES, dummy_event_attr(), {}, locked).remedy, "CAP_SYS_ADMIN"));
 }
 
 TEST(OpenFailure, BlockedSystemCallIsNotBlamedOnTheParanoidLevel) {

@@ -39,7 +39,8 @@ static u64* put(u64* at, const void* words, size_t size) { return (u64*)memcpy(a
 
 static u64 pebs_source_of(struct pt_regs* regs) {
   static const u8 sources[] = {0x1, 0x3, 0x4, 0xa | BIT(4)};
-  return sources[level_of(regs)];
+  static const u16 lion_cove_sources[] = {0x1, 0x5, 0x8, 0x11 | BIT(10)};
+  return chosen->version >= 6 && !on_small_core() ? lion_cove_sources[level_of(regs)] : sources[level_of(regs)];
 }
 
 static u64* put_fixed_record(u64* at, struct pt_regs* r, u64 counters) {
@@ -99,21 +100,22 @@ static bool counts_in_mode(int bit, struct pt_regs* regs) {
 // A precise counter's overflow becomes a record, and interrupts only when the buffer is at its threshold.
 void write_pebs_records(struct pt_regs* regs) {
   struct debug_store* store = (void*)REGISTER(MSR_IA32_DS_AREA);
-  const unsigned long due = REGISTER(MSR_CORE_PERF_GLOBAL_STATUS) & REGISTER(MSR_IA32_PEBS_ENABLE);
+  const unsigned long precise = REGISTER(MSR_CORE_PERF_GLOBAL_CTRL) & REGISTER(MSR_IA32_PEBS_ENABLE);
   const int format = chosen->capabilities >> 8 & 0xf;
   int bit;
   if (!store) return;
-  for_each_set_bit(bit, &due, INTEL_PMC_IDX_FIXED + 8) {
+  for_each_set_bit(bit, &precise, INTEL_PMC_IDX_FIXED + 8) {
     const int fixed = bit - INTEL_PMC_IDX_FIXED;
     u64* counter = simulated_register(fixed < 0 ? GENERAL_COUNTER(bit) : FIXED_COUNTER(fixed));
     REGISTER(MSR_CORE_PERF_GLOBAL_STATUS) &= ~BIT_ULL(bit);
-    if (!counts_in_mode(bit, regs) || store->pebs_index >= store->pebs_absolute_maximum) {
-      *counter = COUNTER_MASK;  // It overflows again at the next tick.
-      continue;
-    }
+    // A counter runs up from below zero. Its status bit may have been cleared by an interrupt meanwhile.
+    if (*counter & BIT_ULL(47)) continue;
+    if (!counts_in_mode(bit, regs) || store->pebs_index >= store->pebs_absolute_maximum) continue;
     store->pebs_index =
         (u64)(format < 4 ? put_fixed_record : put_adaptive_record)((u64*)store->pebs_index, regs, BIT_ULL(bit));
-    *counter = store->pebs_event_reset[fixed < 0 ? bit : fixed + (format < 5 ? MAX_PEBS_EVENTS_FMT4 : MAX_PEBS_EVENTS)];
+    const u64 reset =
+        store->pebs_event_reset[fixed < 0 ? bit : fixed + (format < 5 ? MAX_PEBS_EVENTS_FMT4 : MAX_PEBS_EVENTS)];
+    *counter = min(reset + *counter, COUNTER_MASK);  // The record is late, and the next period has begun.
     if (store->pebs_index >= store->pebs_interrupt_threshold)
       REGISTER(MSR_CORE_PERF_GLOBAL_STATUS) |= GLOBAL_STATUS_BUFFER_OVF;
   }

@@ -24,14 +24,14 @@ static const struct processor processors[] = {
     {"zen5", .amd = true, .version = 2, .general = {6}},
 };
 
-// The registers that are kept here. All others go to the emulator.
+// The registers that are kept here, the busiest first. All others go to the emulator.
 static const struct {
   u32 first, count;
 } ranges[] = {
-    {0x1a6, 2},       {0x1c8, 2},       {0x1d9, 1},       {0x329, 1},      {0x38d, 6},      {0x3f1, 7},
-    {0x560, 40},      {0x600, 1},       {0x680, 96},      {0xdc0, 32},     {0x1200, 32},    {0x14ce, 2},
-    {0x1500, 32},     {0x1600, 32},     {0x1900, 160},    {0xc000010e, 2}, {0xc0000300, 4}, {0xc0010200, 96},
-    {0xc0010300, 32}, {0xc0010800, 64}, {0xc0011030, 16},
+    {0x1900, 160}, {0x38d, 6},      {0xc0010200, 96}, {0xc0000300, 4}, {0xc0010800, 64}, {0xc0011030, 16},
+    {0x560, 40},   {0x600, 1},      {0x3f1, 7},       {0x1a6, 2},      {0x1c8, 2},       {0x1d9, 1},
+    {0x329, 1},    {0x680, 96},     {0xdc0, 32},      {0x1200, 32},    {0x14ce, 2},      {0x1500, 32},
+    {0x1600, 32},  {0xc000010e, 2}, {0xc0010300, 32},
 };
 
 struct registers {
@@ -43,8 +43,6 @@ struct registers {
 const struct processor* chosen;
 static DEFINE_PER_CPU(struct registers, registers);
 
-// On a hybrid processor, odd CPUs are efficiency cores.
-static bool on_small_core(void) { return chosen->hybrid && raw_smp_processor_id() % 2; }
 static int general_counters(void) { return chosen->general[on_small_core()]; }
 static bool has_fixed_counter(u32 index) { return index < 8 && chosen->fixed[on_small_core()] & BIT(index); }
 
@@ -73,7 +71,7 @@ void note_counted(const char* unit, u64 selector, u64 extra) {
   const struct counted_event event = {unit, selector, extra};
   guard(raw_spinlock_irqsave)(&counted_lock);
   for (int i = 0; i < counted_size; ++i) {
-    if (!memcmp(&counted[i], &event, sizeof event)) return;
+    if (counted[i].selector == selector && counted[i].extra == extra && counted[i].unit == unit) return;
   }
   if (counted_size < ARRAY_SIZE(counted)) counted[counted_size++] = event;
 }
@@ -130,12 +128,14 @@ static void count_intel(u32 msr, int bit, u64 selector, u64 from_ns, u64 to_ns) 
 
 static void advance_intel(u64 from_ns, u64 to_ns) {
   static const u64 fixed_events[] = {0xc0, 0x3c, 0x300, 0x400, 0x73, 0x19c, 0x2c2};
-  for (int i = 0; i < general_counters(); ++i) {
-    const u64 selector = REGISTER(GENERAL_SELECTOR(i));
+  const u64* selectors = simulated_register(GENERAL_SELECTOR(0));
+  for (int i = 0, end = general_counters(); i < end; ++i) {
+    const u64 selector = selectors[4 * i];
     if (selector & ARCH_PERFMON_EVENTSEL_ENABLE) count_intel(GENERAL_COUNTER(i), i, selector, from_ns, to_ns);
   }
-  for (int i = 0; i < ARRAY_SIZE(fixed_events); ++i) {
-    const u64 control = REGISTER(MSR_CORE_PERF_FIXED_CTR_CTRL) >> 4 * i;
+  u64 control = REGISTER(MSR_CORE_PERF_FIXED_CTR_CTRL);
+  for (int i = 0; i < ARRAY_SIZE(fixed_events); ++i, control >>= 4) {
+    if (!(control & 3)) continue;
     const u64 selector = fixed_events[i] | (control & 1 ? ARCH_PERFMON_EVENTSEL_OS : 0) |
                          (control & 2 ? ARCH_PERFMON_EVENTSEL_USR : 0) | (control & 4 ? ARCH_PERFMON_EVENTSEL_ANY : 0);
     if (has_fixed_counter(i)) count_intel(FIXED_COUNTER(i), INTEL_PMC_IDX_FIXED + i, selector, from_ns, to_ns);
@@ -145,8 +145,9 @@ static void advance_intel(u64 from_ns, u64 to_ns) {
 // Returns the counters that overflowed, in a bank of selector and counter pairs. Only the core's have modes.
 static u64 advance_pairs(const char* unit, u32 first, int pairs, u64 enabled, u64 enable_bit, u64 from_ns, u64 to_ns) {
   u64 overflowed = 0;
+  const u64* bank = simulated_register(first);
   for (int i = 0; i < pairs; ++i) {
-    u64 selector = REGISTER(first + 2 * i);
+    u64 selector = bank[2 * i];
     if (!(enabled & BIT_ULL(i)) || !(selector & enable_bit)) continue;
     // The second of a pair only widens the first.
     if (first == MSR_F15H_PERF_CTL && (selector & AMD64_EVENTSEL_EVENT) == AMD64_EVENTSEL_EVENT) continue;
@@ -244,6 +245,7 @@ static void describe_intel(u32 leaf, u32 sub, u32* a, u32* b, u32* c, u32* d) {
   if (leaf == 0x14 && sub == 0) *a = 1, *b = 0x1f, *c = 0x7, *d = 0;
   if (leaf == 0x14 && sub == 1) *a = 0x2490002, *b = 0x3f3fff, *c = *d = 0;
   if (leaf == 0x1a && chosen->hybrid) *a = (on_small_core() ? 0x20 : 0x40) << 24 | chosen->hybrid;
+  if (leaf == 7 && sub == 0 && chosen->version >= 6) *a = 1;
   if (leaf == 7 && sub == 1 && chosen->version >= 6) *a |= BIT(8);  // Leaf 0x23 has each core's own counters.
   if (leaf == 0x23 && sub == 0 && chosen->version >= 6) *a = 3, *b = 3, *c = *d = 0;
   if (leaf == 0x23 && sub == 1 && chosen->version >= 6)
@@ -290,11 +292,13 @@ static enum hrtimer_restart deliver_overflows(struct hrtimer* tick) {
   struct pt_regs* regs = get_irq_regs();
   advance();
   if (regs) {
-    if (REGISTER(status)) write_branch_records(regs);
     if (chosen->amd) deliver_ibs(regs);
     if (!chosen->amd) write_pebs_records(regs);
     write_trace(regs);
-    if (REGISTER(status)) x86_pmu.handle_irq(regs);
+    if (REGISTER(status)) {
+      write_branch_records(regs);
+      x86_pmu.handle_irq(regs);
+    }
     REGISTER(status) = 0;
   }
   hrtimer_forward_now(tick, TICK_NS);

@@ -42,6 +42,9 @@ struct processor {
 
 extern const struct processor* chosen;
 
+// On a hybrid processor, odd CPUs are efficiency cores.
+static inline bool on_small_core(void) { return chosen->hybrid && raw_smp_processor_id() % 2; }
+
 // Null for a register that the emulator keeps.
 u64* simulated_register(u32 msr);
 u64 rate_of(u64 selector);

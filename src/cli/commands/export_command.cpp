@@ -47,6 +47,7 @@ struct ExportJob {
   Output& out;
 
   profile::Profile aggregate() {
+    request.joins_core_types = true;
     auto profile = analysis::aggregate(*session, request);
     leave_to_exit(std::move(session));
     explain_if_empty(profile);

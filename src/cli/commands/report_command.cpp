@@ -64,7 +64,7 @@ class ReportCommand final : public Command {
                 "Prints a table for each event, weighted by period, with the sampling error of each share. Where there "
                 "are stacks, it adds children values and each heavy row's call tree.\n\n"
                 "Sort keys: comm, pid, tid, cpu, region, step, cmdline, parent, set, tag, dso, symbol, srcline, "
-                "srcfile; and for recorded "
+                "srcfile; for memory samples mem, tlb, snoop, symbol_daddr, dso_daddr; and for recorded "
                 "branches dso_from, dso_to, symbol_from, symbol_to, mispredict.",
             .examples =
                 "hodo report\n"
@@ -87,6 +87,8 @@ class ReportCommand final : public Command {
     flags.operands(operands_);
     flags.flag("-b,--branch-stack", branches_, "Count recorded branches, by source and target");
     flags.flag("--no-branch-stack", branches_, "Count samples (the default)", false);
+    flags.flag("--mem-mode", replay_.query.weighs_latency,
+               "Weigh samples by latency, and by default sort by level, symbol, data and TLB");
     add_event_flag(flags, replay_.query.filter);
     add_filter_flags(flags, replay_.query.filter);
     flags.choice("--percentage", "absolute|relative", style_.relative,
@@ -102,10 +104,14 @@ class ReportCommand final : public Command {
 
   int run() override {
     take_operand();
+    if (request_.keys.empty() && replay_.query.weighs_latency)
+      request_.keys = profile::parse_sort_keys("mem,symbol,symbol_daddr,tlb");
     if (request_.keys.empty())
       request_.keys = profile::parse_sort_keys(branches_ ? "comm,dso_from,symbol_from,symbol_to" : "comm,dso,symbol");
     if (branches_ && !request_.counts_branches())
       throw UsageError{"-b needs a branch key", "", "add symbol_from or symbol_to to --sort"};
+    if (replay_.query.weighs_latency && request_.counts_branches())
+      throw UsageError{"--mem-mode cannot be used with -b or branch keys", "a branch has no latency", "choose one"};
     auto out = result_.open();
     const auto options = row_options(out);
     plan(options);

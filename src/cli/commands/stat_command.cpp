@@ -45,7 +45,9 @@ class StatCommand final : public Command {
     check_flags();
     check_region_flags();
     const auto machine = events::Machine::host(event_path_);
-    const auto set = counting::make_event_set(events::Resolver{machine}, event_lists(), groups_);
+    const events::Resolver resolver{machine};
+    auto set = counting::make_event_set(resolver, event_lists(), groups_);
+    if (event_lists().empty() && groups_.empty() && !regions_) counting::add_free_topdown(set, resolver);
     request_.job = JobRank::of_this_process();
     auto out =
         result_.path.empty() ? Output::standard_error() : Output::open(rank_file_name(result_.path, request_.job));

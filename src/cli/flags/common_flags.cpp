@@ -50,7 +50,8 @@ void add_strict_flag(Flags& flags, bool& strict) {
 }
 
 void add_event_path_flag(Flags& flags, std::string& folder) {
-  flags.option("--event-path", "DIR", folder, "Read Intel's event files from here (default: $HODO_EVENT_PATH)");
+  flags.option("--event-path", "DIR", folder,
+               "Read Intel's or perf's event tables from here (default: $HODO_EVENT_PATH, or those of 'hodo tables')");
 }
 
 void add_children_flags(Flags& flags, bool& waits_for_them, bool& takes_earlier_ones) {

@@ -122,7 +122,16 @@ void add_content_flags(Flags& flags, recorder::Settings& settings) {
       "-j,--branch-filter", "KINDS",
       [&settings](const std::string& text) { settings.branch_filter = recorder::parse_branch_filter(text); },
       "Record the last branches of these kinds, such as any_call,u");
-  flags.flag("-d,--data", settings.data_addresses, "Record data addresses");
+  flags.flag("-d,--data", settings.data_addresses,
+             "Record data addresses, and where the CPU gives them, their sources and latencies");
+  flags.optional_value(
+      "--mem", "load|store",
+      [&settings](const std::string& text) {
+        settings.memory =
+            static_cast<recorder::MemoryAccesses>(text.empty() ? 0 : parse_choice("--mem", text, "all|load|store"));
+        settings.data_addresses = true;
+      },
+      "Sample loads and stores with this CPU's events for them, as -d does; see 'hodo report --mem-mode'");
   flags.flag("--off-cpu", settings.off_cpu, "Record when and where threads wait");
   flags.flag("--command-lines", settings.command_lines, "Record each process's arguments, for report --sort step");
   flags.option(

@@ -5,6 +5,7 @@
 
 #include "base/text/escape.hpp"
 #include "output/script/frame_text.hpp"
+#include "perfdata/data_source.hpp"
 
 namespace hodo::output::script {
 namespace {
@@ -27,21 +28,6 @@ std::string register_name(unsigned number, std::string_view arch) {
                                                        : "r" + std::to_string(number);
 }
 
-/// The names of the set bits, from the lowest, joined by " or ".
-void append_bit_names(TextBuffer& out, std::uint64_t bits, std::initializer_list<std::string_view> names) {
-  const std::size_t start = out.size();
-  for (const auto name : names) {
-    if ((bits & 1) != 0 && !name.empty()) out.print("{}{}", out.size() > start ? " or " : "", name);
-    bits >>= 1;
-  }
-  if (out.size() == start) out.append("N/A");
-}
-
-void append_outcome(TextBuffer& out, std::uint64_t bits) {
-  if (bits & PERF_MEM_LVL_HIT) out.append(" hit");
-  if (bits & PERF_MEM_LVL_MISS) out.append(" miss");
-}
-
 void append_branch_end(TextBuffer& out, const store::ResolvedAddress& frame, FieldSet fields, bool by_name) {
   if (by_name) {
     append_symbol(out, *frame.location, *frame.location->function, true);
@@ -60,32 +46,17 @@ void append_misc(TextBuffer& out, const perfdata::SampleFields& fields) {
 }
 
 void append_data_source(TextBuffer& out, std::uint64_t source) {
-  const perf_mem_data_src parts{.val = source};
+  using enum perfdata::SourcePart;
   out.hex(source, 16);
-  out.append(" |OP ");
-  append_bit_names(out, parts.mem_op, {"", "LOAD", "STORE", "PFETCH", "EXEC"});
-  out.append("|LVL ");
-  if (parts.mem_lvl_num != 0 && parts.mem_lvl_num != PERF_MEM_LVLNUM_NA) {
-    out.append(parts.mem_remote ? "Remote " : "");
-    append_bit_names(out, 1ULL << parts.mem_lvl_num,
-                     {"", "L1", "L2", "L3", "L4", "L2 MHB", "Memory-side Cache", "", "Uncached", "CXL", "I/O",
-                      "Any cache", "LFB/MAB", "RAM", "PMEM"});
-  } else {
-    append_bit_names(out, parts.mem_lvl,
-                     {"", "", "", "L1", "LFB/MAB", "L2", "L3", "Local RAM", "Remote RAM (1 hop)", "Remote RAM (2 hops)",
-                      "Remote Cache (1 hop)", "Remote Cache (2 hops)", "I/O", "Uncached"});
+  for (const auto& [title, part] : {std::pair{" |OP ", operation},
+                                    {"|LVL ", level},
+                                    {"|SNP ", snoop},
+                                    {"|TLB ", tlb},
+                                    {"|LCK ", lock},
+                                    {"|BLK  ", block}}) {
+    out.append(title);
+    perfdata::append_source_part(out, part, source);
   }
-  append_outcome(out, parts.mem_lvl);
-  out.append("|SNP ");
-  append_bit_names(out, parts.mem_snoop | std::uint64_t{parts.mem_snoopx} << 5,
-                   {"", "None", "Hit", "Miss", "HitM", "Fwd", "Peer"});
-  out.append("|TLB ");
-  append_bit_names(out, parts.mem_dtlb, {"", "", "", "L1", "L2", "Walker", "Fault"});
-  append_outcome(out, parts.mem_dtlb);
-  out.print("|LCK {}|BLK  ", parts.mem_lock & PERF_MEM_LOCK_NA       ? "N/A"
-                             : parts.mem_lock & PERF_MEM_LOCK_LOCKED ? "Yes"
-                                                                     : "No");
-  append_bit_names(out, parts.mem_blk, {"", "Data", "Addr"});
 }
 
 void append_registers(TextBuffer& out, const perfdata::Registers& registers, std::string_view arch) {

@@ -20,6 +20,7 @@ struct Columns {
   bool unsampled = true;
   bool branches = false;
   bool target = false;
+  bool data = false;
   // Parts of a sample's Execution.
   bool code = false;
   bool call_depth = false;

@@ -130,13 +130,46 @@ const Location* Resolver::shared_location(const Mapping& mapping, FileOffset off
     symbol = found.symbol;
     binary = source.kernel == nullptr ? source.binary : nullptr;
   }
+  return &location_of(symbol, module, binary);
+}
+
+const Location& Resolver::location_of(const symbols::Symbol* symbol, const Module& module, const symbols::Binary* binary) {
   const Location*& known = locations_by_symbol_[{symbol, &module}];
-  if (known != nullptr) return known;
+  if (known != nullptr) return *known;
   Location& location = new_location();
   location.symbol = symbol;
   location.set_function(names_.named(module, symbol != nullptr ? symbol->name : module.name, FrameKind::function));
   note_folding(location, binary);
-  return known = &location;
+  return *(known = &location);
+}
+
+/// Segments share pages of the file, and .bss is in none, so addresses are reckoned from the file's lowest mapping.
+const symbols::Symbol* Resolver::variable_at(SpaceId space, const Mapping& file, RuntimeAddress address) {
+  constexpr int most_segments = 16;
+  const Mapping* lowest = &file;
+  for (int step = 0; step < most_segments; ++step) {
+    const Mapping* below = history_.find(space, lowest->start - 1U);
+    if (below == nullptr || below->module != file.module) break;
+    lowest = below;
+  }
+  const symbols::Binary* binary = names_.source(file).binary;
+  const auto base = binary != nullptr ? binary->address_of(lowest->offset) : std::nullopt;
+  return base ? binary->symbol_at(*base + (address - lowest->start)) : nullptr;
+}
+
+const Location* Resolver::locate_data(const ThreadState& thread, RuntimeAddress address) {
+  const Mapping* mapping = history_.find(thread.space, address);
+  if (mapping == nullptr) {
+    mapping = history_.find_in_kernel(thread.kernel_space, address);
+    return mapping != nullptr ? &location_of(nullptr, *mapping->module) : nullptr;
+  }
+  // Most of a large .bss is anonymous memory, just after the file's last mapping.
+  const auto is_of_file = [](const Mapping* one) {
+    return one != nullptr && one->module->path.starts_with('/') && !one->module->path.starts_with("//");
+  };
+  const Mapping* file = is_of_file(mapping) ? mapping : history_.find(thread.space, mapping->start - 1U);
+  const symbols::Symbol* symbol = is_of_file(file) ? variable_at(thread.space, *file, address) : nullptr;
+  return &location_of(symbol, *(symbol != nullptr ? file : mapping)->module);
 }
 
 const Location& Resolver::look_up_generated(const Mapping& mapping, RuntimeAddress address, Role role, Timestamp time) {

@@ -70,6 +70,9 @@ class Resolver {
   const Mapping* find_mapping(SpaceId space, bool kernel, RuntimeAddress address);
   const Location& locate_once(const Mapping& mapping, FileOffset offset, Role role = Role::leaf);
 
+  /// The variable at a data address, or else its mapping, as a function. Null where nothing is mapped.
+  [[nodiscard]] const Location* locate_data(const ThreadState& thread, RuntimeAddress address);
+
   /// A location that stands for no code. `name` is a literal.
   [[nodiscard]] const Location& marker(std::string_view name, const Module* module = nullptr);
   /// How to step from a user-space location to its caller; a rule of kind `missing` where that is unknown.
@@ -120,6 +123,8 @@ class Resolver {
   [[nodiscard]] bool has_symbols(const Module& module) const {
     return module.kind != Module::Kind::kernel_program && (columns_.kernel_names || !module.in_kernel());
   }
+  const Location& location_of(const symbols::Symbol* symbol, const Module& module, const symbols::Binary* binary = nullptr);
+  [[nodiscard]] const symbols::Symbol* variable_at(SpaceId space, const Mapping& file, RuntimeAddress address);
   /// Null if the place needs a Location of its own.
   const Location* shared_location(const Mapping& mapping, FileOffset offset, Role role);
   const Location& look_up(SpaceId space, bool kernel, RuntimeAddress address, Role role, Timestamp time);

@@ -78,6 +78,7 @@ void SampleReader::resolve(std::uint64_t position, Tally& tally) {
                      : ResolvedAddress{fields_.ip, &resolver_.locate(thread, fields_.cpu_mode(), fields_.ip,
                                                                      Resolver::Role::leaf, fields_.time)};
   if (columns.branches) resolve_branches(thread);
+  if (columns.data) sample_.data = resolver_.locate_data(thread, RuntimeAddress{fields_.addr});
   if (columns.target && (event.is_of_branches() || event.is_of_faults() || event.has(PERF_SAMPLE_READ))) {
     sample_.target = locate_either_side(resolver_, thread, RuntimeAddress{fields_.addr}, fields_.time);
   }

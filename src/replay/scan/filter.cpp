@@ -107,8 +107,11 @@ std::vector<bool> events_named(const std::string& typed, const perfdata::Recordi
   for (const Event* event : events) {
     const std::string name = event->unique_name();
     const auto leader = roles[wanted.size()].companion_of;
-    wanted.push_back(typed.empty() || (leader && wanted[*leader]) ||
-                     (exact ? name == typed : name.starts_with(typed + ":") || name.starts_with(typed + "/")));
+    const auto is_meant = [&](const std::string& known) {
+      return known == typed || (!exact && (known.starts_with(typed + ":") || known.starts_with(typed + "/")));
+    };
+    wanted.push_back(typed.empty() || (leader && wanted[*leader]) || is_meant(name) ||
+                     (!exact && is_meant(event->name_on_any_core())));
     names.emplace_back(name);
   }
   if (!typed.empty() && std::ranges::find(wanted, true) == wanted.end()) {

@@ -9,6 +9,7 @@ Gate::Gate(const Query& query, Filter filter, std::vector<store::EventTotals> ev
     : filter_{std::move(filter)},
       rejected_{query.rejected},
       counts_branches_{query.counts_branches},
+      weighs_latency_{query.weighs_latency},
       sink_{sink},
       events_{std::move(events)},
       module_count_{module_count},
@@ -37,6 +38,15 @@ void Gate::add_branches(const Sample& sample, store::EventTotals& totals) {
   }
 }
 
+void Gate::add_by_latency(const Sample& sample, store::EventTotals& totals) {
+  // Where the weight has three parts, the access's latency is the first.
+  const std::uint64_t mask = sample.event->has(PERF_SAMPLE_WEIGHT_STRUCT) ? UINT32_MAX : UINT64_MAX;
+  Sample weighed = sample;
+  weighed.period = std::max<std::uint64_t>(sample.fields != nullptr ? sample.fields->weight & mask : 0, 1);
+  totals.squared_latencies += static_cast<double>(weighed.period) * static_cast<double>(weighed.period);
+  pass(weighed, totals);
+}
+
 bool Gate::has_wanted_caller(const Sample& sample) {
   const auto is_wanted = [&](const store::InlinedCall& call) { return filter_.accepts(*call.function); };
   return std::ranges::any_of(sample.stack, [&](const ResolvedAddress& entry) {
@@ -56,7 +66,7 @@ void Gate::reject(const Sample& sample) {
 }
 
 void Gate::add_run(store::SampleRun& run) {
-  if (counts_branches_ || rejected_ != Query::Keep::none) return SampleSink::add_run(run);
+  if (counts_branches_ || weighs_latency_ || rejected_ != Query::Keep::none) return SampleSink::add_run(run);
   const Sample& first = run.sample(run.members.front());
   store::EventTotals& totals = events_[raw(first.event->id)];
   const auto weight = [&] { return Weight{run.members.size(), run.members.size() * first.period}; };

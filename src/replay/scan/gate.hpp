@@ -30,6 +30,7 @@ class alignas(64) Gate final : public SampleSink {
       totals.blocked_ns += sample.period;
     if (counts_branches_) return add_branches(sample, totals);
     totals.has_stacks |= !sample.stack.empty();
+    if (weighs_latency_) return add_by_latency(sample, totals);
     pass(sample, totals);
   }
   void add_run(store::SampleRun& run) override;
@@ -54,12 +55,14 @@ class alignas(64) Gate final : public SampleSink {
   void count_unnamed(const Sample& sample);
   [[nodiscard]] std::vector<Weight>& unresolved_in(const Event& event);
   void add_branches(const Sample& sample, store::EventTotals& totals);
+  void add_by_latency(const Sample& sample, store::EventTotals& totals);
   void reject(const Sample& sample);
   [[nodiscard]] bool has_wanted_caller(const Sample& sample);
 
   Filter filter_;
   Query::Keep rejected_;
   bool counts_branches_;
+  bool weighs_latency_;
   SampleSink& sink_;
   std::vector<store::EventTotals> events_;
   std::size_t module_count_;

@@ -50,6 +50,8 @@ struct Query {
   bool by_time = false;
   /// Each entry of a branch stack is a sample of period 1 at its target, as in perf.
   bool counts_branches = false;
+  /// A sample weighs its latency, or 1 if it has none, in place of its period, as in `perf mem report`.
+  bool weighs_latency = false;
   /// The sinks gain from SampleRuns.
   bool takes_runs = false;
 };

@@ -13,11 +13,11 @@ namespace {
 Columns columns_for(const Query& query, const perfdata::EventList& events) {
   const auto copies_stack = [](const Event& event) { return event.has(PERF_SAMPLE_STACK_USER); };
   Columns columns = query.columns;
-  columns.context |= query.by_time || query.filter.needs_context();
+  columns.context |= query.by_time || query.weighs_latency || query.filter.needs_context();
   columns.kernel_names |= !query.filter.symbols.empty();
   columns.branches |= query.counts_branches;
   columns.stacks &= !query.counts_branches;
-  columns.unsampled &= !query.counts_branches;
+  columns.unsampled &= !query.counts_branches && !query.weighs_latency;
   // Unwind rules differ from address to address, as lines do.
   columns.offsets |= columns.lines || (columns.stacks && std::ranges::any_of(events.all(), copies_stack));
   return columns;
