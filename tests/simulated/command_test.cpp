@@ -70,7 +70,16 @@ class Commands : public OnTheRig {
   }
 };
 
-TEST_F(Commands, CountWithTheEncodingsThatPerfUses) {
+// tests/simulated/in_guest chooses the suites that a processor and user have the parts for.
+using BesidePerf = Commands;
+using VendorNames = Commands;
+using Hybrid = Commands;
+using WholeCpus = Commands;
+using Sockets = Commands;
+using BranchRecords = Commands;
+using Memory = Commands;
+
+TEST_F(BesidePerf, CountWithTheEncodingsThatPerfUses) {
   std::vector<std::string> lines{
       "-e "
       "cycles,instructions:u,branches,branch-misses,cache-misses,cache-references,L1-dcache-loads,dTLB-load-"
@@ -91,14 +100,14 @@ TEST_F(Commands, CountWithTheEncodingsThatPerfUses) {
   for (const auto& line : lines) EXPECT_TRUE(expect_as_perf("stat", line)) << "perf refused " << line;
 }
 
-TEST_F(Commands, TakeVendorsNamesFromPerfsTables) {
+TEST_F(VendorNames, TakeVendorsNamesFromPerfsTables) {
   const std::string names =
       is_amd() ? "ex_ret_brn_tkn,ls_dispatch.ld_dispatch,ex_ret_near_ret"
                : "br_inst_retired.all_branches,dtlb_load_misses.walk_completed,itlb_misses.walk_completed";
   EXPECT_TRUE(expect_as_perf("stat", "-e " + names, "HODO_EVENT_PATH=$linux_source"));
 }
 
-TEST_F(Commands, RecordWhateverPerfDoes) {
+TEST_F(BesidePerf, RecordWhateverPerfDoes) {
   std::size_t recorded = 0;
   for (const auto* line : {"", "-b", "-j any_call,u", "-e cycles:P -c 100", "-e '{cycles,instructions}:S' -c 4000000",
                            "-e branches:pp -c 100003 -d", "-e cycles --call-graph lbr"}) {
@@ -116,6 +125,7 @@ TEST_F(Commands, TheSummaryHasTopdownWhereItIsFree) {
 }
 
 TEST_F(Commands, CompanionsAndJitterFollowAThreadToEveryCore) {
+  record("--companion instructions", "8");  // With the default event, which is as precise as its group allows.
   EXPECT_TRUE(holds_soon([&] {
     record("-e cycles -c 4000000 --jitter 0xffff --companion instructions");
     auto cycles = report("cpu", "--samples-only -e cycles");
@@ -128,7 +138,7 @@ TEST_F(Commands, CompanionsAndJitterFollowAThreadToEveryCore) {
   }));
 }
 
-TEST_F(Commands, AFlameGraphHasTheSamplesOfEveryCore) {
+TEST_F(Hybrid, AFlameGraphHasTheSamplesOfEveryCore) {
   record("-e cycles:u -c 4000000");
   const auto folded = sh("hodo export --to folded | awk '{sum += $NF} END {printf \"%d\", sum / 1000}'");
   auto by_cpu = report("cpu");
@@ -138,8 +148,7 @@ TEST_F(Commands, AFlameGraphHasTheSamplesOfEveryCore) {
   EXPECT_EQ(folded.out, std::to_string(all / 1000));
 }
 
-TEST_F(Commands, AGroupIsOpenedWithTheMembersThatEachCoreHas) {
-  if (!is_hybrid()) return;
+TEST_F(Hybrid, AGroupIsOpenedWithTheMembersThatEachCoreHas) {
   take_counted_events();
   record("-e '{instructions,cpu_core/event=0xd1,umask=8/}:u' -c 4000000", "40");
   const auto events = take_counted_events();
@@ -147,23 +156,27 @@ TEST_F(Commands, AGroupIsOpenedWithTheMembersThatEachCoreHas) {
   EXPECT_FALSE(events.contains("atom 0x108d1 0x0"));
 }
 
-TEST_F(Commands, RecordingOneCpuNamesAProcessThatStartedOnAnother) {
-  if (!is_root()) return;
+TEST_F(Hybrid, AnAliasThatTheKernelPadsIsCountedOnBothKindsOfCore) {
+  const auto json = sh("hodo stat -e topdown-retiring --format json -o /dev/stdout -- simulated_workload 80").json();
+  EXPECT_GT(json["counts"][0]["value"].to_uint().value_or(0), 0U);
+  EXPECT_EQ(json["counts"][0]["parts"].items().size(), 2U);
+}
+
+TEST_F(WholeCpus, RecordingOneCpuNamesAProcessThatStartedOnAnother) {
   ASSERT_EQ(sh("hodo record -e cycles:u -c 4000000 -C 1 -- taskset -c 0 simulated_workload 400").status, 0);
   auto rows = report("cpu,comm,symbol");
   EXPECT_GT(rows["1|simulated_workl|use_line"], 0U);
   EXPECT_FALSE(rows.contains("0|simulated_workl|use_line"));
 }
 
-TEST_F(Commands, BranchRecordsHaveTheirEndsAndPredictions) {
-  if (is_one_of("zen3 icelake-guest")) return;
+TEST_F(BranchRecords, BranchRecordsHaveTheirEndsAndPredictions) {
   record("-b");
   auto rows = report("symbol_from,symbol_to,mispredict");
   EXPECT_GT(rows["traced_loop|traced_loop|Y"], 0U);
   EXPECT_EQ(rows["traced_loop|traced_loop|N"], 3 * rows["traced_loop|traced_loop|Y"]);
 }
 
-TEST_F(Commands, MemorySamplesAgreeWithPerf) {
+TEST_F(Memory, MemorySamplesAgreeWithPerf) {
   if (is_guest() || (is_amd() && !is_root())) {
     EXPECT_TRUE(contains(sh("hodo record --mem true").err, "cannot sample memory accesses"));
     return;
@@ -188,8 +201,7 @@ TEST_F(Commands, MemorySamplesAgreeWithPerf) {
   EXPECT_EQ(report("mem,tlb", "--mem-mode"), theirs);
 }
 
-TEST_F(Commands, MemoryAndEnergyCoverEachSocketOnce) {
-  if (!is_root() || is_guest()) return;
+TEST_F(Sockets, MemoryAndEnergyCoverEachSocketOnce) {
   const double sockets = kernel::locate_cpu(1).socket + 1;
   EXPECT_TRUE(holds_soon([&] {
     const bool has_channels = is_one_of("skylake-x zen4 zen5");
@@ -204,8 +216,6 @@ TEST_F(Commands, MemoryAndEnergyCoverEachSocketOnce) {
 
 class Traces : public Commands {
  protected:
-  static bool has_unit() { return !is_amd() && !is_guest(); }
-
   /// Each piece of the trace has six taken branches.
   [[nodiscard]] std::uint64_t decoded_pieces() const {
     const auto result = sh("hodo trace -i perf.data --format json");
@@ -216,7 +226,6 @@ class Traces : public Commands {
 };
 
 TEST_F(Traces, AFullTraceHasEveryPiece) {
-  if (!has_unit()) return;
   record("-e intel_pt//u -m,256K", "600");
   EXPECT_EQ(decoded_pieces(), 1200U);
   EXPECT_EQ(sh("$perf script --itrace=b -F ip,flags | grep -c jcc").out, "7200\n");
@@ -224,13 +233,11 @@ TEST_F(Traces, AFullTraceHasEveryPiece) {
 }
 
 TEST_F(Traces, ASnapshotHasTheNewestPiecesOfEachCpu) {
-  if (!has_unit()) return;
   record("-e intel_pt//u -S16K", "200");
   EXPECT_EQ(decoded_pieces(), 2 * 64U);
 }
 
 TEST_F(Traces, AFilterKeepsOnlyItsFunction) {
-  if (!has_unit()) return;
   record(R"sh(-e intel_pt//u --filter "filter traced_loop @ $(command -v simulated_workload)")sh", "40");
   EXPECT_EQ(decoded_pieces(), 80U);
   const auto elsewhere = sh(

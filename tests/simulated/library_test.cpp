@@ -16,7 +16,11 @@ namespace hodo::test {
 namespace {
 
 using namespace std::chrono_literals;
+// tests/simulated/in_guest chooses the suites that a processor has the parts for.
 using Library = OnTheRig;
+using LibraryTopdown = OnTheRig;
+using LibraryTopdownRegister = OnTheRig;
+using LibraryHybrid = OnTheRig;
 
 Measurement measure_on_both_cpus(Counters& counters, int set) {
   counters.setup(set);
@@ -81,8 +85,7 @@ TEST_F(Library, EveryGroupOfCoreEventsCountsWhatItNames) {
   }
 }
 
-TEST_F(Library, TopdownGivesTheKnownSharesOnEveryKindOfCore) {
-  if (is_one_of("zen3")) return;
+TEST_F(LibraryTopdown, TopdownGivesTheKnownSharesOnEveryKindOfCore) {
   const double width = is_one_of("skylake-x") ? 4 : is_one_of("zen4") ? 6 : 8;
   const bool has_smt = kernel::locate_cpu(0).core == kernel::locate_cpu(1).core &&
                        kernel::locate_cpu(0).socket == kernel::locate_cpu(1).socket;
@@ -117,8 +120,7 @@ TEST_F(Library, CountsByMode) {
   }));
 }
 
-TEST_F(Library, TopdownPeeksKeepWhatCameBeforeAContextSwitch) {
-  if (!has_topdown_register()) return;
+TEST_F(LibraryTopdownRegister, TopdownPeeksKeepWhatCameBeforeAContextSwitch) {
   move_to_cpu(0);
   Counters counters;
   counters.setup(counters.add_events(is_hybrid() ? "cpu_core/slots/,cpu_core/topdown-retiring/,cpu_core/instructions/"
@@ -154,8 +156,7 @@ TEST_F(Library, RegionsReadTheRegistersOnEveryCpu) {
 }
 
 /// Registers 6 and 7 and the top-down ones exist only on CPU 0, and reading them on CPU 1 would end the process.
-TEST_F(Library, MigrationsNeverMakeItReadARegisterThatIsNotThere) {
-  if (!is_hybrid()) return;
+TEST_F(LibraryHybrid, MigrationsNeverMakeItReadARegisterThatIsNotThere) {
   std::string events = "cpu_core/event=0xc4/u";
   for (int mask = 1; mask < (is_one_of("lunar-lake") ? 10 : 8); ++mask)
     events += fmt::format(",cpu_core/event=0xc4,umask={}/u", mask);
