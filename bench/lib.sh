@@ -22,7 +22,7 @@ recordings() {
 }
 
 # measure COMMAND: prints its median wall time in seconds and its peak resident memory in MB. Output is discarded.
-# The first run gives the memory, and also the time if it takes over three seconds.
+# The first run gives the memory, and also the time if it takes over three seconds. `max_runs` limits the rest.
 measure() {
   local seconds kilobytes
   rm -rf "$HODO_CACHE_DIR"
@@ -30,8 +30,8 @@ measure() {
     { cat "$scratch/errors" >&2 && return 1; }
   read -r seconds kilobytes <"$scratch/time"
   if ((${seconds%.*} < 3)); then
-    hyperfine -N --min-runs 3 --max-runs 200 --prepare "rm -rf $HODO_CACHE_DIR" --export-json "$scratch/runs.json" "$1" \
-      >/dev/null 2>&1
+    hyperfine -N --min-runs 3 --max-runs "${max_runs:-200}" --prepare "rm -rf $HODO_CACHE_DIR" \
+      --export-json "$scratch/runs.json" "$1" >/dev/null 2>&1
     seconds=$(jq '.results[0].median' "$scratch/runs.json")
   fi
   echo "$seconds $((kilobytes / 1024))"
@@ -72,10 +72,26 @@ at_ten_times() {
     'BEGIN {printf "%.3g s (%.1f times), %d MB", large, large / small, memory}')"
 }
 
-# pt_trace FOLDER [FLAG...]: makes the benchmark's Intel PT trace there if need be.
+# pt_trace PROGRAM [cyc | 10]: prints the folder of that program's Intel PT trace, making it first if need be. It is
+# cycle-accurate with "cyc", and the same run ten times over with "10".
 pt_trace() {
-  [[ -e $1/truth.json ]] ||
-    "$root/tools/make-pt-trace/make-pt-trace" "${@:2}" "$1" -- sqlite3 :memory: ".read $root/tools/pt-benchmark.sql" >/dev/null
+  local folder=$data/pt-$1${2:+-$2} flags=() command
+  case ${2-} in
+    cyc) flags=(--cyc) ;;
+    10) flags=(--repeat 10) ;;
+  esac
+  case $1 in
+    sqlite) command=(sqlite3 :memory: ".read $root/tools/pt-benchmark.sql") ;;
+    compiler) command=("$(gcc -print-prog-name=cc1plus)" -quiet -O2 "$root/tools/pt-benchmark.cpp" -o /dev/null) ;;
+    perl) command=(/usr/bin/perl "$root/tools/pt-benchmark.pl") ;;
+    xz) command=(xz --threads=1 -4 --stdout "$scratch/words") ;;
+    sort) command=(sort --parallel=1 -k '2,2' -k '1,1n' "$scratch/words") ;;
+  esac
+  if [[ ! -e $folder/truth.json ]]; then
+    awk 'BEGIN {for (i = 1; i <= 40000; i++) printf "%d %x\n", i * 7919 % 10007, i * i % 65521}' >"$scratch/words"
+    LC_ALL=C.UTF-8 "$root/tools/make-pt-trace/make-pt-trace" "${flags[@]}" "$folder" -- "${command[@]}" >/dev/null
+  fi
+  echo "$folder"
 }
 
 # figure WORK TEXT: prints a row for a measurement that has no peer.

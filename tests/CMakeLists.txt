@@ -96,11 +96,14 @@ hodo_target_defaults(simulated_pt_driver)
 target_compile_options(simulated_pt_driver PRIVATE -fno-sanitize=all -fvisibility=default)
 target_link_options(simulated_pt_driver PRIVATE -fno-sanitize=all)
 set_target_properties(simulated_pt_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-hodo_test(recorder USES hodo_recorder RUNS hodo traced_loop simulated_pt_driver sampled_workload)
+add_executable(marked_ticks EXCLUDE_FROM_ALL recorder/programs/marked_ticks.cpp)
+hodo_target_defaults(marked_ticks)
+target_link_libraries(marked_ticks PRIVATE hodo::hodo)
+hodo_test(recorder USES hodo_recorder RUNS hodo marked_ticks traced_loop simulated_pt_driver sampled_workload)
 
 hodo_test(unwind USES hodo_unwind)
 
-hodo_test(pt USES hodo_trace_summary ipt)
+hodo_test(pt USES hodo_trace ipt)
 
 hodo_test(replay USES hodo_trace hodo_perfdata_write)
 

@@ -54,8 +54,22 @@ inline constexpr std::uint32_t compressed2 = 83;
 inline constexpr std::uint32_t bpf_metadata = 84;
 }  // namespace record_type
 
-/// Those that have a name, bear on a result, and are not read. Changes to the kernel's code bear only on a trace.
-inline constexpr std::array<std::uint32_t, 2> unused_record_types{record_type::stat, PERF_RECORD_TEXT_POKE};
+/// A thread's changes of region while it was traced, as a trace has no samples to label. perf refuses a record of an
+/// unknown type but passes over a BPF_EVENT of an unknown kind, so they are stored as one, with `count` after this
+/// head.
+struct RegionChangesHead {
+  std::uint16_t type = PERF_BPF_EVENT_UNKNOWN;
+  std::uint16_t count = 0;
+  std::int32_t tid = 0;
+  std::array<char, 8> tag{'h', 'o', 'd', 'o', '-', 'r', 'e', 'g'};
+};
+struct RegionChange {
+  std::uint64_t tsc = 0;
+  std::uint64_t region = 0;  ///< As in a sample.
+};
+
+/// Those that have a name, bear on a result, and are not read.
+inline constexpr std::array<std::uint32_t, 1> unused_record_types{record_type::stat};
 /// The number of PERF_SAMPLE_ bits, up to PERF_SAMPLE_WEIGHT_STRUCT.
 inline constexpr unsigned known_sample_fields = 25;
 

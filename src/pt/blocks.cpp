@@ -4,25 +4,9 @@
 #include <array>
 
 namespace hodo::pt {
+namespace {
 
-Block RegionBlocks::at(Address start, const CodeSource& source) {
-  const auto [entry, is_new] = blocks_.try_emplace(start);
-  Block& block = entry->second;
-  if (!is_new) return block;
-
-  std::array<std::uint8_t, Block::max_body> sizes;
-  std::size_t count = 0;
-  for (block.last = start;; block.last += block.ending.size) {
-    block.ending = decode(block.last, source);
-    if (block.ending.transfer != Transfer::none || count == sizes.size()) break;
-    if (!code.contains(block.last + block.ending.size)) break;
-    sizes[count++] = block.ending.size;
-  }
-  block.body = copy_to<std::uint8_t>(*memory_, std::span{sizes}.first(count));
-  return block;
-}
-
-Instruction RegionBlocks::decode(Address address, const CodeSource& source) const {
+Instruction decode_in_region(Address address, const CodeRegion& code, Mode mode, const CodeSource& source) {
   const Bytes here = code.bytes.subspan(address - code.start);
   const Instruction instruction = decode_instruction(here, address, mode);
   if (instruction.transfer != Transfer::undecodable || here.size() >= max_instruction_size) return instruction;
@@ -35,6 +19,38 @@ Instruction RegionBlocks::decode(Address address, const CodeSource& source) cons
   std::array<std::byte, max_instruction_size> joined{};
   std::copy_n(there.begin(), borrowed, std::copy(here.begin(), here.end(), joined.begin()));
   return decode_instruction(Bytes{joined}.first(here.size() + borrowed), address, mode);
+}
+
+}  // namespace
+
+Block read_block(Address start, const CodeRegion& region, Mode mode, const CodeSource& source, Block::Sizes& sizes) {
+  Block block;
+  std::size_t count = 0;
+  for (block.last = start;; block.last += block.ending.size) {
+    block.ending = decode_in_region(block.last, region, mode, source);
+    if (block.ending.transfer != Transfer::none || count == sizes.size()) break;
+    if (!region.contains(block.last + block.ending.size)) break;
+    sizes[count++] = block.ending.size;
+  }
+  block.body = std::span{sizes}.first(count);
+  return block;
+}
+
+bool is_emulated_ptwrite(const Instruction& jump, Address address, const CodeRegion& region) {
+  constexpr std::string_view marker = "\x0f\x0bperf,ptwrite  ";
+  const Address next = address + jump.size;
+  return jump.flags == flag::branch && jump.target == next + marker.size() &&
+         as_text(slice(region.bytes, next - region.start, marker.size())) == marker;
+}
+
+Block RegionBlocks::at(Address start, const CodeSource& source) {
+  const auto [entry, is_new] = blocks_.try_emplace(start);
+  Block& block = entry->second;
+  if (!is_new) return block;
+  Block::Sizes sizes;
+  block = read_block(start, code, mode, source, sizes);
+  block.body = copy_to(*memory_, block.body);
+  return block;
 }
 
 }  // namespace hodo::pt

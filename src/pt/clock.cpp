@@ -12,13 +12,8 @@ constexpr Tsc tsc_packet_range = Tsc{1} << 56;
 constexpr Tsc tsc_slip = 0x10000;
 /// A measured cycle that is longer than the core ratio allows by this much spans a stop of the clock.
 constexpr double longest_cycle_factor = 1.25;
-/// An MTC is due long before this many packets; the limit keeps damaged traces from costing quadratic time.
-constexpr int rate_lookahead_limit = 1 << 17;
-
-/// Damaged traces can give any value, and converting one that is out of range is undefined.
-std::uint64_t scale(std::uint64_t count, double rate) {
-  return static_cast<std::uint64_t>(std::min(static_cast<double>(count) * rate, 0x1p62));
-}
+/// An MTC is due long before this many bytes; the limit keeps damaged traces from costing quadratic time.
+constexpr std::size_t rate_lookahead_limit = 1 << 18;
 
 bool stops_the_clock(PacketType type) {
   switch (type) {
@@ -50,20 +45,29 @@ Tsc widen_tsc(std::uint64_t low_bits, Tsc reference) {
 
 void Clock::advance(const Packet& packet, bool after_cyc, const PacketReader& ahead) {
   if (packet.type == PacketType::cbr) return take_cbr(static_cast<std::uint8_t>(packet.payload));
-  if (!timing_.enabled) return;
   if (packet.type == PacketType::cyc) return take_cyc(packet.payload);
+  if (!timing_.enabled) return;
   if (packet.type == PacketType::tma) return take_tma(packet.payload);
   if (packet.type == PacketType::tsc) {
     take_tsc(packet.payload);
     if (after_cyc) anchor_cycles();
-  } else if (crystal_.known) {
-    saw_mtc_ = true;
-    now_ = std::max(now_, mtc_time(crystal_, static_cast<std::uint32_t>(packet.payload)));
-    derive_cycles();
-    if (!after_cyc) return;
-    anchor_cycles();
-    measured_rate_ = measure_rate(ahead);
+  } else if (take_mtc(static_cast<std::uint32_t>(packet.payload), after_cyc)) {
+    measure_rate(0, false, ahead);
   }
+}
+
+bool Clock::take_mtc(std::uint32_t mtc, bool after_cyc) {
+  if (!crystal_.known) return false;
+  saw_mtc_ = true;
+  now_ = std::max(now_, mtc_time(crystal_, mtc));
+  derive_cycles();
+  if (after_cyc) anchor_cycles();
+  return after_cyc;
+}
+
+Clock::Pace Clock::pace() const {
+  if (anchor_ == 0) return {.now = now_};
+  return {now_, anchor_, cycles_since_anchor_, measured_rate_ > 0 ? measured_rate_ : nominal_rate()};
 }
 
 void Clock::set_tracing(bool tracing) {
@@ -112,10 +116,10 @@ void Clock::take_tma(std::uint64_t payload) {
 
 void Clock::take_cyc(std::uint64_t count) {
   saw_cyc_ = true;
+  if (!timing_.enabled) return;
+  now_ = pace().after(count);
   cycles_since_anchor_ += count;
   if (tracing_) cycles_ += count;
-  if (anchor_ == 0) return;
-  now_ = std::max(now_, anchor_ + scale(cycles_since_anchor_, measured_rate_ > 0 ? measured_rate_ : nominal_rate()));
 }
 
 void Clock::take_cbr(std::uint8_t ratio) {
@@ -141,6 +145,8 @@ Tsc Clock::mtc_time(Crystal& crystal, std::uint32_t mtc) const {
 }
 
 Tsc Clock::crystal_to_tsc(std::uint64_t crystal_ticks) const {
+  // A wide division is slow, and this one is made at every MTC.
+  if (crystal_ticks <= UINT32_MAX) return crystal_ticks * timing_.tsc_ratio_numerator / timing_.tsc_ratio_denominator;
   return static_cast<Tsc>(Uint128{crystal_ticks} * timing_.tsc_ratio_numerator / timing_.tsc_ratio_denominator);
 }
 
@@ -148,11 +154,10 @@ double Clock::nominal_rate() const {
   return core_ratio_ == 0 ? 0 : static_cast<double>(timing_.nominal_ratio) / core_ratio_;
 }
 
-double Clock::measure_rate(PacketReader ahead) const {
+void Clock::measure_rate(std::uint64_t cycles, bool after_cyc, PacketReader ahead) {
   Crystal crystal = crystal_;
-  std::uint64_t cycles = 0;
-  bool after_cyc = false;
-  for (int count = 0; count < rate_lookahead_limit; ++count) {
+  for (const std::size_t limit = ahead.position() + rate_lookahead_limit; ahead.position() < limit;) {
+    cycles += ahead.skip_branches(limit, after_cyc);
     const Packet packet = ahead.next_after_padding();
     if (stops_the_clock(packet.type)) break;
     if (packet.type == PacketType::cbr && (packet.payload & 0xff) != core_ratio_) break;
@@ -162,12 +167,12 @@ double Clock::measure_rate(PacketReader ahead) const {
       if (then < now_ || (after_cyc && cycles == 0)) break;
       if (after_cyc) {
         const double rate = static_cast<double>(then - now_) / static_cast<double>(cycles);
-        return nominal_rate() > 0 && rate / nominal_rate() > longest_cycle_factor ? 0 : rate;
+        measured_rate_ = nominal_rate() > 0 && rate / nominal_rate() > longest_cycle_factor ? 0 : rate;
+        break;
       }
     }
     after_cyc = packet.type == PacketType::cyc;
   }
-  return 0;
 }
 
 void Clock::anchor_cycles() {

@@ -9,41 +9,9 @@
 namespace hodo::pt {
 namespace {
 
-constexpr std::size_t steps_per_batch = 512;
-/// One turn of the decoder takes at most two steps.
-constexpr std::size_t step_capacity = steps_per_batch + 2;
-constexpr std::size_t longest_ip_packet = 9;
+constexpr std::size_t least_window = 8;
 constexpr unsigned bits_per_goal = 6;
 constexpr std::uint64_t max_idle_branches = 100'000;
-
-/// How to take the target from a TIP without branching on its compression.
-struct TipForm {
-  std::uint64_t kept = 0;   ///< The bits that come from the last address.
-  std::uint8_t size = 0;    ///< 0 unless the byte starts a TIP that has an address.
-  std::uint8_t extend = 0;  ///< How many high bits copy the sign.
-  Goal::Kind goal = Goal::Kind::bits;
-};
-
-constexpr std::array<TipForm, 256> tip_forms = [] {
-  std::array<TipForm, 256> forms{};
-  forms.fill({~std::uint64_t{0}});
-  forms[0x2d] = {~std::uint64_t{0} << 16, 3, 0};
-  forms[0x4d] = {~std::uint64_t{0} << 32, 5, 0};
-  forms[0x6d] = {0, 7, 16};
-  forms[0x8d] = {~std::uint64_t{0} << 48, 7, 0};
-  forms[0xcd] = {0, 9, 0};
-  for (TipForm& form : forms) form.goal = form.size != 0 ? Goal::Kind::target : Goal::Kind::bits;
-  return forms;
-}();
-
-/// By first byte; `no_bits` unless it is a short TNT.
-constexpr std::array<std::uint8_t, 256> short_tnt_bits = [] {
-  std::array<std::uint8_t, 256> bits{};
-  for (unsigned byte = 0; byte < bits.size(); ++byte) {
-    bits[byte] = byte % 2 == 0 && byte != 0 ? static_cast<std::uint8_t>(byte / 2) : no_bits;
-  }
-  return bits;
-}();
 
 unsigned bit_count(std::uint64_t bits) { return static_cast<unsigned>(std::bit_width(bits)) - 1; }
 unsigned bits_beyond_goal(std::uint64_t bits) { return bit_count(bits) - std::min(bit_count(bits), bits_per_goal); }
@@ -55,7 +23,7 @@ Decoder::Decoder(const Config& config, const Segment& segment)
       reader_{join_pieces(segment, joined_)},
       end_{segment.end},
       stream_offset_{segment.stream_offset},
-      steps_(step_capacity),
+      room_{std::make_unique_for_overwrite<Room>()},
       clock_{config.timing, segment.reference} {
   if (segment.continues) {
     warm_up(segment.begin);
@@ -70,6 +38,8 @@ Decoder::Decoder(const Config& config, const Segment& segment)
 /// Recovers the little state that outlasts a PSB, by reading the packets before it.
 void Decoder::warm_up(std::size_t begin) {
   while (reader_.position() < begin) {
+    if (const std::uint64_t cycles = reader_.skip_branches(begin, after_cyc_)) clock_.take_cyc(cycles);
+    if (reader_.position() >= begin) break;
     const Packet packet = reader_.next_after_padding();
     packet_position_ = reader_.position() - packet.size;
     if (packet.type == PacketType::bad || packet.type == PacketType::end) break;
@@ -82,94 +52,153 @@ void Decoder::warm_up(std::size_t begin) {
   read_psb_group();
 }
 
-Batch Decoder::next(PathCache& cache, const CodeSource& code) {
+Batch Decoder::next(PathCache& cache, const CodeSource& code, BlockGraph* graph) {
   cache_ = &cache;
   code_ = &code;
   cache.trim();
   cache.select(code, mode_);
+  if (graph != nullptr) graph->select(code, mode_);
   step_count_ = 0;
   events_.clear();
   batch_over_ = done_;
 
   while (!batch_over_ && step_count_ < steps_per_batch) {
-    if (goal_ || (bits_ != no_bits && awaiting_ == Awaiting::nothing)) {
+    if (is_walking()) {
       walk();
       continue;
     }
-    if (is_routine()) run_inner_loop();
-    if (bits_ == no_bits || awaiting_ != Awaiting::nothing) read_packet();
+    if (is_routine()) {
+      if (graph != nullptr && (step_count_ != 0 || !graph->legs().empty())) break;
+      if (follow_branch_packets(graph) || is_walking()) continue;
+    }
+    read_packet();
   }
-  return {std::span{steps_}.first(step_count_), events_};
+  return {graph != nullptr ? graph->legs() : std::span<const Leg>{}, std::span{room_->steps}.first(step_count_),
+          events_};
 }
 
 bool Decoder::is_routine() const {
-  return state_ == State::tracing && awaiting_ == Awaiting::nothing && !clock_ahead_ && !fup_is_bound_ && !aborting_ &&
-         bound_events_.empty() && next_mode_ == mode_ && !reader_.in_block() && last_ip_ && walks_code();
+  // Reading ahead is wasted on one who pauses at every CYC.
+  constexpr Tsc least_time_to_pause = 64;
+  const bool pauses_at_once =
+      pause_at_ <= clock_.now() || (pause_at_ - clock_.now() < least_time_to_pause && clock_.counts_cycles());
+  return state_ == State::tracing && awaiting_ == Awaiting::nothing && (!clock_ahead_ || walked_at_tick_ == walked_) &&
+         !fup_is_bound_ && !aborting_ && bound_events_.empty() && next_mode_ == mode_ && !reader_.in_block() &&
+         last_ip_ && walks_code() && !pauses_at_once;
 }
 
-/// Nearly all of a trace is short TNTs and the TIPs of near branches. This takes a TNT and the TIP after it in one
-/// lookup. It stops, with no effect, at anything else, and leaves that to `walk` and `read_packet`.
-void Decoder::run_inner_loop() {
-  const Bytes bytes = reader_.bytes();
-  if (bytes.size() <= longest_ip_packet) return;
-  const std::byte* const first = bytes.data() + reader_.position();
-  const std::byte* const safe_end = bytes.data() + std::min(end_, bytes.size() - longest_ip_packet);
-  const Step* const steps_end = steps_.data() + steps_per_batch;
-  PathCache& cache = *cache_;
-  const Tsc tsc = tsc_;
-  const std::uint64_t cycles = cycles_;
+/// Nearly all of a trace is short TNTs, the TIPs of near branches, and timing. This reads many of them ahead and then
+/// follows the code through them. It stops at anything else, and leaves that to `walk` and `read_packet`.
+bool Decoder::follow_branch_packets(BlockGraph* graph) {
+  const auto room =
+      std::span{room_->packets}.first(std::min(window_, graph != nullptr ? window_ : max_packets_for_paths));
+  const ReadingState start{reader_.position(), *last_ip_, after_cyc_, clock_ahead_, clock_};
+  ReadingState state = start;
+  const std::size_t read = read_branch_packets(reader_.bytes(), end_, pause_at_, state, room);
+  if (state.position == start.position) return false;
+  const auto is_before_pause = [&](const BranchPacket& packet) { return packet.tsc < pause_at_; };
+  const std::span<const BranchPacket> packets{room.begin(),
+                                              std::ranges::partition_point(room.first(read), is_before_pause)};
+  const Followed followed = graph != nullptr ? graph->follow(packets, ip_, tsc_, returns_) : follow_paths(packets);
 
-  const std::byte* at = first;
-  Step* step = steps_.data() + step_count_;
+  const bool is_whole = followed.packets == read && followed.rest == no_bits && !followed.target_is_left;
+  if (!is_whole) {
+    state = start;
+    read_branch_packets(reader_.bytes(), end_, pause_at_, state, room.first(followed.packets));
+  }
+  // What is read and not followed is read again, so the window shrinks where that is common.
+  window_ = std::clamp(2 * (is_whole ? window_ : followed.packets), least_window, BlockGraph::max_packets);
+
+  reader_.seek(state.position);
+  last_ip_ = state.last_ip;
+  after_cyc_ = state.after_cyc;
+  clock_ = state.clock;
+  if (followed.last_tick != nullptr) {
+    tsc_ = followed.last_tick->tsc;
+    cycles_ = followed.last_tick->cycles;
+    walked_at_tsc_ = walked_at_tick_ = walked_ + followed.instructions_at_tick;
+  }
+  walked_ += followed.instructions;
+  clock_ahead_ = state.ticked;
+  if (clock_ahead_) walked_at_tick_ = walked_;
+  if (followed.packets == 0) return false;
+
+  const BranchPacket& last = packets[followed.packets - 1];
+  packet_position_ = state.position - last.size;
+  paged_ = false;
+  idle_branches_ = 0;
+  ip_ = followed.ip;
+  bits_ = followed.rest;
+  if (followed.target_is_left) {
+    goal_ = Goal{Goal::Kind::target};
+    tip_ = last.target;
+  }
+  return is_whole && read == room.size();
+}
+
+/// Takes a TNT and the TIP after it in one lookup, unless the clock ticked between them.
+Followed Decoder::follow_paths(std::span<const BranchPacket> packets) {
+  // A tick after the last packet ends the loop, at no cost to the others.
+  room_->packets[packets.size()] = {0, 0, 0, no_bits, 0, true};
+  PathCache& cache = *cache_;
+  const BranchPacket* next = packets.data();
+  const BranchPacket* const end = next + packets.size();
+  Step* step = room_->steps.data() + step_count_;
+  Tsc tsc = tsc_;
+  std::uint64_t cycles = cycles_;
   Address ip = ip_;
-  Address last_ip = *last_ip_;
   ReturnStack::Top top = returns_.top;
-  std::uint64_t walked = walked_;
+  std::uint64_t walked = 0;
   unsigned bits = no_bits;
-  while (at < safe_end && step < steps_end) {
-    // Which of the two packets are there is unpredictable, so it is settled by masks and not by branches.
-    const auto byte = std::to_integer<unsigned>(*at);
-    const unsigned fresh_bits = bits == no_bits ? short_tnt_bits[byte] : bits;
-    at += fresh_bits != bits ? 1 : 0;
-    bits = fresh_bits;
-    const TipForm& tip = tip_forms[std::to_integer<unsigned>(*at)];
-    const Goal goal{tip.goal, static_cast<std::uint8_t>(bits)};
-    if (goal.code() == Goal{}.code()) [[unlikely]] {
-      if (byte != 0) break;
-      ++at;
-      continue;
+  Followed followed;
+  for (;;) {
+    const bool is_fresh = bits == no_bits;
+    if ((static_cast<unsigned>(is_fresh) & static_cast<unsigned>(next->ticked)) != 0) {
+      if (next == end) break;
+      const Path& lead = cache.find(ip, {Goal::Kind::decision});
+      if (lead.ending != Ending::reached) break;
+      returns_.apply(lead, top);
+      ip = lead.exit;
+      *step = {&lead, ip, tsc, cycles};
+      step += lead.instructions != 0 ? 1 : 0;
+      followed.last_tick = next;
+      followed.instructions_at_tick = walked;
+      walked += lead.instructions;
+      tsc = next->tsc;
+      cycles = next->cycles;
     }
-    const Path& path = cache.find(ip, goal);
-    if (path.ending <= Ending::near_target) [[likely]] {
-      const auto sent = static_cast<std::int64_t>(load<std::uint64_t>(at + 1) << tip.extend) >> tip.extend;
-      last_ip = (last_ip & tip.kept) | (static_cast<Address>(sent) & ~tip.kept);
-      ip = tip.size != 0 ? last_ip : path.exit;
-      at += tip.size;
+    // Which of the two packets are there is unpredictable, so it is settled by masks and not by branches.
+    const unsigned fresh_bits = is_fresh ? next->bits : bits;
+    next += fresh_bits != bits ? 1 : 0;
+    bits = fresh_bits;
+    const unsigned has_target = static_cast<unsigned>(next->bits == no_bits) &
+                                (static_cast<unsigned>(!next->ticked) | static_cast<unsigned>(bits == no_bits));
+    static_assert(static_cast<unsigned>(Goal::Kind::bits) == 0 && static_cast<unsigned>(Goal::Kind::target) == 1);
+    const Path& path = cache.find(ip, {static_cast<Goal::Kind>(has_target), static_cast<std::uint8_t>(bits)});
+    if (path.ending <= Ending::near_target && (has_target == 0 || next->target != 0)) [[likely]] {
+      // A path that ends at a TIP has no exit.
+      ip = path.exit | (next->target & (Address{0} - has_target));
+      next += has_target;
       bits = no_bits;
       returns_.apply(path, top);
     } else if (path.ending == Ending::compressed_return && top.depth != 0) {
       ip = returns_.apply(path, top);
       bits = path.rest;
     } else {
+      followed.target_is_left = bits == no_bits;
+      next += followed.target_is_left ? 1 : 0;
       break;
     }
     walked += path.instructions;
     *step++ = {&path, ip, tsc, cycles};
   }
-  if (at == first) return;
-
-  reader_.seek(static_cast<std::size_t>(at - bytes.data()));
-  packet_position_ = reader_.position() - 1;
-  if (const auto count = static_cast<std::size_t>(step - steps_.data()); count != step_count_ || bits != no_bits) {
-    step_count_ = count;
-    after_cyc_ = paged_ = false;
-    idle_branches_ = 0;
-  }
-  ip_ = ip;
-  last_ip_ = last_ip;
+  step_count_ = static_cast<std::size_t>(step - room_->steps.data());
   returns_.top = top;
-  walked_ = walked;
-  bits_ = bits;
+  followed.packets = static_cast<std::size_t>(next - packets.data());
+  followed.rest = static_cast<std::uint8_t>(bits);
+  followed.ip = ip;
+  followed.instructions = walked;
+  return followed;
 }
 
 void Decoder::walk() {
@@ -212,7 +241,7 @@ void Decoder::adopt_time() {
 void Decoder::take_step(const Path& path, Address to) {
   if (path.instructions == 0) return;
   returns_.apply(path, returns_.top);
-  steps_[step_count_++] = {&path, to, tsc_, cycles_};
+  room_->steps[step_count_++] = {&path, to, tsc_, cycles_};
   walked_ += path.instructions;
   ip_ = to != 0 ? to : path.runs.back().last;
 }
@@ -228,7 +257,7 @@ void Decoder::finish_walk(const Path& path, const Goal& goal) {
     case Ending::far_target: take_target(path); return;
     case Ending::compressed_return:
       take_step(path, returns_.newest());
-      if (steps_[step_count_ - 1].to == 0) open_gap(GapCause::mismatch);
+      if (room_->steps[step_count_ - 1].to == 0) open_gap(GapCause::mismatch);
       return;
     case Ending::disabled: take_disable(path); return;
     case Ending::unfinished:

@@ -3,9 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <vector>
 
+#include "pt/block_graph.hpp"
 #include "pt/clock.hpp"
 #include "pt/event.hpp"
 #include "pt/packet.hpp"
@@ -14,6 +16,14 @@
 #include "pt/segment.hpp"
 
 namespace hodo::pt {
+
+/// Legs, then steps, then events, in the order in which they came. Valid until the decoder, its cache or its graph is
+/// used again.
+struct Batch {
+  std::span<const Leg> legs;
+  std::span<const Step> steps;
+  std::span<const FlowEvent> events;
+};
 
 /// Follows the control flow of one segment.
 ///
@@ -35,8 +45,8 @@ class Decoder {
   Decoder& operator=(const Decoder&) = delete;
   ~Decoder() = default;
 
-  /// The batch may be empty.
-  [[nodiscard]] Batch next(PathCache& cache, const CodeSource& code);
+  /// The batch may be empty. With a `graph`, most instructions come as legs, and only the irregular rest as steps.
+  [[nodiscard]] Batch next(PathCache& cache, const CodeSource& code, BlockGraph* graph = nullptr);
   [[nodiscard]] bool done() const { return done_; }
   /// Also ends the batch when time advances to `tsc` or beyond, before any step at that time.
   void pause_at(Tsc tsc) { pause_at_ = tsc; }
@@ -56,6 +66,14 @@ class Decoder {
 
  private:
   static constexpr std::size_t max_bound_events = 8;
+  static constexpr std::size_t steps_per_batch = 512;
+  static constexpr std::size_t max_packets_for_paths = 255;
+  /// Left unwritten until it is used, as a decoder may live for only a few packets.
+  struct Room {
+    /// A packet takes a step to catch up with the clock, and at most one for each bit.
+    std::array<Step, steps_per_batch + 7 * max_packets_for_paths> steps;
+    std::array<BranchPacket, BlockGraph::max_packets + 1> packets;
+  };
 
   enum class State : std::uint8_t { disabled, tracing, overflowed, in_gap };
   /// What must come, or be done, before ordinary decoding goes on.
@@ -64,8 +82,11 @@ class Decoder {
 
   // Walking the code: decoder.cpp.
   void warm_up(std::size_t begin);
+  [[nodiscard]] bool is_walking() const { return goal_ || (bits_ != no_bits && awaiting_ == Awaiting::nothing); }
   [[nodiscard]] bool is_routine() const;
-  void run_inner_loop();
+  /// Returns whether there may be more of them.
+  [[nodiscard]] bool follow_branch_packets(BlockGraph* graph);
+  [[nodiscard]] Followed follow_paths(std::span<const BranchPacket> packets);
   void walk();
   [[nodiscard]] Goal next_goal() const;
   [[nodiscard]] bool catch_up_with_clock(const Goal& goal);
@@ -128,7 +149,8 @@ class Decoder {
   PathCache* cache_ = nullptr;
   const CodeSource* code_ = nullptr;
 
-  std::vector<Step> steps_;
+  std::unique_ptr<Room> room_;
+  std::size_t window_ = BlockGraph::max_packets;  ///< How many branch packets to read ahead.
   std::size_t step_count_ = 0;
   std::vector<FlowEvent> events_;
   bool batch_over_ = false;

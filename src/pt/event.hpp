@@ -69,10 +69,4 @@ struct FlowEvent {
   std::uint64_t cycles = 0;
 };
 
-/// Steps, then the events that came after them. Valid until the decoder or its cache is used again.
-struct Batch {
-  std::span<const Step> steps;
-  std::span<const FlowEvent> events;
-};
-
 }  // namespace hodo::pt

@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "pt/common_instruction.hpp"
+
 namespace hodo::pt {
 namespace {
 
@@ -57,6 +59,9 @@ BranchKind kind_of(const ZydisDecodedInstruction& decoded) {
 }  // namespace
 
 Instruction decode_instruction(Bytes bytes, Address address, Mode mode) {
+  if (mode == Mode::bits_64 && bytes.size() >= max_instruction_size) {
+    if (const Instruction common = decode_common_instruction(bytes.data(), address); common.size != 0) return common;
+  }
   const ZydisDecoder decoder = zydis_decoder(mode);
   ZydisDecodedInstruction decoded;
   if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, nullptr, bytes.data(), bytes.size(), &decoded))) return {};

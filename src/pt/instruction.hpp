@@ -39,6 +39,13 @@ enum class Transfer : std::uint8_t {
   far,
 };
 
+/// Whether an instruction with these flags is one of the taken branches in the totals: system calls, interrupts and
+/// their returns are not.
+[[nodiscard]] constexpr bool counts_as_taken(std::uint16_t flags, Transfer transfer) {
+  return flags != 0 && (flags & (flag::syscall | flag::interrupt | flag::vm_entry)) == 0 &&
+         transfer != Transfer::cr3_write;
+}
+
 inline constexpr std::size_t max_instruction_size = 15;
 
 struct Instruction {

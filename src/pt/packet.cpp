@@ -1,7 +1,11 @@
 #include "pt/packet.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
+
+#include "base/core/arithmetic.hpp"
+#include "pt/packet_forms.hpp"
 
 namespace hodo::pt {
 namespace {
@@ -174,6 +178,25 @@ Packet PacketReader::next() {
 Packet PacketReader::next_after_padding() {
   while (position_ < bytes_.size() && bytes_[position_] == std::byte{0}) ++position_;
   return next();
+}
+
+std::uint64_t PacketReader::skip_branches(std::size_t end, bool& after_cyc) {
+  if (in_block()) return 0;
+  end = std::min(end, less_by(bytes_.size(), PacketForm::reach));
+  std::uint64_t cycles = 0;
+  unsigned came = after_cyc ? PacketForm::cyc_came_last : 0U;
+  std::size_t at = position_;
+  while (at < end) {
+    const auto word = load<std::uint64_t>(&bytes_[at]);
+    const PacketForm& form = packet_forms[byte_at(bytes_, at)];
+    if (!form.fits(word)) break;
+    cycles += form.cycles(word);
+    came = form.came_after(came);
+    at += packet_sizes[byte_at(bytes_, at)];
+  }
+  position_ = at;
+  after_cyc = (came & PacketForm::cyc_came_last) != 0;
+  return cycles;
 }
 
 std::size_t find_psb(Bytes bytes, std::size_t from) {

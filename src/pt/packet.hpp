@@ -47,6 +47,8 @@ enum class PacketType : std::uint8_t {
 enum class IpCompression : std::uint8_t { suppressed = 0, low_16 = 1, low_32 = 2, signed_48 = 3, low_48 = 4, full = 6 };
 
 inline constexpr std::size_t psb_size = 16;
+/// Taken/not-taken bits, oldest highest, under a leading 1.
+inline constexpr std::uint8_t no_bits = 1;
 
 struct Packet {
   PacketType type = PacketType::end;
@@ -69,6 +71,9 @@ class PacketReader {
 
   [[nodiscard]] Packet next();
   [[nodiscard]] Packet next_after_padding();
+  /// For those who only follow the clock: passes over short TNTs, TIPs and short CYCs that start before `end`, and
+  /// returns the cycles. `after_cyc` says whether the last packet is a CYC.
+  [[nodiscard]] std::uint64_t skip_branches(std::size_t end, bool& after_cyc);
 
   [[nodiscard]] Bytes bytes() const { return bytes_; }
   [[nodiscard]] std::size_t position() const { return position_; }

@@ -6,6 +6,7 @@
 
 #include "pt/code.hpp"
 #include "pt/instruction.hpp"
+#include "pt/packet.hpp"
 
 namespace hodo::pt {
 
@@ -21,9 +22,6 @@ struct Run {
   [[nodiscard]] std::uint8_t last_size() const { return sizes[instructions - 1]; }
   [[nodiscard]] Address end() const { return last + last_size(); }
 };
-
-/// Taken/not-taken bits, oldest highest, under a leading 1.
-inline constexpr std::uint8_t no_bits = 1;
 
 /// What a packet asks of a walk through the code.
 struct Goal {

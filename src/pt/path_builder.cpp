@@ -8,8 +8,6 @@ namespace hodo::pt {
 namespace {
 
 constexpr std::size_t max_path_instructions = 1024;
-/// perf's convention for processors without PTWRITE: a jump over these bytes, then 64 conditional branches.
-constexpr std::string_view emulated_ptwrite_marker = "\x0f\x0bperf,ptwrite  ";
 
 }  // namespace
 
@@ -95,7 +93,7 @@ PathBuilder::Outcome PathBuilder::walk_direct(const Instruction& branch) {
     path_.exit = branch.target;
     return Ending::endless_loop;
   }
-  const bool writes_value = is_emulated_ptwrite(branch);
+  const bool writes_value = is_emulated_ptwrite(branch, path_.exit, region_->code);
   idle_targets_.push_back(branch.target);
   take_branch(branch, branch.target);
   return writes_value ? Outcome{Ending::emulated_ptwrite} : std::nullopt;
@@ -161,8 +159,7 @@ void PathBuilder::take_branch(const Instruction& branch, Address target) {
   runs_.back().transfer = branch.transfer;
   const Address next = std::exchange(path_.exit, target);
 
-  if ((branch.flags & (flag::syscall | flag::interrupt | flag::vm_entry)) != 0) return;
-  if (branch.transfer == Transfer::cr3_write) return;
+  if (!counts_as_taken(branch.flags, branch.transfer)) return;
   const bool calls = (branch.flags & flag::call) != 0;
   ++path_.taken_branches;
   if (calls) ++path_.calls;
@@ -191,13 +188,6 @@ bool PathBuilder::take_bit() {
 /// Asking the filters too covers SKL014, by which the TIP.PGD of a direct branch may lack its address.
 bool PathBuilder::disables_at(Address target) const {
   return (goal_.address != 0 && target == goal_.address) || source_->is_filtered_out(target);
-}
-
-bool PathBuilder::is_emulated_ptwrite(const Instruction& jump) const {
-  const Address next = path_.exit + jump.size;
-  const std::size_t size = emulated_ptwrite_marker.size();
-  return jump.flags == flag::branch && jump.target == next + size &&
-         as_text(slice(region_->code.bytes, next - region_->code.start, size)) == emulated_ptwrite_marker;
 }
 
 }  // namespace hodo::pt

@@ -36,7 +36,6 @@ class PathBuilder {
   [[nodiscard]] bool seeks(Goal::Kind kind) const { return goal_.kind == kind; }
   [[nodiscard]] bool seeks_disable() const { return goal_.kind >= Goal::Kind::disable; }
   [[nodiscard]] bool disables_at(Address target) const;
-  [[nodiscard]] bool is_emulated_ptwrite(const Instruction& jump) const;
 
   bool return_compression_;
   Goal goal_;

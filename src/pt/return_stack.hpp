@@ -30,6 +30,16 @@ class ReturnStack {
     return popped;
   }
 
+  void push(Address address) {
+    entries_[++top.index % capacity] = address;
+    top.depth = std::min(top.depth + 1, max_depth);
+  }
+  /// 0 if the stack is empty.
+  Address pop(Top& at) const {
+    if (at.depth == 0) return 0;
+    --at.depth;
+    return entries_[at.index-- % capacity];
+  }
   /// 0 if the stack is empty.
   [[nodiscard]] Address newest() const { return top.depth == 0 ? 0 : entries_[top.index % capacity]; }
 

@@ -8,17 +8,15 @@
 #include "pt/packet.hpp"
 
 namespace hodo::recorder {
-namespace {
 
 std::uint64_t read_tsc() {
 #if defined(__x86_64__)
+  __builtin_ia32_lfence();
   return __builtin_ia32_rdtsc();
 #else
   return 0;
 #endif
 }
-
-}  // namespace
 
 perfdata::ByteBuilder AuxCapture::take_new() {
   const kernel::RingBytes waiting = ring_.pending();

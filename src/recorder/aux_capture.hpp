@@ -9,6 +9,9 @@
 
 namespace hodo::recorder {
 
+/// 0 on processors that have no Intel PT.
+[[nodiscard]] std::uint64_t read_tsc();
+
 /// Turns one CPU's AUX area into AUXTRACE records.
 class AuxCapture {
  public:

@@ -15,10 +15,18 @@ AuxRecording::AuxRecording(const EventPlan& plan, const Settings& settings, CpuR
     : plan_{*plan.trace}, settings_{settings}, rings_{rings}, tracing_{!settings.starts_paused()} {
   for (const PlannedEvent& event : plan.events) {
     if (event.traces) timing_ = timing_of(plan_, event.attr);
+    traces_kernel_ |= event.traces && !event.attr.exclude_kernel;
   }
   for (const auto& [cpu, area] : rings.aux_areas()) {
     captures_.emplace_back(area, static_cast<std::uint32_t>(captures_.size()), cpu, pid);
   }
+}
+
+void AuxRecording::follow_kernel(perfdata::Preamble::Attr& event, perfdata::Notes& notes, Ledger& ledger) {
+  if (!traces_kernel_) return;
+  kernel_changes_.emplace(event, ledger);
+  const std::string folder = settings_.trace.save_kernel ? settings_.trace.save_kernel(ledger) : "";
+  if (!folder.empty()) notes.add("kernel_copy", {folder});
 }
 
 void AuxRecording::describe(RecordStream& stream) const {
@@ -35,6 +43,10 @@ std::string AuxRecording::drain(RecordStream& stream, const std::function<void()
   std::vector<perfdata::ByteBuilder> records;
   if (as_snapshot || !plan_.snapshots) records = read_areas(as_snapshot);
   drain_records();
+  if (kernel_changes_) {
+    kernel_changes_->drain(stream.pending());
+    stream.write();
+  }
   for (const perfdata::ByteBuilder& record : records) {
     stream.write_trace(record.bytes());
     trace_bytes_ += trace_in(record).size();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "recorder/aux_capture.hpp"
+#include "recorder/aux_kernel_changes.hpp"
 #include "recorder/aux_plan.hpp"
 #include "recorder/cpu_rings.hpp"
 #include "recorder/record_stream.hpp"
@@ -17,6 +18,8 @@ class AuxRecording {
   /// `pid` is the traced process, or -1. The plan and the rings must outlive this.
   AuxRecording(const EventPlan& plan, const Settings& settings, CpuRings& rings, pid_t pid);
 
+  /// If the kernel is traced: follows the changes to its code from now on, as records of `event`, and then copies it.
+  void follow_kernel(perfdata::Preamble::Attr& event, perfdata::Notes& notes, Ledger& ledger);
   /// Comes before any other record.
   void describe(RecordStream& stream) const;
   /// Says whether tracing should be on, since reading an area may have to turn it off, or on again.
@@ -40,6 +43,8 @@ class AuxRecording {
   CpuRings& rings_;
   pt::Timing timing_;
   std::vector<AuxCapture> captures_;
+  bool traces_kernel_ = false;
+  std::optional<KernelChanges> kernel_changes_;
   bool tracing_;
   bool snapshot_due_ = false;
   unsigned snapshots_ = 0;

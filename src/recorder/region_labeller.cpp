@@ -8,6 +8,7 @@
 #include "base/core/error.hpp"
 #include "kernel/record_walk.hpp"
 #include "perfdata/events.hpp"
+#include "recorder/aux_regions.hpp"
 #include "recorder/record_filter.hpp"
 #include "recorder/record_views.hpp"
 #include "regions/trail/trail_reader.hpp"
@@ -39,6 +40,7 @@ class RegionLabeller final : public RecordFilter {
       : RecordFilter{std::move(next)}, trail_{std::move(trail)} {}
 
   void begin(const perfdata::Preamble& preamble) override {
+    first_event_ = preamble.events.front();
     first_type_ = preamble.events.front().attr.sample_type;
     for (const auto& event : preamble.events) {
       for (const std::uint64_t id : event.ids) types_by_id_[id] = event.attr.sample_type;
@@ -47,6 +49,7 @@ class RegionLabeller final : public RecordFilter {
   }
 
   void write(Bytes records) override {
+    if (std::exchange(is_first_write_, false)) look_for_trace(records);
     if (!trail_->is_in_use()) return RecordFilter::write(records);
     copy_.clear();
     for_each_record_view(records, [this](const perfdata::RecordView& record, Bytes whole) {
@@ -66,11 +69,13 @@ class RegionLabeller final : public RecordFilter {
   }
 
   void commit() override {
+    write_changes_for_trace();
     if (trail_->is_in_use()) trail_->recycle_rings();
     RecordFilter::commit();
   }
 
   void finish() override {
+    write_changes_for_trace();
     const Ledger ledger = trail_->ledger();
     perfdata::Notes notes;
     for (const Finding& finding : ledger.findings()) notes.add(finding);
@@ -79,6 +84,24 @@ class RegionLabeller final : public RecordFilter {
   }
 
  private:
+  /// A trace is described before any other record.
+  void look_for_trace(Bytes records) {
+    Bytes conversion;
+    for_each_record_view(records, [&](const perfdata::RecordView& record, Bytes /*whole*/) {
+      if (record.header.type == perfdata::record_type::time_conv) conversion = record.body;
+      if (record.header.type == perfdata::record_type::auxtrace_info)
+        trace_.emplace(first_event_).set_conversion(conversion);
+    });
+  }
+
+  void write_changes_for_trace() {
+    if (!trace_ || !trail_->is_in_use()) return;
+    perfdata::ByteBuilder records;
+    trace_->put_changes(*trail_, records);
+    note_new_names();
+    if (!records.empty()) RecordFilter::write(records.bytes());
+  }
+
   [[nodiscard]] std::uint64_t sample_type(const std::byte* identifier) {
     return (first_type_ & PERF_SAMPLE_IDENTIFIER) != 0 ? types_by_id_[load<std::uint64_t>(identifier)] : first_type_;
   }
@@ -98,8 +121,9 @@ class RegionLabeller final : public RecordFilter {
 
   void label(std::span<std::byte> record, const LabelOffsets& offsets) {
     if (offsets.region == 0 || offsets.region + sizeof(std::uint32_t) > record.size()) return;
-    const std::uint32_t region =
-        trail_->region_at(load<Tid>(&record[offsets.tid]), load<Timestamp>(&record[offsets.time]));
+    const auto stated = load<Timestamp>(&record[offsets.time]);
+    const auto time = trace_ ? trace_->monotonic_time_of(stated) : stated;
+    const std::uint32_t region = time ? trail_->region_at(load<Tid>(&record[offsets.tid]), *time) : 0;
     std::memcpy(&record[offsets.region], &region, sizeof region);
   }
 
@@ -111,6 +135,9 @@ class RegionLabeller final : public RecordFilter {
   }
 
   std::unique_ptr<regions::TrailReader> trail_;
+  perfdata::Preamble::Attr first_event_;
+  std::optional<TraceRegions> trace_;
+  bool is_first_write_ = true;
   std::uint64_t first_type_ = 0;
   std::unordered_map<std::uint64_t, std::uint64_t> types_by_id_;
   std::vector<std::byte> copy_;

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/ledger.hpp"
 #include "pt/filters.hpp"
 #include "recorder/scope.hpp"
 
@@ -61,6 +62,8 @@ struct TraceSettings {
   bool snapshot_at_exit = false;  ///< Even if one was requested before.
   std::optional<std::size_t> aux_pages;
   pt::FilterSymbolLookup filter_symbols;
+  /// Copies the kernel's code if that is traced, and says where it is.
+  std::function<std::string(Ledger&)> save_kernel;
 };
 
 enum class MemoryAccesses : std::uint8_t { all, load, store };

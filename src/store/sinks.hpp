@@ -81,12 +81,14 @@ struct CallingThread {
   Tid tid = no_tid;
   Cpu cpu = no_cpu;
   const Comm* comm = nullptr;
+  std::uint32_t region = 0;  ///< As in a sample.
 };
 
 struct CallStart {
   std::uint32_t function = 0;  ///< Dense.
   bool inferred = false;       ///< It was found running, and began some time before `time`.
   Timestamp time{};
+  std::uint32_t region = 0;  ///< The thread's at `time`.
 };
 
 enum class CallEnd : std::uint8_t {

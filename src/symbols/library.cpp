@@ -191,6 +191,15 @@ std::shared_ptr<const JitSymbols> Library::jit(Pid pid, const std::string& jitdu
   return opened.symbols;
 }
 
+std::optional<Contents> Library::kernel_memory(const std::string& path) {
+  const std::string key = "kcore";
+  if (path.empty())
+    return state_->store.has_archive() ? state_->store.find(key, [] { return std::nullopt; }) : std::nullopt;
+  auto file = Contents::of_file(path);
+  if (file) state_->store.put(key, *file);
+  return file;
+}
+
 std::optional<Contents> Library::source(const std::string& path) {
   auto& store = state_->store;
   const auto& symfs = store.options().symfs;

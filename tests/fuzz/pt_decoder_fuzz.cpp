@@ -3,15 +3,15 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "trace/flow/summarize.hpp"
 #include "trace/summary/dump.hpp"
-#include "trace/summary/summary.hpp"
 
 namespace {
 
 using namespace hodo;
 
 /// The same code in every page, so that most addresses lead somewhere.
-class CodeEverywhere final : public pt::CodeSource, public pt::Sideband {
+class CodeEverywhere final : public pt::CodeSource {
  public:
   explicit CodeEverywhere(Bytes code) : code_{code} {}
 
@@ -20,9 +20,6 @@ class CodeEverywhere final : public pt::CodeSource, public pt::Sideband {
   }
   [[nodiscard]] pt::FunctionName function_at(pt::Address address) const override {
     return {"", "code", address & ~pt::Address{15}, address & 0x30};
-  }
-  [[nodiscard]] pt::RunningThread running(std::uint32_t /*queue*/, pt::Tsc /*tsc*/) const override {
-    return {.code = this};
   }
 
  private:
@@ -42,12 +39,14 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                           .branches = (settings & 1) == 0,
                           .return_compression = (settings & 2) == 0,
                           .resume_at_targets = (settings & 4) == 0};
-  const pt::Trace trace{.config = config, .streams = {{.pieces = {input.subspan(1 + code_size)}}}, .sideband = &code};
+  const pt::Trace trace{.config = config, .streams = {{.pieces = {input.subspan(1 + code_size)}}}};
 
-  const trace::Summary summary = trace::profile_trace(trace, {.segment_size = 32});
-  std::uint64_t instructions = 0;
-  for (const trace::FunctionProfile& function : summary.functions) instructions += function.instructions;
-  if (instructions != summary.instructions) std::abort();
+  // The profile walks the graph of blocks, and the list of addresses goes by paths.
+  const trace::BareTrace bare{trace, code};
+  const trace::Summary summary = trace::summarize(bare, {.segment_size = 32});
+  const trace::Summary listed = trace::summarize(
+      bare, {.detail = trace::SummaryOptions::Detail::addresses, .segment_size = 32, .write = [](std::string_view) {}});
+  if (listed.instructions != summary.instructions || listed.errors != summary.errors) std::abort();
   Ledger ledger;
   summary.add_warnings(ledger);
   trace::dump_packets(trace, 1, [](std::string_view) {}, ledger);

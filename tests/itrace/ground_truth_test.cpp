@@ -34,6 +34,21 @@ bool is_subsequence(const std::vector<TrueBranch>& part, const std::vector<TrueB
   });
 }
 
+using Words = std::vector<std::string>;
+
+Words joined(Words first, const Words& rest) {
+  first.insert(first.end(), rest.begin(), rest.end());
+  return first;
+}
+
+std::uint64_t counted_exactly(const ToyRun& toy, const Words& flags) {
+  return toy.hodo(joined({"trace", "--format", "json"}, flags)).json()["instructions"].to_uint().value();
+}
+
+std::uint64_t counted_as_samples(const ToyRun& toy, const Words& flags) {
+  return words_of_lines(toy.hodo(joined({"script", "--itrace=i0", "-F", "ip"}, flags)).out).size();
+}
+
 /// Several segments for each CPU.
 constexpr Scenario long_run{
     .cpus = 3, .threads = 8, .slices = 120, .slice_instructions = 2500, .psb_bytes = 64, .kernel = true};
@@ -42,12 +57,55 @@ TEST(GroundTruth, ThreadsThatMoveBetweenCpusGetTheirOwnBranchesAndInstructions) 
   for (const bool kernel : {false, true}) {
     const ToyRun toy{{.seed = 40, .cpus = 3, .threads = 7, .kernel = kernel}};
     EXPECT_EQ(decoded_branches(toy), toy.truth.branches);
-    if (kernel) continue;
     for (const auto& [tid, count] : toy.truth.instructions) {
-      EXPECT_EQ(toy.hodo({"trace", "--format", "json", "--tid", std::to_string(tid)}).json()["instructions"].to_uint(),
-                count);
+      const std::string thread = std::to_string(tid);
+      EXPECT_EQ(counted_exactly(toy, {"--tid", thread, "--dsos", "alpha,beta"}), count);
+      EXPECT_EQ(counted_exactly(toy, {"--tid", thread, "--totals"}), counted_as_samples(toy, {"--tid", thread}));
     }
   }
+}
+
+TEST(GroundTruth, EveryFilterChoosesTheSameInstructionsForTraceAsForScript) {
+  for (const bool kernel : {false, true}) {
+    const ToyRun toy{{.seed = 52, .cpus = 3, .kernel = kernel, .cycle_accurate = !kernel}};
+    const std::uint64_t all = counted_exactly(toy, {});
+    for (const Words& filter : std::vector<Words>{{"--cpu", "1"},
+                                                  {"--comms", "worker-1"},
+                                                  {"--pid", "700"},
+                                                  {"--dsos", "beta"},
+                                                  {"--symbols", "beta_main"},
+                                                  {"--time", "13%-41%,77%-78%"},
+                                                  {"--time", "25%/2", "--cpu", "0,2", "--dsos", "alpha"}}) {
+      SCOPED_TRACE(filter[0] + " " + filter[1] + (kernel ? " with the kernel" : ""));
+      const std::uint64_t expected = counted_as_samples(toy, filter);
+      EXPECT_TRUE(expected > 0 && expected < all);
+      EXPECT_EQ(counted_exactly(toy, filter), expected);
+      EXPECT_EQ(counted_exactly(toy, joined(filter, {"--totals", "--threads", "3"})), expected);
+      EXPECT_EQ(toy.hodo(joined({"trace", "--addresses"}, filter)).out.size(), 8 * expected);
+    }
+  }
+}
+
+TEST(GroundTruth, ARegionHasTheInstructionsThatRanInIt) {
+  const ToyRun toy{{.seed = 53, .regions = true}};
+  ASSERT_GT(toy.truth.instructions_in_region, 0U);
+  EXPECT_EQ(counted_exactly(toy, {"--region", "odd"}), toy.truth.instructions_in_region);
+  EXPECT_EQ(counted_as_samples(toy, {"--region", "odd"}), toy.truth.instructions_in_region);
+  EXPECT_EQ(counted_exactly(toy, {"--region", "[none]"}), counted_exactly(toy, {}) - toy.truth.instructions_in_region);
+  const auto calls = [&](const Words& filter) {
+    return toy.hodo(joined({"export", "--to", "perfetto", "--itrace=e"}, filter)).out.size();
+  };
+  EXPECT_GT(calls({"--region", "odd"}), calls({}) / 4);
+  EXPECT_LT(calls({"--region", "odd"}), calls({}) * 3 / 4);
+}
+
+TEST(GroundTruth, FiltersThatCannotApplySaySo) {
+  const ToyRun toy{{.seed = 54, .slices = 2, .timed = false}};
+  EXPECT_NE(warning_in(toy.hodo({"trace", "--format", "json", "--tid", "1"}).json(), "no-match"), "");
+  const Result refused = run_hodo({"trace", "-i", toy.truth.path, "--time", "1,2"});
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_TRUE(contains(refused.err, "has no time"));
+  EXPECT_EQ(run_hodo({"trace", "-i", toy.truth.path, "--dump", "--comms", "x"}).status, 2);
 }
 
 TEST(GroundTruth, TheTextIsInTimeOrderAndTheSameOnAnyNumberOfThreads) {
@@ -189,6 +247,7 @@ TEST(GroundTruth, AKernelIsDecodedFromItsKcoreWithThePatchesThatWereRecorded) {
   const auto result =
       run_hodo({"trace", "-i", toy.truth.path, "--kcore", toy.truth.vmlinux, "--format", "json"}).json();
   EXPECT_EQ(result["errors"].to_uint(), 0U);
+  EXPECT_EQ(warning_in(result, "unused-records"), "");
   EXPECT_EQ(decoded_branches(toy), toy.truth.branches);
 }
 

@@ -5,9 +5,12 @@
 
 #include <algorithm>
 #include <random>
+#include <set>
 
 #include "base/core/ids.hpp"
+#include "pt/common_instruction.hpp"
 #include "pt/simulated_processor.hpp"
+#include "trace/flow/leg_maker.hpp"
 
 namespace hodo::pt::test {
 namespace {
@@ -40,13 +43,56 @@ std::string text_of(const std::vector<FlowEvent>& events) {
   return text;
 }
 
-std::vector<Address> addresses_from_pipeline(const Trace& trace, const trace::SummaryOptions& options) {
+std::vector<Address> listed_addresses(const Simulation& run, trace::SummaryOptions options) {
   std::vector<Address> addresses;
-  trace::write_addresses(trace, options, [&](std::string_view block) {
+  options.detail = trace::SummaryOptions::Detail::addresses;
+  options.write = [&](std::string_view block) {
     for (std::size_t at = 0; at < block.size(); at += sizeof(Address))
       addresses.push_back(load<Address>(&to_bytes(block)[at]));
-  });
+  };
+  summary_of(run.trace.bytes(), run.memory, run.config, options);
   return addresses;
+}
+
+/// What is left when the instructions are not listed: how many ran up to each event, the events, and the time at which
+/// each function was left.
+struct Outline {
+  std::string events;
+  std::vector<std::tuple<std::uint64_t, Tsc, Move::Kind, std::uint32_t, Address>> moves;
+  std::map<std::uint32_t, std::array<std::uint64_t, 4>> counts;
+  std::size_t legs_from_graph = 0;
+};
+
+Outline outline_of(Bytes bytes, const CodeSource& code, const Config& config, std::optional<std::size_t> graph_memory) {
+  trace::FunctionTable table;
+  trace::FunctionCache functions{table};
+  // Numbers that do not depend on the order in which functions are met.
+  const auto place_of = [&](std::uint32_t function) {
+    return static_cast<std::uint32_t>(table.name_of(function).entry_offset);
+  };
+  BlockGraph graph{config, &functions, graph_memory.value_or(0)};
+  PathCache cache{config};
+  Outline outline;
+  std::uint64_t instructions = 0;
+  for (Decoder decoder{config, split_stream(std::span{&bytes, 1}).front()}; !decoder.done();) {
+    const Batch batch = decoder.next(cache, code, graph_memory ? &graph : nullptr);
+    outline.legs_from_graph += batch.legs.size();
+    std::vector<Leg> legs{batch.legs.begin(), batch.legs.end()};
+    for (const Step& step : batch.steps) trace::add_legs(step, code, &functions, legs);
+    for (const Leg& leg : legs) {
+      instructions += leg.counts.instructions();
+      auto& counts = outline.counts[place_of(leg.function)];
+      counts = {counts[0] + leg.counts.instructions(), counts[1] + leg.counts.taken_branches(),
+                counts[2] + leg.counts.calls(), counts[3] + leg.counts.returns()};
+      const Move move = leg.move();
+      if (move.kind == Move::Kind::none) continue;
+      outline.moves.emplace_back(instructions, leg.tsc, move.kind, place_of(move.landing.function),
+                                 move.is_jump() ? 0 : move.address);
+    }
+    if (!batch.events.empty())
+      outline.events += fmt::format("{}: {}", instructions, text_of({batch.events.begin(), batch.events.end()}));
+  }
+  return outline;
 }
 
 TEST(Differential, AgreesWithLibiptAndTheSimulation) {
@@ -102,15 +148,91 @@ TEST(Segments, JoinExactlyHoweverTheBytesAreCutAndHoweverSmallTheCache) {
   }
 }
 
-TEST(Pipeline, GivesTheSameAddressesAndTotalsOnAnyNumberOfThreads) {
+TEST(Graph, GivesWhatThePathsGiveEvenWhereTraceOrCodeIsDamaged) {
+  std::size_t legs_from_graph = 0;
+  for (unsigned seed = 0; seed < 96; ++seed) {
+    SCOPED_TRACE(seed);
+    const Simulation run = simulate(seed, Habits::of_seed(seed), run_length);
+    std::vector<std::byte> bytes{run.trace.bytes().begin(), run.trace.bytes().end()};
+    std::mt19937 random{seed};
+    for (int i = 0; seed % 3 == 1 && i < 20; ++i) bytes[random() % bytes.size()] = static_cast<std::byte>(random());
+    Memory memory;
+    for (const Memory::Image& image : run.memory.images()) {
+      if (seed % 3 != 2 || image.start != 0x401000) memory.add(image.start, image.bytes);
+    }
+    const Outline by_paths = outline_of(bytes, memory, run.config, std::nullopt);
+    const Outline by_graph = outline_of(bytes, memory, run.config, seed % 5 == 0 ? 2000 : 1 << 20);
+    EXPECT_TRUE(by_graph.events == by_paths.events);
+    EXPECT_TRUE(by_graph.moves == by_paths.moves);
+    EXPECT_EQ(by_graph.counts, by_paths.counts);
+    legs_from_graph += by_graph.legs_from_graph;
+  }
+  EXPECT_GT(legs_from_graph, 5000U);
+}
+
+TEST(Time, PacketsThatAreReadAheadGetTheTimesThatTheyGetOneByOne) {
+  Memory memory;
+  memory.add(0x1000, {0x90, 0x75, 0xfd, 0x90, 0xff, 0xe0});  // 1: nop; jne 1b; nop; jmp *rax
+  std::mt19937 random{1};
+  TraceBuilder trace;
+  trace.packet(ppt_psb).tsc(1'000'000).tma(0, 0).cbr(36).mode(ptem_64bit).fup(0x1000).packet(ppt_psbend);
+  const auto tick = [&, mtc = std::uint8_t{0}]() mutable {
+    if (random() % 4 != 0) trace.cyc(1 + random() % (random() % 50 == 0 ? 5000 : 50));
+    if (random() % 8 == 0) trace.packet(ppt_pad);
+    if (random() % 700 == 0 || (mtc < 100 && random() % 30 == 0)) trace.mtc(++mtc);
+  };
+  for (auto next = tick; trace.bytes().size() < 30'000;) {
+    next();
+    trace.tnt("TTN");
+    next();
+    trace.tip(0x1000);
+  }
+  const Config config{.timing = {true, 200, 2, 3, 24}};
+  const Bytes bytes = trace.bytes();
+  std::vector<Tsc> times;
+  PathCache cache{config};
+  for (Decoder decoder{config, split_stream(std::span{&bytes, 1}).front()}; !decoder.done();) {
+    decoder.pause_at(0);
+    for (const Step& step : decoder.next(cache, memory).steps)
+      times.insert(times.end(), step.path->instructions, step.tsc);
+  }
+  EXPECT_GT(std::set(times.begin(), times.end()).size(), 1000U);
+  EXPECT_TRUE(decode(trace, memory, config).times == times);
+}
+
+TEST(Instructions, TheCommonOnesAreDecodedAsZydisDecodesThem) {
+  std::size_t common = 0;
+  std::mt19937 random{1};
+  for (const std::string_view prefix : {"", "\x66", "\x41", "\x48", "\x66\x44", "\x66\x4f"}) {
+    for (unsigned code = 0; code < 1 << 17; ++code) {
+      std::string bytes{prefix};
+      if (code >> 16 != 0) bytes += '\x0f';
+      bytes += {static_cast<char>(code >> 8), static_cast<char>(code)};
+      while (bytes.size() < max_instruction_size) bytes += static_cast<char>(random());
+      const Instruction ours = decode_common_instruction(to_bytes(bytes).data(), 0x1000);
+      if (ours.size == 0) continue;
+      ++common;
+      // With fewer bytes than the longest instruction has, only Zydis is asked.
+      const Instruction zydis =
+          decode_instruction(to_bytes(bytes).first(max_instruction_size - 1), 0x1000, Mode::bits_64);
+      ASSERT_EQ(std::tie(ours.size, ours.transfer, ours.flags, ours.target),
+                std::tie(zydis.size, zydis.transfer, zydis.flags, zydis.target))
+          << std::hex << code;
+    }
+  }
+  EXPECT_GT(common, 200'000U);
+}
+
+TEST(Summary, GivesTheSameAddressesAndTotalsOnAnyNumberOfThreads) {
   for (unsigned seed = 0; seed < 32; seed += 3) {
     const Simulation run = simulate(seed, Habits::of_seed(seed), run_length);
-    const Trace trace = trace_of(run.trace.bytes(), run.memory, run.config);
     for (const unsigned threads : {1U, 2U, 7U}) {
       SCOPED_TRACE(fmt::format("seed {}, {} threads", seed, threads));
-      const trace::SummaryOptions options{.threads = threads, .segment_size = 100};
-      EXPECT_TRUE(same_addresses(addresses_from_pipeline(trace, options), run.addresses));
-      for (const trace::Summary& summary : {trace::count_trace(trace, options), trace::profile_trace(trace, options)}) {
+      trace::SummaryOptions options{.threads = threads, .segment_size = 100};
+      EXPECT_TRUE(same_addresses(listed_addresses(run, options), run.addresses));
+      for (const auto detail : {trace::SummaryOptions::Detail::totals, trace::SummaryOptions::Detail::profile}) {
+        options.detail = detail;
+        const trace::Summary summary = summary_of(run.trace.bytes(), run.memory, run.config, options);
         EXPECT_EQ(summary.instructions, run.addresses.size());
         EXPECT_EQ(summary.taken_branches, run.taken_branches);
         EXPECT_EQ(summary.calls, run.calls);

@@ -5,8 +5,7 @@
 #include <stdexcept>
 
 #include "pt/simulated_processor.hpp"
-#include "trace/summary/function_table.hpp"
-#include "trace/summary/function_timer.hpp"
+#include "trace/summary/call_stack.hpp"
 
 namespace hodo::pt::test {
 namespace {
@@ -76,7 +75,7 @@ class Puppeteer {
 
 trace::Summary profile_of_puppet(const TraceBuilder& trace) {
   const Memory memory = puppet_program();
-  return trace::profile_trace(trace_of(trace.bytes(), memory), {});
+  return summary_of(trace.bytes(), memory);
 }
 
 trace::FunctionProfile function_named(const trace::Summary& summary, std::string_view name) {
@@ -170,17 +169,75 @@ TEST(Profile, WithoutTimingThereAreCountsAndNoSpan) {
   EXPECT_FALSE(summary.span);
 }
 
-/// Thread 1 starts on CPU 1 and thread 2 on CPU 0; at time 2000 they change places.
-class SwappingThreads final : public Sideband {
+/// One thread, or one range of time.
+class Only final : public trace::Selection {
  public:
-  [[nodiscard]] RunningThread running(std::uint32_t queue, Tsc tsc) const override {
-    if (tsc < 2000) return {Tid{queue == 1 ? 1 : 2}, &memory_, 2000};
-    return {Tid{queue == 1 ? 2 : 1}, &memory_};
+  explicit Only(Tid tid) : tid_{tid} {}
+  Only(Tsc from, Tsc to) : limits_{from, to} {}
+
+  bool selects(const trace::Lane& lane, Tsc tsc, Tsc& until) override {
+    if (limits_.empty()) return lane.tid == tid_;
+    const auto next = std::ranges::upper_bound(limits_, tsc);
+    if (next != limits_.end()) until = *next;
+    return next == limits_.begin() + 1;
   }
+  [[nodiscard]] std::span<const Tsc> changes() const override { return limits_; }
+  [[nodiscard]] bool selects_all_functions() const override { return true; }
+  bool selects(const FunctionName& /*function*/) override { return true; }
 
  private:
-  Memory memory_ = puppet_program();
+  Tid tid_ = no_tid;
+  std::vector<Tsc> limits_;
 };
+
+trace::ContextSwitch switch_at(Tsc tsc, int cpu, int tid) {
+  return {{Timestamp{tsc}}, trace::ContextSwitch::Kind::completed, Cpu{cpu}, Pid{tid}, Tid{tid}};
+}
+
+TEST(Profile, OnlyTheSelectedTimeIsCountedAndTimed) {
+  Puppeteer run;
+  run.at(1100)
+      .call(work_at)
+      .at(1300)
+      .call(leaf_at)
+      .at(1400)
+      .ret()
+      .at(1600)
+      .call(leaf_at)
+      .at(1900)
+      .ret()
+      .ret()
+      .suspend();
+  Only range{1200, 1700};
+  const trace::Summary summary = summary_of(run.trace.bytes(), puppet_program(), {}, {.selection = &range});
+  const trace::FunctionProfile work = function_named(summary, "work");
+  const trace::FunctionProfile leaf = function_named(summary, "leaf");
+  EXPECT_EQ(work.calls, 0U);
+  EXPECT_EQ(work.inclusive, 500U);
+  EXPECT_EQ(work.exclusive, 300U);
+  EXPECT_EQ(work.instructions, 4U);
+  EXPECT_EQ(leaf.calls, 2U);
+  EXPECT_EQ(leaf.inclusive, 200U);
+  EXPECT_EQ(leaf.durations->max, 100U);
+  EXPECT_EQ(summary.instructions, 6U);
+}
+
+TEST(Profile, EachCpusIdleTaskHasItsOwnStack) {
+  Puppeteer first;
+  Puppeteer second{1050};
+  first.at(1100).call(work_at).trace.sync(work_at, 1300);
+  second.at(1200).call(leaf_at).trace.sync(leaf_at, 1400);
+  first.at(1500).ret().suspend();
+  second.at(1900).ret().suspend();
+  const Memory memory = puppet_program();
+  const trace::BareTrace trace{{.streams = {{0, {first.trace.bytes()}}, {1, {second.trace.bytes()}}}},
+                               memory,
+                               {switch_at(1, 0, 0), switch_at(1, 1, 0)}};
+  const trace::Summary summary = trace::summarize(trace, {});
+  EXPECT_EQ(function_named(summary, "work").durations->max, 400U);
+  EXPECT_EQ(function_named(summary, "leaf").durations->max, 700U);
+  EXPECT_EQ(summary.max_call_depth, 2U);
+}
 
 TEST(Profile, FollowsThreadsFromOneCpuToAnother) {
   Puppeteer first;
@@ -189,73 +246,45 @@ TEST(Profile, FollowsThreadsFromOneCpuToAnother) {
   const TraceBuilder second_early = second.call(leaf_at).at(1600).move_on(2200);
   first.at(2500).ret().suspend();
   second.at(2700).ret().suspend();
-  const SwappingThreads sideband;
-  const Trace trace{
-      .streams = {{0, {second_early.bytes(), first.trace.bytes()}}, {1, {first_early.bytes(), second.trace.bytes()}}},
-      .sideband = &sideband};
+  const Memory memory = puppet_program();
+  const trace::BareTrace trace{
+      {.streams = {{0, {second_early.bytes(), first.trace.bytes()}}, {1, {first_early.bytes(), second.trace.bytes()}}}},
+      memory,
+      {switch_at(1, 0, 2), switch_at(1, 1, 1), switch_at(2000, 0, 1), switch_at(2000, 1, 2)}};
 
-  const trace::Summary summary = trace::profile_trace(trace, {.threads = 3});
+  const trace::Summary summary = trace::summarize(trace, {.threads = 3});
   EXPECT_EQ(function_named(summary, "work").durations->max, 1500U);
   EXPECT_EQ(function_named(summary, "leaf").durations->max, 1650U);
-  EXPECT_EQ(trace::profile_trace(trace, {.only_tid = Tid{2}}).functions.size(), 2U);
+  Only thread{Tid{2}};
+  EXPECT_EQ(trace::summarize(trace, {.selection = &thread}).functions.size(), 2U);
 }
 
-/// The slow way: every branch goes to the call stack, and none cancels.
-std::vector<trace::FunctionTime> time_every_branch(const Simulation& run, trace::FunctionTable& table) {
-  trace::Slice slice;
-  const auto add = [&](trace::Move move, Address target, Tsc tsc) {
-    move.landing = table.landing_at(run.memory, target);
-    slice.moves.push_back({move, move.kind == trace::Move::Kind::gap ? 0 : tsc});
+TEST(Profile, DoesNotDependOnTheWorkersOrWhereTheTraceIsCut) {
+  const auto rows_of = [](const trace::Summary& summary) {
+    std::string text;
+    for (const trace::FunctionProfile& row : summary.functions) {
+      text += fmt::format("{:#x} {} {} {} {} {}\n", row.entry_offset, row.instructions, row.calls, row.inclusive,
+                          row.exclusive, row.durations.value_or(trace::Durations{}).p90);
+    }
+    return text;
   };
-  const Bytes bytes = run.trace.bytes();
-  PathCache cache{run.config};
-  for (Decoder decoder{run.config, split_stream(std::span{&bytes, 1}).front()}; !decoder.done();) {
-    const Batch batch = decoder.next(cache, run.memory);
-    for (const Step& step : batch.steps) {
-      for (const Run& part : step.path->runs) {
-        const bool stays = (part.flags & (flag::call | flag::ret)) == 0 &&
-                           table.landing_at(run.memory, part.last).function ==
-                               table.landing_at(run.memory, step.target(part)).function;
-        add(stays ? trace::Move{} : trace::Move::of(part, step.target(part)), step.target(part), step.tsc);
-      }
-    }
-    for (const FlowEvent& event : batch.events) {
-      if (event.kind == FlowEvent::Kind::branch || trace::Move::of(event).kind != trace::Move::Kind::none)
-        add(trace::Move::of(event), trace::Move::target_of(event), event.tsc);
-    }
-  }
-  trace::FunctionTimer timer;
-  timer.add(slice);
-  return timer.finish();
-}
-
-TEST(Profile, CancellingInTheWorkersChangesNoTime) {
   for (unsigned seed = 0; seed < 32; seed += 2) {
     const Simulation run = simulate(seed, Habits::of_seed(seed), 4000);
-    trace::FunctionTable table;
-    const std::vector<trace::FunctionTime> expected = time_every_branch(run, table);
-    const trace::Summary summary =
-        trace::profile_trace(trace_of(run.trace.bytes(), run.memory, run.config), {.threads = 3, .segment_size = 100});
-    std::uint64_t instructions = 0;
-    for (const trace::FunctionProfile& function : summary.functions) {
-      const std::uint32_t id = table.landing_at(run.memory, function.entry_offset).function;
-      EXPECT_EQ(function.inclusive, expected.at(id).inclusive) << seed;
-      EXPECT_EQ(function.exclusive, expected.at(id).exclusive) << seed;
-      instructions += function.instructions;
-    }
-    EXPECT_EQ(instructions, run.addresses.size());
+    EXPECT_EQ(rows_of(summary_of(run.trace.bytes(), run.memory, run.config, {.threads = 3, .segment_size = 100})),
+              rows_of(summary_of(run.trace.bytes(), run.memory, run.config)))
+        << seed;
   }
 }
 
 /// Writes "+f" when function f opens ("?f" if inferred), and "-", "~" or "|" when it returns, is skipped or is cut.
-class FrameLog final : public trace::ActivationListener {
+class FrameLog {
  public:
   std::string text;
 
-  void on_open(const trace::Activation& frame, std::size_t /*depth*/) override {
+  void on_open(const trace::Activation& frame, std::size_t /*depth*/) {
     text += fmt::format("{}{}", frame.inferred ? '?' : '+', frame.function);
   }
-  void on_close(const trace::Activation& frame, std::size_t /*depth*/, Tsc end, store::CallEnd closure) override {
+  void on_close(const trace::Activation& frame, Tsc end, store::CallEnd closure) {
     EXPECT_GE(end, frame.start);
     text += "-~|"[static_cast<int>(closure)];
   }

@@ -141,8 +141,9 @@ Decoded decode(const TraceBuilder& trace, const CodeSource& code, const Config& 
   return decode(std::span{&bytes, 1}, code, config, bytes.size());
 }
 
-Trace trace_of(Bytes bytes, const Sideband& sideband, const Config& config) {
-  return {.config = config, .streams = {{.pieces = {bytes}}}, .sideband = &sideband};
+trace::Summary summary_of(Bytes bytes, const CodeSource& code, const Config& config,
+                          const trace::SummaryOptions& options) {
+  return trace::summarize(trace::BareTrace{{.config = config, .streams = {{.pieces = {bytes}}}}, code}, options);
 }
 
 Reference decode_with_libipt(Bytes trace, const Memory& memory) {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "pt/decoder.hpp"
-#include "trace/summary/summary.hpp"
+#include "trace/flow/summarize.hpp"
 
 namespace hodo::pt::test {
 
@@ -46,8 +46,8 @@ class TraceBuilder {
   std::vector<std::uint8_t> bytes_;
 };
 
-/// Code in memory, and the only thread that runs it.
-class Memory final : public CodeSource, public Sideband {
+/// Code in memory.
+class Memory final : public CodeSource {
  public:
   struct Image {
     Address start = 0;
@@ -63,7 +63,6 @@ class Memory final : public CodeSource, public Sideband {
   [[nodiscard]] std::optional<CodeRegion> region_at(Address address) const override;
   [[nodiscard]] bool is_filtered_out(Address address) const override;
   [[nodiscard]] FunctionName function_at(Address address) const override;
-  [[nodiscard]] RunningThread running(std::uint32_t /*queue*/, Tsc /*tsc*/) const override { return {.code = this}; }
 
  private:
   [[nodiscard]] const Image* image_at(Address address) const;
@@ -88,7 +87,9 @@ Decoded decode(std::span<const Bytes> pieces, const CodeSource& code, const Conf
                std::size_t cache_limit = PathCache::default_memory_limit);
 Decoded decode(const TraceBuilder& trace, const CodeSource& code, const Config& config = {});
 
-Trace trace_of(Bytes bytes, const Sideband& sideband, const Config& config = {});
+/// What `hodo trace` makes of one queue's packets.
+trace::Summary summary_of(Bytes bytes, const CodeSource& code, const Config& config = {},
+                          const trace::SummaryOptions& options = {});
 
 /// What libipt's instruction decoder makes of the trace, up to its end or first error.
 struct Reference {

@@ -1,6 +1,10 @@
 // Records through a simulated driver (programs/simulated_pt_driver.cpp), and has perf and hodo decode the file.
 
+#include <elf.h>
+
 #include "base/io/files.hpp"
+#include "base/text/text.hpp"
+#include "perfdata/recording.hpp"
 #include "recorder/recording_fixture.hpp"
 
 namespace hodo::recorder {
@@ -43,10 +47,11 @@ class IntelPtRecording : public test::WithRecording {
   }
 
   /// A PSB+, a trace begin, `period` + 1 times six turns of the loop, one last turn, and its system call.
-  static std::string trace_period(std::size_t period) {
+  static std::string trace_period(std::size_t period, std::uint64_t loop = 0x1000'0000) {
     std::string bytes;
     for (int i = 0; i < 8; ++i) bytes += "\x02\x82";
-    bytes += "\x02\x23\x99\x01\x71\0\0\0\x10\0\0"s + std::string(period + 1, '\xfe') + "\x04\x01";
+    bytes += "\x02\x23\x99\x01\x71"s + std::string{as_text(bytes_of(loop)).substr(0, 6)} +
+             std::string(period + 1, '\xfe') + "\x04\x01";
     bytes.resize(period_size);
     return bytes;
   }
@@ -122,6 +127,72 @@ TEST_F(IntelPtRecording, TakesPerfsDefaultsAndSavesTheVdso) {
   EXPECT_EQ(sh("head -c4 cache/.build-id/*/*/vdso").out, "\177ELF");
   ASSERT_EQ(record("-e intel_pt/cyc,mtc_period=6,branch=0/u").status, 0);
   EXPECT_EQ(read_file(folder_ / "config"), "3018603");
+}
+
+/// A core file whose only memory is one page, with the traced loop at its start.
+std::string core_with_loop_at(std::uint64_t address) {
+  const Elf64_Ehdr header{.e_ident = {ELFMAG0, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+                          .e_type = ET_CORE,
+                          .e_machine = EM_X86_64,
+                          .e_version = EV_CURRENT,
+                          .e_phoff = sizeof(Elf64_Ehdr),
+                          .e_ehsize = sizeof(Elf64_Ehdr),
+                          .e_phentsize = sizeof(Elf64_Phdr),
+                          .e_phnum = 1};
+  const Elf64_Phdr page{PT_LOAD, PF_R | PF_X, 4096, address, 0, 4096, 4096, 4096};
+  std::string core = std::string{as_text(bytes_of(header))} + std::string{as_text(bytes_of(page))};
+  core.resize(4096);
+  core += "\x90\x75\xfd\x0f\x05";
+  core.resize(8192);
+  return core;
+}
+
+TEST_F(IntelPtRecording, SavesTheKernelThatItTracesAndFollowsItsChanges) {
+  HODO_NEED(whole_cpus);
+  HODO_NEED(kernel_addresses);
+  const std::uint64_t text = parse_hex(sh("awk '$3 == \"_stext\" {printf \"%s\", $1}' /proc/kallsyms").out).value();
+  folder_.write("trace.pt", trace_period(0, text) + trace_period(1, text));
+  EXPECT_TRUE(test::contains(record("-e intel_pt/tsc=0/").err, "the kernel's code was not saved"));
+  EXPECT_GT(sh("hodo trace --format json").json()["errors"].to_uint(), 0U);
+
+  folder_.write("kcore", core_with_loop_at(text));
+  ASSERT_EQ(record("-e intel_pt/tsc=0/ --archive").status, 0);
+  expect_hodo_finds(branches_in_periods(0, 2), "-i perf.data");
+  const auto recording = perfdata::Recording::open(folder_ / "perf.data");
+  EXPECT_TRUE(recording.events().all().front().attr.text_poke && recording.events().all().front().attr.ksymbol);
+  EXPECT_EQ(sh("stat -c %a cache/*kcore*/*/*/kcore").out, "600\n");
+  for (const auto& perf : test::reference_perfs()) {
+    EXPECT_EQ(sh(perf + " --buildid-dir $PWD/cache script -i perf.data --itrace=b -F ip,flags | grep -c jcc").out,
+              "18\n");
+  }
+  sh("rm -r cache");
+  expect_hodo_finds(branches_in_periods(0, 2), "-i perf.data.archive");
+}
+
+TEST_F(IntelPtRecording, StoresChangesOfRegionOnTheTracesClock) {
+  const auto result = record("-e intel_pt/tsc=0/u", "marked_ticks >ticks");
+  ASSERT_EQ(result.status, 0) << result.err;
+  expect_branches(branches_in_periods(0, period_count));
+  const auto recording = perfdata::Recording::open(folder_ / "perf.data");
+  std::vector<perfdata::RegionChange> changes;
+  for (const perfdata::Moment moment : recording.index().side_band) {
+    const auto record = recording.record_at(moment.position);
+    if (record.header.type != PERF_RECORD_BPF_EVENT) continue;
+    Cursor body{record.body};
+    for (auto count = body.read<perfdata::RegionChangesHead>().count; count > 0; --count) {
+      changes.push_back(body.read<perfdata::RegionChange>());
+    }
+  }
+  std::string names;
+  for (const auto& change : changes) names += recording.header().region_names().at(change.region);
+  ASSERT_EQ(names, "first[none]long[none]");
+  const std::string printed = read_file(folder_ / "ticks");
+  const auto ticks = split_lines(printed);
+  constexpr std::uint64_t slack = 100'000;  // For the slewing of the clock, and its reading.
+  for (const std::size_t change : {0U, 1U}) {
+    EXPECT_GT(changes[2 + change].tsc + slack, parse_unsigned(ticks.at(2 * change)).value());
+    EXPECT_LT(changes[2 + change].tsc - slack, parse_unsigned(ticks.at(2 * change + 1)).value());
+  }
 }
 
 TEST_F(IntelPtRecording, GivesTheKernelAFilterInNumbers) {

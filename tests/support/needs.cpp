@@ -213,6 +213,16 @@ Probe probe_of(Need need) {
     case Need::io_accounting:
       return {[] { return ::access("/proc/self/io", R_OK) == 0; }, "the kernel does not count what a process writes"};
     case Need::vdso: return {[] { return ::getauxval(AT_SYSINFO_EHDR) != 0; }, "this process has no vDSO"};
+    case Need::kernel_addresses:
+      return {[] {
+                std::ifstream symbols{"/proc/kallsyms"};
+                std::string address;
+                for (std::string rest;
+                     symbols >> address && std::getline(symbols, rest) && !rest.ends_with(" _stext");) {
+                }
+                return symbols && address.find_first_not_of('0') != std::string::npos;
+              },
+              "the kernel hides its addresses"};
     case Need::x86_64: return {[] { return is_x86_64; }, "this is not x86-64"};
     case Need::no_sanitizer: return {[] { return !under_sanitizer; }, "this is a build with sanitizers"};
     case Need::libpfm_4_13: break;

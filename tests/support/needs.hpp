@@ -29,6 +29,7 @@ enum class Need : std::uint8_t {
   cpu_zero,
   io_accounting,
   vdso,
+  kernel_addresses,  ///< In /proc/kallsyms.
   x86_64,
   no_sanitizer,
   libpfm_4_13,

@@ -106,6 +106,17 @@ void ToyFile::patch_kernel(u64 address, char before, char after) {
   add(PERF_RECORD_TEXT_POKE, PERF_RECORD_MISC_KERNEL, pack(address, size, size, before, after, std::uint16_t{0}), {});
 }
 
+void ToyFile::name_region(const std::string& name) {
+  constexpr u32 event_update_record = 78;
+  constexpr u64 hodos_notes = 0x6f646f68;
+  records_ += record(event_update_record, 0, pack(hodos_notes, u64{pt_id}) + padded("region=" + name + "\n"));
+}
+
+void ToyFile::change_region(Moment at, u32 region) {
+  add(PERF_RECORD_BPF_EVENT, 0,
+      pack(std::uint16_t{0}, std::uint16_t{1}, at.tid) + "hodo-reg" + pack(at.tsc, u64{region}), {-1, -1, 0, 0});
+}
+
 void ToyFile::start_trace(Moment at) { add(PERF_RECORD_ITRACE_START, 0, pack(at.pid, at.tid), at); }
 
 void ToyFile::switch_out(Moment at, Moment next) {

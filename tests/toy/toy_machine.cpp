@@ -37,6 +37,7 @@ class ToyMachine {
     for (unsigned slice = 0; slice < scenario_.slices; ++slice) {
       cpu_ = &*std::min_element(cpus_.begin(), cpus_.end(), [](const Cpu& a, const Cpu& b) { return a.now < b.now; });
       remap_due_ |= scenario_.remap && slice == scenario_.slices / 2;
+      in_region_ = scenario_.regions && slice % 2 == 1;
       scenario_.kernel ? switch_in_kernel() : switch_untraced();
       for (auto count = scenario_.slice_instructions + random_() % 200;
            count > 0 || in_kernel() || thread().abort_to || !traced(thread().ip); count -= count > 0) {
@@ -92,6 +93,7 @@ class ToyMachine {
   bool traced(std::uint64_t ip) { return !scenario_.filter || ip >= thread().program->functions()[1].start; }
 
   void start() {
+    if (scenario_.regions) file_.name_region("odd");
     if (scenario_.kernel) file_.map_kernel(kernel_.base());
     std::string filter;
     for (unsigned index = 0; index < scenario_.threads; ++index) {
@@ -143,6 +145,7 @@ class ToyMachine {
       tracer().psb(0);
     }
     if (scenario_.rare_events) doze();
+    if (scenario_.regions) file_.change_region(moment(), in_region_ ? 1 : 0);
     tracer().advance(2000);
     tracer().forget_calls();
     tracer().address(ppt_tip_pge, thread().ip);
@@ -216,6 +219,7 @@ class ToyMachine {
     }
     thread().ip = to;
     if (user) ++result_.instructions[thread().tid];
+    if (in_region_) ++result_.instructions_in_region;
     if (user && to != instruction.next && instruction.op != Op::syscall && instruction.op != Op::xend) {
       result_.branches[thread().tid].push_back({from, to});
     }
@@ -343,6 +347,7 @@ class ToyMachine {
   std::vector<Buffer> buffers_;
   std::vector<Cpu> cpus_;
   Cpu* cpu_ = nullptr;
+  bool in_region_ = false;
   bool remap_due_ = false;
   ToyRecording result_;
 };

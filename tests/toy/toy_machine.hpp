@@ -33,6 +33,7 @@ struct Scenario {
   std::size_t lost_bytes = 0;
   bool remap = false;         ///< Halfway through, a system call maps other code over the first program.
   bool kernel_patch = false;  ///< The saved kernel lacks one return, which a TEXT_POKE record puts in.
+  bool regions = false;       ///< Every other slice is in the region "odd".
   bool recorded_samples = false;
   bool filter = false;  ///< The first function of each program is left out of the trace.
 };
@@ -52,6 +53,7 @@ struct ToyRecording {
   /// By thread: branches within user code, and the number of user instructions.
   std::map<int, std::vector<TrueBranch>> branches;
   std::map<int, std::uint64_t> instructions;
+  std::uint64_t instructions_in_region = 0;
   std::uint64_t overflows = 0;
 };
 

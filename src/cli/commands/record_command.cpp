@@ -21,6 +21,7 @@
 #include "recorder/recorder.hpp"
 #include "recorder/region_labeller.hpp"
 #include "recorder/runtimes.hpp"
+#include "symbols/kernel/kernel_copy.hpp"
 #include "symbols/locate/vdso_cache.hpp"
 #include "trace/input/filter_symbols.hpp"
 
@@ -124,6 +125,7 @@ class RecordCommand final : public Command {
     settings_.call_graph.with_frame_pointers = unwind_;
     check_settings(settings_);
     settings_.trace.filter_symbols = trace::find_filter_symbols;
+    settings_.trace.save_kernel = symbols::save_kernel;
     settings_.command_line = own_command_line();
     const auto job = JobRank::of_this_process();
     const auto path = rank_file_name(!path_.empty() ? path_ : job.size > 1 ? "perf.%h.%r.data" : "perf.data", job);

@@ -4,11 +4,13 @@
 
 #include "base/core/error.hpp"
 #include "base/io/output.hpp"
-#include "base/io/progress.hpp"
+#include "base/text/text.hpp"
 #include "cli/command.hpp"
 #include "cli/flags/common_flags.hpp"
+#include "cli/flags/replay_flags.hpp"
 #include "cli/flags/symbol_flags.hpp"
 #include "output/report/trace_summary.hpp"
+#include "trace/flow/summarize.hpp"
 #include "trace/input/raw_trace.hpp"
 #include "trace/input/trace_input.hpp"
 #include "trace/samples/trace_source.hpp"
@@ -16,14 +18,6 @@
 
 namespace hodo::cli {
 namespace {
-
-std::uint64_t trace_size(const pt::Trace& trace) {
-  std::uint64_t size = 0;
-  for (const pt::Stream& stream : trace.streams) {
-    for (const Bytes piece : stream.pieces) size += piece.size();
-  }
-  return size;
-}
 
 class TraceCommand final : public Command {
  public:
@@ -35,6 +29,7 @@ class TraceCommand final : public Command {
             "The input is a recording (-i), or bare packets (--raw) with a list of mappings (--maps). Each line of "
             "that list holds an address, a size and a file offset in hex, and a path.",
             "hodo trace -i perf.data --sort exclusive\n"
+            "hodo trace --region parse --dsos libz.so.1\n"
             "hodo trace --raw trace.pt --maps maps.txt --cpu 6/85/4 --format json\n"
             "hodo trace --addresses | ./cache-simulator\n"
             "hodo trace --raw trace.pt --dump"};
@@ -52,23 +47,30 @@ class TraceCommand final : public Command {
                  "Order functions by this (default: instructions)");
     flags.option("--top", "N", top_, "Show N functions in text; 0 is all (default: 40 on a terminal, else all)");
     flags.flag("--full-names", view_.full_names, "Keep parameters and template arguments in text");
-    flags.bounded("--tid", "TID", options_.only_tid, {0, INT32_MAX}, "Only this thread of a recording");
+    add_filter_flags(flags, filter_, /*with_cpus=*/false);
+    flags.option(
+        "-C,--cpu", "LIST|F/M/S", [this](const std::string& text) { cpu_ = text; },
+        "Only these CPUs; with --raw, the family, model and stepping that wrote the trace, for errata");
     flags.option("--kcore", "FILE", itrace_.kcore, "A copy of the traced kernel's memory, to decode its code from");
     declare_raw_flags(flags);
     add_symbol_flags(flags, raw_.search);
   }
 
   int run() override {
+    read_cpu_flag();
     check_usage();
     auto out = result_.open();
     if (addresses_) refuse_terminal(out, "a stream of addresses");
     if (!raw_.trace_path.empty()) {
       const trace::RawTrace input{raw_};
-      return decode(input.trace(), input.ledger(), out);
+      if (!dump_) count(input.schedule(), nullptr, out);
+      return report(input.schedule().trace(), input.ledger(), out);
     }
     replay::Session session{perfdata::Recording::open(input_), {.search = raw_.search, .waits = false}};
     if (session.recording().may_have_kernel_addresses()) out.keep_private();
-    const trace::TraceInput* input = add_trace_source(session, itrace_);
+    const trace::TraceInput* input = add_trace_source(
+        session, itrace_,
+        [&](const trace::Schedule& schedule, trace::Selection* selection) { count(schedule, selection, out); });
     if (input == nullptr) {
       const auto notes = session.notes().warnings();
       throw Error{fmt::format("cannot decode '{}'", session.recording().name()),
@@ -76,7 +78,12 @@ class TraceCommand final : public Command {
                   notes.empty() ? "record one with 'hodo record -e intel_pt//u', or see samples with 'hodo report'"
                                 : notes.front().remedy};
     }
-    return decode(input->trace(), session.account().ledger, out);
+    Ledger ledger = session.account().ledger;
+    if (!dump_) session.scan({.filter = filter_}, {});
+    if (!filter_.empty() && summary_.instructions == 0) {
+      ledger.add({"no-match", "the filters match no instruction of the trace", "see what it holds without them"});
+    }
+    return report(input->trace(), std::move(ledger), out);
   }
 
  private:
@@ -92,9 +99,6 @@ class TraceCommand final : public Command {
     };
     flags.option("--raw", "TRACE", raw_.trace_path, "Read bare packets from TRACE instead of a recording");
     raw_option("--maps", "MAPS", [this](const std::string& text) { raw_.maps_path = text; }, "The raw trace's code");
-    raw_option(
-        "--cpu", "F/M/S", [this](const std::string& text) { set_cpu(text); },
-        "The family, model and stepping that wrote the raw trace, for errata");
     raw_option(
         "--filter", "FILTER", [this](const std::string& text) { raw_.filter = text; },
         "The raw trace's address filter, such as 'filter 0x401000/0x80'");
@@ -115,9 +119,17 @@ class TraceCommand final : public Command {
         "The raw trace's mtc_period (default 3)");
   }
 
-  void set_cpu(const std::string& text) {
-    raw_.cpu = pt::parse_cpu(text);
-    if (!raw_.cpu) throw bad_value("--cpu", text, "give FAMILY/MODEL/STEPPING, such as 6/85/4");
+  void read_cpu_flag() {
+    if (cpu_.empty()) return;
+    if (!raw_.trace_path.empty()) {
+      raw_.cpu = pt::parse_cpu(cpu_);
+      if (!raw_.cpu) throw bad_value("--cpu", cpu_, "give FAMILY/MODEL/STEPPING, such as 6/85/4");
+    } else if (cpu_.find('/') != std::string::npos) {
+      raw_flag_ = "--cpu";
+    } else {
+      filter_.cpus = parse_number_list(cpu_).value_or(std::vector<int>{});
+      if (filter_.cpus.empty()) throw bad_value("--cpu", cpu_, "give numbers, as in 0,2-3");
+    }
   }
 
   void set_tsc_ratio(std::string_view text) {
@@ -139,33 +151,33 @@ class TraceCommand final : public Command {
     if (is_raw && !dump_ && raw_.maps_path.empty()) {
       throw UsageError{"--raw needs --maps", "a trace can be followed only through its code", "or use --dump"};
     }
-    if (options_.only_tid && (is_raw || dump_)) throw UsageError{"--tid does not apply to --raw or --dump", ""};
+    if (!filter_.empty() && (is_raw || dump_)) {
+      throw UsageError{fmt::format("{} does not apply to --raw or --dump", filter_.as_flags()), ""};
+    }
     if (raw_.timing.tsc_ratio_numerator != 0 && raw_.timing.nominal_ratio == 0) {
       throw UsageError{"--tsc-ratio needs --nominal-ratio", ""};
     }
   }
 
-  int decode(const pt::Trace& trace, Ledger ledger, Output& out) {
-    const auto write = [&](std::string_view block) { out.write(block); };
+  void count(const trace::Schedule& schedule, trace::Selection* selection, Output& out) {
+    using Detail = trace::SummaryOptions::Detail;
+    options_.detail = addresses_ ? Detail::addresses : view_.has_profile ? Detail::profile : Detail::totals;
+    options_.write = [&](std::string_view block) { out.write(block); };
+    options_.selection = selection;
+    summary_ = trace::summarize(schedule, options_);
+  }
+
+  int report(const pt::Trace& trace, Ledger ledger, Output& out) {
     if (dump_) {
-      trace::dump_packets(trace, options_.threads, write, ledger);
+      trace::dump_packets(trace, options_.threads, [&](std::string_view block) { out.write(block); }, ledger);
       out.commit();
       return finish(ledger, strict_);
     }
-    const trace::Summary summary = summarize(trace, write);
-    summary.add_warnings(ledger);
+    summary_.add_warnings(ledger);
     view_.nanoseconds_per_tick = trace.nanoseconds_per_tick;
     return deliver(out, ledger, strict_, [&] {
-      if (!addresses_) render(summary, ledger, out);
+      if (!addresses_) render(summary_, ledger, out);
     });
-  }
-
-  trace::Summary summarize(const pt::Trace& trace, const std::function<void(std::string_view)>& write) const {
-    Progress progress{"Decoding", trace_size(trace)};
-    trace::SummaryOptions options = options_;
-    options.on_progress = [&](std::uint64_t bytes) { progress.advance(bytes); };
-    if (addresses_) return trace::write_addresses(trace, options, write);
-    return view_.has_profile ? trace::profile_trace(trace, options) : trace::count_trace(trace, options);
   }
 
   void render(const trace::Summary& summary, const Ledger& ledger, Output& out) {
@@ -184,7 +196,10 @@ class TraceCommand final : public Command {
   bool addresses_ = false;
   bool dump_ = false;
   std::optional<std::uint64_t> top_;
-  trace::SummaryOptions options_;
+  std::string cpu_;
+  replay::FilterOptions filter_;
+  trace::SummaryOptions options_{.progress = true};
+  trace::Summary summary_;
   output::TraceView view_;
   trace::ItraceOptions itrace_;
   trace::RawTraceOptions raw_{.timing = {.mtc_period = 3}};

@@ -29,7 +29,7 @@ struct ReplayFlags {
 };
 
 /// -c/--comms, -d/--dsos, -S/--symbols, --region, --pid, --tid, -C/--cpu and --time.
-void add_filter_flags(Flags& flags, replay::FilterOptions& filter);
+void add_filter_flags(Flags& flags, replay::FilterOptions& filter, bool with_cpus = true);
 /// -e/--event.
 void add_event_flag(Flags& flags, replay::FilterOptions& filter);
 

@@ -139,7 +139,7 @@ void write_functions_text(Output& out, const trace::Summary& summary, const Trac
 void write_gaps_text(Output& out, const trace::Summary& summary) {
   constexpr auto right = Table::Align::right;
   Table table{{{"Gap at offset", right}, {"Instructions before", right}, {"Address", right}, {"Cause"}, {"Module"}}};
-  for (const trace::NamedGap& gap : std::span{summary.gaps}.first(std::min(summary.gaps.size(), gaps_in_text))) {
+  for (const trace::Gap& gap : std::span{summary.gaps}.first(std::min(summary.gaps.size(), gaps_in_text))) {
     table.add_row({fmt::format("{:#x}", gap.offset), with_commas(gap.instructions_before),
                    fmt::format("{:#x}", gap.address), std::string{pt::describe(gap.cause)}, gap.module});
   }
@@ -151,7 +151,7 @@ void write_gaps_text(Output& out, const trace::Summary& summary) {
   }
 }
 
-void write_gap_json(JsonWriter& json, const trace::NamedGap& gap) {
+void write_gap_json(JsonWriter& json, const trace::Gap& gap) {
   json.begin_object()
       .field("code", static_cast<int>(gap.cause))
       .field("message", pt::describe(gap.cause))
@@ -187,7 +187,7 @@ void write_trace_json(Output& out, const trace::Summary& summary, const TraceVie
   json.begin_result();
   for (const auto& [name, value] : total_figures(summary)) json.field(name, value);
   json.begin_array("gaps");
-  for (const trace::NamedGap& gap : summary.gaps) write_gap_json(json, gap);
+  for (const trace::Gap& gap : summary.gaps) write_gap_json(json, gap);
   json.end();
   if (view.has_profile) {
     auto step_ns = summary.time_resolution != 0 ? times.nanoseconds(summary.time_resolution) : std::nullopt;

@@ -195,6 +195,18 @@ void Sideband::put_name(ByteBuilder& out, Pid pid, Tid tid, std::string_view nam
   end_record(out, start, pid, tid, id_);
 }
 
+void Sideband::put_region_changes(ByteBuilder& out, Tid tid, std::span<const RegionChange> changes) const {
+  constexpr std::size_t most_in_a_record = 4000;
+  while (!changes.empty()) {
+    const auto part = changes.first(std::min(changes.size(), most_in_a_record));
+    const auto record = out.begin_record(PERF_RECORD_BPF_EVENT);
+    out.put(bytes_of(RegionChangesHead{.count = static_cast<std::uint16_t>(part.size()), .tid = raw(tid)}));
+    out.put(std::as_bytes(part));
+    end_record(out, record, no_pid, no_tid, id_);
+    changes = changes.subspan(part.size());
+  }
+}
+
 void Sideband::put_lost(ByteBuilder& out, std::uint64_t count) const {
   const auto start = out.begin_record(PERF_RECORD_LOST);
   out.u64(id_);

@@ -25,6 +25,7 @@ class Sideband {
   /// The mappings of the kernel and its modules, unless their addresses are hidden.
   void put_kernel(ByteBuilder& out) const;
   void put_name(ByteBuilder& out, Pid pid, Tid tid, std::string_view name) const;
+  void put_region_changes(ByteBuilder& out, Tid tid, std::span<const RegionChange> changes) const;
   /// Records of any kind that did not fit a ring.
   void put_lost(ByteBuilder& out, std::uint64_t count) const;
   /// One event's share of them.

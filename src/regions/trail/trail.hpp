@@ -16,7 +16,10 @@ inline constexpr std::uint64_t trail_magic = 0x3261'7274'6f64'6f68;  // "hodotra
 
 /// A step is the time since `start_ns` in units of 16 ns, above 16 bits for a name's number.
 inline constexpr unsigned step_name_bits = 16;
-[[nodiscard]] constexpr std::uint64_t step_time(std::uint64_t ns_since_start) { return ns_since_start >> 4; }
+inline constexpr unsigned step_time_shift = 4;
+[[nodiscard]] constexpr std::uint64_t step_time(std::uint64_t ns_since_start) {
+  return ns_since_start >> step_time_shift;
+}
 /// Name 0 is "in no region".
 inline constexpr std::uint32_t unknown_trail_name = (1U << step_name_bits) - 1;
 

@@ -142,6 +142,38 @@ std::uint32_t TrailReader::region_at(Tid thread, Timestamp time) {
   return 0;
 }
 
+void TrailReader::take_steps(const std::function<void(Tid, std::span<const Step>)>& visit) {
+  find_new_threads();
+  std::vector<std::uint64_t> words;
+  std::vector<Step> steps;
+  for (auto& [tid, known] : threads_) {
+    for (Ring& ring : known.rings) {
+      const TrailThread& thread = thread_of(ring);
+      const std::uint64_t capacity = ring_classes[ring.ring_class].steps;
+      const std::uint64_t head = __atomic_load_n(&thread.head, __ATOMIC_ACQUIRE);
+      if (head <= ring.taken) continue;
+      const std::uint64_t first = std::max(ring.taken, less_by(head, capacity));
+      const auto* ring_words = reinterpret_cast<const std::uint64_t*>(&thread + 1);
+      words.clear();
+      for (std::uint64_t index = first; index < head; ++index) {
+        words.push_back(__atomic_load_n(&ring_words[index & (capacity - 1)], __ATOMIC_ACQUIRE));
+      }
+      // The thread has gone on meanwhile, and may be writing the step after its head.
+      const std::uint64_t whole = std::clamp(less_by(observe(thread.head), capacity - 1), first, head);
+      steps.clear();
+      if (whole != ring.taken) steps.push_back({std::max(ring.last_taken, Timestamp{start_ns_}), intern("[unknown]")});
+      lost_steps_ += whole - ring.taken;
+      for (const std::uint64_t word : std::span{words}.subspan(whole - first)) {
+        steps.push_back({Timestamp{start_ns_ + (word >> step_name_bits << step_time_shift)},
+                         region_of(static_cast<std::uint32_t>(word & unknown_trail_name))});
+      }
+      ring.taken = head;
+      ring.last_taken = steps.back().time;
+      visit(tid, steps);
+    }
+  }
+}
+
 std::uint32_t TrailReader::region_of(std::uint32_t number) {
   if (number == 0) return 0;
   if (number < region_of_number_.size() && region_of_number_[number] != 0) return region_of_number_[number];
@@ -170,6 +202,13 @@ Ledger TrailReader::ledger() const {
          "the region of {count:sample} is unknown: their threads changed region faster than the recorder kept up",
          "mark larger regions, or leave a CPU free for the recorder",
          {.count = unknown_samples_}});
+  }
+  if (lost_steps_ != 0) {
+    ledger.add({"region-unknown",
+                "the trace lacks {count:step} from one region to another: its threads changed region faster than the "
+                "recorder kept up",
+                "mark larger regions, or leave a CPU free for the recorder",
+                {.subject = "trace", .count = lost_steps_}});
   }
   if (const std::uint64_t lost = observe(header().lost_threads) + unidentified_.size(); lost != 0) {
     ledger.add({"region-threads-lost",

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -29,6 +31,12 @@ class TrailReader {
 
   /// The region that a thread was in at a time on CLOCK_MONOTONIC: 0 for none, otherwise 1 + its index in `names()`.
   [[nodiscard]] std::uint32_t region_at(Tid thread, Timestamp time);
+  struct Step {
+    Timestamp time{};
+    std::uint32_t region = 0;
+  };
+  /// Gives each thread's steps since the last call. In place of those that were overwritten, the region is "[unknown]".
+  void take_steps(const std::function<void(Tid, std::span<const Step>)>& visit);
   /// Each name once, in order of first use.
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   [[nodiscard]] Ledger ledger() const;
@@ -37,6 +45,8 @@ class TrailReader {
   struct Ring {
     std::uint32_t offset = 0;
     std::size_t ring_class = 0;
+    std::uint64_t taken = 0;  ///< By `take_steps`.
+    Timestamp last_taken{};
   };
   struct Thread {
     std::vector<Ring> rings;  ///< Several after exec(), or if the id was used again; the oldest first.
@@ -64,6 +74,7 @@ class TrailReader {
   std::unordered_map<std::string, std::uint32_t> region_of_name_;
   std::vector<std::string> names_;
   std::uint64_t unknown_samples_ = 0;
+  std::uint64_t lost_steps_ = 0;
 };
 
 }  // namespace hodo::regions

@@ -47,6 +47,7 @@ class Names {
 
   [[nodiscard]] bool asks_debuginfod() const { return library_.asks_debuginfod(); }
   [[nodiscard]] const Function& function(FunctionId id) const;
+  [[nodiscard]] symbols::Library& library() const { return library_; }
 
  private:
   struct Slot {

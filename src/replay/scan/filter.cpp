@@ -191,14 +191,14 @@ bool Filter::accepts_context(const Sample& sample) {
 }
 
 bool Filter::accepts(const Function& function) {
-  const auto& wanted = options_.symbols;
-  if (wanted.empty() && options_.dsos.empty()) return true;
-  return remembered(by_function_, raw(function.id), [&] {
-    const auto names_it = [&](const std::string& typed) { return symbols::is_named_or_clone(function.name, typed); };
-    const Module& module = *function.module;
-    return (listed_or_any(options_.dsos, module.name) || listed_or_any(options_.dsos, module.path)) &&
-           (wanted.empty() || std::ranges::any_of(wanted, names_it));
-  });
+  return accepts_all_functions() ||
+         remembered(by_function_, raw(function.id), [&] { return accepts(function.name, *function.module); });
+}
+
+bool Filter::accepts(const std::string& function, const Module& module) const {
+  const auto names_it = [&](const std::string& typed) { return symbols::is_named_or_clone(function, typed); };
+  return (listed_or_any(options_.dsos, module.name) || listed_or_any(options_.dsos, module.path)) &&
+         (options_.symbols.empty() || std::ranges::any_of(options_.symbols, names_it));
 }
 
 bool Filter::accepts(const store::Gap& gap) const {
@@ -209,10 +209,9 @@ bool Filter::accepts(const store::ThreadTime& thread) const {
   return accepts_ids(thread.pid, thread.tid) && listed_or_any(options_.comms, thread.comm);
 }
 
-bool Filter::accepts(const store::CallingThread& thread, Timestamp start, Timestamp end) const {
-  // Like the samples made from a trace, its calls are in no region.
+bool Filter::accepts(const store::CallingThread& thread, Timestamp start, Timestamp end, std::uint32_t region) const {
   return accepts_ids(thread.pid, thread.tid) && listed_or_any(options_.comms, thread.comm->name) &&
-         listed_or_any(regions_, 0U) && overlaps(start, end);
+         listed_or_any(regions_, region) && overlaps(start, end);
 }
 
 }  // namespace hodo::replay

@@ -24,11 +24,20 @@ class Filter {
   /// All but the sample's function.
   [[nodiscard]] bool accepts_context(const Sample& sample);
   [[nodiscard]] bool accepts(const Function& function);
+  /// The same by its demangled name.
+  [[nodiscard]] bool accepts(const std::string& function, const Module& module) const;
+
+  // For a source that gives long stretches at once, and must know where to cut them.
+  [[nodiscard]] bool accepts_all_functions() const { return options_.symbols.empty() && options_.dsos.empty(); }
+  [[nodiscard]] bool names_regions() const { return !regions_.empty(); }
+  /// Both ends included. Empty for all time.
+  [[nodiscard]] std::span<const std::pair<Timestamp, Timestamp>> times() const { return times_; }
 
   [[nodiscard]] bool accepts(const store::Gap& gap) const;
   [[nodiscard]] bool accepts(const store::ThreadTime& thread) const;
-  /// What a thread did in that time.
-  [[nodiscard]] bool accepts(const store::CallingThread& thread, Timestamp start, Timestamp end) const;
+  /// What a thread did in that time, from the region that it began in.
+  [[nodiscard]] bool accepts(const store::CallingThread& thread, Timestamp start, Timestamp end,
+                             std::uint32_t region) const;
   [[nodiscard]] bool is_long_enough(std::uint64_t call_ns) const { return call_ns >= options_.least_call_ns; }
 
  private:

@@ -114,7 +114,8 @@ void CallGate::begin_call(const store::CallingThread& thread, const store::CallS
 void CallGate::end_call(const store::CallingThread& thread, Timestamp time, store::CallEnd how) {
   auto& [starts, passed] = threads_[thread.number];
   const Timestamp start = starts.back().time;
-  if (passed == starts.size() || (filter_.is_long_enough(time - start) && filter_.accepts(thread, start, time))) {
+  if (passed == starts.size() ||
+      (filter_.is_long_enough(time - start) && filter_.accepts(thread, start, time, starts.back().region))) {
     for (; passed < starts.size(); ++passed) sink_.begin_call(thread, starts[passed]);
     sink_.end_call(thread, time, how);
     --passed;
@@ -123,7 +124,7 @@ void CallGate::end_call(const store::CallingThread& thread, Timestamp time, stor
 }
 
 void CallGate::add_gap(const store::CallingThread& thread, Timestamp start, Timestamp end, std::string_view cause) {
-  if (filter_.accepts(thread, start, end)) sink_.add_gap(thread, start, end, cause);
+  if (filter_.accepts(thread, start, end, thread.region)) sink_.add_gap(thread, start, end, cause);
 }
 
 }  // namespace hodo::replay

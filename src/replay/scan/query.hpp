@@ -59,6 +59,7 @@ struct Query {
 /// Where a scan's yield goes.
 struct Reader {
   /// One for each of the session's workers, or one alone, which in a scan by time gets every sample in order.
+  /// With none, no samples are read, and a trace is counted exactly.
   std::span<store::SampleSink* const> sinks;
   /// In a scan by time, gets what the sinks made of each batch: in order, and one call at a time.
   std::function<void(std::string_view)> take_batch{};

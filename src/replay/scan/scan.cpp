@@ -61,6 +61,10 @@ void Scan::load_kernel_in_background() {
 }
 
 void Scan::run(std::span<const std::unique_ptr<Source>> sources) {
+  if (workers_ == 0) {
+    for (const auto& source : sources) source->count_exactly(*this);
+    return;
+  }
   for (const auto& source : sources) {
     const Source::Needs needs = source->needs(columns_);
     by_time_ |= needs != Source::Needs::nothing;

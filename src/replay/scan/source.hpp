@@ -37,6 +37,10 @@ class Source {
   virtual bool lead(Scan& /*scan*/, SampleOrder& /*listed*/) { return false; }
 
   virtual void read_calls(Scan& /*scan*/, store::CallSink& /*sink*/) {}
+
+  /// For a reader without sinks: a source that knows every instruction counts those that the scan's filter accepts,
+  /// and makes no samples.
+  virtual void count_exactly(Scan& /*scan*/) {}
 };
 
 }  // namespace hodo::replay

@@ -66,7 +66,7 @@ void warn_of_unknown_parts(const Recording& recording, const Account& account, L
   }
   for (const std::uint32_t type : perfdata::unused_record_types) {
     const std::uint64_t count = recording.index().count(type);
-    if (count == 0 || (type == PERF_RECORD_TEXT_POKE && recording.index().aux_buffers.empty())) continue;
+    if (count == 0) continue;
     ledger.add({"unused-records",
                 "{count:record} of type {subject} are not used, so what they tell of is missing",
                 "read this file with perf",

@@ -54,14 +54,13 @@ RawTrace::RawTrace(const RawTraceOptions& options)
   }
   if (!options.maps_path.empty()) load_maps(options);
 
-  trace_.config = {.timing = options.timing, .resume_at_targets = false};
-  trace_.config.timing.enabled = options.timing.nominal_ratio != 0;
-  if (options.cpu) trace_.config.errata = pt::Errata::of(*options.cpu);
-  if (trace_.config.timing.enabled)
-    trace_.nanoseconds_per_tick = nanoseconds_per_bus_cycle / options.timing.nominal_ratio;
-  trace_.streams = {{.pieces = {bytes}}};
-  trace_.sideband = this;
-  trace_.file = &file_;
+  pt::Trace trace{{.timing = options.timing, .resume_at_targets = false}, {{.pieces = {bytes}}}, &file_};
+  trace.config.timing.enabled = options.timing.nominal_ratio != 0;
+  if (options.cpu) trace.config.errata = pt::Errata::of(*options.cpu);
+  if (trace.config.timing.enabled)
+    trace.nanoseconds_per_tick = nanoseconds_per_bus_cycle / options.timing.nominal_ratio;
+  const pt::CodeSource& code = *this;
+  schedule_ = std::make_unique<BareTrace>(std::move(trace), code);
 }
 
 void RawTrace::load_maps(const RawTraceOptions& options) {
@@ -120,7 +119,5 @@ pt::FunctionName RawTrace::function_at(pt::Address address) const {
   const FileOffset offset{address - image->mapping.address + image->mapping.offset};
   return function_in(module.binary, module.path, address, offset);
 }
-
-pt::RunningThread RawTrace::running(std::uint32_t /*queue*/, pt::Tsc /*tsc*/) const { return {.code = this}; }
 
 }  // namespace hodo::trace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -9,9 +10,9 @@
 #include "base/io/mapped_file.hpp"
 #include "base/ledger.hpp"
 #include "pt/filters.hpp"
-#include "pt/trace.hpp"
 #include "symbols/library.hpp"
 #include "trace/input/raw_maps.hpp"
+#include "trace/input/schedule.hpp"
 
 namespace hodo::trace {
 
@@ -25,12 +26,12 @@ struct RawTraceOptions {
 };
 
 /// A file of bare packets, and the one address space that a list of mappings describes.
-class RawTrace final : private pt::CodeSource, private pt::Sideband {
+class RawTrace final : private pt::CodeSource {
  public:
   /// Throws unless the trace has a PSB and the list is well formed. Code that cannot be read only makes gaps.
   explicit RawTrace(const RawTraceOptions& options);
 
-  [[nodiscard]] const pt::Trace& trace() const { return trace_; }
+  [[nodiscard]] const Schedule& schedule() const { return *schedule_; }
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
 
  private:
@@ -51,14 +52,13 @@ class RawTrace final : private pt::CodeSource, private pt::Sideband {
   [[nodiscard]] std::optional<pt::CodeRegion> region_at(pt::Address address) const override;
   [[nodiscard]] bool is_filtered_out(pt::Address address) const override;
   [[nodiscard]] pt::FunctionName function_at(pt::Address address) const override;
-  [[nodiscard]] pt::RunningThread running(std::uint32_t queue, pt::Tsc tsc) const override;
 
   MappedFile file_;
   std::deque<Module> modules_;
   std::vector<Image> images_;  ///< By address.
   std::vector<pt::AddressFilter> filters_;
   mutable symbols::Library library_;
-  pt::Trace trace_;
+  std::unique_ptr<BareTrace> schedule_;
   Ledger ledger_;
 };
 

@@ -65,12 +65,13 @@ TraceInput::TraceInput(const perfdata::Recording& recording, const History& hist
       event_{event},
       code_{history,
             names,
-            {recording, options.kcore},
+            {recording, names.library(), options.kcore},
             lowest_kernel_address(history),
             info_.filter.empty() ? std::vector<pt::AddressFilter>{} : pt::parse_filters(info_.filter)},
-      context_switches_{read_context_switches(recording, info_.switches)} {
+      regions_{recording} {
+  context_switches_ = read_context_switches(recording, info_.switches);
+  kernel_start_ = code_.kernel_start;
   trace_.config = make_config(options);
-  trace_.sideband = this;
   if (recording.data().size() > perfdata::resident_file_limit) trace_.file = &recording.data_file();
   if (timed()) trace_.nanoseconds_per_tick = std::ldexp(info_.clock.mult, -static_cast<int>(info_.clock.shift));
   QueuedTrace queued = queue_trace(recording, info_, (event_.attr.config & info_.tsc_mask) != 0, timed());
@@ -137,7 +138,14 @@ Moment TraceInput::last_moment_at(pt::Tsc tsc) const {
   return tsc_of(next) <= tsc ? next : Moment{next.time - 1, UINT64_MAX};
 }
 
-pt::RunningThread TraceInput::running(std::uint32_t queue, pt::Tsc tsc) const {
+pt::Tsc TraceInput::first_tsc_at(Timestamp time) const {
+  // The conversion from time rounds down, and far times are beyond the counter.
+  const pt::Tsc tsc = tsc_of({time, 0});
+  if (raw(time) > INT64_MAX) return UINT64_MAX;
+  return time_of(tsc) < time ? tsc + 1 : tsc;
+}
+
+Schedule::CodeInUse TraceInput::code_on(std::uint32_t queue, pt::Tsc tsc) const {
   const TraceQueue& owner = queues_[queue];
   const Moment moment = timed() ? last_moment_at(tsc) : owner.due;
   Moment until = perfdata::end_of_time;
@@ -151,11 +159,35 @@ pt::RunningThread TraceInput::running(std::uint32_t queue, pt::Tsc tsc) const {
     if (next != list.end()) until = (*next)->moment;
     if (next != list.begin()) std::tie(pid, tid) = std::pair{next[-1]->pid, next[-1]->tid};
   }
-  const TracedCode& code = code_of(pid, tid, moment, until);
-  return {tid, &code, timed() ? std::max(tsc_of(until), tsc + 1) : UINT64_MAX};
+  const TracedCode& code = version_of(pid, tid, moment, until);
+  return {&code, timed() ? std::max(tsc_of(until), tsc + 1) : UINT64_MAX};
 }
 
-const TracedCode& TraceInput::code_of(Pid pid, Tid tid, Moment moment, Moment& until) const {
+const pt::CodeSource& TraceInput::code_of(Pid pid, Tid tid, Moment moment) const {
+  Moment until = perfdata::end_of_time;
+  return version_of(pid, tid, moment, until);
+}
+
+std::optional<perfdata::Trailer> TraceInput::loss_in(Moment record) const {
+  const auto view = recording_.record_at(record.position);
+  if (view.header.type != PERF_RECORD_AUX) return std::nullopt;
+  Cursor body{view.body};
+  body.take(2, sizeof(std::uint64_t));
+  return (body.u64() & PERF_AUX_FLAG_TRUNCATED) != 0 ? std::optional{recording_.events().trailer(view)} : std::nullopt;
+}
+
+/// perf falls silent at its third failure to open a file. It has failed once already with the kernel, and with the
+/// files that it looked into to learn which vDSO a process has: those mapped before it.
+std::uint64_t TraceInput::gaps_reported(const pt::CodeSource& code, pt::Address address) const {
+  const Mapping* mapping = dynamic_cast<const TracedCode&>(code).mapping_at(address);
+  if (mapping == nullptr || code.region_at(address)) return UINT64_MAX;
+  if (mapping->module->in_kernel()) return 1;
+  const auto& modules = history().modules().all();
+  const auto vdso = std::find_if(modules.begin(), modules.end(), [](auto& other) { return other.path == "[vdso]"; });
+  return vdso != modules.end() && mapping->module->id < vdso->id ? 1 : 2;
+}
+
+const TracedCode& TraceInput::version_of(Pid pid, Tid tid, Moment moment, Moment& until) const {
   const ThreadState thread = history().thread_at(pid, tid, moment);
   until = std::min(until, thread.until);
   const TracedCode::Version version{thread.space, thread.kernel_space, code_.kernel.version_at(moment, until)};

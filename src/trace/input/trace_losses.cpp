@@ -9,35 +9,15 @@
 
 namespace hodo::trace {
 
-bool TraceLosses::add_gap(const pt::FlowEvent& gap, const TracedCode& code) {
+bool TraceLosses::add_gap(const pt::FlowEvent& gap, const pt::CodeSource& code) {
   const bool lacks_code = gap.cause == pt::GapCause::missing_code;
-  const Mapping* mapping = code.mapping_at(gap.from);
-  const std::string_view module = mapping != nullptr ? std::string_view{mapping->module->path} : "";
-  bool is_first = gaps_.gaps_by_cause[gap.cause]++ == 0;
-  if (lacks_code) {
-    auto entry = gaps_.missing_code_by_module.find(module);
-    if (entry == gaps_.missing_code_by_module.end()) entry = gaps_.missing_code_by_module.emplace(module, 0).first;
-    is_first = entry->second++ == 0;
+  const std::string_view module = lacks_code ? code.function_at(gap.from).module : "";
+  if (gaps_.count_gap(gap.cause, module) == 1) {
+    gaps_.gaps.push_back(
+        {.cause = gap.cause, .offset = gap.offset, .address = gap.from, .module = std::string{module}});
   }
-  if (is_first) {
-    NamedGap& named = gaps_.gaps.emplace_back();
-    named.cause = gap.cause;
-    named.offset = gap.offset;
-    named.address = gap.from;
-    named.module = module;
-  }
-  if (!lacks_code || mapping == nullptr || code.region_at(gap.from)) return true;
-  gaps_by_module_.resize(input_.history().modules().all().size());
-  return ++gaps_by_module_[raw(mapping->module->id)] <= reports_allowed(*mapping->module);
-}
-
-/// perf falls silent at its third failure to open a file. It has failed once already with the kernel, and with the
-/// files that it looked into to learn which vDSO a process has: those mapped before it.
-std::uint64_t TraceLosses::reports_allowed(const Module& module) const {
-  if (module.in_kernel()) return 1;
-  const auto& modules = input_.history().modules().all();
-  const auto vdso = std::find_if(modules.begin(), modules.end(), [](auto& other) { return other.path == "[vdso]"; });
-  return vdso != modules.end() && module.id < vdso->id ? 1 : 2;
+  const std::uint64_t reported = lacks_code ? input_.gaps_reported(code, gap.from) : UINT64_MAX;
+  return reported == UINT64_MAX || ++gaps_in_unreadable_[module] <= reported;
 }
 
 Ledger TraceLosses::ledger() const {

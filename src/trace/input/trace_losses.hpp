@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <map>
 
 #include "base/ledger.hpp"
 #include "pt/event.hpp"
@@ -12,21 +12,20 @@ namespace hodo::trace {
 /// What a pass over a trace could not decode.
 class TraceLosses {
  public:
-  explicit TraceLosses(const TraceInput& input) : input_{input} {}
+  explicit TraceLosses(const Schedule& input) : input_{input} {}
 
   /// Counts a gap in `code`. Returns false if perf would keep quiet about it, as it does once it has found a file
   /// unreadable.
-  bool add_gap(const pt::FlowEvent& gap, const TracedCode& code);
+  bool add_gap(const pt::FlowEvent& gap, const pt::CodeSource& code);
   void add_unsynchronized(std::size_t bytes) { gaps_.bytes_before_sync += bytes; }
 
+  [[nodiscard]] std::uint64_t unsynchronized() const { return gaps_.bytes_before_sync; }
   [[nodiscard]] Ledger ledger() const;
 
  private:
-  [[nodiscard]] std::uint64_t reports_allowed(const Module& module) const;
-
-  const TraceInput& input_;
+  const Schedule& input_;
   Summary gaps_;
-  std::vector<std::uint64_t> gaps_by_module_;
+  std::map<std::string_view, std::uint64_t> gaps_in_unreadable_;  ///< By module.
 };
 
 /// Warns if the trace is empty, is only windows on the run, or cannot be split by thread.

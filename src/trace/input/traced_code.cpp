@@ -23,7 +23,10 @@ const Mapping* TracedCode::mapping_at(pt::Address address) const {
 
 std::optional<pt::CodeRegion> TracedCode::region_at(pt::Address address) const {
   const Mapping* mapping = mapping_at(address);
-  if (mapping == nullptr) return std::nullopt;
+  if (mapping == nullptr) {
+    if (address < shared_.kernel_start) return std::nullopt;
+    return shared_.kernel.unmapped_region_at(address, version_.kernel_patches);
+  }
   const replay::ModuleSource& source = shared_.names.source(*mapping);
   if (mapping->module->in_kernel()) return shared_.kernel.region_at(*mapping, source, address, version_.kernel_patches);
 

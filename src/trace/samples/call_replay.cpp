@@ -6,7 +6,8 @@
 
 #include "base/text/text.hpp"
 #include "symbols/names.hpp"
-#include "trace/samples/sequencer.hpp"
+#include "trace/flow/sequencer.hpp"
+#include "trace/summary/call_stack.hpp"
 #include "trace/summary/function_table.hpp"
 
 namespace hodo::trace {
@@ -21,7 +22,7 @@ std::string call_name(const pt::FunctionName& function) {
 }
 
 /// One thread's calls and gaps.
-class ThreadCalls final : public ActivationListener {
+class ThreadCalls final {
  public:
   ThreadCalls(const TraceInput& input, store::CallSink& sink) : input_{input}, sink_{sink} {}
   ThreadCalls(const ThreadCalls&) = delete;
@@ -45,10 +46,15 @@ class ThreadCalls final : public ActivationListener {
     stack_.cut(0);
   }
 
-  void on_open(const Activation& frame, std::size_t /*depth*/) override {
-    sink_.begin_call(who, {frame.function, frame.inferred, input_.time_of(frame.start)});
+  void on_open(const Activation& frame, std::size_t /*depth*/) {
+    if (frame.start >= region_until_) {
+      region_until_ = UINT64_MAX;
+      region_ = input_.regions().region_at(who.tid, frame.start, region_until_);
+    }
+    who.region = region_;
+    sink_.begin_call(who, {frame.function, frame.inferred, input_.time_of(frame.start), region_});
   }
-  void on_close(const Activation& /*frame*/, std::size_t /*depth*/, pt::Tsc end, store::CallEnd closure) override {
+  void on_close(const Activation& /*frame*/, pt::Tsc end, store::CallEnd closure) {
     sink_.end_call(who, input_.time_of(end), closure);
   }
 
@@ -63,7 +69,9 @@ class ThreadCalls final : public ActivationListener {
 
   const TraceInput& input_;
   store::CallSink& sink_;
-  CallStack stack_{*this};
+  CallStack<ThreadCalls> stack_{*this};
+  std::uint32_t region_ = 0;
+  pt::Tsc region_until_ = 0;
   std::string_view gap_cause_;
 };
 
@@ -75,8 +83,7 @@ class CallFollower final : public FlowListener {
   void on_turn(const Lane& lane) override {
     lane_ = &lane;
     thread_ = &thread(lane.thread, lane.pid, lane.tid, lane.cpu, lane.moment);
-    Moment until = perfdata::end_of_time;
-    code_ = &input_.code_of(lane.pid, lane.tid, lane.moment, until);
+    code_ = &input_.code_of(lane.pid, lane.tid, lane.moment);
   }
 
   void on_steps(std::span<const pt::Step> steps) override {
@@ -118,16 +125,16 @@ class CallFollower final : public FlowListener {
       if (thread_->in_calls()) thread_->run_until(tsc);
       return;
     }
-    move.landing = landings_.at(*code_, target);
+    move.landing = landings_.landing_at(*code_, target);
     for (; named_ <= move.landing.function; ++named_)
-      sink_.name_function(named_, call_name(functions_.names()[named_]));
+      sink_.name_function(named_, call_name(functions_.name_of(named_)));
     thread_->apply(move, tsc);
   }
 
   ThreadCalls& thread(std::uint32_t number, Pid pid, Tid tid, Cpu cpu, Moment moment) {
     while (threads_.size() <= number) threads_.emplace_back(input_, sink_);
     const ThreadState state = input_.history().thread_at(pid, tid, moment);
-    threads_[number].who = {number, state.pid, tid, cpu, state.comm};
+    threads_[number].who = {number, state.pid, tid, cpu, state.comm, threads_[number].who.region};
     return threads_[number];
   }
 
@@ -135,7 +142,7 @@ class CallFollower final : public FlowListener {
   Sequencer& sequencer_;
   store::CallSink& sink_;
   FunctionTable functions_;
-  LandingCache landings_{functions_};
+  FunctionCache landings_{functions_};
   std::uint32_t named_ = 0;
   std::deque<ThreadCalls> threads_;
   const Lane* lane_ = nullptr;
@@ -148,7 +155,7 @@ class CallFollower final : public FlowListener {
 void replay_calls(replay::Session& session, const TraceInput& input, store::CallSink& sink) {
   const SegmentDecoder::Wanted wanted{.switches = input.switch_addresses()};
   TraceWorkers workers{input, wanted, session.workers()};
-  Sequencer sequencer{input, workers, wanted.switches.switch_to != 0, session.shows_progress()};
+  Sequencer sequencer{input, workers, Sequencer::Order::by_time, session.shows_progress()};
   CallFollower follower{input, sequencer, sink};
   workers.run([&] {
     sequencer.run(follower, nullptr);

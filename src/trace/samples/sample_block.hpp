@@ -49,6 +49,7 @@ struct SampleBlock {
     Tid tid = no_tid;
     Cpu cpu = no_cpu;
     Moment moment;
+    std::uint32_t region = 0;
 
     bool operator==(const Context&) const = default;
   };

@@ -79,7 +79,14 @@ void Synthesizer::on_turn(const Lane& lane) {
   lane_ = &lane;
   queue_ = &queues_[lane.queue];
   thread_ = &thread(lane.thread);
-  use_context({lane.pid, lane.tid, lane.cpu, lane.moment});
+  follow_region(lane.tsc);
+}
+
+void Synthesizer::follow_region(pt::Tsc tsc) {
+  region_until_ = UINT64_MAX;
+  const RegionChanges& regions = input_.regions();
+  use_context({lane_->pid, lane_->tid, lane_->cpu, lane_->moment,
+               regions.empty() ? 0 : regions.region_at(lane_->tid, tsc, region_until_)});
 }
 
 void Synthesizer::use_context(const SampleBlock::Context& context) {
@@ -95,6 +102,7 @@ void Synthesizer::on_break() {
 inline void Synthesizer::set_time(pt::Tsc tsc) {
   tsc = std::max(tsc, lane_->tsc);
   if (tsc != tsc_) time_ = input_.time_of(tsc_ = tsc);
+  if (tsc >= region_until_) follow_region(tsc);
 }
 
 inline void Synthesizer::pass_on_if_full() {

@@ -3,9 +3,10 @@
 #include <array>
 #include <functional>
 
+#include "trace/flow/sequencer.hpp"
+#include "trace/input/trace_input.hpp"
 #include "trace/samples/sample_block.hpp"
 #include "trace/samples/sample_period.hpp"
-#include "trace/samples/sequencer.hpp"
 #include "trace/samples/thread_stack.hpp"
 
 namespace hodo::trace {
@@ -72,6 +73,7 @@ class Synthesizer final : public FlowListener {
   void add_last_branches(const Thread& thread, pt::Address ip, bool recorded_later);
   void pass_on_if_full();
   void use_context(const SampleBlock::Context& context);
+  void follow_region(pt::Tsc tsc);
   void set_time(pt::Tsc tsc);
   [[nodiscard]] Thread& thread(std::uint32_t number);
 
@@ -98,6 +100,7 @@ class Synthesizer final : public FlowListener {
   bool context_listed_ = false;
   pt::Tsc tsc_ = 0;
   Timestamp time_{};
+  pt::Tsc region_until_ = UINT64_MAX;
   perfdata::SampleFields fields_;
 };
 

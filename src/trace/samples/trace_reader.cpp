@@ -76,10 +76,9 @@ store::ResolvedAddress TraceReader::locate(pt::Address address) {
 void TraceReader::enter_context(const TraceSample& entry) {
   if (const auto& context = block_->contexts[entry.context]; context != context_) {
     context_ = context;
-    Moment until = perfdata::end_of_time;
     thread_ = input_.history().thread_at(context.pid, context.tid, context.moment);
-    code_ = &input_.code_of(context.pid, context.tid, context.moment, until);
-    fields_ = {.pid = thread_.pid, .tid = context.tid, .cpu = context.cpu};
+    code_ = &input_.code_of(context.pid, context.tid, context.moment);
+    fields_ = {.pid = thread_.pid, .tid = context.tid, .cpu = context.cpu, .region = context.region};
   }
   fields_.time = entry.time;
 }
@@ -118,6 +117,7 @@ const store::Sample& TraceReader::resolve(const TraceSample& entry) {
              .comm_then = thread_.comm_then,
              .fields = &fields_,
              .execution = &execution_};
+  sample_.region = fields_.region;
   if (!block_->extras.empty()) add_extras(entry);
   if (sample_.stack.empty()) sample_.leaf = locate(entry.ip);
   if (columns_.target && entry.kind == TraceSample::Kind::branch) sample_.target = locate(entry.addr);

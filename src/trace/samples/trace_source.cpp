@@ -5,6 +5,7 @@
 
 #include "base/core/error.hpp"
 #include "trace/samples/call_replay.hpp"
+#include "trace/samples/scan_selection.hpp"
 #include "trace/samples/synthesizer.hpp"
 #include "trace/samples/trace_reader.hpp"
 
@@ -46,7 +47,7 @@ std::uint64_t added_fields(bool chains, bool last_branches) {
 
 class TraceSource final : public replay::Source {
  public:
-  TraceSource(replay::Session& session, std::unique_ptr<TraceInput> input, ItraceOptions options);
+  TraceSource(replay::Session& session, std::unique_ptr<TraceInput> input, ItraceOptions options, ExactCount count);
 
   /// Recorded samples must pass through the trace to have something added to them.
   [[nodiscard]] Needs needs(const replay::Columns& columns) const override {
@@ -63,6 +64,12 @@ class TraceSource final : public replay::Source {
     session_.notes().add({"export-untimed", "the trace came with no time, and could not be put on the timeline",
                           "record with times (tsc for Intel PT), or export to a format with no timeline"});
   }
+  void count_exactly(replay::Scan& scan) override {
+    if (!count_) return;
+    std::optional<ScanSelection> selection;
+    if (!scan.filter().accepts_all()) selection.emplace(*input_, scan.filter());
+    count_(*input_, selection ? &*selection : nullptr);
+  }
 
  private:
   void add_events();
@@ -72,11 +79,13 @@ class TraceSource final : public replay::Source {
   replay::Session& session_;
   std::unique_ptr<TraceInput> input_;
   ItraceOptions options_;
+  ExactCount count_;
   TraceEvents events_;
 };
 
-TraceSource::TraceSource(replay::Session& session, std::unique_ptr<TraceInput> input, ItraceOptions options)
-    : session_{session}, input_{std::move(input)}, options_{std::move(options)} {
+TraceSource::TraceSource(replay::Session& session, std::unique_ptr<TraceInput> input, ItraceOptions options,
+                         ExactCount count)
+    : session_{session}, input_{std::move(input)}, options_{std::move(options)}, count_{std::move(count)} {
   for (const Event& event : session.recording().events().all()) {
     const std::uint64_t added = added_fields(options_.chains_on_recorded, options_.last_branches_on_recorded);
     events_.recorded.push_back(added != 0 ? &session.add_sample_fields(event.id, added) : &event);
@@ -201,7 +210,7 @@ void TraceSource::run(replay::Scan& scan, replay::SampleOrder* listed) {
                           if (has_one_sink) read_block(0, slot);
                           if (listed != nullptr) buffers.end(slot, scan);
                         }}};
-  Sequencer sequencer{*input_, workers, wanted.switches.switch_to != 0, session_.shows_progress()};
+  Sequencer sequencer{*input_, workers, Sequencer::Order::by_time, session_.shows_progress()};
   Synthesizer::Kinds kinds{};
   std::ranges::transform(events_.synthesized, kinds.begin(), [](const Event* event) { return event != nullptr; });
   const auto exchange = [&]() -> SampleBlock& {
@@ -219,12 +228,12 @@ void TraceSource::run(replay::Scan& scan, replay::SampleOrder* listed) {
 
 }  // namespace
 
-const TraceInput* add_trace_source(replay::Session& session, ItraceOptions options) {
+const TraceInput* add_trace_source(replay::Session& session, ItraceOptions options, ExactCount count) {
   if (options.kcore.empty()) options.kcore = session.recording().saved_kernel_file("kcore");
   try {
     auto input = TraceInput::open(session.recording(), session.history(), session.names(), options, session.notes());
     const TraceInput* const opened = input.get();
-    if (input) session.add_source(std::make_unique<TraceSource>(session, std::move(input), options));
+    if (input) session.add_source(std::make_unique<TraceSource>(session, std::move(input), options, std::move(count)));
     return opened;
   } catch (const Error& error) {
     if (!options.optional) throw;

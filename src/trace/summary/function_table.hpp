@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <string_view>
@@ -9,49 +10,62 @@
 #include <vector>
 
 #include "pt/code.hpp"
-#include "trace/summary/call_stack.hpp"
+#include "pt/leg.hpp"
 
 namespace hodo::trace {
 
-/// Gives functions dense ids that hold across processes and workers. A function is its name within its module, so the
-/// part that a compiler moved to NAME.cold stays with it; one without a name is its place in the module.
+/// Gives functions dense numbers that hold across processes and workers. A function is its name within its module, so
+/// the part that a compiler moved to NAME.cold stays with it; one without a name is its place in the module.
+/// Thread-safe.
 class FunctionTable {
  public:
-  /// Thread-safe.
-  [[nodiscard]] Landing landing_at(const pt::CodeSource& code, pt::Address address);
-  /// By id, once the workers are done.
-  [[nodiscard]] const std::vector<pt::FunctionName>& names() const { return names_; }
+  [[nodiscard]] pt::FunctionNumbers::Function add(pt::FunctionName function);
+  [[nodiscard]] std::size_t size() const { return size_.load(std::memory_order_relaxed); }
+  [[nodiscard]] pt::FunctionName name_of(std::uint32_t number) const;
 
  private:
-  std::mutex mutex_;
-  absl::flat_hash_map<std::tuple<std::string_view, std::string_view, std::uint64_t>, std::uint32_t> ids_;
+  mutable std::mutex mutex_;
+  absl::flat_hash_map<std::tuple<std::string_view, std::string_view, std::uint64_t>, std::uint32_t> numbers_;
   std::vector<pt::FunctionName> names_;
+  std::atomic<std::size_t> size_ = 0;
 };
 
 /// One worker's memory of the table's answers.
-class LandingCache {
+class FunctionCache final : public pt::FunctionNumbers {
  public:
-  explicit LandingCache(FunctionTable& table) : table_{&table}, entries_(std::size_t{1} << index_bits) {}
+  explicit FunctionCache(FunctionTable& table) : table_{&table} {}
 
-  [[nodiscard]] Landing at(const pt::CodeSource& code, pt::Address address) {
-    const auto key = address ^ reinterpret_cast<std::uintptr_t>(&code);
-    Entry& entry = entries_[(key * 0x9e3779b97f4a7c15ULL) >> (64U - index_bits)];
-    if (entry.address != address || entry.code != &code) [[unlikely]] {
-      entry = {address, &code, table_->landing_at(code, address)};
+  [[nodiscard]] Function function_at(const pt::CodeSource& code, pt::Address address) override;
+
+  /// For addresses that recur.
+  [[nodiscard]] pt::Landing landing_at(const pt::CodeSource& code, pt::Address address) {
+    KnownAddress& known = addresses_[slot_of(address ^ reinterpret_cast<std::uintptr_t>(&code), address_bits)];
+    if (known.address != address || known.code != &code) [[unlikely]] {
+      known = {address, &code, function_at(code, address).landing_at(address)};
     }
-    return entry.landing;
+    return known.landing;
   }
 
  private:
-  static constexpr unsigned index_bits = 15;
-  struct Entry {
+  static constexpr unsigned address_bits = 15;
+  static constexpr unsigned function_bits = 11;
+  struct KnownAddress {
     pt::Address address = 0;
     const pt::CodeSource* code = nullptr;
-    Landing landing;
+    pt::Landing landing;
+  };
+  struct KnownFunction {
+    const pt::CodeSource* code = nullptr;
+    Function function;
   };
 
+  [[nodiscard]] static std::size_t slot_of(std::uint64_t key, unsigned bits) {
+    return key * 0x9e3779b97f4a7c15ULL >> (64U - bits);
+  }
+
   FunctionTable* table_;
-  std::vector<Entry> entries_;
+  std::vector<KnownAddress> addresses_{std::size_t{1} << address_bits};
+  std::vector<KnownFunction> functions_{std::size_t{1} << function_bits};
 };
 
 }  // namespace hodo::trace

@@ -1,78 +1,141 @@
 #include "trace/summary/function_timer.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <tuple>
 
 namespace hodo::trace {
-namespace {
 
-constexpr unsigned duration_bits = 8;
+/// Counts the regular legs of a selected thread.
+struct FunctionTimer::Tally {
+  Row* rows;
+  DurationBuckets& durations;
+  std::size_t deepest = 0;
 
-std::uint32_t bucket_of(pt::Tsc duration) {
-  const auto shift = static_cast<unsigned>(std::bit_width(duration >> duration_bits));
-  return shift << duration_bits | static_cast<std::uint32_t>(duration >> shift);
-}
-
-}  // namespace
-
-void FunctionTimer::add(const Slice& slice) {
-  if (slice.moves.empty()) return;
-  CallStack& stack = stacks_.try_emplace(slice.tid, static_cast<ActivationListener&>(*this)).first->second;
-  switch_to(stack);
-  for (const auto& [move, tsc] : slice.moves) {
-    if (tsc > stack.now() && !stack.frames().empty())
-      times_[stack.frames().back().function].exclusive += tsc - stack.now();
-    stack.apply(move, tsc);
+  void run(const pt::Leg& leg, const Activation& top, pt::Tsc time) const {
+    rows[leg.function].instructions += leg.counts.instructions();
+    rows[top.function].exclusive += time;
   }
-  if (first_tsc_ == 0) first_tsc_ = slice.start;
-  last_tsc_ = std::max(last_tsc_, stack.now());
-}
+  void call(const Activation& frame, std::size_t depth) {
+    ++rows[frame.function].open_frames;
+    ++rows[frame.function].calls;
+    deepest = std::max(deepest, depth);
+  }
+  void tail_call(const Activation& frame) {
+    call(frame, 0);
+    ++rows[frame.function].tail_calls;
+  }
+  void close(const Activation& frame, pt::Tsc end, bool has_duration = true) const {
+    Row& row = rows[frame.function];
+    const pt::Tsc duration = end - frame.start;
+    row.inclusive += --row.open_frames == 0 ? duration : 0;
+    if (has_duration && !frame.inferred && frame.selected) durations.add(frame.function, duration);
+  }
+};
 
-std::vector<FunctionTime> FunctionTimer::finish() {
-  for (auto& [tid, stack] : stacks_) {
-    switch_to(stack);
-    stack.cut(0);
-  }
-  for (const auto& [key, bucket] : buckets_) times_[key >> 32].durations.push_back(bucket);
-  for (FunctionTime& time : times_) {
-    std::sort(time.durations.begin(), time.durations.end(),
-              [](const DurationBucket& left, const DurationBucket& right) { return left.longest < right.longest; });
-  }
-  return std::move(times_);
-}
-
-void FunctionTimer::on_open(const Activation& frame, std::size_t depth) {
-  if (frame.function >= times_.size()) {
-    times_.resize(frame.function + std::size_t{1});
-    open_frames_.resize(times_.size());
-  }
-  ++open_frames_[frame.function];
-  if (frame.inferred) ++times_[frame.function].inferred_frames;
+void FunctionTimer::on_open(Activation& frame, std::size_t depth) {
+  ++rows_[frame.function].open_frames;
+  frame.selected = thread_->selected;
+  if (!frame.selected) return;
+  if (frame.inferred) ++rare_[frame.function].inferred_frames;
   max_depth_ = std::max(max_depth_, depth + 1);
 }
 
-void FunctionTimer::on_close(const Activation& frame, std::size_t /*depth*/, pt::Tsc end, store::CallEnd closure) {
-  FunctionTime& time = times_[frame.function];
-  const pt::Tsc duration = end - frame.start;
-  if (--open_frames_[frame.function] == 0) time.inclusive += duration;
-  if (frame.inferred) return;
-  if (closure == store::CallEnd::skipped) ++time.skipped_calls;
-  if (closure == store::CallEnd::cut) {
-    ++time.cut_calls;
-  } else if (duration != 0) {
-    DurationBucket& bucket = buckets_[std::uint64_t{frame.function} << 32 | bucket_of(duration)];
-    bucket.longest = std::max(bucket.longest, duration);
-    ++bucket.calls;
+void FunctionTimer::on_close(const Activation& frame, pt::Tsc end, store::CallEnd closure) {
+  Tally{rows_.data(), durations_}.close(frame, end, closure != store::CallEnd::cut);
+  if (frame.inferred || !frame.selected) return;
+  if (closure == store::CallEnd::skipped) ++rare_[frame.function].skipped_calls;
+  if (closure == store::CallEnd::cut) ++rare_[frame.function].cut_calls;
+}
+
+void FunctionTimer::make_rows() {
+  for (auto id = static_cast<std::uint32_t>(rows_.size()); id < functions_.size(); ++id) {
+    rows_.emplace_back();
+    rare_.push_back({is_wanted_(functions_.name_of(id))});
   }
 }
 
-void FunctionTimer::switch_to(CallStack& stack) {
-  if (current_ == &stack) return;
-  if (current_ != nullptr) {
-    for (const Activation& frame : current_->frames()) --open_frames_[frame.function];
+void FunctionTimer::switch_to(std::uint32_t thread) {
+  while (threads_.size() <= thread) threads_.push_back({CallStack{*this}});
+  Thread* const before = std::exchange(thread_, &threads_[thread]);
+  if (before == thread_) return;
+  if (before != nullptr) {
+    for (const Activation& frame : before->stack.frames()) --rows_[frame.function].open_frames;
   }
-  for (const Activation& frame : stack.frames()) ++open_frames_[frame.function];
-  current_ = &stack;
+  for (const Activation& frame : thread_->stack.frames()) ++rows_[frame.function].open_frames;
+}
+
+void FunctionTimer::select(bool selected, pt::Tsc tsc) {
+  if (selected == thread_->selected) return;
+  add({}, tsc);
+  if (selected) thread_->unselected_time = std::max(thread_->unselected_time, less_by(tsc, thread_->stack.now()));
+  thread_->selected = selected;
+}
+
+void FunctionTimer::add(std::span<const pt::Leg> legs) {
+  make_rows();
+  Thread& thread = *thread_;
+  // A thread that the kernel has just switched to is found running, with no branch into it.
+  if (thread.stack.frames().empty()) add({Move::Kind::resume, {legs.front().function}}, legs.front().tsc);
+  if (!thread.selected) {
+    for (const pt::Leg& leg : legs) thread.stack.apply(leg.move(), 0);
+    return;
+  }
+  while (!legs.empty()) {
+    Tally tally{rows_.data(), durations_};
+    legs = legs.subspan(thread.stack.apply_regular(legs, thread.unselected_time, tally));
+    max_depth_ = std::max(max_depth_, tally.deepest + 1);
+    if (legs.empty()) break;
+    rows_[legs.front().function].instructions += legs.front().counts.instructions();
+    add(legs.front().move(), legs.front().tsc);
+    legs = legs.subspan(1);
+  }
+}
+
+void FunctionTimer::add(const Move& move, pt::Tsc tsc) {
+  make_rows();
+  CallStack<FunctionTimer>& stack = thread_->stack;
+  if (!thread_->selected) return stack.apply(move, 0);
+  const bool is_tail_call = move.is_jump() && move.landing.at_entry;
+  if (is_tail_call) ++rows_[move.landing.function].tail_calls;
+  if (is_tail_call || move.kind == Move::Kind::call) ++rows_[move.landing.function].calls;
+  const pt::Tsc now = less_by(tsc, thread_->unselected_time);
+  if (!stack.frames().empty()) rows_[stack.frames().back().function].exclusive += less_by(now, stack.now());
+  stack.apply(move, now);
+}
+
+void FunctionTimer::cut() { thread_->stack.cut(0); }
+
+void FunctionTimer::finish(Summary& summary) {
+  for (std::uint32_t thread = 0; thread < threads_.size(); ++thread) {
+    switch_to(thread);
+    cut();
+  }
+  std::vector<std::uint64_t> timed_calls(rows_.size());
+  for (std::size_t id = 0; id < rows_.size(); ++id) timed_calls[id] = less_by(rows_[id].calls, rare_[id].cut_calls);
+  const auto durations = durations_.percentiles(timed_calls);
+
+  for (std::uint32_t id = 0; id < rows_.size(); ++id) {
+    const Row& row = rows_[id];
+    const pt::FunctionName name = functions_.name_of(id);
+    if ((row.instructions == 0 && row.calls == 0) || !is_wanted(id)) continue;
+    summary.functions.push_back({.name = std::string{name.name},
+                                 .module = std::string{name.module},
+                                 .entry_offset = name.entry_offset,
+                                 .instructions = row.instructions,
+                                 .calls = row.calls,
+                                 .tail_calls = row.tail_calls,
+                                 .skipped_calls = rare_[id].skipped_calls,
+                                 .cut_calls = rare_[id].cut_calls,
+                                 .inferred_frames = rare_[id].inferred_frames,
+                                 .inclusive = row.inclusive,
+                                 .exclusive = row.exclusive,
+                                 .durations = durations[id]});
+  }
+  std::sort(summary.functions.begin(), summary.functions.end(), [](const auto& left, const auto& right) {
+    return std::tie(right.instructions, left.module, left.name, left.entry_offset) <
+           std::tie(left.instructions, right.module, right.name, right.entry_offset);
+  });
+  summary.max_call_depth = max_depth_;
 }
 
 }  // namespace hodo::trace

@@ -1,54 +1,81 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <cstdint>
-#include <map>
+#include <deque>
+#include <functional>
 #include <span>
 #include <vector>
 
-#include "trace/summary/slice.hpp"
+#include "trace/summary/call_stack.hpp"
+#include "trace/summary/duration_buckets.hpp"
+#include "trace/summary/function_table.hpp"
+#include "trace/summary/summary.hpp"
 
 namespace hodo::trace {
 
-/// Calls whose durations agree to within 1%.
-struct DurationBucket {
-  pt::Tsc longest = 0;
-  std::uint64_t calls = 0;
-};
-
-struct FunctionTime {
-  pt::Tsc inclusive = 0;                  ///< While it was on the stack, once however deep the recursion.
-  pt::Tsc exclusive = 0;                  ///< While it was on top.
-  std::uint64_t cut_calls = 0;            ///< Whose end was not seen, and which so have no duration.
-  std::uint64_t skipped_calls = 0;        ///< Left by a long jump, an exception or a switch of stacks.
-  std::uint64_t inferred_frames = 0;      ///< Whose call was not seen.
-  std::vector<DurationBucket> durations;  ///< Rising; without the calls in which the clock did not tick.
-};
-
-/// The merged half of the function profile: runs each thread's call stack and times its frames.
-class FunctionTimer final : private ActivationListener {
+/// Makes the function profile: runs each thread's call stack, and counts and times its frames.
+///
+/// A thread's calls are followed even while it is not selected, but nothing is counted then and its clock stands still.
+class FunctionTimer {
  public:
-  void add(const Slice& slice);
-  /// By function id; the last ids may be absent.
-  [[nodiscard]] std::vector<FunctionTime> finish();
-  [[nodiscard]] std::size_t max_depth() const { return max_depth_; }
-  [[nodiscard]] pt::Tsc first_tsc() const { return first_tsc_; }
-  [[nodiscard]] pt::Tsc last_tsc() const { return last_tsc_; }
+  /// `is_wanted` is asked once about each function.
+  FunctionTimer(const FunctionTable& functions, std::function<bool(const pt::FunctionName&)> is_wanted)
+      : functions_{functions}, is_wanted_{std::move(is_wanted)} {}
+  FunctionTimer(const FunctionTimer&) = delete;
+  FunctionTimer& operator=(const FunctionTimer&) = delete;
+  ~FunctionTimer() = default;
+
+  /// The calls that follow are about this thread. The numbers are dense.
+  void switch_to(std::uint32_t thread);
+  void select(bool selected, pt::Tsc tsc);
+  void add(std::span<const pt::Leg> legs);
+  /// A move that no instruction made.
+  void add(const Move& move, pt::Tsc tsc);
+  /// The thread may have run unseen.
+  void cut();
+
+  /// Of a function that has been in a leg.
+  [[nodiscard]] bool is_wanted(std::uint32_t function) const { return rare_[function].is_wanted; }
+  /// Fills in the functions that are wanted, and the deepest stack.
+  void finish(Summary& summary);
 
  private:
-  void on_open(const Activation& frame, std::size_t depth) override;
-  void on_close(const Activation& frame, std::size_t depth, pt::Tsc end, store::CallEnd closure) override;
-  void switch_to(CallStack& stack);
+  friend class CallStack<FunctionTimer>;
 
-  std::map<Tid, CallStack> stacks_;
-  CallStack* current_ = nullptr;
-  std::vector<std::uint32_t> open_frames_;  ///< By function, on the current stack.
-  std::vector<FunctionTime> times_;
-  absl::flat_hash_map<std::uint64_t, DurationBucket> buckets_;  ///< By function and bucket.
+  struct Thread {
+    CallStack<FunctionTimer> stack;
+    bool selected = true;
+    pt::Tsc unselected_time = 0;
+  };
+  /// What changes at every call.
+  struct alignas(64) Row {
+    std::uint64_t instructions = 0;
+    pt::Tsc exclusive = 0;
+    pt::Tsc inclusive = 0;
+    std::uint64_t calls = 0;
+    std::uint64_t tail_calls = 0;
+    std::uint64_t open_frames = 0;  ///< On the current thread's stack.
+  };
+  struct RareCounts {
+    bool is_wanted = false;
+    std::uint64_t skipped_calls = 0;
+    std::uint64_t cut_calls = 0;
+    std::uint64_t inferred_frames = 0;
+  };
+  struct Tally;
+
+  void make_rows();
+  void on_open(Activation& frame, std::size_t depth);
+  void on_close(const Activation& frame, pt::Tsc end, store::CallEnd closure);
+
+  const FunctionTable& functions_;
+  std::function<bool(const pt::FunctionName&)> is_wanted_;
+  std::deque<Thread> threads_;
+  Thread* thread_ = nullptr;
+  std::vector<Row> rows_;
+  std::vector<RareCounts> rare_;
+  DurationBuckets durations_;
   std::size_t max_depth_ = 0;
-  pt::Tsc first_tsc_ = 0;
-  pt::Tsc last_tsc_ = 0;
 };
 
 }  // namespace hodo::trace

@@ -1,179 +1,82 @@
 #include "trace/summary/summary.hpp"
 
-#include <algorithm>
-#include <deque>
-#include <tuple>
+#include <fmt/core.h>
 
-#include "base/core/arithmetic.hpp"
-#include "trace/summary/function_timer.hpp"
-#include "trace/summary/pipeline.hpp"
-#include "trace/summary/profile_writer.hpp"
+#include "base/text/display.hpp"
 
 namespace hodo::trace {
 namespace {
 
-/// Addresses take some fifty times the room of their trace.
-constexpr std::size_t segment_size_for_addresses = std::size_t{48} << 10U;
-/// More workers than this only cost memory: the merge, which is serial, is then the limit.
-constexpr unsigned max_decoding_threads = 32;
+constexpr std::size_t max_named_modules = 20;
 
-class alignas(64) CountWriter final : public SliceWriter {
- public:
-  void add_steps(std::span<const pt::Step> steps, std::uint64_t /*generation*/, const pt::CodeSource& /*code*/,
-                 Slice& /*slice*/) override {
-    BranchCounts counts = counts_;
-    for (const pt::Step& step : steps) {
-      counts.taken_branches += step.path->taken_branches;
-      counts.calls += step.path->calls;
-      counts.returns += step.path->returns;
-    }
-    counts_ = counts;
+/// " (the first at trace offset 0x40, address 0x401000)", if it is among those listed.
+template <class Matches>
+std::string first_place(const Summary& summary, Matches matches) {
+  for (const Gap& gap : summary.gaps) {
+    if (matches(gap)) return fmt::format(" (the first at trace offset {:#x}, address {:#x})", gap.offset, gap.address);
   }
-  [[nodiscard]] const BranchCounts& branch_counts() const { return counts_; }
+  return {};
+}
 
- private:
-  BranchCounts counts_;
-};
-
-class AddressWriter final : public SliceWriter {
- public:
-  void add_steps(std::span<const pt::Step> steps, std::uint64_t /*generation*/, const pt::CodeSource& /*code*/,
-                 Slice& slice) override {
-    for (const pt::Step& step : steps) {
-      const std::size_t size = step.path->instructions * sizeof(pt::Address);
-      char* out = slice.addresses.reserve(size);
-      for (const pt::Run& run : step.path->runs) {
-        pt::Address address = run.start;
-        for (const std::uint8_t instruction_size : std::span{run.sizes, run.instructions}) {
-          std::memcpy(out, &address, sizeof address);
-          out += sizeof address;
-          address += instruction_size;
-        }
-      }
-      slice.addresses.advance(size);
+void warn_of_missing_code(const Summary& summary, Ledger& ledger) {
+  std::size_t named = 0;
+  std::uint64_t others = 0;
+  for (const auto& entry : summary.missing_code_by_module) {
+    if (++named > max_named_modules) {
+      others += entry.second;
+      continue;
     }
+    const std::string& module = entry.first;
+    const auto is_its = [&](const Gap& gap) { return gap.cause == pt::GapCause::missing_code && gap.module == module; };
+    ledger.add({"trace-missing-code",
+                "{count:gap} in the trace, where it runs in {subject}{detail}",
+                "supply the code as it was when traced: with --symfs, or --vmlinux for the kernel, or in --maps",
+                {.subject = module,
+                 .count = entry.second,
+                 .detail = (module.empty() ? "memory with no known mapping" : ", whose code is unavailable") +
+                           first_place(summary, is_its)}});
   }
-};
-
-void add_gap(Summary& summary, const Gap& gap) {
-  ++(gap.cause == pt::GapCause::overflow ? summary.overflows : summary.errors);
-  ++summary.gaps_by_cause[gap.cause];
-  const bool is_listed = summary.gaps.size() < Summary::max_listed_gaps;
-  if (!is_listed && gap.cause != pt::GapCause::missing_code) return;
-  const std::string module{gap.address != 0 ? gap.code->function_at(gap.address).module : ""};
-  if (gap.cause == pt::GapCause::missing_code) ++summary.missing_code_by_module[module];
-  if (!is_listed) return;
-  summary.gaps.push_back({gap, module});
-  summary.gaps.back().instructions_before += summary.instructions;
-}
-
-template <class Writer, class... Arguments>
-std::deque<Writer> writers_for(const SummaryOptions& options, Arguments&... arguments) {
-  std::deque<Writer> writers;
-  while (writers.size() < std::clamp(options.threads, 1U, max_decoding_threads)) writers.emplace_back(arguments...);
-  return writers;
-}
-
-template <class Writer>
-Summary summarize(const pt::Trace& trace, const SummaryOptions& options, std::size_t segment_size,
-                  std::deque<Writer>& writers, const std::function<void(const Slice&)>& consume) {
-  std::vector<SliceWriter*> pointers;
-  pointers.reserve(writers.size());
-  for (Writer& writer : writers) pointers.push_back(&writer);
-  const PipelineOptions pipeline{options.segment_size != 0 ? options.segment_size : segment_size, options.only_tid,
-                                 options.on_progress};
-  Summary summary;
-  const DecodeFacts facts = decode_in_order(trace, pipeline, pointers, [&](const Slice& slice) {
-    for (const Gap& gap : slice.gaps) add_gap(summary, gap);
-    summary.instructions += slice.instructions;
-    consume(slice);
-  });
-  summary.bytes_before_sync = facts.bytes_before_sync;
-  summary.time_resolution = facts.time_resolution;
-  return summary;
-}
-
-void add_branches(Summary& summary, const BranchCounts& counts) {
-  summary.taken_branches += counts.taken_branches;
-  summary.calls += counts.calls;
-  summary.returns += counts.returns;
-}
-
-/// `calls` is how many were timed; those in no bucket took no tick.
-std::optional<Durations> durations_of(std::span<const DurationBucket> buckets, std::uint64_t calls) {
-  if (calls == 0) return std::nullopt;
-  const auto percentile = [&](std::uint64_t percent) -> pt::Tsc {
-    std::uint64_t above = calls - (calls * percent + 99) / 100;
-    for (auto bucket = buckets.rbegin(); bucket != buckets.rend(); above -= bucket->calls, ++bucket) {
-      if (bucket->calls > above) return bucket->longest;
-    }
-    return 0;
-  };
-  return Durations{percentile(50), percentile(90), percentile(99), percentile(100)};
-}
-
-FunctionProfile profile_of(const pt::FunctionName& name, const FunctionCounts& counts, const FunctionTime& time) {
-  return {.name = std::string{name.name},
-          .module = std::string{name.module},
-          .entry_offset = name.entry_offset,
-          .instructions = counts.instructions,
-          .calls = counts.calls,
-          .tail_calls = counts.tail_calls,
-          .skipped_calls = time.skipped_calls,
-          .cut_calls = time.cut_calls,
-          .inferred_frames = time.inferred_frames,
-          .inclusive = time.inclusive,
-          .exclusive = time.exclusive,
-          .durations = durations_of(time.durations, less_by(counts.calls, time.cut_calls))};
+  if (others != 0) {
+    ledger.add({"trace-missing-code", "{count:gap} more in other modules", "", {.count = others}});
+  }
 }
 
 }  // namespace
 
-Summary count_trace(const pt::Trace& trace, const SummaryOptions& options) {
-  auto writers = writers_for<CountWriter>(options);
-  Summary summary = summarize(trace, options, pt::default_segment_size, writers, [](const Slice&) {});
-  for (const CountWriter& writer : writers) add_branches(summary, writer.branch_counts());
-  return summary;
+std::uint64_t Summary::count_gap(pt::GapCause cause, std::string_view module) {
+  ++(cause == pt::GapCause::overflow ? overflows : errors);
+  const std::uint64_t of_cause = ++gaps_by_cause[cause];
+  if (cause != pt::GapCause::missing_code) return of_cause;
+  auto entry = missing_code_by_module.find(module);
+  if (entry == missing_code_by_module.end()) entry = missing_code_by_module.emplace(module, 0).first;
+  return ++entry->second;
 }
 
-Summary profile_trace(const pt::Trace& trace, const SummaryOptions& options) {
-  FunctionTable table;
-  FunctionTimer timer;
-  auto writers = writers_for<ProfileWriter>(options, table);
-  Summary summary =
-      summarize(trace, options, pt::default_segment_size, writers, [&](const Slice& slice) { timer.add(slice); });
-
-  std::vector<FunctionCounts> counts(table.names().size());
-  for (ProfileWriter& writer : writers) {
-    writer.settle();
-    add_branches(summary, writer.branch_counts());
-    for (std::size_t id = 0; const FunctionCounts& part : writer.function_counts()) {
-      counts[id].instructions += part.instructions;
-      counts[id].calls += part.calls;
-      counts[id++].tail_calls += part.tail_calls;
+void Summary::add_warnings(Ledger& ledger) const {
+  for (const auto& entry : gaps_by_cause) {
+    const std::string place = first_place(*this, [&](const Gap& gap) { return gap.cause == entry.first; });
+    if (entry.first == pt::GapCause::overflow) {
+      ledger.add({"trace-overflow",
+                  "{count:gap} in the trace, where the processor's own buffer overflowed{detail}",
+                  "trace less: leave out cyc, raise mtc_period, or use an address filter",
+                  {.count = entry.second, .detail = place}});
+    } else if (entry.first != pt::GapCause::missing_code) {
+      ledger.add({"trace-errors",
+                  "{count:gap} in the trace: {subject}{detail}",
+                  entry.first == pt::GapCause::bad_packet
+                      ? "the trace is damaged there; look at it with 'hodo trace --dump'"
+                      : "check that the files are those that ran; code that changes itself cannot be followed, and "
+                        "after any gap a return may have no known target",
+                  {.subject = std::string{describe(entry.first)}, .count = entry.second, .detail = place}});
     }
   }
-  std::vector<FunctionTime> times = timer.finish();
-  times.resize(counts.size());
-  for (std::size_t id = 0; id < counts.size(); ++id) {
-    if (counts[id].instructions == 0 && counts[id].calls == 0) continue;
-    summary.functions.push_back(profile_of(table.names()[id], counts[id], times[id]));
+  warn_of_missing_code(*this, ledger);
+  if (bytes_before_sync != 0) {
+    ledger.add({"trace-unsynchronized",
+                "{count:byte} of trace came before a synchronization packet and could not be decoded",
+                "this is usual at the start of a snapshot; a lower psb_period loses less",
+                {.count = bytes_before_sync}});
   }
-  std::sort(summary.functions.begin(), summary.functions.end(), [](const auto& left, const auto& right) {
-    return std::tie(right.instructions, left.module, left.name, left.entry_offset) <
-           std::tie(left.instructions, right.module, right.name, right.entry_offset);
-  });
-  summary.max_call_depth = timer.max_depth();
-  if (timer.first_tsc() != 0) summary.span = less_by(timer.last_tsc(), timer.first_tsc());
-  return summary;
-}
-
-Summary write_addresses(const pt::Trace& trace, const SummaryOptions& options,
-                        const std::function<void(std::string_view)>& write) {
-  auto writers = writers_for<AddressWriter>(options);
-  return summarize(trace, options, segment_size_for_addresses, writers, [&](const Slice& slice) {
-    if (!slice.addresses.empty()) write(slice.addresses.view());
-  });
 }
 
 }  // namespace hodo::trace

@@ -8,8 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/core/ids.hpp"
 #include "base/ledger.hpp"
-#include "trace/summary/slice.hpp"
+#include "pt/event.hpp"
 
 namespace hodo::trace {
 
@@ -36,7 +37,14 @@ struct FunctionProfile {
   std::optional<Durations> durations;  ///< Of the calls whose start and end were both seen.
 };
 
-struct NamedGap : Gap {
+/// Where instructions are missing.
+struct Gap {
+  pt::GapCause cause = pt::GapCause::none;
+  std::uint32_t queue = 0;
+  Tid tid = no_tid;
+  std::uint64_t offset = 0;
+  pt::Address address = 0;
+  std::uint64_t instructions_before = 0;
   std::string module;
 };
 
@@ -51,7 +59,7 @@ struct Summary {
   std::uint64_t errors = 0;  ///< All other gaps.
   std::map<pt::GapCause, std::uint64_t> gaps_by_cause;
   std::map<std::string, std::uint64_t, std::less<>> missing_code_by_module;
-  std::vector<NamedGap> gaps;  ///< The first few.
+  std::vector<Gap> gaps;  ///< The first few.
   std::uint64_t bytes_before_sync = 0;
 
   std::vector<FunctionProfile> functions;  ///< Most instructions first.
@@ -59,24 +67,14 @@ struct Summary {
   std::optional<pt::Tsc> span;  ///< From the first instruction to the last, if the trace has time.
   pt::Tsc time_resolution = 0;  ///< 0 if time advances only at PSBs.
 
+  /// Returns how many there have been of that cause; of missing code, in that module.
+  std::uint64_t count_gap(pt::GapCause cause, std::string_view module);
   void add_warnings(Ledger& ledger) const;
+  void drop_profile() {
+    functions.clear();
+    max_call_depth = 0;
+    span.reset();
+  }
 };
-
-struct SummaryOptions {
-  unsigned threads = 1;
-  std::optional<Tid> only_tid;
-  std::size_t segment_size = 0;                    ///< 0: what suits the work.
-  std::function<void(std::uint64_t)> on_progress;  ///< Told of bytes decoded, from any thread.
-};
-
-/// The totals and the gaps.
-[[nodiscard]] Summary count_trace(const pt::Trace& trace, const SummaryOptions& options);
-
-/// The same with the profile of every function.
-[[nodiscard]] Summary profile_trace(const pt::Trace& trace, const SummaryOptions& options);
-
-/// Gives `write` every executed address as 8 little-endian bytes, in order. Of the totals it counts only instructions.
-Summary write_addresses(const pt::Trace& trace, const SummaryOptions& options,
-                        const std::function<void(std::string_view)>& write);
 
 }  // namespace hodo::trace

@@ -2,8 +2,10 @@
 // becomes a real software event, so every other record is the kernel's own, and its AUX area becomes plain memory.
 // The first area gets the file "trace.pt": as much as fits whenever the event is enabled or, if the area overwrites
 // itself, "step" bytes whenever it is disabled. Files in the working folder tell the test what has happened.
+// The file "kcore" there stands in for the kernel's memory.
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -70,6 +72,15 @@ extern "C" long syscall(long number, ...) noexcept {
   }
   const auto [a, b, c, d, e, f] = arguments;
   return original<long(long, ...)>("syscall")(number, a, b, c, d, e, f);
+}
+
+extern "C" int open(const char* path, int flags, ...) {
+  va_list list;
+  va_start(list, flags);
+  const auto mode = va_arg(list, mode_t);
+  va_end(list);
+  return original<int(const char*, int, ...)>("open")(std::string_view{path} == "/proc/kcore" ? "kcore" : path, flags,
+                                                      mode);
 }
 
 extern "C" void* mmap(void* address, std::size_t size, int protection, int flags, int fd, off_t offset) noexcept {

@@ -7,9 +7,9 @@
 
 #include "base/io/progress.hpp"
 #include "replay/scan/sample_order.hpp"
+#include "trace/flow/trace_workers.hpp"
+#include "trace/flow/turn_order.hpp"
 #include "trace/input/trace_losses.hpp"
-#include "trace/samples/trace_workers.hpp"
-#include "trace/samples/turn_order.hpp"
 
 namespace hodo::trace {
 
@@ -34,9 +34,11 @@ class FlowListener {
   /// The calls that follow, up to the next `on_turn`, `on_lost_trace` or `on_sample`, are about `lane`, which stays
   /// current.
   virtual void on_turn(const Lane& lane) = 0;
-  virtual void on_steps(std::span<const pt::Step> steps) = 0;
+  virtual void on_steps(std::span<const pt::Step> /*steps*/) {}
   /// Some of the runs of one step.
-  virtual void on_runs(const pt::Step& step, std::span<const pt::Run> runs) = 0;
+  virtual void on_runs(const pt::Step& /*step*/, std::span<const pt::Run> /*runs*/) {}
+  /// In place of those two, if the workers make legs.
+  virtual void on_legs(std::span<const pt::Leg> /*legs*/) {}
   /// The event is at the lane's time. `repeated` is set on gaps that perf would not report.
   virtual void on_event(const pt::FlowEvent& event, bool repeated) = 0;
   /// Some of what the lane's thread did is not in the trace, so its calls are no longer known.
@@ -52,7 +54,14 @@ class FlowListener {
 /// Merges the queues by time, and gives each stretch of them its thread.
 class Sequencer {
  public:
-  Sequencer(const TraceInput& input, TraceWorkers& workers, bool follows_switches, bool show_progress);
+  enum class Order : std::uint8_t {
+    by_time,
+    /// Only each thread's own flow is in order: a queue keeps its turn from one event or record to the next. With a
+    /// fine clock, the queues would otherwise take turns every few instructions.
+    by_thread,
+  };
+
+  Sequencer(const Schedule& input, TraceWorkers& workers, Order order, bool show_progress);
 
   /// To be called as the workers' leader.
   void run(FlowListener& listener, replay::SampleOrder* listed);
@@ -60,6 +69,8 @@ class Sequencer {
   /// The dense number of a thread, as in a Lane.
   [[nodiscard]] std::uint32_t thread_number(Tid tid, Cpu cpu);
   [[nodiscard]] const TraceLosses& losses() const { return losses_; }
+  /// As Clock::resolution.
+  [[nodiscard]] pt::Tsc time_resolution() const { return time_resolution_; }
 
  private:
   /// Where the kernel is traced, a thread changes at the branch to `__switch_to`. Its record comes a little before or
@@ -87,12 +98,14 @@ class Sequencer {
   void reach_record(Moment moment);
   void run_until(Moment moment);
   void wait_for_turn(Track& track);
-  /// Goes on until the track's time reaches `limit`, it must wait for a record, or it ends.
-  void take_turn(Track& track, pt::Tsc limit);
+  /// Goes on until the track's time reaches `limit`, it must wait for a record, or it ends. Between events it may go
+  /// on to `flow_limit`.
+  void take_turn(Track& track, pt::Tsc limit, pt::Tsc flow_limit);
   void announce(Track& track);
   [[nodiscard]] bool open_piece(Track& track, pt::Tsc limit);
   void close_piece(Track& track);
   [[nodiscard]] bool pass_flow(Track& track, FlowPosition end, pt::Tsc limit);
+  [[nodiscard]] bool pass_legs(Track& track, FlowPosition end, pt::Tsc limit);
   [[nodiscard]] bool pass_mark(Track& track, const FlowMark& mark, pt::Tsc limit);
   void pass_gap(Track& track, const pt::FlowEvent& gap);
   void pass_switch(Track& track);
@@ -101,8 +114,9 @@ class Sequencer {
   void set_thread(Track& track, Pid pid, Tid tid);
   void take_next_thread(Track& track);
 
-  const TraceInput& input_;
+  const Schedule& input_;
   TraceWorkers& workers_;
+  Order order_;
   FlowListener* listener_ = nullptr;
   TraceLosses losses_;
   Progress progress_;
@@ -115,6 +129,7 @@ class Sequencer {
   std::size_t next_context_switch_ = 0;
   Moment moment_;
   std::uint64_t turns_ = 0;
+  pt::Tsc time_resolution_ = 0;
 };
 
 }  // namespace hodo::trace

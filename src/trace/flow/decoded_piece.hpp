@@ -4,11 +4,12 @@
 #include <vector>
 
 #include "pt/decoder.hpp"
-#include "trace/input/trace_input.hpp"
+#include "trace/input/schedule.hpp"
+#include "trace/summary/function_table.hpp"
 
 namespace hodo::trace {
 
-/// A point in the steps of a piece: just before this run of this step.
+/// A point in the steps of a piece: just before this run of this step. Among legs, `step` counts those.
 struct FlowPosition {
   std::uint32_t step = 0;
   std::uint32_t run = 0;
@@ -35,11 +36,21 @@ struct FlowMark {
 
 /// The control flow of a segment, or of a part of a very long one.
 struct DecodedPiece {
-  std::vector<pt::Step> steps;
+  std::vector<pt::Step> steps;  ///< Or else legs.
+  std::vector<pt::Leg> legs;
   std::vector<FlowMark> marks;
   bool starts_in_transaction = false;
   /// Keeps the steps' paths alive. Its worker goes on adding to it, but never changes a path.
   std::shared_ptr<const pt::PathCache> paths;
+
+  [[nodiscard]] FlowPosition end() const { return {static_cast<std::uint32_t>(steps.size() + legs.size())}; }
+};
+
+/// The code that one worker has decoded.
+struct alignas(64) WorkerCode {
+  std::shared_ptr<pt::PathCache> paths;  ///< Replaced when it has grown large.
+  std::unique_ptr<FunctionCache> functions;
+  std::unique_ptr<pt::BlockGraph> graph;
 };
 
 /// Decodes one segment, each part of it in the address space that was then in use.
@@ -47,38 +58,47 @@ class SegmentDecoder {
  public:
   struct Wanted {
     bool ticks = false;
-    TraceInput::SwitchAddresses switches;
+    Schedule::SwitchAddresses switches;
+    bool legs = false;                   ///< In place of steps, which list every instruction and cost more.
+    FunctionTable* functions = nullptr;  ///< Without it, legs have only counts and times.
+    std::span<const pt::Tsc> pauses;     ///< Rising. No leg reaches across one.
+    // The workers choose these, unless they are set.
+    std::size_t segment_size = 0;
     std::size_t bytes_a_piece = 0;
+    std::size_t memory_a_graph = 0;
   };
 
-  SegmentDecoder(const TraceInput& input, const Wanted& wanted, std::uint32_t queue, const pt::Segment& segment);
+  SegmentDecoder(const Schedule& input, const Wanted& wanted, std::uint32_t queue, const pt::Segment& segment);
 
-  /// Replaces `piece` by what comes next. `cache` is the calling worker's, and is replaced when it has grown large.
-  void fill(DecodedPiece& piece, std::shared_ptr<pt::PathCache>& cache);
+  /// Replaces `piece` by what comes next.
+  void fill(DecodedPiece& piece, WorkerCode& code);
 
   [[nodiscard]] bool done() const { return decoder_.done(); }
   [[nodiscard]] std::uint64_t first_cycles() const { return first_cycles_; }
   [[nodiscard]] const pt::Decoder& decoder() const { return decoder_; }
 
  private:
-  void add_batch(const pt::Batch& batch, DecodedPiece& piece);
+  void prepare(WorkerCode& code) const;
+  [[nodiscard]] pt::Tsc next_pause() const;
+  void add_batch(const pt::Batch& batch, FunctionCache* functions, DecodedPiece& piece);
+  void mark_switches_in_legs(std::size_t first_leg, FunctionCache& functions, DecodedPiece& piece) const;
   void mark_switches(std::size_t first_step, DecodedPiece& piece) const;
   void mark_tick(DecodedPiece& piece);
 
-  const TraceInput& input_;
+  const Schedule& input_;
   const Wanted& wanted_;
   std::uint32_t queue_;
   pt::Decoder decoder_;
   std::uint64_t first_cycles_;
   pt::Tsc now_;
   pt::Tsc last_tick_ = 0;
-  pt::RunningThread running_;
+  Schedule::CodeInUse running_;
   bool in_transaction_;
 };
 
 /// The time of an event. Coarse clocks would have user code run before the system call that mapped it had ended, so on
 /// the way into user code the instructions since the last timing packet are counted in.
-[[nodiscard]] inline pt::Tsc time_of_event(const TraceInput& input, const pt::FlowEvent& event) {
+[[nodiscard]] inline pt::Tsc time_of_event(const Schedule& input, const pt::FlowEvent& event) {
   const bool enters_user =
       (event.from == 0 || input.is_kernel(event.from)) && event.to != 0 && !input.is_kernel(event.to);
   return enters_user && event.kind != pt::FlowEvent::Kind::psb && input.timed() ? event.estimated_tsc : event.tsc;

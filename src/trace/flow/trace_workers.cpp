@@ -1,4 +1,4 @@
-#include "trace/samples/trace_workers.hpp"
+#include "trace/flow/trace_workers.hpp"
 
 #include <algorithm>
 #include <exception>
@@ -14,21 +14,28 @@ struct AbandonedPass : std::exception {};
 /// A byte of trace makes about 16 bytes of steps, and every queue may have a piece in use.
 constexpr std::size_t memory_for_pieces = 48 << 20;
 constexpr std::size_t piece_bytes_a_trace_byte = 64;
+constexpr std::size_t memory_for_graphs = 80 << 20;
 
 }  // namespace
 
-TraceWorkers::TraceWorkers(const TraceInput& input, SegmentDecoder::Wanted wanted, unsigned workers, BlockJobs jobs)
+TraceWorkers::TraceWorkers(const Schedule& input, SegmentDecoder::Wanted wanted, unsigned workers, BlockJobs jobs)
     : input_{input}, wanted_{wanted}, jobs_{std::move(jobs)}, caches_(workers), slot_done_(slots_for(workers)) {
   const std::size_t pieces = (input.timed() ? input.queues().size() : 1) + std::size_t{2} * workers;
   wanted_.bytes_a_piece = std::clamp<std::size_t>(4 * memory_for_pieces / pieces, 64 << 10, 4 << 20);
+  // A lone worker reads each piece as soon as it has made it, and a small one is then still in its cache.
+  if (workers == 1 && wanted_.legs) wanted_.bytes_a_piece = 64 << 10;
+  wanted_.memory_a_graph = memory_for_graphs / workers;
   split_streams();
 }
 
 void TraceWorkers::split_streams() {
   // The cuts must not depend on the number of workers, so that the result cannot.
   const std::size_t queues = std::max<std::size_t>(input_.timed() ? input_.queues().size() : 1, 1);
+  const std::size_t most = !wanted_.legs ? 48 << 10 : wanted_.functions != nullptr ? 96 << 10 : 256 << 10;
   const std::size_t size =
-      std::clamp<std::size_t>(memory_for_pieces / piece_bytes_a_trace_byte / queues, 4 << 10, 48 << 10);
+      wanted_.segment_size != 0
+          ? wanted_.segment_size
+          : std::clamp<std::size_t>(memory_for_pieces / piece_bytes_a_trace_byte / queues, 4 << 10, most);
   for (const pt::Stream& stream : input_.trace().streams) {
     pt::for_each_segment(stream.pieces, size, stream.reference, stream.offset, [&](pt::Segment segment) {
       const bool same_queue = !tasks_.empty() && tasks_.back().queue == stream.queue;
@@ -118,9 +125,11 @@ void TraceWorkers::advance(Task& task) {
 /// Giving pages back is costly, so it is done for a long run of them at once.
 void TraceWorkers::have_read(const pt::Segment& segment) {
   constexpr std::size_t run_size = 4 << 20;
+  const MappedFile* const file = input_.trace().file;
+  if (file == nullptr) return;
   for (const Bytes piece : segment.pieces) {
     if (piece.data() > read_.data() + read_.size() || piece.data() < read_.data() || read_.size() >= run_size) {
-      input_.recording().have_read(std::exchange(read_, piece));
+      file->release(std::exchange(read_, piece));
     }
     read_ = {read_.data(), piece.data() + piece.size()};
   }

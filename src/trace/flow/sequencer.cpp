@@ -1,12 +1,13 @@
-#include "trace/samples/sequencer.hpp"
+#include "trace/flow/sequencer.hpp"
 
 #include <algorithm>
 
 namespace hodo::trace {
 
-Sequencer::Sequencer(const TraceInput& input, TraceWorkers& workers, bool follows_switches, bool show_progress)
+Sequencer::Sequencer(const Schedule& input, TraceWorkers& workers, Order order, bool show_progress)
     : input_{input},
       workers_{workers},
+      order_{order},
       losses_{input},
       progress_{"Decoding", workers.tasks().size(), show_progress},
       tracks_(input.queues().size()) {
@@ -17,7 +18,7 @@ Sequencer::Sequencer(const TraceInput& input, TraceWorkers& workers, bool follow
     track.lane = {.queue = index, .cpu = queue.cpu};
     const bool follows_records = input.follows_records(queue);
     if (follows_records) tracks_by_cpu_[queue.cpu].push_back(&track);
-    if (follows_records && follows_switches) track.switch_state = SwitchState::not_tracing;
+    if (follows_records && workers.wanted().switches.switch_to != 0) track.switch_state = SwitchState::not_tracing;
     set_thread(track, no_pid, follows_records ? no_tid : queue.tid);
     if (track.tasks.empty()) continue;
     track.lane.tsc = track.tasks.front()->start;
@@ -35,7 +36,7 @@ Sequencer::Sequencer(const TraceInput& input, TraceWorkers& workers, bool follow
 
 void Sequencer::run(FlowListener& listener, replay::SampleOrder* listed) {
   listener_ = &listener;
-  const auto& side_band = input_.recording().index().side_band;
+  const auto side_band = input_.records();
   auto next = side_band.begin();
   if (listed != nullptr) {
     for (auto wave = listed->next_wave(); !wave.empty(); wave = listed->next_wave()) {
@@ -67,18 +68,13 @@ void Sequencer::reach(Moment moment) {
 
 void Sequencer::reach_record(Moment moment) {
   reach(moment);
-  const auto record = input_.recording().record_at(moment.position);
   moment_ = moment;
-  if (record.header.type != PERF_RECORD_AUX) return;
-  Cursor body{record.body};
-  body.take(2, sizeof(std::uint64_t));
-  if ((body.u64() & PERF_AUX_FLAG_TRUNCATED) != 0)
-    listener_->on_lost_trace(input_.recording().events().trailer(record));
+  if (const auto where = input_.loss_in(moment)) listener_->on_lost_trace(*where);
 }
 
 void Sequencer::run_until(Moment moment) {
   for (; !timeless_.empty() && input_.queues()[timeless_.back()->lane.queue].due <= moment; timeless_.pop_back()) {
-    take_turn(*timeless_.back(), UINT64_MAX);
+    take_turn(*timeless_.back(), UINT64_MAX, UINT64_MAX);
   }
   if (waiting_.empty()) return;
   // A damaged trace can state any time, even the last.
@@ -86,7 +82,8 @@ void Sequencer::run_until(Moment moment) {
   for (const pt::Tsc limit = input_.tsc_of(moment); !waiting_.empty() && (drains || waiting_.top().tsc < limit);) {
     Track& track = tracks_[waiting_.top().queue];
     waiting_.pop();
-    take_turn(track, waiting_.empty() || waiting_.top().tsc >= limit ? limit : waiting_.top().tsc + 1);
+    const pt::Tsc turn_limit = waiting_.empty() || waiting_.top().tsc >= limit ? limit : waiting_.top().tsc + 1;
+    take_turn(track, turn_limit, order_ == Order::by_thread ? limit : turn_limit);
     if (!track.tasks.empty() && track.switch_state != SwitchState::awaiting_record) wait_for_turn(track);
   }
 }
@@ -103,19 +100,19 @@ bool reach_time(Lane& lane, pt::Tsc tsc, pt::Tsc limit) {
 
 }  // namespace
 
-void Sequencer::take_turn(Track& track, pt::Tsc limit) {
+void Sequencer::take_turn(Track& track, pt::Tsc limit, pt::Tsc flow_limit) {
   announce(track);
   while (track.open || open_piece(track, limit)) {
     const DecodedPiece& piece = *track.tasks.front()->piece;
     for (; track.next_mark < piece.marks.size(); ++track.next_mark) {
       const FlowMark& mark = piece.marks[track.next_mark];
-      if (!pass_flow(track, mark.position, limit) || !pass_mark(track, mark, limit)) return;
+      if (!pass_flow(track, mark.position, flow_limit) || !pass_mark(track, mark, limit)) return;
       track.lane.in_transaction = mark.in_transaction;
       if (track.switch_state != SwitchState::awaiting_record) continue;
       ++track.next_mark;
       return;
     }
-    if (!pass_flow(track, {static_cast<std::uint32_t>(piece.steps.size())}, limit)) return;
+    if (!pass_flow(track, piece.end(), flow_limit)) return;
     close_piece(track);
   }
 }
@@ -154,6 +151,7 @@ void Sequencer::close_piece(Track& track) {
   TraceWorkers::Task& task = *track.tasks.front();
   if (!task.decoder->done()) return;
   track.lane.cycle_base += task.decoder->decoder().cycles();
+  time_resolution_ = std::max(time_resolution_, task.decoder->decoder().time_resolution());
   workers_.release(task);
   track.tasks.pop_front();
   progress_.advance(1);
@@ -162,7 +160,28 @@ void Sequencer::close_piece(Track& track) {
   if (track.switch_state != SwitchState::off) track.switch_state = SwitchState::not_tracing;
 }
 
+bool Sequencer::pass_legs(Track& track, FlowPosition end, pt::Tsc limit) {
+  std::uint32_t& at = track.position.step;
+  auto legs = std::span<const pt::Leg>{track.tasks.front()->piece->legs}.subspan(at, end.step - at);
+  if (!reach_time(track.lane, legs.front().tsc, limit)) return false;
+  if (track.switch_state == SwitchState::not_tracing) track.switch_state = SwitchState::unknown;
+  if (legs.back().tsc >= limit) {
+    legs = {legs.begin(),
+            std::partition_point(legs.begin() + 1, legs.end(), [&](auto& leg) { return leg.tsc < limit; })};
+  }
+  listener_->on_legs(legs);
+  track.lane.tsc = std::max(track.lane.tsc, legs.back().tsc);
+  at += static_cast<std::uint32_t>(legs.size());
+  return true;
+}
+
 bool Sequencer::pass_flow(Track& track, FlowPosition end, pt::Tsc limit) {
+  if (workers_.wanted().legs) {
+    while (track.position < end) {
+      if (!pass_legs(track, end, limit)) return false;
+    }
+    return true;
+  }
   const std::span<const pt::Step> steps = track.tasks.front()->piece->steps;
   for (FlowPosition& at = track.position; at < end;) {
     const pt::Step& step = steps[at.step];
@@ -217,8 +236,7 @@ bool Sequencer::pass_mark(Track& track, const FlowMark& mark, pt::Tsc limit) {
 /// A gap belongs to the thread that ran up to it, so it does not wait for its turn.
 void Sequencer::pass_gap(Track& track, const pt::FlowEvent& gap) {
   Lane& lane = track.lane;
-  Moment until = perfdata::end_of_time;
-  const bool reported = losses_.add_gap(gap, input_.code_of(lane.pid, lane.tid, moment_, until));
+  const bool reported = losses_.add_gap(gap, input_.code_of(lane.pid, lane.tid, moment_));
   if (track.switch_state != SwitchState::off && input_.is_kernel(gap.from)) {
     track.switch_state = SwitchState::off;
     take_next_thread(track);

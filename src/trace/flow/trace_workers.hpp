@@ -5,7 +5,7 @@
 #include <functional>
 #include <mutex>
 
-#include "trace/samples/decoded_piece.hpp"
+#include "trace/flow/decoded_piece.hpp"
 
 namespace hodo::trace {
 
@@ -33,8 +33,9 @@ class TraceWorkers {
   };
   [[nodiscard]] static std::size_t slots_for(unsigned workers) { return std::size_t{4} * workers; }
 
-  TraceWorkers(const TraceInput& input, SegmentDecoder::Wanted wanted, unsigned workers, BlockJobs jobs = {});
+  TraceWorkers(const Schedule& input, SegmentDecoder::Wanted wanted, unsigned workers, BlockJobs jobs = {});
 
+  [[nodiscard]] const SegmentDecoder::Wanted& wanted() const { return wanted_; }
   /// The tasks of each queue are in order.
   [[nodiscard]] std::deque<Task>& tasks() { return tasks_; }
 
@@ -60,12 +61,12 @@ class TraceWorkers {
   void decode(unsigned worker, Task& task, Lock& lock);
   void do_job(unsigned worker, Lock& lock);
 
-  const TraceInput& input_;
+  const Schedule& input_;
   SegmentDecoder::Wanted wanted_;
   BlockJobs jobs_;
   std::deque<Task> tasks_;
   std::vector<Task*> by_start_;
-  std::vector<std::shared_ptr<pt::PathCache>> caches_;
+  std::vector<WorkerCode> caches_;
   unsigned leader_ = 0;
   Bytes read_;  ///< Trace that was decoded and is still resident.
 

@@ -1,0 +1,144 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "pt/blocks.hpp"
+#include "pt/branch_packets.hpp"
+#include "pt/leg.hpp"
+#include "pt/return_stack.hpp"
+
+namespace hodo::pt {
+
+/// One worker's decoded code for those who want only the outline of a trace. Paths pay when the same ones recur, but a
+/// large program has millions. Here each basic block is 16 bytes and is linked to its successors, so even a compiler
+/// mostly stays in the processor's cache, and the walk makes no lookup but for the target of a TIP.
+///
+/// It takes only what is regular. At anything else, such as a far branch, missing code or a packet that does not fit,
+/// it stops after the last answer that it used, and the decoder goes on by paths.
+class BlockGraph {
+ public:
+  static constexpr std::size_t max_packets = 511;
+
+  /// Without `functions`, each walk gives one leg, which has only counts and a time.
+  BlockGraph(const Config& config, FunctionNumbers* functions, std::size_t memory_limit);
+
+  /// Sets the address space and mode of the walks that follow, and forgets all blocks if they are over the limit.
+  void select(const CodeSource& code, Mode mode);
+  /// Walks from `ip` at time `tsc` through as many of the packets as it can.
+  [[nodiscard]] Followed follow(std::span<const BranchPacket> packets, Address ip, Tsc tsc, ReturnStack& returns);
+  /// Those of the last walk.
+  [[nodiscard]] std::span<const Leg> legs() const { return {room_->legs.data(), leg_count_}; }
+  [[nodiscard]] std::size_t blocks() const { return nodes_.size() - 1; }
+
+ private:
+  using NodeId = std::uint32_t;  ///< 0 is none.
+  /// One bit of a TNT, or a TIP and the block at its target; and the number of its packet.
+  using Answer = std::uint32_t;
+  static constexpr std::size_t max_answers = 6 * max_packets;
+  static constexpr std::size_t max_blocks = 2 * max_answers;
+  static_assert(max_blocks <= Counts::max_blocks);
+
+  /// How a block ends.
+  enum class End : std::uint8_t {
+    conditional,
+    call,
+    ret,
+    indirect_jump,
+    indirect_call,
+    jump,
+    call_to_next,  ///< It only reads the instruction pointer.
+    plain,         ///< At a size limit, or at the end of its function or region.
+    irregular,
+  };
+  struct Node {
+    /// The block that follows in memory and the branch's target, once known. A conditional branch is linked only
+    /// within its function.
+    std::array<NodeId, 2> links{};
+    Leg::Destination landing = 0;
+    std::uint16_t instructions = 0;
+    End end = End::irregular;
+  };
+  /// What the walk itself does not need of a block.
+  struct Extent {
+    Address start = 0;
+    std::int32_t displacement = 0;  ///< From the end to the branch's target.
+    std::uint16_t size = 0;
+    std::uint16_t region = 0;
+  };
+  struct Region {
+    CodeRegion code;
+    absl::flat_hash_map<std::uint32_t, NodeId> nodes;  ///< By offset.
+  };
+  struct RecentTarget {
+    Address address = 0;
+    NodeId node = 0;
+    std::uint32_t epoch = 0;
+  };
+  struct Room {
+    std::array<Answer, 1 + max_answers + 8> answers;  ///< The first stands for the time at the start.
+    std::array<NodeId, max_blocks> calls;             ///< The blocks that the walk's own open calls return to.
+    std::array<Tsc, max_packets + 1> times;
+    std::array<Leg, max_blocks + 1> legs;
+  };
+  struct Walk {
+    NodeId node = 0;
+    const Answer* answer = nullptr;
+    NodeId* call = nullptr;
+    Leg* leg = nullptr;
+    const ReturnStack* returns = nullptr;
+    ReturnStack::Top top;
+    Counts counts{0, 0, 0, 0};
+    Counts counts_in_legs{0, 0, 0, 0};
+    std::size_t unasked_left = max_blocks - max_answers;  ///< Ends a loop of branches that use no answer.
+  };
+
+  [[nodiscard]] static bool in_one_function(const Node& a, const Node& b) { return (a.landing ^ b.landing) <= 1; }
+
+  // Walking: block_walk.cpp.
+  [[nodiscard]] const Answer* list_answers(std::span<const BranchPacket> packets);
+  /// Returns whether it used all answers before `end`.
+  template <bool lists_legs>
+  [[nodiscard]] bool walk_to(const Answer* end, Walk& walk);
+  [[nodiscard]] Tsc time_before(const Answer* answer) const;
+
+  // Building: block_graph.cpp.
+  [[nodiscard]] NodeId node_at(Address address) {
+    RecentTarget& recent = recent_[address * 0x9e3779b97f4a7c15ULL >> (64U - recent_bits)];
+    if (recent.address != address || recent.epoch != epoch_) [[unlikely]] {
+      recent = {address, look_up(address), epoch_};
+    }
+    return recent.node;
+  }
+  [[nodiscard]] NodeId look_up(Address address);
+  [[nodiscard]] NodeId node_in(std::uint16_t region, Address address);
+  [[nodiscard]] NodeId build(std::uint16_t region, Address start);
+  [[nodiscard]] End end_of(const Block& block, const CodeRegion& region) const;
+  [[nodiscard]] NodeId link(NodeId from, bool to_target);
+  void clear();
+
+  static constexpr unsigned recent_bits = 12;
+  static constexpr unsigned node_bits = 21;
+
+  bool return_compression_;
+  FunctionNumbers* functions_;
+  std::size_t node_limit_;
+  const CodeSource* code_ = nullptr;
+  Mode mode_ = Mode::bits_64;
+  std::uint32_t epoch_ = 1;
+  std::vector<Node> nodes_;
+  std::vector<Extent> extents_;
+  std::vector<Region> regions_;
+  std::map<std::tuple<std::uint64_t, Address, std::size_t, Mode>, std::uint16_t> region_numbers_;
+  std::vector<RecentTarget> recent_;
+  std::unique_ptr<Room> room_;
+  std::size_t leg_count_ = 0;
+};
+
+}  // namespace hodo::pt
