@@ -48,7 +48,6 @@ void BlockGraph::clear() {
 }
 
 void BlockGraph::select(const CodeSource& code, Mode mode) {
-  leg_count_ = 0;
   if (nodes_.size() > node_limit_ || regions_.size() > max_regions || epoch_ == UINT32_MAX) clear();
   if (&code == code_ && mode == mode_) return;
   code_ = &code;
@@ -100,18 +99,18 @@ BlockGraph::NodeId BlockGraph::build(std::uint16_t region, Address start) {
   const End end = std::in_range<std::int32_t>(distance) ? end_of(block, code) : End::irregular;
   nodes_.push_back({{}, Leg::pack(landing), static_cast<std::uint16_t>(block.body.size() + 1), end});
   extents_.push_back({start, static_cast<std::int32_t>(distance), static_cast<std::uint16_t>(next - start), region});
-  return static_cast<NodeId>(nodes_.size() - 1);
+  return static_cast<NodeId>((nodes_.size() - 1) << node_shift);
 }
 
 /// What lies in another region depends on the address space, so it is looked up each time.
 BlockGraph::NodeId BlockGraph::link(NodeId from, bool to_target) {
-  const Extent extent = extents_[from];
+  const Extent extent = extent_of(from);
   const Address address = extent.start + extent.size + static_cast<Address>(to_target ? extent.displacement : 0);
   const CodeRegion& code = regions_[extent.region].code;
   if (address == 0 || !code.contains(address) || address - code.start > UINT32_MAX) return node_at(address);
   const NodeId node = node_in(extent.region, address);
-  if (nodes_[from].end != End::conditional || in_one_function(nodes_[from], nodes_[node])) {
-    nodes_[from].links[to_target ? 1 : 0] = node;
+  if (node_of(from).end != End::conditional || in_one_function(node_of(from), node_of(node))) {
+    node_of(from).links[to_target ? 1 : 0] = node;
   }
   return node;
 }

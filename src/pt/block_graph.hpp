@@ -32,13 +32,12 @@ class BlockGraph {
   /// Sets the address space and mode of the walks that follow, and forgets all blocks if they are over the limit.
   void select(const CodeSource& code, Mode mode);
   /// Walks from `ip` at time `tsc` through as many of the packets as it can.
-  [[nodiscard]] Followed follow(std::span<const BranchPacket> packets, Address ip, Tsc tsc, ReturnStack& returns);
-  /// Those of the last walk.
-  [[nodiscard]] std::span<const Leg> legs() const { return {room_->legs.data(), leg_count_}; }
-  [[nodiscard]] std::size_t blocks() const { return nodes_.size() - 1; }
+  [[nodiscard]] Followed follow(std::span<const BranchPacket> packets, Address ip, Tsc tsc, ReturnStack& returns,
+                                LegList& legs);
 
  private:
-  using NodeId = std::uint32_t;  ///< 0 is none.
+  /// The offset in bytes of a node and of its extent, so that one link leads to the next in a single load. 0 is none.
+  using NodeId = std::uint32_t;
   /// One bit of a TNT, or a TIP and the block at its target; and the number of its packet.
   using Answer = std::uint32_t;
   static constexpr std::size_t max_answers = 6 * max_packets;
@@ -72,6 +71,16 @@ class BlockGraph {
     std::uint16_t size = 0;
     std::uint16_t region = 0;
   };
+  static constexpr unsigned node_shift = 4;
+  static_assert(sizeof(Node) == 1U << node_shift && sizeof(Extent) == sizeof(Node));
+  template <class T>
+  [[nodiscard]] static T& entry(T* all, NodeId id) {
+    using Byte = std::conditional_t<std::is_const_v<T>, const std::byte, std::byte>;
+    return *reinterpret_cast<T*>(reinterpret_cast<Byte*>(all) + id);
+  }
+  [[nodiscard]] Node& node_of(NodeId id) { return entry(nodes_.data(), id); }
+  [[nodiscard]] const Extent& extent_of(NodeId id) const { return entry(extents_.data(), id); }
+
   struct Region {
     CodeRegion code;
     absl::flat_hash_map<std::uint32_t, NodeId> nodes;  ///< By offset.
@@ -85,7 +94,6 @@ class BlockGraph {
     std::array<Answer, 1 + max_answers + 8> answers;  ///< The first stands for the time at the start.
     std::array<NodeId, max_blocks> calls;             ///< The blocks that the walk's own open calls return to.
     std::array<Tsc, max_packets + 1> times;
-    std::array<Leg, max_blocks + 1> legs;
   };
   struct Walk {
     NodeId node = 0;
@@ -138,7 +146,6 @@ class BlockGraph {
   std::map<std::tuple<std::uint64_t, Address, std::size_t, Mode>, std::uint16_t> region_numbers_;
   std::vector<RecentTarget> recent_;
   std::unique_ptr<Room> room_;
-  std::size_t leg_count_ = 0;
 };
 
 }  // namespace hodo::pt

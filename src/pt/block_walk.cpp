@@ -54,7 +54,7 @@ const BlockGraph::Answer* BlockGraph::list_answers(std::span<const BranchPacket>
     const Four low = load<Four>(reinterpret_cast<const std::byte*>(&spread)) | number;
     const Four high = load<Four>(reinterpret_cast<const std::byte*>(&spread) + sizeof low) | number;
     // A TNT repeats the last TIP's target, which is quicker to look up again than to test for. Its block is not used.
-    const Four target = Four{node_at(packet.target) << target_shift};
+    const Four target = Four{node_at(packet.target) << (target_shift - node_shift)};
     const Four first = low | target;
     std::memcpy(out, &first, sizeof first);
     std::memcpy(out + 4, &high, sizeof high);
@@ -76,22 +76,23 @@ bool BlockGraph::walk_to(const Answer* end, Walk& walk) {
   Counts counts = walk.counts;
   Counts counts_in_legs = walk.counts_in_legs;
 
+  const auto target_of = [](Answer answer) { return answer >> target_shift << node_shift; };
   // Those of these that give a block give 0 for missing code.
   const auto found = [&](NodeId node) { return nodes = nodes_.data(), node; };
   const auto successor = [&](bool to_target) {
-    const NodeId linked = nodes[id].links[to_target ? 1 : 0];
+    const NodeId linked = entry(nodes, id).links[to_target ? 1 : 0];
     return __builtin_expect(linked != 0, 1) ? linked : found(link(id, to_target));
   };
   const auto add_leg = [&](NodeId to, Move::Kind kind, NodeId addressed) {
     if constexpr (lists_legs) {
       Counts own = counts;
       own -= std::exchange(counts_in_legs, counts);
-      *leg++ = {time_before(at), extents_[addressed].start, own, nodes[id].landing >> 1U,
-                nodes[to].landing | Leg::pack({}, kind)};
+      *leg++ = {time_before(at), extent_of(addressed).start, own, entry(nodes, id).landing >> 1U,
+                entry(nodes, to).landing | Leg::pack({}, kind)};
     }
   };
   const auto jump = [&](NodeId to, Move::Kind kind) {
-    if (lists_legs && !in_one_function(nodes[id], nodes[to])) add_leg(to, kind, 0);
+    if (lists_legs && !in_one_function(entry(nodes, id), entry(nodes, to))) add_leg(to, kind, 0);
     return to;
   };
   const auto enter = [&](NodeId to) {
@@ -103,14 +104,14 @@ bool BlockGraph::walk_to(const Answer* end, Walk& walk) {
 
   while (at < end) {
     const Answer answer = *at;
-    const End how = nodes[id].end;
-    counts += {nodes[id].instructions, 0, 0, 0};
+    const End how = entry(nodes, id).end;
+    counts += {entry(nodes, id).instructions, 0, 0, 0};
     NodeId next = 0;
     if (how == End::conditional) {
       if ((answer & tip_bit) != 0) break;
       ++at;
       counts += {0, answer & taken_bit, 0, 0};
-      next = nodes[id].links[answer & taken_bit];
+      next = entry(&nodes->links[answer & taken_bit], id);
       if (next != 0) [[likely]] {
         id = next;
         continue;
@@ -125,7 +126,7 @@ bool BlockGraph::walk_to(const Answer* end, Walk& walk) {
       } else if (const Address popped = walk.returns->pop(walk.top); is_compressed) {
         next = found(node_at(popped));
       }
-      if (!is_compressed) next = answer >> target_shift;
+      if (!is_compressed) next = target_of(answer);
       if (next == 0) break;
       ++at;
       counts += {0, 1, 0, 1};
@@ -135,9 +136,9 @@ bool BlockGraph::walk_to(const Answer* end, Walk& walk) {
       ++at;
       if (how == End::indirect_jump) {
         counts += {0, 1, 0, 0};
-        next = jump(answer >> target_shift, Move::Kind::indirect_jump);
+        next = jump(target_of(answer), Move::Kind::indirect_jump);
       } else {
-        next = enter(answer >> target_shift);
+        next = enter(target_of(answer));
       }
     } else if (how == End::irregular || walk.unasked_left-- == 0) {
       break;
@@ -163,12 +164,12 @@ bool BlockGraph::walk_to(const Answer* end, Walk& walk) {
   return at >= end;
 }
 
-Followed BlockGraph::follow(std::span<const BranchPacket> packets, Address ip, Tsc tsc, ReturnStack& returns) {
-  leg_count_ = 0;
+Followed BlockGraph::follow(std::span<const BranchPacket> packets, Address ip, Tsc tsc, ReturnStack& returns,
+                            LegList& legs) {
   room_->times[0] = tsc;
   const Answer* const first = &room_->answers[1];
   const Answer* const all_end = list_answers(packets);
-  const Walk start{node_at(ip), first, room_->calls.data(), room_->legs.data(), &returns, returns.top};
+  const Walk start{node_at(ip), first, room_->calls.data(), legs.room_for(max_blocks + 1), &returns, returns.top};
   const auto walk_until = [this](const Answer* end, Walk& walk) {
     return functions_ != nullptr ? walk_to<true>(end, walk) : walk_to<false>(end, walk);
   };
@@ -194,15 +195,15 @@ Followed BlockGraph::follow(std::span<const BranchPacket> packets, Address ip, T
   for (; end != all_end && packet_of_answer(*end) == followed.packets; ++end) {
     followed.rest = static_cast<std::uint8_t>(2U * followed.rest + (*end & taken_bit));
   }
-  followed.ip = extents_[walk.node].start;
+  followed.ip = extent_of(walk.node).start;
   followed.instructions = walk.counts.instructions();
   returns.top = walk.top;
-  for (const NodeId call : std::span{room_->calls.data(), walk.call}) returns.push(extents_[call].start);
+  for (const NodeId call : std::span{room_->calls.data(), walk.call}) returns.push(extent_of(call).start);
   walk.counts -= walk.counts_in_legs;
   if (walk.counts.instructions() != 0) {
-    *walk.leg++ = {time_before(walk.answer), 0, walk.counts, nodes_[walk.node].landing >> 1U, 0};
+    *walk.leg++ = {time_before(walk.answer), 0, walk.counts, node_of(walk.node).landing >> 1U, 0};
   }
-  leg_count_ = static_cast<std::size_t>(walk.leg - room_->legs.data());
+  legs.extend_to(walk.leg);
   return followed;
 }
 

@@ -43,14 +43,15 @@ bool is_emulated_ptwrite(const Instruction& jump, Address address, const CodeReg
          as_text(slice(region.bytes, next - region.start, marker.size())) == marker;
 }
 
-Block RegionBlocks::at(Address start, const CodeSource& source) {
-  const auto [entry, is_new] = blocks_.try_emplace(start);
-  Block& block = entry->second;
-  if (!is_new) return block;
+const Block& RegionBlocks::at(Address start, const CodeSource& source) {
+  const Block*& known = blocks_[start];
+  if (known != nullptr) return *known;
   Block::Sizes sizes;
-  block = read_block(start, code, mode, source, sizes);
+  Block block = read_block(start, code, mode, source, sizes);
   block.body = copy_to(*memory_, block.body);
-  return block;
+  block_bytes_ += sizeof block + block.body.size();
+  known = copy_to<Block>(*memory_, std::span{&block, 1}).data();
+  return *known;
 }
 
 }  // namespace hodo::pt

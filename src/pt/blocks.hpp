@@ -35,12 +35,15 @@ class RegionBlocks : public KnownRegion {
   RegionBlocks(const CodeRegion& region, Mode region_mode, std::pmr::memory_resource& memory)
       : KnownRegion{region, region_mode}, memory_{&memory} {}
 
-  [[nodiscard]] Block at(Address start, const CodeSource& source);
-  [[nodiscard]] std::size_t memory_used() const { return blocks_.capacity() * (sizeof(Address) + sizeof(Block)); }
+  [[nodiscard]] const Block& at(Address start, const CodeSource& source);
+  [[nodiscard]] std::size_t memory_used() const {
+    return blocks_.capacity() * (sizeof(Address) + sizeof(void*)) + block_bytes_;
+  }
 
  private:
   std::pmr::memory_resource* memory_;
-  absl::flat_hash_map<Address, Block> blocks_;
+  absl::flat_hash_map<Address, const Block*> blocks_;
+  std::size_t block_bytes_ = 0;
 };
 
 /// A copy that lives as long as `memory`.

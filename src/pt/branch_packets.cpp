@@ -60,8 +60,9 @@ std::size_t read_branch_packets(Bytes bytes, std::size_t end, Tsc pause, Reading
   // A cycle's length is known only at the next MTC. Dating packets afterwards saves reading them twice.
   for (bool lacks_rate = false;; at += 2) {
     BranchPacket* const first = next;
-    const std::uint64_t cycles = clock.counts_cycles() ? read_stretch<true>(at, safe_end, state, next, room_end)
-                                                       : read_stretch<false>(at, safe_end, state, next, room_end);
+    const std::byte* const stretch_end = clock.now() < pause ? safe_end : at;
+    const std::uint64_t cycles = clock.counts_cycles() ? read_stretch<true>(at, stretch_end, state, next, room_end)
+                                                       : read_stretch<false>(at, stretch_end, state, next, room_end);
     state.position = static_cast<std::size_t>(at - bytes.data());
     if (lacks_rate) clock.measure_rate(cycles, state.after_cyc, PacketReader{bytes, state.position});
     if (cycles != 0) {

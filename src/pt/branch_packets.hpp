@@ -27,7 +27,7 @@ struct ReadingState {
 };
 
 /// Reads branch packets into `room`, and gives the CYCs and MTCs between them to the clock. It stops just after the
-/// packet that fills `room`; or else before any other kind of packet, at `end`, or at an MTC once `pause` has come.
+/// packet that fills `room`; or else before any other kind of packet, at `end`, or near an MTC once `pause` has come.
 /// Returns how many it read.
 std::size_t read_branch_packets(Bytes bytes, std::size_t end, Tsc pause, ReadingState& state,
                                 std::span<BranchPacket> room);

@@ -52,12 +52,13 @@ void Decoder::warm_up(std::size_t begin) {
   read_psb_group();
 }
 
-Batch Decoder::next(PathCache& cache, const CodeSource& code, BlockGraph* graph) {
+Batch Decoder::next(PathCache& cache, const CodeSource& code, const Outlining* outlining) {
   cache_ = &cache;
   code_ = &code;
   cache.trim();
   cache.select(code, mode_);
-  if (graph != nullptr) graph->select(code, mode_);
+  if (outlining != nullptr) outlining->graph.select(code, mode_);
+  const std::uint64_t walked_before = walked_;
   step_count_ = 0;
   events_.clear();
   batch_over_ = done_;
@@ -68,13 +69,12 @@ Batch Decoder::next(PathCache& cache, const CodeSource& code, BlockGraph* graph)
       continue;
     }
     if (is_routine()) {
-      if (graph != nullptr && (step_count_ != 0 || !graph->legs().empty())) break;
-      if (follow_branch_packets(graph) || is_walking()) continue;
+      if (outlining != nullptr && walked_ != walked_before) break;
+      if (follow_branch_packets(outlining) || is_walking()) continue;
     }
     read_packet();
   }
-  return {graph != nullptr ? graph->legs() : std::span<const Leg>{}, std::span{room_->steps}.first(step_count_),
-          events_};
+  return {std::span{room_->steps}.first(step_count_), events_};
 }
 
 bool Decoder::is_routine() const {
@@ -89,9 +89,9 @@ bool Decoder::is_routine() const {
 
 /// Nearly all of a trace is short TNTs, the TIPs of near branches, and timing. This reads many of them ahead and then
 /// follows the code through them. It stops at anything else, and leaves that to `walk` and `read_packet`.
-bool Decoder::follow_branch_packets(BlockGraph* graph) {
+bool Decoder::follow_branch_packets(const Outlining* outlining) {
   const auto room =
-      std::span{room_->packets}.first(std::min(window_, graph != nullptr ? window_ : max_packets_for_paths));
+      std::span{room_->packets}.first(std::min(window_, outlining != nullptr ? window_ : max_packets_for_paths));
   const ReadingState start{reader_.position(), *last_ip_, after_cyc_, clock_ahead_, clock_};
   ReadingState state = start;
   const std::size_t read = read_branch_packets(reader_.bytes(), end_, pause_at_, state, room);
@@ -99,7 +99,9 @@ bool Decoder::follow_branch_packets(BlockGraph* graph) {
   const auto is_before_pause = [&](const BranchPacket& packet) { return packet.tsc < pause_at_; };
   const std::span<const BranchPacket> packets{room.begin(),
                                               std::ranges::partition_point(room.first(read), is_before_pause)};
-  const Followed followed = graph != nullptr ? graph->follow(packets, ip_, tsc_, returns_) : follow_paths(packets);
+  const Followed followed = outlining != nullptr
+                                ? outlining->graph.follow(packets, ip_, tsc_, returns_, outlining->legs)
+                                : follow_paths(packets);
 
   const bool is_whole = followed.packets == read && followed.rest == no_bits && !followed.target_is_left;
   if (!is_whole) {

@@ -17,12 +17,17 @@
 
 namespace hodo::pt {
 
-/// Legs, then steps, then events, in the order in which they came. Valid until the decoder, its cache or its graph is
-/// used again.
+/// Steps, then the events that came after them. Valid until the decoder or its cache is used again.
 struct Batch {
-  std::span<const Leg> legs;
   std::span<const Step> steps;
   std::span<const FlowEvent> events;
+};
+
+/// For those who need no single instructions: most then go to `legs`, and only the irregular rest come as steps, which
+/// follow the legs of their batch.
+struct Outlining {
+  BlockGraph& graph;
+  LegList& legs;
 };
 
 /// Follows the control flow of one segment.
@@ -45,8 +50,8 @@ class Decoder {
   Decoder& operator=(const Decoder&) = delete;
   ~Decoder() = default;
 
-  /// The batch may be empty. With a `graph`, most instructions come as legs, and only the irregular rest as steps.
-  [[nodiscard]] Batch next(PathCache& cache, const CodeSource& code, BlockGraph* graph = nullptr);
+  /// The batch may be empty.
+  [[nodiscard]] Batch next(PathCache& cache, const CodeSource& code, const Outlining* outlining = nullptr);
   [[nodiscard]] bool done() const { return done_; }
   /// Also ends the batch when time advances to `tsc` or beyond, before any step at that time.
   void pause_at(Tsc tsc) { pause_at_ = tsc; }
@@ -85,7 +90,7 @@ class Decoder {
   [[nodiscard]] bool is_walking() const { return goal_ || (bits_ != no_bits && awaiting_ == Awaiting::nothing); }
   [[nodiscard]] bool is_routine() const;
   /// Returns whether there may be more of them.
-  [[nodiscard]] bool follow_branch_packets(BlockGraph* graph);
+  [[nodiscard]] bool follow_branch_packets(const Outlining* outlining);
   [[nodiscard]] Followed follow_paths(std::span<const BranchPacket> packets);
   void walk();
   [[nodiscard]] Goal next_goal() const;

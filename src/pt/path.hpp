@@ -75,7 +75,6 @@ struct alignas(64) Path {
   const KnownRegion* region = nullptr;
   Address exit = 0;
   std::array<Address, max_pushes> pushed{};  ///< Return addresses of the calls that are still open.
-  std::uint32_t id = 0;  ///< Dense within one generation of the cache, to index the consumer's own tables.
   std::uint16_t goal_code = 0;
   std::uint16_t instructions = 0;
   Ending ending = Ending::reached;
@@ -89,7 +88,7 @@ struct alignas(64) Path {
 
   std::span<const Run> runs;
   Address goal_address = 0;
-  const Path* next_in_bucket = nullptr;
+  mutable const Path* next_in_bucket = nullptr;
 };
 
 }  // namespace hodo::pt

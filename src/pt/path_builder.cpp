@@ -46,10 +46,18 @@ PathBuilder::Outcome PathBuilder::walk_block() {
   if (!region_->code.contains(path_.exit) || runs_.size() >= Path::max_runs || sizes_.size() >= max_path_instructions) {
     return Ending::unfinished;
   }
-  const Block block = region_->at(path_.exit, *source_);
-  for (const std::uint8_t size : block.body) {
-    execute(size);
-    if (arrived()) return Ending::reached;
+  const Block& block = region_->at(path_.exit, *source_);
+  if (seeks(Goal::Kind::reach)) {
+    for (const std::uint8_t size : block.body) {
+      execute(size);
+      if (arrived()) return Ending::reached;
+    }
+  } else if (!block.body.empty()) {
+    execute(block.body.front());
+    sizes_.insert(sizes_.end(), block.body.begin() + 1, block.body.end());
+    runs_.back().instructions = static_cast<std::uint16_t>(runs_.back().instructions + block.body.size() - 1);
+    runs_.back().last = block.last - block.body.back();
+    path_.exit = block.last;
   }
 
   const Instruction& last = block.ending;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <memory_resource>
 #include <vector>
 
 #include "pt/code.hpp"
@@ -15,6 +16,7 @@ class PathCache {
  public:
   static constexpr std::size_t default_memory_limit = std::size_t{32} << 20U;
 
+  /// The limit holds for the paths, and again for the blocks that they are built from, which outlast them.
   explicit PathCache(const Config& config, std::size_t memory_limit = default_memory_limit);
   PathCache(const PathCache&) = delete;
   PathCache& operator=(const PathCache&) = delete;
@@ -38,23 +40,24 @@ class PathCache {
     return find_or_build(start, goal);
   }
 
-  /// Forgets everything if the cache is over its limit. The decoder calls it before each batch.
+  /// Forgets its paths if they are over the limit. The decoder calls it before each batch.
   void trim() {
     if (full_) clear();
   }
-  /// Changes whenever the cache forgets: earlier paths are then gone, and their ids are used again.
-  [[nodiscard]] std::uint64_t generation() const { return generation_; }
+  /// The paths that it has now, and those that it adds until it forgets, live as long as this. It changes none of
+  /// what a Step reads, so other threads may use them.
+  [[nodiscard]] const std::shared_ptr<std::pmr::memory_resource>& paths() const { return paths_; }
   [[nodiscard]] std::uint64_t paths_built() const { return paths_built_; }
 
  private:
-  static constexpr unsigned bucket_bits = 16;
-  struct Storage;
+  static constexpr unsigned bucket_bits = 17;
+  struct Blocks;
 
   [[nodiscard]] static std::size_t bucket(Address key, std::uint16_t code) {
     return ((key ^ std::uint64_t{code} << 32U) * 0x9e3779b97f4a7c15ULL) >> (64U - bucket_bits);
   }
   [[nodiscard]] const Path& find_or_build(Address start, Goal goal);
-  [[nodiscard]] const Path* search(Address start, const Goal& goal) const;
+  [[nodiscard]] const Path* search(Address start, const Goal& goal);
   void clear();
 
   std::vector<const Path*> buckets_;
@@ -64,9 +67,10 @@ class PathCache {
   bool full_ = false;
   bool return_compression_;
   std::size_t memory_limit_;
-  std::uint64_t generation_ = 0;
+  std::size_t memory_used_ = 0;
   std::uint64_t paths_built_ = 0;
-  std::unique_ptr<Storage> storage_;
+  std::shared_ptr<std::pmr::memory_resource> paths_;
+  std::unique_ptr<Blocks> blocks_;
 };
 
 }  // namespace hodo::pt

@@ -72,21 +72,24 @@ Outline outline_of(Bytes bytes, const CodeSource& code, const Config& config, st
   };
   BlockGraph graph{config, &functions, graph_memory.value_or(0)};
   PathCache cache{config};
+  LegList legs;
+  const Outlining outlining{graph, legs};
   Outline outline;
   std::uint64_t instructions = 0;
   for (Decoder decoder{config, split_stream(std::span{&bytes, 1}).front()}; !decoder.done();) {
-    const Batch batch = decoder.next(cache, code, graph_memory ? &graph : nullptr);
-    outline.legs_from_graph += batch.legs.size();
-    std::vector<Leg> legs{batch.legs.begin(), batch.legs.end()};
+    legs.clear();
+    const Batch batch = decoder.next(cache, code, graph_memory ? &outlining : nullptr);
+    outline.legs_from_graph += legs.size();
     for (const Step& step : batch.steps) trace::add_legs(step, code, &functions, legs);
-    for (const Leg& leg : legs) {
+    for (const Leg& leg : legs.all()) {
       instructions += leg.counts.instructions();
       auto& counts = outline.counts[place_of(leg.function)];
       counts = {counts[0] + leg.counts.instructions(), counts[1] + leg.counts.taken_branches(),
                 counts[2] + leg.counts.calls(), counts[3] + leg.counts.returns()};
       const Move move = leg.move();
       if (move.kind == Move::Kind::none) continue;
-      outline.moves.emplace_back(instructions, leg.tsc, move.kind, place_of(move.landing.function),
+      const bool lands = move.kind != Move::Kind::untraced_return;
+      outline.moves.emplace_back(instructions, leg.tsc, move.kind, lands ? place_of(move.landing.function) : 0,
                                  move.is_jump() ? 0 : move.address);
     }
     if (!batch.events.empty())
@@ -163,7 +166,9 @@ TEST(Graph, GivesWhatThePathsGiveEvenWhereTraceOrCodeIsDamaged) {
     const Outline by_paths = outline_of(bytes, memory, run.config, std::nullopt);
     const Outline by_graph = outline_of(bytes, memory, run.config, seed % 5 == 0 ? 2000 : 1 << 20);
     EXPECT_TRUE(by_graph.events == by_paths.events);
-    EXPECT_TRUE(by_graph.moves == by_paths.moves);
+    ASSERT_EQ(by_graph.moves.size(), by_paths.moves.size());
+    for (std::size_t index = 0; index < by_graph.moves.size(); ++index)
+      ASSERT_EQ(by_graph.moves[index], by_paths.moves[index]);
     EXPECT_EQ(by_graph.counts, by_paths.counts);
     legs_from_graph += by_graph.legs_from_graph;
   }

@@ -20,8 +20,8 @@ using hodo::test::error_of;
 
 std::string dump_of(Bytes bytes, Ledger& ledger) {
   std::string text;
-  const Memory no_code;
-  trace::dump_packets(trace_of(bytes, no_code), 2, [&](std::string_view block) { text += block; }, ledger);
+  trace::dump_packets(
+      Trace{.streams = {{.pieces = {bytes}}}}, 2, [&](std::string_view block) { text += block; }, ledger);
   return text;
 }
 

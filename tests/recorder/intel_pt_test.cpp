@@ -185,13 +185,13 @@ TEST_F(IntelPtRecording, StoresChangesOfRegionOnTheTracesClock) {
   }
   std::string names;
   for (const auto& change : changes) names += recording.header().region_names().at(change.region);
-  ASSERT_EQ(names, "first[none]long[none]");
+  ASSERT_EQ(names, "[none]first[none]long[none]");
   const std::string printed = read_file(folder_ / "ticks");
   const auto ticks = split_lines(printed);
   constexpr std::uint64_t slack = 100'000;  // For the slewing of the clock, and its reading.
   for (const std::size_t change : {0U, 1U}) {
-    EXPECT_GT(changes[2 + change].tsc + slack, parse_unsigned(ticks.at(2 * change)).value());
-    EXPECT_LT(changes[2 + change].tsc - slack, parse_unsigned(ticks.at(2 * change + 1)).value());
+    EXPECT_GT(changes[3 + change].tsc + slack, parse_unsigned(ticks.at(2 * change)).value());
+    EXPECT_LT(changes[3 + change].tsc - slack, parse_unsigned(ticks.at(2 * change + 1)).value());
   }
 }
 

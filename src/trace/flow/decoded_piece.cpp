@@ -5,12 +5,6 @@
 #include "trace/flow/leg_maker.hpp"
 
 namespace hodo::trace {
-namespace {
-
-/// About 30 MB of them.
-constexpr std::uint64_t max_cached_paths = 120'000;
-
-}  // namespace
 
 SegmentDecoder::SegmentDecoder(const Schedule& input, const Wanted& wanted, std::uint32_t queue,
                                const pt::Segment& segment)
@@ -25,28 +19,35 @@ SegmentDecoder::SegmentDecoder(const Schedule& input, const Wanted& wanted, std:
       in_transaction_{decoder_.in_transaction()} {}
 
 void SegmentDecoder::prepare(WorkerCode& code) const {
-  // A cache that forgot would leave other pieces' steps dangling, so a full one is left to them instead.
-  if (!code.paths || code.paths->paths_built() > max_cached_paths / (wanted_.legs ? 16 : 1)) {
-    code.paths = std::make_shared<pt::PathCache>(input_.trace().config, SIZE_MAX);
-  }
-  if (!wanted_.legs || code.graph) return;
+  if (code.paths) return;
+  // The paths have their limit three times: for their blocks, for themselves, and for those that pieces still hold.
+  // Beside a graph they have little to do.
+  code.paths =
+      std::make_unique<pt::PathCache>(input_.trace().config, wanted_.memory_for_code / (wanted_.legs ? 12 : 3));
+  if (!wanted_.legs) return;
   if (wanted_.functions != nullptr) code.functions = std::make_unique<FunctionCache>(*wanted_.functions);
-  code.graph = std::make_unique<pt::BlockGraph>(input_.trace().config, code.functions.get(), wanted_.memory_a_graph);
+  code.graph =
+      std::make_unique<pt::BlockGraph>(input_.trace().config, code.functions.get(), wanted_.memory_for_code * 3 / 4);
 }
 
 void SegmentDecoder::fill(DecodedPiece& piece, WorkerCode& code) {
   prepare(code);
-  if (!wanted_.legs) piece.paths = code.paths;
+  piece.paths.clear();
   piece.steps.clear();
   piece.legs.clear();
   piece.marks.clear();
   piece.starts_in_transaction = in_transaction_;
+  const auto outlining = code.graph ? std::optional{pt::Outlining{*code.graph, piece.legs}} : std::nullopt;
   static_assert(sizeof(pt::Leg) == sizeof(pt::Step));
   while (!done() &&
          piece.end().step * sizeof(pt::Step) + piece.marks.size() * sizeof(FlowMark) < wanted_.bytes_a_piece) {
     if (now_ >= running_.until) running_ = input_.code_on(queue_, now_);
     decoder_.pause_at(next_pause());
-    add_batch(decoder_.next(*code.paths, *running_.code, code.graph.get()), code.functions.get(), piece);
+    const std::size_t first = piece.end().step;
+    add_batch(decoder_.next(*code.paths, *running_.code, outlining ? &*outlining : nullptr), first,
+              code.functions.get(), piece);
+    if (!wanted_.legs && (piece.paths.empty() || piece.paths.back() != code.paths->paths()))
+      piece.paths.push_back(code.paths->paths());
   }
 }
 
@@ -56,10 +57,9 @@ pt::Tsc SegmentDecoder::next_pause() const {
   return next != wanted_.pauses.end() ? std::min(*next, running_.until) : running_.until;
 }
 
-void SegmentDecoder::add_batch(const pt::Batch& batch, FunctionCache* functions, DecodedPiece& piece) {
-  const std::size_t first = piece.end().step;
+void SegmentDecoder::add_batch(const pt::Batch& batch, std::size_t first, FunctionCache* functions,
+                               DecodedPiece& piece) {
   if (wanted_.legs) {
-    piece.legs.insert(piece.legs.end(), batch.legs.begin(), batch.legs.end());
     for (const pt::Step& step : batch.steps) add_legs(step, *running_.code, functions, piece.legs);
     if (wanted_.switches.switch_to != 0) mark_switches_in_legs(first, *functions, piece);
   } else {
@@ -109,7 +109,7 @@ void SegmentDecoder::mark_switches_in_legs(std::size_t first_leg, FunctionCache&
   const std::uint32_t switch_to = functions.landing_at(*running_.code, wanted_.switches.switch_to).function;
   const std::uint32_t announce = functions.landing_at(*running_.code, wanted_.switches.announce).function;
   for (auto index = static_cast<std::uint32_t>(first_leg); index < piece.legs.size(); ++index) {
-    const pt::Move move = piece.legs[index].move();
+    const pt::Move move = piece.legs.all()[index].move();
     if (!move.landing.at_entry || move.kind == pt::Move::Kind::none) continue;
     if (move.landing.function == switch_to) {
       piece.marks.push_back({{index + 1}, FlowMark::Kind::switch_made, in_transaction_});

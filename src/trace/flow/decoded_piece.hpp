@@ -37,18 +37,17 @@ struct FlowMark {
 /// The control flow of a segment, or of a part of a very long one.
 struct DecodedPiece {
   std::vector<pt::Step> steps;  ///< Or else legs.
-  std::vector<pt::Leg> legs;
+  pt::LegList legs;
   std::vector<FlowMark> marks;
   bool starts_in_transaction = false;
-  /// Keeps the steps' paths alive. Its worker goes on adding to it, but never changes a path.
-  std::shared_ptr<const pt::PathCache> paths;
+  std::vector<std::shared_ptr<const void>> paths;  ///< Keeps those of the steps alive.
 
   [[nodiscard]] FlowPosition end() const { return {static_cast<std::uint32_t>(steps.size() + legs.size())}; }
 };
 
 /// The code that one worker has decoded.
 struct alignas(64) WorkerCode {
-  std::shared_ptr<pt::PathCache> paths;  ///< Replaced when it has grown large.
+  std::unique_ptr<pt::PathCache> paths;
   std::unique_ptr<FunctionCache> functions;
   std::unique_ptr<pt::BlockGraph> graph;
 };
@@ -65,7 +64,7 @@ class SegmentDecoder {
     // The workers choose these, unless they are set.
     std::size_t segment_size = 0;
     std::size_t bytes_a_piece = 0;
-    std::size_t memory_a_graph = 0;
+    std::size_t memory_for_code = 0;  ///< In each worker.
   };
 
   SegmentDecoder(const Schedule& input, const Wanted& wanted, std::uint32_t queue, const pt::Segment& segment);
@@ -80,7 +79,8 @@ class SegmentDecoder {
  private:
   void prepare(WorkerCode& code) const;
   [[nodiscard]] pt::Tsc next_pause() const;
-  void add_batch(const pt::Batch& batch, FunctionCache* functions, DecodedPiece& piece);
+  /// The batch began at position `first` of the piece.
+  void add_batch(const pt::Batch& batch, std::size_t first, FunctionCache* functions, DecodedPiece& piece);
   void mark_switches_in_legs(std::size_t first_leg, FunctionCache& functions, DecodedPiece& piece) const;
   void mark_switches(std::size_t first_step, DecodedPiece& piece) const;
   void mark_tick(DecodedPiece& piece);

@@ -2,7 +2,7 @@
 
 namespace hodo::trace {
 
-void add_legs(const pt::Step& step, const pt::CodeSource& code, FunctionCache* functions, std::vector<pt::Leg>& legs) {
+void add_legs(const pt::Step& step, const pt::CodeSource& code, FunctionCache* functions, pt::LegList& legs) {
   if (functions == nullptr) return legs.push_back({step.tsc, 0, pt::Counts::of(*step.path), 0, 0});
   const auto function_at = [&](pt::Address address) { return functions->landing_at(code, address).function; };
   for (const pt::Run& run : step.path->runs) {

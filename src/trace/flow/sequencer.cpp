@@ -162,7 +162,7 @@ void Sequencer::close_piece(Track& track) {
 
 bool Sequencer::pass_legs(Track& track, FlowPosition end, pt::Tsc limit) {
   std::uint32_t& at = track.position.step;
-  auto legs = std::span<const pt::Leg>{track.tasks.front()->piece->legs}.subspan(at, end.step - at);
+  auto legs = track.tasks.front()->piece->legs.all().subspan(at, end.step - at);
   if (!reach_time(track.lane, legs.front().tsc, limit)) return false;
   if (track.switch_state == SwitchState::not_tracing) track.switch_state = SwitchState::unknown;
   if (legs.back().tsc >= limit) {

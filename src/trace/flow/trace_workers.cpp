@@ -14,7 +14,7 @@ struct AbandonedPass : std::exception {};
 /// A byte of trace makes about 16 bytes of steps, and every queue may have a piece in use.
 constexpr std::size_t memory_for_pieces = 48 << 20;
 constexpr std::size_t piece_bytes_a_trace_byte = 64;
-constexpr std::size_t memory_for_graphs = 80 << 20;
+constexpr std::size_t memory_for_code = 96 << 20;
 
 }  // namespace
 
@@ -24,7 +24,7 @@ TraceWorkers::TraceWorkers(const Schedule& input, SegmentDecoder::Wanted wanted,
   wanted_.bytes_a_piece = std::clamp<std::size_t>(4 * memory_for_pieces / pieces, 64 << 10, 4 << 20);
   // A lone worker reads each piece as soon as it has made it, and a small one is then still in its cache.
   if (workers == 1 && wanted_.legs) wanted_.bytes_a_piece = 64 << 10;
-  wanted_.memory_a_graph = memory_for_graphs / workers;
+  wanted_.memory_for_code = std::max<std::size_t>(memory_for_code / workers, 3 << 20);
   split_streams();
 }
 
@@ -137,7 +137,7 @@ void TraceWorkers::have_read(const pt::Segment& segment) {
 
 void TraceWorkers::release(Task& task) {
   task.decoder.reset();
-  task.piece->paths.reset();
+  task.piece->paths.clear();
   have_read(task.segment);
   const Lock lock{mutex_};
   spare_pieces_.push_back(std::move(task.piece));
