@@ -251,6 +251,13 @@ TEST(GroundTruth, AKernelIsDecodedFromItsKcoreWithThePatchesThatWereRecorded) {
   EXPECT_EQ(decoded_branches(toy), toy.truth.branches);
 }
 
+TEST(GroundTruth, KernelCodeThatIsInNoImageIsDecodedFromTheRecordThatMadeIt) {
+  const ToyRun toy{{.seed = 55, .kernel = true, .kernel_is_new_code = true}};
+  const auto result = run_hodo({"trace", "-i", toy.truth.path, "--format", "json"}).json();
+  EXPECT_EQ(result["errors"].to_uint(), 0U);
+  EXPECT_EQ(result["instructions"].to_uint(), counted_exactly(toy, {}));
+}
+
 TEST(GroundTruth, AFileWithoutItsPromisedSwitchesIsRefused) {
   const ToyRun toy{{.switches = trace::SwitchSource::tracepoint}};
   std::string bytes = read_file(toy.truth.path);

@@ -106,6 +106,12 @@ void ToyFile::patch_kernel(u64 address, char before, char after) {
   add(PERF_RECORD_TEXT_POKE, PERF_RECORD_MISC_KERNEL, pack(address, size, size, before, after, std::uint16_t{0}), {});
 }
 
+void ToyFile::add_kernel_code(u64 address, std::string code) {
+  const auto size = static_cast<std::uint16_t>(code.size());
+  code.resize((code.size() + 3) / 8 * 8 + 4);
+  add(PERF_RECORD_TEXT_POKE, PERF_RECORD_MISC_KERNEL, pack(address, std::uint16_t{0}, size) + code, {});
+}
+
 void ToyFile::name_region(const std::string& name) {
   constexpr u32 event_update_record = 78;
   constexpr u64 hodos_notes = 0x6f646f68;

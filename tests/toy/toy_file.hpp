@@ -25,6 +25,7 @@ class ToyFile {
   void map(Moment at, std::uint64_t address, const std::string& path);
   void map_kernel(std::uint64_t address);
   void patch_kernel(std::uint64_t address, char before, char after);
+  void add_kernel_code(std::uint64_t address, std::string code);
   void name_region(const std::string& name);
   void change_region(Moment at, std::uint32_t region);
   void start_trace(Moment at);

@@ -28,6 +28,7 @@ class ToyMachine {
       file_.patch_kernel(last_byte, '\x90',
                          std::exchange(vmlinux[last_byte - kernel_.base() + ToyProgram::file_offset], '\x90'));
     }
+    if (scenario.kernel_is_new_code) file_.add_kernel_code(kernel_.base(), vmlinux.substr(ToyProgram::file_offset));
     result_.vmlinux = save(folder + "/vmlinux", vmlinux);
     result_.path = folder + "/perf.data";
   }

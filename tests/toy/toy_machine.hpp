@@ -31,9 +31,10 @@ struct Scenario {
   bool overflows = false;
   bool truncation = false;  ///< Halfway through, a buffer fills up and loses `lost_bytes`.
   std::size_t lost_bytes = 0;
-  bool remap = false;         ///< Halfway through, a system call maps other code over the first program.
-  bool kernel_patch = false;  ///< The saved kernel lacks one return, which a TEXT_POKE record puts in.
-  bool regions = false;       ///< Every other slice is in the region "odd".
+  bool remap = false;               ///< Halfway through, a system call maps other code over the first program.
+  bool kernel_patch = false;        ///< The saved kernel lacks one return, which a TEXT_POKE record puts in.
+  bool kernel_is_new_code = false;  ///< A TEXT_POKE record holds all of it, as one does a trampoline.
+  bool regions = false;             ///< Every other slice is in the region "odd".
   bool recorded_samples = false;
   bool filter = false;  ///< The first function of each program is left out of the trace.
 };
