@@ -147,11 +147,7 @@ void Recording::for_each_side_band(const std::function<void(const RecordView&, M
 std::string Recording::saved_kernel_file(std::string_view name) const {
   const std::string folder = name_ + "/kcore_dir/";
   std::error_code absent;
-  if (std::filesystem::is_directory(folder, absent)) return folder + std::string{name};
-  const auto copy = header().metadata_value("kernel_copy");
-  const auto path = std::filesystem::path{copy.value_or("")} / name;
-  // An archive has the files themselves.
-  return copy && archived_files().empty() && std::filesystem::is_regular_file(path, absent) ? path.string() : "";
+  return std::filesystem::is_directory(folder, absent) ? folder + std::string{name} : "";
 }
 
 bool Recording::unfinished() const { return container_.unfinished || header().metadata_value("unfinished") == "1"; }

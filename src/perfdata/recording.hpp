@@ -26,8 +26,7 @@ class Recording {
   /// When the file was last written, in Unix seconds; nothing for a pipe.
   [[nodiscard]] std::optional<std::int64_t> modified_at() const { return modified_at_; }
 
-  /// The path of "kallsyms" or "kcore" in the folder that `perf record --kcore` makes, or in the copy that hodo's
-  /// recorder names; otherwise empty.
+  /// The path of "kallsyms" or "kcore" in the folder that `perf record --kcore` makes; otherwise empty.
   [[nodiscard]] std::string saved_kernel_file(std::string_view name) const;
 
   /// The file as it is stored, and what `hodo archive` put after it.

@@ -25,8 +25,8 @@ AuxRecording::AuxRecording(const EventPlan& plan, const Settings& settings, CpuR
 void AuxRecording::follow_kernel(perfdata::Preamble::Attr& event, perfdata::Notes& notes, Ledger& ledger) {
   if (!traces_kernel_) return;
   kernel_changes_.emplace(event, ledger);
-  const std::string folder = settings_.trace.save_kernel ? settings_.trace.save_kernel(ledger) : "";
-  if (!folder.empty()) notes.add("kernel_copy", {folder});
+  const std::string copy = settings_.trace.save_kernel ? settings_.trace.save_kernel(ledger) : "";
+  if (!copy.empty()) notes.add(perfdata::kernel_copy_key, {copy});
 }
 
 void AuxRecording::describe(RecordStream& stream) const {

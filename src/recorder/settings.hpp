@@ -62,7 +62,7 @@ struct TraceSettings {
   bool snapshot_at_exit = false;  ///< Even if one was requested before.
   std::optional<std::size_t> aux_pages;
   pt::FilterSymbolLookup filter_symbols;
-  /// Copies the kernel's code if that is traced, and says where it is.
+  /// Copies the kernel's code if that is traced, and gives the copy's name.
   std::function<std::string(Ledger&)> save_kernel;
 };
 

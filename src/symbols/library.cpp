@@ -193,8 +193,7 @@ std::shared_ptr<const JitSymbols> Library::jit(Pid pid, const std::string& jitdu
 
 std::optional<Contents> Library::kernel_memory(const std::string& path) {
   const std::string key = "kcore";
-  if (path.empty())
-    return state_->store.has_archive() ? state_->store.find(key, [] { return std::nullopt; }) : std::nullopt;
+  if (path.empty()) return state_->store.find(key, [] { return std::nullopt; });
   auto file = Contents::of_file(path);
   if (file) state_->store.put(key, *file);
   return file;

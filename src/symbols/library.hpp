@@ -37,7 +37,7 @@ class Library {
   /// Null if the process left no perf map or jitdump file. `jitdump_path` is that of its mapping named jit-N.dump, if
   /// it has one. Files that have grown since the last call are read again.
   [[nodiscard]] std::shared_ptr<const JitSymbols> jit(Pid pid, const std::string& jitdump_path = {});
-  /// A copy of the kernel's memory: the file at `path`, or without one the archive's.
+  /// A copy of the kernel's memory: the file at `path`, or without one the archive's or the recorder's.
   [[nodiscard]] std::optional<Contents> kernel_memory(const std::string& path);
   /// A source file that debug data names.
   [[nodiscard]] std::optional<Contents> source(const std::string& path);

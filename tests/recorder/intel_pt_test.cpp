@@ -156,16 +156,17 @@ TEST_F(IntelPtRecording, SavesTheKernelThatItTracesAndFollowsItsChanges) {
   EXPECT_GT(sh("hodo trace --format json").json()["errors"].to_uint(), 0U);
 
   folder_.write("kcore", core_with_loop_at(text));
+  ::setenv("HODO_CACHE_DIR", (folder_ / "cache").c_str(), 1);
+  ::setenv("HODO_CACHE_MIB", "200", 1);
   ASSERT_EQ(record("-e intel_pt/tsc=0/ --archive").status, 0);
   expect_hodo_finds(branches_in_periods(0, 2), "-i perf.data");
   const auto recording = perfdata::Recording::open(folder_ / "perf.data");
   EXPECT_TRUE(recording.events().all().front().attr.text_poke && recording.events().all().front().attr.ksymbol);
-  EXPECT_EQ(sh("stat -c %a cache/*kcore*/*/*/kcore").out, "600\n");
-  for (const auto& perf : test::reference_perfs()) {
-    EXPECT_EQ(sh(perf + " --buildid-dir $PWD/cache script -i perf.data --itrace=b -F ip,flags | grep -c jcc").out,
-              "18\n");
-  }
+  EXPECT_EQ(sh("stat -c %a cache/kcore-*").out, "600\n");
+  for (const auto& perf : test::reference_perfs())
+    EXPECT_TRUE(test::contains(sh(perf + " evlist -v -i perf.data").out, "text_poke: 1"));
   sh("rm -r cache");
+  ::setenv("HODO_CACHE_MIB", "0", 1);
   expect_hodo_finds(branches_in_periods(0, 2), "-i perf.data.archive");
 }
 

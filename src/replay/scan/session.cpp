@@ -17,6 +17,7 @@ SessionOptions with_library(SessionOptions options, const perfdata::Recording& r
   options.search.kernel_release = recording.header().os_release;
   options.search.recording_id = recording.header().metadata_value(perfdata::recording_id_key).value_or("");
   options.search.kernel_layout = recording.header().metadata_value(perfdata::kernel_layout_key).value_or("");
+  options.search.kernel_copy = recording.header().metadata_value(perfdata::kernel_copy_key).value_or("");
   options.search.archive = {recording.archived_files(), nullptr, recording.name()};
   if (options.search.kallsyms.empty()) options.search.kallsyms = recording.saved_kernel_file("kallsyms");
   if (!options.library) options.library = std::make_shared<symbols::Library>(options.search);

@@ -5,16 +5,15 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <set>
 #include <vector>
 
 #include "base/core/error.hpp"
 #include "base/io/files.hpp"
-#include "base/io/output.hpp"
 #include "base/text/text.hpp"
 #include "symbols/kernel/kallsyms.hpp"
-#include "symbols/locate/file_store.hpp"
+#include "symbols/locate/file_cache.hpp"
+#include "symbols/locate/identity.hpp"
 #include "symbols/locate/this_machine.hpp"
 
 namespace hodo::symbols {
@@ -97,29 +96,18 @@ std::string save_kernel(Ledger& ledger) {
   try {
     const auto kallsyms = running_kallsyms();
     if (!kallsyms) throw Error{"cannot read '/proc/kallsyms'", "it hides its addresses"};
-    const std::string_view symbols = as_text(kallsyms->bytes);
-    const std::string kcore = copy_of_pages(pages_of_code(symbols));
-    const std::string modules = try_read_file("/proc/modules").value_or("");
-
+    const std::string kcore = copy_of_pages(pages_of_code(as_text(kallsyms->bytes)));
     // It is named by its contents, so recordings of an unchanged kernel share one copy.
-    const std::hash<std::string_view> hash;
-    const auto folder = std::filesystem::absolute(default_build_id_cache()) / "[kernel.kcore]" /
-                        running_kernel_build_id().hex() / fmt::format("{:016x}", hash(kcore) * 31 + hash(symbols));
-    std::filesystem::create_directories(folder);
-    std::filesystem::permissions(folder, std::filesystem::perms::owner_all);
-    for (const auto& [name, text] :
-         {std::pair{"kallsyms", symbols}, {"modules", std::string_view{modules}}, {"kcore", std::string_view{kcore}}}) {
-      if (std::filesystem::exists(folder / name)) continue;
-      auto out = Output::open(folder / name);
-      out.keep_private();
-      out.write(text);
-      out.commit();
-    }
-    return folder;
-  } catch (const std::runtime_error& error) {
+    std::string name = fmt::format("{:016x}", std::hash<std::string>{}(kcore));
+    FileCache cache;
+    if (!cache.has("kcore " + name)) cache.keep("kcore " + name, to_bytes(kcore));
+    if (const auto key = "kallsyms " + running_kernel_layout(); !cache.has(key)) cache.keep(key, kallsyms->bytes);
+    cache.trim();
+    return name;
+  } catch (const Error& error) {
     ledger.add({"kernel-unsaved",
                 "the kernel's code was not saved, so its part of the trace will have gaps: {detail}",
-                "record as root, with PERF_BUILDID_DIR at a folder that you can write; or trace only user code, with "
+                "record as root, with room in HODO_CACHE_DIR (see HODO_CACHE_MIB); or trace only user code, with "
                 "intel_pt//u",
                 {.detail = error.what()}});
     return {};

@@ -28,9 +28,11 @@ struct SearchOptions {
   std::optional<std::int64_t> recorded_at;
   /// The recorded machine's `uname -r`. If it is not ours, a binary with no build id is taken to be another machine's.
   std::string kernel_release;
-  /// What tells its JIT files, and its kernel's symbols, from others in the FileCache. Empty for other tools' files.
+  /// What tells its JIT files, and its kernel's symbols and code, from others in the FileCache. Empty for other tools'
+  /// files.
   std::string recording_id;
   std::string kernel_layout;
+  std::string kernel_copy;
   /// While recording: the file of a key, which the recorder holds open.
   std::function<std::optional<Contents>(const std::string& key)> held;
 };

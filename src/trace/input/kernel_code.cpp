@@ -25,7 +25,7 @@ KernelCode::KernelCode(const perfdata::Recording& recording, symbols::Library& l
   if (auto contents = library.kernel_memory(kcore)) kcore_ = symbols::Binary::parse(std::move(*contents));
   if (!kcore.empty() && !kcore_) {
     throw Error{fmt::format("cannot read kernel code from '{}'", kcore), "it is not a readable ELF file",
-                "give the file 'kcore' that the recorder saved"};
+                "give the file 'kcore' that 'perf record --kcore' saved"};
   }
   for (const Moment moment : recording.index().side_band) {
     const auto record = recording.record_at(moment.position);

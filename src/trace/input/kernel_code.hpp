@@ -13,8 +13,8 @@ namespace hodo::trace {
 /// The kernel's instructions, with the changes that it made to them while it was recorded. Thread-safe.
 class KernelCode {
  public:
-  /// `kcore` names a copy of the kernel's memory, or is empty for an archive's. Unlike a vmlinux, that has the patches
-  /// made at boot, and the modules. Throws an Error if it cannot be read.
+  /// `kcore` names a copy of the kernel's memory, or is empty for the recorder's. Unlike a vmlinux, that has the
+  /// patches made at boot, and the modules. Throws an Error if it cannot be read.
   KernelCode(const perfdata::Recording& recording, symbols::Library& library, const std::string& kcore);
 
   /// How many changes had been made by `moment`; narrows `until` to the next.
