@@ -18,6 +18,7 @@ void join_core_types(const store::Account& account, std::vector<profile::EventSu
     const perfdata::Event& event = account.events[id].event;
     const std::string name = event.name_on_any_core();
     if (!account.events[id].wanted || name.empty() || event.earlier_namesakes != 0) continue;
+    if (events[indexes[id]].unfiltered.samples == 0) continue;
     const auto [first, is_new] = first_of_name.try_emplace(name, indexes[id]);
     if (is_new) continue;
     profile::EventSummary& whole = events[first->second];

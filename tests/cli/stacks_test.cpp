@@ -92,7 +92,7 @@ TEST_F(Stacks, DeeperThanTheCopyKeepTheirWeightUnderAMarkedRoot) {
     EXPECT_GT(check["stacks"]["copy_too_short"].to_double(), 0.8 * check["samples"].to_double().value());
     const auto report = test::shell("hodo export --to folded", folder.path());
     EXPECT_TRUE(test::contains(report.out, "[truncated: stack copy too short];descend;"));
-    EXPECT_TRUE(test::contains(report.err, "--call-graph dwarf,32768"));
+    EXPECT_TRUE(test::contains(report.err, "--call-graph dwarf,65528"));
   }
 }
 

@@ -27,6 +27,12 @@ DebugLink debug_link_of(const ElfFile& binary) {
   return {text_before_nul(section->bytes), load<std::uint32_t>(section->bytes.last(4).data())};
 }
 
+/// A rebuild leaves another file of the same name, so the recorder's copy comes first unless the user names a folder.
+std::optional<ElfFile> find_split(FileStore& store, const std::string& key,
+                                  const std::function<std::optional<Contents>()>& search) {
+  return parse_found(store.options().debug_folders.empty() ? store.find_of_run(key, search) : store.find(key, search));
+}
+
 }  // namespace
 
 /// Beside the binary, and in the debug folders.
@@ -90,17 +96,17 @@ std::optional<ElfFile> DebugFinder::supplement(const ElfFile& debug_file) const 
 }
 
 std::optional<ElfFile> DebugFinder::package() const {
-  return parse_found(store_.find("package " + key_,
-                                 [&] { return first_file(paths_for_name(fmt::format("{}.dwp", base_name(path_)))); }));
+  return find_split(store_, "package " + key_,
+                    [&] { return first_file(paths_for_name(fmt::format("{}.dwp", base_name(path_)))); });
 }
 
 std::optional<ElfFile> DebugFinder::split_file(std::string_view name, std::string_view folder) const {
   const auto path = name.starts_with('/') ? std::string{name} : fmt::format("{}/{}", folder, name);
-  return parse_found(store_.find(fmt::format("split {} {}", key_, path), [&] {
+  return find_split(store_, fmt::format("split {} {}", key_, path), [&] {
     auto paths = paths_for_name(base_name(name));
     paths.insert(paths.begin(), {root_ + path, path, fmt::format("{}{}/{}", root_, folder_of(path_), name)});
     return first_file(paths);
-  }));
+  });
 }
 
 }  // namespace hodo::symbols
