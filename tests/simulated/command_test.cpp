@@ -51,11 +51,13 @@ class Commands : public OnTheRig {
     const auto theirs = sh(fmt::format(
         "$perf {}", counts ? line : "record -B -N --synth=no --no-bpf-event" + line.substr(command.size())));
     auto their_events = take_counted_events();
-    if (!counts && is_root()) their_events.erase("core 0x10076 0x0");  // perf tries the kernel's features with this.
     if (theirs.status != 0) return false;
     const auto ours = sh(fmt::format("{} hodo {}", settings, line));
     auto our_events = take_counted_events();
     EXPECT_EQ(ours.status, 0) << line << "\n" << ours.err;
+    // perf tries the kernel's features with cycles:u.
+    const std::string trial = is_amd() ? "core 0x10076 0x0" : "core 0x1003c 0x0";
+    if (!counts && !our_events.contains(trial)) their_events.erase(trial);
     // The watchdog's counter is in both, unless it happened to rest.
     for (const auto& event : their_events)
       EXPECT_TRUE(our_events.erase(event) != 0 || is_watchdogs(event)) << line << ": only perf had " << event;
