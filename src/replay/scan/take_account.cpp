@@ -74,9 +74,8 @@ std::string_view remedy_for(const Module& module, symbols::Problem problem) {
   }
   if (module.kind == Module::Kind::anonymous) {
     return "start the program under 'hodo record --runtimes all'; for a Java that is running already, run 'jcmd PID "
-           "Compiler.perfmap' after recording; others must be started with 'node --perf-basic-prof', 'python -X perf' "
-           "or "
-           "DOTNET_PerfMapEnabled=1";
+           "Compiler.perfmap' after recording; others must be started with 'node --perf-basic-prof', "
+           "'python -X perf' or DOTNET_PerfMapEnabled=1";
   }
   return problem == symbols::Problem::none ? "install the binary's debug package" : symbols::remedy_for(problem);
 }
