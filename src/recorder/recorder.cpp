@@ -341,7 +341,9 @@ Outcome record(const Settings& wanted, perfdata::Sink& sink, const Hooks& hooks)
   auto spare = kernel::reserve_descriptors(2);
   std::optional<Session> session{std::in_place, settings, plan, hooks, signals, workload, control};
   spare.clear();
-  if (hooks.notice) std::for_each(plan.notices.begin(), plan.notices.end(), hooks.notice);
+  for (auto text = plan.notices.begin(); hooks.notice && text != plan.notices.end(); ++text) {
+    if (std::find(plan.notices.begin(), text, *text) == text) hooks.notice(*text);
+  }
   Outcome outcome;
   try {
     outcome = session->run(sink);

@@ -17,7 +17,7 @@ struct RuntimeSupport {
 };
 
 /// Turns on a runtime's support for perf, through the command's arguments or its environment, unless the user has set
-/// it.
+/// it. For one that is running already, it says what to do.
 [[nodiscard]] RuntimeSupport enable_runtime_support(Runtimes which, Settings& settings);
 
 }  // namespace hodo::recorder

@@ -33,6 +33,7 @@ struct Module {
   std::uint64_t device = 0;
   ContentId content = unknown_content;
   FileOffset mapped_at{};
+  bool is_python = false;
 
   [[nodiscard]] bool in_kernel() const { return kind >= Kind::kernel; }
 };

@@ -21,6 +21,8 @@ std::uint64_t StackCounts::all() const { return std::accumulate(ends.begin(), en
 StackCounts& StackCounts::operator+=(const StackCounts& other) {
   for (std::size_t i = 0; i < stack_end_count; ++i) ends[i] += other.ends[i];
   inferred += other.inferred;
+  cut_in_generated_code += other.cut_in_generated_code;
+  cut_in_python += other.cut_in_python;
   return *this;
 }
 

@@ -36,6 +36,9 @@ struct StackEndText {
 struct StackCounts {
   std::array<std::uint64_t, stack_end_count> ends{};
   std::uint64_t inferred = 0;  ///< Unwound in part by frame pointers, for lack of unwind data.
+  // Those that stop short in code which the user does not compile, and so need other advice.
+  std::uint64_t cut_in_generated_code = 0;
+  std::uint64_t cut_in_python = 0;
 
   [[nodiscard]] std::uint64_t all() const;
   StackCounts& operator+=(const StackCounts& other);

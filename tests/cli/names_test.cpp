@@ -92,6 +92,14 @@ TEST_F(Names, ComeFromADeletedFileAndFromMemory) {
   EXPECT_EQ(hottest(), "in_memory");
 }
 
+TEST_F(Names, ComeToTopFromADeletedFileWithNoBuildId) {
+  build(
+      R"(void churn(void) { for (;;); } int main(int count, char** words) { unlink(words[0]); write(1, "", 1); churn(); })",
+      "-Wl,--build-id=none -o app");
+  EXPECT_TRUE(
+      contains(sh("./app >ready & trap \"kill $!\" EXIT; await ready; hodo top -p $! -n 1 -d 300ms").out, "churn"));
+}
+
 TEST_F(Names, OutliveAContainer) {
   HODO_NEED(mount_namespace);
   build(R"(#include <stdio.h>
@@ -247,8 +255,8 @@ TEST_F(Runtimes, PythonHasFunctionsAndWholeStacks) {
   const std::string python = source_path("build/python/bin/python3.13");
   if (::access(python.c_str(), X_OK) != 0) GTEST_SKIP() << "tools/install-python has not been run";
   folder_.write("app.py", "def leaf():\n s = 0\n for i in range(3000000): s += i\ndef top(): leaf()\ntop()\n");
-  for (const std::string& line :
-       {fmt::format("-g {} app.py", python), fmt::format("--call-graph dwarf,32768 {} -X perf_jit app.py", python)}) {
+  for (const std::string& line : {fmt::format("-g {} app.py", python), fmt::format("-g {} -I app.py", python),
+                                  fmt::format("--call-graph dwarf,32768 {} -X perf_jit app.py", python)}) {
     const auto recorded = sh(fmt::format("hodo record -e cpu-clock:u -F 499 {}", line));
     sh("pid=$(hodo script -F pid | awk 'NR == 1 { print $1 }'); rm -f /tmp/perf-$pid.map /tmp/jit-$pid.dump");
     EXPECT_FALSE(contains(recorded.err, "[inferred-frames]")) << line;
@@ -256,6 +264,20 @@ TEST_F(Runtimes, PythonHasFunctionsAndWholeStacks) {
     EXPECT_TRUE(contains(stack, "py::top")) << line;
     EXPECT_FALSE(contains(stack, "truncated")) << line;
   }
+}
+
+TEST_F(Runtimes, ARunningPythonIsToldWhatToDo) {
+  const std::string python = source_path("build/python/bin/python3.13");
+  if (::access(python.c_str(), X_OK) != 0) GTEST_SKIP() << "tools/install-python has not been run";
+  folder_.write("app.py", "def leaf():\n print(flush=True)\n while True: pass\nleaf()\n");
+  const auto attach = [&](std::string_view flags) {
+    return sh(fmt::format(R"(rm -f ready; {} {} app.py >ready & job=$!; trap 'kill $job; rm -f /tmp/perf-$job.map' EXIT
+        await ready; hodo record -g -e cpu-clock:u -F 499 -p $job -- sleep 0.3)",
+                          python, flags));
+  };
+  EXPECT_TRUE(contains(attach("").err, "start it with -X perf"));
+  EXPECT_FALSE(contains(attach("-X perf").err, "-X perf"));
+  EXPECT_NE(stack_with("py::leaf"), "");
 }
 
 TEST_F(Runtimes, JavaHasMethodsAndWholeStacks) {
@@ -282,7 +304,8 @@ TEST_F(Runtimes, NodeHasFunctionsAndLeavesNothingBehind) {
   HODO_NEED_PROGRAM("node");
   folder_.write("app.js",
                 "function leaf() { let s = 0; for (let i = 0; i < 2e8; i++) s += i % 7; return s; }\nleaf();");
-  sh("hodo record -g -e cpu-clock:u node app.js; rm /tmp/perf-$(hodo script -F pid | awk 'NR == 1 { print $1 }').map");
+  EXPECT_EQ(sh("hodo record -g -e cpu-clock:u node app.js").out, "") << "the program's output is its own";
+  sh("rm /tmp/perf-$(hodo script -F pid | awk 'NR == 1 { print $1 }').map");
   EXPECT_TRUE(contains(hottest(), "leaf"));
   EXPECT_EQ(sh("ls").out, "app.js\ncache\nperf.data\n");
 }

@@ -111,13 +111,20 @@ TEST_F(Remedies, ForAJavaThatIsRunningAlready) {
   folder_.write("App.java", R"(public class App { static long sink;
       static void churn() { for (int i = 0; i < 300000; i++) sink += (long) i * i % 7; }
       public static void main(String[] words) { churn(); System.out.println(); for (;;) churn(); } })");
-  const auto result =
-      sh(R"(javac App.java; java -XX:CompileCommand=quiet -XX:CompileCommand='dontinline,App::*' App >ready &
-      java=$!; trap 'kill $java; rm -f /tmp/perf-$java.map' EXIT; await ready
-      hodo record -e cpu-clock:u -p $java -- sleep 0.5 2>before; grep -q 'jcmd PID Compiler.perfmap' before
-      jcmd $java Compiler.perfmap; hodo report)");
-  EXPECT_FALSE(contains(result.err, "generated code"));
-  EXPECT_TRUE(contains(result.out, "App.churn"));
+  const auto attach = [&](std::string_view flags) {
+    return sh(
+        fmt::format(R"(rm -f ready; java {} -XX:CompileCommand=quiet -XX:CompileCommand='dontinline,App::*' App >ready &
+        java=$!; trap 'kill $java; rm -f /tmp/perf-$java.map' EXIT; await ready
+        hodo record -g -e cpu-clock:u -p $java -- sleep 0.5 2>before; grep -q "jcmd $java Compiler.perfmap" before
+        jcmd $java Compiler.perfmap; hodo report)",
+                    flags));
+  };
+  sh("javac App.java");
+  const auto named = attach("");
+  EXPECT_FALSE(contains(named.err, "no name because they are in generated code"));
+  EXPECT_TRUE(contains(named.out, "App.churn"));
+  EXPECT_TRUE(contains(named.err, "-XX:+PreserveFramePointer"));
+  EXPECT_FALSE(contains(attach("-XX:+PreserveFramePointer").err, "-XX:+PreserveFramePointer"));
 }
 
 }  // namespace

@@ -58,6 +58,7 @@ const Module& Modules::intern(std::string_view key, Describe describe) {
   }
   Module& module = modules_.emplace_back(describe());
   module.id = id_at<ModuleId>(modules_.size() - 1);
+  module.is_python = module.name.starts_with("python3") || module.name.starts_with("libpython3");
   by_key_.emplace(std::string{key}, &module);
   return module;
 }

@@ -65,6 +65,19 @@ bool has_lbr_stack(const perfdata::SampleFields& fields) {
          (fields.event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) != 0;
 }
 
+void note_where_cut(std::span<const ResolvedAddress> stack, store::StackCounts& counts) {
+  const auto last = std::find_if(stack.rbegin(), stack.rend(), [](const ResolvedAddress& frame) {
+    return frame.location->module_kind != Module::Kind::unknown;
+  });
+  if (last == stack.rend()) return;
+  const bool is_generated = last->location->module_kind == Module::Kind::anonymous;
+  if (is_generated ? last->location->function->name.starts_with("py::") : last->location->module().is_python) {
+    ++counts.cut_in_python;
+  } else if (is_generated) {
+    ++counts.cut_in_generated_code;
+  }
+}
+
 }  // namespace
 
 StackBuilder::StackBuilder(Resolver& resolver, const perfdata::Header& header, const perfdata::Recording* recording)
@@ -112,7 +125,10 @@ std::span<const ResolvedAddress> StackBuilder::build(const perfdata::SampleField
   store::StackCounts& counts = tally.stacks_of(raw(fields.event->id));
   ++counts.ends[raw(end_)];
   counts.inferred += inferred_ ? 1 : 0;
-  if (end_ != StackEnd::whole) frames_[size_++] = {{}, markers_[raw(end_)]};
+  if (end_ != StackEnd::whole) {
+    note_where_cut({frames_.data(), size_}, counts);
+    frames_[size_++] = {{}, markers_[raw(end_)]};
+  }
   return {frames_.data(), size_};
 }
 

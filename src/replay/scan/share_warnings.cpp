@@ -72,9 +72,17 @@ void warn_of_unresolved(const store::Account& account, std::span<const store::Un
   ledger.add(std::move(finding));
 }
 
-std::string remedy_for_stacks(store::StackEnd end, const perfdata::Event& event) {
+std::string remedy_for_stacks(store::StackEnd end, const store::StackCounts& counts, const perfdata::Event& event) {
+  using enum store::StackEnd;
+  const std::uint64_t half_of_cut = (counts.all() - counts.ends[raw(whole)]) / 2;
+  if (end == no_frame_pointer || end == unnamed_root || end == no_unwind_data) {
+    if (counts.cut_in_generated_code > half_of_cut)
+      return "record with -g, and start a Java with -XX:+PreserveFramePointer, as 'hodo record -g java ...' does";
+    if (counts.cut_in_python > half_of_cut && !event.has(PERF_SAMPLE_STACK_USER))
+      return "for Python, record with --unwind --call-graph dwarf,32768";
+  }
   constexpr std::uint32_t largest_copy = 65528;
-  if (end == store::StackEnd::copy_too_short && event.attr.sample_stack_user >= largest_copy)
+  if (end == copy_too_short && event.attr.sample_stack_user >= largest_copy)
     return "no copy can be larger; build with -fno-omit-frame-pointer, and record with --unwind, which goes on by "
            "those";
   return std::string{text_of(end).remedy};
@@ -96,14 +104,14 @@ void warn_of_stacks(const store::Account& account, Ledger& ledger) {
     const auto& text = text_of(kind);
     ledger.add({"truncated-stacks",
                 "{share} of stacks are truncated, and stand under a marked root, because {detail}",
-                remedy_for_stacks(kind, account.events[event].event),
+                remedy_for_stacks(kind, account.tally.stacks[event], account.events[event].event),
                 {std::string{text.key}, part, whole, std::string{text.cause} + in_event(account, event)}});
   }
   const auto [event, part, whole] = worst([](const store::StackCounts& counts) { return counts.inferred; });
   if (!exceeds(part, whole, notable_percent)) return;
   ledger.add({"inferred-frames",
               "{share} of stacks have frames inferred from frame pointers, where code has no unwind data{detail}",
-              "this is usual for generated code; for a missing binary, name its place with --symfs",
+              "this is usual for generated code and stripped Go; if a binary is missing, name its place with --symfs",
               {.count = part, .total = whole, .detail = in_event(account, event)}});
 }
 
@@ -112,11 +120,10 @@ void warn_of_folding(const store::Account& account, Ledger& ledger) {
     const auto& [event, name, other] = function;
     const store::EventTotals& totals = account.events[event];
     if (totals.event.is_wait || !exceeds(samples, totals.read.samples, 2 * notable_percent)) continue;
-    ledger.add(
-        {"folded-functions",
-         "'{subject}', with {share} of samples, is one of several names for the same code, such as '{detail}'",
-         "to tell them apart, build with -fno-ipa-icf and link without --icf; their callers may also show which ran",
-         {std::string{name}, samples, totals.read.samples, symbols::demangle(other)}});
+    ledger.add({"folded-functions",
+                "'{subject}', with {share} of samples, is one of several names for the same code, such as '{detail}'",
+                "their callers may show which ran; in C and C++, build with -fno-ipa-icf and link without --icf",
+                {std::string{name}, samples, totals.read.samples, symbols::demangle(other)}});
   }
 }
 
@@ -141,11 +148,15 @@ void warn_of_book(const store::Account& account, const store::Book& book, Ledger
       book.at_thread_ends > (book.missing() - book.in_kernel) / 4 && book.detached.empty();
   if (book.short_threads > 1)
     detail += fmt::format("; {} ended before any sample", counted(book.short_threads, "thread"));
+  constexpr std::uint64_t hurried_rate = 50'000;
+  const perf_event_attr& attr = account.events[raw(book.event)].event.attr;
+  const bool hurries_already = attr.freq && attr.sample_freq >= hurried_rate;
   ledger.add({"unsampled",
               "{share} of '{subject}' is in no sample, and is shown as [unsampled]{detail}",
-              blames_short_threads ? "to see the functions of short threads and processes, record with --short-threads"
-                                   : "'hodo check' gives the share of each command, and any loss or throttling; a "
-                                     "thread that often sleeps needs a higher rate (-F)",
+              blames_short_threads && !hurries_already
+                  ? "to see the functions of short threads and processes, record with --short-threads"
+                  : "'hodo check' gives the share of each command, and any loss or throttling; a "
+                    "thread that often sleeps needs a higher rate (-F)",
               {name, book.missing() - book.in_kernel, book.measured, detail}});
 }
 

@@ -61,9 +61,14 @@ void add_side_band(const perfdata::Recording& recording, store::Account& account
   estimate_lost_samples(recording, not_samples, account);
 }
 
+bool is_dotnet_assembly(const Module& module, symbols::Problem problem) {
+  return problem == symbols::Problem::not_elf && module.name.ends_with(".dll");
+}
+
 std::string_view cause_of(const Module& module, symbols::Problem problem) {
   if (module.kind == Module::Kind::unknown) return "no recorded mapping covers their address";
   if (module.kind == Module::Kind::anonymous) return "they are in generated code that no map file names";
+  if (is_dotnet_assembly(module, problem)) return "they are in code that .NET compiled ahead of time";
   return problem == symbols::Problem::none ? "no symbol covers their address" : symbols::cause_of(problem);
 }
 
@@ -75,8 +80,9 @@ std::string_view remedy_for(const Module& module, symbols::Problem problem) {
   if (module.kind == Module::Kind::anonymous) {
     return "start the program under 'hodo record --runtimes all'; for a Java that is running already, run 'jcmd PID "
            "Compiler.perfmap' after recording; others must be started with 'node --perf-basic-prof', "
-           "'python -X perf' or DOTNET_PerfMapEnabled=1";
+           "'python -X perf' or DOTNET_PerfMapEnabled=3";
   }
+  if (is_dotnet_assembly(module, problem)) return "set DOTNET_ReadyToRun=0, so that it compiles all code as it runs";
   return problem == symbols::Problem::none ? "install the binary's debug package" : symbols::remedy_for(problem);
 }
 

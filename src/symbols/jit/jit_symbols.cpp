@@ -50,7 +50,11 @@ void JitSymbols::Index::covering(std::uint64_t address, Visit visit) const {
 std::size_t JitSymbols::Index::count_overlaps() const {
   std::size_t count = 0;
   for (std::size_t i = 1; i < by_start_.size(); ++i) {
-    count += by_start_[i - 1]->contains(by_start_[i]->start) && by_start_[i - 1]->name != by_start_[i]->name;
+    const JitFunction& before = *by_start_[i - 1];
+    const JitFunction& after = *by_start_[i];
+    // .NET gives its stubs of a few bytes sizes that overlap.
+    const bool are_stubs = before.name.starts_with("stub ") && after.name.starts_with("stub ");
+    count += before.contains(after.start) && before.name != after.name && !are_stubs;
   }
   return count;
 }

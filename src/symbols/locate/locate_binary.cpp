@@ -51,10 +51,16 @@ BinaryLocation look_under(const std::string& root, const std::string& path, cons
 }
 
 /// The process may have ended and another have its number, so only a file that is known to be right will do.
-std::optional<Contents> look_in_process(const BinaryRequest& request) {
-  if (raw(request.pid) <= 0 || !has_identity(request)) return std::nullopt;
+std::optional<Contents> look_in_process(const BinaryRequest& request, const SearchOptions& options) {
+  if (raw(request.pid) <= 0 || (!has_identity(request) && request.inode == 0)) return std::nullopt;
+  const auto is_unchanged = [&](const std::string& link) {
+    struct stat status{};
+    return ::stat(link.c_str(), &status) == 0 && has_recorded_inode(status, request) &&
+           !looks_replaced(status, request, options) && !is_from_other_kernel(options);
+  };
   for (const std::string& link : links_to_mapped_file(request.pid, request.path)) {
-    if (auto file = Contents::of_file(link); file && is_the_one(*file, request)) return file;
+    auto file = Contents::of_file(link);
+    if (file && (has_identity(request) ? is_the_one(*file, request) : is_unchanged(link))) return file;
   }
   return std::nullopt;
 }
@@ -132,7 +138,7 @@ BinaryLocation locate_binary(const FileStore& store, const BinaryRequest& reques
   auto location = request.path == "[vdso]" ? look_at_running_vdso(request, store.options())
                                            : look_at_recorded_path(request, store.options());
   if (!location.file) location.file = store.kept("binary " + key_of(request));
-  if (!location.file) location.file = look_in_process(request);
+  if (!location.file) location.file = look_in_process(request, store.options());
   if (!location.file && !request.build_id.empty()) location.file = look_by_build_id(store, request);
   return location;
 }
