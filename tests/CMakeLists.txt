@@ -125,6 +125,7 @@ hodo_test(diff USES hodo_diff)
 hodo_test(output USES hodo_output)
 
 hodo_test_program(nonlocal_exits cli/programs/nonlocal_exits.cpp)
+hodo_test_program(coroutine cli/programs/coroutine.cpp)
 # End to end, through the hodo command.
 hodo_test_program(deep_stacks cli/programs/deep_stacks.cpp)
 target_compile_options(deep_stacks PRIVATE -fomit-frame-pointer)
@@ -132,7 +133,7 @@ hodo_test_program(faulting_calls cli/programs/faulting_calls.cpp)
 hodo_test_program(crowd cli/programs/crowd.cpp)
 target_link_options(crowd PRIVATE -no-pie)
 hodo_test_program(short_lives cli/programs/short_lives.cpp)
-hodo_test(cli RUNS hodo short_lives nonlocal_exits deep_stacks faulting_calls crowd live_control)
+hodo_test(cli RUNS hodo short_lives nonlocal_exits coroutine deep_stacks faulting_calls crowd live_control)
 
 add_subdirectory(marked)
 hodo_test(marked RUNS hodo regions_workload regions_disabled likwid_marked papi_marked packet_pipeline

@@ -92,10 +92,20 @@ class Indexer {
     }
   }
 
+  /// A trace can be decoded up to where the file ends in it.
+  void keep_start_of_trace(const Framer::Extent& extent, Bytes damaged) {
+    if (extent.header.type != record_type::auxtrace || extent.header.size != auxtrace_record_size ||
+        damaged.size() <= auxtrace_record_size || position_ + damaged.size() != data_.size())
+      return;
+    note({extent.header, damaged.first(auxtrace_record_size).subspan(sizeof extent.header)},
+         damaged.subspan(auxtrace_record_size));
+  }
+
   bool take_other() {
     const auto extent = framer_.at(position_);
     if (extent.size == 0) {
       auto damage = framer_.skip_damage(position_);
+      keep_start_of_trace(extent, data_.subspan(position_, damage.size));
       step_over(damage.size);
       damage.offset += container_.data_offset;
       if (container_.damage.size() < max_damage_entries) container_.damage.push_back(std::move(damage));

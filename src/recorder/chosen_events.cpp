@@ -219,6 +219,7 @@ perf_event_attr EventChooser::attr_for(const events::EncodedEvent& event, const 
   auto attr = encoding.attr;
   attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
   if (settings_.data_addresses) attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
+  if (settings_.latencies) attr.sample_type |= PERF_SAMPLE_WEIGHT;
   if (attr.type == PERF_TYPE_TRACEPOINT) attr.sample_type |= PERF_SAMPLE_RAW;
   attr.sample_id_all = 1;
   attr.use_clockid = settings_.clock.has_value();

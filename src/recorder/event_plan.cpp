@@ -54,7 +54,6 @@ void set_rate(perf_event_attr& attr, const events::EncodedEvent& event, const Se
 
 void make_trace(EventPlan& plan, const events::EncodedEvent& event, const std::string& filter,
                 const EventChooser& chooser, const Settings& settings) {
-  if (plan.trace) throw UsageError{"cannot record two Intel PT events", "a processor has only one trace"};
   PlannedEvent& planned = plan.events.back();
   plan.trace = plan_trace(*chooser.machine().pmu(intel_pt_pmu), event, filter, settings, planned.attr);
   planned.filter = plan.trace->filter;
@@ -104,7 +103,10 @@ void add_group(EventPlan& plan, const ChosenGroup& chosen, const EventChooser& c
       plan.events.back().tag = numeric_term(event, "tag", settings.programming.tag);
       plan.events.back().most_precise = event.most_precise && samples;
       plan.events.back().is_on_whole_cpu = plan.samples_whole_cpus;
-      if (traces) make_trace(plan, event, chosen.filter, chooser, settings);
+      if (!traces) continue;
+      if (plan.trace && &type == types.data())
+        throw UsageError{"cannot record two Intel PT events", "a processor has only one trace"};
+      make_trace(plan, event, chosen.filter, chooser, settings);
     }
   }
 }

@@ -79,7 +79,8 @@ struct Settings {
 
   CallGraph call_graph;
   std::uint64_t branch_filter = 0;
-  bool data_addresses = false;           ///< With their sources and latencies.
+  bool data_addresses = false;  ///< With their sources and latencies.
+  bool latencies = false;
   std::optional<MemoryAccesses> memory;  ///< Sample these, beside any `events`.
   bool off_cpu = false;
   bool short_threads = false;

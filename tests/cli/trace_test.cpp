@@ -90,6 +90,40 @@ TEST_F(TraceOfProgram, LongJumpsAndExceptionsLeaveTheProfileExactAndItsDepthBoun
   EXPECT_TRUE(trace(raw_input, "--format json").json()["functions"][0]["inclusive_ns"].is_null());
 }
 
+TEST_F(TraceOfProgram, ASuspendedCoroutineIsChargedNothing) {
+  ASSERT_NO_FATAL_FAILURE(generate("--cyc", "coroutine"));
+  const auto figure = [&](const std::string& function, std::string_view key) {
+    return trace("-i perf.data", "--format json -S " + function).json()["functions"][0][key].to_uint().value();
+  };
+  const std::uint64_t work = figure("work", "inclusive_ns");
+  EXPECT_LT(figure("generator", "inclusive_ns"), work / 20);
+  EXPECT_GT(figure("main", "p50_ns"), work);
+}
+
+TEST_F(TraceOfProgram, AFunctionWithNoSymbolIsChosenByEitherOfItsNames) {
+  ASSERT_NO_FATAL_FAILURE(generate("", "/bin/sh -c :"));
+  const auto shell = trace("-i perf.data", "--format json -d $(realpath /bin/sh)").json();
+  const auto& all = shell["functions"].items();
+  const auto found = std::ranges::find_if(all, [](auto& one) { return one["name"].text().starts_with("0x"); });
+  ASSERT_NE(found, all.end());
+  const std::string name = (*found)["name"].text();
+  for (const std::string& typed : {name, "$(basename $(realpath /bin/sh))+" + name}) {
+    EXPECT_EQ(
+        trace("-i perf.data", "--format json -d $(realpath /bin/sh) -S " + typed).json()["instructions"].to_uint(),
+        (*found)["instructions"].to_uint());
+  }
+}
+
+TEST_F(TraceOfProgram, AFileThatEndsInsideATraceGivesItsStart) {
+  ASSERT_NO_FATAL_FAILURE(generate("", "nonlocal_exits"));
+  sh("head -c $(($(stat -c %s perf.data) / 2)) perf.data >cut.data");
+  const auto cut = trace("-i cut.data", "--addresses --strict");
+  EXPECT_EQ(cut.status, 3);
+  const std::string whole = trace("-i perf.data", "--addresses").out;
+  EXPECT_GT(cut.out.size(), whole.size() / 10);
+  EXPECT_TRUE(whole.starts_with(cut.out));
+}
+
 TEST_F(TraceOfProgram, WithholdingALibraryChangesNothingOutsideTheGaps) {
   ASSERT_NO_FATAL_FAILURE(generate("", "true"));
   const std::string whole = trace(raw_input, "--addresses").out;

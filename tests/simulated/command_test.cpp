@@ -112,7 +112,7 @@ TEST_F(VendorNames, TakeVendorsNamesFromPerfsTables) {
 TEST_F(BesidePerf, RecordWhateverPerfDoes) {
   std::size_t recorded = 0;
   for (const auto* line : {"", "-b", "-j any_call,u", "-e cycles:P -c 100", "-e '{cycles,instructions}:S' -c 4000000",
-                           "-e branches:pp -c 100003 -d", "-e cycles --call-graph lbr"}) {
+                           "-e branches:pp -c 100003 -d -W", "-e cycles --call-graph lbr"}) {
     recorded += expect_as_perf("record", line) ? 1 : 0;
   }
   EXPECT_GE(recorded, 3U);
@@ -232,6 +232,11 @@ TEST_F(Traces, AFullTraceHasEveryPiece) {
   EXPECT_EQ(decoded_pieces(), 1200U);
   EXPECT_EQ(sh("$perf script --itrace=b -F ip,flags | grep -c jcc").out, "7200\n");
   EXPECT_TRUE(contains(sh("$perf evlist -v").out, "aux_watermark: 65536"));
+}
+
+TEST_F(Traces, ATraceMayLeadAGroupOnEveryKindOfCore) {
+  record("-e '{intel_pt//u,branches:u}'", "40");
+  EXPECT_EQ(decoded_pieces(), 80U);
 }
 
 TEST_F(Traces, ASnapshotHasTheNewestPiecesOfEachCpu) {

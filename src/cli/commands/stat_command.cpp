@@ -47,7 +47,7 @@ class StatCommand final : public Command {
     const auto machine = events::Machine::host(event_path_);
     const events::Resolver resolver{machine};
     auto set = counting::make_event_set(resolver, event_lists(), groups_);
-    if (event_lists().empty() && groups_.empty() && !regions_) counting::add_free_topdown(set, resolver);
+    if (lists_.empty() && groups_.empty() && !regions_) counting::add_free_topdown(set, resolver);
     request_.job = JobRank::of_this_process();
     auto out =
         result_.path.empty() ? Output::standard_error() : Output::open(rank_file_name(result_.path, request_.job));
@@ -73,7 +73,9 @@ class StatCommand final : public Command {
   void declare_events(Flags& flags) {
     flags.option("-e,--event", "EVENTS", lists_, "Count these, as 'hodo list' names them; may be repeated");
     add_groups_flag(flags, groups_);
-    flags.flag("-d,--detailed", detailed_, "Also count loads and misses of the first and last caches");
+    flags.flag(
+        "-d,--detailed", [this] { ++detail_; },
+        "Also count loads and misses of the first and last caches; twice, of code and TLBs; thrice, prefetches");
     flags.flag("--topdown", [this] { groups_.emplace_back("topdown"); }, "The same as -M topdown");
     flags.duration("--rotate", request_.turn_length, millisecond,
                    "Give each group turns this long, even if all would fit at once (default: 50ms, if they do not)");
@@ -174,11 +176,15 @@ class StatCommand final : public Command {
   }
 
   [[nodiscard]] std::vector<std::string> event_lists() const {
-    if (!detailed_) return lists_;
+    if (detail_ == 0) return lists_;
     auto lists = lists_;
     if (lists.empty())
       lists.emplace_back("task-clock,context-switches,page-faults,cycles,instructions,branches,branch-misses");
     lists.emplace_back("L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses");
+    if (detail_ > 1)
+      lists.emplace_back(
+          "L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-misses");
+    if (detail_ > 2) lists.emplace_back("L1-dcache-prefetches,L1-dcache-prefetch-misses");
     return lists;
   }
 
@@ -209,7 +215,7 @@ class StatCommand final : public Command {
   output::PerfCsvOptions perf_csv_;
   regions::Options region_options_;
   bool regions_ = false;
-  bool detailed_ = false;
+  int detail_ = 0;
   bool strict_ = false;
 };
 

@@ -124,6 +124,7 @@ void add_content_flags(Flags& flags, recorder::Settings& settings) {
       "Record the last branches of these kinds, such as any_call,u");
   flags.flag("-d,--data", settings.data_addresses,
              "Record data addresses, and where the CPU gives them, their sources and latencies");
+  flags.flag("-W,--weight", settings.latencies, "Record latencies, where the CPU gives them");
   flags.optional_value(
       "--mem", "load|store",
       [&settings](const std::string& text) {

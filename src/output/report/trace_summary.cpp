@@ -92,7 +92,9 @@ void write_totals_text(Output& out, const trace::Summary& summary, const TraceVi
     table.add_row({times.text(summary.span),
                    summary.time_resolution == 0
                        ? "traced; time is known only at synchronization packets, thousands of branches apart"
-                       : fmt::format("traced, in steps of {}", times.text(summary.time_resolution))});
+                       : fmt::format("traced, in steps of {}",
+                                     duration_text(std::max(1.0, static_cast<double>(summary.time_resolution) *
+                                                                     view.nanoseconds_per_tick)))});
   }
   table.write_text(out);
 }

@@ -7,7 +7,6 @@ namespace hodo::output::script {
 namespace {
 
 constexpr std::size_t address_width = 16;
-constexpr std::size_t most_text_kept = 32 << 20;
 
 /// Eight bytes at a time, since names of templates run to kilobytes.
 bool is_printable_ascii(std::string_view text) {
@@ -37,6 +36,8 @@ void append_symbol(TextBuffer& out, const store::Location& location, const store
 
 void FrameText::remember(const store::ResolvedAddress& frame) {
   const store::Location& location = *frame.location;
+  // A trace reaches every address of a program, and keeps its whole lines besides.
+  const std::size_t most_text_kept = form_ == Form::in_stack ? 32 << 20 : 4 << 20;
   if (texts_.size() > most_text_kept) {
     texts_.clear();
     known_.clear();

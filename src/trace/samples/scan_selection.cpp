@@ -41,7 +41,11 @@ bool ScanSelection::selects(const pt::FunctionName& function) {
   const auto& modules = input_.history().modules().all();
   const auto module = std::ranges::find(modules, function.module, &Module::path);
   const Module unmapped{.path = "[unknown]", .name = "[unknown]"};
-  return filter_.accepts(symbols::demangle(function.name), module != modules.end() ? *module : unmapped);
+  const Module& holder = module != modules.end() ? *module : unmapped;
+  if (!function.name.empty()) return filter_.accepts(symbols::demangle(function.name), holder);
+  // As the profile names it, and as reports do.
+  const std::string offset = fmt::format("{:#x}", function.entry_offset);
+  return filter_.accepts(offset, holder) || filter_.accepts(fmt::format("{}+{}", holder.name, offset), holder);
 }
 
 }  // namespace hodo::trace

@@ -120,6 +120,9 @@ class CallStack {
     }
     // The call was not seen, or the return address was changed, as in a retpoline or a switch of stacks.
     const bool call_was_seen = depth_ != 0 && top().return_address != 0;
+    // A coroutine runs inside the call that switched to it, and ends when control returns from that call.
+    if (call_was_seen && depth_ < max_depth && switches_stack(move.landing))
+      return open(move.landing.function, true, 0);
     if (depth_ != 0) close(call_was_seen ? store::CallEnd::skipped : store::CallEnd::returned);
     if (runs(move.landing.function) || unwind_into(move.landing)) return;
     if (call_was_seen) {
@@ -144,6 +147,15 @@ class CallStack {
     } else {
       replace_top(landing.function, true);
     }
+  }
+
+  /// Of a return that matches no call. A retpoline makes one from a call of its own, and a long jump makes one into a
+  /// function that is waiting.
+  [[nodiscard]] bool switches_stack(Landing landing) const {
+    const auto callers = frames().first(depth_ - 1);
+    if (!callers.empty() && callers.back().function == top().function) return false;
+    const auto searched = callers.last(std::min(callers.size(), max_skipped_frames));
+    return landing.at_entry || std::ranges::find(searched, landing.function, &Activation::function) == searched.end();
   }
 
   /// Skips the frames above the newest that matches, if there is one.
