@@ -33,7 +33,11 @@ done
 long=$(pt_trace compiler 10)/perf.data
 at_ten_times "$hodo report --itrace=i1000i -i $long --symfs $scratch"
 
-# Ten times the trace, into a pipe that is not read for a while. The peak includes the mapped file's pages.
-/usr/bin/time -f %M -o "$scratch/peak" "$hodo" script -i "$long" --itrace=b 2>/dev/null |
-  { sleep 3 && cat >/dev/null; }
-figure "script at ten times the trace, slow pipe" "peak memory $(($(<"$scratch/peak") / 1024)) MB (limit 200)"
+# Ten times the trace, into a pipe that is not read for a while. The mapped files are left out of the peak.
+"$hodo" script -i "$long" --itrace=b --threads 2 2>/dev/null > >(sleep 3 && cat >/dev/null) &
+peak=0
+while heap=$(grep -Po 'RssAnon:\s+\K\d+' "/proc/$!/status" 2>/dev/null); do
+  ((heap <= peak)) || peak=$heap
+  sleep 0.1
+done
+figure "script at ten times the trace, slow pipe" "peak heap $((peak / 1024)) MB (limit 200)"

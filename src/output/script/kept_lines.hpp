@@ -29,11 +29,13 @@ class KeptLines {
   /// Keeps what `write(out)` appends. Earlier lines may be forgotten.
   template <class Write>
   Memo add(Write write) {
-    constexpr std::size_t most_text = 12 << 20;
+    constexpr std::size_t most_text = 8 << 20;
     if (texts_.size() > most_text) {
       texts_.clear();
       ++generation_;
     }
+    // Untouched room costs nothing, and growing step by step would leave copies behind.
+    if (texts_.empty()) static_cast<void>(texts_.reserve(most_text + (1 << 20)));
     const std::size_t start = texts_.size();
     write(texts_);
     static_cast<void>(texts_.reserve(spare_room));

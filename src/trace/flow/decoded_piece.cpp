@@ -20,10 +20,10 @@ SegmentDecoder::SegmentDecoder(const Schedule& input, const Wanted& wanted, std:
 
 void SegmentDecoder::prepare(WorkerCode& code) const {
   if (code.paths) return;
-  // The paths have their limit three times: for their blocks, for themselves, and for those that pieces still hold.
+  // The paths have their limit three times (for their blocks, themselves and what pieces still hold), and slack.
   // Beside a graph they have little to do.
   code.paths =
-      std::make_unique<pt::PathCache>(input_.trace().config, wanted_.memory_for_code / (wanted_.legs ? 12 : 3));
+      std::make_unique<pt::PathCache>(input_.trace().config, wanted_.memory_for_code / (wanted_.legs ? 12 : 4));
   if (!wanted_.legs) return;
   if (wanted_.functions != nullptr) code.functions = std::make_unique<FunctionCache>(*wanted_.functions);
   code.graph =

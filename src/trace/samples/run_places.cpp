@@ -5,7 +5,7 @@
 namespace hodo::trace {
 
 void RunPlaces::make_room() {
-  constexpr unsigned max_slot_bits = 18;
+  constexpr unsigned max_slot_bits = 17;
   // With a quarter full, the smallest table still has room for a whole block.
   static_assert(SampleBlock::full_size + SampleBlock::spare_room < 3 << 10);
   if (4 * count_ < slots_.size()) return;
