@@ -137,7 +137,9 @@ void Recording::for_each_side_band(const std::function<void(const RecordView&, M
   std::uint64_t released_at = 0;
   for (const Moment moment : index_.side_band) {
     visit(record_at(moment.position), moment);
-    if (moment.position < released_at + resident_file_limit / 2) continue;
+    // A record with no time comes first, wherever it is in the file.
+    const auto [low, high] = std::minmax(moment.position, released_at);
+    if (high - low < resident_file_limit / 2) continue;
     have_read(data());
     released_at = moment.position;
   }

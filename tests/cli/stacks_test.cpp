@@ -73,6 +73,13 @@ TEST_F(Stacks, AgreeWithPerfsUpToMain) {
     EXPECT_EQ(in_our_code(script(perf + " script --no-inline")), ours) << perf;
 }
 
+TEST_F(Stacks, InTheLoaderStartAtItsEntryAndNotAtTheLabelAfterIt) {
+  const auto folded = test::shell(
+      "hodo record -e page-faults:u -c 1 -m 8M --call-graph dwarf true && hodo export --to folded", folder.path());
+  EXPECT_EQ(folded.status, 0) << folded.err;
+  EXPECT_FALSE(test::contains(folded.out, "_dl_start_user;_dl_start"));
+}
+
 TEST_F(Stacks, CrossSignalFrames) {
   record("--call-graph dwarf,32768", "signal");
   const auto stacks = script("hodo script --no-inline");

@@ -51,15 +51,14 @@ Waits find_waits(const perfdata::Recording& recording, const History& history) {
     return lives[tid] = {{.pid = pid, .tid = tid, .start = born}, {born, waiting ? born : Timestamp{}, 0, pid, tid}};
   };
   Timestamp last = std::max(stated("end_time_ns"), recording.index().last_sample_time);
-  for (const Moment moment : recording.index().side_band) {
-    const auto record = recording.record_at(moment.position);
+  recording.for_each_side_band([&](const perfdata::RecordView& record, Moment moment) {
     const auto type = record.header.type;
     last = std::max(last, moment.time);
     if (const auto comm = type == PERF_RECORD_COMM ? perfdata::CommRecord::parse(record) : std::nullopt) {
       const bool existed = moment.time == Timestamp{};
       if (!existed || attached != Timestamp{}) life_of(comm->pid, comm->tid, existed ? attached : moment.time, existed);
     } else if (moment.time == Timestamp{}) {
-      continue;
+      return;
     } else if (const auto task = perfdata::TaskRecord::parse(record); task && type == PERF_RECORD_FORK) {
       life_of(task->pid, task->tid, moment.time, true).current.preempted = true;
     } else if (task && type == PERF_RECORD_EXIT) {
@@ -68,18 +67,18 @@ Waits find_waits(const perfdata::Recording& recording, const History& history) {
       if (ended) ended.mapped().end(moment.time, history, found);
     } else if (type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE) {
       const auto trailer = recording.events().trailer(record);
-      if (raw(trailer.tid) <= 0) continue;  // The idle task, or one that has exited.
+      if (raw(trailer.tid) <= 0) return;  // The idle task, or one that has exited.
       Life& life = life_of(trailer.pid, trailer.tid, moment.time, false);
       if ((record.header.misc & PERF_RECORD_MISC_SWITCH_OUT) == 0) {
         if (life.current.cpu == no_cpu) life.current.cpu = trailer.cpu;
         life.switch_in(moment.time, found);
-        continue;
+        return;
       }
       const bool preempted = (record.header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0;
       life.current = {life.current.ran_from, moment.time,    0,        trailer.pid, trailer.tid,
                       trailer.cpu,           trailer.region, preempted};
     }
-  }
+  });
   for (auto& [tid, life] : lives) life.end(last, history, found);
   std::ranges::sort(found.threads, [](const store::ThreadTime& a, const store::ThreadTime& b) {
     return std::tuple{b.wall_ns, a.tid} < std::tuple{a.wall_ns, b.tid};

@@ -294,6 +294,8 @@ bool StackBuilder::starts_fiber(RuntimeAddress return_address, const perfdata::S
       resolver_.locate(thread, PERF_RECORD_MISC_USER, return_address, Role::first_frame, fields.time);
   if (entered.symbol == nullptr || !is_runtime_library(entered.module()) || entered.offset_in_function != 0)
     return false;
+  // The loader's start has a label just after its first call.
+  if (entered.module().name.starts_with("ld-")) return false;
   frames_[size_ - 1] = {return_address, &entered};
   return true;
 }

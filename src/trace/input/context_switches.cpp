@@ -50,10 +50,9 @@ std::vector<ContextSwitch> read_context_switches(const perfdata::Recording& reco
   }
 
   std::vector<ContextSwitch> context_switches;
-  for (const perfdata::Moment moment : recording.index().side_band) {
-    const auto record = recording.record_at(moment.position);
+  recording.for_each_side_band([&](const perfdata::RecordView& record, perfdata::Moment moment) {
     const std::uint32_t type = record.header.type;
-    if (type != PERF_RECORD_ITRACE_START && type != PERF_RECORD_SWITCH && type != PERF_RECORD_SWITCH_CPU_WIDE) continue;
+    if (type != PERF_RECORD_ITRACE_START && type != PERF_RECORD_SWITCH && type != PERF_RECORD_SWITCH_CPU_WIDE) return;
     const auto trailer = recording.events().trailer(record);
     const bool leaves = (record.header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
     Cursor body{record.body};
@@ -66,7 +65,7 @@ std::vector<ContextSwitch> read_context_switches(const perfdata::Recording& reco
       context_switches.push_back(
           {moment, ContextSwitch::Kind::announced, trailer.cpu, body.read<Pid>(), body.read<Tid>()});
     }
-  }
+  });
   if (source == SwitchSource::tracepoint) {
     add_tracepoint_switches(recording, context_switches);
     std::sort(context_switches.begin(), context_switches.end(), [](auto& a, auto& b) { return a.moment < b.moment; });

@@ -27,21 +27,20 @@ KernelCode::KernelCode(const perfdata::Recording& recording, symbols::Library& l
     throw Error{fmt::format("cannot read kernel code from '{}'", kcore), "it is not a readable ELF file",
                 "give the file 'kcore' that 'perf record --kcore' saved"};
   }
-  for (const Moment moment : recording.index().side_band) {
-    const auto record = recording.record_at(moment.position);
-    if (record.header.type != PERF_RECORD_TEXT_POKE) continue;
+  recording.for_each_side_band([&](const perfdata::RecordView& record, Moment moment) {
+    if (record.header.type != PERF_RECORD_TEXT_POKE) return;
     Cursor body{record.body};
     const pt::Address address = body.u64();
     const std::uint16_t old_size = body.u16();
     const std::uint16_t new_size = body.u16();
     body.skip(old_size);
     const Bytes bytes = body.take(new_size);
-    if (bytes.empty()) continue;
+    if (bytes.empty()) return;
     for (auto page = address / small_page; page <= (address + (new_size - 1U)) / small_page; ++page) {
       patches_by_page_[page].push_back(patches_.size());
     }
     patches_.push_back({moment, address, bytes, old_size == 0});
-  }
+  });
 }
 
 std::size_t KernelCode::version_at(Moment moment, Moment& until) const {

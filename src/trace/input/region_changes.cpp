@@ -7,18 +7,17 @@ namespace hodo::trace {
 RegionChanges::RegionChanges(const perfdata::Recording& recording) {
   if (recording.index().count(PERF_RECORD_BPF_EVENT) == 0) return;
   const std::size_t regions = recording.header().region_names().size();
-  for (const perfdata::Moment moment : recording.index().side_band) {
-    const auto record = recording.record_at(moment.position);
-    if (record.header.type != PERF_RECORD_BPF_EVENT) continue;
+  recording.for_each_side_band([&](const perfdata::RecordView& record, perfdata::Moment /*moment*/) {
+    if (record.header.type != PERF_RECORD_BPF_EVENT) return;
     Cursor body{record.body};
     const auto head = body.read<perfdata::RegionChangesHead>();
-    if (head.type != PERF_BPF_EVENT_UNKNOWN || head.tag != perfdata::RegionChangesHead{}.tag) continue;
+    if (head.type != PERF_BPF_EVENT_UNKNOWN || head.tag != perfdata::RegionChangesHead{}.tag) return;
     const Bytes changes = body.take(head.count, sizeof(perfdata::RegionChange));
     for (std::size_t at = 0; at < changes.size(); at += sizeof(perfdata::RegionChange)) {
       const auto change = load<perfdata::RegionChange>(&changes[at]);
       if (change.region < regions) threads_[Tid{head.tid}].push_back(change);
     }
-  }
+  });
   for (auto& [tid, changes] : threads_) std::ranges::stable_sort(changes, {}, &perfdata::RegionChange::tsc);
 }
 

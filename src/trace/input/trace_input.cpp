@@ -15,6 +15,7 @@ constexpr std::uint64_t branch_bit = 1U << 13U;
 
 std::optional<TraceInfo> find_trace_info(const perfdata::Recording& recording) {
   if (recording.index().count(perfdata::record_type::auxtrace_info) == 0) return std::nullopt;
+  if (recording.index().count(perfdata::record_type::auxtrace_info) == 0) return std::nullopt;
   for (const Moment moment : recording.index().side_band) {
     const auto record = recording.record_at(moment.position);
     if (record.header.type == perfdata::record_type::auxtrace_info) return parse_trace_info(record.body);
