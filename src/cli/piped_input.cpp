@@ -24,7 +24,8 @@ bool writes_to_our_pipe(const ProcessFacts& process) {
   return is_same_file(STDIN_FILENO, output) || (changes_user && process.group == ::getpgrp());
 }
 
-/// Whether a process that started at about the same time as this one, and is not its ancestor, has the pipe as its output.
+/// Whether a process that started at about the same time as this one, and is not its ancestor, has the pipe as its
+/// output.
 bool has_new_writer() {
   constexpr std::uint64_t same_time_ns = 2'000'000'000;
   auto processes = all_processes();

@@ -189,7 +189,7 @@ TEST(Books, StandInsMakeUpExactlyWhatEachCommandLacks) {
     std::map<std::string, std::uint64_t> counted;
     std::uint64_t all = 0;
     builder.comm(10, "parent");
-    for (std::uint32_t tid = 11, end = tid + 1 + random() % 30; tid < end; ++tid) {
+    for (std::uint32_t tid = 11, end = tid + 1 + static_cast<std::uint32_t>(random() % 30); tid < end; ++tid) {
       const std::string name = "command" + std::to_string(random() % 3);
       const std::uint64_t born = 1'000'000ULL * tid;
       const std::uint64_t samples = random() % 5;

@@ -133,7 +133,8 @@ const Location* Resolver::shared_location(const Mapping& mapping, FileOffset off
   return &location_of(symbol, module, binary);
 }
 
-const Location& Resolver::location_of(const symbols::Symbol* symbol, const Module& module, const symbols::Binary* binary) {
+const Location& Resolver::location_of(const symbols::Symbol* symbol, const Module& module,
+                                      const symbols::Binary* binary) {
   const Location*& known = locations_by_symbol_[{symbol, &module}];
   if (known != nullptr) return *known;
   Location& location = new_location();

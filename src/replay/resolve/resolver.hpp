@@ -123,7 +123,8 @@ class Resolver {
   [[nodiscard]] bool has_symbols(const Module& module) const {
     return module.kind != Module::Kind::kernel_program && (columns_.kernel_names || !module.in_kernel());
   }
-  const Location& location_of(const symbols::Symbol* symbol, const Module& module, const symbols::Binary* binary = nullptr);
+  const Location& location_of(const symbols::Symbol* symbol, const Module& module,
+                              const symbols::Binary* binary = nullptr);
   [[nodiscard]] const symbols::Symbol* variable_at(SpaceId space, const Mapping& file, RuntimeAddress address);
   /// Null if the place needs a Location of its own.
   const Location* shared_location(const Mapping& mapping, FileOffset offset, Role role);
