@@ -119,7 +119,7 @@ TEST_F(Books, DetachedCountersAreFoundWithADelayAndWithoutInheritance) {
 
 TEST_F(Books, ShortThreadsAreNotTakenForTheKernel) {
   for (const char* flags : {"", "-D 1"}) {
-    sh(fmt::format("hodo record -e cpu-clock:u -c 5000000 {} -- sh -c 'sleep 0.2; short_lives threads'", flags));
+    sh(fmt::format("hodo record -e cpu-clock:u -c 1000000 {} -- sh -c 'sleep 0.2; short_lives threads'", flags));
     EXPECT_GT(period_of("brief", "[unsampled]"), 0) << flags;
     EXPECT_EQ(period_of("brief", "[unsampled: kernel]"), 0) << flags;
   }

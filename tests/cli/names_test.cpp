@@ -74,7 +74,8 @@ TEST_F(Names, AreKeptForARecordingThatGoesIntoAPipe) {
 TEST_F(Names, AreThoseOfTheFileThatRanAtTheTime) {
   build("void first(void) BODY void never_called(void) BODY int main() { first(); LINGER; }",
         "-Wl,--build-id=none -o one");
-  build("void not_this(void) BODY void second(void) BODY int main() { second(); }", "-Wl,--build-id=none -o two");
+  build("void not_this(void) BODY void second(void) BODY int main() { second(); LINGER; }",
+        "-Wl,--build-id=none -o two");
   record("sh -c 'cp one app; ./app; cp two app; ./app; cp one app'");
   EXPECT_EQ(sh("hodo report -d app --sort symbol --format csv | awk -F, '$3 + 0 > 400 { print $2 }' | sort").out,
             "first\nsecond\n");

@@ -18,7 +18,10 @@ using Words = std::vector<std::string>;
 class OneAnswer : public testing::Test {
  protected:
   void record(const std::string& flags) {
-    const auto result = shell(fmt::format("hodo record -q {} -- packet_pipeline 0.05", flags), folder_.path());
+    // LeakSanitizer fails in a program that is being traced.
+    const auto result =
+        shell(fmt::format("hodo record -q {} -- env ASAN_OPTIONS=detect_leaks=0 packet_pipeline 0.05", flags),
+              folder_.path());
     ASSERT_EQ(result.status, 0) << result.err;
   }
 
