@@ -15,6 +15,11 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+/// A function's name also chooses its parts, such as NAME.cold.
+bool is_or_is_clone_of(const std::string& name, const std::string& function) {
+  return name == function || name.starts_with(function + ".") || name.starts_with(function + " [clone ");
+}
+
 class OneAnswer : public testing::Test {
  protected:
   void record(const std::string& flags) {
@@ -89,8 +94,10 @@ class OneAnswer : public testing::Test {
     for (const auto& [key, flag] : flags) {
       if (model[key].is_null() || !chance(3)) continue;
       filter_.insert(filter_.end(), {flag, text_of(model[key])});
-      std::erase_if(rows,
-                    [&, name = key](const auto& row) { return text_of((*row.second)[name]) != text_of(model[name]); });
+      std::erase_if(rows, [&, name = std::string_view{key}](const auto& row) {
+        const std::string value = text_of((*row.second)[name]);
+        return name == "symbol" ? !is_or_is_clone_of(value, text_of(model[name])) : value != text_of(model[name]);
+      });
     }
     if (chance(3) || filter_.empty()) {
       filter_.insert(filter_.end(), {"--time", fmt::format("{}%-{}%", random_() % 40, 60 + random_() % 41)});
@@ -219,7 +226,12 @@ TEST_F(OneAnswer, ForBranchesUnderAnyKeysAndFilters) {
       ask({"report", "--format", "json", "--sort", "tid,symbol_from", "-e", "cycles", "-S", row["symbol_to"].text()})
           .json();
   EXPECT_GT(row["period"].to_uint(), 0U);
-  EXPECT_EQ(one["events"][0]["period"].to_uint(), row["period"].to_uint());
+  std::uint64_t with_clones = 0;
+  for (const JsonValue& other : all["events"][0]["rows"].items()) {
+    if (is_or_is_clone_of(other["symbol_to"].text(), row["symbol_to"].text()))
+      with_clones += other["period"].to_uint().value();
+  }
+  EXPECT_EQ(one["events"][0]["period"].to_uint(), with_clones);
 }
 
 class OneAnswerTraced : public OneAnswer, public testing::WithParamInterface<const char*> {};
