@@ -8,7 +8,6 @@ cd "$scratch"
 # -N keeps perf from filling ~/.debug, and only saves it time.
 compare "record -- true" 20 "$perf record -N -o theirs.data -- true" "$hodo record -o ours.data -- true"
 
-median() { sort -n "$1" | awk '{values[NR] = $1} END {print values[int((NR + 1) / 2)]}'; }
 lost_in() { "$hodo" check -i "$1" --format json 2>/dev/null | jq '[.lost_events, .lost_samples] | max'; }
 
 # contend WORK FLAGS...: records the same work with each tool in turn, so that both meet the same noise.
@@ -20,6 +19,9 @@ contend() {
     "$bin/sampled_work" spin >>bare.ns
     "$perf" record -q -N -B --no-bpf-event -e cpu-clock "$@" -o theirs.data -- "$bin/sampled_work" spin >>theirs.ns
     "$hodo" record -e cpu-clock "$@" -o ours.data -- "$bin/sampled_work" spin >>ours.ns 2>/dev/null
+    if [[ -n ${HODO_EARLIER_BIN-} ]]; then
+      "$HODO_EARLIER_BIN/hodo" record -e cpu-clock "$@" -o earlier.data -- "$bin/sampled_work" spin >>earlier.ns 2>/dev/null
+    fi
     their_loss=$((their_loss + $(lost_in theirs.data)))
     our_loss=$((our_loss + $(lost_in ours.data)))
     rm -f ./*.data*
@@ -27,6 +29,7 @@ contend() {
   figure "$work" "$(awk -v bare="$(median bare.ns)" -v theirs="$(median theirs.ns)" -v ours="$(median ours.ns)" \
     'BEGIN {printf "slowdown: peer %.1f%%, hodo %.1f%%", 100 * (theirs / bare - 1), 100 * (ours / bare - 1)}'
   ); samples lost: peer $their_loss, hodo $our_loss"
+  if [[ -e earlier.ns ]]; then ratio "  its time beside the earlier build" 1 "$(median earlier.ns)" "$(median ours.ns)" ns; fi
 }
 
 contend "record -g, 4 kHz" -g -F 4000

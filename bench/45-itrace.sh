@@ -34,10 +34,10 @@ long=$(pt_trace compiler 10)/perf.data
 at_ten_times "$hodo report --itrace=i1000i -i $long --symfs $scratch"
 
 # Ten times the trace, into a pipe that is not read for a while. The mapped files are left out of the peak.
-"$hodo" script -i "$long" --itrace=b --threads 2 2>/dev/null > >(sleep 3 && cat >/dev/null) &
+"$hodo" script -i "$long" --itrace=b --threads 16 2>/dev/null > >(sleep 3 && cat >/dev/null) &
 peak=0
 while heap=$(grep -Po 'RssAnon:\s+\K\d+' "/proc/$!/status" 2>/dev/null); do
   ((heap <= peak)) || peak=$heap
   sleep 0.1
 done
-figure "script at ten times the trace, slow pipe" "peak heap $((peak / 1024)) MB (limit 200)"
+figure "script at ten times, 16 threads, slow pipe" "peak heap $((peak / 1024)) MB (limit 200)"

@@ -37,6 +37,9 @@ measure() {
   echo "$seconds $((kilobytes / 1024))"
 }
 
+# median FILE [COLUMN]
+median() { cut -d ' ' -f "${2:-1}" "$1" | sort -g | awk '{values[NR] = $1} END {print values[int((NR + 1) / 2)]}'; }
+
 # ratio WORK TARGET PEER_VALUE OUR_VALUE UNIT [NOTE]: prints one row. Less is better; TARGET is the least ratio wanted.
 ratio() {
   awk -v work="$1" -v target="$2" -v peer="$3" -v ours="$4" -v unit="$5" -v note="${6-}" 'BEGIN {
@@ -53,7 +56,20 @@ compare() {
   theirs=$(measure "$3")
   compared=$(measure "$4")
   ratio "$1" "$2" "${theirs% *}" "${compared% *}" s "${theirs#* } MB against ${compared#* } MB"
+  if [[ -n ${HODO_EARLIER_BIN-} ]]; then beside_earlier_build "$4"; fi
   if (($# > 4)); then ratio "  its memory" "$5" "${theirs#* }" "${compared#* }" MB; fi
+}
+
+# beside_earlier_build COMMAND: runs it and the same command of the build in HODO_EARLIER_BIN in turns, so that both
+# meet the same noise, and prints the medians.
+beside_earlier_build() {
+  local commands=("${1//$bin/$HODO_EARLIER_BIN}" "$1") side
+  rm -f "$scratch"/side?
+  for _ in 1 2 3 4 5; do
+    for side in 0 1; do max_runs=$((${max_runs:-200} / 10 + 3)) measure "${commands[side]}" >>"$scratch/side$side"; done
+  done
+  ratio "  beside the earlier build" 1 "$(median "$scratch/side0")" "$(median "$scratch/side1")" s \
+    "$(median "$scratch/side0" 2) MB against $(median "$scratch/side1" 2) MB"
 }
 
 # beside_floor WHAT COMMAND: how far our side of the last comparison is from the least that any tool must do.

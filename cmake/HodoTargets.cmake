@@ -22,7 +22,7 @@ function(hodo_precompile target set)
     file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cpp CONTENT "")
     add_library(${set}_headers OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/empty.cpp)
     set_target_properties(${set}_headers PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
-    target_link_libraries(${set}_headers PRIVATE fmt::fmt $<TARGET_NAME_IF_EXISTS:GTest::gtest>)
+    target_link_libraries(${set}_headers PRIVATE ${HODO_FMT} $<TARGET_NAME_IF_EXISTS:GTest::gtest>)
     target_precompile_headers(${set}_headers PRIVATE ${ARGN}
       <algorithm> <array> <atomic> <chrono> <deque> <filesystem> <functional> <future> <map> <memory> <mutex> <optional>
       <set> <span> <string> <thread> <unordered_map> <vector> <absl/container/flat_hash_map.h> <fmt/format.h>)

@@ -1,5 +1,5 @@
 # The folders that programs link: no elfutils, Zydis, zstd or Abseil.
-hodo_component(base USES fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+hodo_component(base USES ${HODO_FMT} nlohmann_json::nlohmann_json Threads::Threads)
 set_source_files_properties(base/core/version.cpp PROPERTIES COMPILE_DEFINITIONS HODO_VERSION="${PROJECT_VERSION}")
 
 hodo_component(kernel USES hodo_base)
@@ -35,7 +35,7 @@ set_target_properties(libhodo PROPERTIES OUTPUT_NAME hodo EXPORT_NAME hodo LINKE
                       SOVERSION ${abi_version})
 target_include_directories(libhodo INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(libhodo PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(libhodo PRIVATE ${HODO_FMT} Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_features(libhodo INTERFACE cxx_std_20)
 # Threads and exit handlers may call into it at any time, so dlclose() must not unload it.
 target_link_options(libhodo PRIVATE LINKER:--gc-sections LINKER:--as-needed LINKER:-z,nodelete LINKER:-z,now)
@@ -56,17 +56,17 @@ if(NOT HODO_BUILD_COMMAND)
   return()
 endif()
 
-hodo_component(perfdata EXCEPT write USES hodo_base absl::flat_hash_map PkgConfig::zstd PkgConfig::traceevent)
+hodo_component(perfdata EXCEPT write USES hodo_base PkgConfig::absl PkgConfig::zstd PkgConfig::traceevent)
 
 hodo_component(symbols
-               USES hodo_base absl::flat_hash_map PkgConfig::elfutils PkgConfig::deflate PkgConfig::zstd PkgConfig::lzma
+               USES hodo_base PkgConfig::absl PkgConfig::elfutils PkgConfig::deflate PkgConfig::zstd PkgConfig::lzma
                     ${HODO_IBERTY} ${CMAKE_DL_LIBS})
 
 hodo_component(recorder USES hodo_pt hodo_regions hodo_kernel hodo_events hodo_sampling hodo_perfdata hodo_perfdata_write)
 
-hodo_component(unwind USES hodo_base absl::flat_hash_map)
+hodo_component(unwind USES hodo_base PkgConfig::absl)
 
-hodo_component(pt USES hodo_base absl::flat_hash_map ${HODO_ZYDIS})
+hodo_component(pt USES hodo_base PkgConfig::absl ${HODO_ZYDIS})
 
 hodo_component(store USES hodo_perfdata)
 
@@ -95,4 +95,4 @@ hodo_component(cli USES hodo_output hodo_live)
 add_executable(hodo main.cpp)
 hodo_target_defaults(hodo)
 target_link_libraries(hodo PRIVATE hodo_cli)
-target_link_options(hodo PRIVATE LINKER:--gc-sections)
+target_link_options(hodo PRIVATE LINKER:--gc-sections "$<$<BOOL:${HODO_HAS_STATIC_RUNTIME}>:-static-libstdc++;-static-libgcc>")

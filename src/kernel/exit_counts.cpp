@@ -1,6 +1,10 @@
 #include "kernel/exit_counts.hpp"
 
-#include "kernel/child.hpp"
+#include <sched.h>
+#include <sys/wait.h>
+
+#include <array>
+
 #include "kernel/ring.hpp"
 #include "kernel/system.hpp"
 
@@ -16,7 +20,11 @@ bool reports_counts_at_exit() {
   const auto anchor = EventFd::try_open(dummy_event_attr(), Target::self()).event;
   auto ring = event ? MappedRing::try_map(*event, {.data_pages = 1}) : std::nullopt;
   if (!ring) return false;
-  static_cast<void>(Child::hold({"true"}));  // It is never released.
+  // A child that shares our memory costs a tenth of a fork.
+  alignas(16) std::array<std::byte, 16 << 10> stack;
+  const int child =
+      ::clone([](void*) { return 0; }, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | CLONE_FILES, nullptr);
+  if (child < 0 || ::waitpid(child, nullptr, static_cast<int>(__WCLONE)) != child) return false;
   return !ring->data().pending().empty();
 }
 

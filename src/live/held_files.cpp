@@ -100,7 +100,7 @@ HeldFiles::HeldFiles() {
 ContentId HeldFiles::add(const perfdata::MmapRecord& map, std::optional<std::uint64_t> age_ns) {
   if (replay::is_anonymous_memory(map.path)) hold_folder_of_perf_map(map.pid);
   if (replay::is_anonymous_memory(map.path) || !map.path.starts_with('/')) return unknown_content;
-  symbols::BinaryRequest request{std::string{map.path}, map.build_id};
+  symbols::BinaryRequest request{.path = std::string{map.path}, .build_id = map.build_id, .inode = map.inode};
   if (!map.build_id.empty() && settled_.contains("binary " + key_of(request))) return unknown_content;
 
   const bool is_jitdump = symbols::is_jitdump_path(map.path);
@@ -110,13 +110,11 @@ ContentId HeldFiles::add(const perfdata::MmapRecord& map, std::optional<std::uin
   const auto open_if_right = [&](const std::string& path, bool is_by_name) {
     UniqueFd file = open_regular_file(path, status);
     if (!file) return file;
-    // A new file often gets the inode of the one that it replaces. Overlay file systems change the upper bits.
+    // A new file often gets the inode of the one that it replaces.
     const std::uint64_t changed_ns = nanoseconds_of(is_by_name ? status.st_ctim : status.st_mtim);
     const bool has_changed = age_ns && !is_jitdump && changed_ns + *age_ns > now_ns && changed_ns <= now_ns;
-    const bool is_right =
-        map.build_id.empty()
-            ? static_cast<std::uint32_t>(status.st_ino) == static_cast<std::uint32_t>(map.inode) && !has_changed
-            : build_id_in(file.get()) == map.build_id;
+    const bool is_right = map.build_id.empty() ? request.may_have_inode(status.st_ino) && !has_changed
+                                               : build_id_in(file.get()) == map.build_id;
     saw_another |= has_changed;
     return is_right ? std::move(file) : UniqueFd{};
   };
@@ -149,8 +147,7 @@ ContentId HeldFiles::identify(int fd, const struct stat& status) {
 void HeldFiles::hold(UniqueFd file, symbols::BinaryRequest request) {
   constexpr std::time_t recent_seconds = 3600;
   std::string key = "binary " + key_of(request);
-  const bool has_identity = !request.build_id.empty() || request.content != unknown_content;
-  if (!has_identity || !settled_.insert(key).second || !cache_.is_on() || cache_.has(key)) return;
+  if (!request.has_identity() || !settled_.insert(key).second || !cache_.is_on() || cache_.has(key)) return;
   struct stat status{};
   ::fstat(file.get(), &status);
   const auto size = static_cast<std::uint64_t>(status.st_size);

@@ -122,6 +122,7 @@ inline constexpr std::string_view kernel_copy_key = "kernel_copy";
 /// Those of the books; docs/recording.md has their values.
 inline constexpr std::string_view counted_key = "counted";
 inline constexpr std::string_view cpu_time_key = "cpu_time";
+inline constexpr std::string_view short_threads_key = "short_threads";
 
 /// The flag in a build-id entry's misc field that says byte 20 of the id holds its length.
 inline constexpr std::uint16_t misc_build_id_size = 1 << 15;

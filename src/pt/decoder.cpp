@@ -6,6 +6,9 @@
 #include <array>
 #include <bit>
 
+#include "base/core/arithmetic.hpp"
+#include "pt/packet_forms.hpp"
+
 namespace hodo::pt {
 namespace {
 
@@ -70,7 +73,8 @@ Batch Decoder::next(PathCache& cache, const CodeSource& code, const Outlining* o
     }
     if (is_routine()) {
       if (outlining != nullptr && walked_ != walked_before) break;
-      if (follow_branch_packets(outlining) || is_walking()) continue;
+      const bool times_are_rare = outlining == nullptr && !clock_.counts_cycles();
+      if ((times_are_rare ? follow_until_timing() : follow_branch_packets(outlining)) || is_walking()) continue;
     }
     read_packet();
   }
@@ -201,6 +205,70 @@ Followed Decoder::follow_paths(std::span<const BranchPacket> packets) {
   followed.ip = ip;
   followed.instructions = walked;
   return followed;
+}
+
+/// `follow_paths` straight from the bytes, for traces with no CYC. The packets are then read while the lookups wait for
+/// memory, and cost nothing.
+bool Decoder::follow_until_timing() {
+  const Bytes bytes = reader_.bytes();
+  const std::byte* const first = bytes.data() + reader_.position();
+  const std::byte* const safe_end = bytes.data() + std::min(end_, less_by(bytes.size(), PacketForm::reach + 1));
+  Step* const first_step = room_->steps.data() + step_count_;
+  const Step* const steps_end = room_->steps.data() + steps_per_batch;
+  if (clock_ahead_) return false;
+  PathCache& cache = *cache_;
+  const std::byte* at = first;
+  Step* step = first_step;
+  const Tsc tsc = tsc_;
+  const std::uint64_t cycles = cycles_;
+  Address ip = ip_;
+  Address last_ip = *last_ip_;
+  ReturnStack::Top top = returns_.top;
+  std::uint64_t walked = walked_;
+  unsigned bits = no_bits;
+  while (at < safe_end && step < steps_end) {
+    const unsigned fresh_bits = bits == no_bits ? packet_forms[std::to_integer<std::size_t>(*at)].bits : bits;
+    at += fresh_bits != bits ? 1 : 0;
+    bits = fresh_bits;
+    const PacketForm& form = packet_forms[std::to_integer<std::size_t>(*at)];
+    const unsigned has_target = form.is_tip() ? 1 : 0;
+    const Goal goal{static_cast<Goal::Kind>(has_target), static_cast<std::uint8_t>(bits)};
+    if (goal.code() == Goal{}.code()) [[unlikely]] {
+      if (*at != std::byte{0}) break;
+      ++at;
+      continue;
+    }
+    const Path& path = cache.find(ip, goal);
+    if (path.ending <= Ending::near_target) [[likely]] {
+      const Address target = form.address(at, last_ip);
+      const Address to = path.exit | (target & (Address{0} - has_target));
+      if (to == 0) break;
+      ip = to;
+      last_ip = target;
+      at += form.size & (0U - has_target);
+      bits = no_bits;
+      returns_.apply(path, top);
+    } else if (path.ending == Ending::compressed_return && top.depth != 0) {
+      ip = returns_.apply(path, top);
+      bits = path.rest;
+    } else {
+      break;
+    }
+    walked += path.instructions;
+    *step++ = {&path, ip, tsc, cycles};
+  }
+  reader_.seek(static_cast<std::size_t>(at - bytes.data()));
+  if (step == first_step && bits == no_bits) return false;
+  packet_position_ = reader_.position() - 1;
+  step_count_ += static_cast<std::size_t>(step - first_step);
+  after_cyc_ = paged_ = false;
+  idle_branches_ = 0;
+  ip_ = ip;
+  last_ip_ = last_ip;
+  returns_.top = top;
+  walked_ = walked;
+  bits_ = bits;
+  return step == steps_end;
 }
 
 void Decoder::walk() {

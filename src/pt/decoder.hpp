@@ -89,8 +89,9 @@ class Decoder {
   void warm_up(std::size_t begin);
   [[nodiscard]] bool is_walking() const { return goal_ || (bits_ != no_bits && awaiting_ == Awaiting::nothing); }
   [[nodiscard]] bool is_routine() const;
-  /// Returns whether there may be more of them.
+  // These two return whether there may be more to follow.
   [[nodiscard]] bool follow_branch_packets(const Outlining* outlining);
+  [[nodiscard]] bool follow_until_timing();
   [[nodiscard]] Followed follow_paths(std::span<const BranchPacket> packets);
   void walk();
   [[nodiscard]] Goal next_goal() const;

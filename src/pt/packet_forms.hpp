@@ -31,6 +31,7 @@ struct PacketForm {
     const unsigned irregular = (word >> 8U & 1U) | ((word >> 8U & 0xffffU) == 0xf302 ? 1U : 0U);
     return size != 0 && (irregular * 2 & high_cycles) == 0;
   }
+  [[nodiscard]] bool is_tip() const { return size > 2; }
   [[nodiscard]] std::uint64_t cycles(std::uint64_t word) const {
     return low_cycles + ((word >> 8U & high_cycles) << 4U);
   }

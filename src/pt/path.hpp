@@ -18,9 +18,9 @@ struct Run {
   std::uint16_t instructions = 0;
   std::uint16_t flags = 0;  ///< Of the taken branch; 0 if there is none, which happens only in a path's last run.
   Transfer transfer = Transfer::none;  ///< Of the taken branch.
+  std::uint8_t last_size = 0;          ///< Also in `sizes`, which is in another cache line.
 
-  [[nodiscard]] std::uint8_t last_size() const { return sizes[instructions - 1]; }
-  [[nodiscard]] Address end() const { return last + last_size(); }
+  [[nodiscard]] Address end() const { return last + last_size; }
 };
 
 /// What a packet asks of a walk through the code.

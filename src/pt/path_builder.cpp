@@ -35,6 +35,7 @@ Path PathBuilder::build(Address start, const Goal& goal, RegionBlocks& region, c
   for (Run& run : runs_) {
     run.sizes = sizes;
     sizes += run.instructions;
+    run.last_size = sizes[-1];
   }
   path_.runs = copy_to<Run>(memory, runs_);
   return path_;

@@ -142,7 +142,7 @@ AuxPlan plan_trace(const events::Pmu& pmu, const events::EncodedEvent& event, co
   attr.freq = attr.exclude_callchain_user = 0;
   attr.sample_period = 1;
   if (!settings.trace.snapshots) attr.aux_watermark = aux_watermark(settings);
-  attr.sample_regs_user = attr.sample_stack_user = attr.sample_max_stack = 0;
+  attr.sample_regs_intr = attr.sample_regs_user = attr.sample_stack_user = attr.sample_max_stack = 0;
   return {pmu, filter_in_numbers(pmu, filter, settings), settings.trace.snapshots, settings.scope.is_system_wide()};
 }
 

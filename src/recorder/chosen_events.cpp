@@ -10,18 +10,11 @@
 #include "kernel/event_fd.hpp"
 #include "kernel/open_failure.hpp"
 #include "kernel/system.hpp"
+#include "perfdata/registers.hpp"
 #include "perfdata/write/tracing_data.hpp"
 
 namespace hodo::recorder {
 namespace {
-
-#if defined(__x86_64__)
-constexpr std::uint64_t user_registers = 0xff0fff;  // All but the four segment registers that the kernel refuses.
-#elif defined(__aarch64__)
-constexpr std::uint64_t user_registers = (std::uint64_t{1} << 33) - 1;
-#else
-constexpr std::uint64_t user_registers = 0;
-#endif
 
 bool kernel_is_visible() {
   auto attr = kernel::dummy_event_attr();
@@ -41,9 +34,10 @@ void add_call_graph(perf_event_attr& attr, const CallGraph& call_graph) {
   attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
   attr.sample_max_stack = call_graph.max_depth;
   if (call_graph.method == stack_copy) {
-    if (user_registers == 0) throw Error{"cannot copy stacks", "this is not x86-64 or arm64", "use --call-graph fp"};
+    if (perfdata::native_registers == 0)
+      throw Error{"cannot copy stacks", "this is not x86-64 or arm64", "use --call-graph fp"};
     attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    attr.sample_regs_user = user_registers;
+    attr.sample_regs_user = perfdata::native_registers;
     attr.sample_stack_user = call_graph.stack_bytes;
     attr.exclude_callchain_user = !call_graph.with_frame_pointers;
   } else if (call_graph.method == branch_stack && attr.type != PERF_TYPE_SOFTWARE) {
@@ -221,6 +215,10 @@ perf_event_attr EventChooser::attr_for(const events::EncodedEvent& event, const 
   if (settings_.data_addresses) attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
   if (settings_.latencies) attr.sample_type |= PERF_SAMPLE_WEIGHT;
   if (attr.type == PERF_TYPE_TRACEPOINT) attr.sample_type |= PERF_SAMPLE_RAW;
+  if (settings_.interrupt_registers != 0) attr.sample_type |= PERF_SAMPLE_REGS_INTR;
+  if (settings_.user_registers != 0) attr.sample_type |= PERF_SAMPLE_REGS_USER;
+  attr.sample_regs_intr = settings_.interrupt_registers;
+  attr.sample_regs_user = settings_.user_registers;
   attr.sample_id_all = 1;
   attr.use_clockid = settings_.clock.has_value();
   attr.clockid = settings_.clock.value_or(0);

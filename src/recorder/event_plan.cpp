@@ -188,6 +188,8 @@ EventPlan plan_events(const Settings& settings) {
   if (needs_programming(settings, groups)) {
     if (has_trace_event(groups))
       throw UsageError{"Intel PT cannot be used with programmed periods, companions or sets", ""};
+    if (settings.interrupt_registers != 0)
+      throw UsageError{"--intr-regs cannot be used with programmed periods, companions or sets", "", "use --user-regs"};
     plan.programmed = plan_programmed(settings, groups, chooser);
   } else {
     plan.samples_whole_cpus =

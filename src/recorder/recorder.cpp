@@ -101,6 +101,7 @@ class Session {
     listed_ = describe_events(plan, rings_, preamble_, first_notes_);
     if (plan.samples_whole_cpus) family_filter_.emplace(preamble_, Tid{workload.pid()});
     if (trace_) trace_->follow_kernel(preamble_.events.front(), first_notes_, ledger_);
+    if (settings.short_threads) first_notes_.add(perfdata::short_threads_key, 1);
     if (settings.off_cpu) first_notes_.add("off_cpu", 1);
     if (const auto now = settings.now_ns(); now && !settings.scope.launches()) first_notes_.add("attach_time_ns", *now);
     describe_host(preamble_, settings.command_line);

@@ -10,13 +10,13 @@
 #include "base/io/procfs.hpp"
 #include "base/text/text.hpp"
 #include "kernel/system.hpp"
+#include "perfdata/registers.hpp"
 
 namespace hodo::recorder {
 namespace {
 
-template <class Value, std::size_t size>
-Value named_value(const std::array<std::pair<std::string_view, Value>, size>& table, std::string_view name,
-                  std::string_view kind) {
+/// `table` has pairs of a name and a value.
+auto named_value(const auto& table, std::string_view name, std::string_view kind) {
   std::string names;
   for (const auto& [known, value] : table) {
     if (equal_ignoring_case(known, name)) return value;
@@ -82,6 +82,17 @@ std::uint64_t parse_branch_filter(std::string_view text) {
   for (const auto word : split(text, ",")) bits |= named_value(kinds, word, "branch filter");
   const bool only_privilege = (bits & ~std::uint64_t{PERF_SAMPLE_BRANCH_PLM_ALL}) == 0;
   return only_privilege ? bits | PERF_SAMPLE_BRANCH_ANY : bits;
+}
+
+std::uint64_t parse_registers(std::string_view text) {
+  std::vector<std::pair<std::string, std::uint64_t>> known;
+  for (unsigned number = 0; number < 64; ++number) {
+    if (const std::uint64_t bit = std::uint64_t{1} << number; (perfdata::native_registers & bit) != 0)
+      known.emplace_back(perfdata::register_name(number, perfdata::native_arch), bit);
+  }
+  std::uint64_t bits = text.empty() ? perfdata::native_registers : 0;
+  for (const auto word : split(text, ",")) bits |= named_value(known, word, "register");
+  return bits;
 }
 
 std::optional<clockid_t> parse_clock(std::string_view text) {

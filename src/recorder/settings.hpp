@@ -31,6 +31,9 @@ struct CallGraph {
 /// PERF_SAMPLE_BRANCH_* bits for a list such as "any_call,u". Throws UsageError.
 [[nodiscard]] std::uint64_t parse_branch_filter(std::string_view text);
 
+/// A mask for a list such as "ax,bx"; all that the kernel gives for an empty one. Throws UsageError.
+[[nodiscard]] std::uint64_t parse_registers(std::string_view text);
+
 /// Nothing for "perf", the kernel's own clock, which programs cannot read. Throws UsageError.
 [[nodiscard]] std::optional<clockid_t> parse_clock(std::string_view text);
 
@@ -81,6 +84,8 @@ struct Settings {
   std::uint64_t branch_filter = 0;
   bool data_addresses = false;  ///< With their sources and latencies.
   bool latencies = false;
+  std::uint64_t interrupt_registers = 0;
+  std::uint64_t user_registers = 0;
   std::optional<MemoryAccesses> memory;  ///< Sample these, beside any `events`.
   bool off_cpu = false;
   bool short_threads = false;

@@ -28,6 +28,7 @@ struct Book {
   bool is_doubtful =
       false;  ///< The samples differ from the measurement by more than their spacing and `in_kernel` explain.
   std::uint64_t short_threads = 0;   ///< Those that ended with no sample.
+  bool seeks_short_threads = false;  ///< It was recorded with --short-threads.
   std::uint64_t at_thread_ends = 0;  ///< Of what is missing, what threads may have done after their last samples.
   std::vector<Command> commands;     ///< The largest first.
   std::string detached;              ///< The programs that the kernel would not let us follow.

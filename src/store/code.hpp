@@ -61,6 +61,9 @@ struct InlinedCall {
 
 /// What is known of a place in a module. Each worker has its own, which live until the Session's next scan.
 struct Location {
+  /// The index of one that is soon overwritten, and so must not be cached.
+  static constexpr std::uint32_t passing = UINT32_MAX;
+
   const Function* function = nullptr;  ///< Never an inlined one.
   std::uint32_t index = 0;             ///< Dense within the worker, for its caches.
   // Copied from the function and its module, which are in other cache lines.

@@ -22,7 +22,7 @@ class SampleRun {
   };
   /// Samples of one place are equal in all but their thread, CPU, time and period.
   struct KnownPlace {
-    const Location* leaf = nullptr;
+    const Function* function = nullptr;
     Memo memo;
     ModuleId module{};
     bool lacks_name = false;
@@ -33,8 +33,12 @@ class SampleRun {
   };
 
   virtual ~SampleRun() = default;
-  /// Valid until the next call.
+  // Each is valid until the next call.
+  /// What the members share. It has no addresses.
+  [[nodiscard]] virtual const Sample& common() = 0;
   [[nodiscard]] virtual const Sample& sample(const Member& member) = 0;
+  /// For a sink that keeps what it makes of the place. Its locations are passing ones, which cost the source no memory.
+  [[nodiscard]] virtual const Sample& sample_once(const Member& member) = 0;
 
   std::span<Member> members;  ///< Never empty.
 };

@@ -9,7 +9,7 @@ std::optional<Contents> Contents::of_file(const std::string& path) {
 
 Contents Contents::of_mapped(MappedFile file, std::string origin) {
   const auto owner = std::make_shared<MappedFile>(std::move(file));
-  return {owner->bytes(), owner, std::move(origin)};
+  return {owner->bytes(), owner, std::move(origin), owner.get()};
 }
 
 Contents Contents::of_text(std::string text, std::string origin) {

@@ -12,7 +12,8 @@ namespace hodo::symbols {
 struct Contents {
   Bytes bytes;
   std::shared_ptr<const void> owner;
-  std::string origin;  ///< The path they were read from.
+  std::string origin;                  ///< The path they were read from.
+  const MappedFile* mapped = nullptr;  ///< The owner, if it is a file.
 
   /// Nothing unless `path` is a readable regular file.
   [[nodiscard]] static std::optional<Contents> of_file(const std::string& path);

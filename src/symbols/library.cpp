@@ -167,9 +167,7 @@ std::shared_ptr<const JitSymbols> Library::jit(Pid pid, const std::string& jitdu
   auto& store = state_->store;
   const auto find = [&](std::string_view role, const std::string& path, const std::string& path_in_container) {
     const auto search = [&] {
-      // Nothing confirms such a file, so an archive that lacks one is not made up for by this machine's.
-      if (store.has_archive() && store.options().symfs.empty() && store.options().jit_folder.empty())
-        return std::optional<Contents>{};
+      if (!store.takes_unconfirmed()) return std::optional<Contents>{};
       std::vector paths{store.options().symfs + path, path, root_of_process(pid) + path_in_container};
       if (const auto& folder = store.options().jit_folder; !folder.empty()) {
         paths.insert(paths.begin(), fmt::format("{}/{}", folder, base_name(path)));
@@ -241,7 +239,7 @@ void Library::keep_files(FileCache& cache, Ledger& ledger) {
   for (const auto& [key, file] : store.found()) {
     const std::string name = store.cache_key(key);
     try {
-      if (!name.empty() && !cache.has(name)) cache.keep(name, file.bytes);
+      if (!name.empty() && !cache.has(name)) cache.keep(name, file);
     } catch (const Error& error) {
       warn_not_kept(file.origin, error, ledger);
     }

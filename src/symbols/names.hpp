@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -8,6 +9,9 @@ namespace hodo::symbols {
 /// The full name of a C++, Rust, D, OCaml or Java symbol, with its parameters, as perf 6.12 prints it. A suffix such as
 /// "@plt" stays. Any other name comes back unchanged.
 [[nodiscard]] std::string demangle(std::string_view raw_name);
+
+/// For code with no name: "libfoo.so+0x1234".
+[[nodiscard]] std::string name_by_offset(std::string_view module, std::uint64_t offset);
 
 /// A demangled name for display: with no return type or parameters, and with long template arguments as "<…>".
 [[nodiscard]] std::string shorten(std::string_view name);

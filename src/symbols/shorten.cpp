@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -125,6 +127,10 @@ class NameCutter {
 };
 
 }  // namespace
+
+std::string name_by_offset(std::string_view module, std::uint64_t offset) {
+  return fmt::format("{}+{:#x}", module, offset);
+}
 
 std::string shorten(std::string_view name) {
   if (name.find_first_of("<(") == std::string_view::npos) return std::string{name};

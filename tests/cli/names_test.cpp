@@ -254,7 +254,7 @@ TEST_F(Runtimes, RustHasWholeStacksWithoutFramePointers) {
 
 TEST_F(Runtimes, PythonHasFunctionsAndWholeStacks) {
   const std::string python = source_path("build/python/bin/python3.13");
-  if (::access(python.c_str(), X_OK) != 0) GTEST_SKIP() << "tools/install-python has not been run";
+  if (::access(python.c_str(), X_OK) != 0) GTEST_SKIP() << "tools/install-runtimes has not been run";
   folder_.write("app.py", "def leaf():\n s = 0\n for i in range(3000000): s += i\ndef top(): leaf()\ntop()\n");
   for (const std::string& line : {fmt::format("-g {} app.py", python), fmt::format("-g {} -I app.py", python),
                                   fmt::format("--call-graph dwarf,32768 {} -X perf_jit app.py", python)}) {
@@ -269,7 +269,7 @@ TEST_F(Runtimes, PythonHasFunctionsAndWholeStacks) {
 
 TEST_F(Runtimes, ARunningPythonIsToldWhatToDo) {
   const std::string python = source_path("build/python/bin/python3.13");
-  if (::access(python.c_str(), X_OK) != 0) GTEST_SKIP() << "tools/install-python has not been run";
+  if (::access(python.c_str(), X_OK) != 0) GTEST_SKIP() << "tools/install-runtimes has not been run";
   folder_.write("app.py", "def leaf():\n print(flush=True)\n while True: pass\nleaf()\n");
   const auto attach = [&](std::string_view flags) {
     return sh(fmt::format(R"(rm -f ready; {} {} app.py >ready & job=$!; trap 'kill $job; rm -f /tmp/perf-$job.map' EXIT
@@ -279,6 +279,38 @@ TEST_F(Runtimes, ARunningPythonIsToldWhatToDo) {
   EXPECT_TRUE(contains(attach("").err, "start it with -X perf"));
   EXPECT_FALSE(contains(attach("-X perf").err, "-X perf"));
   EXPECT_NE(stack_with("py::leaf"), "");
+}
+
+TEST_F(Runtimes, APythonThatAShellStartsIsToldHowToGetWholeStacks) {
+  const std::string python = source_path("build/python/bin/python3.13");
+  if (::access(python.c_str(), X_OK) != 0) GTEST_SKIP() << "tools/install-runtimes has not been run";
+  const auto record = [&](std::string_view flags) {
+    return sh(
+        fmt::format("hodo record -e cpu-clock:u -F 499 {} sh -c '{} -c \"sum(range(20000000))\"'", flags, python));
+  };
+  EXPECT_TRUE(contains(record("-g").err, "for Python, record with --unwind --call-graph dwarf,32768"));
+  EXPECT_FALSE(contains(record("--unwind --call-graph dwarf,32768").err, "for Python"));
+  EXPECT_FALSE(contains(stack_with("_PyEval_EvalFrameDefault"), "truncated"));
+}
+
+TEST_F(Runtimes, DotnetHasMethodsAndWholeStacks) {
+  const std::string dotnet = source_path("build/dotnet/lib/dotnet/dotnet");
+  if (::access(dotnet.c_str(), X_OK) != 0) GTEST_SKIP() << "tools/install-runtimes has not been run";
+  // The SDK's own command is a .NET program, most of it compiled ahead of time.
+  const auto record = [&](std::string_view setting) {
+    return sh(fmt::format(R"(export DOTNET_CLI_HOME=$PWD DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1
+        export DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 {}
+        hodo record -g -e cpu-clock:u {} --version
+        pid=$(hodo script -F pid 2>/dev/null | awk 'NR == 1 {{ print $1 }}'); rm -f /tmp/perf{{,info}}-$pid.map)",
+                          setting, dotnet));
+  };
+  const auto as_it_is = record("");
+  EXPECT_TRUE(contains(as_it_is.err, "asking .NET"));
+  EXPECT_TRUE(contains(as_it_is.err, "set DOTNET_ReadyToRun=0"));
+  EXPECT_FALSE(contains(record("DOTNET_ReadyToRun=0").err, "ahead of time"));
+  const std::string stack = stack_with("Program::Main");
+  EXPECT_TRUE(contains(stack, "[dotnet]"));
+  EXPECT_FALSE(contains(stack, "truncated"));
 }
 
 TEST_F(Runtimes, JavaHasMethodsAndWholeStacks) {

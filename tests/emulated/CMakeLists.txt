@@ -9,4 +9,4 @@ add_executable(emulated_test ${sources})
 hodo_target_defaults(emulated_test)
 # Optimised, because some tests count the instructions of inline code.
 target_compile_options(emulated_test PRIVATE -O1)
-target_link_libraries(emulated_test PRIVATE libhodo fmt::fmt cross_gtest)
+target_link_libraries(emulated_test PRIVATE libhodo ${HODO_FMT} cross_gtest)

@@ -12,7 +12,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                             {.library = library}};
     output::script::ScriptStyle style;
     style.fields.add("+brstack,+uregs,+addr,+data_src");
-    std::array printers{output::script::Printer{session.recording().header(), session.events(), style}};
+    std::array printers{output::script::Printer{session.recording().header(), session.events(), style, 1}};
     const replay::Columns columns{.offsets = true, .kernel_names = false, .branches = true, .target = true};
     session.scan({.columns = columns, .by_time = true}, {store::pointers_to(printers)});
     session.check(columns);

@@ -74,6 +74,7 @@ class Commands : public OnTheRig {
 
 // tests/simulated/in_guest chooses the suites that a processor and user have the parts for.
 using BesidePerf = Commands;
+using BesidePerfAtLength = Commands;
 using VendorNames = Commands;
 using Hybrid = Commands;
 using WholeCpus = Commands;
@@ -116,6 +117,44 @@ TEST_F(BesidePerf, RecordWhateverPerfDoes) {
     recorded += expect_as_perf("record", line) ? 1 : 0;
   }
   EXPECT_GE(recorded, 3U);
+}
+
+// What people type. Those that perf cannot run on a processor, or as a user, are passed over there.
+TEST_F(BesidePerfAtLength, OpenWhateverPerfDoes) {
+  const std::string core = is_hybrid() ? "cpu_core" : "cpu";
+  const std::string counting[] = {
+      "-e bus-cycles,stalled-cycles-frontend,stalled-cycles-backend,ref-cycles",
+      "-e L1-icache-load-misses,L1-dcache-load-misses,LLC-loads,LLC-stores,iTLB-load-misses,branch-loads",
+      "-e cycles:pp,instructions:P",
+      "-e '{cycles,branches}:W'",
+      "-e instructions:G,branches:I",
+      fmt::format("-e {0}/r00c4/u,{0}/event=0xc4,umask=0x20,name=x/,{0}/cache-misses/", core),
+      "-a -A -e instructions",
+      "-a --per-core -e branches",
+      "-C 1 -e branch-misses",
+      "-a -e power/energy-pkg/",
+      "-e msr/tsc/,instructions",
+      "-e topdown-fe-bound,topdown-bad-spec"};
+  const std::string sampling[] = {"-e instructions:ppp -c 100003",
+                                  "-e cycles:u,branches:k -F 500",
+                                  "-e branch-misses/period=1009/",
+                                  "-e '{cycles,branches,instructions}' -g",
+                                  "-j ind_call,k",
+                                  "-j any,save_type -e cycles:u",
+                                  "-j cond -e branches:up",
+                                  "-a -e cycles:pp -g",
+                                  "-W -d -e cycles:pp",
+                                  "--intr-regs=ax,bx -e cycles:p",
+                                  fmt::format("-e {}/event=0xd1,umask=0x1,period=2003/pp", core),
+                                  "-e ibs_op/cnt_ctl=1/ -c 200000 -a",
+                                  "-e ibs_fetch// -c 200000 -a",
+                                  "--call-graph dwarf -e instructions",
+                                  "-e intel_pt/cyc=1,noretcomp=1/u",
+                                  "-e '{intel_pt//u,branches:u}'"};
+  std::size_t opened = 0;
+  for (const auto& line : counting) opened += expect_as_perf("stat", line) ? 1 : 0;
+  for (const auto& line : sampling) opened += expect_as_perf("record", line) ? 1 : 0;
+  EXPECT_GE(opened, is_root() ? 14U : 8U);
 }
 
 TEST_F(Commands, TheSummaryHasTopdownWhereItIsFree) {

@@ -51,11 +51,12 @@ Ledger read_back(const std::string& path, const recorder::Outcome& outcome, live
     return ledger;
   };
   try {
-    replay::Session session{perfdata::Recording::open(path),
-                            {.search = files.search_options(), .waits = false, .threads = default_thread_count()}};
-    // The kernel takes a twentieth of a second to list its names, which a few samples are not worth.
-    constexpr std::uint64_t worth_kernel_names = 200;
-    const bool keeps_kernel = outcome.samples >= worth_kernel_names && files.lacks_kernel_symbols();
+    // A few samples are not worth a thread, or the twentieth of a second that the kernel takes to list its names.
+    const bool has_many = outcome.samples >= 200;
+    replay::Session session{
+        perfdata::Recording::open(path),
+        {.search = files.search_options(), .waits = false, .threads = has_many ? default_thread_count() : 1}};
+    const bool keeps_kernel = has_many && files.lacks_kernel_symbols();
     Ledger ledger = session.check({.inlined = false, .kernel_names = keeps_kernel}).ledger;
     files.keep(session.library().get(), ledger);
     return ledger;
@@ -123,6 +124,9 @@ class RecordCommand final : public Command {
     recorder::Hooks hooks;
     prepare_runtime(hooks);
     settings_.call_graph.with_frame_pointers = unwind_;
+    if (unwind_ && settings_.user_registers != 0)
+      throw UsageError{"--user-regs cannot be used with --unwind", "that drops the registers",
+                       "use --call-graph dwarf"};
     check_settings(settings_);
     settings_.trace.filter_symbols = trace::find_filter_symbols;
     settings_.trace.save_kernel = symbols::save_kernel;

@@ -70,7 +70,7 @@ class ScriptCommand final : public Command {
     const replay::Query query = query_for(session->events());
     std::deque<output::script::Printer> printers;
     while (printers.size() < session->workers())
-      printers.emplace_back(session->recording().header(), session->events(), script_);
+      printers.emplace_back(session->recording().header(), session->events(), script_, session->workers());
     auto account =
         session->scan(query, {store::pointers_to(printers), [&](std::string_view text) { out.write(text); }});
     out.commit();

@@ -126,6 +126,14 @@ void add_content_flags(Flags& flags, recorder::Settings& settings) {
              "Record data addresses, and where the CPU gives them, their sources and latencies");
   flags.flag("-W,--weight", settings.latencies, "Record latencies, where the CPU gives them");
   flags.optional_value(
+      "-I,--intr-regs", "NAMES",
+      [&settings](const std::string& list) { settings.interrupt_registers = recorder::parse_registers(list); },
+      "Record the registers at each sample: all, or those such as ax,bx");
+  flags.optional_value(
+      "--user-regs", "NAMES",
+      [&settings](const std::string& list) { settings.user_registers = recorder::parse_registers(list); },
+      "The same, as they last were in user code");
+  flags.optional_value(
       "--mem", "load|store",
       [&settings](const std::string& text) {
         settings.memory =

@@ -36,7 +36,7 @@ void append_symbol(TextBuffer& out, const store::Location& location, const store
 
 void FrameText::remember(const store::ResolvedAddress& frame) {
   const store::Location& location = *frame.location;
-  // A trace reaches every address of a program, and keeps its whole lines besides.
+  // A trace reaches every address of a program.
   const std::size_t most_text_kept = form_ == Form::in_stack ? 32 << 20 : 4 << 20;
   if (texts_.size() > most_text_kept) {
     texts_.clear();
@@ -57,42 +57,47 @@ void FrameText::remember(const store::ResolvedAddress& frame) {
     return;
   }
   const std::size_t start = texts_.size();
-  if (form_ == Form::in_stack) {
-    for (const auto& inlined : location.inlined) render(frame, *inlined.function, inlined.position);
-  }
-  render(frame, *location.function, form_ == Form::in_stack ? location.position : location.line);
+  render(texts_, frame);
   known = {frame.address, static_cast<std::uint32_t>(start), static_cast<std::uint32_t>(texts_.size() - start)};
 }
 
-void FrameText::render(const store::ResolvedAddress& frame, const store::Function& function,
-                       symbols::SourceLine position) {
+void FrameText::render(TextBuffer& out, const store::ResolvedAddress& frame) const {
+  const store::Location& location = *frame.location;
+  if (form_ == Form::in_stack) {
+    for (const auto& inlined : location.inlined) render(out, frame, *inlined.function, inlined.position);
+  }
+  render(out, frame, *location.function, form_ == Form::in_stack ? location.position : location.line);
+}
+
+void FrameText::render(TextBuffer& out, const store::ResolvedAddress& frame, const store::Function& function,
+                       symbols::SourceLine position) const {
   const store::Location& location = *frame.location;
   const bool inlined = function.kind == store::FrameKind::inlined;
   const bool mapped = location.module().kind != store::Module::Kind::unknown;
-  if (form_ == Form::in_stack) texts_.append('\t');
-  texts_.hex(raw(frame.address), address_width);
+  if (form_ == Form::in_stack) out.append('\t');
+  out.hex(raw(frame.address), address_width);
   if (fields_.has(Field::sym)) {
-    texts_.append(' ');
-    append_symbol(texts_, location, function, fields_.has(Field::symoff));
+    out.append(' ');
+    append_symbol(out, location, function, fields_.has(Field::symoff));
   }
   if (fields_.has_any({Field::dso, Field::dsoff}) && !inlined) {
-    texts_.append(" (");
-    append_name(texts_, location.module().path);
-    if (fields_.has(Field::dsoff) && mapped) texts_.print("+{:#x}", raw(location.offset));
-    texts_.append(')');
+    out.append(" (");
+    append_name(out, location.module().path);
+    if (fields_.has(Field::dsoff) && mapped) out.print("+{:#x}", raw(location.offset));
+    out.append(')');
   }
   if (fields_.has(Field::srcline) && mapped) {
-    texts_.append("\n  ");
+    out.append("\n  ");
     if (position.file.empty()) {
-      append_name(texts_, location.module().name);
-      texts_.print("[{:x}]", raw(location.offset));
+      append_name(out, location.module().name);
+      out.print("[{:x}]", raw(location.offset));
     } else {
-      append_name(texts_, base_name(position.file));
-      texts_.print(":{}", position.line);
+      append_name(out, base_name(position.file));
+      out.print(":{}", position.line);
     }
   }
-  if (inlined) texts_.append(" (inlined)");
-  if (form_ == Form::in_stack) texts_.append('\n');
+  if (inlined) out.append(" (inlined)");
+  if (form_ == Form::in_stack) out.append('\n');
 }
 
 }  // namespace hodo::output::script

@@ -21,6 +21,7 @@ class FrameText {
   void append(TextBuffer& out, const store::ResolvedAddress& frame) {
     const std::size_t index = frame.location->index;
     if (index >= known_.size() || known_[index].size == 0 || known_[index].address != frame.address) [[unlikely]] {
+      if (index == store::Location::passing) return render(out, frame);
       remember(frame);
     }
     out.append(texts_.view().substr(known_[index].start, known_[index].size));
@@ -34,7 +35,9 @@ class FrameText {
   };
 
   void remember(const store::ResolvedAddress& frame);
-  void render(const store::ResolvedAddress& frame, const store::Function& function, symbols::SourceLine position);
+  void render(TextBuffer& out, const store::ResolvedAddress& frame) const;
+  void render(TextBuffer& out, const store::ResolvedAddress& frame, const store::Function& function,
+              symbols::SourceLine position) const;
 
   FieldSet fields_;
   Form form_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 
 #include "store/sinks.hpp"
@@ -13,6 +14,9 @@ class KeptLines {
 
   /// `copy` may run over by this much, so its source and its target need as much to spare.
   static constexpr std::size_t spare_room = 192;
+
+  /// All the workers' lines share one limit.
+  explicit KeptLines(unsigned workers) : most_text_{(std::size_t{16} << 20) / std::max(workers, 2U)} {}
 
   /// Most texts are copied with a fixed size, which takes no decisions.
   template <std::size_t usual_size>
@@ -29,13 +33,12 @@ class KeptLines {
   /// Keeps what `write(out)` appends. Earlier lines may be forgotten.
   template <class Write>
   Memo add(Write write) {
-    constexpr std::size_t most_text = 8 << 20;
-    if (texts_.size() > most_text) {
+    if (texts_.size() > most_text_) {
       texts_.clear();
       ++generation_;
     }
     // Untouched room costs nothing, and growing step by step would leave copies behind.
-    if (texts_.empty()) static_cast<void>(texts_.reserve(most_text + (1 << 20)));
+    if (texts_.empty()) static_cast<void>(texts_.reserve(most_text_ + (1 << 20)));
     const std::size_t start = texts_.size();
     write(texts_);
     static_cast<void>(texts_.reserve(spare_room));
@@ -43,6 +46,7 @@ class KeptLines {
   }
 
  private:
+  std::size_t most_text_;
   TextBuffer texts_;
   std::uint32_t generation_ = 1;
 };

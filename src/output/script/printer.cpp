@@ -17,8 +17,12 @@ constexpr FieldSet rare_after_ip{Field::iregs,     Field::uregs,          Field:
 }  // namespace
 
 Printer::Printer(const perfdata::Header& header, std::span<const perfdata::Event* const> events,
-                 const ScriptStyle& style)
-    : header_{header}, nanoseconds_{style.nanoseconds}, dso_width_{style.dso_width}, time_origin_{style.time_origin} {
+                 const ScriptStyle& style, unsigned workers)
+    : header_{header},
+      nanoseconds_{style.nanoseconds},
+      dso_width_{style.dso_width},
+      time_origin_{style.time_origin},
+      lines_{workers} {
   std::size_t name_width = 0;
   for (const auto* event : events) name_width = std::max(name_width, event->name.size());
   for (const auto* event : events) {
@@ -48,7 +52,7 @@ void Printer::add(const store::Sample& sample) {
 }
 
 void Printer::add_run(store::SampleRun& run) {
-  const store::Sample& first = run.sample(run.members.front());
+  const store::Sample& first = run.common();
   EventStyle& style = styles_[raw(first.event->id)];
   if (style.fields.empty()) return;
   // `misc` is in the head, and may differ with each place.
@@ -61,7 +65,7 @@ void Printer::add_run(store::SampleRun& run) {
   for (const store::SampleRun::Member& member : run.members) {
     KeptLines::Memo& memo = member.place->memo;
     if (!lines_.has(memo)) [[unlikely]] {
-      memo = lines_.add([&](TextBuffer& line) { append_body(run.sample(member), style, line); });
+      memo = lines_.add([&](TextBuffer& line) { append_body(run.sample_once(member), style, line); });
     }
     const std::size_t size = memo.size;
     const char* const body = lines_.text(memo);

@@ -20,7 +20,8 @@ struct ScriptStyle {
 /// One worker's printer of perf script's text, for a scan by time.
 class alignas(64) Printer final : public store::SampleSink {
  public:
-  Printer(const perfdata::Header& header, std::span<const perfdata::Event* const> events, const ScriptStyle& style);
+  Printer(const perfdata::Header& header, std::span<const perfdata::Event* const> events, const ScriptStyle& style,
+          unsigned workers);
 
   void begin_batch(TextBuffer& out) override;
   void add(const store::Sample& sample) override;

@@ -6,27 +6,15 @@
 #include "base/text/escape.hpp"
 #include "output/script/frame_text.hpp"
 #include "perfdata/data_source.hpp"
+#include "perfdata/registers.hpp"
 
 namespace hodo::output::script {
 namespace {
 
-constexpr std::string_view x86_register_names[] = {"AX", "BX",    "CX",  "DX",  "SI",  "DI",  "BP",  "SP",
-                                                   "IP", "FLAGS", "CS",  "SS",  "DS",  "ES",  "FS",  "GS",
-                                                   "R8", "R9",    "R10", "R11", "R12", "R13", "R14", "R15"};
-constexpr std::string_view arm64_last_register_names[] = {"lr", "sp", "pc"};
 constexpr std::string_view branch_type_names[] = {"",    "COND",    "UNCOND", "IND",       "CALL",     "IND_CALL",
                                                   "RET", "SYSCALL", "SYSRET", "COND_CALL", "COND_RET", "ERET",
                                                   "IRQ", "SERROR",  "NO_TX",  ""};
 constexpr std::string_view speculation_names[] = {"-", "SPEC_WRONG_PATH", "NON_SPEC_CORRECT_PATH", "SPEC_CORRECT_PATH"};
-
-std::string register_name(unsigned number, std::string_view arch) {
-  if ((arch == "aarch64" || arch == "arm64") && number <= 32) {
-    return number < 30 ? "x" + std::to_string(number) : std::string{arm64_last_register_names[number - 30]};
-  }
-  const bool x86 = arch.empty() || arch.starts_with("x86") || arch.ends_with("86");
-  return x86 && number < std::size(x86_register_names) ? std::string{x86_register_names[number]}
-                                                       : "r" + std::to_string(number);
-}
 
 void append_branch_end(TextBuffer& out, const store::ResolvedAddress& frame, FieldSet fields, bool by_name) {
   if (by_name) {
@@ -63,7 +51,8 @@ void append_registers(TextBuffer& out, const perfdata::Registers& registers, std
   if (registers.values.empty()) return;
   out.print(" ABI:{} ", registers.abi);
   for (unsigned number = 0; number < 64; ++number) {
-    if (const auto value = registers.get(number)) out.print("{:>5}:{:#x} ", register_name(number, arch), *value);
+    if (const auto value = registers.get(number))
+      out.print("{:>5}:{:#x} ", perfdata::register_name(number, arch), *value);
   }
 }
 

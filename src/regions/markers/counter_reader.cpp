@@ -13,7 +13,7 @@
 namespace hodo::regions {
 namespace {
 
-/// A watch on this word has always changed.
+/// For a watch that has always changed, or never has.
 constexpr std::uint32_t constant_word = 0;
 
 void take_one_page_fault() noexcept {
@@ -58,8 +58,8 @@ CounterReader::CounterReader(const RegionPlan& plan, ThreadEntry& thread) noexce
 void CounterReader::close() noexcept {
   for (auto& counter : counters_) counter = {};
   groups_ = {};
-  clock_masks_ = {UINT64_MAX};
-  ring_count_ = 0;
+  clock_masks_ = {};
+  rings_.fill({});
   task_clock_ = nullptr;
   uses_thread_usage_ = false;
   scales_missed_time_ = true;
@@ -84,8 +84,10 @@ void CounterReader::open(std::size_t turn, std::size_t columns) noexcept {
   }
 
   register_count_ = 0;
+  is_software_ = clock_.uses_ticks();
   for (const auto& group : groups_) {
     if (group.size == 0) continue;
+    is_software_ = is_software_ && !group.has_pages;
     counters_[group.members[0]].event->enable();
     bool in_column_order = group.is_core && group.size == index && index + 1 == columns;
     for (std::size_t i = 0; i < group.size; ++i)
@@ -141,7 +143,7 @@ bool CounterReader::open_ring(Counter& counter, bool switches) noexcept {
     return false;
   }
   // A record is a bare 8-byte header, and a context switch writes two: out and in.
-  rings_[ring_count_++] = {&head, switches ? 4U : 3U, counter.plan->column};
+  rings_[counter.plan->column] = {&head, switches ? 4U : 3U};
   return true;
 }
 
@@ -216,6 +218,7 @@ Gaps CounterReader::read(Values& values) noexcept {
 void CounterReader::rebase(Values& values) noexcept {
   values = {};
   bases_ = {};
+  watches_[0] = {&constant_word, constant_word};
   watch_count_ = 0;
   live_registers_ = 0;
   for (auto& group : groups_) {
@@ -236,7 +239,7 @@ void CounterReader::rebase(Values& values) noexcept {
   }
   values[0] = clock_.now();
   if (task_clock_ != nullptr) bases_[task_clock_->plan->column] = values[task_clock_->plan->column] - values[0];
-  add_rings(values.data());
+  for (std::size_t column = 1; column < columns_; ++column) values[column] += rings_[column].records();
 }
 
 /// For a group whose registers cannot be read now.

@@ -53,22 +53,25 @@ class CounterReader {
   /// The number of events if they are one group of core counters, so that try_read_registers applies; otherwise 0.
   [[nodiscard]] std::size_t register_count() const { return register_count_; }
 
+  /// Whether no event needs a register, so that try_read_software applies.
+  [[nodiscard]] bool is_software() const { return is_software_; }
+
   /// Always gives values. Returns the gaps since the last call.
   Gaps read(Values& values) noexcept;
 
   /// The markers' ways to read. If they return false, `values` is useless and `read` is needed.
   [[nodiscard, gnu::always_inline]] bool try_read(std::uint64_t* values) const noexcept {
-    if (polling_ == Polling::none) [[likely]]
-      return read_mapped(values);
-    if (polling_ == Polling::general) return false;
-    GroupReading reading;
-    const Group& group = *polled_group_;
-    if (!read_group(group, reading) || !read_mapped(values)) return false;
-    if (group.is_core &&
-        reading.enabled_ns - reading.running_ns != group.times.time_enabled_ns - group.times.time_running_ns)
-      return false;
-    for (std::size_t i = 0; i < group.size; ++i) values[group.columns[i]] += reading.counts[i];
-    return true;
+    return with_polled_group(values, [&]() __attribute__((always_inline)) { return read_mapped(values); });
+  }
+  template <std::size_t count>
+  [[nodiscard, gnu::always_inline]] bool try_read_software(std::uint64_t* values) const noexcept {
+    const auto read_rest = [&]() __attribute__((always_inline)) {
+      values[0] = clock_.now_by_ticks();
+#pragma GCC unroll 4
+      for (std::size_t column = 1; column <= count; ++column) values[column] = unregistered(column, values[0]);
+      return count == 0 || !has_changed(watches_[0]);
+    };
+    return count == 0 ? read_rest() : with_polled_group(values, read_rest);
   }
   template <std::size_t count>
   [[nodiscard, gnu::always_inline]] bool try_read_registers(std::uint64_t* values) const noexcept {
@@ -95,9 +98,11 @@ class CounterReader {
     std::size_t column;
   };
   struct Ring {
-    const volatile __u64* head;
-    std::uint32_t record_size_log2;
-    std::uint32_t column;
+    static constexpr __u64 no_head = 0;
+    const volatile __u64* head = &no_head;
+    std::uint32_t record_size_log2 = 0;
+
+    [[nodiscard, gnu::always_inline]] std::uint64_t records() const noexcept { return *head >> record_size_log2; }
   };
   struct Counter {
     const CounterPlan* plan = nullptr;
@@ -148,19 +153,30 @@ class CounterReader {
     }
     return false;
   }
+  [[nodiscard, gnu::always_inline]] std::uint64_t unregistered(std::size_t column, std::uint64_t now) const noexcept {
+    return bases_[column] + (now & clock_masks_[column]) + rings_[column].records();
+  }
   /// All but the polled groups.
   [[nodiscard, gnu::always_inline]] bool read_mapped(std::uint64_t* values) const noexcept {
     if (live_registers_ != 0 && any_changed()) return false;
-    const std::uint64_t now = clock_.now();
-    for (std::size_t column = 0; column < columns_; ++column)
-      values[column] = bases_[column] + (now & clock_masks_[column]);
+    values[0] = clock_.now();
+    for (std::size_t column = 1; column < columns_; ++column) values[column] = unregistered(column, values[0]);
     for (std::size_t i = 0; i < live_registers_; ++i) values[registers_[i].column] += read_register(registers_[i]);
-    add_rings(values);
     return !any_changed();
   }
-  [[gnu::always_inline]] void add_rings(std::uint64_t* values) const noexcept {
-    for (std::size_t i = 0; i < ring_count_; ++i)
-      values[rings_[i].column] += *rings_[i].head >> rings_[i].record_size_log2;
+  template <class ReadRest>
+  [[nodiscard, gnu::always_inline]] bool with_polled_group(std::uint64_t* values, ReadRest read_rest) const noexcept {
+    if (polling_ == Polling::none) [[likely]]
+      return read_rest();
+    if (polling_ == Polling::general) return false;
+    GroupReading reading;
+    const Group& group = *polled_group_;
+    if (!read_group(group, reading) || !read_rest()) return false;
+    if (group.is_core &&
+        reading.enabled_ns - reading.running_ns != group.times.time_enabled_ns - group.times.time_running_ns)
+      return false;
+    for (std::size_t i = 0; i < group.size; ++i) values[group.columns[i]] += reading.counts[i];
+    return true;
   }
 
   void open_counter(std::size_t index) noexcept;
@@ -186,10 +202,9 @@ class CounterReader {
   std::size_t columns_ = 1;
   std::size_t watch_count_ = 0;
   std::size_t live_registers_ = 0;
-  std::size_t ring_count_ = 0;
   Polling polling_ = Polling::none;
   const Group* polled_group_ = nullptr;
-  std::array<Ring, max_turn_counters> rings_{};
+  std::array<Ring, max_columns> rings_;  ///< By column.
 
   const RegionPlan& plan_;
   ThreadEntry& thread_;
@@ -197,6 +212,7 @@ class CounterReader {
   std::array<Group, max_turn_groups> groups_;
   Counter* task_clock_ = nullptr;
   std::size_t register_count_ = 0;
+  bool is_software_ = false;
   bool user_only_;
   bool uses_thread_usage_ = false;
   bool scales_missed_time_ = true;

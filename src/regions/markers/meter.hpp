@@ -73,13 +73,16 @@ class Meter : public Gate {
     std::array<Column, max_columns> columns;
   };
 
-  // The common cases, compiled for each small number of `registers`; 0 serves any counters.
-  template <std::size_t registers>
+  // The common cases, compiled for each small number of `events` that are read in one way.
+  enum class Way : std::uint8_t { any, registers, software };
+  template <Way way, std::size_t events>
   [[nodiscard]] bool try_read(std::uint64_t* values) const noexcept;
-  template <std::size_t registers>
+  template <Way way, std::size_t events>
   static std::uint32_t enter_quickly(Gate* self, std::uint32_t* site, const char* name) noexcept;
-  template <std::size_t registers>
+  template <Way way, std::size_t events>
   static bool leave_quickly(Gate* self, std::uint32_t id, std::uint64_t items) noexcept;
+  template <Way way, std::size_t events>
+  static constexpr Gate markers{enter_quickly<way, events>, leave_quickly<way, events>};
   void choose_markers() noexcept;
 
   std::uint32_t enter_slowly(std::uint32_t* site, const char* name) noexcept;

@@ -27,16 +27,13 @@ namespace {
 
 }  // namespace
 
-template <std::size_t registers>
+template <Meter::Way way, std::size_t events>
 [[gnu::always_inline]] inline bool Meter::try_read(std::uint64_t* values) const noexcept {
-  if constexpr (registers == 0) {
-    return reader_.try_read(values);
-  } else {
-    return reader_.try_read_registers<registers>(values);
-  }
+  if constexpr (way == Way::registers) return reader_.try_read_registers<events>(values);
+  return way == Way::software ? reader_.try_read_software<events>(values) : reader_.try_read(values);
 }
 
-template <std::size_t registers>
+template <Meter::Way way, std::size_t events>
 std::uint32_t Meter::enter_quickly(Gate* self, std::uint32_t* site, const char* name) noexcept {
   auto& meter = *static_cast<Meter*>(self);
   const RegionId id{observe(*site)};
@@ -44,7 +41,7 @@ std::uint32_t Meter::enter_quickly(Gate* self, std::uint32_t* site, const char* 
     return meter.enter_slowly(site, name);
   RegionEntry& entry = *meter.slots_[raw(id)].entry;
   OpenCall* const call = meter.stack_.top() + 1;
-  if (!meter.try_read<registers>(call->start.data())) [[unlikely]]
+  if (!meter.try_read<way, events>(call->start.data())) [[unlikely]]
     return meter.enter_slowly(site, name);
   call->id = id;
   meter.stack_.set_top(call);
@@ -52,18 +49,18 @@ std::uint32_t Meter::enter_quickly(Gate* self, std::uint32_t* site, const char* 
   return raw(id);
 }
 
-template <std::size_t registers>
+template <Meter::Way way, std::size_t events>
 bool Meter::leave_quickly(Gate* self, std::uint32_t id, std::uint64_t items) noexcept {
   auto& meter = *static_cast<Meter*>(self);
   OpenCall& call = *meter.stack_.top();
-  std::array<std::uint64_t, registers == 0 ? max_columns : registers + 1> values;
-  if (call.id != RegionId{id} || call.is_unusual || !meter.try_read<registers>(values.data())) [[unlikely]]
+  std::array<std::uint64_t, way == Way::any ? max_columns : events + 1> values;
+  if (call.id != RegionId{id} || call.is_unusual || !meter.try_read<way, events>(values.data())) [[unlikely]]
     return meter.leave_slowly(RegionId{id}, items);
   const Slot& slot = meter.slots_[id];
   if (slot.entry->open != 1 || values[0] >= meter.next_change_ns_) [[unlikely]]
     return meter.leave_slowly(RegionId{id}, items);
 
-  const std::size_t count = registers == 0 ? meter.reader_.columns() : registers + 1;
+  const std::size_t count = way == Way::any ? meter.reader_.columns() : events + 1;
   const auto [tally, buckets] = items == 0 ? slot.idle : slot.busy;
   Column* const columns = tally->columns();
   OpenCall& parent = *(&call - 1);
@@ -75,7 +72,7 @@ bool Meter::leave_quickly(Gate* self, std::uint32_t id, std::uint64_t items) noe
 #pragma GCC unroll 5
   for (std::size_t i = 0; i < count; ++i) {
     // Only clocks can step back.
-    values[i] = registers == 0 || i == 0 ? rise(call.start[i], values[i]) : values[i] - call.start[i];
+    values[i] = way != Way::registers || i == 0 ? rise(call.start[i], values[i]) : values[i] - call.start[i];
     parent.children[i] += values[i];
     publish_sum(columns[i].total, values[i]);
     note_max(columns[i], values[i]);
@@ -94,13 +91,15 @@ bool Meter::leave_quickly(Gate* self, std::uint32_t id, std::uint64_t items) noe
 }
 
 void Meter::choose_markers() noexcept {
-  static constexpr std::array<Gate, 5> markers{{{enter_quickly<0>, leave_quickly<0>},
-                                                {enter_quickly<1>, leave_quickly<1>},
-                                                {enter_quickly<2>, leave_quickly<2>},
-                                                {enter_quickly<3>, leave_quickly<3>},
-                                                {enter_quickly<4>, leave_quickly<4>}}};
-  const std::size_t registers = reader_.register_count();
-  static_cast<Gate&>(*this) = markers[registers < markers.size() ? registers : 0];
+  using enum Way;
+  static constexpr std::array by_registers{markers<any, 0>, markers<registers, 1>, markers<registers, 2>,
+                                           markers<registers, 3>, markers<registers, 4>};
+  static constexpr std::array by_events{markers<software, 0>, markers<software, 1>, markers<software, 2>,
+                                        markers<software, 3>, markers<software, 4>};
+  const std::size_t events = reader_.columns() - 1;
+  static_cast<Gate&>(*this) = events >= by_events.size() ? markers<any, 0>
+                              : reader_.is_software()    ? by_events[events]
+                                                         : by_registers[reader_.register_count()];
 }
 
 }  // namespace hodo::regions

@@ -324,6 +324,8 @@ Balance balance_books(const perfdata::Recording& recording, const History& histo
   const auto sampled = sum_samples(recording, measurements, lives, workers);
   for (const auto& [event, counts] : measurements.counts)
     Balancer{recording.events().all()[raw(event)], history, measurements, lives, sampled[raw(event)]}.add_to(balance);
+  for (store::Book& book : balance.books)
+    book.seeks_short_threads = recording.header().metadata_value(perfdata::short_threads_key).has_value();
   std::ranges::stable_sort(balance.stand_ins, {}, &StandIn::time);
   return balance;
 }

@@ -131,14 +131,9 @@ const Function& Names::unresolved(const Module& module, FileOffset offset) {
   const std::lock_guard lock{mutex_};
   const Function*& known = by_place_[{module.id, offset}];
   if (known != nullptr) return *known;
-  std::string name;
-  name.reserve(module.name.size() + 10);
-  name = module.name;
-  if (module.kind != Module::Kind::unknown) {
-    char digits[16];
-    name.append("+0x").append(digits, std::to_chars(digits, digits + sizeof digits, raw(offset), 16).ptr);
-  }
-  known = &add(module, std::move(name), FrameKind::unresolved);
+  const bool is_mapped = module.kind != Module::Kind::unknown;
+  known =
+      &add(module, is_mapped ? symbols::name_by_offset(module.name, raw(offset)) : module.name, FrameKind::unresolved);
   return *known;
 }
 

@@ -80,6 +80,16 @@ const Location& Resolver::look_up(SpaceId space, bool kernel, RuntimeAddress add
   return location;
 }
 
+const Location& Resolver::locate_passing(const ThreadState& thread, unsigned cpu_mode, RuntimeAddress address,
+                                         Timestamp time, Location& room) {
+  const View seen = view(thread, cpu_mode, Role::leaf);
+  const Mapping* mapping = seen.is_mapped ? find_mapping(seen.space, seen.kernel, address) : nullptr;
+  if (mapping == nullptr || mapping->module->kind == Module::Kind::anonymous) return locate(seen, address, time);
+  room = {.index = Location::passing, .offset = mapping->offset_of(address)};
+  describe(room, *mapping, Role::leaf);
+  return room;
+}
+
 const Location& Resolver::look_up_stored(const Mapping& mapping, RuntimeAddress address, Role role) {
   const Location*& known = locations_by_place_[place_of(mapping, address, role)];
   if (known == nullptr) known = &locate_once(mapping, mapping.offset_of(address), role);
@@ -106,14 +116,24 @@ Resolver::Found Resolver::find_symbol(const Module& module, const ModuleSource& 
     found.symbol = find_for_role(found.address, role, [&](std::uint64_t at) {
       const symbols::Symbol* symbol = source.binary->symbol_at(ElfAddress{at});
       // A symbol with no size ends where another function is known to start.
-      const auto* unnamed = symbol == nullptr || !symbols::Binary::has_size(*symbol)
-                                ? names_.unnamed_function(module, ElfAddress{at})
-                                : nullptr;
+      const auto* unnamed =
+          symbol == nullptr || !symbols::Binary::has_size(*symbol) ? unnamed_function(module, ElfAddress{at}) : nullptr;
       found.has_name = unnamed == nullptr || (symbol != nullptr && symbol->start >= unnamed->start);
       return found.has_name ? symbol : unnamed;
     });
   }
   return found;
+}
+
+const symbols::Symbol* Resolver::unnamed_function(const Module& module, ElfAddress address) {
+  constexpr std::size_t slots = 1 << 13;
+  constexpr std::uint64_t bytes_a_slot = 256;
+  recent_unnamed_.resize(slots);
+  RecentUnnamed& recent = recent_unnamed_[raw(address) / bytes_a_slot % slots];
+  if (recent.module == &module && raw(address) - recent.bounds->start < recent.bounds->size) return recent.bounds;
+  const symbols::Symbol* bounds = names_.unnamed_function(module, address);
+  if (bounds != nullptr) recent = {&module, bounds};
+  return bounds;
 }
 
 // A program has tens of sampled addresses for each function. Sharing keeps every later table small enough to cache.
@@ -208,7 +228,9 @@ void Resolver::describe(Location& location, const Mapping& mapping, Role role) {
   } else {
     location.symbol = symbol;
     location.offset_in_function = address - symbol->start;
-    location.set_function(names_.unresolved(module, location.offset - location.offset_in_function));
+    const Function*& function = functions_[symbol];
+    if (function == nullptr) function = &names_.unresolved(module, location.offset - location.offset_in_function);
+    location.set_function(*function);
   }
   if (in_binary) add_source(location, *source.binary, *in_binary - (location.is_return_address ? 1U : 0U), role);
 }

@@ -54,6 +54,10 @@ class Resolver {
     return locate(view(thread, cpu_mode, role), address, time);
   }
 
+  /// As `locate` for a leaf, but what would be a new Location is made in `room`, and not remembered.
+  const Location& locate_passing(const ThreadState& thread, unsigned cpu_mode, RuntimeAddress address, Timestamp time,
+                                 Location& room);
+
   /// Says that `locate` is about to be asked this. The locations of a large program do not fit the CPU's caches, and
   /// fetching a batch of them side by side takes little longer than fetching one.
   void expect(const ThreadState& thread, unsigned cpu_mode, RuntimeAddress address, Role role) {
@@ -93,6 +97,11 @@ class Resolver {
     Mapping mapping;
   };
 
+  struct RecentUnnamed {
+    const Module* module = nullptr;
+    const symbols::Symbol* bounds = nullptr;
+  };
+
   /// An offset, and the module and role.
   using Place = std::pair<FileOffset, std::uint32_t>;
   struct Expected {
@@ -119,6 +128,7 @@ class Resolver {
   };
 
   [[nodiscard]] Found find_symbol(const Module& module, const ModuleSource& source, FileOffset offset, Role role);
+  [[nodiscard]] const symbols::Symbol* unnamed_function(const Module& module, ElfAddress address);
   /// A module without them is one function.
   [[nodiscard]] bool has_symbols(const Module& module) const {
     return module.kind != Module::Kind::kernel_program && (columns_.kernel_names || !module.in_kernel());
@@ -142,6 +152,7 @@ class Resolver {
   std::array<ThreadState, 64> threads_;
   std::vector<Recent> recent_;
   std::array<RecentMapping, 16> recent_mappings_;
+  std::vector<RecentUnnamed> recent_unnamed_;
   std::vector<Expected> expected_;
   absl::flat_hash_map<Place, const Location*> locations_by_place_;
   absl::flat_hash_map<std::tuple<const void*, RuntimeAddress, Role>, const Location*> generated_;

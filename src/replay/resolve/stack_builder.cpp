@@ -17,7 +17,11 @@ constexpr std::array<std::string_view, store::stack_end_count> marker_names = {"
                                                                                "[truncated: user frames missing]",
                                                                                "[truncated: another stack]"};
 
-constexpr std::size_t kernel_default_depth = 127;
+/// The most frames that the kernel gave the event's chains.
+std::size_t depth_limit_of(const Event& event) {
+  constexpr std::size_t kernel_default = 127;
+  return event.attr.sample_max_stack != 0 ? event.attr.sample_max_stack : kernel_default;
+}
 
 /// Nothing for a context that we do not know.
 std::optional<unsigned> cpu_mode_of_context(std::uint64_t context) {
@@ -49,6 +53,13 @@ std::optional<unwind::Step> step_without_rule(unwind::Walk& walk, const Location
       location.function->name.starts_with("py::"))
     return walk.leave_python_trampoline(arrival == unwind::Step::called);
   return std::nullopt;
+}
+
+/// A wrong return address often points into the stack or the heap. Anonymous memory with code is of another kind.
+bool may_be_code(const Location& location) {
+  if (location.kind != FrameKind::unresolved) return true;
+  return location.module_kind != Module::Kind::unknown &&
+         !(location.module_kind == Module::Kind::file && is_anonymous_memory(location.module().path));
 }
 
 /// Go's unwind data says nothing of the change.
@@ -111,8 +122,7 @@ std::span<const ResolvedAddress> StackBuilder::build(const perfdata::SampleField
   } else if (!fields.user_registers.values.empty() && fields.user_stack_room > 0) {
     add_unwound(fields, thread);
   } else if (!unwound_chains_ && first_user_frame_ < size_ && (end_ = judge_root()) != StackEnd::whole) {
-    const std::size_t limit = fields.event->attr.sample_max_stack;
-    if (size_ == (limit != 0 ? limit : kernel_default_depth)) end_ = StackEnd::depth_limit;
+    if (size_ == depth_limit_of(*fields.event)) end_ = StackEnd::depth_limit;
   }
   if (size_ == 0 && end_ == StackEnd::user_part_missing)
     push(thread, fields.cpu_mode(), fields.ip, Role::first_frame, fields.time);
@@ -257,7 +267,7 @@ void StackBuilder::add_unwound(const perfdata::SampleFields& fields, const Threa
     const RuntimeAddress address = walk.pc() - (step == unwind::Step::interrupted ? 0U : 1U);
     push(thread, PERF_RECORD_MISC_USER, address, Role::first_frame, fields.time);
     const Location& location = *frames_[size_ - 1].location;
-    if (location.module_kind == Module::Kind::unknown && size_ > first_user_frame_ + 1) {
+    if (!may_be_code(location) && size_ > first_user_frame_ + 1) {
       --size_;
       end_ = guessing || inferred_ ? StackEnd::no_unwind_data : StackEnd::bad_unwind_data;
       return;
@@ -320,14 +330,12 @@ void StackBuilder::go_on_by_frame_pointers(const perfdata::SampleFields& fields,
   if (repeats > 0 || next >= chain.size()) return;
   for (; next < chain.size() && size_ + 2 < frames_.size(); ++next) {
     push(thread, PERF_RECORD_MISC_USER, RuntimeAddress{chain[next] - 1}, Role::first_frame, fields.time);
-    if (frames_[size_ - 1].location->module_kind != Module::Kind::unknown) continue;
+    if (may_be_code(*frames_[size_ - 1].location)) continue;
     --size_;
     break;
   }
   end_ = judge_root();
-  const std::size_t limit = fields.event->attr.sample_max_stack;
-  if (end_ != StackEnd::whole && chain.size() >= (limit != 0 ? limit : kernel_default_depth))
-    end_ = StackEnd::depth_limit;
+  if (end_ != StackEnd::whole && chain.size() >= depth_limit_of(*fields.event)) end_ = StackEnd::depth_limit;
 }
 
 }  // namespace hodo::replay

@@ -67,21 +67,24 @@ void Gate::reject(const Sample& sample) {
 
 void Gate::add_run(store::SampleRun& run) {
   if (counts_branches_ || weighs_latency_ || rejected_ != Query::Keep::none) return SampleSink::add_run(run);
-  const Sample& first = run.sample(run.members.front());
+  const Sample& first = run.common();
   store::EventTotals& totals = events_[raw(first.event->id)];
   const auto weight = [&] { return Weight{run.members.size(), run.members.size() * first.period}; };
   totals.read += weight();
   totals.squared_periods += static_cast<double>(weight().period) * static_cast<double>(first.period);
   const std::span unresolved{unresolved_in(*first.event)};
-  for (const auto& member : run.members) {
-    const std::uint64_t unnamed = member.place->lacks_name ? 1 : 0;
-    unresolved[raw(member.place->module)] += {unnamed, unnamed * first.period};
+  for (auto member = run.members.begin(); member != run.members.end();) {
+    const ModuleId module = member->place->module;
+    std::uint64_t unnamed = 0;
+    for (; member != run.members.end() && member->place->module == module; ++member)
+      unnamed += member->place->lacks_name ? 1 : 0;
+    unresolved[raw(module)] += {unnamed, unnamed * first.period};
   }
   if (!totals.wanted) return;
   totals.unfiltered += weight();
   if (!filter_.accepts_all()) {
     if (!filter_.accepts_context(first)) return;
-    const auto is_unwanted = [&](const auto& member) { return !filter_.accepts(*member.place->leaf->function); };
+    const auto is_unwanted = [&](const auto& member) { return !filter_.accepts(*member.place->function); };
     run.members = run.members.first(run.members.size() - std::ranges::remove_if(run.members, is_unwanted).size());
     if (run.members.empty()) return;
   }

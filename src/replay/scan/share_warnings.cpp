@@ -148,12 +148,9 @@ void warn_of_book(const store::Account& account, const store::Book& book, Ledger
       book.at_thread_ends > (book.missing() - book.in_kernel) / 4 && book.detached.empty();
   if (book.short_threads > 1)
     detail += fmt::format("; {} ended before any sample", counted(book.short_threads, "thread"));
-  constexpr std::uint64_t hurried_rate = 50'000;
-  const perf_event_attr& attr = account.events[raw(book.event)].event.attr;
-  const bool hurries_already = attr.freq && attr.sample_freq >= hurried_rate;
   ledger.add({"unsampled",
               "{share} of '{subject}' is in no sample, and is shown as [unsampled]{detail}",
-              blames_short_threads && !hurries_already
+              blames_short_threads && !book.seeks_short_threads
                   ? "to see the functions of short threads and processes, record with --short-threads"
                   : "'hodo check' gives the share of each command, and any loss or throttling; a "
                     "thread that often sleeps needs a higher rate (-F)",

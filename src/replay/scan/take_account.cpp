@@ -69,7 +69,7 @@ std::string_view cause_of(const Module& module, symbols::Problem problem) {
   if (module.kind == Module::Kind::unknown) return "no recorded mapping covers their address";
   if (module.kind == Module::Kind::anonymous) return "they are in generated code that no map file names";
   if (is_dotnet_assembly(module, problem)) return "they are in code that .NET compiled ahead of time";
-  return problem == symbols::Problem::none ? "no symbol covers their address" : symbols::cause_of(problem);
+  return symbols::cause_of(problem);
 }
 
 std::string_view remedy_for(const Module& module, symbols::Problem problem) {
@@ -83,7 +83,7 @@ std::string_view remedy_for(const Module& module, symbols::Problem problem) {
            "'python -X perf' or DOTNET_PerfMapEnabled=3";
   }
   if (is_dotnet_assembly(module, problem)) return "set DOTNET_ReadyToRun=0, so that it compiles all code as it runs";
-  return problem == symbols::Problem::none ? "install the binary's debug package" : symbols::remedy_for(problem);
+  return symbols::remedy_for(problem);
 }
 
 std::vector<store::Unresolved> list_unresolved(const History& history, const Names& names, const Tally& tally) {

@@ -100,8 +100,8 @@ std::string save_kernel(Ledger& ledger) {
     // It is named by its contents, so recordings of an unchanged kernel share one copy.
     std::string name = fmt::format("{:016x}", std::hash<std::string>{}(kcore));
     FileCache cache;
-    if (!cache.has("kcore " + name)) cache.keep("kcore " + name, to_bytes(kcore));
-    if (const auto key = "kallsyms " + running_kernel_layout(); !cache.has(key)) cache.keep(key, kallsyms->bytes);
+    if (!cache.has("kcore " + name)) cache.keep("kcore " + name, {to_bytes(kcore)});
+    if (const auto key = "kallsyms " + running_kernel_layout(); !cache.has(key)) cache.keep(key, *kallsyms);
     cache.trim();
     return name;
   } catch (const Error& error) {

@@ -94,8 +94,17 @@ void FileCache::keep(std::string_view key, std::uint64_t size, const std::functi
   throw system_error(failure, code);
 }
 
-void FileCache::keep(std::string_view key, Bytes bytes) {
-  keep(key, bytes.size(), [&](int file) { return write_fully(file, bytes); });
+void FileCache::keep(std::string_view key, const Contents& contents) {
+  constexpr std::size_t most_resident = 256 << 10;
+  keep(key, contents.bytes.size(), [&](int file) {
+    for (Bytes rest = contents.bytes; !rest.empty();) {
+      const Bytes piece = rest.first(std::min(rest.size(), most_resident));
+      if (const int code = write_fully(file, piece)) return code;
+      if (contents.mapped != nullptr) contents.mapped->release(piece);
+      rest = rest.subspan(piece.size());
+    }
+    return 0;
+  });
 }
 
 void FileCache::keep(std::string_view key, int fd) {

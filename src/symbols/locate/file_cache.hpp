@@ -24,7 +24,7 @@ class FileCache {
   [[nodiscard]] bool has(std::string_view key) const;
   // These throw an Error, also for a file of over half the limit.
   void keep(std::string_view key, int fd);
-  void keep(std::string_view key, Bytes bytes);
+  void keep(std::string_view key, const Contents& contents);
   /// Deletes files until the rest are within the limit. It costs nothing unless some were added.
   void trim();
 

@@ -52,15 +52,13 @@ std::optional<Contents> FileStore::find(const std::string& key,
 
 std::optional<Contents> FileStore::find_unconfirmed(const std::string& key,
                                                     const std::function<std::optional<Contents>()>& search) {
-  const bool user_named_a_place = !options_.symfs.empty() || !options_.jit_folder.empty();
-  return find(key, [&] { return has_archive() && !user_named_a_place ? std::nullopt : search(); });
+  return find(key, [&] { return takes_unconfirmed() ? search() : std::nullopt; });
 }
 
 std::optional<Contents> FileStore::find_of_run(const std::string& key,
                                                const std::function<std::optional<Contents>()>& search) {
-  const bool user_named_a_place = !options_.symfs.empty() || !options_.jit_folder.empty();
   return find(key, [&] {
-    auto file = user_named_a_place ? std::nullopt : kept(key);
+    auto file = user_named_a_place() ? std::nullopt : kept(key);
     return file ? file : search();
   });
 }

@@ -22,12 +22,15 @@ class FileStore {
 
   [[nodiscard]] const SearchOptions& options() const { return options_; }
   [[nodiscard]] bool has_archive() const { return !options_.archive.bytes.empty(); }
+  /// Whether to search for files whose identity nothing confirms. An archive that lacks one is not made up for by this
+  /// machine's.
+  [[nodiscard]] bool takes_unconfirmed() const { return !has_archive() || user_named_a_place(); }
   /// Null unless the user asked for downloads.
   [[nodiscard]] const Debuginfod* debuginfod() const { return debuginfod_ ? &*debuginfod_ : nullptr; }
 
   /// The archive's file of that key, or else what `search` finds, or else the recorder's copy.
   std::optional<Contents> find(const std::string& key, const std::function<std::optional<Contents>()>& search);
-  /// For files whose identity nothing confirms: an archive that lacks one is not made up for by this machine's.
+  /// Searches only if it `takes_unconfirmed`.
   std::optional<Contents> find_unconfirmed(const std::string& key,
                                            const std::function<std::optional<Contents>()>& search);
   /// For a file that is of one run: a process id or a kernel's addresses mean something else later. The recorder's copy
@@ -49,6 +52,8 @@ class FileStore {
   [[nodiscard]] std::vector<std::string> debug_paths(const BuildId& id, const std::string& root) const;
 
  private:
+  [[nodiscard]] bool user_named_a_place() const { return !options_.symfs.empty() || !options_.jit_folder.empty(); }
+
   SearchOptions options_;
   FileCache cache_;
   ArchivedFiles archived_;

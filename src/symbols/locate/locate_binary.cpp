@@ -17,19 +17,10 @@ bool is_from_other_kernel(const SearchOptions& options) {
   return !options.kernel_release.empty() && options.kernel_release != running_kernel_release();
 }
 
-bool has_identity(const BinaryRequest& request) {
-  return !request.build_id.empty() || request.content != unknown_content;
-}
-
-/// Overlay file systems put their own number in the upper bits.
-bool has_recorded_inode(const struct stat& status, const BinaryRequest& request) {
-  return request.inode == 0 || static_cast<std::uint32_t>(status.st_ino) == static_cast<std::uint32_t>(request.inode);
-}
-
 /// With no build id, this is all there is to go by. A linker often reuses the old file's inode.
 bool looks_replaced(const struct stat& status, const BinaryRequest& request, const SearchOptions& options) {
   if (options.recorded_at && status.st_mtime > *options.recorded_at) return true;
-  return !has_recorded_inode(status, request) && (status.st_dev == request.device || is_from_other_kernel(options));
+  return !request.may_have_inode(status.st_ino) && (status.st_dev == request.device || is_from_other_kernel(options));
 }
 
 BinaryLocation look_under(const std::string& root, const std::string& path, const BinaryRequest& request,
@@ -41,33 +32,33 @@ BinaryLocation look_under(const std::string& root, const std::string& path, cons
   if (!file) return {{}, Problem::unreadable};
   if (!start_of_elf(file->bytes, request.mapped_at)) return {{}, Problem::not_elf};
   const bool user_vouches = !root.empty() && root == options.symfs;
-  const bool must_guess = !has_identity(request) && !user_vouches;
+  const bool must_guess = !request.has_identity() && !user_vouches;
   if (must_guess
           ? looks_replaced(status, request, options)
-          : has_identity(request) && !is_the_one(*file, request) && !(user_vouches && request.build_id.empty())) {
+          : request.has_identity() && !is_the_one(*file, request) && !(user_vouches && request.build_id.empty())) {
     return {{}, Problem::mismatch};
   }
-  return {std::move(file), Problem::none, root, must_guess && !has_recorded_inode(status, request)};
+  return {std::move(file), Problem::none, root, must_guess && !request.may_have_inode(status.st_ino)};
 }
 
 /// The process may have ended and another have its number, so only a file that is known to be right will do.
 std::optional<Contents> look_in_process(const BinaryRequest& request, const SearchOptions& options) {
-  if (raw(request.pid) <= 0 || (!has_identity(request) && request.inode == 0)) return std::nullopt;
+  if (raw(request.pid) <= 0 || (!request.has_identity() && request.inode == 0)) return std::nullopt;
   const auto is_unchanged = [&](const std::string& link) {
     struct stat status{};
-    return ::stat(link.c_str(), &status) == 0 && has_recorded_inode(status, request) &&
+    return ::stat(link.c_str(), &status) == 0 && request.may_have_inode(status.st_ino) &&
            !looks_replaced(status, request, options) && !is_from_other_kernel(options);
   };
   for (const std::string& link : links_to_mapped_file(request.pid, request.path)) {
     auto file = Contents::of_file(link);
-    if (file && (has_identity(request) ? is_the_one(*file, request) : is_unchanged(link))) return file;
+    if (file && (request.has_identity() ? is_the_one(*file, request) : is_unchanged(link))) return file;
   }
   return std::nullopt;
 }
 
 BinaryLocation look_at_recorded_path(const BinaryRequest& request, const SearchOptions& options) {
   if (!request.path.starts_with('/')) return {};
-  const bool has_id = has_identity(request);
+  const bool has_id = request.has_identity();
   const std::string path{has_id ? without_deleted(request.path) : request.path};
 
   std::vector<std::string> roots;

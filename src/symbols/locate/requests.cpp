@@ -4,7 +4,7 @@ namespace hodo::symbols {
 
 std::string_view cause_of(Problem problem) {
   switch (problem) {
-    case Problem::none: return "no symbol covers them";
+    case Problem::none: return "no symbol covers their address";
     case Problem::missing: return "the file is missing";
     case Problem::mismatch: return "the file is not the one that was recorded (it was rebuilt or replaced)";
     case Problem::unreadable: return "the file cannot be read";
@@ -18,7 +18,7 @@ std::string_view cause_of(Problem problem) {
 
 std::string_view remedy_for(Problem problem) {
   switch (problem) {
-    case Problem::none: return "give hand-written code a .type and a .size";
+    case Problem::none: return "install the binary's debug package, or give hand-written code a .type and a .size";
     case Problem::missing:
     case Problem::mismatch:
     case Problem::not_elf:

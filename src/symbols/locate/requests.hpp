@@ -35,6 +35,12 @@ struct BinaryRequest {
   ContentId content = unknown_content;
   /// Where a mapping of it starts. A library may lie inside another file, such as a zip.
   FileOffset mapped_at{};
+
+  [[nodiscard]] bool has_identity() const { return !build_id.empty() || content != unknown_content; }
+  /// Overlay file systems put their own number in the upper bits.
+  [[nodiscard]] bool may_have_inode(std::uint64_t number) const {
+    return inode == 0 || static_cast<std::uint32_t>(number) == static_cast<std::uint32_t>(inode);
+  }
 };
 
 /// The kernel adds " (deleted)" to the path of a file that has no name any more.

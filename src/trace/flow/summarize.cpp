@@ -9,9 +9,6 @@
 namespace hodo::trace {
 namespace {
 
-/// More workers than this only cost memory: the leader is then the limit.
-constexpr unsigned max_decoding_threads = 32;
-
 /// Follows which parts of the flow are selected, and counts their gaps. What is done with the rest is up to a subclass.
 class Summarizer : public FlowListener {
  public:
@@ -276,7 +273,7 @@ Summary summarize(const Schedule& schedule, const SummaryOptions& options) {
   }
   wanted.legs = options.detail != Detail::addresses;
 
-  TraceWorkers workers{schedule, wanted, std::clamp(options.threads, 1U, max_decoding_threads)};
+  TraceWorkers workers{schedule, wanted, options.threads};
   Sequencer sequencer{schedule, workers, Sequencer::Order::by_thread, options.progress};
   workers.run([&] { sequencer.run(*listener, nullptr); });
   Summary summary = listener->finish();

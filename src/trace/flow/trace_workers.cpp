@@ -15,16 +15,23 @@ struct AbandonedPass : std::exception {};
 constexpr std::size_t memory_for_pieces = 48 << 20;
 constexpr std::size_t piece_bytes_a_trace_byte = 64;
 constexpr std::size_t memory_for_code = 96 << 20;
+constexpr unsigned leader = 0;
 
 }  // namespace
 
 TraceWorkers::TraceWorkers(const Schedule& input, SegmentDecoder::Wanted wanted, unsigned workers, BlockJobs jobs)
-    : input_{input}, wanted_{wanted}, jobs_{std::move(jobs)}, caches_(workers), slot_done_(slots_for(workers)) {
-  const std::size_t pieces = (input.timed() ? input.queues().size() : 1) + std::size_t{2} * workers;
+    : input_{input},
+      wanted_{wanted},
+      jobs_{std::move(jobs)},
+      workers_{std::clamp(workers, 1U, most_workers)},
+      // Four make steps as fast as the leader can take them, and more would each have too little room for code.
+      caches_(wanted.legs ? workers_ : std::min(workers_, 4U)),
+      slot_done_(slots_for(workers)) {
+  const std::size_t pieces = (input.timed() ? input.queues().size() : 1) + 2 * caches_.size();
   wanted_.bytes_a_piece = std::clamp<std::size_t>(4 * memory_for_pieces / pieces, 64 << 10, 4 << 20);
   // A lone worker reads each piece as soon as it has made it, and a small one is then still in its cache.
   if (workers == 1 && wanted_.legs) wanted_.bytes_a_piece = 64 << 10;
-  wanted_.memory_for_code = std::max<std::size_t>(memory_for_code / workers, 3 << 20);
+  wanted_.memory_for_code = memory_for_code / caches_.size();
   split_streams();
 }
 
@@ -50,15 +57,12 @@ void TraceWorkers::split_streams() {
 }
 
 void TraceWorkers::run(const std::function<void()>& lead) {
-  const auto workers = static_cast<unsigned>(caches_.size());
-  parallel_for(workers, workers, [&](unsigned worker, std::size_t index) {
+  parallel_for(workers_, workers_, [&](unsigned /*thread*/, std::size_t index) {
+    const auto worker = static_cast<unsigned>(index);
     try {
-      if (index == 0) {
-        leader_ = worker;
-        lead();
-      }
+      if (worker == leader) lead();
       Lock lock{mutex_};
-      over_ |= index == 0;
+      over_ |= worker == leader;
       changed_.notify_all();
       work_until(worker, lock, [&] { return over_ && finished_ == submitted_; });
     } catch (const AbandonedPass&) {
@@ -77,7 +81,7 @@ void TraceWorkers::work_until(unsigned worker, Lock& lock, const std::function<b
     if (failed_) throw AbandonedPass{};
     if (started_ < submitted_) {
       do_job(worker, lock);
-    } else if (Task* task = next_to_decode()) {
+    } else if (Task* task = worker < caches_.size() ? next_to_decode() : nullptr) {
       decode(worker, *task, lock);
     } else {
       changed_.wait(lock);
@@ -86,7 +90,9 @@ void TraceWorkers::work_until(unsigned worker, Lock& lock, const std::function<b
 }
 
 TraceWorkers::Task* TraceWorkers::next_to_decode() {
-  if (over_ || tasks_ahead_ >= 2 * caches_.size()) return nullptr;
+  // Steps keep their paths alive after the cache has forgotten them.
+  const std::size_t most_ahead = wanted_.legs ? 2 * caches_.size() : std::min<std::size_t>(2 * caches_.size(), 5);
+  if (over_ || tasks_ahead_ >= most_ahead) return nullptr;
   while (next_task_ < by_start_.size() && by_start_[next_task_]->state != Task::State::waiting) ++next_task_;
   return next_task_ < by_start_.size() ? by_start_[next_task_] : nullptr;
 }
@@ -114,10 +120,10 @@ void TraceWorkers::advance(Task& task) {
   Lock lock{mutex_};
   if (std::exchange(task.claimed, true)) {
     lock.unlock();
-    return task.decoder->fill(*task.piece, caches_[leader_]);
+    return task.decoder->fill(*task.piece, caches_[leader]);
   }
-  if (task.state == Task::State::waiting) decode(leader_, task, lock);
-  work_until(leader_, lock, [&] { return task.state == Task::State::decoded; });
+  if (task.state == Task::State::waiting) decode(leader, task, lock);
+  work_until(leader, lock, [&] { return task.state == Task::State::decoded; });
   --tasks_ahead_;
   changed_.notify_all();
 }
@@ -148,8 +154,8 @@ void TraceWorkers::submit_job() {
   ++submitted_;
   changed_.notify_one();
   // Alone, it does the job at once, while the data is still in the CPU's cache.
-  const std::size_t most = caches_.size() == 1 ? 1 : slot_done_.size();
-  work_until(leader_, lock, [&] { return submitted_ - finished_ < most; });
+  const std::size_t most = workers_ == 1 ? 1 : slot_done_.size();
+  work_until(leader, lock, [&] { return submitted_ - finished_ < most; });
 }
 
 void TraceWorkers::do_job(unsigned worker, Lock& lock) {

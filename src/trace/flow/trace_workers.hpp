@@ -14,6 +14,9 @@ namespace hodo::trace {
 /// decoded or left to do is bounded, so memory is too, however slowly the jobs get done.
 class TraceWorkers {
  public:
+  /// More would wait for the leader, and only take memory.
+  static constexpr unsigned most_workers = 8;
+
   struct Task {
     std::uint32_t queue = 0;
     bool starts_stream = false;
@@ -31,7 +34,9 @@ class TraceWorkers {
     std::function<void(unsigned worker, std::size_t slot)> work;
     std::function<void(std::size_t slot)> finish;
   };
-  [[nodiscard]] static std::size_t slots_for(unsigned workers) { return std::size_t{4} * workers; }
+  [[nodiscard]] static std::size_t slots_for(unsigned workers) {
+    return std::size_t{4} * std::min(workers, most_workers);
+  }
 
   TraceWorkers(const Schedule& input, SegmentDecoder::Wanted wanted, unsigned workers, BlockJobs jobs = {});
 
@@ -64,11 +69,11 @@ class TraceWorkers {
   const Schedule& input_;
   SegmentDecoder::Wanted wanted_;
   BlockJobs jobs_;
+  unsigned workers_;
   std::deque<Task> tasks_;
   std::vector<Task*> by_start_;
-  std::vector<WorkerCode> caches_;
-  unsigned leader_ = 0;
-  Bytes read_;  ///< Trace that was decoded and is still resident.
+  std::vector<WorkerCode> caches_;  ///< Of the first workers; only those decode.
+  Bytes read_;                      ///< Trace that was decoded and is still resident.
 
   std::mutex mutex_;
   std::condition_variable changed_;

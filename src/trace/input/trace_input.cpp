@@ -14,13 +14,12 @@ constexpr std::uint64_t pass_through_bit = 1U << 0U;
 constexpr std::uint64_t branch_bit = 1U << 13U;
 
 std::optional<TraceInfo> find_trace_info(const perfdata::Recording& recording) {
-  if (recording.index().count(perfdata::record_type::auxtrace_info) == 0) return std::nullopt;
-  if (recording.index().count(perfdata::record_type::auxtrace_info) == 0) return std::nullopt;
-  for (const Moment moment : recording.index().side_band) {
-    const auto record = recording.record_at(moment.position);
-    if (record.header.type == perfdata::record_type::auxtrace_info) return parse_trace_info(record.body);
-  }
-  return std::nullopt;
+  std::optional<TraceInfo> info;
+  if (recording.index().count(perfdata::record_type::auxtrace_info) == 0) return info;
+  recording.for_each_side_band([&](const perfdata::RecordView& record, Moment /*moment*/) {
+    if (!info && record.header.type == perfdata::record_type::auxtrace_info) info = parse_trace_info(record.body);
+  });
+  return info;
 }
 
 /// Only a 32-bit kernel lies below the middle of the address range.

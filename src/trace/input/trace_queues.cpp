@@ -42,8 +42,7 @@ class QueueBuilder {
  public:
   QueueBuilder(const perfdata::Recording& recording, const TraceInfo& info, bool has_tsc, bool timed)
       : has_tsc_{has_tsc}, timed_{timed} {
-    for (const perfdata::Moment moment : recording.index().side_band) {
-      const auto record = recording.record_at(moment.position);
+    recording.for_each_side_band([&](const perfdata::RecordView& record, perfdata::Moment moment) {
       if (record.header.type == PERF_RECORD_EXIT) {
         if (const auto task = perfdata::TaskRecord::parse(record)) exits_.try_emplace(task->tid, moment);
       } else if (record.header.type == PERF_RECORD_AUX) {
@@ -55,7 +54,7 @@ class QueueBuilder {
           truncations_.emplace(info.per_cpu ? raw(trailer.cpu) : raw(trailer.tid), offset + size);
         }
       }
-    }
+    });
   }
 
   void add_windows(const std::vector<TraceBuffer>& buffers) {

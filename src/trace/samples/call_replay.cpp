@@ -17,7 +17,7 @@ std::string call_name(const pt::FunctionName& function) {
   if (!function.name.empty()) return symbols::demangle(function.name);
   if (function.module.empty()) return "[unknown]";
   const std::string_view module = base_name(function.module);
-  return function.entry_offset != 0 ? fmt::format("{}+{:#x}", module, function.entry_offset)
+  return function.entry_offset != 0 ? symbols::name_by_offset(module, function.entry_offset)
                                     : fmt::format("[{}]", module);
 }
 

@@ -27,9 +27,12 @@ class RunPlaces {
             code};
   }
 
+  /// All the workers' places share one limit.
+  explicit RunPlaces(unsigned workers);
+
   /// Makes room for a block's new places. Earlier ones may move or be forgotten.
   void make_room();
-  /// It has no leaf if it is new.
+  /// It has no function if it is new.
   [[nodiscard]] store::SampleRun::KnownPlace& at(const Key& key) {
     Slot& slot = slots_[slot_of(key)];
     if (slot.key.code == nullptr) [[unlikely]] {
@@ -58,6 +61,7 @@ class RunPlaces {
     return slot;
   }
 
+  std::size_t most_slots_;
   unsigned slot_bits_ = 11;
   std::vector<Slot> slots_;
   std::size_t count_ = 0;

@@ -44,8 +44,8 @@ bool ScanSelection::selects(const pt::FunctionName& function) {
   const Module& holder = module != modules.end() ? *module : unmapped;
   if (!function.name.empty()) return filter_.accepts(symbols::demangle(function.name), holder);
   // As the profile names it, and as reports do.
-  const std::string offset = fmt::format("{:#x}", function.entry_offset);
-  return filter_.accepts(offset, holder) || filter_.accepts(fmt::format("{}+{}", holder.name, offset), holder);
+  return filter_.accepts(fmt::format("{:#x}", function.entry_offset), holder) ||
+         filter_.accepts(symbols::name_by_offset(holder.name, function.entry_offset), holder);
 }
 
 }  // namespace hodo::trace

@@ -112,7 +112,7 @@ inline void Synthesizer::pass_on_if_full() {
   context_listed_ = false;
 }
 
-inline TraceSample& Synthesizer::next() {
+[[gnu::always_inline]] inline TraceSample& Synthesizer::next() {
   if (!context_listed_) [[unlikely]] {
     block_->contexts.push_back(context_);
     context_listed_ = true;
@@ -174,11 +174,13 @@ void Synthesizer::list_branches(std::span<const pt::Step> steps) {
     set_time(step.tsc);
     TraceSample* const first = &next();
     TraceSample* sample = first;
+    // Another CPU read this block last.
+    __builtin_prefetch(first + std::min<std::size_t>(24, block_->room.size() - block_->size), 1);
     const std::uint16_t context = first->context;
     const Timestamp time = time_;
     for (const pt::Run& run : step.path->runs) {
       const auto flags = static_cast<std::uint16_t>(run.flags | in_tx);
-      *sample = {run.last, step.target(run), time, 0, context, flags, Kind::branch, mode, run.last_size()};
+      *sample = {run.last, step.target(run), time, 0, context, flags, Kind::branch, mode, run.last_size};
       sample += (flags & wanted) != 0 ? 1 : 0;
     }
     block_->size += static_cast<std::size_t>(sample - first);
@@ -196,7 +198,7 @@ inline void Synthesizer::walk(const pt::Step& step, std::span<const pt::Run> run
     } else {
       queue_->instructions += run.instructions;
     }
-    if (run.flags != 0) take_branch(run.last, run.last_size(), step.target(run), run.flags | in_tx);
+    if (run.flags != 0) take_branch(run.last, run.last_size, step.target(run), run.flags | in_tx);
   }
 }
 

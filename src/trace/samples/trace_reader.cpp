@@ -13,7 +13,8 @@ TraceReader::TraceReader(const TraceInput& input, const TraceEvents& events, rep
       worker_{worker},
       reader_{scan.reader(worker)},
       gate_{scan.gate(worker)},
-      listed_{listed} {}
+      listed_{listed},
+      places_{scan.workers()} {}
 
 void TraceReader::read(const SampleBlock& block) {
   block_ = &block;
@@ -48,15 +49,16 @@ std::size_t TraceReader::read_run(std::span<const TraceSample> entries) {
     if (entry.kind == TraceSample::Kind::instruction && entry.value != first.value) break;
     places_.prefetch(RunPlaces::key_of(entries[std::min(count + lookahead, entries.size() - 1)], code));
     KnownPlace& place = places_.at(RunPlaces::key_of(entry, code));
-    if (place.leaf == nullptr) [[unlikely]] {
-      place.leaf = locate(entry.ip).location;
-      place.module = place.leaf->module().id;
-      place.lacks_name = entry.ip != 0 && place.leaf->kind == store::FrameKind::unresolved;
+    if (place.function == nullptr) [[unlikely]] {
+      place.function = locate_passing(entry.ip, passing_leaf_).location->function;
+      place.module = place.function->module->id;
+      place.lacks_name = entry.ip != 0 && place.function->kind == store::FrameKind::unresolved;
     }
     members_[count] = {&place, start + count};
     ++count;
   }
   members = std::span{members_}.first(count);
+  common_ = without_place(first);
   gate_.add_run(*this);
   return count;
 }
@@ -71,6 +73,11 @@ void TraceReader::add_gap(const TraceSample& error) {
 store::ResolvedAddress TraceReader::locate(pt::Address address) {
   return {RuntimeAddress{address}, &reader_.resolver().locate(thread_, side_of(address), RuntimeAddress{address},
                                                               replay::Resolver::Role::leaf, fields_.time)};
+}
+
+store::ResolvedAddress TraceReader::locate_passing(pt::Address address, store::Location& room) {
+  return {RuntimeAddress{address},
+          &reader_.resolver().locate_passing(thread_, side_of(address), RuntimeAddress{address}, fields_.time, room)};
 }
 
 void TraceReader::enter_context(const TraceSample& entry) {
@@ -98,26 +105,42 @@ store::Execution TraceReader::execution_of(const TraceSample& entry) const {
   return execution;
 }
 
-const store::Sample& TraceReader::resolve(const TraceSample& entry) {
+store::Sample TraceReader::without_place(const TraceSample& entry) const {
+  return {.event = events_.synthesized[raw(entry.kind)],
+          .time = entry.time,
+          .pid = fields_.pid,
+          .tid = fields_.tid,
+          .cpu = fields_.cpu,
+          .region = fields_.region,
+          .period = entry.kind == TraceSample::Kind::instruction ? entry.value : 1,
+          .comm = thread_.comm,
+          .comm_then = thread_.comm_then};
+}
+
+void TraceReader::describe(const TraceSample& entry) {
   enter_context(entry);
-  const Event& event = *events_.synthesized[raw(entry.kind)];
-  fields_.event = &event;
+  sample_ = without_place(entry);
+  fields_.event = sample_.event;
   fields_.misc = static_cast<std::uint16_t>(side_of(entry.ip != 0 ? entry.ip : entry.addr));
   fields_.ip = RuntimeAddress{entry.ip};
   fields_.addr = entry.addr;
-  fields_.period = entry.kind == TraceSample::Kind::instruction ? entry.value : 1;
+  fields_.period = sample_.period;
   execution_ = execution_of(entry);
-  sample_ = {.event = &event,
-             .time = entry.time,
-             .pid = fields_.pid,
-             .tid = fields_.tid,
-             .cpu = fields_.cpu,
-             .period = fields_.period,
-             .comm = thread_.comm,
-             .comm_then = thread_.comm_then,
-             .fields = &fields_,
-             .execution = &execution_};
-  sample_.region = fields_.region;
+  sample_.fields = &fields_;
+  sample_.execution = &execution_;
+}
+
+const store::Sample& TraceReader::sample_once(const Member& member) {
+  const TraceSample& entry = block_->room[member.number];
+  describe(entry);
+  sample_.leaf = locate_passing(entry.ip, passing_leaf_);
+  if (columns_.target && entry.kind == TraceSample::Kind::branch)
+    sample_.target = locate_passing(entry.addr, passing_target_);
+  return sample_;
+}
+
+const store::Sample& TraceReader::resolve(const TraceSample& entry) {
+  describe(entry);
   if (!block_->extras.empty()) add_extras(entry);
   if (sample_.stack.empty()) sample_.leaf = locate(entry.ip);
   if (columns_.target && entry.kind == TraceSample::Kind::branch) sample_.target = locate(entry.addr);

@@ -28,17 +28,24 @@ class alignas(64) TraceReader final : store::SampleRun, store::SampleSink {
  private:
   /// Gives the leading entries that differ only in their places, and returns their number.
   std::size_t read_run(std::span<const TraceSample> entries);
+  const store::Sample& common() override { return common_; }
   const store::Sample& sample(const Member& member) override { return resolve(block_->room[member.number]); }
+  const store::Sample& sample_once(const Member& member) override;
   /// Takes a recorded sample, and gives it what the trace adds.
   void add(const store::Sample& recorded) override;
   void add_gap(const TraceSample& error);
   using SampleSink::add_gap;
 
   void enter_context(const TraceSample& entry);
+  /// The entry's sample with no addresses. Its context must have been entered.
+  [[nodiscard]] store::Sample without_place(const TraceSample& entry) const;
+  /// Makes `sample_`, but for its locations.
+  void describe(const TraceSample& entry);
   /// Valid until the next call.
   const store::Sample& resolve(const TraceSample& entry);
   [[nodiscard]] store::Execution execution_of(const TraceSample& entry) const;
   [[nodiscard]] store::ResolvedAddress locate(pt::Address address);
+  [[nodiscard]] store::ResolvedAddress locate_passing(pt::Address address, store::Location& room);
   void add_extras(const TraceSample& entry);
   [[nodiscard]] unsigned side_of(pt::Address address) const {
     return input_.is_kernel(address) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
@@ -61,6 +68,9 @@ class alignas(64) TraceReader final : store::SampleRun, store::SampleSink {
   perfdata::SampleFields fields_;
   store::Execution execution_;
   store::Sample sample_;
+  store::Sample common_;
+  store::Location passing_leaf_;
+  store::Location passing_target_;
   std::vector<store::Branch> branches_;
   RunPlaces places_;
   std::vector<Member> members_{SampleBlock::full_size + SampleBlock::spare_room};

@@ -168,7 +168,9 @@ class BatchBuffers {
   void end(std::size_t slot, const replay::Scan& scan) {
     scan.end_batch(filled_[slot].text.view());
     const std::lock_guard lock{mutex_};
-    spare_[filled_[slot].worker].push_back(std::exchange(filled_[slot].text, {}));
+    TextBuffer text = std::exchange(filled_[slot].text, {});
+    if (auto& spare = spare_[filled_[slot].worker]; spare.size() < std::max<std::size_t>(3, 16 / spare_.size()))
+      spare.push_back(std::move(text));
   }
 
  private:

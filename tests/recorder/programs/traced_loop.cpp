@@ -1,18 +1,9 @@
 // Holds code at a known address, for a made-up trace to run through. The program itself does nothing.
 
+#include "../../support/traced_loop.hpp"
+
 #if defined(__x86_64__)
-asm(R"(
-  .pushsection .traced, "ax"
-  .globl traced_loop
-  .type traced_loop, @function
-traced_loop:
-1:
-  nop
-  jne 1b
-  syscall
-  .size traced_loop, . - traced_loop
-  .popsection
-)");
+HODO_TRACED_LOOP(".traced");
 #endif
 
 int main() { return 0; }

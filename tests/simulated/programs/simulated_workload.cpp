@@ -7,19 +7,9 @@
 #include <cstdint>
 #include <cstdlib>
 
-// The trace and the branch records lead here. It is never run.
-asm(R"(
-  .pushsection .text
-  .globl traced_loop
-  .type traced_loop, @function
-traced_loop:
-1:
-  nop
-  jne 1b
-  syscall
-  .size traced_loop, . - traced_loop
-  .popsection
-)");
+#include "../../support/traced_loop.hpp"
+
+HODO_TRACED_LOOP(".text");
 
 extern "C" {
 void traced_loop();
