@@ -53,27 +53,33 @@ ratio() {
 # syntax.
 compare() {
   local theirs
+  [[ -z ${HODO_EARLIER_BIN-} ]] || { beside_earlier_build "$1" "$4" && return; }
   theirs=$(measure "$3")
   compared=$(measure "$4")
   ratio "$1" "$2" "${theirs% *}" "${compared% *}" s "${theirs#* } MB against ${compared#* } MB"
-  if [[ -n ${HODO_EARLIER_BIN-} ]]; then beside_earlier_build "$4"; fi
   if (($# > 4)); then ratio "  its memory" "$5" "${theirs#* }" "${compared#* }" MB; fi
 }
 
-# beside_earlier_build COMMAND: runs it and the same command of the build in HODO_EARLIER_BIN in turns, so that both
-# meet the same noise, and prints the medians.
+# beside_earlier_build WORK COMMAND: runs it and the same command of the build in HODO_EARLIER_BIN in turns, so that
+# both meet the same noise, and prints the medians.
 beside_earlier_build() {
-  local commands=("${1//$bin/$HODO_EARLIER_BIN}" "$1") side
+  local commands=("${2//$bin/$HODO_EARLIER_BIN}" "$2") end=$((SECONDS + 4)) round side start
   rm -f "$scratch"/side?
-  for _ in 1 2 3 4 5; do
-    for side in 0 1; do max_runs=$((${max_runs:-200} / 10 + 3)) measure "${commands[side]}" >>"$scratch/side$side"; done
+  for ((round = 0; round < 3 || SECONDS < end; ++round)); do
+    for side in 0 1; do
+      rm -rf "$HODO_CACHE_DIR"
+      start=${EPOCHREALTIME/./}
+      /usr/bin/time -f %M -o "$scratch/time" bash -c "exec ${commands[side]}" >/dev/null 2>&1
+      echo "$((${EPOCHREALTIME/./} - start))e-6 $(($(<"$scratch/time") / 1024))" >>"$scratch/side$side"
+    done
   done
-  ratio "  beside the earlier build" 1 "$(median "$scratch/side0")" "$(median "$scratch/side1")" s \
-    "$(median "$scratch/side0" 2) MB against $(median "$scratch/side1" 2) MB"
+  compared="$(median "$scratch/side1") $(median "$scratch/side1" 2)"
+  ratio "$1" 1 "$(median "$scratch/side0")" "${compared% *}" s "$(median "$scratch/side0" 2) MB against ${compared#* } MB"
 }
 
 # beside_floor WHAT COMMAND: how far our side of the last comparison is from the least that any tool must do.
 beside_floor() {
+  [[ -z ${HODO_EARLIER_BIN-} ]] || return 0
   local floor
   floor=$(measure "$2")
   figure "  its floor, $1" "$(awk -v floor="${floor% *}" -v ours="${compared% *}" \
@@ -83,6 +89,7 @@ beside_floor() {
 # at_ten_times COMMAND: our side of the last comparison again, on ten times the input.
 at_ten_times() {
   local large
+  [[ -z ${HODO_EARLIER_BIN-} ]] || { beside_earlier_build "  at ten times the size" "$1" && return; }
   large=$(measure "$1")
   figure "  at ten times the size" "$(awk -v small="${compared% *}" -v large="${large% *}" -v memory="${large#* }" \
     'BEGIN {printf "%.3g s (%.1f times), %d MB", large, large / small, memory}')"

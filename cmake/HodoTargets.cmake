@@ -82,3 +82,16 @@ function(hodo_example name)
   target_compile_options(${name} PRIVATE -g -fno-omit-frame-pointer)
   target_link_libraries(${name} PRIVATE hodo::hodo Threads::Threads)
 endfunction()
+
+# Lets sources include "embedded/system_calls.inc", with one initialiser `{NUMBER, "name"},` for each of this machine's.
+function(hodo_list_system_calls target)
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -E -dM -include asm/unistd.h -x c /dev/null
+                  OUTPUT_VARIABLE macros COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL "define __NR_[a-z0-9_]+" names "${macros}")
+  list(FILTER names EXCLUDE REGEX "__NR_(syscalls|arch_specific_syscall)$")
+  list(SORT names)
+  list(TRANSFORM names REPLACE "define __NR_(.*)" "{__NR_\\1, \"\\1\"},")
+  list(JOIN names "\n" text)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/embedded/system_calls.inc CONTENT "${text}\n")
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/generated)
+endfunction()

@@ -63,6 +63,9 @@ hodo_component(symbols
                     ${HODO_IBERTY} ${CMAKE_DL_LIBS})
 
 hodo_component(recorder USES hodo_pt hodo_regions hodo_kernel hodo_events hodo_sampling hodo_perfdata hodo_perfdata_write)
+hodo_list_system_calls(hodo_recorder)
+
+hodo_component(probes USES hodo_recorder hodo_symbols)
 
 hodo_component(unwind USES hodo_base PkgConfig::absl)
 
@@ -78,7 +81,7 @@ hodo_component(trace EXCEPT summary USES hodo_replay hodo_trace_summary)
 
 hodo_component(profile USES hodo_store)
 
-hodo_component(analysis USES hodo_profile hodo_trace)
+hodo_component(analysis USES hodo_profile hodo_results hodo_trace)
 
 hodo_component(live USES hodo_analysis hodo_recorder)
 
@@ -90,7 +93,7 @@ hodo_component(output USES hodo_trace_summary hodo_symbols hodo_results hodo_cou
 file(GLOB viewer_files CONFIGURE_DEPENDS output/html/viewer/*.js output/html/viewer/*.css output/html/viewer/*.html)
 hodo_embed(hodo_output html ${viewer_files})
 
-hodo_component(cli USES hodo_output hodo_live)
+hodo_component(cli USES hodo_output hodo_live hodo_probes)
 
 add_executable(hodo main.cpp)
 hodo_target_defaults(hodo)

@@ -99,7 +99,7 @@ set_target_properties(simulated_pt_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${
 add_executable(marked_ticks EXCLUDE_FROM_ALL recorder/programs/marked_ticks.cpp)
 hodo_target_defaults(marked_ticks)
 target_link_libraries(marked_ticks PRIVATE hodo::hodo)
-hodo_test(recorder USES hodo_recorder RUNS hodo marked_ticks traced_loop simulated_pt_driver sampled_workload)
+hodo_test(recorder USES hodo_recorder hodo_replay RUNS hodo marked_ticks traced_loop simulated_pt_driver sampled_workload)
 
 hodo_test(unwind USES hodo_unwind)
 
@@ -134,6 +134,13 @@ hodo_test_program(crowd cli/programs/crowd.cpp)
 target_link_options(crowd PRIVATE -no-pie)
 hodo_test_program(short_lives cli/programs/short_lives.cpp)
 hodo_test(cli RUNS hodo short_lives nonlocal_exits coroutine deep_stacks faulting_calls crowd live_control)
+
+hodo_test_program(probed_calls waits/programs/probed_calls.cpp)
+hodo_test_program(restless_threads waits/programs/restless_threads.cpp)
+add_executable(marked_stalls EXCLUDE_FROM_ALL waits/programs/marked_stalls.cpp)
+hodo_target_defaults(marked_stalls)
+target_link_libraries(marked_stalls PRIVATE hodo::hodo)
+hodo_test(waits RUNS hodo stalling_server probed_calls restless_threads marked_stalls)
 
 add_subdirectory(marked)
 hodo_test(marked RUNS hodo regions_workload regions_disabled likwid_marked papi_marked packet_pipeline

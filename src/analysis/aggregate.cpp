@@ -43,15 +43,14 @@ Aggregation::Aggregation(replay::Session& session, const Request& request, unsig
       joins_core_types_{request.joins_core_types} {
   query_.counts_branches = request.counts_branches();
   query_.columns.context |= timeline_;
-  std::vector<const KeyReader*> readers;
   for (const profile::SortKey* key : request.keys) {
     query_.columns.lines |= key->innermost;
     if (key->of_frame != nullptr) continue;
     group_keys_.push_back(key);
-    query_.columns.context |= readers.emplace_back(&reader_of(*key))->needs_context;
-    query_.columns.data |= readers.back()->needs_data;
+    query_.columns.context |= key->is_field || reader_of(*key).needs_context;
+    query_.columns.data |= !key->is_field && reader_of(*key).needs_data;
   }
-  while (collectors_.size() < workers) collectors_.emplace_back(session.history(), query_.columns, readers, timeline_);
+  while (collectors_.size() < workers) collectors_.emplace_back(session, query_.columns, group_keys_, timeline_);
 }
 
 profile::Profile Aggregation::finish(const store::Account& account) {
@@ -92,11 +91,7 @@ std::vector<std::vector<Aggregation::Part>> Aggregation::name_groups(profile::Pr
   std::map<std::pair<std::size_t, std::vector<std::string>>, std::vector<Part>> by_name;
   for (std::size_t worker = 0; worker < collectors_.size(); ++worker) {
     for (auto& group : collectors_[worker].groups()) {
-      std::vector<std::string> values;
-      values.reserve(group_keys_.size());
-      for (const auto* key : group_keys_)
-        values.push_back(reader_of(*key).describe(session_, group.key[values.size() + 1]));
-      by_name[{event_indexes[group.key[0]], std::move(values)}].push_back({worker, &group});
+      by_name[{event_indexes[group.key[0]], collectors_[worker].describe(group)}].push_back({worker, &group});
     }
   }
   std::vector<std::vector<Part>> parts;

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "analysis/field_reader.hpp"
 #include "analysis/key_readers.hpp"
 #include "analysis/worker_frames.hpp"
 #include "profile/timeline.hpp"
@@ -22,12 +23,14 @@ class alignas(64) Collector final : public store::SampleSink {
     Timestamp last_seen{};
   };
 
-  Collector(const replay::History& history, const replay::Columns& columns, std::vector<const KeyReader*> keys,
-            bool timeline)
-      : history_{history}, keys_{std::move(keys)}, timeline_{timeline}, frames_{columns}, key_(1 + keys_.size()) {}
+  /// `keys` are those that belong to samples or branches.
+  Collector(const replay::Session& session, const replay::Columns& columns, const profile::SortKeys& keys,
+            bool timeline);
 
   void add(const store::Sample& sample) override;
 
+  /// The values of a group's keys.
+  [[nodiscard]] std::vector<std::string> describe(const RawGroup& group) const;
   [[nodiscard]] const WorkerFrames& frames() const { return frames_; }
   [[nodiscard]] std::deque<RawGroup>& groups() { return groups_; }
   /// Empty without a timeline.
@@ -36,8 +39,9 @@ class alignas(64) Collector final : public store::SampleSink {
  private:
   RawGroup& group_of(const store::Sample& sample);
 
-  const replay::History& history_;
-  const std::vector<const KeyReader*> keys_;
+  const replay::Session& session_;
+  std::vector<const KeyReader*> keys_;  ///< Null for a field.
+  std::vector<std::unique_ptr<FieldReader>> fields_;
   const bool timeline_;
   WorkerFrames frames_;
   std::deque<RawGroup> groups_;

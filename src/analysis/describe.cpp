@@ -18,7 +18,8 @@ profile::EventSummary summarize_event(const store::EventTotals& totals, bool cou
                                 .has_stacks = !counts_branches && (totals.has_stacks || event.has_stacks()),
                                 .selected = totals.selected,
                                 .unfiltered = totals.unfiltered,
-                                .is_placeholder = event.is_placeholder()};
+                                .is_placeholder = event.is_placeholder(),
+                                .serves_waits = event.serves_waits};
   if (attr.type == PERF_TYPE_HARDWARE) summary.hardware_id = static_cast<std::uint32_t>(attr.config);
   if (event.is_wait) summary.blocked_ns = totals.blocked_ns;
   const bool saw_every_event = event.is_wait || event.is_perfs_off_cpu ||

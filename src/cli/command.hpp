@@ -41,9 +41,11 @@ class Command {
 [[nodiscard]] std::unique_ptr<Command> make_regions_command();
 [[nodiscard]] std::unique_ptr<Command> make_report_command();
 [[nodiscard]] std::unique_ptr<Command> make_script_command();
+[[nodiscard]] std::unique_ptr<Command> make_slow_command();
 [[nodiscard]] std::unique_ptr<Command> make_stat_command();
 [[nodiscard]] std::unique_ptr<Command> make_tables_command();
 [[nodiscard]] std::unique_ptr<Command> make_top_command();
 [[nodiscard]] std::unique_ptr<Command> make_trace_command();
+[[nodiscard]] std::unique_ptr<Command> make_waits_command();
 
 }  // namespace hodo::cli

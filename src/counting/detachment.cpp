@@ -11,7 +11,8 @@ namespace {
 /// Counters also miss the fork before the command's exec, the end of each thread, and the freeing of each
 /// process's memory.
 bool is_beyond_start_and_exit(std::uint64_t missed_ns, const kernel::Usage& usage) {
-  constexpr std::uint64_t fork_ns = 1'000'000;
+  constexpr std::uint64_t forks_an_exec = 8;
+  const std::uint64_t fork_ns = std::max<std::uint64_t>(1'000'000, forks_an_exec * usage.fork_ns);
   constexpr std::uint64_t ending_ns_a_task = 100'000;
   constexpr std::uint64_t freeing_ns_a_fault = 3'000;
   const std::uint64_t all_ns = usage.time.total_ns();

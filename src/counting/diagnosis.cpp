@@ -163,6 +163,8 @@ class Examiner {
 
   [[nodiscard]] Verdict tracepoints() const {
     if (!machine_.tracefs_root().empty()) return try_event("sched:sched_switch", "'hodo list' shows them");
+    if (kernel::is_administrator())
+      return {false, "this kernel or container has no tracefs", "use a kernel built with CONFIG_FTRACE"};
     return {false, "tracefs is not mounted, or not readable by this user",
             "run as root, or 'sudo mount -t tracefs -o mode=755 none /sys/kernel/tracing'"};
   }

@@ -33,7 +33,7 @@ Ending::Ending(const Subject& subject, kernel::Family* family, bool waits_for_ch
 }
 
 void Ending::also_attend(const std::vector<int>& descriptors, std::function<void()> attend) {
-  attend_ = std::move(attend);
+  attendants_.push_back(std::move(attend));
   for (const int fd : descriptors) watched_.push_back({fd, POLLIN, 0});
 }
 
@@ -47,7 +47,7 @@ void Ending::wait_until(std::optional<Clock::time_point> deadline) {
   if (::ppoll(watched_.data(), watched_.size(), deadline ? &timeout : nullptr, nullptr) < 0) return;
 
   if (watched_[0].revents != 0) take_signals();
-  attend_();
+  for (const auto& attend : attendants_) attend();
   if (family_ != nullptr && collects_orphans_) family_->collect_orphans();
   bool process_lives = false;
   for (std::size_t i = 1; i < watched_.size(); ++i) {

@@ -46,7 +46,7 @@ class Ending {
   std::vector<UniqueFd> pidfds_;
   std::size_t processes_ = 0;
   std::vector<int> threads_;
-  std::function<void()> attend_ = [] {};
+  std::vector<std::function<void()>> attendants_;
   bool collects_orphans_ = true;
   bool reached_ = false;
   bool interrupted_ = false;

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "counting/subject.hpp"
-#include "kernel/child.hpp"
+#include "kernel/attendant.hpp"
 #include "results/result.hpp"
 
 namespace hodo::counting {
@@ -27,6 +27,7 @@ struct StatRequest {
   std::uint64_t repeats = 1;
   kernel::ChildOptions child;
   JobRank job;
+  kernel::Attendant* attendant = nullptr;  ///< Opened for each run.
   /// Gets each interval as it ends. Without it they are kept in the result.
   std::function<void(const results::Interval&)> on_interval;
   /// Called before each of several repeats.

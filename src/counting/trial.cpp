@@ -47,6 +47,10 @@ class Trial final : private kernel::Tracer::Observer {
     open_counters();
     require_something_open();
     ending_.emplace(subject_, family_ ? &*family_ : nullptr, request_.waits_for_children, setup.signals);
+    if (kernel::Attendant* attendant = request_.attendant) {
+      attendant->open(child_ != nullptr ? child_->pid() : -1, CLOCK_MONOTONIC);
+      ending_->also_attend({attendant->fd()}, [attendant] { attendant->attend(); });
+    }
     if (follows_exits()) {
       ending_->also_attend(exits_.emplace(*collector_, child_->pid()).descriptors(), [this] { exits_->drain(); });
       return;
@@ -63,6 +67,7 @@ class Trial final : private kernel::Tracer::Observer {
     count_until_the_end();
     const auto stopped = Clock::now();
     collector_->stop();
+    if (request_.attendant != nullptr) request_.attendant->finish(ledger_);
     look_for_new_threads();
     refresh_thread_names();
     TrialResult trial{.totals = collector_->read(),
@@ -198,9 +203,11 @@ class Trial final : private kernel::Tracer::Observer {
   }
 
   void release_child() {
-    child_->release([this] {
+    const auto attend = [this] {
       if (tracer_) tracer_->service();
-    });
+    };
+    request_.attendant != nullptr&& subject_.is_command() ? request_.attendant->release(*child_, attend)
+                                                          : child_->release(attend);
   }
 
   void begin() {
@@ -211,6 +218,8 @@ class Trial final : private kernel::Tracer::Observer {
       if (ending_->reached()) ledger_.add({"nothing-measured", "it ended before the delay did", "use a shorter delay"});
     }
     collector_->start();
+    if (request_.attendant != nullptr && (request_.delay || !subject_.is_command()))
+      request_.attendant->set_enabled(true);
     if (!subject_.processes.empty() && request_.inherit) {
       attached_.emplace(subject_.processes);
       usage_at_start_.tasks_started = machine_time().tasks_started;

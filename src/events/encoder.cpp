@@ -181,6 +181,8 @@ bool Encoder::apply_event_term(const Term& term) {
     if (!term.value || number_of(term) == 0) throw bad_event(typed_, fmt::format("'{}' needs a value above 0", name));
     (name == "period" ? event_.period : event_.frequency) = number_of(term);
     if (event_.period && event_.frequency) throw bad_event(typed_, "it has both a period and a frequency", "give one");
+  } else if (name == "metric-id") {
+    return true;  // It is perf's own label for an operand.
   } else if (std::find(caller_terms_.begin(), caller_terms_.end(), name) != caller_terms_.end()) {
     event_.caller_terms[name] = term.value.value_or("1");
   } else {
@@ -197,6 +199,8 @@ UsageError Encoder::unknown_term(const Term& term, const Pmu* pmu) const {
   if (pmu == nullptr)
     return bad_event(typed_, fmt::format("it has no term '{}'", term.name), suggestion(term.name, known, all_terms));
   for (auto& alias : pmu->alias_names()) known.push_back(std::move(alias));
+  if (term.name.find('.') != std::string::npos) all_terms = "vendors' names need 'hodo tables' or --event-path";
+  if (term.name == "percore") all_terms = "use 'hodo stat -a --per-core'";
   return bad_event(typed_, fmt::format("the PMU '{}' has no term or event '{}'", pmu->name, term.name),
                    suggestion(term.name, known, all_terms));
 }

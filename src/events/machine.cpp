@@ -41,7 +41,7 @@ std::optional<double> time_stamp_counter_hz() {
 UniqueFd mount_tracefs_privately() {
   const UniqueFd context{static_cast<int>(::syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC))};
   if (!context || ::syscall(SYS_fsconfig, context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) return {};
-  return UniqueFd{static_cast<int>(::syscall(SYS_fsmount, context.get(), FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY))};
+  return UniqueFd{static_cast<int>(::syscall(SYS_fsmount, context.get(), FSMOUNT_CLOEXEC, 0))};
 }
 
 /// Whether `name` is `unit` followed by an instance number, as "uncore_imc_3" is for "uncore_imc".

@@ -315,7 +315,7 @@ class NameLookup {
   }
 
   [[nodiscard]] UsageError no_such_event(Words name, const std::string& hint) const {
-    const std::string cause = has_wildcard(joined(name)) ? "no tracepoint matches it"
+    const std::string cause = has_wildcard(joined(name)) ? "no tracepoint matches it, and other names take no wildcards"
                               : syntax_.terms            ? "no PMU or event has that name"
                                                          : "no event has that name";
     // The error ends the command before its ledger is shown, so it must tell of a table that could not be used.

@@ -15,6 +15,8 @@
 #include <string_view>
 #include <utility>
 
+#include "base/core/environment.hpp"
+#include "base/text/text.hpp"
 #include "kernel/system.hpp"
 
 namespace hodo::kernel {
@@ -153,6 +155,16 @@ ExitStatus Child::wait() {
 std::optional<ExitStatus> Child::try_wait() {
   reap(WNOHANG);
   return status_;
+}
+
+std::filesystem::path real_program(const std::string& name) {
+  std::error_code absent;
+  for (const auto folder : split(name.find('/') == std::string::npos ? environment_value("PATH") : "", ":")) {
+    const auto path = std::filesystem::path{folder} / name;
+    if (::access(path.c_str(), X_OK) == 0) return std::filesystem::canonical(path, absent);
+  }
+  auto path = std::filesystem::canonical(name, absent);
+  return absent ? std::filesystem::path{name} : path;
 }
 
 UniqueFd open_pidfd(pid_t pid) {

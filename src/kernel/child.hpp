@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
@@ -68,6 +69,9 @@ class Child {
   std::string program_;
   std::optional<ExitStatus> status_;
 };
+
+/// The file that a command of this name would run, with links followed; the name itself if there is none.
+[[nodiscard]] std::filesystem::path real_program(const std::string& name);
 
 /// A descriptor that becomes readable when any process ends. Throws an Error if there is no such process.
 [[nodiscard]] UniqueFd open_pidfd(pid_t pid);

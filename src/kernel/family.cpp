@@ -55,16 +55,22 @@ Usage& Usage::operator+=(const Usage& other) {
   major_faults += other.major_faults;
   context_switches += other.context_switches;
   tasks_started += other.tasks_started;
+  fork_ns += other.fork_ns;
   return *this;
 }
 
 void Usage::divide(std::uint64_t runs) {
-  for (auto* figure : {&time.user_ns, &time.system_ns, &minor_faults, &major_faults, &context_switches, &tasks_started})
+  for (auto* figure :
+       {&time.user_ns, &time.system_ns, &minor_faults, &major_faults, &context_switches, &tasks_started, &fork_ns})
     *figure /= runs;
 }
 
 Family::Family(const std::vector<std::string>& command, const ChildOptions& options)
-    : adopts_{!look_at_children()}, usage_before_{usage_of_ended_children()}, command_{Child::hold(command, options)} {
+    : adopts_{!look_at_children()},
+      usage_before_{usage_of_ended_children()},
+      fork_ns_{clock_ns(CLOCK_THREAD_CPUTIME_ID)},
+      command_{Child::hold(command, options)} {
+  fork_ns_ = clock_ns(CLOCK_THREAD_CPUTIME_ID) - fork_ns_;
   adopts_ = adopts_ && ::prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
 }
 
@@ -109,9 +115,12 @@ std::vector<ProcessFacts> Family::survivors() {
 Usage Family::usage() {
   const auto uncollected = members(/*with_daemons=*/true);
   const Usage all = usage_of_ended_children();
-  Usage usage{all.time.since(usage_before_.time), all.minor_faults - usage_before_.minor_faults,
-              all.major_faults - usage_before_.major_faults, all.context_switches - usage_before_.context_switches,
-              all.tasks_started - usage_before_.tasks_started};
+  Usage usage{all.time.since(usage_before_.time),
+              all.minor_faults - usage_before_.minor_faults,
+              all.major_faults - usage_before_.major_faults,
+              all.context_switches - usage_before_.context_switches,
+              all.tasks_started - usage_before_.tasks_started,
+              fork_ns_};
   for (const ProcessFacts& process : uncollected) (usage.time += process.own) += process.of_ended_children;
   return usage;
 }

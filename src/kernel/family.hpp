@@ -20,6 +20,7 @@ struct Usage {
   std::uint64_t major_faults = 0;
   std::uint64_t context_switches = 0;
   std::uint64_t tasks_started = 0;  ///< On the whole machine, as nothing cheap counts those of one family.
+  std::uint64_t fork_ns = 0;        ///< What forking the command cost us, which shows how slow this machine is.
 
   Usage& operator+=(const Usage& other);
   void divide(std::uint64_t runs);
@@ -59,6 +60,7 @@ class Family {
 
   bool adopts_;
   Usage usage_before_;
+  std::uint64_t fork_ns_;
   Child command_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <system_error>
@@ -78,8 +79,14 @@ OpenFailure explain_rejected_settings(const perf_event_attr& attr, Target target
     return {FailureKind::unsupported, "the CPU or the hypervisor keeps no such branch records",
             "for stacks, use --call-graph fp or dwarf"};
   }
+  if (attr.precise_ip != 0 && host.has_ibs) {
+    return {FailureKind::unsupported,
+            "AMD samples precisely only cycles and micro-ops, with the kernel included and no branch records",
+            "leave out 'p'; or sample cycles:p as root, with no 'u' and no -b"};
+  }
   if (attr.precise_ip != 0) {
-    return {FailureKind::unsupported, "the PMU cannot sample it so precisely", "use fewer 'p' modifiers"};
+    return {FailureKind::unsupported, "the PMU or the hypervisor cannot sample it so precisely",
+            attr.precise_ip > 1 ? "use fewer 'p' modifiers" : "leave out the 'p' modifier"};
   }
   return {FailureKind::unsupported,
           target.cpu >= 0 ? fmt::format("its PMU rejects these settings or this group on CPU {}", target.cpu)
@@ -103,7 +110,8 @@ HostFacts probe_host() {
           .simplest_open_error = simplest_open_error,
           .seccomp = ::prctl(PR_GET_SECCOMP) > 0,
           .descriptor_limit = descriptor_limit(),
-          .max_sample_rate = max_sample_rate()};
+          .max_sample_rate = max_sample_rate(),
+          .has_ibs = ::access("/sys/bus/event_source/devices/ibs_op", F_OK) == 0};
 }
 
 OpenFailure explain_open_failure(int error, const perf_event_attr& attr, Target target, const HostFacts& host) {
@@ -127,7 +135,12 @@ OpenFailure explain_open_failure(int error, const perf_event_attr& attr, Target 
     case EPERM: return explain_refusal(attr, target, host);
     case ENOENT:
     case ENXIO:
-      return {FailureKind::unsupported, "no PMU of this machine provides it", "'hodo list' shows what is available"};
+      if (attr.precise_ip != 0 && host.has_ibs) return explain_rejected_settings(attr, target, host);
+      return {FailureKind::unsupported,
+              attr.config >> 32 != 0 && needs_core_pmu(attr) && attr.type != PERF_TYPE_RAW
+                  ? "one kind of core lacks it"
+                  : "no PMU of this machine provides it",
+              "'hodo list' shows what is available"};
     case ENODEV:
       return {FailureKind::unsupported, "the CPU is offline or lacks the feature", "choose another CPU or event"};
     case EINVAL:

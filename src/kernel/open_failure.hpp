@@ -20,6 +20,7 @@ struct HostFacts {
   bool seccomp = false;         ///< A system call filter is in force.
   std::uint64_t descriptor_limit = 1024;
   std::uint64_t max_sample_rate = 100'000;
+  bool has_ibs = false;  ///< AMD's way of sampling precisely.
 };
 
 /// Looks at this machine. It reads several files, so call it only after a failure.

@@ -11,11 +11,14 @@ using perfdata::Moment;
 using store::ResolvedAddress;
 using store::StackEnd;
 
-LiveUnwinder::LiveUnwinder(perfdata::Preamble& preamble, symbols::SearchOptions search)
-    : events_{recorder::event_list_of(preamble)}, search_{std::move(search)}, tasks_{preamble} {
+LiveUnwinder::LiveUnwinder(perfdata::Preamble& preamble, symbols::SearchOptions search, std::size_t first_event)
+    : events_{recorder::event_list_of(preamble)},
+      first_event_{first_event},
+      search_{std::move(search)},
+      tasks_{preamble} {
   header_.metadata.emplace_back(perfdata::recording_id_key, "");
   renew_readers();
-  for (auto& event : preamble.events) {
+  for (auto& event : std::span{preamble.events}.subspan(first_event)) {
     if ((event.attr.sample_type & PERF_SAMPLE_STACK_USER) == 0) continue;
     event.attr.sample_type &= ~std::uint64_t{PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER};
     event.attr.sample_regs_user = 0;
@@ -26,7 +29,8 @@ LiveUnwinder::LiveUnwinder(perfdata::Preamble& preamble, symbols::SearchOptions 
 
 /// Data mappings were tracked only for another tool's unwinder, unless samples have data addresses.
 bool LiveUnwinder::is_unwanted(const perfdata::RecordView& record) const {
-  return record.header.type == PERF_RECORD_MMAP2 && (record.header.misc & PERF_RECORD_MISC_MMAP_DATA) != 0 &&
+  return record.header.type == PERF_RECORD_MMAP2 && first_event_ == 0 &&
+         (record.header.misc & PERF_RECORD_MISC_MMAP_DATA) != 0 &&
          std::ranges::none_of(events_.all(), [](const Event& event) { return event.has(PERF_SAMPLE_ADDR); });
 }
 
@@ -35,7 +39,7 @@ void LiveUnwinder::add(Bytes records) { round_.put(records); }
 void LiveUnwinder::learn_mappings(Bytes records) {
   side_band_.clear();
   recorder::for_each_record_view(records, [&](const perfdata::RecordView& record, Bytes whole) {
-    if (record.header.type == PERF_RECORD_SAMPLE || is_unwanted(record)) return;
+    if (!replay::History::is_changed_by(record) || is_unwanted(record)) return;
     side_band_.push_back({events_.trailer(record).time, static_cast<std::uint64_t>(whole.data() - records.data())});
   });
   std::sort(side_band_.begin(), side_band_.end());
@@ -77,10 +81,10 @@ Bytes LiveUnwinder::end_round() {
 
 bool LiveUnwinder::rewrite(const perfdata::RecordView& record, bool may_wait) {
   const Event* event = events_.of_sample(record.body);
-  const bool has_copy = event != nullptr && event->has(PERF_SAMPLE_STACK_USER) &&
+  const bool has_copy = event != nullptr && raw(event->id) >= first_event_ && event->has(PERF_SAMPLE_STACK_USER) &&
                         perfdata::parse_sample(*event, record, fields_) == perfdata::SampleFault::none;
   const auto user_frames =
-      has_copy && !fields_.user_registers.values.empty()
+      has_copy && has_own_user_state()
           ? readers_->stacks.unwind_user(
                 fields_, readers_->resolver.thread(fields_.pid, fields_.tid, {fields_.time, UINT64_MAX}))
           : std::span<const ResolvedAddress>{};
@@ -100,6 +104,17 @@ bool LiveUnwinder::rewrite(const perfdata::RecordView& record, bool may_wait) {
   }
   result_.end_record(start);
   return true;
+}
+
+/// A waking is also given to the woken thread's event. The kernel then leaves the waker's frames out of the chain, yet
+/// copies its stack, which may be any program's.
+bool LiveUnwinder::has_own_user_state() const {
+  if (fields_.user_registers.values.empty()) return false;
+  if (fields_.event->attr.exclude_callchain_user || fields_.event->attr.type != PERF_TYPE_TRACEPOINT) return true;
+  for (std::size_t i = 0; i < fields_.callchain.size(); ++i) {
+    if (fields_.callchain[i] == static_cast<std::uint64_t>(PERF_CONTEXT_USER)) return true;
+  }
+  return false;
 }
 
 void LiveUnwinder::put_chain(std::span<const ResolvedAddress> user_frames) {

@@ -9,8 +9,8 @@ namespace hodo::live {
 /// Unwinds samples as they are recorded, and rewrites each with a plain call chain in place of its registers and stack.
 class LiveUnwinder {
  public:
-  /// Changes `preamble` to describe the rewritten samples.
-  LiveUnwinder(perfdata::Preamble& preamble, symbols::SearchOptions search);
+  /// Changes `preamble` to describe the rewritten samples. The events before `first_event` are left as they are.
+  LiveUnwinder(perfdata::Preamble& preamble, symbols::SearchOptions search, std::size_t first_event);
 
   /// Takes whole records, in time order only within one CPU.
   void add(Bytes records);
@@ -38,10 +38,12 @@ class LiveUnwinder {
   void renew_readers();
   /// Returns false, and writes nothing, if it `may_wait` and the stack leaves the known mappings.
   bool rewrite(const perfdata::RecordView& record, bool may_wait);
+  [[nodiscard]] bool has_own_user_state() const;
   void put_chain(std::span<const store::ResolvedAddress> user_frames);
 
   perfdata::Header header_;
   perfdata::EventList events_;
+  std::size_t first_event_;
   symbols::SearchOptions search_;
   RunningTasks tasks_;
   std::optional<Readers> readers_;

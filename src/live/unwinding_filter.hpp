@@ -7,8 +7,9 @@
 
 namespace hodo::live {
 
-/// Joins the recorder to replay's unwinder: `next` gets call chains where the kernel gave registers and stacks.
+/// Joins the recorder to replay's unwinder: `next` gets call chains where the kernel gave registers and stacks. Unless
+/// `of_all_events`, only the events that serve waits are unwound.
 [[nodiscard]] std::unique_ptr<perfdata::Sink> make_unwinding_filter(std::unique_ptr<perfdata::Sink> next,
-                                                                    symbols::SearchOptions search);
+                                                                    symbols::SearchOptions search, bool of_all_events);
 
 }  // namespace hodo::live

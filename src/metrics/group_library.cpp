@@ -154,7 +154,9 @@ UsageError no_such_group(std::string_view name, std::vector<std::string> known, 
   return {failure, "no group, metric or file has that name",
           events::suggestion(
               name, known,
-              "run 'hodo list groups' to see the groups; vendors' metrics need 'hodo tables' or --event-path")};
+              std::string{"run 'hodo list groups' to see the groups"} +
+                  (resolver.tables().intel_files().empty() ? "; vendors' metrics need 'hodo tables' or --event-path"
+                                                           : ""))};
 }
 
 }  // namespace
@@ -230,9 +232,13 @@ Group load_group(std::string_view name_or_path, const events::Resolver& resolver
     for (const auto& metric : file.all.metrics) known.push_back(metric.name);
     for (const auto& groups : file.groups_of) known.insert(known.end(), groups.begin(), groups.end());
   }
-  if (!selected.empty()) return resolve_for_each_core_type(selected, resolver, false);
-  if (const auto* source = find_source(sources, translate(group_synonyms, name)))
-    return resolve_source(*source, sources, resolver);
+  const GroupSource* ours = find_source(sources, translate(group_synonyms, name));
+  if (!selected.empty()) {
+    // A guest may lack the vendor's events where ours do without them.
+    Group theirs = resolve_for_each_core_type(selected, resolver, false);
+    if (ours == nullptr || std::ranges::all_of(theirs.events, &events::EncodedEvent::is_supported)) return theirs;
+  }
+  if (ours != nullptr) return resolve_source(*ours, sources, resolver);
   for (const auto& source : sources) known.push_back(source.name);
   throw no_such_group(name, std::move(known), resolver);
 }

@@ -31,7 +31,9 @@ struct Event {
   std::string name;
   std::vector<std::uint64_t> sample_ids;  ///< The kernel's ids for its descriptors.
   bool is_wait = false;       ///< Its samples are not recorded: each is a time for which a thread was off its CPU.
-  bool begins_waits = false;  ///< Our recorder sampled it only to give each wait its stack.
+  bool serves_waits = false;  ///< Our recorder sampled it only to give the waits their stacks and wakers.
+  /// Its user chains were unwound while recording, so their addresses lie inside the calls and not after them.
+  bool was_unwound = false;
   /// perf's own --off-cpu. Newer versions put each sample's thread, period and stack into its raw data.
   bool is_perfs_off_cpu = false;
 
@@ -54,6 +56,10 @@ struct Event {
     return attr.type == PERF_TYPE_SOFTWARE &&
            (attr.config == PERF_COUNT_SW_PAGE_FAULTS || attr.config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
             attr.config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+  }
+  [[nodiscard]] bool samples_switches() const {
+    return name == "sched:sched_switch" ||
+           (attr.type == PERF_TYPE_SOFTWARE && attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES);
   }
   /// Whether it is there only for the records that come with it.
   [[nodiscard]] bool is_placeholder() const {

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/core/ids.hpp"
+
 // The constants and fixed structures of perf.data that the kernel's header does not give.
 
 namespace hodo::perfdata {
@@ -54,18 +56,43 @@ inline constexpr std::uint32_t compressed2 = 83;
 inline constexpr std::uint32_t bpf_metadata = 84;
 }  // namespace record_type
 
-/// A thread's changes of region while it was traced, as a trace has no samples to label. perf refuses a record of an
-/// unknown type but passes over a BPF_EVENT of an unknown kind, so they are stored as one, with `count` after this
-/// head.
-struct RegionChangesHead {
+/// perf refuses a record of an unknown type but passes over a BPF_EVENT of an unknown kind, so ours are stored as one.
+/// The tag is that of the items' type, and `count` items follow.
+struct OwnRecordHead {
   std::uint16_t type = PERF_BPF_EVENT_UNKNOWN;
-  std::uint16_t count = 0;
-  std::int32_t tid = 0;
-  std::array<char, 8> tag{'h', 'o', 'd', 'o', '-', 'r', 'e', 'g'};
+  std::uint16_t unused = 0;
+  std::uint32_t count = 0;
+  std::array<char, 8> tag{};
 };
-struct RegionChange {
-  std::uint64_t tsc = 0;
-  std::uint64_t region = 0;  ///< As in a sample.
+
+/// One call of a marked region or a probe. Its record has no time.
+struct RegionCall {
+  static constexpr std::array<char, 8> tag{'h', 'o', 'd', 'o', '-', 'c', 'a', 'l'};
+  enum class Ending : std::uint8_t {
+    returned,
+    thrown,  ///< It ended where an exception was caught.
+    cut,     ///< Its start or its end was not seen, so it lasted at least this long.
+  };
+
+  Timestamp start{};
+  Timestamp end{};
+  Tid tid{};
+  std::uint16_t region = 0;  ///< As in a sample.
+  Ending ending = Ending::returned;
+  std::uint8_t was_kept_as_slow = 0;  ///< Otherwise it was kept by chance, or as all were.
+};
+
+enum class WaitCause : std::uint8_t { unknown, lock, sleep, file, network, child, runnable, other };
+
+/// What /proc said of the thread of the record's trailer, at its time.
+struct ThreadLook {
+  static constexpr std::array<char, 8> tag{'h', 'o', 'd', 'o', '-', 'l', 'o', 'k'};
+  static constexpr std::uint64_t no_delay = UINT64_MAX;
+
+  std::uint64_t run_delay_ns = no_delay;  ///< All the time for which it has been ready to run and had no CPU.
+  Tid holder = no_tid;                    ///< Of the lock, or the thread that it is joining.
+  WaitCause cause = WaitCause::runnable;  ///< `runnable` also if it is running.
+  std::array<char, 27> system_call{};
 };
 
 /// Those that have a name, bear on a result, and are not read.
@@ -73,6 +100,8 @@ inline constexpr std::array<std::uint32_t, 1> unused_record_types{record_type::s
 /// The number of PERF_SAMPLE_ bits, up to PERF_SAMPLE_WEIGHT_STRUCT.
 inline constexpr unsigned known_sample_fields = 25;
 
+/// A kind of branch sampling since Linux 6.8: a word of counts follows for each branch.
+inline constexpr std::uint64_t branch_counters = 1ULL << 19;
 /// Since Linux 6.19. In a call chain, the next entry is a cookie, and a later record with it has the user frames.
 inline constexpr std::uint64_t context_user_deferred = -std::uint64_t{640};
 /// perf gives times from this on to samples that sum a whole run's waits, so that they sort last.
@@ -122,6 +151,21 @@ inline constexpr std::string_view kernel_copy_key = "kernel_copy";
 /// Those of the books; docs/recording.md has their values.
 inline constexpr std::string_view counted_key = "counted";
 inline constexpr std::string_view cpu_time_key = "cpu_time";
+/// How many of the last events are there only for the waits. Their chains were unwound while recording.
+inline constexpr std::string_view wait_events_key = "wait_events";
+/// The name of the event whose samples are the stacks of blocked threads, read from outside.
+inline constexpr std::string_view looks_event_name = "blocked-threads";
+/// A time, and 1 if sampling then began or 0 if it stopped.
+inline constexpr std::string_view sampling_key = "sampling";
+/// All user call chains were unwound while recording.
+inline constexpr std::string_view unwound_chains_key = "unwound_chains";
+/// It has probes, so its samples' regions follow from its calls.
+inline constexpr std::string_view probes_key = "probes";
+/// Its regions were called too often for a recording that did not ask for their calls, and it has only the first.
+inline constexpr std::string_view calls_left_out_key = "calls_left_out";
+/// Only some calls of one region were kept: its name, how many it had, and the time that their slowest hundredth
+/// exceeds.
+inline constexpr std::string_view slow_calls_key = "slow_calls";
 inline constexpr std::string_view short_threads_key = "short_threads";
 
 /// The flag in a build-id entry's misc field that says byte 20 of the id holds its length.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/io/progress.hpp"
+#include "base/text/text.hpp"
 
 namespace hodo::perfdata {
 namespace {
@@ -38,18 +39,27 @@ class Indexer {
     }
     std::sort(index_.deferred_chains.begin(), index_.deferred_chains.end());
     std::sort(index_.side_band.begin(), index_.side_band.end());
-    if (!index_.aux_buffers.empty()) cover_side_band();
+    if (!index_.aux_buffers.empty() || container_.header.metadata_value("off_cpu")) cover_side_band();
     return std::move(index_);
   }
 
  private:
-  /// Samples made from a trace may come at any time that the other records span.
+  /// Waits, and samples made from a trace, may come at any time that the recording spans.
   void cover_side_band() {
+    bool has_times = !index_.chunks.empty();
+    const auto cover = [&](Timestamp time) {
+      if (time == Timestamp{}) return;
+      index_.first_sample_time = std::exchange(has_times, true) ? std::min(index_.first_sample_time, time) : time;
+      index_.last_sample_time = std::max(index_.last_sample_time, time);
+    };
     const auto& moments = index_.side_band;
     const auto first = std::upper_bound(moments.begin(), moments.end(), Moment{Timestamp{}, UINT64_MAX});
-    if (first == moments.end()) return;
-    index_.first_sample_time = index_.chunks.empty() ? first->time : std::min(index_.first_sample_time, first->time);
-    index_.last_sample_time = std::max(index_.last_sample_time, moments.back().time);
+    if (first != moments.end()) {
+      cover(first->time);
+      cover(moments.back().time);
+    }
+    for (const char* key : {"attach_time_ns", "end_time_ns"})
+      cover(Timestamp{parse_unsigned(container_.header.metadata_value(key).value_or("")).value_or(0)});
   }
 
   /// The hot loop: all the samples in a row.
@@ -67,6 +77,8 @@ class Indexer {
       const std::byte* const start = data_.data() + position;
       __builtin_prefetch(start + 1024);
       const auto header = load<perf_event_header>(start);
+      // Samples with copied stacks are all of one size.
+      __builtin_prefetch(start + std::size_t{8} * header.size);
       if (header.type != PERF_RECORD_SAMPLE || header.size < sizeof header || header.size > data_.size() - position) {
         break;
       }

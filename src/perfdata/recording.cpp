@@ -11,6 +11,7 @@
 #include "base/core/error.hpp"
 #include "base/io/files.hpp"
 #include "base/io/scratch_copy.hpp"
+#include "base/text/text.hpp"
 #include "perfdata/flatten.hpp"
 #include "perfdata/tracepoints.hpp"
 
@@ -102,9 +103,16 @@ void Recording::name_events() {
     container_.events[event.id].is_perfs_off_cpu =
         event.attr.type == PERF_TYPE_SOFTWARE && event.attr.config == PERF_COUNT_SW_BPF_OUTPUT && name == "offcpu-time";
   }
-  Event& last = container_.events[events().all().back().id];
-  last.begins_waits = header().metadata_value("off_cpu") && last.attr.type == PERF_TYPE_SOFTWARE &&
-                      last.attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES && events().all().size() > 1;
+  const std::size_t count = events().all().size();
+  const auto wait_events = parse_unsigned(header().metadata_value(wait_events_key).value_or("")).value_or(0);
+  for (std::size_t index = 0; index < count; ++index) {
+    Event& event = container_.events[id_at<EventId>(index)];
+    event.serves_waits = count - index <= wait_events;
+    event.was_unwound = event.serves_waits || header().metadata_value(unwound_chains_key);
+    // The first release did not say which event that was.
+    event.serves_waits |=
+        index > 0 && index + 1 == count && event.samples_switches() && header().metadata_value("off_cpu");
+  }
 }
 
 std::optional<Packed<std::uint64_t>> Recording::deferred_chain(std::uint64_t cookie, Tid tid) const {

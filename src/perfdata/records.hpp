@@ -87,6 +87,16 @@ struct BuildIdRecord {
   [[nodiscard]] static std::optional<BuildIdRecord> parse(const RecordView& record);
 };
 
+/// Calls `visit(item)` for each, if the record is one of ours with items of that type.
+template <class Item, class Visit>
+void for_each_own_item(const RecordView& record, Visit visit) {
+  if (record.header.type != PERF_RECORD_BPF_EVENT) return;
+  Cursor body{record.body};
+  const auto head = body.read<OwnRecordHead>();
+  if (head.type != PERF_BPF_EVENT_UNKNOWN || head.tag != Item::tag) return;
+  for (Cursor items{body.take(head.count, sizeof(Item))}; !items.at_end();) visit(items.read<Item>());
+}
+
 /// An AUXTRACE record and the trace that follows it.
 struct AuxBuffer {
   Bytes trace;

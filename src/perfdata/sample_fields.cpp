@@ -4,8 +4,6 @@ namespace hodo::perfdata {
 namespace {
 
 constexpr std::uint64_t fixed_fields = trailer_fields | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD;
-/// Since Linux 6.8: a word of counts follows for each branch.
-constexpr std::uint64_t branch_counters = 1ULL << 19;
 
 CounterValues read_counters(Cursor& cursor, std::uint64_t format) {
   CounterValues counters;

@@ -105,12 +105,4 @@ void TracepointPrinter::print(TextBuffer& out, std::uint64_t id, Bytes payload) 
   out.append(state_->render(*parsed, payload));
 }
 
-std::optional<std::uint64_t> TracepointPrinter::field(std::uint64_t id, const char* name, Bytes payload) {
-  const auto* parsed = state_->parsed(id, payload);
-  tep_format_field* found = parsed == nullptr ? nullptr : tep_find_any_field(parsed->event, name);
-  unsigned long long value = 0;
-  if (found == nullptr || !lies_within(*found, payload)) return std::nullopt;
-  return tep_read_number_field(found, payload.data(), &value) == 0 ? std::optional<std::uint64_t>{value} : std::nullopt;
-}
-
 }  // namespace hodo::perfdata

@@ -16,8 +16,6 @@ class TracepointPrinter {
 
   /// Prints nothing for a tracepoint that the file does not describe, and a remark in brackets for damage.
   void print(TextBuffer& out, std::uint64_t id, Bytes payload);
-  /// An integer field, such as sched_switch's "next_pid".
-  [[nodiscard]] std::optional<std::uint64_t> field(std::uint64_t id, const char* name, Bytes payload);
 
  private:
   struct State;

@@ -42,8 +42,9 @@ bool Profile::has_kernel_addresses() const {
 }
 
 std::size_t Profile::main_event() const {
-  const auto found =
-      std::find_if(events.begin(), events.end(), [](const EventSummary& e) { return !e.selected.empty(); });
+  const auto found = std::ranges::max_element(events, {}, [](const EventSummary& e) {
+    return e.selected.empty() ? 0 : e.serves_waits ? 1 : 2;
+  });
   return found == events.end() ? 0 : static_cast<std::size_t>(found - events.begin());
 }
 

@@ -36,7 +36,8 @@ struct EventSummary {
   store::EventRole role{};                     ///< Its `companion_of` indexes Profile::events.
   std::optional<std::uint32_t> hardware_id{};  ///< PERF_COUNT_HW_*, for a generic hardware event.
   bool is_placeholder = false;                 ///< It is there only for the records that come with it.
-  bool weighs_latency = false;                 ///< Its periods are cycles of latency.
+  bool serves_waits = false;
+  bool weighs_latency = false;  ///< Its periods are cycles of latency.
   /// For waits, the time for which the selected threads were not ready to run.
   std::optional<std::uint64_t> blocked_ns{};
   /// Of each frame's self value, from sampling alone. Empty unless they were asked for.

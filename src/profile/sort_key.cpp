@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/core/error.hpp"
 #include "base/text/text.hpp"
@@ -50,25 +51,36 @@ constexpr SortKey key_table[] = {
     {.name = "mispredict", .title = "Mispredicted", .of_branch = true},
 };
 
+const SortKey* find_key(std::string_view name) {
+  const auto* found = std::ranges::find_if(key_table, [&](const SortKey& key) {
+    return equal_ignoring_case(name, key.name) || (!key.alias.empty() && equal_ignoring_case(name, key.alias));
+  });
+  return found != std::end(key_table) ? found : nullptr;
+}
+
+const SortKey* field_key(std::string_view name) {
+  static std::map<std::string, SortKey> keys;
+  auto& [text, key] = *keys.try_emplace(std::string{name}).first;
+  return &(key = {.name = text, .title = text, .is_field = true});
+}
+
 }  // namespace
 
 const SortKey* sort_key(std::string_view name) {
+  if (const SortKey* key = find_key(name)) return key;
   std::vector<std::string_view> names;
-  for (const auto& key : key_table) {
-    if (equal_ignoring_case(name, key.name) || (!key.alias.empty() && equal_ignoring_case(name, key.alias)))
-      return &key;
-    names.push_back(key.name);
-  }
+  for (const auto& key : key_table) names.push_back(key.name);
   throw UsageError{fmt::format("unknown sort key '{}'", name), "",
                    fmt::format("use any of {}", fmt::join(names, ", "))};
 }
 
-SortKeys parse_sort_keys(std::string_view list) {
+SortKeys parse_sort_keys(std::string_view list, bool with_fields) {
   auto names = split(list, ", \t");
   if (names.empty()) names.push_back(list);
   SortKeys keys;
   for (const auto name : names) {
-    if (const auto* key = sort_key(name); std::find(keys.begin(), keys.end(), key) == keys.end()) keys.push_back(key);
+    const SortKey* key = with_fields && find_key(name) == nullptr ? field_key(name) : sort_key(name);
+    if (std::find(keys.begin(), keys.end(), key) == keys.end()) keys.push_back(key);
   }
   return keys;
 }

@@ -22,6 +22,7 @@ struct SortKey {
   bool of_branch = false;
   bool is_number = false;
   bool names_function = false;
+  bool is_field = false;  ///< Of a tracepoint: "prev_comm", or "sched_switch.prev_comm".
 };
 using SortKeys = std::vector<const SortKey*>;
 
@@ -29,7 +30,7 @@ inline constexpr std::size_t max_frame_keys = 4;
 
 /// Throws a UsageError that lists the keys.
 [[nodiscard]] const SortKey* sort_key(std::string_view name);
-/// "comm,dso,symbol". A repeated key counts once.
-[[nodiscard]] SortKeys parse_sort_keys(std::string_view list);
+/// "comm,dso,symbol". A repeated key counts once. `with_fields`, a name that is no key is taken for a field.
+[[nodiscard]] SortKeys parse_sort_keys(std::string_view list, bool with_fields = false);
 
 }  // namespace hodo::profile

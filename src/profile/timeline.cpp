@@ -25,6 +25,17 @@ void TimelineBuilder::add(Tid thread, Timestamp time, NodeId node, Weight weight
   }
 }
 
+void TimelineBuilder::add_interval(Tid thread, Timestamp start, NodeId node, Weight weight) {
+  const Timestamp end = start + weight.period;
+  widen(start);
+  widen(end - 1U);
+  while (start < end) {
+    const Timestamp until = std::min(end - 1U, Timestamp{raw(start) | ((std::uint64_t{1} << shift_) - 1)}) + 1U;
+    add(thread, start, node, {std::exchange(weight.samples, 0), until - start});
+    start = until;
+  }
+}
+
 void TimelineBuilder::widen(Timestamp time) {
   first_ = std::min(first_, time);
   last_ = std::max(last_, time);

@@ -18,6 +18,8 @@ class TimelineBuilder {
   [[nodiscard]] static unsigned shift_for(Timestamp first, Timestamp last);
 
   void add(Tid thread, Timestamp time, NodeId node, Weight weight);
+  /// The weight's period is nanoseconds from `start`, and is shared out among their buckets.
+  void add_interval(Tid thread, Timestamp start, NodeId node, Weight weight);
 
   /// Calls `visit(thread, time, cells)` for each bucket of each thread; `time` is the bucket's start.
   template <class Visit>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/core/clock.hpp"
 #include "base/io/procfs.hpp"
@@ -15,9 +16,6 @@ double signed_difference(std::uint64_t a, std::uint64_t b) {
 }
 
 }  // namespace
-
-TraceRegions::TraceRegions(const perfdata::Preamble::Attr& event)
-    : sideband_{event.attr, event.ids.empty() ? 0 : event.ids.front()} {}
 
 /// The best of a few, since any one may be interrupted.
 TraceRegions::Reading TraceRegions::read_clocks() {
@@ -36,25 +34,24 @@ TraceRegions::Reading TraceRegions::read_clocks() {
 
 void TraceRegions::set_conversion(Bytes body) { conversion_ = Cursor{body}.read<Conversion>(); }
 
-std::optional<Timestamp> TraceRegions::monotonic_time_of(Timestamp time) const {
-  if (conversion_.mult == 0) return std::nullopt;
-  const auto then = static_cast<std::uint64_t>(Uint128{last_.tsc} * conversion_.mult >> conversion_.shift);
-  return Timestamp{raw(time) - (conversion_.zero + then) + last_.monotonic_ns};
+std::uint64_t TraceRegions::time_at(std::uint64_t tsc) const {
+  return conversion_.zero + static_cast<std::uint64_t>(Uint128{tsc} * conversion_.mult >> conversion_.shift);
 }
 
-void TraceRegions::put_changes(regions::TrailReader& trail, perfdata::ByteBuilder& out) {
+std::optional<Timestamp> TraceRegions::monotonic_time_of(Timestamp time) const {
+  if (conversion_.mult == 0) return std::nullopt;
+  return Timestamp{raw(time) - time_at(last_.tsc) + last_.monotonic_ns};
+}
+
+void TraceRegions::begin_round() {
   const Reading before = std::exchange(last_, read_clocks());
-  const double ticks_a_nanosecond = signed_difference(last_.tsc, before.tsc) /
-                                    std::max(signed_difference(last_.monotonic_ns, before.monotonic_ns), 1.0);
-  std::vector<perfdata::RegionChange> changes;
-  trail.take_steps([&](Tid thread, std::span<const regions::TrailReader::Step> steps) {
-    changes.clear();
-    for (const auto& [time, region] : steps) {
-      const double ticks = signed_difference(raw(time), last_.monotonic_ns) * ticks_a_nanosecond;
-      changes.push_back({last_.tsc + static_cast<std::uint64_t>(std::llround(ticks)), region});
-    }
-    sideband_.put_region_changes(out, thread, changes);
-  });
+  ticks_a_nanosecond_ = signed_difference(last_.tsc, before.tsc) /
+                        std::max(signed_difference(last_.monotonic_ns, before.monotonic_ns), 1.0);
+}
+
+Timestamp TraceRegions::recorded_time_of(Timestamp monotonic) const {
+  const double ticks = signed_difference(raw(monotonic), last_.monotonic_ns) * ticks_a_nanosecond_;
+  return Timestamp{time_at(last_.tsc + static_cast<std::uint64_t>(std::llround(ticks)))};
 }
 
 }  // namespace hodo::recorder

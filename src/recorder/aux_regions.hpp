@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "perfdata/write/sideband.hpp"
-#include "regions/trail/trail_reader.hpp"
+#include "base/core/bytes.hpp"
+#include "base/core/ids.hpp"
 
 namespace hodo::recorder {
 
@@ -11,15 +11,13 @@ namespace hodo::recorder {
 /// perf's own clock. The first is slewed against the others, so it is measured against the TSC anew in every round.
 class TraceRegions {
  public:
-  /// `event` is the recording's first.
-  explicit TraceRegions(const perfdata::Preamble::Attr& event);
-
   /// Takes the body of the TIME_CONV record.
   void set_conversion(Bytes body);
   /// Nothing without that record.
   [[nodiscard]] std::optional<Timestamp> monotonic_time_of(Timestamp time) const;
-  /// Appends records of the changes of region since the last call.
-  void put_changes(regions::TrailReader& trail, perfdata::ByteBuilder& out);
+  void begin_round();
+  /// For a time in the last round.
+  [[nodiscard]] Timestamp recorded_time_of(Timestamp monotonic) const;
 
  private:
   struct Reading {
@@ -33,8 +31,9 @@ class TraceRegions {
   };
 
   [[nodiscard]] static Reading read_clocks();
+  [[nodiscard]] std::uint64_t time_at(std::uint64_t tsc) const;
 
-  perfdata::Sideband sideband_;
+  double ticks_a_nanosecond_ = 1;
   Reading last_ = read_clocks();
   Conversion conversion_;
 };

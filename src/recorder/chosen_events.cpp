@@ -97,7 +97,7 @@ EventChooser::EventChooser(const Settings& settings, EventPlan& plan)
       machine_{events::Machine::host(settings.event_path)},
       resolver_{machine_,
                 {"call-graph", "stack-size", "first-period", "long-period", "jitter", "seed", "tag", "switch-after",
-                 "switch-timeout"}},
+                 "switch-timeout", "branch_type"}},
       may_see_kernel_{kernel_is_visible()} {}
 
 std::vector<ChosenGroup> EventChooser::choose() {
@@ -126,11 +126,8 @@ std::string EventChooser::memory_events(MemoryAccesses accesses) const {
   for (const events::Pmu* pmu : machine_.core_pmus()) {
     // A hypervisor may name the events and yet hide PEBS.
     if (pmu->attribute("caps/max_precise") == "0") continue;
-    if (accesses != MemoryAccesses::store && pmu->alias("mem-loads")) {
-      const auto loads = fmt::format("{}/mem-loads,ldlat=30/P", pmu->name);
-      // Golden Cove knows a load's source only while this other event leads its group.
-      list.push_back(pmu->alias("mem-loads-aux") ? fmt::format("{{{}/mem-loads-aux/,{}}}", pmu->name, loads) : loads);
-    }
+    if (accesses != MemoryAccesses::store && pmu->alias("mem-loads"))
+      list.push_back(fmt::format("{}/mem-loads,ldlat=30/P", pmu->name));
     if (accesses != MemoryAccesses::load && pmu->alias("mem-stores"))
       list.push_back(fmt::format("{}/mem-stores/P", pmu->name));
   }
@@ -159,6 +156,7 @@ std::vector<events::EventGroup> EventChooser::default_event() {
 std::vector<events::EventGroup> EventChooser::resolve(const std::string& list) {
   auto groups = resolver_.resolve_list(list);
   for (auto& group : groups) {
+    add_leader_for_loads(group);
     for (auto& event : group.events) {
       require_sampling(event);
       fit_to_kernel(event);
@@ -166,6 +164,18 @@ std::vector<events::EventGroup> EventChooser::resolve(const std::string& list) {
     }
   }
   return groups;
+}
+
+/// Golden Cove knows a load's source only while another event leads its group.
+void EventChooser::add_leader_for_loads(events::EventGroup& group) const {
+  constexpr std::uint64_t load_latency = 0x1cd;
+  if (!settings_.data_addresses || group.events.size() != 1) return;
+  for (const events::Encoding& encoding : group.events[0].encodings) {
+    const events::Pmu* pmu = machine_.pmu(encoding.pmu);
+    if ((encoding.attr.config & 0xffff) != load_latency || pmu == nullptr || !pmu->alias("mem-loads-aux")) continue;
+    group.events.insert(group.events.begin(), resolver_.resolve(pmu->name + "/mem-loads-aux/"));
+    return;
+  }
 }
 
 void EventChooser::require_sampling(const events::EncodedEvent& event) const {
@@ -229,11 +239,19 @@ perf_event_attr EventChooser::attr_for(const events::EncodedEvent& event, const 
     call_graph = CallGraph::parse(own->second == "no" ? "none" : own->second + (size ? fmt::format(",{}", *size) : ""));
   }
   add_call_graph(attr, call_graph);
-  if (settings_.branch_filter != 0 && event.kind == events::EventKind::hardware) {
+  std::uint64_t branches = settings_.branch_filter;
+  if (const auto own = event.caller_terms.find("branch_type"); own != event.caller_terms.end())
+    branches = own->second == "no" ? 0 : parse_branch_filter(own->second);
+  if (branches != 0 && event.kind == events::EventKind::hardware) {
     attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
-    attr.branch_sample_type = settings_.branch_filter;
+    attr.branch_sample_type = branches;
   }
   return attr;
+}
+
+bool EventChooser::may_sample_tracepoints() const {
+  const bool is_permitted = kernel::has_perf_privilege() || kernel::paranoid_level() == -1;
+  return may_see_kernel_ && is_permitted && !find_tracepoints(machine_, "sched", "sched_waking").empty();
 }
 
 void EventChooser::finish() {

@@ -34,10 +34,13 @@ class EventChooser {
   [[nodiscard]] perf_event_attr attr_for(const events::EncodedEvent& event, const events::Encoding& encoding) const;
   [[nodiscard]] const events::Machine& machine() const { return machine_; }
   [[nodiscard]] bool may_see_kernel() const { return may_see_kernel_; }
+  /// With their fields.
+  [[nodiscard]] bool may_sample_tracepoints() const;
   /// Call it once every event has been resolved.
   void finish();
 
  private:
+  void add_leader_for_loads(events::EventGroup& group) const;
   void require_sampling(const events::EncodedEvent& event) const;
   /// Falls back to user mode where the kernel refuses more.
   void fit_to_kernel(events::EncodedEvent& event);

@@ -17,8 +17,11 @@ namespace {
 
 /// Twice perf's size, and more for copied stacks, which fill that in 30 ms. All rings together stay under 256 MiB.
 std::size_t preferred_ring_pages(std::span<const PlannedEvent> events, std::size_t ring_count) {
-  const auto copies_stack = [](const PlannedEvent& event) { return event.attr.sample_type & PERF_SAMPLE_STACK_USER; };
-  std::size_t bytes = std::any_of(events.begin(), events.end(), copies_stack) ? 4 << 20 : 1 << 20;
+  std::size_t bytes = 1 << 20;
+  for (const PlannedEvent& event : events) {
+    bytes = std::max(bytes, event.ring_bytes);
+    if (event.attr.sample_stack_user > 8) bytes = std::max<std::size_t>(bytes, event.serves_waits ? 8 << 20 : 4 << 20);
+  }
   while (bytes > 512 << 10 && bytes * ring_count > 256 << 20) bytes /= 2;
   return bytes / kernel::page_size();
 }
@@ -72,9 +75,10 @@ void CpuRings::open_on(pid_t tid) {
       const auto& event = events_[index];
       if (!event.cpus.empty() && std::find(event.cpus.begin(), event.cpus.end(), ring.cpu) == event.cpus.end())
         continue;
-      if (!ring.is_chosen && !event.only_tracks) continue;
+      if (!ring.is_chosen && !event.only_tracks && !event.serves_waits) continue;
       perf_event_attr attr = event.attr;
-      if (!ring.is_chosen) attr.context_switch = 0;
+      // A thread that is on another CPU is not waiting.
+      if (!ring.is_chosen && !events_.back().serves_waits) attr.context_switch = 0;
       const auto target = kernel::Target::thread(event.is_on_whole_cpu ? -1 : tid, ring.cpu);
       const bool leads = event.leader == index;
       if (leads) leader = ring.events.size();

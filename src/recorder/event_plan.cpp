@@ -8,9 +8,12 @@
 #include "kernel/event_fd.hpp"
 #include "kernel/event_traits.hpp"
 #include "kernel/system.hpp"
+#include "perfdata/events.hpp"
+#include "perfdata/registers.hpp"
 #include "recorder/chosen_events.hpp"
 #include "recorder/precision.hpp"
 #include "recorder/programmed_plan.hpp"
+#include "recorder/wait_watcher.hpp"
 
 namespace hodo::recorder {
 namespace {
@@ -111,20 +114,35 @@ void add_group(EventPlan& plan, const ChosenGroup& chosen, const EventChooser& c
   }
 }
 
-/// The stack at each switch away from a thread, which only the kernel's side of it can sample.
-void add_wait_stacks(EventPlan& plan, EventChooser& chooser) {
-  if (!chooser.may_see_kernel()) {
-    plan.ledger.add({"off-cpu-no-stacks",
-                     "waits were timed, but their stacks were not recorded: that needs access to the kernel's events",
-                     "run as root or with CAP_PERFMON, or set kernel.perf_event_paranoid to 1"});
-    return;
+/// The stack at each switch away from a thread and at each waking, which only the kernel's side can sample; and last,
+/// the event of the looks. Frame pointers would skip the caller of the C library, so some stack is always copied.
+void add_wait_events(EventPlan& plan, EventChooser& chooser, const Settings& settings) {
+  constexpr std::uint32_t enough_to_leave_libraries = 2048;
+  const auto add = [&](std::string name, const perf_event_attr& attr) {
+    plan.events.push_back({std::move(name), attr, "", {}, plan.events.size()});
+    plan.events.back().serves_waits = true;
+  };
+  const bool has_tracepoints = chooser.may_sample_tracepoints();
+  const char* const list = has_tracepoints ? "sched:sched_switch,sched:sched_waking" : "context-switches";
+  for (const auto& group : chooser.may_see_kernel() ? chooser.resolve(list) : std::vector<events::EventGroup>{}) {
+    const events::EncodedEvent& event = group.events[0];
+    auto attr = chooser.attr_for(event, event.encodings[0]);
+    attr.sample_type &= perfdata::trailer_fields | PERF_SAMPLE_IP | PERF_SAMPLE_RAW;
+    attr.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr.sample_regs_user = perfdata::native_registers;
+    attr.sample_regs_intr = attr.exclude_callchain_user = 0;
+    attr.sample_stack_user = std::max(attr.sample_stack_user, enough_to_leave_libraries);
+    attr.sample_period = 1;
+    add(event.name, attr);
   }
-  const auto event = chooser.resolve("context-switches")[0].events[0];
-  auto attr = chooser.attr_for(event, event.encodings[0]);
-  attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
-  attr.sample_period = 1;
-  plan.events.push_back({event.name, attr, "", {}, plan.events.size()});
-  plan.events.back().begins_waits = true;
+  add(std::string{perfdata::looks_event_name}, attr_of_looks(settings));
+  plan.events.back().cpus = {kernel::online_cpus().front()};
+  if (has_tracepoints) return;
+  plan.ledger.add({"off-cpu-no-wakers",
+                   "who ended a wait is known only for mutexes, joins and children, and the time spent waiting for a "
+                   "CPU is placed only roughly{detail}",
+                   "run as root, which sees every waking and the stack of every wait",
+                   {.detail = chooser.may_see_kernel() ? "" : "; waits of under 3 ms may have no stack"}});
 }
 
 bool may_sample_whole_cpus() {
@@ -196,10 +214,10 @@ EventPlan plan_events(const Settings& settings) {
         settings.short_threads && settings.scope.launches() && !has_trace_event(groups) && may_sample_whole_cpus();
     for (const auto& group : groups) add_group(plan, group, chooser, settings);
   }
-  if (settings.off_cpu) add_wait_stacks(plan, chooser);
+  if (settings.off_cpu) add_wait_events(plan, chooser, settings);
   chooser.finish();
 
-  const bool has_several = !plan.programmed.empty() || plan.trace || plan.events.size() > 1;
+  const bool has_several = !plan.programmed.empty() || plan.trace || plan.events.size() > 1 || settings.off_cpu;
   const bool may_pause = settings.starts_paused() || !settings.control.empty() || settings.scope.is_system_wide();
   // The kernel counts losses by event, and lost switches must not pass for lost samples.
   const bool tracks_apart = may_pause || settings.off_cpu || plan.samples_whole_cpus || !settings.scope.cpus.empty();

@@ -28,14 +28,15 @@ struct PlannedEvent {
   std::optional<std::uint64_t> tag{};
   bool most_precise = false;
   bool traces = false;        ///< It writes to an AUX area.
-  bool begins_waits = false;  ///< It is there only to give each wait its stack.
+  bool serves_waits = false;  ///< It is there only to give the waits their stacks and wakers.
   /// It follows the CPU and not the command's threads, so that a period goes on from one thread to the next. The
   /// samples of other programs must be dropped.
   bool is_on_whole_cpu = false;
+  std::size_t ring_bytes = 0;  ///< What it would like, if that is more than usual.
 
   /// Whether its samples can be checked against its count. Those that carry counter values make up for lost ones.
   [[nodiscard]] bool is_in_books() const {
-    return !only_tracks && !traces && !begins_waits && (attr.sample_type & PERF_SAMPLE_READ) == 0;
+    return !only_tracks && !traces && !serves_waits && (attr.sample_type & PERF_SAMPLE_READ) == 0;
   }
 };
 

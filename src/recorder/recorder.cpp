@@ -21,6 +21,7 @@
 #include "recorder/programmed_threads.hpp"
 #include "recorder/record_stream.hpp"
 #include "recorder/thread_counts.hpp"
+#include "recorder/wait_watcher.hpp"
 #include "recorder/workload.hpp"
 
 namespace hodo::recorder {
@@ -63,6 +64,7 @@ std::vector<const perfdata::Preamble::Attr*> describe_events(const EventPlan& pl
     }
     listed.push_back({event.name, event.attr, std::move(ids)});
     entries[index] = &listed.back();
+    preamble.wait_events += event.serves_waits ? 1 : 0;
   }
   if (listed.empty()) throw Error{"cannot record", "the events do not exist on the chosen CPUs", "choose other CPUs"};
   if (plan.events[0].only_tracks) {
@@ -102,8 +104,17 @@ class Session {
     if (plan.samples_whole_cpus) family_filter_.emplace(preamble_, Tid{workload.pid()});
     if (trace_) trace_->follow_kernel(preamble_.events.front(), first_notes_, ledger_);
     if (settings.short_threads) first_notes_.add(perfdata::short_threads_key, 1);
-    if (settings.off_cpu) first_notes_.add("off_cpu", 1);
-    if (const auto now = settings.now_ns(); now && !settings.scope.launches()) first_notes_.add("attach_time_ns", *now);
+    if (settings.off_cpu) {
+      first_notes_.add("off_cpu", 1);
+      first_notes_.add(perfdata::wait_events_key, preamble_.wait_events);
+      if (settings.starts_paused()) first_notes_.add(perfdata::sampling_key, {"0", "0"});
+      // A trace's clock is none that we can read.
+      if (preamble_.events.front().attr.use_clockid) waits_.emplace(preamble_, settings);
+    }
+    if (hooks.attendant != nullptr) {
+      hooks.attendant->open(workload.pid(), preamble_.events.front().attr.use_clockid ? settings.clock : std::nullopt);
+      first_notes_.add(perfdata::probes_key, 1);
+    }
     describe_host(preamble_, settings.command_line);
     const auto job = JobRank::of_this_process();
     if (job.rank) first_notes_.add("rank", *job.rank);
@@ -111,7 +122,7 @@ class Session {
   }
 
   Outcome run(perfdata::Sink& sink) {
-    RecordStream stream{sink, preamble_};
+    RecordStream& stream = stream_.emplace(sink, preamble_);
     if (trace_) trace_->describe(stream);
     start(stream);
     const auto early_warnings = ledger_.findings().size();
@@ -119,12 +130,14 @@ class Session {
     sink.note(first_notes_);
     pump(stream, sink);
 
-    perfdata::Notes notes;
+    perfdata::Notes notes = pauses_;
     stop(notes);
     drain(stream);
+    if (waits_) waits_->add_warnings(ledger_);
+    if (hooks_.attendant != nullptr) hooks_.attendant->finish(ledger_);
     stream.add_losses(rings_.read_losses(), rings_.ended_full());
     stream.write();
-    close_books(notes);
+    if (settings_.keeps_books) close_books(notes);
     if (!was_cut_short() && settings_.scope.launches() && settings_.scope.follow_children)
       kernel::warn_of_survivors(workload_.family()->survivors(), ledger_);
     for (const auto& warning : std::span{ledger_.findings()}.subspan(early_warnings)) notes.add(warning);
@@ -153,14 +166,16 @@ class Session {
   void start(RecordStream& stream) {
     const auto& scope = settings_.scope;
     if (!scope.launches()) rings_.set_tracking(true);
+    if (const auto now = settings_.now_ns(); now && !scope.launches()) first_notes_.add("attach_time_ns", *now);
     if (!scope.is_system_wide()) bookkeeper_.open();
     if (scope.attaches() && !settings_.starts_paused()) set_sampling(true);
     const auto sees_kernel = [](const auto& event) { return !event.attr.exclude_kernel; };
     stream.add_snapshot(scope, std::any_of(preamble_.events.begin(), preamble_.events.end(), sees_kernel));
     if (scope.is_system_wide()) bookkeeper_.open();
     if (scope.is_system_wide() && !settings_.starts_paused()) set_sampling(true);
+    if (waits_) waits_->add_running_threads(stream.pending());
     if (family_filter_ && !settings_.starts_paused()) rings_.set_sampling(true);
-    workload_.release([this] {
+    workload_.release(scope.launches() ? hooks_.attendant : nullptr, [this] {
       if (programmed_) programmed_->service();
     });
     enable_at_ = after(settings_.delay);
@@ -176,16 +191,18 @@ class Session {
       sink.note(notes);
     };
     for (auto commit_at = Clock::now(); Clock::now() < end_at_;) {
-      const auto look_at = after(settings_.command_lines ? command_line_interval : mapping_interval);
+      const auto look_at = std::min(after(settings_.command_lines ? command_line_interval : mapping_interval),
+                                    after(waits_ ? waits_->interval() : std::nullopt));
       const bool is_filling = wait_until(std::min({commit_at, look_at, enable_at_, end_at_}));
       const auto now = Clock::now();
       if (now >= enable_at_) {
         bookkeeper_.open();
-        set_sampling(true);
+        pause_or_resume(true);
         enable_at_ = Clock::time_point::max();
       }
       if (is_filling || now >= std::min(commit_at, look_at)) drain(stream);
       if (now < commit_at) continue;
+      if (!pauses_.text().empty()) sink.note(std::exchange(pauses_, {}));
       stream.commit();
       bookkeeper_.look();
       commit_at = now + commit_interval;
@@ -195,11 +212,12 @@ class Session {
 
   /// Handles whatever happens first. Returns whether a ring wants emptying.
   bool wait_until(Clock::time_point deadline) {
-    enum Source : std::uint8_t { signal, command_end, control, thread_ring, first_cpu_ring };
+    enum Source : std::uint8_t { signal, command_end, control, thread_ring, attendant, first_cpu_ring };
     entries_ = {{signals_.fd(), POLLIN, 0},
                 {command_has_ended_ ? -1 : workload_.fd(), POLLIN, 0},
                 {control_.fd(), POLLIN, 0},
-                {programmed_ ? programmed_->fd() : -1, POLLIN, 0}};
+                {programmed_ ? programmed_->fd() : -1, POLLIN, 0},
+                {hooks_.attendant != nullptr ? hooks_.attendant->fd() : -1, POLLIN, 0}};
     rings_.add_to_poll(entries_);
     thread_counts_.add_to_poll(entries_);
     const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
@@ -215,7 +233,8 @@ class Session {
     const bool waits_for_children = settings_.scope.waits_for_children && !interrupted_;
     has_reached_end_ = command_has_ended_ && (!waits_for_children || family_has_ended());
     if (has_reached_end_ || (settings_.scope.attaches() && rings_.all_ended())) end_at_ = {};
-    return is_filling || entries_[thread_ring].revents != 0 || (trace_ && trace_->snapshot_is_due());
+    return is_filling || entries_[thread_ring].revents != 0 || entries_[attendant].revents != 0 ||
+           (trace_ && trace_->snapshot_is_due());
   }
 
   bool family_has_ended() {
@@ -253,7 +272,7 @@ class Session {
     using enum Control::Command;
     control_.receive();
     while (const auto command = control_.next()) {
-      if (command == enable || command == disable || command == stop) set_sampling(command == enable);
+      if (command == enable || command == disable || command == stop) pause_or_resume(command == enable);
       if (command == stop) end_at_ = {};
       if (command == snapshot && trace_) trace_->request_snapshot();
       if (command != unknown) {
@@ -264,7 +283,17 @@ class Session {
     }
   }
 
+  /// Switches are recorded all the time, so readers must know which waits to leave out.
+  void pause_or_resume(bool on) {
+    // What has happened so far must be judged as of the state that it happened in.
+    if (waits_) drain(*stream_);
+    set_sampling(on);
+    if (waits_) pauses_.add(perfdata::sampling_key, {std::to_string(*settings_.now_ns()), on ? "1" : "0"});
+  }
+
   void set_sampling(bool on) {
+    if (waits_) waits_->set_sampling(on);
+    if (hooks_.attendant != nullptr) hooks_.attendant->set_enabled(on);
     rings_.set_sampling(on);
     thread_counts_.set_counting(on);
     if (trace_) trace_->set_tracing(on);
@@ -282,6 +311,8 @@ class Session {
     const std::size_t ours = pending.size();
     rings_.drain(pending);
     if (family_filter_) pending.truncate(ours + family_filter_->apply(pending.editable().subspan(ours)));
+    if (waits_) waits_->attend(pending, ours);
+    if (hooks_.attendant != nullptr) hooks_.attendant->attend();
     thread_counts_.drain(stream, listed_);
     if (programmed_) programmed_->drain(stream.pending());
     stream.write();
@@ -312,6 +343,9 @@ class Session {
   perfdata::Notes first_notes_;
   std::optional<ProgrammedThreads> programmed_;
   std::optional<AuxRecording> trace_;
+  std::optional<WaitWatcher> waits_;
+  std::optional<RecordStream> stream_;
+  perfdata::Notes pauses_;  ///< Not yet given to the sink.
   std::vector<pollfd> entries_;
   Clock::time_point enable_at_;
   Clock::time_point end_at_;

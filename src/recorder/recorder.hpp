@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/ledger.hpp"
+#include "kernel/attendant.hpp"
 #include "perfdata/write/sink.hpp"
 #include "recorder/settings.hpp"
 
@@ -25,6 +26,7 @@ struct Hooks {
   std::vector<std::string> environment{};  ///< "NAME=value", for the command.
   std::vector<int> keep_open{};            ///< Descriptors that the command inherits.
   int stdout_fd = -1;                      ///< The command's standard output; -1 shares ours.
+  kernel::Attendant* attendant = nullptr;
 };
 
 struct Outcome {

@@ -36,11 +36,11 @@ struct LabelOffsets {
 
 class RegionLabeller final : public RecordFilter {
  public:
-  RegionLabeller(std::unique_ptr<perfdata::Sink> next, std::unique_ptr<regions::TrailReader> trail)
-      : RecordFilter{std::move(next)}, trail_{std::move(trail)} {}
+  RegionLabeller(CallWriter& calls, std::unique_ptr<perfdata::Sink> next, std::unique_ptr<regions::TrailReader> trail,
+                 bool wants_all_calls)
+      : RecordFilter{std::move(next)}, calls_{calls}, trail_{std::move(trail)}, wants_all_calls_{wants_all_calls} {}
 
   void begin(const perfdata::Preamble& preamble) override {
-    first_event_ = preamble.events.front();
     first_type_ = preamble.events.front().attr.sample_type;
     for (const auto& event : preamble.events) {
       for (const std::uint64_t id : event.ids) types_by_id_[id] = event.attr.sample_type;
@@ -64,19 +64,18 @@ class RegionLabeller final : public RecordFilter {
       if (header.type == PERF_RECORD_SAMPLE) label_sample(record);
       if (header.type == PERF_RECORD_SWITCH && (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0) label_trailer(record);
     });
-    note_new_names();
     RecordFilter::write(copy_);
   }
 
   void commit() override {
-    write_changes_for_trace();
+    take_calls(false);
     if (trail_->is_in_use()) trail_->recycle_rings();
     RecordFilter::commit();
   }
 
   void finish() override {
-    write_changes_for_trace();
-    const Ledger ledger = trail_->ledger();
+    take_calls(true);
+    const Ledger ledger = trail_->ledger(wants_all_calls_);
     perfdata::Notes notes;
     for (const Finding& finding : ledger.findings()) notes.add(finding);
     if (!ledger.empty()) note(notes);
@@ -89,17 +88,38 @@ class RegionLabeller final : public RecordFilter {
     Bytes conversion;
     for_each_record_view(records, [&](const perfdata::RecordView& record, Bytes /*whole*/) {
       if (record.header.type == perfdata::record_type::time_conv) conversion = record.body;
-      if (record.header.type == perfdata::record_type::auxtrace_info)
-        trace_.emplace(first_event_).set_conversion(conversion);
+      if (record.header.type == perfdata::record_type::auxtrace_info) trace_.emplace().set_conversion(conversion);
     });
+    wants_all_calls_ |= trace_.has_value();
   }
 
-  void write_changes_for_trace() {
-    if (!trace_ || !trail_->is_in_use()) return;
-    perfdata::ByteBuilder records;
-    trace_->put_changes(*trail_, records);
-    note_new_names();
-    if (!records.empty()) RecordFilter::write(records.bytes());
+  void take_calls(bool at_end) {
+    // Unless they were asked for, calls may add about a megabyte a second to the file.
+    constexpr std::uint64_t unasked_calls_a_round = 5000;
+    constexpr std::uint64_t unasked_calls_at_first = 100'000;
+    if (has_given_up_calls_ || !trail_->is_in_use()) return;
+    if (trace_) trace_->begin_round();
+    const auto clock = [&](Timestamp time) { return trace_ ? trace_->recorded_time_of(time) : time; };
+    const auto take = [&](Tid tid, std::uint32_t region, const regions::TrailCall& call) {
+      using enum perfdata::RegionCall::Ending;
+      has_given_up_calls_ |=
+          !wants_all_calls_ && ++call_count_ > unasked_calls_at_first + rounds_ * unasked_calls_a_round;
+      if (!has_given_up_calls_)
+        calls_.add(number_of(region),
+                   {.start = call.start, .end = call.end, .tid = tid, .ending = call.is_cut ? cut : returned});
+    };
+    ++rounds_;
+    trail_->take_calls({clock, take}, at_end);
+    if (!has_given_up_calls_) return;
+    perfdata::Notes notes;
+    notes.add(perfdata::calls_left_out_key, 1);
+    note(notes);
+  }
+
+  /// From the trail's number to the recording's.
+  std::uint32_t number_of(std::uint32_t region) {
+    while (numbers_.size() <= region) numbers_.push_back(calls_.region_named(trail_->names()[numbers_.size() - 1]));
+    return numbers_[region];
   }
 
   [[nodiscard]] std::uint64_t sample_type(const std::byte* identifier) {
@@ -123,30 +143,27 @@ class RegionLabeller final : public RecordFilter {
     if (offsets.region == 0 || offsets.region + sizeof(std::uint32_t) > record.size()) return;
     const auto stated = load<Timestamp>(&record[offsets.time]);
     const auto time = trace_ ? trace_->monotonic_time_of(stated) : stated;
-    const std::uint32_t region = time ? trail_->region_at(load<Tid>(&record[offsets.tid]), *time) : 0;
+    const std::uint32_t region = time ? number_of(trail_->region_at(load<Tid>(&record[offsets.tid]), *time)) : 0;
     std::memcpy(&record[offsets.region], &region, sizeof region);
   }
 
-  void note_new_names() {
-    if (names_noted_ == trail_->names().size()) return;
-    perfdata::Notes notes;
-    while (names_noted_ < trail_->names().size()) notes.add("region", {trail_->names()[names_noted_++]});
-    note(notes);
-  }
-
+  CallWriter& calls_;
   std::unique_ptr<regions::TrailReader> trail_;
-  perfdata::Preamble::Attr first_event_;
+  bool wants_all_calls_;
+  bool has_given_up_calls_ = false;
+  std::uint64_t call_count_ = 0;
+  std::uint64_t rounds_ = 0;
   std::optional<TraceRegions> trace_;
   bool is_first_write_ = true;
   std::uint64_t first_type_ = 0;
   std::unordered_map<std::uint64_t, std::uint64_t> types_by_id_;
   std::vector<std::byte> copy_;
-  std::size_t names_noted_ = 0;
+  std::vector<std::uint32_t> numbers_{0};
 };
 
 }  // namespace
 
-std::unique_ptr<perfdata::Sink> make_region_labeller(std::unique_ptr<perfdata::Sink> next, const Settings& settings,
+std::unique_ptr<perfdata::Sink> make_region_labeller(std::unique_ptr<CallWriter> next, const Settings& settings,
                                                      Hooks& hooks) {
   if (settings.scope.command.empty() || settings.clock != CLOCK_MONOTONIC) return next;
   std::unique_ptr<regions::TrailReader> trail;
@@ -158,7 +175,9 @@ std::unique_ptr<perfdata::Sink> make_region_labeller(std::unique_ptr<perfdata::S
   }
   hooks.environment.push_back(fmt::format("{}={}", regions::trail_variable, trail->file().locator()));
   hooks.keep_open.push_back(trail->file().fd());
-  return std::make_unique<RegionLabeller>(std::move(next), std::move(trail));
+  CallWriter& calls = *next;
+  return std::make_unique<RegionLabeller>(calls, std::move(next), std::move(trail),
+                                          settings.off_cpu || hooks.attendant != nullptr);
 }
 
 }  // namespace hodo::recorder

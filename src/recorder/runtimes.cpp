@@ -11,6 +11,7 @@
 #include "base/io/procfs.hpp"
 #include "base/io/sysfs.hpp"
 #include "base/text/text.hpp"
+#include "kernel/child.hpp"
 
 namespace hodo::recorder {
 namespace {
@@ -18,16 +19,6 @@ namespace {
 using Words = std::vector<std::string>;
 
 /// With its links followed; the name itself if it is nowhere.
-std::filesystem::path real_program(const std::string& name) {
-  std::error_code absent;
-  for (const auto folder : split(name.find('/') == std::string::npos ? environment_value("PATH") : "", ":")) {
-    const auto path = std::filesystem::path{folder} / name;
-    if (::access(path.c_str(), X_OK) == 0) return std::filesystem::canonical(path, absent);
-  }
-  auto path = std::filesystem::canonical(name, absent);
-  return absent ? std::filesystem::path{name} : path;
-}
-
 /// The number that follows `label` in `text`.
 std::optional<std::uint64_t> number_after(std::string_view text, std::string_view label) {
   const auto at = text.find(label);
@@ -76,7 +67,7 @@ class Enabler {
       : command_{settings.scope.command}, wants_stacks_{settings.call_graph.method != CallGraph::Method::none} {}
 
   RuntimeSupport for_command() && {
-    const auto program = real_program(command_[0]);
+    const auto program = kernel::real_program(command_[0]);
     const std::string name = program.filename();
     switch (runtime_of(name)) {
       case Runtime::none: break;

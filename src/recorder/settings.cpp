@@ -10,6 +10,7 @@
 #include "base/io/procfs.hpp"
 #include "base/text/text.hpp"
 #include "kernel/system.hpp"
+#include "perfdata/format.hpp"
 #include "perfdata/registers.hpp"
 
 namespace hodo::recorder {
@@ -57,26 +58,17 @@ CallGraph CallGraph::parse(std::string_view text) {
 }
 
 std::uint64_t parse_branch_filter(std::string_view text) {
-  static constexpr std::array<std::pair<std::string_view, std::uint64_t>, 19> kinds{{
-      {"any", PERF_SAMPLE_BRANCH_ANY},
-      {"any_call", PERF_SAMPLE_BRANCH_ANY_CALL},
-      {"any_ret", PERF_SAMPLE_BRANCH_ANY_RETURN},
-      {"ind_call", PERF_SAMPLE_BRANCH_IND_CALL},
-      {"ind_jmp", PERF_SAMPLE_BRANCH_IND_JUMP},
-      {"call", PERF_SAMPLE_BRANCH_CALL},
-      {"cond", PERF_SAMPLE_BRANCH_COND},
-      {"stack", PERF_SAMPLE_BRANCH_CALL_STACK},
-      {"u", PERF_SAMPLE_BRANCH_USER},
-      {"k", PERF_SAMPLE_BRANCH_KERNEL},
-      {"hv", PERF_SAMPLE_BRANCH_HV},
-      {"in_tx", PERF_SAMPLE_BRANCH_IN_TX},
-      {"no_tx", PERF_SAMPLE_BRANCH_NO_TX},
-      {"abort_tx", PERF_SAMPLE_BRANCH_ABORT_TX},
-      {"save_type", PERF_SAMPLE_BRANCH_TYPE_SAVE},
-      {"no_flags", PERF_SAMPLE_BRANCH_NO_FLAGS},
-      {"no_cycles", PERF_SAMPLE_BRANCH_NO_CYCLES},
-      {"hw_index", PERF_SAMPLE_BRANCH_HW_INDEX},
-      {"priv", PERF_SAMPLE_BRANCH_PRIV_SAVE},
+  static constexpr std::array<std::pair<std::string_view, std::uint64_t>, 20> kinds{{
+      {"counter", perfdata::branch_counters},    {"any", PERF_SAMPLE_BRANCH_ANY},
+      {"any_call", PERF_SAMPLE_BRANCH_ANY_CALL}, {"any_ret", PERF_SAMPLE_BRANCH_ANY_RETURN},
+      {"ind_call", PERF_SAMPLE_BRANCH_IND_CALL}, {"ind_jmp", PERF_SAMPLE_BRANCH_IND_JUMP},
+      {"call", PERF_SAMPLE_BRANCH_CALL},         {"cond", PERF_SAMPLE_BRANCH_COND},
+      {"stack", PERF_SAMPLE_BRANCH_CALL_STACK},  {"u", PERF_SAMPLE_BRANCH_USER},
+      {"k", PERF_SAMPLE_BRANCH_KERNEL},          {"hv", PERF_SAMPLE_BRANCH_HV},
+      {"in_tx", PERF_SAMPLE_BRANCH_IN_TX},       {"no_tx", PERF_SAMPLE_BRANCH_NO_TX},
+      {"abort_tx", PERF_SAMPLE_BRANCH_ABORT_TX}, {"save_type", PERF_SAMPLE_BRANCH_TYPE_SAVE},
+      {"no_flags", PERF_SAMPLE_BRANCH_NO_FLAGS}, {"no_cycles", PERF_SAMPLE_BRANCH_NO_CYCLES},
+      {"hw_index", PERF_SAMPLE_BRANCH_HW_INDEX}, {"priv", PERF_SAMPLE_BRANCH_PRIV_SAVE},
   }};
   std::uint64_t bits = 0;
   for (const auto word : split(text, ",")) bits |= named_value(kinds, word, "branch filter");

@@ -89,6 +89,7 @@ struct Settings {
   std::optional<MemoryAccesses> memory;  ///< Sample these, beside any `events`.
   bool off_cpu = false;
   bool short_threads = false;
+  bool keeps_books = true;
   bool counts_each_thread = true;  ///< For the books; otherwise only all threads together.
   bool command_lines = false;      ///< Of the recorded processes.
   std::optional<clockid_t> clock = CLOCK_MONOTONIC;

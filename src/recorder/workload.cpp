@@ -44,8 +44,9 @@ Workload::Workload(const std::vector<std::string>& command, const kernel::ChildO
   family_.emplace(command, options);
 }
 
-void Workload::release(const std::function<void()>& attend) {
-  if (family_) family_->command().release(attend);
+void Workload::release(kernel::Attendant* attendant, const std::function<void()>& attend) {
+  if (family_)
+    attendant != nullptr ? attendant->release(family_->command(), attend) : family_->command().release(attend);
   released_ = true;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "kernel/attendant.hpp"
 #include "kernel/family.hpp"
 #include "kernel/signals.hpp"
 
@@ -22,8 +23,8 @@ class Workload {
   [[nodiscard]] int fd() { return family_ ? family_->command().pidfd() : -1; }
   /// Null without a command.
   [[nodiscard]] kernel::Family* family() { return family_ ? &*family_ : nullptr; }
-  /// As kernel::Child::release.
-  void release(const std::function<void()>& attend);
+  /// As kernel::Child::release, but by the attendant if there is one.
+  void release(kernel::Attendant* attendant, const std::function<void()>& attend);
   /// Passes on a signal that asks the recorder to end.
   void interrupt(kernel::CaughtSignal signal);
 

@@ -77,6 +77,9 @@ struct Account {
   std::uint64_t map_timeouts = 0;
   std::uint64_t throttled_ns = 0;
   bool kernel_excluded = false;
+  bool skipped_samples = false;  ///< The query had no use for the recorded ones.
+  /// What the kernel spent, in the recorded threads, on the samples that serve the waits.
+  std::optional<std::uint64_t> recording_cost_ns;
   std::vector<Unresolved> unresolved;  ///< Heaviest first.
   Ledger ledger;
 

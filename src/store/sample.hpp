@@ -44,6 +44,18 @@ struct Execution {
   Bytes code;  ///< From the sampled address on.
 };
 
+/// What is known of a wait besides. Its sample is the time for which the thread was blocked, or else ready to run.
+struct WaitDetails {
+  bool is_runnable = false;
+  // The rest is filled if the query asks for causes.
+  perfdata::WaitCause cause = perfdata::WaitCause::unknown;
+  std::string_view system_call;
+  Tid waker = no_tid;  ///< Not set for an interrupt.
+  const Comm* waker_comm = nullptr;
+  std::string_view interrupt;  ///< "[timer]" or "[interrupt]", if no thread woke it.
+  std::span<const ResolvedAddress> waker_stack;
+};
+
 /// What every source yields. It is valid during the call that it is passed to, and has only the columns that the query
 /// asked for.
 struct Sample {
@@ -58,7 +70,6 @@ struct Sample {
   /// 0 for a stand-in, which has the weight of samples that are missing.
   std::uint64_t count = 1;
   double squared_periods = 0;
-  bool preempted = false;           ///< A wait that began with the thread still ready to run.
   bool selected = true;             ///< False if the filter rejects it, and the query keeps such samples.
   const Comm* comm = nullptr;       ///< Before a thread's first name is known, that name.
   const Comm* comm_then = nullptr;  ///< Before a thread's first name is known, ":TID".
@@ -70,6 +81,7 @@ struct Sample {
   std::span<const Branch> branches;                ///< Newest first.
   const perfdata::SampleFields* fields = nullptr;  ///< Everything else that was recorded.
   const Execution* execution = nullptr;
+  const WaitDetails* wait = nullptr;  ///< If set, the sample lasts from `time` for `period` nanoseconds.
 };
 
 }  // namespace hodo::store

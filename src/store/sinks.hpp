@@ -106,6 +106,10 @@ class CallSink {
  public:
   virtual ~CallSink() = default;
 
+  /// A trace must be decoded for these.
+  [[nodiscard]] virtual bool wants_functions() const { return true; }
+  /// A whole call of a marked region or a probe. Those of each thread come in order of start, and need not nest.
+  virtual void add_region_call(const CallingThread& /*thread*/, const perfdata::RegionCall& /*call*/) {}
   /// Comes before the first call of that function, in order of number.
   virtual void name_function(std::uint32_t function, std::string name) = 0;
   virtual void begin_call(const CallingThread& thread, const CallStart& start) = 0;

@@ -173,11 +173,11 @@ const Symbol* Binary::symbol_at(ElfAddress address) const {
   return parts_->symbols().at(raw(address));
 }
 
-std::vector<const Symbol*> Binary::symbols_named(std::string_view name) const {
+std::vector<const Symbol*> Binary::symbols_named(std::string_view name, bool with_clones) const {
   std::vector<const Symbol*> found;
   for (const auto& entry : (name.ends_with("@plt") ? parts_->plt() : parts_->symbols()).entries()) {
     const bool is_repeat = !found.empty() && found.back()->start == entry.start && found.back()->name == entry.name;
-    if (!is_repeat && is_named(entry.name, name)) found.push_back(&entry);
+    if (!is_repeat && (with_clones ? is_named_or_clone : is_named)(entry.name, name)) found.push_back(&entry);
   }
   return found;
 }
@@ -209,6 +209,12 @@ SourceLine Binary::line_at(ElfAddress address) const {
   parts_->go()->add_frames(raw(address), frames);
   return frames.empty() ? SourceLine{} : frames.front().position;
 }
+
+std::uint64_t Binary::count_inlined(std::string_view name) const {
+  return parts_->dwarf() != nullptr ? parts_->dwarf()->count_inlined(name) : 0;
+}
+
+const ElfFile& Binary::elf() const { return parts_->elf; }
 
 SectionView Binary::eh_frame_hdr() const {
   for (const auto& segment : parts_->elf.segments()) {

@@ -14,6 +14,7 @@
 namespace hodo::symbols {
 
 class DebugFinder;
+class ElfFile;
 
 struct SectionView {
   Bytes bytes;  ///< Empty if there is no such section.
@@ -52,7 +53,7 @@ class Binary {
   /// Another function that the compiler or linker folded into this one for having the same code, or null.
   [[nodiscard]] const Symbol* folded_with(const Symbol& symbol) const;
   /// All symbols for which `is_named` holds, aliases too, in order of address.
-  [[nodiscard]] std::vector<const Symbol*> symbols_named(std::string_view name) const;
+  [[nodiscard]] std::vector<const Symbol*> symbols_named(std::string_view name, bool with_clones = false) const;
   /// Whether only exported symbols are left, and no debug file makes up for it.
   [[nodiscard]] bool is_stripped() const;
 
@@ -64,6 +65,10 @@ class Binary {
   /// The innermost frame's position, at less cost.
   [[nodiscard]] SourceLine line_at(ElfAddress address) const;
 
+  /// How many calls of that function were inlined. It reads all the debug data.
+  [[nodiscard]] std::uint64_t count_inlined(std::string_view name) const;
+
+  [[nodiscard]] const ElfFile& elf() const;
   [[nodiscard]] SectionView eh_frame_hdr() const;
   [[nodiscard]] SectionView eh_frame() const;
   /// May have to find the debug file and decompress, so ask only where .eh_frame has no answer.

@@ -27,6 +27,24 @@ std::optional<Arch> arch_named(std::string_view name) {
   return std::nullopt;
 }
 
+CallBefore call_before(Arch arch, Bytes code) {
+  if (code.size() != 8) return {};
+  const auto last_word = load<std::int32_t>(&code[4]);
+  if (arch == Arch::arm64) {
+    const auto bits = static_cast<std::uint32_t>(last_word);
+    if (bits >> 26 == 0x25)
+      return {static_cast<std::uint64_t>(std::int64_t{static_cast<std::int32_t>(bits << 6) >> 4} - 4)};
+    return {.is_indirect = (bits & 0xfffffc1f) == 0xd63f0000};
+  }
+  if (code[3] == std::byte{0xe8}) return {static_cast<std::uint64_t>(std::int64_t{last_word})};
+  // FF /2, in each of its lengths.
+  for (const std::size_t length : {2U, 3U, 4U, 6U, 7U}) {
+    if (code[8 - length] == std::byte{0xff} && (code[9 - length] & std::byte{0x38}) == std::byte{0x10})
+      return {.is_indirect = true};
+  }
+  return {};
+}
+
 Walk::Walk(Arch arch, std::uint64_t perf_mask, Bytes registers, Bytes stack)
     : arch_{arch},
       pc_{arch == Arch::x86_64 ? 16U : 32U},
@@ -41,6 +59,7 @@ Walk::Walk(Arch arch, std::uint64_t perf_mask, Bytes registers, Bytes stack)
   }
   state_.stack_start = state_.values[sp_];
   state_.stack = stack;
+  began_without_frame_pointer_ = !state_.get(fp_);
 }
 
 std::optional<std::uint64_t> Walk::value_of(const Recipe& recipe, std::uint64_t cfa) const {

@@ -20,6 +20,13 @@ enum class Step : std::uint8_t {
   failed,
 };
 
+/// What call, if any, ends with some eight bytes of code.
+struct CallBefore {
+  std::optional<std::uint64_t> distance;  ///< Of a direct call's target from its end, modulo 2^64.
+  bool is_indirect = false;
+};
+[[nodiscard]] CallBefore call_before(Arch arch, Bytes code);
+
 /// A walk up one sample's stack.
 class Walk {
  public:
@@ -43,6 +50,18 @@ class Walk {
   [[nodiscard]] bool uses_frame_pointer(const Rule& rule) const {
     return rule.cfa.kind == Recipe::Kind::from_register && rule.cfa.source == fp_;
   }
+  /// Whether it was not among the registers, and no frame has given it yet.
+  [[nodiscard]] bool lacks_frame_pointer() const { return began_without_frame_pointer_ && !state_.get(fp_); }
+  /// Takes for it the lowest place in the stack that lies just below a word that `is_return_address`.
+  template <class Test>
+  bool find_frame_pointer(Test is_return_address) {
+    for (std::uint64_t place = state_.values[sp_]; const auto word = state_.read(place + 8); place += 8) {
+      if (!is_return_address(RuntimeAddress{*word})) continue;
+      state_.set(fp_, place);
+      return true;
+    }
+    return false;
+  }
 
  private:
   [[nodiscard]] std::optional<std::uint64_t> value_of(const Recipe& recipe, std::uint64_t cfa) const;
@@ -54,6 +73,7 @@ class Walk {
   unsigned fp_;
   MachineState state_;
   bool has_left_stack_ = false;
+  bool began_without_frame_pointer_;
 };
 
 }  // namespace hodo::unwind

@@ -30,6 +30,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (const std::uint64_t delay : {0U, 1000U, 1U << 30}) {
     if (reader.region_at(Tid{7}, Timestamp{header.start_ns + delay}) > reader.names().size()) __builtin_trap();
     reader.identify(Tid{7}, FileOffset{first_entry});
+    const auto check = [&](Tid, std::uint32_t region, const TrailCall& call) {
+      if (region > reader.names().size() || call.end < call.start) __builtin_trap();
+    };
+    reader.take_calls({std::identity{}, check}, delay > 1000);
     reader.recycle_rings();
   }
   static_cast<void>(reader.ledger());

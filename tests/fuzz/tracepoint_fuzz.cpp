@@ -1,4 +1,5 @@
 // A tracepoint's description as the kernel gives it, then a NUL, then a payload to print by it.
+#include "perfdata/tracepoint_field.hpp"
 #include "perfdata/tracepoint_printer.hpp"
 #include "support/tracing_data.hpp"
 
@@ -12,6 +13,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   perfdata::TracepointPrinter printer{tracing_data.bytes()};
   TextBuffer text;
   printer.print(text, id, payload);
-  static_cast<void>(printer.field(id, "count", payload));
+  for (const auto& field : fields_of(perfdata::TracepointFormats{tracing_data.bytes()}, id)) {
+    text.decimal(field.number(payload).value_or(0));
+    text.append(field.text(payload));
+  }
   return 0;
 }

@@ -5,6 +5,7 @@
 #include "base/io/files.hpp"
 #include "perfdata/sample_fields.hpp"
 #include "perfdata/time_order.hpp"
+#include "perfdata/tracepoint_field.hpp"
 #include "perfdata/tracepoint_printer.hpp"
 #include "support/recording_builder.hpp"
 #include "support/support.hpp"
@@ -201,7 +202,11 @@ TEST(Tracepoints, AreNamedAndPrintedFromTheFilesOwnFormats) {
       ASSERT_EQ(parse_sample(event, record, fields), SampleFault::none);
       if (event.name != "sched:sched_switch") return;
       printer.print(text, event.attr.config, fields.raw);
-      EXPECT_EQ(printer.field(event.attr.config, "prev_pid", fields.raw), load<std::uint32_t>(fields.raw.data() + 24));
+      const TracepointFormats formats{recording.header().feature(feature::tracing_data)};
+      EXPECT_EQ(field_of(formats, event.attr.config, "prev_pid")->number(fields.raw),
+                load<std::uint32_t>(fields.raw.data() + 24));
+      EXPECT_EQ(field_of(formats, event.attr.config, "prev_comm")->text(fields.raw),
+                text_before_nul(fields.raw.subspan(8)));
     });
     EXPECT_TRUE(test::contains(text.view(), "==> next_comm=swapper"));
   }

@@ -6,6 +6,7 @@
 #include "base/text/text.hpp"
 #include "perfdata/recording.hpp"
 #include "recorder/recording_fixture.hpp"
+#include "replay/history/call_log.hpp"
 
 namespace hodo::recorder {
 namespace {
@@ -175,24 +176,25 @@ TEST_F(IntelPtRecording, StoresChangesOfRegionOnTheTracesClock) {
   ASSERT_EQ(result.status, 0) << result.err;
   expect_branches(branches_in_periods(0, period_count));
   const auto recording = perfdata::Recording::open(folder_ / "perf.data");
-  std::vector<perfdata::RegionChange> changes;
-  for (const perfdata::Moment moment : recording.index().side_band) {
-    const auto record = recording.record_at(moment.position);
-    if (record.header.type != PERF_RECORD_BPF_EVENT) continue;
-    Cursor body{record.body};
-    for (auto count = body.read<perfdata::RegionChangesHead>().count; count > 0; --count) {
-      changes.push_back(body.read<perfdata::RegionChange>());
-    }
-  }
+  const replay::CallLog calls{recording};
+  const auto& changes = calls.changes().begin()->second;
+  const auto time_at = [&](std::string_view tsc) {
+    std::uint64_t position = 0;
+    while (recording.record_at(position).header.type != perfdata::record_type::time_conv)
+      position += recording.record_at(position).header.size;
+    Cursor body{recording.record_at(position).body};
+    const auto [shift, mult, zero] = body.read<std::array<std::uint64_t, 3>>();
+    return Timestamp{zero + static_cast<std::uint64_t>(Uint128{parse_unsigned(tsc).value()} * mult >> shift)};
+  };
   std::string names;
   for (const auto& change : changes) names += recording.header().region_names().at(change.region);
-  ASSERT_EQ(names, "[none]first[none]long[none]");
+  ASSERT_EQ(names, "first[none]long[none]");
   const std::string printed = read_file(folder_ / "ticks");
   const auto ticks = split_lines(printed);
-  constexpr std::uint64_t slack = 100'000;  // For the slewing of the clock, and its reading.
+  constexpr std::uint64_t slack = 50'000;  // For the slewing of the clock, and its reading.
   for (const std::size_t change : {0U, 1U}) {
-    EXPECT_GT(changes[3 + change].tsc + slack, parse_unsigned(ticks.at(2 * change)).value());
-    EXPECT_LT(changes[3 + change].tsc - slack, parse_unsigned(ticks.at(2 * change + 1)).value());
+    EXPECT_GT(changes[2 + change].time + slack, time_at(ticks.at(2 * change)));
+    EXPECT_LT(changes[2 + change].time - slack, time_at(ticks.at(2 * change + 1)));
   }
 }
 

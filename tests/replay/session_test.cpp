@@ -299,13 +299,15 @@ TEST(Account, NamesTheBinariesThatHideSamples) {
 TEST(Waits, RunningAndWaitingAddUpAndAnOpenWaitEndsWithTheRecording) {
   RecordingBuilder builder;
   builder.metadata("off_cpu=1\nend_time_ns=2000").comm(42, "app", 1000);
+  builder.words(PERF_RECORD_SWITCH, {}, 0, 42, 1000);
   builder.words(PERF_RECORD_SWITCH, {}, PERF_RECORD_MISC_SWITCH_OUT | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT, 42, 1100);
   builder.words(PERF_RECORD_SWITCH, {}, 0, 42, 1150)
       .words(PERF_RECORD_SWITCH, {}, PERF_RECORD_MISC_SWITCH_OUT, 42, 1250);
   builder.event_count = 4;  // The fourth counts context switches.
   builder.mmap(42, 0x1000, 0x100, "/absent/app").sample({.ip = 0x1010, .time = 1249, .period = 1, .id = 4});
 
-  const Session session{perfdata::Recording::from_bytes(builder.file()), {}};
+  Session session{perfdata::Recording::from_bytes(builder.file()), {}};
+  session.check({});
   ASSERT_EQ(session.thread_times().size(), 1U);
   const store::ThreadTime thread = session.thread_times()[0];
   EXPECT_EQ(std::tuple(thread.wall_ns, thread.on_cpu_ns(), thread.preempted_ns), std::tuple(1000U, 200U, 50U));
@@ -313,7 +315,7 @@ TEST(Waits, RunningAndWaitingAddUpAndAnOpenWaitEndsWithTheRecording) {
     return s.event->name + " " + std::to_string(s.period) + " " + leaf_name(s);
   };
   EXPECT_EQ(replay_lines(builder, describe),
-            (Lines{"context-switches 1 app+0x10", "off-cpu 50 [waiting: no stack]", "off-cpu 750 app+0x10"}));
+            (Lines{"context-switches 1 app+0x10", "off-cpu 50 [runnable]", "off-cpu 750 app+0x10"}));
 }
 
 TEST(Filter, TakesTimesInSecondsAndInPercent) {

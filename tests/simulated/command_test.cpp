@@ -51,7 +51,9 @@ class Commands : public OnTheRig {
     const auto theirs = sh(fmt::format(
         "$perf {}", counts ? line : "record -B -N --synth=no --no-bpf-event" + line.substr(command.size())));
     auto their_events = take_counted_events();
-    if (theirs.status != 0) return false;
+    const bool counted_nothing =
+        counts && std::ranges::all_of(split(theirs.err, "\n"), [](auto row) { return row.starts_with("<not"); });
+    if (theirs.status != 0 || counted_nothing) return false;
     const auto ours = sh(fmt::format("{} hodo {}", settings, line));
     auto our_events = take_counted_events();
     EXPECT_EQ(ours.status, 0) << line << "\n" << ours.err;
@@ -125,7 +127,7 @@ TEST_F(BesidePerfAtLength, OpenWhateverPerfDoes) {
   const std::string counting[] = {
       "-e bus-cycles,stalled-cycles-frontend,stalled-cycles-backend,ref-cycles",
       "-e L1-icache-load-misses,L1-dcache-load-misses,LLC-loads,LLC-stores,iTLB-load-misses,branch-loads",
-      "-e cycles:pp,instructions:P",
+      "-e cycles:upp,instructions:uP",
       "-e '{cycles,branches}:W'",
       "-e instructions:G,branches:I",
       fmt::format("-e {0}/r00c4/u,{0}/event=0xc4,umask=0x20,name=x/,{0}/cache-misses/", core),

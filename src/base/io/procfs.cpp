@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cinttypes>
+#include <cstdio>
 #include <cstdlib>
 #include <map>
 
@@ -117,6 +119,28 @@ std::string list_of(std::span<const ProcessFacts> processes) {
   for (const auto* process : named)
     text += fmt::format("{}{} ({})", text.empty() ? "" : ", ", process->name, raw(process->pid));
   return named.size() == processes.size() ? text : fmt::format("{} and {} more", text, processes.size() - named.size());
+}
+
+std::vector<ProcessMapping> mappings_of(Pid pid) {
+  const auto tasks = fmt::format("/proc/{}/task/", raw(pid));
+  std::string maps;
+  // A main thread that has exited shows no mappings.
+  for (const auto& tid : list_folder(tasks)) {
+    if (maps.empty()) maps = try_read_file(tasks + tid + "/maps").value_or("");
+  }
+  std::vector<ProcessMapping> mappings;
+  for (const auto text : split(maps, "\n")) {
+    const std::string line{text};
+    ProcessMapping mapping;
+    int path_start = 0;
+    const int fields = std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
+                                   &mapping.start, &mapping.end, mapping.access.data(), &mapping.offset, &mapping.major,
+                                   &mapping.minor, &mapping.inode, &path_start);
+    if (fields != 7) continue;
+    mapping.path = text.substr(static_cast<std::size_t>(path_start));
+    mappings.push_back(std::move(mapping));
+  }
+  return mappings;
 }
 
 MachineTime machine_time() {

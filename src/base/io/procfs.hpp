@@ -1,6 +1,7 @@
 // What /proc says of a running process or thread. One that has ended, or is hidden, says nothing.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -44,6 +45,21 @@ struct ProcessFacts {
                                                           std::span<const Pid> roots);
 /// "make (1200), cc1 (1203) and 4 more"
 [[nodiscard]] std::string list_of(std::span<const ProcessFacts> processes);
+
+/// A line of /proc/PID/maps.
+struct ProcessMapping {
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+  std::uint64_t offset = 0;
+  std::uint32_t major = 0;
+  std::uint32_t minor = 0;
+  std::uint64_t inode = 0;
+  std::array<char, 5> access{};  ///< "r-xp"
+  std::string path;
+
+  [[nodiscard]] bool is_code() const { return access[2] == 'x'; }
+};
+[[nodiscard]] std::vector<ProcessMapping> mappings_of(Pid pid);
 
 /// The time of all CPUs since boot.
 struct MachineTime {

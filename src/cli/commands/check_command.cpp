@@ -25,7 +25,7 @@ class CheckCommand final : public Command {
   int run() override {
     replay_.query.columns.inlined = false;
     if (replay_.options.itrace) replay_.options.itrace->optional = true;
-    replay_.options.session.waits = false;
+    replay_.options.session.waits = replay::SessionOptions::Waits::never;
     auto out = result_.open();
     const auto session = replay_.open();
     const auto account = session->check(replay_.query.columns);

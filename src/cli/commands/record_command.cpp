@@ -13,14 +13,19 @@
 #include "cli/command.hpp"
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/record_flags.hpp"
+#include "cli/flags/region_flags.hpp"
 #include "cli/job_output.hpp"
+#include "kernel/family.hpp"
 #include "live/held_files.hpp"
 #include "live/unwinding_filter.hpp"
+#include "perfdata/registers.hpp"
+#include "probes/prober.hpp"
 #include "recorder/command_line_keeper.hpp"
 #include "recorder/compressor.hpp"
 #include "recorder/recorder.hpp"
 #include "recorder/region_labeller.hpp"
 #include "recorder/runtimes.hpp"
+#include "recorder/slow_keeper.hpp"
 #include "symbols/kernel/kernel_copy.hpp"
 #include "symbols/locate/vdso_cache.hpp"
 #include "trace/input/filter_symbols.hpp"
@@ -53,9 +58,10 @@ Ledger read_back(const std::string& path, const recorder::Outcome& outcome, live
   try {
     // A few samples are not worth a thread, or the twentieth of a second that the kernel takes to list its names.
     const bool has_many = outcome.samples >= 200;
-    replay::Session session{
-        perfdata::Recording::open(path),
-        {.search = files.search_options(), .waits = false, .threads = has_many ? default_thread_count() : 1}};
+    replay::Session session{perfdata::Recording::open(path),
+                            {.search = files.search_options(),
+                             .waits = replay::SessionOptions::Waits::never,
+                             .threads = has_many ? default_thread_count() : 1}};
     const bool keeps_kernel = has_many && files.lacks_kernel_symbols();
     Ledger ledger = session.check({.inlined = false, .kernel_names = keeps_kernel}).ledger;
     files.keep(session.library().get(), ledger);
@@ -88,6 +94,7 @@ class RecordCommand final : public Command {
         "The exit status is the command's.",
         "hodo record -g -- make -j8\n"
         "hodo record --command-lines --off-cpu -- make -j8\n"
+        "hodo record --probe handle_request --keep-slow handle_request -p 1234\n"
         "hodo record -p 1234 --duration 10s -o service.data\n"
         "hodo record --call-graph dwarf -z -- ./server\n"
         "hodo record -e intel_pt//u --filter 'filter main @ ./app' --snapshot -- ./app\n"
@@ -116,13 +123,25 @@ class RecordCommand final : public Command {
     flags.choice("--runtimes", "command|all|none", runtimes_,
                  "Ask Java, Node.js, .NET and Python to name their code: if the command is one (the default), in all "
                  "that it starts, or never");
+    add_probe_flag(flags, probes_);
+    flags.option(
+        "--keep-slow", "REGION", slow_region_,
+        "Keep only the slowest calls of REGION and a sample of the others, for 'hodo slow'; implies --off-cpu");
+    flags.duration("--slower-than", slower_than_, std::chrono::milliseconds{1},
+                   "With --keep-slow, calls that take longer are slow (default: the 99th percentile)");
     add_strict_flag(flags, strict_);
   }
 
   int run() override {
+    if (slower_than_ && slow_region_.empty())
+      throw UsageError{"--slower-than needs --keep-slow", "",
+                       "name the region with --keep-slow, or give it to 'hodo slow'"};
+    settings_.off_cpu |= !slow_region_.empty();
+    settings_.keeps_books = slow_region_.empty();
     if (unwind_) settings_.call_graph.method = recorder::CallGraph::Method::stack_copy;
     recorder::Hooks hooks;
     prepare_runtime(hooks);
+    unwind_beside_waits();
     settings_.call_graph.with_frame_pointers = unwind_;
     if (unwind_ && settings_.user_registers != 0)
       throw UsageError{"--user-regs cannot be used with --unwind", "that drops the registers",
@@ -137,14 +156,22 @@ class RecordCommand final : public Command {
     live::HeldFiles files;
     auto sink = perfdata::open_sink(path);
     if (compression_) sink = recorder::make_compressor(std::move(sink), *compression_);
-    if (unwind_) sink = live::make_unwinding_filter(std::move(sink), files.search_options());
+    if (!slow_region_.empty())
+      sink = recorder::make_slow_keeper(
+          std::move(sink), slow_region_.substr(0, probes_.empty() ? std::string::npos : slow_region_.find('@')),
+          static_cast<std::uint64_t>(slower_than_.value_or(std::chrono::nanoseconds{}).count()));
+    if (unwind_ || settings_.off_cpu)
+      sink = live::make_unwinding_filter(std::move(sink), files.search_options(), unwind_);
     if (settings_.command_lines) sink = recorder::make_command_line_keeper(std::move(sink), settings_);
 
     sink = live::make_file_holder(std::move(sink), files);
     if (!quiet_) hooks.notice = notice;
     if (path == "-") hooks.stdout_fd = STDERR_FILENO;
-    sink = recorder::make_region_labeller(std::move(sink), settings_, hooks);
+    auto calls = std::make_unique<recorder::CallWriter>(std::move(sink));
+    if (!probes_.empty()) hooks.attendant = &set_probes(*calls);
+    sink = recorder::make_region_labeller(std::move(calls), settings_, hooks);
     const auto outcome = recorder::record(settings_, *sink, hooks);
+    prober_.reset();
     if (!quiet_) notice(summary_of(outcome, path));
     auto ledger = read_back(path, outcome, files);
     if (archive_) archive(path);
@@ -167,6 +194,37 @@ class RecordCommand final : public Command {
     if (!quiet_) std::ranges::for_each(support.notices, notice);
   }
 
+  /// Time on a CPU is put under the program's own function, as waits are. Frame pointers skip that in the C library.
+  void unwind_beside_waits() {
+    using enum recorder::CallGraph::Method;
+    auto& graph = settings_.call_graph;
+    const bool has_default_samples = settings_.events.empty() && settings_.user_registers == 0 && !settings_.memory &&
+                                     settings_.programming.companions.empty();
+    if (!settings_.off_cpu || !has_default_samples || perfdata::native_registers == 0 ||
+        (graph.method != none && graph.method != frame_pointers))
+      return;
+    graph.method = stack_copy;
+    unwind_ = true;
+  }
+
+  probes::Prober& set_probes(recorder::CallWriter& calls) {
+    recorder::Scope scope = settings_.scope;
+    Ledger told_by_recorder;
+    scope.added_children =
+        kernel::settle_earlier_children(scope.processes, scope.takes_earlier_children, told_by_recorder);
+    const auto store = [this, &calls, numbers = std::vector<std::uint32_t>{}](const probes::Call& call) mutable {
+      while (numbers.size() <= raw(call.region))
+        numbers.push_back(calls.region_named(prober_->name_of(id_at<probes::RegionIndex>(numbers.size()))));
+      calls.add(numbers[raw(call.region)], {.start = call.start,
+                                            .end = call.start + call.amounts.columns[probes::Amounts::time],
+                                            .tid = call.tid,
+                                            .ending = call.ending});
+    };
+    prober_.emplace(probes::ProbeRequest{probes_, scope, settings_.starts_paused()}, store);
+    if (!quiet_) notice(fmt::format("a probe adds about {} to each call", duration_text(prober_->cost().pair_ns)));
+    return *prober_;
+  }
+
   void archive(const std::string& path) const {
     const auto session =
         analysis::open_session(perfdata::Recording::open(path),
@@ -177,6 +235,10 @@ class RecordCommand final : public Command {
 
   recorder::Settings settings_;
   std::string path_;
+  std::vector<std::string> probes_;
+  std::optional<probes::Prober> prober_;
+  std::string slow_region_;
+  std::optional<std::chrono::nanoseconds> slower_than_;
   std::optional<int> compression_;
   recorder::Runtimes runtimes_ = recorder::Runtimes::command;
   bool unwind_ = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/aggregate.hpp"
+#include "analysis/waits.hpp"
 #include "base/core/error.hpp"
 #include "base/text/text.hpp"
 #include "cli/command.hpp"
@@ -77,7 +78,8 @@ class ReportCommand final : public Command {
     replay_.declare(flags);
     result_.declare(flags);
     flags.option(
-        "-s,--sort", "KEYS", [this](const std::string& text) { request_.keys = profile::parse_sort_keys(text); },
+        "-s,--sort", "KEYS",
+        [this](const std::string& text) { request_.keys = profile::parse_sort_keys(text, /*with_fields=*/true); },
         "Group by these (default: comm,dso,symbol)");
     flags.flag("--children", [this] { by_children_ = style_.children = true; }, "Order rows by inclusive weight");
     flags.flag("--no-children", [this] { by_children_ = style_.children = false; }, "Give self values only");
@@ -117,6 +119,10 @@ class ReportCommand final : public Command {
     plan(options);
     auto session = replay_.open();
     if (header_ || header_only_) style_.header = output::recording_facts(session->recording());
+    const replay::FilterOptions& filter = replay_.query.filter;
+    if (session->has_waits() && !header_only_ && result_.format() != Format::csv &&
+        (filter.event.empty() || filter.event == "off-cpu"))
+      style_.waits = analysis::sum_waits(*session, {.query = replay_.query, .longest = 0});
 
     auto profile = header_only_ ? profile::Profile{} : analysis::aggregate(*session, request_);
     if (by_children_ || (call_graph_ && !call_graph_->none)) warn_unless_stacks(profile);

@@ -7,6 +7,7 @@
 #include "cli/job_output.hpp"
 #include "counting/stat_run.hpp"
 #include "output/counts/stat_view.hpp"
+#include "probes/probed_stat.hpp"
 #include "regions/launch.hpp"
 #include "regions/markers/environment.hpp"
 #include "results/region_tables.hpp"
@@ -25,6 +26,7 @@ class StatCommand final : public Command {
             "hodo stat -- make\n"
             "hodo stat -e page-faults,task-clock --per-thread -- ./server\n"
             "hodo stat --regions -M ipc -- ./marked-program\n"
+            "hodo stat --probe handle_request -p 1234 --duration 10s\n"
             "hodo stat -M branches -M cache -r 10 -- ./benchmark\n"
             "hodo stat -a --per-socket -M energy -I 1s --duration 10s\n"
             "mpirun -n 4 hodo stat --format json -o stat.%h.%r.json -- ./solver"};
@@ -36,6 +38,7 @@ class StatCommand final : public Command {
     declare_timing(flags);
     flags.flag("--regions", regions_, "Also give the cost of each region that the command marks, for each thread");
     add_region_flags(flags, region_options_);
+    add_probe_flag(flags, probes_);
     declare_output(flags);
     flags.command_line(request_.subject.command);
   }
@@ -47,17 +50,20 @@ class StatCommand final : public Command {
     const auto machine = events::Machine::host(event_path_);
     const events::Resolver resolver{machine};
     auto set = counting::make_event_set(resolver, event_lists(), groups_);
-    if (lists_.empty() && groups_.empty() && !regions_) counting::add_free_topdown(set, resolver);
+    if (lists_.empty() && groups_.empty() && !regions_ && probes_.empty()) counting::add_free_topdown(set, resolver);
     request_.job = JobRank::of_this_process();
     auto out =
         result_.path.empty() ? Output::standard_error() : Output::open(rank_file_name(result_.path, request_.job));
     const auto view = make_view(out);
     request_.on_interval = [&](const results::Interval& interval) { view->add(interval); };
 
-    const results::StatResult result =
+    std::optional<probes::ProbedStat> probed;
+    if (!probes_.empty()) probed.emplace(probes_, set, request_);
+    results::StatResult result =
         regions_ ? regions::run_stat_with_regions(set, request_, region_options_) : counting::run_stat(set, request_);
+    if (probed) probed->add_regions_to(result);
     view->finish(result);
-    if (regions_ && result_.format() == Format::text && perf_csv_.separator.empty()) {
+    if (result.regions && result_.format() == Format::text && perf_csv_.separator.empty()) {
       out.append('\n');
       results::write_region_tables(out, result,
                                    {request_.breakdown == counting::Breakdown::thread, out.terminal_width()});
@@ -168,6 +174,8 @@ class StatCommand final : public Command {
     refuse_if(
         !regions_ && (!region_options_.threads.empty() || region_options_.split_idle || region_options_.always_read),
         "--threads, --split-idle and --always-read need --regions", "");
+    refuse_if(!probes_.empty() && !request_.subject.cgroup.empty(), "--probe cannot go with -G",
+              "name the processes with -p");
     if (!regions_) return;
     refuse_if(request_.subject.command.empty() || request_.subject.is_attached(), "--regions needs a command",
               "for a running program, use 'hodo regions start -p PID'");
@@ -210,6 +218,7 @@ class StatCommand final : public Command {
   counting::StatRequest request_;
   std::vector<std::string> lists_;
   std::vector<std::string> groups_;
+  std::vector<std::string> probes_;
   std::string event_path_;
   ResultFlags result_;
   output::PerfCsvOptions perf_csv_;

@@ -66,7 +66,8 @@ class TraceCommand final : public Command {
       if (!dump_) count(input.schedule(), nullptr, out);
       return report(input.schedule().trace(), input.ledger(), out);
     }
-    replay::Session session{perfdata::Recording::open(input_), {.search = raw_.search, .waits = false}};
+    replay::Session session{perfdata::Recording::open(input_),
+                            {.search = raw_.search, .waits = replay::SessionOptions::Waits::never}};
     if (session.recording().may_have_kernel_addresses()) out.keep_private();
     const trace::TraceInput* input = add_trace_source(
         session, itrace_,

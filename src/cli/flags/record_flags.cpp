@@ -198,6 +198,8 @@ void check_settings(const recorder::Settings& settings) {
     throw UsageError{"a recording that starts paused needs --control", "nothing else could enable it",
                      "add --control fifo:COMMANDS,ACKS, or use --delay with a time"};
   }
+  if (settings.off_cpu && !settings.clock && (settings.starts_paused() || !settings.control.empty()))
+    throw UsageError{"--off-cpu cannot be paused with -k perf", "the recorder cannot read that clock", "leave out -k"};
   if (settings.branch_filter != 0 && settings.call_graph.method == recorder::CallGraph::Method::branch_stack) {
     throw UsageError{"-b and -j cannot be used with --call-graph lbr", "both need the CPU's branch records",
                      "choose one"};

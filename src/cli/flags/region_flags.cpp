@@ -13,4 +13,10 @@ void add_region_flags(Flags& flags, regions::Options& options) {
       "Make markers read counters by system call: slower markers, but page faults and switches cost nothing extra");
 }
 
+void add_probe_flag(Flags& flags, std::vector<std::string>& probes) {
+  flags.option("--probe", "WHAT", probes,
+               "Make a region of each call of FUNCTION[@BINARY], sdt:PROVIDER:BEGIN,END[@BINARY] or syscalls[:NAMES]; "
+               "may be repeated");
+}
+
 }  // namespace hodo::cli

@@ -59,15 +59,19 @@ void add_event_flag(Flags& flags, replay::FilterOptions& filter) {
   flags.option("-e,--event", "NAME", filter.event, "Only this event");
 }
 
-void add_filter_flags(Flags& flags, replay::FilterOptions& filter, bool with_cpus) {
+void add_thread_filter_flags(Flags& flags, replay::FilterOptions& filter) {
   flags.option("-c,--comms", "NAMES", filter.comms, "Only threads of these names");
+  flags.option("--pid", "IDS", filter.pids, "Only these processes");
+  flags.option("--tid", "IDS", filter.tids, "Only these threads");
+  flags.option("--time", "RANGE", filter.time, "Only this time: START,STOP in seconds, or 0%-50%, or 10%/2");
+}
+
+void add_filter_flags(Flags& flags, replay::FilterOptions& filter, bool with_cpus) {
+  add_thread_filter_flags(flags, filter);
   flags.option("-d,--dsos", "NAMES", filter.dsos, "Only samples in these binaries");
   flags.option("-S,--symbols", "NAMES", filter.symbols, "Only samples in these functions");
   flags.option("--region", "NAMES", filter.regions, "Only samples in these marked regions");
-  flags.option("--pid", "IDS", filter.pids, "Only these processes");
-  flags.option("--tid", "IDS", filter.tids, "Only these threads");
   if (with_cpus) flags.option("-C,--cpu", "LIST", filter.cpus, "Only samples on these CPUs");
-  flags.option("--time", "RANGE", filter.time, "Only this time: START,STOP in seconds, or 0%-50%, or 10%/2");
 }
 
 }  // namespace hodo::cli

@@ -30,6 +30,8 @@ struct ReplayFlags {
 
 /// -c/--comms, -d/--dsos, -S/--symbols, --region, --pid, --tid, -C/--cpu and --time.
 void add_filter_flags(Flags& flags, replay::FilterOptions& filter, bool with_cpus = true);
+/// Of those, the ones that choose threads and times.
+void add_thread_filter_flags(Flags& flags, replay::FilterOptions& filter);
 /// -e/--event.
 void add_event_flag(Flags& flags, replay::FilterOptions& filter);
 

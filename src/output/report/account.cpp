@@ -32,6 +32,7 @@ std::vector<AccountFigure> figures_of(const perfdata::Recording& recording, cons
       {"lost_chunks", "Times the buffer was full", index.count(PERF_RECORD_LOST)},
       {"throttles", "Times sampling was throttled", index.count(PERF_RECORD_THROTTLE)},
       {"throttled_ns", "Nanoseconds throttled", account.throttled_ns},
+      {"recording_cost_ns", "Nanoseconds spent on recording waits", account.recording_cost_ns.value_or(0)},
       {"aux_lost", "Trace buffers truncated", account.aux_truncated},
       {"aux_partial", "Trace buffers with gaps", account.aux_partial},
       {"aux_collisions", "Trace buffers with collisions", account.aux_collisions},
@@ -61,7 +62,7 @@ std::string worst_share_text(const store::Unresolved& entry, const store::Accoun
   double worst = 0;
   for (std::size_t event = 0; event < entry.samples_by_event.size(); ++event) {
     const auto& totals = account.events[event];
-    if (totals.read.samples == 0 || totals.event.begins_waits) continue;
+    if (totals.read.samples == 0 || totals.event.serves_waits) continue;
     worst =
         std::max(worst, static_cast<double>(entry.samples_by_event[event]) / static_cast<double>(totals.read.samples));
   }

@@ -6,13 +6,16 @@
 #include "base/io/output.hpp"
 #include "output/report/recording_facts.hpp"
 #include "output/report/thread_times.hpp"
+#include "output/report/waits.hpp"
 #include "profile/companions.hpp"
 #include "profile/rows.hpp"
 
 namespace hodo::output {
 
 struct ReportStyle {
-  Facts header;  ///< To put before the rows.
+  // To put before the rows.
+  Facts header;
+  std::optional<profile::Waits> waits;
 
   bool children = true;           ///< Give children values where there are stacks.
   bool callers_only_rows = true;  ///< Keep the rows that have no self value.

@@ -81,6 +81,7 @@ void write_report_json(Output& out, const profile::Rows& rows, const ReportStyle
     for (const auto& [name, value] : style.header) json.field(name, value);
     json.end();
   }
+  if (style.waits) write_wait_rows_json(json, "waits", *style.waits, {});
   write_thread_times_json(json, rows.profile().thread_times);
   json.begin_array("events");
   for (std::size_t event = 0; event < rows.profile().events.size(); ++event) {

@@ -308,13 +308,19 @@ void write_report_text(Output& out, const profile::Rows& rows, const ReportStyle
   Table facts{{{""}, {""}}};
   for (const auto& [name, value] : style.header) facts.add_row({name, value});
   facts.write_text(out, style.width);
+  if (style.waits && !style.waits->rows.empty()) {
+    constexpr std::size_t leading_rows = 10;
+    write_wait_rows_text(out, *style.waits, {leading_rows, style.full_names});
+    out.append('\n');
+  }
   write_thread_times_text(out, rows.profile().thread_times, style.most_rows);
 
   DisplayNames names{rows.profile(), style.full_names};
   bool first = facts.empty();
   for (std::size_t event = 0; event < rows.profile().events.size(); ++event) {
     const auto& shown = rows.profile().events[event];
-    if (shown.unfiltered.empty() || shown.role.companion_of) continue;
+    if (shown.unfiltered.empty() || shown.role.companion_of || (shown.serves_waits && rows.profile().events.size() > 1))
+      continue;
     if (!std::exchange(first, false)) out.append('\n');
     EventText{out, rows, event, style, names}.write();
   }

@@ -36,6 +36,7 @@ struct Preamble {
   };
 
   std::vector<Attr> events;
+  std::size_t wait_events = 0;  ///< How many of the last are there only for the waits.
   std::vector<Group> groups;
   std::vector<Image> images;
   /// Sections that need no other form in a pipe, by feature.

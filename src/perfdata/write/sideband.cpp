@@ -15,6 +15,7 @@
 #include "base/core/error.hpp"
 #include "base/io/files.hpp"
 #include "base/io/mapped_file.hpp"
+#include "base/io/procfs.hpp"
 #include "base/text/text.hpp"
 
 namespace hodo::perfdata {
@@ -70,26 +71,17 @@ std::pair<std::string, std::uint64_t> kernel_text_start() {
 
 void Sideband::put_process(ByteBuilder& out, Pid pid) {
   const auto tasks = fmt::format("/proc/{}/task/", raw(pid));
-  std::string maps;
   for (const auto& tid : list_folder(tasks)) {
     const auto name = try_read_file(tasks + tid + "/comm");
     if (!name || name->empty()) continue;
     put_name(out, pid, Tid{std::stoi(tid)}, std::string_view{*name}.substr(0, name->size() - 1));
-    // A main thread that has exited shows no mappings.
-    if (maps.empty()) maps = try_read_file(tasks + tid + "/maps").value_or("");
   }
+  const std::vector<ProcessMapping> listed = mappings_of(pid);
   std::vector<Mapping> mappings;
-  for (const auto text : split(maps, "\n")) {
-    const std::string line{text};
-    Mapping mapping;
-    int path_start = 0;
-    const int fields = std::sscanf(line.c_str(), "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
-                                   &mapping.start, &mapping.end, mapping.access.data(), &mapping.offset,
-                                   &mapping.file.major, &mapping.file.minor, &mapping.file.inode, &path_start);
-    if (fields != 7) continue;
-    mapping.path = text.substr(static_cast<std::size_t>(path_start));
-    mappings.push_back(mapping);
-  }
+  mappings.reserve(listed.size());
+  for (const ProcessMapping& line : listed)
+    mappings.push_back(
+        {line.start, line.end, line.offset, {line.major, line.minor, line.inode}, line.access, line.path});
   for (std::size_t index = 0; index < mappings.size(); ++index) {
     Mapping mapping = mappings[index];
     // Anonymous code that exactly fills a hole in a file's mappings was copied there, as for huge pages.
@@ -187,24 +179,32 @@ void Sideband::put_kernel_mapping(ByteBuilder& out, std::string_view name, std::
   end_record(out, record, no_pid, Tid{0}, id_);
 }
 
-void Sideband::put_name(ByteBuilder& out, Pid pid, Tid tid, std::string_view name) const {
+void Sideband::put_name(ByteBuilder& out, Pid pid, Tid tid, std::string_view name, Timestamp time) const {
   const auto start = out.begin_record(PERF_RECORD_COMM);
   out.put(bytes_of(pid));
   out.put(bytes_of(tid));
   out.padded(name.substr(0, 15));
-  end_record(out, start, pid, tid, id_);
+  const bool is_recorded = time == Timestamp{};
+  end_record(out, start, is_recorded ? pid : no_pid, is_recorded ? tid : no_tid, id_, time);
 }
 
-void Sideband::put_region_changes(ByteBuilder& out, Tid tid, std::span<const RegionChange> changes) const {
-  constexpr std::size_t most_in_a_record = 4000;
-  while (!changes.empty()) {
-    const auto part = changes.first(std::min(changes.size(), most_in_a_record));
+void Sideband::put_calls(ByteBuilder& out, std::span<const RegionCall> calls) const {
+  constexpr std::size_t most_in_a_record = 2500;
+  while (!calls.empty()) {
+    const auto part = calls.first(std::min(calls.size(), most_in_a_record));
     const auto record = out.begin_record(PERF_RECORD_BPF_EVENT);
-    out.put(bytes_of(RegionChangesHead{.count = static_cast<std::uint16_t>(part.size()), .tid = raw(tid)}));
+    out.put(bytes_of(OwnRecordHead{.count = static_cast<std::uint32_t>(part.size()), .tag = RegionCall::tag}));
     out.put(std::as_bytes(part));
     end_record(out, record, no_pid, no_tid, id_);
-    changes = changes.subspan(part.size());
+    calls = calls.subspan(part.size());
   }
+}
+
+void Sideband::put_look(ByteBuilder& out, Pid pid, Tid tid, Timestamp time, const ThreadLook& look) const {
+  const auto record = out.begin_record(PERF_RECORD_BPF_EVENT);
+  out.put(bytes_of(OwnRecordHead{.count = 1, .tag = ThreadLook::tag}));
+  out.put(bytes_of(look));
+  end_record(out, record, pid, tid, id_, time);
 }
 
 void Sideband::put_lost(ByteBuilder& out, std::uint64_t count) const {

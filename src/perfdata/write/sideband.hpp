@@ -24,8 +24,10 @@ class Sideband {
   void put_process(ByteBuilder& out, Pid pid);
   /// The mappings of the kernel and its modules, unless their addresses are hidden.
   void put_kernel(ByteBuilder& out) const;
-  void put_name(ByteBuilder& out, Pid pid, Tid tid, std::string_view name) const;
-  void put_region_changes(ByteBuilder& out, Tid tid, std::span<const RegionChange> changes) const;
+  /// With a time, it names a thread that is not recorded, and its trailer has no thread.
+  void put_name(ByteBuilder& out, Pid pid, Tid tid, std::string_view name, Timestamp time = {}) const;
+  void put_calls(ByteBuilder& out, std::span<const RegionCall> calls) const;
+  void put_look(ByteBuilder& out, Pid pid, Tid tid, Timestamp time, const ThreadLook& look) const;
   /// Records of any kind that did not fit a ring.
   void put_lost(ByteBuilder& out, std::uint64_t count) const;
   /// One event's share of them.

@@ -1,6 +1,6 @@
 // How `hodo record` learns which region a sample fell in. Each thread writes (time, region) to a ring in shared memory
-// whenever its innermost region changes; the recorder looks each sample's thread and time up as it drains it. Once a
-// thread has ended and its samples are drained, the recorder offers its ring to the next.
+// at each marker; the recorder looks each sample's thread and time up as it drains it, and pairs the steps as calls.
+// Once a thread has ended and its samples are drained, the recorder offers its ring to the next.
 #pragma once
 
 #include <sys/stat.h>
@@ -12,16 +12,32 @@ namespace hodo::regions {
 
 inline constexpr auto trail_variable = "HODO_REGIONS_TRAIL";
 inline constexpr auto trail_label = "hodo-region-trail";
-inline constexpr std::uint64_t trail_magic = 0x3261'7274'6f64'6f68;  // "hodotra2"
+inline constexpr std::uint64_t trail_magic = 0x3361'7274'6f64'6f68;  // "hodotra3"
 
-/// A step is the time since `start_ns` in units of 16 ns, above 16 bits for a name's number.
-inline constexpr unsigned step_name_bits = 16;
-inline constexpr unsigned step_time_shift = 4;
-[[nodiscard]] constexpr std::uint64_t step_time(std::uint64_t ns_since_start) {
-  return ns_since_start >> step_time_shift;
-}
+enum class StepKind : std::uint8_t {
+  is_in,       ///< No call begins or ends. The next step may take this one's place.
+  entered,     ///< If the call is over at once, an `is_in` takes this one's place.
+  left,        ///< The innermost call ended, and the name is that of the next.
+  left_outer,  ///< The call with this name ended, and an `is_in` follows.
+};
+
+/// A step is one word: the time since `start_ns` in units of 32 ns, two bits for its kind, and 16 for a name's number.
+struct Step {
+  static constexpr unsigned name_bits = 16;
+  static constexpr unsigned time_position = name_bits + 2;
+  static constexpr unsigned time_shift = 5;
+
+  std::uint64_t word = 0;
+
+  [[nodiscard]] static constexpr Step of(std::uint64_t ns_since_start, StepKind kind, std::uint16_t name) {
+    return {ns_since_start >> time_shift << time_position | static_cast<std::uint64_t>(kind) << name_bits | name};
+  }
+  [[nodiscard]] constexpr std::uint64_t ns_since_start() const { return word >> time_position << time_shift; }
+  [[nodiscard]] constexpr StepKind kind() const { return static_cast<StepKind>(word >> name_bits & 3); }
+  [[nodiscard]] constexpr std::uint16_t name() const { return static_cast<std::uint16_t>(word); }
+};
 /// Name 0 is "in no region".
-inline constexpr std::uint32_t unknown_trail_name = (1U << step_name_bits) - 1;
+inline constexpr std::uint32_t unknown_trail_name = (1U << Step::name_bits) - 1;
 
 /// The rings get smaller as the threads that are alive get many.
 struct RingClass {

@@ -27,7 +27,7 @@ constexpr std::size_t most_unfinished_threads = 256;
 /// The name number of the last step at or before `time`. Nothing if the ring began later.
 std::optional<std::uint32_t> search_steps(const TrailThread& thread, std::uint64_t capacity, std::uint64_t time) {
   const auto* steps = reinterpret_cast<const std::uint64_t*>(&thread + 1);
-  const auto step_at = [&](std::uint64_t index) { return observe(steps[index & (capacity - 1)]); };
+  const auto step_at = [&](std::uint64_t index) { return Step{observe(steps[index & (capacity - 1)])}; };
   const std::uint64_t head = __atomic_load_n(&thread.head, __ATOMIC_ACQUIRE);
   // The oldest steps may be overwritten as we look.
   const std::uint64_t usable = capacity - capacity / 8;
@@ -35,23 +35,24 @@ std::optional<std::uint32_t> search_steps(const TrailThread& thread, std::uint64
   std::uint64_t low = oldest;
   for (std::uint64_t high = head; low < high;) {
     const std::uint64_t middle = low + (high - low) / 2;
-    if (step_at(middle) >> step_name_bits <= time) {
+    if (step_at(middle).ns_since_start() <= time) {
       low = middle + 1;
     } else {
       high = middle;
     }
   }
   if (low == 0) return std::nullopt;
-  const std::uint64_t step = step_at(low - 1);
+  const Step step = step_at(low - 1);
   const bool is_overwritten = low == oldest || observe(thread.head) - oldest >= capacity;
-  return is_overwritten ? unknown_trail_name : static_cast<std::uint32_t>(step & unknown_trail_name);
+  return is_overwritten ? unknown_trail_name : step.name();
 }
 
 }  // namespace
 
 TrailReader::TrailReader()
     : file_{SharedFile::create(trail_label, trail_file_size, sizeof(TrailHeader))},
-      start_ns_{monotonic_ns() - clock_offset_ns(CLOCK_MONOTONIC)} {
+      clock_offset_ns_{clock_offset_ns(CLOCK_MONOTONIC)},
+      start_ns_{monotonic_ns() - clock_offset_ns_} {
   header().magic = trail_magic;
   header().start_ns = start_ns_;
   header().pid_namespace = own_pid_namespace();
@@ -115,7 +116,7 @@ void TrailReader::recycle_rings() {
   constexpr std::uint64_t longest_unchecked = 32;
   find_new_threads();
   for (auto entry = threads_.begin(); entry != threads_.end();) {
-    auto& [rings, ended_rings, age] = entry->second;
+    auto& [rings, ended_rings, pairer, age] = entry->second;
     for (const Ring ring : std::span{rings}.first(ended_rings)) offer(ring);
     rings.erase(rings.begin(), rings.begin() + static_cast<std::ptrdiff_t>(ended_rings));
     if (rings.empty()) {
@@ -136,42 +137,53 @@ std::uint32_t TrailReader::region_at(Tid thread, Timestamp time) {
   if (known == threads_.end() || raw(time) < start_ns_) return 0;
   for (auto ring = known->second.rings.rbegin(); ring != known->second.rings.rend(); ++ring) {
     const std::uint64_t capacity = ring_classes[ring->ring_class].steps;
-    if (const auto number = search_steps(thread_of(*ring), capacity, step_time(raw(time) - start_ns_)))
-      return region_of(*number);
+    if (const auto number = search_steps(thread_of(*ring), capacity, raw(time) - start_ns_)) return region_of(*number);
   }
   return 0;
 }
 
-void TrailReader::take_steps(const std::function<void(Tid, std::span<const Step>)>& visit) {
+void TrailReader::take_calls(const CallTaker& taker, bool at_end) {
   find_new_threads();
-  std::vector<std::uint64_t> words;
-  std::vector<Step> steps;
-  for (auto& [tid, known] : threads_) {
-    for (Ring& ring : known.rings) {
-      const TrailThread& thread = thread_of(ring);
-      const std::uint64_t capacity = ring_classes[ring.ring_class].steps;
-      const std::uint64_t head = __atomic_load_n(&thread.head, __ATOMIC_ACQUIRE);
-      if (head <= ring.taken) continue;
-      const std::uint64_t first = std::max(ring.taken, less_by(head, capacity));
-      const auto* ring_words = reinterpret_cast<const std::uint64_t*>(&thread + 1);
-      words.clear();
-      for (std::uint64_t index = first; index < head; ++index) {
-        words.push_back(__atomic_load_n(&ring_words[index & (capacity - 1)], __ATOMIC_ACQUIRE));
-      }
-      // The thread has gone on meanwhile, and may be writing the step after its head.
-      const std::uint64_t whole = std::clamp(less_by(observe(thread.head), capacity - 1), first, head);
-      steps.clear();
-      if (whole != ring.taken) steps.push_back({std::max(ring.last_taken, Timestamp{start_ns_}), intern("[unknown]")});
-      lost_steps_ += whole - ring.taken;
-      for (const std::uint64_t word : std::span{words}.subspan(whole - first)) {
-        steps.push_back({Timestamp{start_ns_ + (word >> step_name_bits << step_time_shift)},
-                         region_of(static_cast<std::uint32_t>(word & unknown_trail_name))});
-      }
-      ring.taken = head;
-      ring.last_taken = steps.back().time;
-      visit(tid, steps);
-    }
+  Tid tid{};
+  const StepPairer::Take take = [&](const TrailCall& call) {
+    taker.take(tid, call.name == unknown_trail_name ? intern("[unknown]") : region_of(call.name), call);
+  };
+  for (auto& [id, thread] : threads_) {
+    tid = id;
+    for (Ring& ring : thread.rings) pair_steps(ring, thread.pairer, taker, take);
+    if (at_end || thread.ended_rings == thread.rings.size())
+      thread.pairer.cut_all(taker.clock(Timestamp{monotonic_ns() - clock_offset_ns_}), take);
   }
+}
+
+void TrailReader::pair_steps(Ring& ring, StepPairer& pairer, const CallTaker& taker, const StepPairer::Take& take) {
+  const TrailThread& thread = thread_of(ring);
+  const std::uint64_t capacity = ring_classes[ring.ring_class].steps;
+  const std::uint64_t head = __atomic_load_n(&thread.head, __ATOMIC_ACQUIRE);
+  if (head <= ring.taken) return;
+  // The last one that was taken is read again, as it may have been replaced.
+  const std::uint64_t first = std::max(less_by(ring.taken, 1), less_by(head, capacity));
+  const auto* words = reinterpret_cast<const std::uint64_t*>(&thread + 1);
+  steps_.clear();
+  for (std::uint64_t index = first; index < head; ++index)
+    steps_.push_back({__atomic_load_n(&words[index & (capacity - 1)], __ATOMIC_ACQUIRE)});
+  // The thread has gone on meanwhile, and may be writing the step after its head.
+  const std::uint64_t whole = std::clamp(less_by(observe(thread.head), capacity - 1), first, head - 1);
+  auto steps = std::span{steps_}.subspan(whole - first);
+  const auto time_of = [&](Step step) { return taker.clock(Timestamp{start_ns_ + step.ns_since_start()}); };
+  if (whole > ring.taken) {
+    lost_steps_ += whole - ring.taken;
+    pairer.add(Step::of(0, StepKind::is_in, unknown_trail_name), std::max(pairer.last_time(), time_of({})), take);
+    pairer.cut_all(time_of(steps.front()), take);
+  } else if (ring.taken == 0) {
+    pairer.cut_all(time_of(steps.front()), take);  // Those of the program before an exec.
+  } else if (whole < ring.taken && steps.front().word == pairer.last().word) {
+    steps = steps.subspan(1);
+  } else if (whole < ring.taken) {
+    pairer.retract();
+  }
+  for (const Step step : steps) pairer.add(step, time_of(step), take);
+  ring.taken = head;
 }
 
 std::uint32_t TrailReader::region_of(std::uint32_t number) {
@@ -194,7 +206,7 @@ std::uint32_t TrailReader::intern(const std::string& name) {
   return entry->second;
 }
 
-Ledger TrailReader::ledger() const {
+Ledger TrailReader::ledger(bool wants_all_calls) const {
   Ledger ledger;
   if (unknown_samples_ != 0) {
     ledger.add(
@@ -203,12 +215,12 @@ Ledger TrailReader::ledger() const {
          "mark larger regions, or leave a CPU free for the recorder",
          {.count = unknown_samples_}});
   }
-  if (lost_steps_ != 0) {
-    ledger.add({"region-unknown",
-                "the trace lacks {count:step} from one region to another: its threads changed region faster than the "
-                "recorder kept up",
-                "mark larger regions, or leave a CPU free for the recorder",
-                {.subject = "trace", .count = lost_steps_}});
+  if (lost_steps_ != 0 && wants_all_calls) {
+    ledger.add(
+        {"region-unknown",
+         "the calls of regions lack {count:marker}: their threads passed markers faster than the recorder kept up",
+         "mark larger regions, or leave a CPU free for the recorder",
+         {.subject = "calls", .count = lost_steps_}});
   }
   if (const std::uint64_t lost = observe(header().lost_threads) + unidentified_.size(); lost != 0) {
     ledger.add({"region-threads-lost",

@@ -127,13 +127,13 @@ TrailWriter::TrailWriter(TrailFile& file, TrailThread& thread, std::size_t capac
       steps_{reinterpret_cast<std::uint64_t*>(&thread + 1)},
       capacity_{capacity},
       start_ns_{file.start_ns()} {
-  step(0);
+  step(StepKind::is_in, 0);
 }
 
 void TrailWriter::inherit(const TrailWriter& parent) noexcept {
   open_ = parent.open_;
   depth_ = parent.depth_;
-  step_to_innermost();
+  step_to_innermost(StepKind::is_in);
 }
 
 std::uint32_t TrailWriter::on_enter(Gate* self, std::uint32_t* site, const char* name) noexcept {
@@ -157,7 +157,7 @@ bool TrailWriter::on_leave(Gate* self, std::uint32_t id, std::uint64_t items) no
 void TrailWriter::push(RegionId id) noexcept {
   if (depth_ != 0 && open_[depth_ - 1].id == id) {
     ++open_[depth_ - 1].calls;
-    return;
+    return step_to_innermost(StepKind::entered);
   }
   if (depth_ == open_.size()) {
     // Only the innermost matters. Most likely the middle of so deep a stack is regions that will never end.
@@ -166,25 +166,34 @@ void TrailWriter::push(RegionId id) noexcept {
     depth_ = open_.size() / 2;
   }
   open_[depth_++] = {id, 1};
-  step_to_innermost();
+  step_to_innermost(StepKind::entered);
 }
 
 bool TrailWriter::pop(RegionId id) noexcept {
   for (std::size_t index = depth_; index-- > 0;) {
     if (open_[index].id != id) continue;
-    if (--open_[index].calls != 0) return true;
-    std::copy(open_.data() + index + 1, open_.data() + depth_, open_.data() + index);
-    if (--depth_ == index) step_to_innermost();
+    const bool is_innermost = index + 1 == depth_;
+    if (--open_[index].calls == 0) {
+      std::copy(open_.data() + index + 1, open_.data() + depth_, open_.data() + index);
+      --depth_;
+    }
+    if (!is_innermost) step(StepKind::left_outer, file_.number_of(id));
+    step_to_innermost(is_innermost ? StepKind::left : StepKind::is_in);
     return true;
   }
   return false;
 }
 
-void TrailWriter::step_to_innermost() noexcept { step(depth_ == 0 ? 0 : file_.number_of(open_[depth_ - 1].id)); }
+void TrailWriter::step_to_innermost(StepKind kind) noexcept {
+  step(kind, depth_ == 0 ? 0 : file_.number_of(open_[depth_ - 1].id));
+}
 
-void TrailWriter::step(std::uint16_t name) noexcept {
+void TrailWriter::step(StepKind kind, std::uint16_t name) noexcept {
   const std::uint64_t now = monotonic_ns();
-  const bool replaces_last = now - std::exchange(last_step_ns_, now) < too_short_for_a_sample_ns;
+  const bool is_soon = now - std::exchange(last_step_ns_, now) < too_short_for_a_sample_ns;
+  const bool retracts_call = is_soon && last_kind_ == StepKind::entered && kind == StepKind::left;
+  const bool replaces_last = retracts_call || (is_soon && last_kind_ == StepKind::is_in);
+  last_kind_ = retracts_call ? StepKind::is_in : kind;
   if (!replaces_last && head_ == populated_ && head_ < capacity_) {
     // Otherwise our own page faults would be sampled as the program's. Most threads need only the first page.
     const InsideLibrary keeps_errno;
@@ -196,7 +205,7 @@ void TrailWriter::step(std::uint16_t name) noexcept {
     populated_ = (until - sizeof thread_) / sizeof *steps_;
   }
   if (!replaces_last) ++head_;
-  publish(steps_[(head_ - 1) & (capacity_ - 1)], step_time(now - start_ns_) << step_name_bits | name);
+  publish(steps_[(head_ - 1) & (capacity_ - 1)], Step::of(now - start_ns_, last_kind_, name).word);
   __atomic_store_n(&thread_.head, head_, __ATOMIC_RELEASE);
 }
 

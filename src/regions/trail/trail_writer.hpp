@@ -59,7 +59,7 @@ class TrailWriter : public Gate {
   void pause() noexcept { push(RegionId::pause); }
   void resume() noexcept { pop(RegionId::pause); }
   /// The thread is in no region from now on, and its id may be given to another.
-  void finish() noexcept { step(0); }
+  void finish() noexcept { step(StepKind::is_in, 0); }
 
  private:
   /// Calls of one region, each directly inside the last.
@@ -72,8 +72,8 @@ class TrailWriter : public Gate {
   static bool on_leave(Gate* self, std::uint32_t id, std::uint64_t items) noexcept;
   void push(RegionId id) noexcept;
   bool pop(RegionId id) noexcept;
-  void step_to_innermost() noexcept;
-  void step(std::uint16_t name) noexcept;
+  void step_to_innermost(StepKind kind) noexcept;
+  void step(StepKind kind, std::uint16_t name) noexcept;
 
   TrailFile& file_;
   TrailThread& thread_;
@@ -83,6 +83,7 @@ class TrailWriter : public Gate {
   std::uint64_t head_ = 0;
   std::uint64_t populated_ = 0;  ///< The steps whose pages exist.
   std::uint64_t last_step_ns_ = 0;
+  StepKind last_kind_ = StepKind::left;
   Gate* next_ = nullptr;
   std::size_t depth_ = 0;
   std::array<Run, 1024> open_{};

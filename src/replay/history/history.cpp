@@ -27,6 +27,7 @@ const Entry* entry_at(const std::vector<Entry>& entries, Moment moment, ThreadSt
 History::History(const perfdata::Header& header) : modules_{header} { rename({Pid{0}, Tid{0}, "swapper"}, {}); }
 
 History::History(const perfdata::Recording& recording) : History{recording.header()} {
+  recording_ = &recording;
   recording.for_each_side_band([this](const perfdata::RecordView& record, Moment moment) { apply(record, moment); });
   for (const auto& [key, value] : recording.header().metadata) {
     if (key == perfdata::command_line_key) processes_.add_command_line(value);
@@ -147,6 +148,10 @@ ThreadState History::thread_at(Pid pid, Tid tid, Moment moment) const {
 const Mapping* History::find_in_kernel(SpaceId kernel_space, RuntimeAddress address) const {
   if (const Mapping* mapping = find(kernel_space, address)) return mapping;
   return kernel_.contains(address) ? &kernel_ : nullptr;
+}
+
+const CallLog& History::calls() const {
+  return calls_.get([this] { return recording_ != nullptr ? CallLog{*recording_} : CallLog{}; });
 }
 
 std::string History::jitdump_of(Pid pid) const {

@@ -7,8 +7,10 @@
 
 #include "perfdata/recording.hpp"
 #include "replay/history/address_spaces.hpp"
+#include "replay/history/call_log.hpp"
 #include "replay/history/modules.hpp"
 #include "replay/history/processes.hpp"
+#include "symbols/lazy.hpp"
 
 namespace hodo::replay {
 
@@ -40,6 +42,11 @@ class History {
   explicit History(const perfdata::Recording& recording);
   /// An empty history, for `apply` to extend while no other thread asks.
   explicit History(const perfdata::Header& header);
+  [[nodiscard]] static bool is_changed_by(const perfdata::RecordView& record) {
+    const std::uint32_t type = record.header.type;
+    return type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2 || type == PERF_RECORD_COMM ||
+           type == PERF_RECORD_FORK || type == PERF_RECORD_KSYMBOL;
+  }
   /// Moments must not go back.
   void apply(const perfdata::RecordView& record, Moment moment);
 
@@ -51,6 +58,8 @@ class History {
   /// Modules and programs come before the kernel itself, whose recorded range often covers theirs.
   [[nodiscard]] const Mapping* find_in_kernel(SpaceId kernel_space, RuntimeAddress address) const;
 
+  /// Read when it is first asked for. Empty without a recording.
+  [[nodiscard]] const CallLog& calls() const;
   [[nodiscard]] const Modules& modules() const { return modules_; }
   [[nodiscard]] const Processes& processes() const { return processes_; }
   [[nodiscard]] const KernelReference& kernel_reference() const { return kernel_reference_; }
@@ -80,6 +89,8 @@ class History {
   void rename(const perfdata::CommRecord& comm, Moment moment);
   void fork(const perfdata::TaskRecord& task, bool inherits_mappings, Moment moment);
 
+  const perfdata::Recording* recording_ = nullptr;
+  symbols::Lazy<CallLog> calls_;
   Modules modules_;
   Processes processes_;
   AddressSpaces spaces_;

@@ -21,6 +21,7 @@ struct Columns {
   bool branches = false;
   bool target = false;
   bool data = false;
+  bool wait_causes = false;  ///< And wakers.
   // Parts of a sample's Execution.
   bool code = false;
   bool call_depth = false;

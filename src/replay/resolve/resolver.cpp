@@ -281,6 +281,13 @@ void Resolver::add_source(Location& location, const symbols::Binary& binary, Elf
   location.inlined = inlined;
 }
 
+Bytes Resolver::code_before(const ThreadState& thread, RuntimeAddress address, std::size_t size) {
+  const Mapping* mapping = find_mapping(thread.space, false, address - size);
+  const symbols::Binary* binary =
+      mapping != nullptr && mapping->module->kind == Module::Kind::file ? names_.source(*mapping).binary : nullptr;
+  return binary != nullptr ? slice(binary->bytes_at(mapping->offset_of(address - size)), 0, size) : Bytes{};
+}
+
 const unwind::Rule& Resolver::rule(const Location& location) {
   if (location.rule != nullptr) return *location.rule;
   unwind::Rule& rule = rules_.emplace_back();

@@ -77,6 +77,9 @@ class Resolver {
   /// The variable at a data address, or else its mapping, as a function. Null where nothing is mapped.
   [[nodiscard]] const Location* locate_data(const ThreadState& thread, RuntimeAddress address);
 
+  /// The bytes of a user-space binary just before an address; none if they are not known.
+  [[nodiscard]] Bytes code_before(const ThreadState& thread, RuntimeAddress address, std::size_t size);
+
   /// A location that stands for no code. `name` is a literal.
   [[nodiscard]] const Location& marker(std::string_view name, const Module* module = nullptr);
   /// How to step from a user-space location to its caller; a rule of kind `missing` where that is unknown.

@@ -10,6 +10,7 @@ SampleReader::SampleReader(const perfdata::Recording& recording, const History& 
       events_{recording.events()},
       resolver_{history, names, columns},
       stacks_{resolver_, recording.header(), &recording} {
+  if (columns.context && recording.header().metadata_value(perfdata::probes_key)) calls_ = &history.calls();
   sample_.fields = &fields_;
 }
 
@@ -48,16 +49,16 @@ bool SampleReader::accept(const perfdata::RecordView& record) {
   return !in_guest;
 }
 
-const Sample* SampleReader::peek(std::uint64_t position) {
+const Sample* SampleReader::peek(std::uint64_t position, bool needs_stack) {
   const auto record = recording_.record_at(position);
   const Event* event = events_.of_sample(record.body);
   if (event == nullptr || perfdata::parse_sample(*event, record, fields_) != perfdata::SampleFault::none)
     return nullptr;
-  resolve(position, uncounted_);
+  resolve(position, uncounted_, needs_stack);
   return &sample_;
 }
 
-void SampleReader::resolve(std::uint64_t position, Tally& tally) {
+void SampleReader::resolve(std::uint64_t position, Tally& tally, bool needs_stack) {
   const Event& event = *fields_.event;
   const Moment moment{events_.timed() ? fields_.time : Timestamp{}, position};
   const ThreadState& thread = resolver_.thread(fields_.pid, fields_.tid, moment);
@@ -66,13 +67,14 @@ void SampleReader::resolve(std::uint64_t position, Tally& tally) {
   sample_.pid = fields_.pid;
   sample_.tid = fields_.tid;
   sample_.cpu = fields_.cpu;
-  sample_.region = fields_.region;
+  sample_.region = calls_ != nullptr ? calls_->region_at(fields_.tid, fields_.time) : fields_.region;
   sample_.period = fields_.period;
   sample_.comm = thread.comm;
   sample_.comm_then = thread.comm_then;
 
   const Columns& columns = resolver_.columns();
-  sample_.stack = wants_stack(event) ? stacks_.build(fields_, thread, tally) : std::span<const ResolvedAddress>{};
+  sample_.stack = wants_stack(event) || (needs_stack && event.has_stacks()) ? stacks_.build(fields_, thread, tally)
+                                                                            : std::span<const ResolvedAddress>{};
   sample_.leaf = !sample_.stack.empty()
                      ? sample_.stack.front()
                      : ResolvedAddress{fields_.ip, &resolver_.locate(thread, fields_.cpu_mode(), fields_.ip,

@@ -38,7 +38,7 @@ class SampleReader {
   }
 
   /// The sample of the record at `position`, without counting it or reading its counters. Null for a bad record.
-  const Sample* peek(std::uint64_t position);
+  const Sample* peek(std::uint64_t position, bool needs_stack = false);
 
   /// A record's fields, unresolved and valid until the next read. Null for a bad record, which is tallied.
   const perfdata::SampleFields* parse(const perfdata::RecordView& record) {
@@ -51,7 +51,7 @@ class SampleReader {
 
  private:
   void look_ahead(std::span<const Moment> moments);
-  void resolve(std::uint64_t position, Tally& tally);
+  void resolve(std::uint64_t position, Tally& tally, bool needs_stack = false);
   [[nodiscard]] bool wants_stack(const Event& event) const;
   bool accept(const perfdata::RecordView& record);
   void resolve_branches(const ThreadState& thread);
@@ -59,6 +59,7 @@ class SampleReader {
 
   const perfdata::Recording& recording_;
   const perfdata::EventList& events_;
+  const CallLog* calls_ = nullptr;  ///< Set where the records lack their regions.
   Resolver resolver_;
   StackBuilder stacks_;
   Tally tally_;

@@ -92,10 +92,7 @@ void note_where_cut(std::span<const ResolvedAddress> stack, store::StackCounts& 
 }  // namespace
 
 StackBuilder::StackBuilder(Resolver& resolver, const perfdata::Header& header, const perfdata::Recording* recording)
-    : resolver_{resolver},
-      recording_{recording},
-      arch_{unwind::arch_named(header.arch)},
-      unwound_chains_{header.metadata_value(unwound_chains_key).has_value()} {
+    : resolver_{resolver}, recording_{recording}, arch_{unwind::arch_named(header.arch)} {
   for (std::size_t i = 1; i < store::stack_end_count; ++i) markers_[i] = &resolver.marker(marker_names[i]);
 }
 
@@ -121,7 +118,7 @@ std::span<const ResolvedAddress> StackBuilder::build(const perfdata::SampleField
     add_lbr(fields, thread);
   } else if (!fields.user_registers.values.empty() && fields.user_stack_room > 0) {
     add_unwound(fields, thread);
-  } else if (!unwound_chains_ && first_user_frame_ < size_ && (end_ = judge_root()) != StackEnd::whole) {
+  } else if (!fields.event->was_unwound && first_user_frame_ < size_ && (end_ = judge_root()) != StackEnd::whole) {
     if (size_ == depth_limit_of(*fields.event)) end_ = StackEnd::depth_limit;
   }
   if (size_ == 0 && end_ == StackEnd::user_part_missing)
@@ -191,7 +188,7 @@ void StackBuilder::add_chain(perfdata::Packed<std::uint64_t> chain, unsigned cpu
       inferred_ = (entry & recorded_inference) != 0;
     } else {
       push(thread, cpu_mode, RuntimeAddress{entry}, role, fields.time);
-      if (!unwound_chains_ || cpu_mode != PERF_RECORD_MISC_USER) role = Role::return_address;
+      if (!fields.event->was_unwound || cpu_mode != PERF_RECORD_MISC_USER) role = Role::return_address;
       // Its callers differ only in their addresses, and are most of the work.
       const Resolver::View view = Resolver::view(thread, cpu_mode, role);
       ResolvedAddress* frame = &frames_[size_];
@@ -267,7 +264,8 @@ void StackBuilder::add_unwound(const perfdata::SampleFields& fields, const Threa
     const RuntimeAddress address = walk.pc() - (step == unwind::Step::interrupted ? 0U : 1U);
     push(thread, PERF_RECORD_MISC_USER, address, Role::first_frame, fields.time);
     const Location& location = *frames_[size_ - 1].location;
-    if (!may_be_code(location) && size_ > first_user_frame_ + 1) {
+    const unwind::Rule& rule = resolver_.rule(location);
+    if (rule.kind == unwind::Rule::Kind::missing && !may_be_code(location) && size_ > first_user_frame_ + 1) {
       --size_;
       end_ = guessing || inferred_ ? StackEnd::no_unwind_data : StackEnd::bad_unwind_data;
       return;
@@ -275,7 +273,7 @@ void StackBuilder::add_unwound(const perfdata::SampleFields& fields, const Threa
     inferred_ |= guessing;
     if (step == unwind::Step::called && changes_stack(*location.function))
       return go_on_by_frame_pointers(fields, thread, StackEnd::other_stack);
-    const unwind::Rule& rule = resolver_.rule(location);
+    if (walk.lacks_frame_pointer() && walk.uses_frame_pointer(rule)) find_frame_pointer(walk, location, fields, thread);
     if (rule.kind == unwind::Rule::Kind::missing && step == unwind::Step::called &&
         starts_fiber(walk.pc(), fields, thread))
       return;
@@ -308,6 +306,26 @@ bool StackBuilder::starts_fiber(RuntimeAddress return_address, const perfdata::S
   if (entered.module().name.starts_with("ld-")) return false;
   frames_[size_ - 1] = {return_address, &entered};
   return true;
+}
+
+/// /proc gives only the stack pointer of a blocked thread. The frame is where a return address lies whose call leads to
+/// this function, or failing that, could have.
+void StackBuilder::find_frame_pointer(unwind::Walk& walk, const Location& location,
+                                      const perfdata::SampleFields& fields, const ThreadState& thread) {
+  const auto locate = [&](RuntimeAddress address) -> const Location& {
+    return resolver_.locate(thread, PERF_RECORD_MISC_USER, address, Role::first_frame, fields.time);
+  };
+  const auto call_before = [&](RuntimeAddress address) {
+    return unwind::call_before(*arch_, resolver_.code_before(thread, address, 8));
+  };
+  const auto calls_it = [&](RuntimeAddress address) {
+    const auto distance = call_before(address).distance;
+    if (!distance) return false;
+    const std::string_view callee = locate(address + *distance).function->name;
+    return callee.substr(0, callee.find("@plt")) == location.function->name;
+  };
+  if (walk.find_frame_pointer(calls_it)) return;
+  inferred_ |= walk.find_frame_pointer([&](RuntimeAddress address) { return call_before(address).is_indirect; });
 }
 
 /// The kernel has followed the frame pointers too, if it was asked to. Its chain is taken up at the last unwound frame,

@@ -6,10 +6,8 @@
 
 namespace hodo::replay {
 
-/// The metadata key of a recording whose user call chains were unwound while recording. Their addresses lie inside the
-/// calls, not after them.
-inline constexpr std::string_view unwound_chains_key = "unwound_chains";
-/// In such a chain, or one made from a trace, a last entry of this plus a StackEnd says why it ends early.
+/// In a chain that was unwound while recording or made from a trace, a last entry of this plus a StackEnd says why it
+/// ends early.
 inline constexpr std::uint64_t recorded_stack_end = 0x7fff'ffff'ffff'ff00;
 /// Added to that entry, which may then be of a whole stack, if frames were inferred.
 inline constexpr std::uint64_t recorded_inference = 0x80;
@@ -40,13 +38,14 @@ class StackBuilder {
   void add_unwound(const perfdata::SampleFields& fields, const ThreadState& thread);
   [[nodiscard]] bool starts_fiber(RuntimeAddress return_address, const perfdata::SampleFields& fields,
                                   const ThreadState& thread);
+  void find_frame_pointer(unwind::Walk& walk, const Location& location, const perfdata::SampleFields& fields,
+                          const ThreadState& thread);
   void go_on_by_frame_pointers(const perfdata::SampleFields& fields, const ThreadState& thread, StackEnd otherwise);
   [[nodiscard]] StackEnd judge_root() const;
 
   Resolver& resolver_;
   const perfdata::Recording* recording_;
   std::optional<unwind::Arch> arch_;
-  bool unwound_chains_;
   std::array<const Location*, store::stack_end_count> markers_{};
   std::vector<ResolvedAddress> frames_;  ///< Room for the longest stack; `size_` are in use.
   std::size_t size_ = 0;

@@ -13,8 +13,6 @@
 namespace hodo::replay {
 namespace {
 
-using TimeRange = std::pair<Timestamp, Timestamp>;
-
 /// Exact, where a double would round the nanoseconds away.
 std::optional<Timestamp> parse_seconds(std::string_view text, Timestamp if_empty) {
   if (text.empty()) return if_empty;
@@ -157,6 +155,11 @@ Filter::Filter(FilterOptions options, const perfdata::Recording& recording, std:
     }
     times_.push_back(*range);
   }
+  std::ranges::sort(times_);
+  for (const TimeRange& range : std::exchange(times_, {})) {
+    if (times_.empty() || range.first > times_.back().second) times_.push_back(range);
+    times_.back().second = std::max(times_.back().second, range.second);
+  }
   if (!times_.empty() && std::ranges::any_of(events, [&](const Event* event) {
         return accepts(*event) && event->is_perfs_off_cpu && !event->embeds_wait();
       })) {
@@ -184,9 +187,9 @@ bool Filter::remembered(std::vector<Verdict>& verdicts, std::size_t id, Decide d
   return verdicts[id] == Verdict::yes;
 }
 
-bool Filter::accepts_context(const Sample& sample) {
+bool Filter::accepts_at_any_time(const Sample& sample) {
   return accepts_ids(sample.pid, sample.tid) && listed_or_any(options_.cpus, raw(sample.cpu)) &&
-         overlaps(sample.time, sample.time) && listed_or_any(regions_, sample.region) &&
+         listed_or_any(regions_, sample.region) &&
          remembered(by_comm_, raw(sample.comm->id), [&] { return listed_or_any(options_.comms, sample.comm->name); });
 }
 
@@ -203,10 +206,6 @@ bool Filter::accepts(const std::string& function, const Module& module) const {
 
 bool Filter::accepts(const store::Gap& gap) const {
   return accepts_ids(gap.pid, gap.tid) && listed_or_any(options_.cpus, raw(gap.cpu)) && overlaps(gap.time, gap.time);
-}
-
-bool Filter::accepts(const store::ThreadTime& thread) const {
-  return accepts_ids(thread.pid, thread.tid) && listed_or_any(options_.comms, thread.comm);
 }
 
 bool Filter::accepts(const store::CallingThread& thread, Timestamp start, Timestamp end, std::uint32_t region) const {

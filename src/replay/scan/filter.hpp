@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "perfdata/recording.hpp"
+#include "replay/history/time_ranges.hpp"
 #include "replay/history/vocabulary.hpp"
 #include "replay/scan/query.hpp"
-#include "store/thread_time.hpp"
 
 namespace hodo::replay {
 
@@ -22,7 +22,10 @@ class Filter {
     return accepts_all_ || (accepts_context(sample) && accepts(*sample.leaf.location->function));
   }
   /// All but the sample's function.
-  [[nodiscard]] bool accepts_context(const Sample& sample);
+  [[nodiscard]] bool accepts_context(const Sample& sample) {
+    return overlaps(sample.time, sample.time) && accepts_at_any_time(sample);
+  }
+  [[nodiscard]] bool accepts_at_any_time(const Sample& sample);
   [[nodiscard]] bool accepts(const Function& function);
   /// The same by its demangled name.
   [[nodiscard]] bool accepts(const std::string& function, const Module& module) const;
@@ -30,11 +33,10 @@ class Filter {
   // For a source that gives long stretches at once, and must know where to cut them.
   [[nodiscard]] bool accepts_all_functions() const { return options_.symbols.empty() && options_.dsos.empty(); }
   [[nodiscard]] bool names_regions() const { return !regions_.empty(); }
-  /// Both ends included. Empty for all time.
-  [[nodiscard]] std::span<const std::pair<Timestamp, Timestamp>> times() const { return times_; }
+  /// In order and apart. Empty for all time.
+  [[nodiscard]] std::span<const TimeRange> times() const { return times_; }
 
   [[nodiscard]] bool accepts(const store::Gap& gap) const;
-  [[nodiscard]] bool accepts(const store::ThreadTime& thread) const;
   /// What a thread did in that time, from the region that it began in.
   [[nodiscard]] bool accepts(const store::CallingThread& thread, Timestamp start, Timestamp end,
                              std::uint32_t region) const;
@@ -51,8 +53,8 @@ class Filter {
   FilterOptions options_;
   bool accepts_all_;
   std::vector<bool> events_;
-  std::vector<std::pair<Timestamp, Timestamp>> times_;  ///< Both ends included.
-  std::vector<std::uint32_t> regions_;                  ///< The numbers of the wanted ones.
+  std::vector<TimeRange> times_;
+  std::vector<std::uint32_t> regions_;  ///< The numbers of the wanted ones.
   std::vector<Verdict> by_comm_;
   std::vector<Verdict> by_function_;
 };

@@ -38,6 +38,25 @@ void Gate::add_branches(const Sample& sample, store::EventTotals& totals) {
   }
 }
 
+/// A wait is cut to the chosen times.
+void Gate::add_wait(const Sample& sample, store::EventTotals& totals) {
+  Sample part = sample;
+  std::uint64_t outside_ns = sample.period;
+  const bool is_blocked = !sample.wait->is_runnable && filter_.accepts_at_any_time(sample);
+  for_each_part(filter_.times(), sample.time, sample.time + sample.period, [&](Timestamp start, Timestamp end) {
+    part.time = start;
+    part.period = end - start;
+    outside_ns -= part.period;
+    totals.blocked_ns += is_blocked ? part.period : 0;
+    const std::uint64_t delivered = delivered_;
+    pass(part, totals);
+    if (delivered_ != delivered) last_time_ = std::max(last_time_, end - 1U);
+  });
+  const bool is_all_outside = outside_ns == sample.period;
+  totals.unfiltered += {is_all_outside ? 1U : 0U, outside_ns};
+  if (is_all_outside) reject(sample);
+}
+
 void Gate::add_by_latency(const Sample& sample, store::EventTotals& totals) {
   // Where the weight has three parts, the access's latency is the first.
   const std::uint64_t mask = sample.event->has(PERF_SAMPLE_WEIGHT_STRUCT) ? UINT32_MAX : UINT64_MAX;

@@ -26,10 +26,9 @@ class alignas(64) Gate final : public SampleSink {
     if (sample.leaf.location->folded_with != nullptr) [[unlikely]]
       folded_[{sample.event, sample.leaf.location}] += sample.count;
     if (!totals.wanted) return;
-    if (sample.event->is_wait && !sample.preempted && filter_.accepts_context(sample))
-      totals.blocked_ns += sample.period;
     if (counts_branches_) return add_branches(sample, totals);
     totals.has_stacks |= !sample.stack.empty();
+    if (sample.wait != nullptr) return add_wait(sample, totals);
     if (weighs_latency_) return add_by_latency(sample, totals);
     pass(sample, totals);
   }
@@ -55,6 +54,7 @@ class alignas(64) Gate final : public SampleSink {
   void count_unnamed(const Sample& sample);
   [[nodiscard]] std::vector<Weight>& unresolved_in(const Event& event);
   void add_branches(const Sample& sample, store::EventTotals& totals);
+  void add_wait(const Sample& sample, store::EventTotals& totals);
   void add_by_latency(const Sample& sample, store::EventTotals& totals);
   void reject(const Sample& sample);
   [[nodiscard]] bool has_wanted_caller(const Sample& sample);
@@ -79,6 +79,11 @@ class CallGate final : public store::CallSink {
  public:
   CallGate(const Filter& filter, store::CallSink& sink) : filter_{filter}, sink_{sink} {}
 
+  [[nodiscard]] bool wants_functions() const override { return sink_.wants_functions(); }
+  void add_region_call(const store::CallingThread& thread, const perfdata::RegionCall& call) override {
+    if (filter_.is_long_enough(call.end - call.start) && filter_.accepts(thread, call.start, call.end, call.region))
+      sink_.add_region_call(thread, call);
+  }
   void name_function(std::uint32_t function, std::string name) override {
     sink_.name_function(function, std::move(name));
   }

@@ -48,6 +48,8 @@ struct Query {
   FilterOptions filter;
   Keep rejected = Keep::none;
   bool by_time = false;
+  /// The reader wants only waits or calls. It cannot go with `by_time`.
+  bool skips_samples = false;
   /// Each entry of a branch stack is a sample of period 1 at its target, as in perf.
   bool counts_branches = false;
   /// A sample weighs its latency, or 1 if it has none, in place of its period, as in `perf mem report`.
@@ -59,7 +61,7 @@ struct Query {
 /// Where a scan's yield goes.
 struct Reader {
   /// One for each of the session's workers, or one alone, which in a scan by time gets every sample in order.
-  /// With none, no samples are read, and a trace is counted exactly.
+  /// With none, no samples are read; unless calls are wanted, a trace is then counted exactly.
   std::span<store::SampleSink* const> sinks;
   /// In a scan by time, gets what the sinks made of each batch: in order, and one call at a time.
   std::function<void(std::string_view)> take_batch{};

@@ -31,6 +31,7 @@ Scan::Scan(Session& session, const Query& query, const Reader& reader)
       filter_{query.filter, session.recording(), session.events()},
       by_time_{query.by_time},
       takes_runs_{query.takes_runs},
+      skips_samples_{query.skips_samples},
       workers_{static_cast<unsigned>(reader.sinks.size())},
       take_batch_{reader.take_batch},
       calls_{reader.calls},
@@ -61,10 +62,18 @@ void Scan::load_kernel_in_background() {
 }
 
 void Scan::run(std::span<const std::unique_ptr<Source>> sources) {
-  if (workers_ == 0) {
-    for (const auto& source : sources) source->count_exactly(*this);
-    return;
+  if (workers_ != 0) read_samples(sources);
+  for (const auto& source : sources) {
+    if (calls_ != nullptr) {
+      CallGate gate{filter_, *calls_};
+      source->read_calls(*this, gate);
+    } else if (workers_ == 0) {
+      source->count_exactly(*this);
+    }
   }
+}
+
+void Scan::read_samples(std::span<const std::unique_ptr<Source>> sources) {
   for (const auto& source : sources) {
     const Source::Needs needs = source->needs(columns_);
     by_time_ |= needs != Source::Needs::nothing;
@@ -76,9 +85,6 @@ void Scan::run(std::span<const std::unique_ptr<Source>> sources) {
   } else {
     for (const auto& source : sources) source->read_unordered(*this);
   }
-  if (calls_ == nullptr) return;
-  CallGate gate{filter_, *calls_};
-  for (const auto& source : sources) source->read_calls(*this, gate);
 }
 
 void Scan::end_batch(std::string_view made) const {
@@ -112,6 +118,7 @@ void Scan::read_by_time(std::span<const std::unique_ptr<Source>> sources) {
 }
 
 void Scan::add_figures_to(store::Account& account) const {
+  account.skipped_samples = skips_samples_;
   for (const Gate& gate : gates_) gate.add_figures_to(account);
   for (const auto& reader : readers_) {
     if (reader) account.tally += reader->tally();

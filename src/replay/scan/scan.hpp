@@ -31,6 +31,7 @@ class Scan {
   [[nodiscard]] bool wants(const Event& event) const { return filter_.accepts(event); }
   /// Whether samples with one event, thread name and place, and with no stack, may be given as one.
   [[nodiscard]] bool may_sum() const { return !columns_.context && !columns_.branches; }
+  [[nodiscard]] bool skips_samples() const { return skips_samples_; }
   [[nodiscard]] bool may_form_runs() const { return takes_runs_; }
   /// The kernel takes long to print its symbols. Until it has, a worker that resolves one of its addresses waits.
   [[nodiscard]] bool kernel_is_loading() const { return kernel_loading_; }
@@ -43,6 +44,7 @@ class Scan {
   void end_batch(std::string_view made) const;
 
  private:
+  void read_samples(std::span<const std::unique_ptr<Source>> sources);
   void read_by_time(std::span<const std::unique_ptr<Source>> sources);
   void load_kernel_in_background();
 
@@ -51,6 +53,7 @@ class Scan {
   Filter filter_;
   bool by_time_;
   bool takes_runs_;
+  bool skips_samples_;
   unsigned workers_;
   std::function<void(std::string_view)> take_batch_;
   store::CallSink* calls_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "replay/scan/call_source.hpp"
 #include "replay/scan/recorded_source.hpp"
 #include "replay/scan/scan.hpp"
 #include "replay/scan/stand_in_source.hpp"
@@ -41,9 +42,14 @@ Session::Session(perfdata::Recording recording, SessionOptions options)
   Balance balance = balance_books(recording_, history_, options_.threads);
   books_ = std::move(balance.books);
   if (!balance.stand_ins.empty()) add_source(std::make_unique<StandInSource>(*this, std::move(balance.stand_ins)));
-  if (!options_.waits || !recording_.header().metadata_value("off_cpu")) return;
+  sampled_sources_ = sources_.size();
+  add_source(std::make_unique<CallSource>(history_));
+  using enum SessionOptions::Waits;
+  if (options_.waits == if_possible ? !WaitFinder::can_read(recording_)
+                                    : options_.waits == never || !recording_.header().metadata_value("off_cpu"))
+    return;
   auto waits = std::make_unique<WaitSource>(*this);
-  thread_times_ = waits->threads();
+  waits_ = waits.get();
   add_source(std::move(waits));
 }
 
@@ -63,7 +69,7 @@ Event& Session::add_event(std::string name, const perf_event_attr& attr) {
 store::Account Session::scan(const Query& query, const Reader& reader) {
   scan_.reset();
   scan_ = std::make_unique<Scan>(*this, query, reader);
-  scan_->run(sources_);
+  scan_->run(query.skips_samples ? std::span{sources_}.subspan(sampled_sources_) : sources_);
   return account();
 }
 
@@ -75,10 +81,7 @@ store::Account Session::check(const Columns& columns) {
 bool Session::selects(const Function& function) const { return scan_->filter().accepts(function); }
 
 std::vector<store::ThreadTime> Session::thread_times() const {
-  std::vector<store::ThreadTime> threads;
-  std::ranges::copy_if(thread_times_, std::back_inserter(threads),
-                       [&](const store::ThreadTime& thread) { return !scan_ || scan_->filter().accepts(thread); });
-  return threads;
+  return waits_ != nullptr ? waits_->threads() : std::vector<store::ThreadTime>{};
 }
 
 store::Account Session::account() const {
@@ -86,6 +89,7 @@ store::Account Session::account() const {
   for (const Event* event : events_) account.events.push_back({.event = *event});
   if (scan_) scan_->add_figures_to(account);
   take_account(recording_, history_, names_, account);
+  if (waits_ != nullptr) waits_->add_figures_to(account);
   account.ledger.merge(notes_);
   options_.library->add_warnings(account.ledger);
   return account;

@@ -11,12 +11,14 @@
 
 namespace hodo::replay {
 
+class WaitSource;
+
 struct SessionOptions {
   symbols::SearchOptions search;
   /// To share parsed binaries between sessions; `search` is then unused.
   std::shared_ptr<symbols::Library> library;
-  /// For a recording made with --off-cpu, adds the waits as the event "off-cpu".
-  bool waits = true;
+  /// When to add the waits as the event "off-cpu". Any recording of switches has them.
+  enum class Waits : std::uint8_t { never, if_off_cpu, if_possible } waits = Waits::if_off_cpu;
   unsigned threads = 1;
   bool progress = false;
 };
@@ -34,6 +36,7 @@ class Session {
   [[nodiscard]] Names& names() { return names_; }
   [[nodiscard]] const Names& names() const { return names_; }
   [[nodiscard]] const std::shared_ptr<symbols::Library>& library() const { return options_.library; }
+  [[nodiscard]] bool has_waits() const { return waits_ != nullptr; }
   [[nodiscard]] unsigned workers() const { return options_.threads; }
   [[nodiscard]] bool shows_progress() const { return options_.progress; }
   /// The recorded events and then those of other sources, by EventId.
@@ -46,7 +49,7 @@ class Session {
 
   // What the last scan's filter makes of things that are no samples.
   [[nodiscard]] bool selects(const Function& function) const;
-  /// Longest-lived first. Empty unless the recording was made with --off-cpu.
+  /// Longest first. Empty without waits.
   [[nodiscard]] std::vector<store::ThreadTime> thread_times() const;
 
   /// The figures of the last scan, if any, and the findings up to now.
@@ -66,10 +69,11 @@ class Session {
   Names names_;
   std::vector<const Event*> events_;
   std::deque<Event> added_events_;
-  std::span<const store::ThreadTime> thread_times_;
+  const WaitSource* waits_ = nullptr;
   std::vector<store::Book> books_;
   Ledger notes_;
   std::vector<std::unique_ptr<Source>> sources_;
+  std::size_t sampled_sources_ = 0;  ///< The first ones give the recorded samples and their stand-ins.
   std::unique_ptr<Scan> scan_;
 };
 

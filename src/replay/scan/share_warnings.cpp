@@ -36,7 +36,7 @@ std::string in_event(const store::Account& account, std::size_t event) {
   const auto has_samples = [](const store::EventTotals& totals) { return totals.read.samples > 0; };
   if (std::ranges::count_if(account.events, has_samples) < 2) return "";
   const perfdata::Event& named = account.events[event].event;
-  return named.begins_waits ? " (of the waits)" : fmt::format(" (of {})", named.name);
+  return named.serves_waits ? " (of the waits)" : fmt::format(" (of {})", named.name);
 }
 
 /// `modules` have one cause, and the heaviest comes first.
@@ -50,7 +50,7 @@ void warn_of_unresolved(const store::Account& account, std::span<const store::Un
     std::uint64_t part = 0;
     for (const auto* module : modules) part += samples_in(module, index);
     const store::EventTotals& totals = account.events[index];
-    return std::pair{part, totals.event.is_wait || totals.event.begins_waits ? 0 : totals.read.samples};
+    return std::pair{part, totals.event.is_wait || totals.event.serves_waits ? 0 : totals.read.samples};
   });
   const store::Unresolved& first = *modules.front();
   if (!first.was_replaced && !exceeds(samples, whole, notable_percent)) return;
@@ -160,6 +160,7 @@ void warn_of_book(const store::Account& account, const store::Book& book, Ledger
 }  // namespace
 
 void warn_of_shares(const store::Account& account, Ledger& ledger) {
+  if (account.skipped_samples) return;
   for (const store::Book& book : account.books) warn_of_book(account, book, ledger);
   std::vector<const store::Unresolved*> modules;
   for (const store::Unresolved& entry : account.unresolved) modules.push_back(&entry);

@@ -39,7 +39,7 @@ void add_side_band(const perfdata::Recording& recording, store::Account& account
         account.lost_samples += words[0];
         account.filtered_samples += record.header.misc & misc_dropped_by_bpf ? words[0] : 0;
         if (const Event* event = recording.events().trailer(record).event; event != nullptr)
-          not_samples += event->is_placeholder() || event->begins_waits ? words[0] : 0;
+          not_samples += event->is_placeholder() || event->serves_waits ? words[0] : 0;
         break;
       case PERF_RECORD_AUX:
         account.aux_truncated += words[2] & PERF_AUX_FLAG_TRUNCATED ? 1 : 0;

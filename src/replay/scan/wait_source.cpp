@@ -3,15 +3,13 @@
 #include <algorithm>
 
 #include "base/core/parallel.hpp"
+#include "base/text/display.hpp"
 #include "replay/scan/scan.hpp"
 #include "replay/scan/session.hpp"
+#include "replay/scan/thread_timer.hpp"
 
 namespace hodo::replay {
 namespace {
-
-bool samples_switches(const Event& event) {
-  return event.attr.type == PERF_TYPE_SOFTWARE && event.attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES;
-}
 
 /// As a clock, so that its periods are shown as time, and with the fields that its samples have.
 perf_event_attr attr_of_waits(const perfdata::EventList& events) {
@@ -23,88 +21,122 @@ perf_event_attr attr_of_waits(const perfdata::EventList& events) {
 
 }  // namespace
 
+/// One reading of the switches.
+class WaitSource::Pass final : WaitFinder::Listener {
+ public:
+  Pass(WaitSource& source, Scan& scan)
+      : source_{source},
+        history_{source.session_.history()},
+        keeps_waits_{scan.wants(source.event_)},
+        regions_follow_from_calls_{scan.columns().context &&
+                                   source.session_.recording().header().metadata_value(perfdata::probes_key)},
+        timer_{history_, scan.filter()},
+        finder_{source.session_.recording(), history_, *this} {
+    source.readers_.clear();
+    source.readers_.resize(scan.workers());
+  }
+
+  /// Adds to `found` until it has `enough`. Returns false at the end.
+  bool find(std::size_t enough) {
+    while (found.size() < enough) {
+      if (finder_.advance()) continue;
+      // Between the calls that were kept, nothing is known of a thread.
+      const bool has_gaps = source_.session_.recording().header().metadata_value(perfdata::slow_calls_key).has_value();
+      source_.threads_ = has_gaps ? std::vector<store::ThreadTime>{} : timer_.finish(finder_.threads());
+      source_.recording_cost_ns_ = finder_.recording_cost_ns();
+      finder_.add_warnings(source_.ledger_);
+      return false;
+    }
+    return true;
+  }
+
+  std::vector<Wait> found;
+
+ private:
+  void ran(std::uint32_t thread, Timestamp start, Timestamp end, Cpu cpu, std::uint32_t region) override {
+    timer_.add_run(finder_.threads()[thread], thread, start, end, cpu, region);
+  }
+  void waited(const Wait& wait) override {
+    Wait& added = found.emplace_back(wait);
+    if (regions_follow_from_calls_) added.region = history_.calls().region_at(wait.tid, wait.start);
+    timer_.add_wait(added);
+    if (!keeps_waits_) found.pop_back();
+  }
+
+  WaitSource& source_;
+  const History& history_;
+  bool keeps_waits_;
+  bool regions_follow_from_calls_;
+  ThreadTimer timer_;
+  WaitFinder finder_;
+};
+
 WaitSource::WaitSource(Session& session)
-    : recording_{session.recording()},
-      event_{session.add_event("off-cpu", attr_of_waits(recording_.events()))},
-      found_{find_waits(recording_, session.history())},
-      no_fields_{.event = &event_} {
+    : session_{session}, event_{session.add_event("off-cpu", attr_of_waits(session.recording().events()))} {
   event_.is_wait = true;
 }
 
-void WaitSource::find_switch_samples() {
-  auto& waits = found_.waits;
-  std::ranges::sort(waits, {}, [](const Wait& wait) { return std::pair{wait.tid, wait.start}; });
-  switch_samples_.resize(waits.size());
-  for (const Wait& wait : waits) by_time_.push_back({wait.start, by_time_.size()});
-
-  perfdata::SampleFields fields;
-  const auto match = [&](const perfdata::RecordView& record, std::uint64_t position) {
-    const Event* event = recording_.events().of_sample(record.body);
-    if (event == nullptr || !samples_switches(*event)) return;
-    if (perfdata::parse_sample(*event, record, fields) != perfdata::SampleFault::none) return;
-    const auto wait = std::ranges::lower_bound(waits, std::pair{fields.tid, fields.time}, {},
-                                               [](const Wait& entry) { return std::pair{entry.tid, entry.start}; });
-    if (wait == waits.end() || wait->tid != fields.tid || fields.time < wait->ran_from) return;
-    // Where switch records were lost, the last sample before the wait is the one that began it.
-    const auto index = static_cast<std::size_t>(wait - waits.begin());
-    if (switch_samples_[index] && fields.time < by_time_[index].time) return;
-    switch_samples_[index] = position;
-    by_time_[index].time = fields.time;
-  };
-  if (std::ranges::any_of(recording_.events().all(), samples_switches)) {
-    for (const perfdata::Chunk& chunk : recording_.index().chunks) {
-      const auto bytes = recording_.data().subspan(chunk.begin, chunk.end - chunk.begin);
-      recording_.will_read(bytes);
-      recording_.for_each_sample(chunk, match);
-      recording_.have_read(bytes);
-    }
-  }
-  std::ranges::sort(by_time_);
-}
-
-void WaitSource::begin_listing(Scan& scan) {
-  unlisted_ = {};
-  if (!scan.wants(event_)) return;
-  if (by_time_.empty()) find_switch_samples();
-  unlisted_ = by_time_;
+WaitReader& WaitSource::reader(Scan& scan, unsigned worker) {
+  if (!readers_[worker])
+    readers_[worker] = std::make_unique<WaitReader>(session_.recording(), scan.reader(worker), event_);
+  return *readers_[worker];
 }
 
 void WaitSource::read_unordered(Scan& scan) {
-  constexpr std::size_t batch = 1024;
-  begin_listing(scan);
-  const auto all = next_wave();
-  parallel_for(scan.workers(), (all.size() + batch - 1) / batch, [&](unsigned worker, std::size_t index) {
-    const auto waits = all.subspan(index * batch, std::min(batch, all.size() - index * batch));
-    read_listed(scan, worker, waits, scan.gate(worker));
-    if (index % 16 == 15) recording_.have_read(recording_.data());
-  });
+  constexpr std::size_t waits_a_round = 1 << 14;
+  constexpr std::size_t batch = 512;
+  Pass pass{*this, scan};
+  std::vector<Wait> waits;
+  // One worker finds the next round's waits while the others name these.
+  for (bool has_more = true; has_more || !pass.found.empty();) {
+    waits.clear();
+    waits.swap(pass.found);
+    parallel_for(scan.workers(), 1 + (waits.size() + batch - 1) / batch, [&](unsigned worker, std::size_t task) {
+      if (task == 0) return static_cast<void>(has_more = has_more && pass.find(waits_a_round));
+      for (const Wait& wait :
+           std::span{waits}.subspan((task - 1) * batch, std::min(batch, waits.size() - (task - 1) * batch))) {
+        if (wait.start < wait.woken) reader(scan, worker).read_blocked(wait, scan.gate(worker));
+        if (wait.woken < wait.end) reader(scan, worker).read_runnable(wait, scan.gate(worker));
+      }
+    });
+  }
 }
 
-Sample WaitSource::without_stack(const Wait& wait, Scan& scan, unsigned worker) const {
-  Resolver& resolver = scan.reader(worker).resolver();
-  const ThreadState& thread = resolver.thread(wait.pid, wait.tid, {wait.start, UINT64_MAX});
-  return {.time = wait.start,
-          .pid = wait.pid,
-          .tid = wait.tid,
-          .cpu = wait.cpu,
-          .region = wait.region,
-          .comm = thread.comm,
-          .comm_then = thread.comm_then,
-          .leaf = {{}, &resolver.marker("[waiting: no stack]")},
-          .fields = &no_fields_};
+void WaitSource::begin_listing(Scan& scan) {
+  Pass pass{*this, scan};
+  pass.find(SIZE_MAX);
+  waits_ = std::move(pass.found);
+  by_time_.clear();
+  for (std::size_t index = 0; index < waits_.size(); ++index) {
+    if (waits_[index].start < waits_[index].woken) by_time_.push_back({waits_[index].start, 2 * index});
+    if (waits_[index].woken < waits_[index].end) by_time_.push_back({waits_[index].woken, 2 * index + 1});
+  }
+  std::ranges::sort(by_time_);
+  unlisted_ = by_time_;
 }
 
 void WaitSource::read_listed(Scan& scan, unsigned worker, std::span<const Moment> samples, SampleSink& sink) {
   for (const Moment listed : samples) {
-    const Wait& wait = found_.waits[listed.position];
-    const auto position = switch_samples_[listed.position];
-    const Sample* recorded = position ? scan.reader(worker).peek(*position) : nullptr;
-    Sample sample = recorded != nullptr ? *recorded : without_stack(wait, scan, worker);
-    sample.event = &event_;
-    sample.period = wait.length_ns;
-    sample.preempted = wait.preempted;
-    sink.add(sample);
+    const Wait& wait = waits_[listed.position / 2];
+    listed.position % 2 == 0 ? reader(scan, worker).read_blocked(wait, sink)
+                             : reader(scan, worker).read_runnable(wait, sink);
   }
+}
+
+void WaitSource::add_figures_to(store::Account& account) const {
+  constexpr std::uint64_t least_notable_ns = 10'000'000;
+  account.ledger.merge(ledger_);
+  account.recording_cost_ns = recording_cost_ns_;
+  const perfdata::Index& index = session_.recording().index();
+  const std::uint64_t duration_ns = index.last_sample_time - index.first_sample_time;
+  if (recording_cost_ns_.value_or(0) < std::max(least_notable_ns, duration_ns / 20)) return;
+  account.ledger.add({"recording-cost",
+                      "recording the waits took about {detail} of the threads' own time, {share} of the recording's "
+                      "length, which counts as running",
+                      "its threads switch very often; for their speed alone, record without --off-cpu",
+                      {.count = *recording_cost_ns_,
+                       .total = duration_ns,
+                       .detail = duration_text(static_cast<double>(*recording_cost_ns_))}});
 }
 
 }  // namespace hodo::replay

@@ -1,22 +1,25 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 
-#include "replay/history/waits.hpp"
+#include "replay/resolve/wait_reader.hpp"
 #include "replay/scan/source.hpp"
+#include "store/account.hpp"
+#include "store/thread_time.hpp"
 
 namespace hodo::replay {
 
 class Session;
 
-/// A sample of the event "off-cpu" for each wait, whose period is its nanoseconds. It is the context-switch sample that
-/// began the wait, or if there is none, has a marker for its function.
+/// The samples of the event "off-cpu": for each wait, one for the time blocked and one for the time spent ready to run.
 class WaitSource final : public Source {
  public:
   /// Adds its event to the session.
   explicit WaitSource(Session& session);
 
-  [[nodiscard]] std::span<const store::ThreadTime> threads() const { return found_.threads; }
+  // Of the last scan.
+  [[nodiscard]] const std::vector<store::ThreadTime>& threads() const { return threads_; }
+  void add_figures_to(store::Account& account) const;
 
   void read_unordered(Scan& scan) override;
   void begin_listing(Scan& scan) override;
@@ -24,16 +27,20 @@ class WaitSource final : public Source {
   void read_listed(Scan& scan, unsigned worker, std::span<const Moment> samples, SampleSink& sink) override;
 
  private:
-  void find_switch_samples();
-  [[nodiscard]] Sample without_stack(const Wait& wait, Scan& scan, unsigned worker) const;
+  class Pass;
 
-  const perfdata::Recording& recording_;
+  [[nodiscard]] WaitReader& reader(Scan& scan, unsigned worker);
+
+  Session& session_;
   Event& event_;
-  Waits found_;
-  std::vector<std::optional<std::uint64_t>> switch_samples_;  ///< For each wait, the position of its record.
-  std::vector<Moment> by_time_;                               ///< A position is an index of a wait.
+  std::vector<std::unique_ptr<WaitReader>> readers_;
+  std::vector<store::ThreadTime> threads_;
+  std::optional<std::uint64_t> recording_cost_ns_;
+  Ledger ledger_;
+  // For a scan by time.
+  std::vector<Wait> waits_;
+  std::vector<Moment> by_time_;  ///< A position is twice the index of a wait, plus 1 for its time spent ready.
   std::span<const Moment> unlisted_;
-  perfdata::SampleFields no_fields_;
 };
 
 }  // namespace hodo::replay

@@ -95,7 +95,7 @@ void warn_of_unknown_parts(const Recording& recording, const Account& account, L
 void warn_of_loss(const Recording& recording, const Account& account, Ledger& ledger) {
   const auto& index = recording.index();
   std::uint64_t kept = index.count(PERF_RECORD_SAMPLE);
-  for (const auto& totals : account.events) kept -= totals.event.begins_waits ? std::min(kept, totals.read.samples) : 0;
+  for (const auto& totals : account.events) kept -= totals.event.serves_waits ? std::min(kept, totals.read.samples) : 0;
   const bool was_full = index.count(PERF_RECORD_LOST) > 0;
   if (account.lost > 0 && (was_full || exceeds(account.lost, kept + account.lost, perfs_loss_percent)))
     ledger.add(perfdata::lost_samples_finding(account.lost, kept, was_full));
@@ -142,7 +142,7 @@ void warn_of_counts(const Recording& recording, const Account& account, Ledger& 
   warn("map-timeout", account.map_timeouts, std::nullopt,
        "{count} lists of a running process's mappings were cut short, so some addresses have no name",
        "record with hodo, which has no such limit, or raise perf's --proc-map-timeout");
-  warn("out-of-order", index.out_of_order, samples,
+  warn("out-of-order", recording.header().metadata_value(perfdata::slow_calls_key) ? 0 : index.out_of_order, samples,
        "{count} of {total:sample} were written later than their round allows",
        "hodo has put them in order; other tools may name them wrongly");
 }
@@ -182,7 +182,19 @@ void warn_of_coverage(const Recording& recording, const Account& account, Ledger
     ledger.add({"kernel-unseen", "time in the kernel is missing: the recorder lacked the privilege to sample it",
                 "record as root or with CAP_PERFMON, or set kernel.perf_event_paranoid to 1"});
   }
-  if (!recording.index().aux_buffers.empty()) return;
+  const auto kept = split(recording.header().metadata_value(perfdata::slow_calls_key).value_or(""), "\t");
+  if (kept.size() == 3) {
+    ledger.add({"slow-calls-only",
+                "the recording holds only the slowest of the {total:call} of '{subject}', and a sample of the others",
+                "'hodo slow' compares them; for shares of all the time, record without --keep-slow",
+                {.subject = std::string{kept[0]}, .total = parse_unsigned(kept[1]).value_or(0)}});
+  }
+  const auto has_waits = [](const store::EventTotals& totals) {
+    return totals.event.is_wait && totals.read.samples > 0;
+  };
+  if (!recording.index().aux_buffers.empty() || account.skipped_samples ||
+      std::ranges::any_of(account.events, has_waits))
+    return;
   // With a period of 1 nothing is sampled: every event is there.
   bool samples_some = false;
   std::uint64_t samples = 0;

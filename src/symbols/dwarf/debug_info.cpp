@@ -13,6 +13,7 @@
 #include "symbols/dwarf/split_unit.hpp"
 #include "symbols/dwarf/unit_list.hpp"
 #include "symbols/locate/debug_finder.hpp"
+#include "symbols/names.hpp"
 
 namespace hodo::symbols::dwarf {
 namespace {
@@ -80,6 +81,21 @@ class DebugInfo::Index {
       frames.push_back({function_name({&unit, scope->entry}), position});
       if (table != nullptr) position = {table->file(scope->call_file), scope->call_line};
     }
+  }
+
+  [[nodiscard]] std::uint64_t count_inlined(std::string_view name) const {
+    // Demangling is slow, and every stored form of a name has its last word.
+    const std::string bare = bare_name(name);
+    const std::string_view word = std::string_view{bare}.substr(bare.find_last_of(":~") + 1);
+    std::uint64_t count = 0;
+    for (std::size_t index = 0; index < units_.size(); ++index) {
+      const ScopeTree scopes{full_unit(index), code_start_};
+      for (const ScopeTree::Scope& scope : scopes.all()) {
+        const auto stored = scopes.caller_of(scope) != nullptr ? function_name({&full_unit(index), scope.entry}) : "";
+        count += stored.find(word) != std::string_view::npos && is_named(stored, name) ? 1 : 0;
+      }
+    }
+    return count;
   }
 
   void find_split_files() const {
@@ -241,6 +257,8 @@ SourceLine DebugInfo::line_at(std::uint64_t address) const {
 void DebugInfo::add_frames(std::uint64_t address, std::vector<SourceFrame>& frames, bool with_positions) const {
   if (const auto unit = index().unit_at(address)) index().add_frames(*unit, address, frames, with_positions);
 }
+
+std::uint64_t DebugInfo::count_inlined(std::string_view name) const { return index().count_inlined(name); }
 
 void DebugInfo::find_all_files() const { index().find_split_files(); }
 

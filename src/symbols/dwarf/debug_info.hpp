@@ -28,6 +28,8 @@ class DebugInfo {
   /// Innermost first.
   void add_frames(std::uint64_t address, std::vector<SourceFrame>& frames, bool with_positions) const;
 
+  [[nodiscard]] std::uint64_t count_inlined(std::string_view name) const;
+
   void find_all_files() const;
   void add_warnings(Ledger& ledger) const;
 

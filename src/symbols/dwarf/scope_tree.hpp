@@ -23,6 +23,7 @@ class ScopeTree {
   [[nodiscard]] const Scope* innermost_at(std::uint64_t address) const {
     return scope(by_address_.at(address).value_or(none));
   }
+  [[nodiscard]] const std::vector<Scope>& all() const { return scopes_; }
   /// Null unless `inlined` is an inlined call.
   [[nodiscard]] const Scope* caller_of(const Scope& inlined) const { return scope(inlined.caller); }
 

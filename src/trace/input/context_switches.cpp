@@ -6,7 +6,7 @@
 
 #include "base/core/error.hpp"
 #include "perfdata/sample_fields.hpp"
-#include "perfdata/tracepoint_printer.hpp"
+#include "perfdata/tracepoint_field.hpp"
 
 namespace hodo::trace {
 namespace {
@@ -23,13 +23,14 @@ void add_tracepoint_switches(const perfdata::Recording& recording, std::vector<C
       std::find_if(events.rbegin(), events.rend(), [](auto& e) { return e.name == "sched:sched_switch"; });
   if (event == events.rend()) refuse_missing_switches(recording, "the sched:sched_switch event");
 
-  perfdata::TracepointPrinter formats{recording.header().feature(perfdata::feature::tracing_data)};
+  const perfdata::TracepointFormats formats{recording.header().feature(perfdata::feature::tracing_data)};
+  const auto next_pid = field_of(formats, event->attr.config, "next_pid");
   perfdata::SampleFields fields;
   for (const perfdata::Chunk& chunk : recording.index().chunks) {
     recording.for_each_sample(chunk, [&](const perfdata::RecordView& record, std::uint64_t position) {
       if (recording.events().of_sample(record.body) != &*event) return;
       if (perfdata::parse_sample(*event, record, fields) != perfdata::SampleFault::none) return;
-      const auto next = formats.field(event->attr.config, "next_pid", fields.raw);
+      const auto next = next_pid ? next_pid->number(fields.raw) : std::nullopt;
       if (!next) refuse_missing_switches(recording, "a description of sched:sched_switch");
       context_switches.push_back({{recording.events().order_of_sample(record.body), position},
                                   ContextSwitch::Kind::announced,

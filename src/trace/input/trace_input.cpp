@@ -68,7 +68,7 @@ TraceInput::TraceInput(const perfdata::Recording& recording, const History& hist
             {recording, names.library(), options.kcore},
             lowest_kernel_address(history),
             info_.filter.empty() ? std::vector<pt::AddressFilter>{} : pt::parse_filters(info_.filter)},
-      regions_{recording} {
+      regions_{*this, history.calls()} {
   context_switches_ = read_context_switches(recording, info_.switches);
   kernel_start_ = code_.kernel_start;
   trace_.config = make_config(options);

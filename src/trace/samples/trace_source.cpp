@@ -54,12 +54,15 @@ class TraceSource final : public replay::Source {
     const bool adds = (options_.chains_on_recorded && columns.stacks) || options_.last_branches_on_recorded;
     return adds ? Needs::time_order : Needs::nothing;
   }
-  void read_unordered(replay::Scan& scan) override { run(scan, nullptr); }
+  void read_unordered(replay::Scan& scan) override {
+    if (!scan.skips_samples()) run(scan, nullptr);
+  }
   bool lead(replay::Scan& scan, replay::SampleOrder& listed) override {
     run(scan, &listed);
     return true;
   }
   void read_calls(replay::Scan& /*scan*/, store::CallSink& sink) override {
+    if (!sink.wants_functions()) return;
     if (input_->timed()) return replay_calls(session_, *input_, sink);
     session_.notes().add({"export-untimed", "the trace came with no time, and could not be put on the timeline",
                           "record with times (tsc for Intel PT), or export to a format with no timeline"});

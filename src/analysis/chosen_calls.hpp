@@ -1,0 +1,38 @@
+#pragma once
+
+#include "replay/scan/session.hpp"
+
+namespace hodo::analysis {
+
+/// The whole calls of one region, or of one function in a trace, that lie in no other of them.
+struct ChosenCalls {
+  struct Call {
+    Tid tid{};
+    Pid pid{};
+    Timestamp start{};
+    Timestamp end{};
+    const store::Comm* comm = nullptr;
+    bool was_kept_as_slow = false;
+
+    [[nodiscard]] std::uint64_t duration_ns() const { return end - start; }
+  };
+
+  std::string name;
+  bool are_of_function = false;
+  std::vector<Call> calls;  ///< By thread and time, and never empty.
+
+  /// One scan. With no `name`, the region with the most time. Throws an Error if there are none.
+  [[nodiscard]] static ChosenCalls of(replay::Session& session, const replay::FilterOptions& filter,
+                                      const std::string& name);
+
+  /// Calls `visit(index, start, end)` for each part of a thread's time that lies in a call.
+  template <class Visit>
+  void for_each_part(Tid tid, Timestamp start, Timestamp end, Visit visit) const {
+    auto call = std::ranges::partition_point(
+        calls, [&](const Call& one) { return std::tie(one.tid, one.end) <= std::tie(tid, start); });
+    for (; call != calls.end() && call->tid == tid && call->start < end; ++call)
+      visit(static_cast<std::size_t>(call - calls.begin()), std::max(start, call->start), std::min(end, call->end));
+  }
+};
+
+}  // namespace hodo::analysis

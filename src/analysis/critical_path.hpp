@@ -1,0 +1,23 @@
+#pragma once
+
+#include "profile/waits.hpp"
+#include "store/code.hpp"
+
+namespace hodo::analysis {
+
+/// A stretch for which a thread was blocked or only ready.
+struct PathLink {
+  Tid tid = no_tid;
+  Tid waker = no_tid;
+  Timestamp start{};
+  Timestamp end{};
+  perfdata::WaitCause cause{};
+  const store::Function* function = nullptr;
+};
+
+/// Goes back from the thread that ran last. At each wait that a recorded thread ended, it goes on in that thread, and
+/// at a thread's start, in the one that started it.
+[[nodiscard]] std::vector<profile::PathStep> critical_path(std::vector<PathLink> links,
+                                                           std::span<const store::ThreadTime> threads);
+
+}  // namespace hodo::analysis

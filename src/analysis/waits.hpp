@@ -1,0 +1,18 @@
+#pragma once
+
+#include "profile/waits.hpp"
+#include "replay/scan/session.hpp"
+
+namespace hodo::analysis {
+
+struct WaitsRequest {
+  replay::Query query;
+  std::size_t longest = 10;
+  bool critical_path = false;
+};
+
+/// One scan of the waits, which the session must have. Memory follows the distinct functions, unless the critical path
+/// is wanted.
+[[nodiscard]] profile::Waits sum_waits(replay::Session& session, const WaitsRequest& request);
+
+}  // namespace hodo::analysis

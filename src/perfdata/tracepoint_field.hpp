@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "perfdata/tracepoints.hpp"
+
+namespace hodo::perfdata {
+
+/// Where one field lies in a tracepoint's payloads.
+struct TracepointField {
+  enum class Kind : std::uint8_t {
+    number,
+    text,
+    text_elsewhere,  ///< It holds the offset and length of the text, from the payload's start.
+    text_further,    ///< The same, from its own end.
+    other,
+  };
+
+  std::string_view name;
+  std::uint32_t offset = 0;
+  std::uint32_t size = 0;
+  Kind kind = Kind::other;
+  bool is_signed = false;
+  bool is_address = false;
+  bool big_endian = false;
+
+  /// Extended by its sign. Nothing if it lies outside the payload.
+  [[nodiscard]] std::optional<std::uint64_t> number(Bytes payload) const;
+  [[nodiscard]] std::string_view text(Bytes payload) const;
+};
+
+/// None if the recording does not describe that tracepoint.
+[[nodiscard]] std::vector<TracepointField> fields_of(const TracepointFormats& formats, std::uint64_t id);
+[[nodiscard]] std::optional<TracepointField> field_of(const TracepointFormats& formats, std::uint64_t id,
+                                                      std::string_view name);
+
+}  // namespace hodo::perfdata

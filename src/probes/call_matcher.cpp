@@ -1,0 +1,128 @@
+#include "probes/call_matcher.hpp"
+
+#include <algorithm>
+
+#include "base/core/arithmetic.hpp"
+
+namespace hodo::probes {
+namespace {
+
+using Ending = perfdata::RegionCall::Ending;
+
+/// Calls that were left unseen, or that wait on other stacks, may lie above the one that is looked for.
+constexpr std::size_t most_searched = 64;
+
+template <class Stack, class Test>
+std::optional<std::size_t> find_latest(const Stack& stack, Test test) {
+  for (std::size_t index = stack.size(); index > less_by(stack.size(), most_searched); --index) {
+    if (test(stack[index - 1])) return index - 1;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Amounts& Amounts::operator+=(const Amounts& other) {
+  std::ranges::transform(columns, other.columns, columns.begin(), std::plus{});
+  return *this;
+}
+
+Amounts Amounts::operator-(const Amounts& earlier) const {
+  Amounts change;
+  std::ranges::transform(columns, earlier.columns, change.columns.begin(),
+                         [](std::uint64_t a, std::uint64_t b) { return less_by(a, b); });
+  return change;
+}
+
+void CallMatcher::add(const Hit& hit, Role role, RegionIndex region) {
+  const bool is_go = role == Role::go_enter || role == Role::go_leave;
+  Stack& stack = is_go ? goroutines_[{hit.pid, hit.goroutine}] : threads_[hit.tid];
+  switch (role) {
+    case Role::enter:
+    case Role::begin:
+    case Role::go_enter: return start(stack, hit, role, region);
+    case Role::leave: return leave_frame(stack, hit, hit.stack_pointer);
+    case Role::after_call: return leave_frame(stack, hit, hit.stack_pointer - sizeof hit.stack_pointer);
+    case Role::caught:
+      // Those that the catching function called had their return address where this call has its own.
+      while (!stack.empty() && stack.back().role == Role::enter &&
+             stack.back().start.stack_pointer <= hit.stack_pointer)
+        close(stack, stack.size() - 1, hit, Ending::thrown);
+      return;
+    case Role::end:
+    case Role::go_leave:
+      if (const auto index = find_latest(
+              stack, [&](const OpenCall& call) { return call.region == region && call.role != Role::enter; }))
+        close(stack, *index, hit, Ending::returned);
+  }
+}
+
+void CallMatcher::start(Stack& stack, const Hit& hit, Role role, RegionIndex region) {
+  constexpr std::size_t most_open = 1 << 18;
+  const auto is_replaced = [&](const OpenCall& call) {
+    return call.region == region && call.start.stack_pointer == hit.stack_pointer;
+  };
+  if (const auto index = role == Role::go_enter ? std::nullopt : find_latest(stack, is_replaced))
+    close(stack, *index, stack[*index].start, Ending::cut);
+  if (stack.size() == most_open) close(stack, stack.size() - 1, stack.back().start, Ending::cut);
+  stack.push_back({hit, region, role});
+}
+
+void CallMatcher::leave_frame(Stack& stack, const Hit& hit, std::uint64_t stack_pointer) {
+  // Several end at once if each jumped to the next.
+  while (const auto index = find_latest(stack, [&](const OpenCall& call) {
+           return call.role == Role::enter && call.start.stack_pointer == stack_pointer;
+         })) {
+    while (stack.size() > *index + 1 && stack.back().role == Role::enter &&
+           stack.back().start.stack_pointer < stack_pointer)
+      close(stack, stack.size() - 1, stack.back().start, Ending::cut);
+    close(stack, *index, hit, Ending::returned);
+  }
+}
+
+void CallMatcher::close(Stack& stack, std::size_t index, const Hit& end, Ending ending) {
+  const OpenCall& open = stack[index];
+  Call call{open.region,    open.start.pid,
+            open.start.tid, Timestamp{open.start.amounts.columns[Amounts::time]},
+            ending,         end.amounts - open.start.amounts,
+            open.nested};
+  if (end.tid != call.tid) std::fill(call.amounts.columns.begin() + 1, call.amounts.columns.end(), 0);
+  call.has_counts = ending != Ending::cut && end.tid == call.tid && call.amounts.columns[Amounts::migrations] == 0;
+  const auto around = std::span{stack}.first(index);
+  const auto encloses = [&](const OpenCall& outer) {
+    return open.role == Role::go_enter || outer.role == Role::begin ||
+           outer.start.stack_pointer >= open.start.stack_pointer;
+  };
+  call.is_recursive = find_latest(around, [&](const OpenCall& outer) {
+                        return outer.region == open.region && encloses(outer);
+                      }).has_value();
+  if (const auto caller = find_latest(around, encloses)) around[*caller].nested += call.amounts;
+  stack.erase(stack.begin() + static_cast<std::ptrdiff_t>(index));
+  take_(call);
+}
+
+void CallMatcher::end_thread(const Hit& last, bool is_exec) {
+  const auto found = threads_.find(last.tid);
+  if (found == threads_.end()) return;
+  Stack& stack = found->second;
+  for (std::size_t index = stack.size(); index-- > 0;) {
+    if (is_exec && stack[index].role == Role::begin && index + 1 == stack.size()) continue;
+    close(stack, index, last, Ending::cut);
+  }
+  if (!is_exec) threads_.erase(found);
+}
+
+void CallMatcher::cut_all(const std::function<Amounts(Tid)>& now) {
+  const auto cut = [&](auto& stacks) {
+    for (auto& [key, stack] : stacks) {
+      while (!stack.empty())
+        close(stack, stack.size() - 1, {.tid = stack.back().start.tid, .amounts = now(stack.back().start.tid)},
+              Ending::cut);
+    }
+    stacks.clear();
+  };
+  cut(threads_);
+  cut(goroutines_);
+}
+
+}  // namespace hodo::probes

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+
+#include "perfdata/format.hpp"
+#include "probes/sites.hpp"
+
+namespace hodo::probes {
+
+/// What has been counted in a thread up to some moment, or between two.
+struct Amounts {
+  enum Column : std::uint8_t { time, on_cpu, switches, migrations, first_counter };
+  static constexpr std::size_t most_counters = 6;
+
+  std::array<std::uint64_t, first_counter + most_counters> columns{};
+
+  Amounts& operator+=(const Amounts& other);
+  /// No column goes below 0.
+  [[nodiscard]] Amounts operator-(const Amounts& earlier) const;
+};
+
+/// A thread at a site.
+struct Hit {
+  Pid pid{};
+  Tid tid{};
+  std::uint64_t stack_pointer = 0;
+  std::uint64_t goroutine = 0;
+  Amounts amounts;
+};
+
+struct Call {
+  RegionIndex region{};
+  Pid pid{};
+  Tid tid{};
+  Timestamp start{};
+  perfdata::RegionCall::Ending ending{};
+  Amounts amounts;  ///< All 0 if its end was missed.
+  Amounts nested;   ///< In the calls inside it.
+  bool is_recursive = false;
+  /// The counters are each CPU's own, so they say nothing of a call that moved.
+  bool has_counts = true;
+};
+
+/// Pairs hits, which come in order of time, as calls.
+class CallMatcher {
+ public:
+  explicit CallMatcher(std::function<void(const Call&)> take) : take_{std::move(take)} {}
+
+  void add(const Hit& hit, Role role, RegionIndex region);
+  /// Its program is gone, by exec or exit. A system call outlasts an exec.
+  void end_thread(const Hit& last, bool is_exec);
+  /// Hits may be missing from here on. `now` gives a thread's amounts.
+  void cut_all(const std::function<Amounts(Tid)>& now);
+
+ private:
+  struct OpenCall {
+    Hit start;
+    RegionIndex region{};
+    Role role{};
+    Amounts nested;
+  };
+  using Stack = std::vector<OpenCall>;
+
+  void start(Stack& stack, const Hit& hit, Role role, RegionIndex region);
+  void leave_frame(Stack& stack, const Hit& hit, std::uint64_t stack_pointer);
+  void close(Stack& stack, std::size_t index, const Hit& end, perfdata::RegionCall::Ending ending);
+
+  std::function<void(const Call&)> take_;
+  absl::flat_hash_map<Tid, Stack> threads_;
+  absl::flat_hash_map<std::pair<Pid, std::uint64_t>, Stack> goroutines_;
+};
+
+}  // namespace hodo::probes

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+
+#include "base/core/ids.hpp"
+
+namespace hodo::replay {
+
+/// Both ends are included.
+using TimeRange = std::pair<Timestamp, Timestamp>;
+
+/// Calls `visit(start, end)` for the parts of the time from `start` to before `end` that lie in `ranges`, which are in
+/// order and apart. With no ranges, that is all of it.
+template <class Visit>
+void for_each_part(std::span<const TimeRange> ranges, Timestamp start, Timestamp end, Visit visit) {
+  if (start >= end) return;
+  if (ranges.empty()) return visit(start, end);
+  for (auto range = std::ranges::lower_bound(ranges, start, {}, &TimeRange::second);
+       range != ranges.end() && range->first < end; ++range)
+    visit(std::max(start, range->first), std::min(end - 1U, range->second) + 1U);
+}
+
+}  // namespace hodo::replay

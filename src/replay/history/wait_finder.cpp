@@ -1,0 +1,383 @@
+#include "replay/history/wait_finder.hpp"
+
+#include "base/core/arithmetic.hpp"
+#include "base/text/text.hpp"
+
+namespace hodo::replay {
+namespace {
+
+Timestamp stated_time(const perfdata::Header& header, std::string_view key) {
+  return Timestamp{parse_unsigned(header.metadata_value(key).value_or("")).value_or(0)};
+}
+
+/// None if it was never paused.
+std::vector<TimeRange> times_of_sampling(const perfdata::Header& header) {
+  std::vector<TimeRange> ranges;
+  std::optional<Timestamp> since = Timestamp{};
+  bool was_paused = false;
+  for (const auto& [key, value] : header.metadata) {
+    const auto parts = key == perfdata::sampling_key ? split(value, "\t") : std::vector<std::string_view>{};
+    if (parts.size() != 2 || (parts[1] == "1") == since.has_value()) continue;
+    const Timestamp time{parse_unsigned(parts[0]).value_or(0)};
+    if (since && *since < time) ranges.emplace_back(*since, time - 1U);
+    since = since ? std::nullopt : std::optional{std::max(time, ranges.empty() ? time : ranges.back().second + 1U)};
+    was_paused = true;
+  }
+  if (was_paused) ranges.emplace_back(since.value_or(Timestamp{UINT64_MAX}), Timestamp{UINT64_MAX});
+  return ranges;
+}
+
+bool has_switch_records(const perfdata::Recording& recording) {
+  return recording.header().metadata_value("off_cpu") ||
+         recording.index().count(PERF_RECORD_SWITCH) + recording.index().count(PERF_RECORD_SWITCH_CPU_WIDE) > 0;
+}
+
+}  // namespace
+
+bool WaitFinder::can_read(const perfdata::Recording& recording) {
+  const auto has_fields = [](const Event& event) { return event.samples_switches() && event.has(PERF_SAMPLE_RAW); };
+  return has_switch_records(recording) || std::ranges::any_of(recording.events().all(), has_fields);
+}
+
+WaitFinder::WaitFinder(const perfdata::Recording& recording, const History& history, Listener& listener)
+    : recording_{recording},
+      history_{history},
+      listener_{listener},
+      has_switch_records_{has_switch_records(recording)},
+      attached_{stated_time(recording.header(), "attach_time_ns")},
+      sampled_times_{times_of_sampling(recording.header())},
+      order_{recording},
+      side_band_{recording.index().side_band},
+      last_{std::max(stated_time(recording.header(), "end_time_ns"), recording.index().last_sample_time)} {
+  find_events();
+}
+
+void WaitFinder::find_events() {
+  for (const Event& event : recording_.events().all()) {
+    if (event.samples_switches()) switches_ = &event;
+    if (event.name == "sched:sched_waking" || (event.name == "sched:sched_wakeup" && wakings_ == nullptr))
+      wakings_ = &event;
+    if (event.serves_waits && event.name == perfdata::looks_event_name) looks_ = &event;
+  }
+  const perfdata::TracepointFormats formats{recording_.header().feature(perfdata::feature::tracing_data)};
+  const auto field = [&](const Event* event, std::string_view name) {
+    const bool has_fields = event != nullptr && event->attr.type == PERF_TYPE_TRACEPOINT;
+    return (has_fields ? field_of(formats, event->attr.config, name) : std::nullopt)
+        .value_or(perfdata::TracepointField{});
+  };
+  layout_ = {field(wakings_, "common_flags"), field(wakings_, "pid"), field(switches_, "prev_pid"),
+             field(switches_, "prev_state"), field(switches_, "next_pid")};
+}
+
+bool WaitFinder::advance() {
+  constexpr std::size_t records_at_once = 1 << 16;
+  const auto take_side_band_before = [&](Moment limit) {
+    for (; !side_band_.empty() && side_band_.front() < limit; side_band_ = side_band_.subspan(1))
+      take_side_band(side_band_.front());
+  };
+  const auto wave = order_.next_wave();
+  for (const Moment moment : wave) {
+    take_side_band_before(moment);
+    take_sample(moment);
+  }
+  if (!wave.empty()) return true;
+  take_side_band_before(side_band_.size() > records_at_once ? side_band_[records_at_once] : perfdata::end_of_time);
+  recording_.have_read(recording_.data());
+  if (!side_band_.empty()) return true;
+  for (const ThreadSpan& span : spans_) {
+    if (Life* life = living(span.tid)) end_life(*life, last_);
+  }
+  return false;
+}
+
+void WaitFinder::take_side_band(Moment moment) {
+  const auto record = recording_.record_at(moment.position);
+  const std::uint32_t type = record.header.type;
+  const Timestamp now = moment.time;
+  last_ = std::max(last_, now);
+  if (type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE) {
+    const auto trailer = recording_.events().trailer(record);
+    const bool leaves = (record.header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
+    Life* life = life_of(trailer.pid, trailer.tid, now, !leaves);
+    if (life == nullptr) return;
+    if (!leaves) return switch_in(*life, now, trailer.cpu);
+    switch_out(*life, now, trailer.cpu, trailer.region,
+               (record.header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0);
+  } else if (const auto comm = type == PERF_RECORD_COMM ? perfdata::CommRecord::parse(record) : std::nullopt) {
+    if ((record.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) {
+      take_exec(comm->pid, now);
+    } else if (now == Timestamp{} && attached_ != Timestamp{} && looks_ == nullptr) {
+      life_of(comm->pid, comm->tid, attached_, true);  // With no looks, only its name shows that it was there.
+    }
+  } else if (now == Timestamp{}) {
+    return;
+  } else if (const auto task = type == PERF_RECORD_FORK ? perfdata::TaskRecord::parse(record) : std::nullopt) {
+    if (Life* earlier = living(task->tid)) end_life(*earlier, now);
+    Life& life = begin_life(task->pid, task->tid, now, Life::State::off);
+    life.is_ready = life.wait.was_preempted = true;
+    life.wait.woken = now;
+    life.is_confirmed = false;
+    life.known_delay_ns = 0;
+    spans_.back().parent = task->parent_tid;
+  } else if (const auto ended = type == PERF_RECORD_EXIT ? perfdata::TaskRecord::parse(record) : std::nullopt) {
+    take_exit(*ended, now);
+  } else {
+    perfdata::for_each_own_item<perfdata::ThreadLook>(
+        record, [&](const auto& look) { take_look(look, recording_.events().trailer(record), moment); });
+  }
+}
+
+void WaitFinder::take_sample(Moment moment) {
+  const auto record = recording_.record_at(moment.position);
+  const Event* event = recording_.events().of_sample(record.body);
+  const bool may_name_holders = looks_ != nullptr && wakings_ == nullptr;
+  if (event == nullptr || !(event == switches_ || event == wakings_ || event == looks_ || may_name_holders)) return;
+  if (perfdata::parse_sample(*event, record, fields_) != perfdata::SampleFault::none) return;
+  serving_samples_ += event->serves_waits && event != looks_ ? 1 : 0;
+  if (event == switches_) return take_switch_sample(moment);
+  if (event == wakings_) return take_waking(moment);
+  Life* life = living(fields_.tid);
+  if (life == nullptr) return;
+  life->last_sample = moment.position;
+  if (event == looks_ && life->state == Life::State::off && life->wait.stack == Wait::no_record)
+    life->wait.stack = moment.position;
+}
+
+void WaitFinder::take_switch_sample(Moment moment) {
+  const auto previous = layout_.previous.number(fields_.raw);
+  const auto id = [](std::uint64_t number) { return Tid{static_cast<std::int32_t>(number)}; };
+  const Tid tid = has_switch_records_ || !previous ? fields_.tid : id(*previous);
+  if (previous && id(*previous) != tid && raw(tid) > 0) local_ids_[*previous] = tid;
+  Life* life = life_of(has_switch_records_ ? fields_.pid : no_pid, tid, moment.time, false);
+  if (life != nullptr && has_switch_records_) {
+    if (life->state == Life::State::off) return;
+    life->wait.stack = life->last_sample = moment.position;
+    life->sampled_at = moment.time;
+  }
+  if (has_switch_records_) return;
+  if (life != nullptr) {
+    constexpr std::uint64_t sleeping_states = 0xff;
+    switch_out(*life, moment.time, fields_.cpu, 0,
+               (layout_.previous_state.number(fields_.raw).value_or(0) & sleeping_states) == 0);
+    life->wait.stack = moment.position;
+  }
+  if (Life* next = life_of(no_pid, id(layout_.next.number(fields_.raw).value_or(0)), moment.time, true))
+    switch_in(*next, moment.time, fields_.cpu);
+}
+
+void WaitFinder::take_waking(Moment moment) {
+  constexpr std::uint64_t in_hard_interrupt = 0x08;
+  const std::uint64_t number = layout_.woken.number(fields_.raw).value_or(0);
+  const auto local = local_ids_.find(number);
+  Life* life = living(local != local_ids_.end() ? local->second
+                      : local_ids_.empty()      ? Tid{static_cast<std::int32_t>(number)}
+                                                : no_tid);
+  if (life == nullptr || (life->state == Life::State::off && life->is_ready)) return;
+  Wait& wait = life->wait;
+  // The same waking may come twice, the second time without the waker's own frames.
+  constexpr std::uint64_t same_waking_ns = 20'000;
+  const bool is_repeat =
+      wait.waker == fields_.tid && moment.time - wait.woken < same_waking_ns && wait.waker_stack != Wait::no_record;
+  if (is_repeat) return;
+  // One that comes as the thread is leaving its CPU ends that wait at once, unless another follows.
+  life->is_ready = life->state == Life::State::off;
+  wait.woken = moment.time;
+  wait.waker = fields_.tid;
+  wait.waker_stack = moment.position;
+  wait.woken_in_interrupt = (layout_.flags.number(fields_.raw).value_or(0) & in_hard_interrupt) != 0;
+}
+
+void WaitFinder::take_look(const perfdata::ThreadLook& look, const perfdata::Trailer& trailer, Moment moment) {
+  const bool is_blocked = look.cause != perfdata::WaitCause::runnable;
+  const bool is_new = !lives_.contains(trailer.tid);
+  Life* life = life_of(trailer.pid, trailer.tid, moment.time, is_blocked);
+  if (life == nullptr) return;
+  if (is_new && !is_blocked) life->is_confirmed = false;  // It may be running or only ready.
+  if (look.run_delay_ns != perfdata::ThreadLook::no_delay) {
+    const auto before = std::exchange(life->known_delay_ns, look.run_delay_ns);
+    settle(*life, before ? less_by(look.run_delay_ns, *before) : 0);
+  }
+  if (!is_blocked || life->state != Life::State::off) return;
+  life->wait.look = moment.position;
+  if (const Life* holder = life->is_ready ? nullptr : living(look.holder)) {
+    life->wait.waker = look.holder;
+    life->wait.woken = {};
+    life->wait.waker_stack = holder->state == Life::State::off ? holder->wait.stack : holder->last_sample;
+  }
+}
+
+/// A thread that calls exec takes the id of its process's first one, and all others have then ended.
+void WaitFinder::take_exec(Pid pid, Timestamp now) {
+  const Tid tid{raw(pid)};
+  if (living(tid) != nullptr) return;
+  for (std::size_t index = lives_.contains(tid) ? lives_[tid].wait.thread : spans_.size(); index < spans_.size();
+       ++index) {
+    if (Life* caller = spans_[index].pid == pid ? living(spans_[index].tid) : nullptr) end_life(*caller, now);
+  }
+  begin_life(pid, tid, now, Life::State::running);
+}
+
+void WaitFinder::take_exit(const perfdata::TaskRecord& task, Timestamp now) {
+  Life* life = life_of(task.pid, task.tid, now, false);
+  if (life == nullptr) return;
+  if (life->state == Life::State::off) {
+    missing_switches_ += life->is_confirmed ? 1 : 0;
+    life->wait.end = life->wait.start;
+    life->state = Life::State::running;
+  }
+  const ThreadSpan span = spans_[life->wait.thread];
+  end_life(*life, now);
+  if (Life* parent = raw(span.pid) == raw(span.tid) ? living(span.parent) : nullptr) {
+    parent->last_ended_child = task.tid;
+    parent->child_ended_at = now;
+  }
+}
+
+WaitFinder::Life& WaitFinder::begin_life(Pid pid, Tid tid, Timestamp start, Life::State state) {
+  if (pid == no_pid) pid = history_.thread_at(no_pid, tid, {start, UINT64_MAX}).pid;
+  spans_.push_back({.pid = pid, .tid = tid, .start = start, .end = start});
+  return lives_[tid] = {.state = state,
+                        .wait = {.start = start,
+                                 .end = start,
+                                 .thread = static_cast<std::uint32_t>(spans_.size() - 1),
+                                 .pid = pid,
+                                 .tid = tid}};
+}
+
+WaitFinder::Life* WaitFinder::living(Tid tid) {
+  const auto found = lives_.find(tid);
+  return found != lives_.end() && found->second.state != Life::State::ended ? &found->second : nullptr;
+}
+
+WaitFinder::Life* WaitFinder::life_of(Pid pid, Tid tid, Timestamp now, bool was_off) {
+  if (raw(tid) <= 0) return nullptr;  // The idle task, or one that has exited.
+  if (const auto found = lives_.find(tid); found != lives_.end())
+    return found->second.state != Life::State::ended ? &found->second : nullptr;
+  return &begin_life(pid, tid, attached_ != Timestamp{} ? std::min(attached_, now) : now,
+                     was_off ? Life::State::off : Life::State::running);
+}
+
+void WaitFinder::switch_out(Life& life, Timestamp now, Cpu cpu, std::uint32_t region, bool was_preempted) {
+  constexpr std::uint64_t longest_sampling_ns = 50'000;
+  Wait& wait = life.wait;
+  ++switch_count_;
+  if (life.state == Life::State::off) {
+    missing_switches_ += life.is_confirmed ? 1 : 0;
+    wait = {.end = wait.start, .thread = wait.thread, .pid = wait.pid, .tid = wait.tid, .region = wait.region};
+  }
+  wait.next_cpu = cpu;
+  give_run(life, now);
+  if (has_switch_records_ && wait.stack != Wait::no_record && now - life.sampled_at < longest_sampling_ns &&
+      switches_->serves_waits) {
+    sampling_ns_ += now - life.sampled_at;
+    ++timed_samples_;
+  }
+  life.state = Life::State::off;
+  life.is_confirmed = true;
+  life.is_ready = wait.was_preempted = was_preempted;
+  const bool was_woken_early = wait.waker != no_tid && !was_preempted && now - wait.woken < longest_sampling_ns;
+  wait.woken = was_preempted || was_woken_early ? now : Timestamp{};
+  if (!was_woken_early) std::tie(wait.waker, wait.waker_stack) = std::pair{no_tid, Wait::no_record};
+  wait.start = now;
+  wait.cpu = cpu;
+  wait.region = region;
+}
+
+void WaitFinder::switch_in(Life& life, Timestamp now, Cpu cpu) {
+  constexpr std::uint64_t longest_exit_ns = 100'000'000;
+  constexpr std::size_t most_unsettled = 4096;
+  Wait& wait = life.wait;
+  const bool was_confirmed = std::exchange(life.is_confirmed, true);
+  if (life.state == Life::State::running) {
+    if (was_confirmed) return static_cast<void>(++missing_switches_);
+    wait.woken = wait.start;
+    wait.was_preempted = true;
+  }
+  wait.end = now;
+  wait.next_cpu = cpu;
+  if (wait.cpu == no_cpu) wait.cpu = cpu;
+  if (wait.woken == Timestamp{}) wait.woken = now;
+  if (wakings_ == nullptr && !wait.was_preempted) {
+    const Life* holder = wait.waker_stack == Wait::no_record ? living(wait.waker) : nullptr;
+    if (holder != nullptr) wait.waker_stack = holder->last_sample;
+    if (wait.waker == no_tid && life.child_ended_at > wait.start && now - life.child_ended_at < longest_exit_ns)
+      wait.waker = life.last_ended_child;
+  }
+  if (wakings_ == nullptr && looks_ != nullptr) {
+    life.unsettled.push_back(wait);
+    if (life.unsettled.size() == most_unsettled) {
+      settle(life, 0);
+      life.known_delay_ns.reset();
+    }
+  } else {
+    give(wait);
+  }
+  life.state = Life::State::running;
+  life.is_ready = false;
+  wait = {.end = now, .thread = wait.thread, .pid = wait.pid, .tid = wait.tid, .next_cpu = cpu, .region = wait.region};
+}
+
+void WaitFinder::end_life(Life& life, Timestamp now) {
+  const bool follows_children = !has_switch_records_ || recording_.events().all().front().attr.inherit ||
+                                recording_.index().count(PERF_RECORD_SWITCH_CPU_WIDE) > 0;
+  settle(life, 0);
+  if (life.state == Life::State::running) {
+    give_run(life, now);
+  } else if (life.is_confirmed || follows_children) {
+    life.wait.end = now;
+    life.wait.next_cpu = life.wait.cpu;
+    if (!life.is_ready) life.wait.woken = now;
+    give(life.wait);
+  }
+  spans_[life.wait.thread].end = now;
+  life.state = Life::State::ended;
+  life.unsettled = {};
+}
+
+/// What preemption does not explain of the delay came at the ends of the other waits.
+void WaitFinder::settle(Life& life, std::uint64_t delay_ns) {
+  std::uint64_t blocked_ns = 0;
+  for (const Wait& wait : life.unsettled) {
+    blocked_ns += wait.woken - wait.start;
+    delay_ns = less_by(delay_ns, wait.end - wait.woken);
+  }
+  delay_ns = std::min(delay_ns, blocked_ns);
+  for (Wait& wait : life.unsettled) {
+    if (delay_ns != 0)
+      wait.woken = wait.woken - static_cast<std::uint64_t>(Uint128{wait.woken - wait.start} * delay_ns / blocked_ns);
+    give(wait);
+  }
+  life.unsettled.clear();
+}
+
+void WaitFinder::give_run(const Life& life, Timestamp end) {
+  const Wait& last = life.wait;
+  for_each_part(sampled_times_, last.end, end, [&](Timestamp from, Timestamp to) {
+    listener_.ran(last.thread, from, to, last.next_cpu, last.region);
+  });
+}
+
+void WaitFinder::give(const Wait& wait) {
+  for_each_part(sampled_times_, wait.start, wait.end, [&](Timestamp from, Timestamp to) {
+    Wait part = wait;
+    part.start = from;
+    part.woken = std::clamp(wait.woken, from, to);
+    part.end = to;
+    listener_.waited(part);
+  });
+}
+
+std::optional<std::uint64_t> WaitFinder::recording_cost_ns() const {
+  // A switch's record follows its sample at once, so the time between them is that of taking one.
+  return timed_samples_ != 0 ? std::optional{sampling_ns_ / timed_samples_ * serving_samples_} : std::nullopt;
+}
+
+void WaitFinder::add_warnings(Ledger& ledger) const {
+  if (missing_switches_ * 100 <= switch_count_) return;
+  ledger.add({"switches-missing",
+              "{count} of {total} switches lack their counterpart, so the waits between them count as running",
+              "record with 'hodo record --off-cpu', and if records were lost, with a larger buffer (-m)",
+              {.count = missing_switches_, .total = std::max(switch_count_, missing_switches_)}});
+}
+
+}  // namespace hodo::replay

@@ -1,0 +1,156 @@
+#include "replay/resolve/wait_reader.hpp"
+
+#include <algorithm>
+
+#include "perfdata/wait_causes.hpp"
+
+namespace hodo::replay {
+
+using perfdata::WaitCause;
+
+WaitReader::WaitReader(const perfdata::Recording& recording, SampleReader& reader, const Event& event)
+    : recording_{recording},
+      reader_{reader},
+      event_{event},
+      no_stack_{reader.resolver().marker("[waiting: no stack]")},
+      runnable_{reader.resolver().marker("[runnable]")},
+      fields_{.event = &event} {}
+
+const WaitReader::Clues& WaitReader::clues_of(const Location& location) {
+  if (location.index >= clues_.size()) clues_.resize(2 * std::size_t{location.index} + 1);
+  Clues& clues = clues_[location.index];
+  if (std::exchange(clues.is_known, true) || !location.in_kernel() || !location.resolved()) return clues;
+  const std::string_view name = location.function->name;
+  const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+  clues.is_scheduler = (has("schedule") && !has("io_schedule") && !has("poll")) || has("sched_switch") ||
+                       has("task_sched_out") || has("__switch_to");
+  clues.polls = perfdata::is_polling(name);
+  clues.ends_thread = name == "do_exit";
+  clues.serves_interrupt = has("irq_exit") || has("ksoftirqd") || has("sysvec_") || has("_interrupt") || has("el1_irq");
+  clues.serves_timer = name == "hrtimer_wakeup" || name == "process_timeout";
+  clues.cause = perfdata::cause_by_name(name);
+  if (has("_sys_") || name.starts_with("ksys_")) clues.system_call = name.substr(name.find("sys_") + 4);
+  return clues;
+}
+
+void WaitReader::resolve(const Wait& wait) {
+  if (std::exchange(resolved_, {wait.thread, wait.start}) == std::pair{wait.thread, wait.start}) return;
+  // Its function must not depend on whether the reader wants stacks.
+  const Sample* recorded = wait.stack != Wait::no_record ? reader_.peek(wait.stack, /*needs_stack=*/true) : nullptr;
+  stack_.resize(1);
+  if (recorded != nullptr) {
+    const auto frames = recorded->stack.empty() ? std::span{&recorded->leaf, 1} : recorded->stack;
+    const auto first = std::find_if(frames.begin(), frames.end() - 1,
+                                    [&](const auto& frame) { return !clues_of(*frame.location).is_scheduler; });
+    stack_.insert(stack_.end(), first, frames.end());
+  }
+  const ThreadState& thread = reader_.resolver().thread(wait.pid, wait.tid, {wait.start, UINT64_MAX});
+  sample_ = {.event = &event_,
+             .pid = wait.pid,
+             .tid = wait.tid,
+             .region = wait.region,
+             .comm = thread.comm,
+             .comm_then = thread.comm_then,
+             .fields = &fields_,
+             .wait = &details_};
+}
+
+void WaitReader::give(Timestamp start, Timestamp end, Cpu cpu, std::span<const ResolvedAddress> stack,
+                      SampleSink& sink) {
+  sample_.time = start;
+  sample_.period = end - start;
+  sample_.cpu = cpu;
+  sample_.leaf = stack.front();
+  sample_.stack = reader_.resolver().columns().stacks && stack_.size() > 1 ? stack : std::span<const ResolvedAddress>{};
+  sink.add(sample_);
+}
+
+void WaitReader::read_blocked(const Wait& wait, SampleSink& sink) {
+  resolve(wait);
+  details_ = {};
+  if (reader_.resolver().columns().wait_causes) find_cause(wait);
+  stack_[0] = {{}, &no_stack_};
+  give(wait.start, wait.woken, wait.cpu, std::span{stack_}.subspan(stack_.size() > 1 ? 1 : 0), sink);
+}
+
+void WaitReader::read_runnable(const Wait& wait, SampleSink& sink) {
+  resolve(wait);
+  details_ = {.is_runnable = true, .cause = WaitCause::runnable};
+  const auto marker =
+      std::find_if(stack_.begin() + 1, stack_.end(), [](const auto& frame) { return !frame.location->in_kernel(); }) -
+      1;
+  const ResolvedAddress covered = std::exchange(*marker, {{}, &runnable_});
+  give(wait.woken, wait.end, wait.next_cpu, {marker, stack_.end()}, sink);
+  *marker = covered;
+}
+
+WaitReader::Clues WaitReader::find_waker(const Wait& wait) {
+  Clues all;
+  if (wait.waker == no_tid && wait.waker_stack == Wait::no_record) return all;
+  const Sample* waking =
+      wait.waker_stack != Wait::no_record ? reader_.peek(wait.waker_stack, /*needs_stack=*/true) : nullptr;
+  if (waking != nullptr) details_.waker_stack = waking->stack.empty() ? std::span{&waking->leaf, 1} : waking->stack;
+  // The sample of a lock's holder is of whatever it was doing.
+  const bool is_waking =
+      waking != nullptr && waking->event->attr.type == PERF_TYPE_TRACEPOINT && !waking->event->samples_switches();
+  for (const ResolvedAddress& frame : is_waking ? details_.waker_stack : std::span<const ResolvedAddress>{}) {
+    if (!frame.location->in_kernel()) break;
+    const Clues& clues = clues_of(*frame.location);
+    all.ends_thread |= clues.ends_thread;
+    all.serves_interrupt |= clues.serves_interrupt;
+    all.serves_timer |= clues.serves_timer;
+    if (all.cause == WaitCause::unknown && !clues.polls) all.cause = clues.cause;
+  }
+  if (wait.woken_in_interrupt || all.serves_interrupt || all.serves_timer) {
+    details_.interrupt = all.serves_timer ? "[timer]" : "[interrupt]";
+    details_.waker_stack = {};  // It is of whatever was interrupted.
+    all.ends_thread = false;
+  } else {
+    details_.waker = wait.waker;
+    details_.waker_comm =
+        waking != nullptr ? waking->comm : reader_.resolver().thread(no_pid, wait.waker, {wait.woken, UINT64_MAX}).comm;
+  }
+  return all;
+}
+
+void WaitReader::find_cause(const Wait& wait) {
+  bool polls = false;
+  WaitCause& cause = details_.cause;
+  bool has_kernel_names = false;
+  for (const ResolvedAddress& frame : std::span{stack_}.subspan(1)) {
+    if (!frame.location->in_kernel()) break;
+    const Clues& clues = clues_of(*frame.location);
+    has_kernel_names |= frame.location->resolved();
+    if (cause == WaitCause::unknown) std::tie(cause, polls) = std::pair{clues.cause, clues.polls};
+    if (!clues.system_call.empty()) details_.system_call = clues.system_call;
+  }
+  if (wait.look != Wait::no_record && !has_kernel_names) {
+    const auto record = recording_.record_at(wait.look);
+    perfdata::for_each_own_item<perfdata::ThreadLook>(record, [&](const perfdata::ThreadLook& look) {
+      cause = look.cause < WaitCause::runnable || look.cause == WaitCause::other ? look.cause : WaitCause::unknown;
+      details_.system_call = text_before_nul(
+          slice(record.body, sizeof(perfdata::OwnRecordHead) + offsetof(perfdata::ThreadLook, system_call),
+                look.system_call.size()));
+    });
+    polls = cause != WaitCause::sleep && perfdata::is_polling(details_.system_call);
+  }
+  if (cause == WaitCause::unknown && has_kernel_names) cause = WaitCause::other;
+
+  const Clues waking = find_waker(wait);
+  const bool is_guess = wait.waker_stack == Wait::no_record && wait.waker != no_tid;
+  const bool waits_for_signal = cause == WaitCause::sleep && details_.system_call.find("sig") != std::string_view::npos;
+  if (is_guess && (cause == WaitCause::sleep || cause == WaitCause::network) && !polls && !waits_for_signal) {
+    // A child ended meanwhile, by chance.
+    details_.waker = no_tid;
+    details_.waker_comm = nullptr;
+  } else if ((waking.ends_thread && cause != WaitCause::file && (polls || cause != WaitCause::network)) ||
+             (is_guess && (polls || waits_for_signal))) {
+    cause = WaitCause::child;
+  } else if (polls && wait.waker_stack != Wait::no_record) {
+    cause = waking.serves_timer                                                     ? WaitCause::sleep
+            : waking.cause == WaitCause::network || waking.cause == WaitCause::file ? waking.cause
+                                                                                    : cause;
+  }
+}
+
+}  // namespace hodo::replay

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "replay/history/wait_finder.hpp"
+#include "replay/resolve/sample_reader.hpp"
+
+namespace hodo::replay {
+
+/// One worker's way from waits to samples of the event "off-cpu", whose periods are nanoseconds.
+class alignas(64) WaitReader {
+ public:
+  WaitReader(const perfdata::Recording& recording, SampleReader& reader, const Event& event);
+
+  /// The time for which the thread was blocked, under the kernel's function that made it wait.
+  void read_blocked(const Wait& wait, SampleSink& sink);
+  /// The time for which it was ready to run, under "[runnable]".
+  void read_runnable(const Wait& wait, SampleSink& sink);
+
+ private:
+  /// What the name of a kernel function says of a wait or a waking that passes through it.
+  struct Clues {
+    bool is_known = false;
+    bool is_scheduler = false;
+    bool polls = false;
+    bool ends_thread = false;
+    bool serves_interrupt = false;
+    bool serves_timer = false;
+    perfdata::WaitCause cause = perfdata::WaitCause::unknown;
+    std::string_view system_call;
+  };
+
+  [[nodiscard]] const Clues& clues_of(const Location& location);
+  /// Sets `sample_` and `stack_`, unless they are of this wait already.
+  void resolve(const Wait& wait);
+  void find_cause(const Wait& wait);
+  /// Returns the clues of its stack together.
+  Clues find_waker(const Wait& wait);
+  void give(Timestamp start, Timestamp end, Cpu cpu, std::span<const ResolvedAddress> stack, SampleSink& sink);
+
+  const perfdata::Recording& recording_;
+  SampleReader& reader_;
+  const Event& event_;
+  const Location& no_stack_;
+  const Location& runnable_;
+  std::vector<Clues> clues_;  ///< By Location::index.
+  std::pair<std::uint32_t, Timestamp> resolved_{UINT32_MAX, {}};
+  Sample sample_;
+  perfdata::SampleFields fields_;
+  store::WaitDetails details_;
+  std::vector<ResolvedAddress> stack_;  ///< After a spare entry.
+};
+
+}  // namespace hodo::replay

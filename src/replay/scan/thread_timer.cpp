@@ -1,0 +1,68 @@
+#include "replay/scan/thread_timer.hpp"
+
+namespace hodo::replay {
+
+ThreadTimer::Sums& ThreadTimer::sums_of(std::uint32_t thread) {
+  if (thread >= sums_.size()) sums_.resize(2 * std::size_t{thread} + 1);
+  return sums_[thread];
+}
+
+std::uint64_t ThreadTimer::selected_ns(Sample context, Timestamp named_at, Timestamp start, Timestamp end) {
+  if (filter_.accepts_all()) return end - start;
+  context.comm = history_.thread_at(context.pid, context.tid, {named_at, UINT64_MAX}).comm;
+  std::uint64_t sum = 0;
+  if (filter_.accepts_at_any_time(context))
+    for_each_part(filter_.times(), start, end, [&](Timestamp from, Timestamp to) { sum += to - from; });
+  return sum;
+}
+
+void ThreadTimer::add_run(const ThreadSpan& span, std::uint32_t thread, Timestamp start, Timestamp end, Cpu cpu,
+                          std::uint32_t region) {
+  while (start < end) {
+    // Its name and its region may change as it runs.
+    Timestamp until = end;
+    if (!filter_.accepts_all())
+      until = std::min(end, history_.thread_at(span.pid, span.tid, {start, UINT64_MAX}).until.time);
+    if (filter_.names_regions() && !history_.calls().calls().empty())
+      region = history_.calls().region_at(span.tid, start, until);
+    until = std::max(until, start + 1U);
+    sums_of(thread).running_ns +=
+        selected_ns({.pid = span.pid, .tid = span.tid, .cpu = cpu, .region = region}, start, start, until);
+    start = until;
+  }
+}
+
+void ThreadTimer::add_wait(const Wait& wait) {
+  const auto selected = [&](Cpu cpu, Timestamp start, Timestamp end) {
+    return selected_ns({.pid = wait.pid, .tid = wait.tid, .cpu = cpu, .region = wait.region}, wait.start, start, end);
+  };
+  const std::uint64_t blocked_ns = selected(wait.cpu, wait.start, wait.woken);
+  const std::uint64_t runnable_ns = selected(wait.next_cpu, wait.woken, wait.end);
+  Sums& sums = sums_of(wait.thread);
+  sums.blocked_ns += blocked_ns;
+  sums.runnable_ns += runnable_ns;
+  sums.preempted_ns += wait.was_preempted ? runnable_ns : 0;
+  sums.waits += blocked_ns + runnable_ns != 0 ? 1 : 0;
+}
+
+std::vector<store::ThreadTime> ThreadTimer::finish(std::span<const ThreadSpan> spans) const {
+  std::vector<store::ThreadTime> threads;
+  const Processes& processes = history_.processes();
+  for (std::size_t index = 0; index < std::min(spans.size(), sums_.size()); ++index) {
+    const auto& [running_ns, blocked_ns, runnable_ns, preempted_ns, waits] = sums_[index];
+    if (running_ns + waits == 0) continue;
+    const ThreadSpan& span = spans[index];
+    const Process& process = processes[processes.at(span.pid, span.start)];
+    const std::string& comm = history_.thread_at(span.pid, span.tid, {span.end, 0}).comm->name;
+    const bool is_step = raw(span.tid) == raw(span.pid) && !process.command_line.empty();
+    threads.push_back({span.pid, span.tid, comm, running_ns + blocked_ns + runnable_ns, blocked_ns + runnable_ns,
+                       runnable_ns, preempted_ns, waits, span.start, span.end, span.parent,
+                       processes[process.parent].pid, process.command_line, is_step ? process.step() : comm});
+  }
+  std::ranges::sort(threads, [](const store::ThreadTime& a, const store::ThreadTime& b) {
+    return std::tuple{b.wall_ns, a.tid, a.start} < std::tuple{a.wall_ns, b.tid, b.start};
+  });
+  return threads;
+}
+
+}  // namespace hodo::replay

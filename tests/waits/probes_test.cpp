@@ -1,0 +1,141 @@
+#include "waits/fixture.hpp"
+
+namespace hodo::test {
+namespace {
+
+class Probes : public AsRootAndUser {
+ protected:
+  [[nodiscard]] JsonValue count(const std::string& probes, const std::string& command) const {
+    const Result result = as_them(fmt::format(
+        "hodo stat -e task-clock,page-faults,context-switches {} --format json -o stat.json -- {} >out; cat stat.json",
+        probes, command));
+    EXPECT_TRUE(contains(sh("cat out").out, "done")) << command;
+    return result.json();
+  }
+  static double of(const JsonValue& result, std::string_view region, std::string_view key) {
+    return sum_of(result["regions"], key, "name", region);
+  }
+  static void expect_sleeping_calls(const JsonValue& result, const std::string& region, double calls) {
+    EXPECT_EQ(of(result, region, "calls"), calls) << region;
+    EXPECT_GT(of(result, region, "time_ns"), 100e6) << region;
+    EXPECT_LT(of(result, region, "time_ns"), number_of(result["elapsed_ns"])) << region;
+    EXPECT_FALSE(contains(codes_of(result), "probe-")) << region;
+  }
+};
+HODO_AS_ROOT_AND_USER(Probes);
+
+TEST_P(Probes, CountAndTimeFunctionsHoweverTheyEnd) {
+  for (const std::string name : {"sleeps", "jumps_inside", "jumps_to_libc", "throws"})
+    expect_sleeping_calls(count("--probe " + name, "probed_calls " + name), name, 100);
+  expect_sleeping_calls(count("--probe recurses", "probed_calls recurses"), "recurses", 300);
+}
+
+TEST_P(Probes, FollowThreadsAndChildren) {
+  for (const std::string how : {"threads", "forks"})
+    expect_sleeping_calls(count("--probe sleeps", "probed_calls " + how), "sleeps", 100);
+}
+
+TEST_P(Probes, NestAndCountEvents) {
+  const JsonValue nested = count("--probe nests --probe sleeps", "probed_calls nests");
+  EXPECT_EQ(of(nested, "nests", "exclusive_time_ns"), of(nested, "nests", "time_ns") - of(nested, "sleeps", "time_ns"));
+  EXPECT_GE(number_of(nested["regions"][0]["counts"][2]["value"]), 200);
+  EXPECT_LT(number_of(nested["regions"][0]["counts"][0]["value"]), 50e6);
+  EXPECT_NEAR(number_of(count("--probe faults --pin 0", "probed_calls faults")["regions"][0]["counts"][1]["value"]),
+              2100, 110);
+}
+
+TEST_P(Probes, ReachLibrariesAndUsdtProbes) {
+  expect_sleeping_calls(count("--probe usleep@libc", "probed_calls sleeps"), "usleep", 100);
+  expect_sleeping_calls(count("--probe sleeps@probed_calls", "env probed_calls sleeps"), "sleeps", 100);
+  expect_sleeping_calls(count("--probe sdt:shop:buy-start,buy-done", "probed_calls buys"),
+                        "sdt:shop:buy-start,buy-done", 100);
+  const JsonValue guarded = count("--probe sdt:shop:sale__start,sale__done", "probed_calls sells");
+  is_root() ? expect_sleeping_calls(guarded, "sdt:shop:sale__start,sale__done", 100)
+            : [&] { EXPECT_TRUE(contains(codes_of(guarded), "probe-never-hit")); }();
+}
+
+TEST_P(Probes, SayWhatTheyCannotTime) {
+  const JsonValue jumped = count("--probe long_jumps", "probed_calls long_jumps");
+  EXPECT_EQ(of(jumped, "long_jumps", "calls"), 100);
+  EXPECT_TRUE(contains(codes_of(jumped), "probe-unended"));
+  const JsonValue tiny = count("--probe is_tiny", "probed_calls is_tiny 20000");
+  EXPECT_EQ(of(tiny, "is_tiny", "calls"), 20'000);
+  EXPECT_TRUE(contains(codes_of(tiny), "probe-too-short"));
+  EXPECT_GT(number_of(tiny["empty_region"]["pair_ns"]), 100);
+}
+
+TEST_P(Probes, RefuseWhatCannotBeProbedAndKeepTheEarlierFile) {
+  const auto refusal = [&](const char* probe) {
+    return as_them(
+               fmt::format(
+                   "echo old >perf.data; ! hodo record --probe '{}' -- probed_calls sleeps 2>&1; grep -q old perf.data",
+                   probe))
+        .out;
+  };
+  EXPECT_TRUE(contains(refusal("is_inlined"), "inlined wherever"));
+  EXPECT_TRUE(contains(refusal("absent"), "no such function"));
+  EXPECT_TRUE(contains(refusal("strlen@libc"), "several versions"));
+  EXPECT_TRUE(contains(refusal("sleeps@/dev/null"), "no readable program"));
+  EXPECT_TRUE(contains(refusal("sdt:shop:buy__start,buy__dome"), "did you mean shop:buy__done"));
+  EXPECT_TRUE(contains(refusal("sdt:shop"), "bad probe"));
+  EXPECT_TRUE(contains(refusal("syscalls:raed"), "no system call 'raed'"));
+}
+
+TEST_P(Probes, NameSystemCalls) {
+  if (!is_root()) {
+    EXPECT_TRUE(contains(as_them("! hodo stat --probe syscalls -- true 2>&1").out, "read@libc"));
+    return;
+  }
+  EXPECT_EQ(of(count("--probe syscalls", "probed_calls sleeps"), "clock_nanosleep", "calls"), 100);
+  const JsonValue some = count("--probe syscalls:clock_nanosleep", "probed_calls sleeps");
+  EXPECT_EQ(some["regions"].items().size(), 1U);
+  expect_sleeping_calls(some, "clock_nanosleep", 100);
+}
+
+TEST_P(Probes, AttachAndLeaveNothingBehindWhenKilled) {
+  const Result result = as_them(R"(probed_calls sleeps 2500 >out & target=$!; sleep 0.2
+    hodo stat --probe sleeps -p $target --duration 300ms --format json -o stat.json
+    hodo record -q --probe sleeps -p $target & sleep 0.6; kill -KILL $!; wait $target; cat stat.json)");
+  EXPECT_GT(of(result.json(), "sleeps", "calls"), 20);
+  EXPECT_EQ(sh("cat out").out, "done\n");
+  EXPECT_GT(number_of(view("slow")["call_count"]), 20);
+  EXPECT_FALSE(contains(sh("hodo list 'hodo:*' 2>&1 || :").out, "hodo:p_"));
+}
+
+TEST_P(Probes, LeaveGosStacksAlone) {
+  HODO_NEED_PROGRAM("go");
+  folder_.write("main.go", R"(package main
+import ("fmt"; "sync"; "time")
+//go:noinline
+func descend(depth int) int {
+  var room [512]byte
+  room[depth%512] = 1
+  result := 0
+  if depth == 0 { time.Sleep(time.Millisecond) } else { result = descend(depth-1) }
+  return result + int(room[depth%512])
+}
+func main() {
+  var group sync.WaitGroup
+  for i := 0; i < 20; i++ { group.Add(1); go func() { defer group.Done(); if descend(99) != 100 { panic("harmed") } }() }
+  group.Wait()
+  fmt.Println("done")
+})");
+  sh("GOCACHE=$PWD/cache go build -o app main.go");
+  const JsonValue result = count("--probe main.descend", "./app");
+  EXPECT_EQ(of(result, "main.descend", "calls"), 2000);
+  EXPECT_GT(of(result, "main.descend", "time_ns"), 20e6);
+  EXPECT_FALSE(contains(codes_of(result), "probe-unended"));
+}
+
+TEST_P(Probes, AreRegionsInRecordingsAndComparisons) {
+  as_them("hodo record --off-cpu --probe sleeps -- probed_calls nests");
+  EXPECT_NEAR(sum_of(view("waits --region sleeps")["rows"], "count", "cause", "sleep"), 100, 3);
+  EXPECT_TRUE(contains(sh("hodo report --sort region").out, "sleeps"));
+  EXPECT_TRUE(contains(as_them("for f in a b; do hodo stat -r 2 --probe sleeps --format json -o $f.json -- "
+                               "probed_calls sleeps 10; done; hodo diff a.json b.json")
+                           .out,
+                       "sleeps"));
+}
+
+}  // namespace
+}  // namespace hodo::test

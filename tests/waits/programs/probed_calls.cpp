@@ -1,0 +1,94 @@
+// Functions that end in every way, for probes. Each is called 100 times by the case of its name.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csetjmp>
+#include <cstdio>
+#include <string>
+#include <thread>
+#include <vector>
+
+// A USDT probe, as <sys/sdt.h> lays it out.
+#define PROBE(name, semaphore)                                                      \
+  asm volatile(                                                                     \
+      "990: nop\n.pushsection .note.stapsdt,\"?\",\"note\"\n.balign 4\n"            \
+      ".4byte 8, 992f-991f, 3\n.asciz \"stapsdt\"\n991: .8byte 990b, 0, " semaphore \
+      "\n"                                                                          \
+      ".asciz \"shop\", \"" name "\", \"\"\n992: .balign 4\n.popsection")
+
+#define KEPT extern "C" [[gnu::noinline, gnu::used]]
+
+extern "C" {
+[[gnu::section(".probes"), gnu::used]] volatile unsigned short sale_semaphore;
+}
+static std::jmp_buf landing;
+static volatile int sink;
+
+KEPT void sleeps() {
+  ::usleep(1000);
+  sink = 1;
+}
+KEPT void nests() {
+  sleeps();
+  ::usleep(1000);
+  sink = 1;
+}
+KEPT void jumps_inside() { sleeps(); }
+KEPT void jumps_to_libc() { ::usleep(1000); }
+KEPT void recurses(int depth) {
+  depth > 1 ? recurses(depth - 1) : sleeps();
+  sink = depth;
+}
+KEPT void throws() {
+  sleeps();
+  if (sink != 0) throw 1;
+}
+KEPT void long_jumps() {
+  if (sink == 0) std::longjmp(landing, 1);  // NOLINT(cert-err52-cpp)
+}
+KEPT void is_tiny() { sink = 1; }
+KEPT void faults() {
+  static std::vector<char*> kept;
+  char* memory = kept.emplace_back(new char[1 << 20]);
+  for (std::size_t page = 1; page <= 20; ++page) *static_cast<volatile char*>(memory + page * 8192) = 1;
+}
+[[gnu::always_inline]] static inline void is_inlined() { sink = 2; }
+
+static void run(const std::string& name) {
+  if (name == "sleeps") sleeps();
+  if (name == "nests") nests();
+  if (name == "jumps_inside") jumps_inside();
+  if (name == "jumps_to_libc") jumps_to_libc();
+  if (name == "recurses") recurses(3);
+  if (name == "is_tiny") is_tiny();
+  if (name == "faults") faults();
+  if (name == "is_inlined") is_inlined();
+  if (name == "threads") std::thread{sleeps}.join();
+  if (name == "long_jumps" && setjmp(landing) == 0) long_jumps();  // NOLINT(cert-err52-cpp)
+  if (name == "forks" && ::fork() == 0) {
+    sleeps();
+    ::_exit(0);
+  }
+  if (name == "forks") ::wait(nullptr);
+  try {
+    if (name == "throws") throws();
+  } catch (int) {
+    std::putchar('.');
+  }
+  if (name == "sells" && sale_semaphore != 0) {
+    PROBE("sale__start", "sale_semaphore");
+    sleeps();
+    PROBE("sale__done", "0");
+  }
+  if (name == "buys") {
+    PROBE("buy__start", "0");
+    sleeps();
+    PROBE("buy__done", "0");
+  }
+}
+
+int main(int argc, char** argv) {
+  const int calls = argc > 2 ? std::stoi(argv[2]) : 100;
+  for (int call = 0; call < calls; ++call) run(argv[1]);
+  std::puts("done");
+}

@@ -1,0 +1,89 @@
+#include "base/text/text.hpp"
+#include "waits/fixture.hpp"
+
+namespace hodo::test {
+namespace {
+
+class Slow : public AsRootAndUser {
+ protected:
+  /// What the server says that each fault cost, in nanoseconds.
+  [[nodiscard]] std::map<std::string, double> record(const std::string& flags, const std::string& faults = "") const {
+    const std::string printed =
+        as_them(fmt::format("hodo record {} --probe handle_request -- stalling_server {}", flags, faults)).out;
+    std::map<std::string, double> planted;
+    for (const auto line : split(printed, "\n"))
+      planted[std::string{split(line, " ").at(0)}] = parse_double(split(line, " ").at(1)).value() * 1e6;
+    return planted;
+  }
+};
+HODO_AS_ROOT_AND_USER(Slow);
+
+const std::map<std::string, std::string> functions{
+    {"sleep", "retry_backend"}, {"compute", "rebuild_index"}, {"convoy", "look_up_session"}, {"starve", "poll_queue"}};
+
+TEST_P(Slow, NamesEachPlantedFaultWithItsTime) {
+  const auto planted = record("--off-cpu");
+  const JsonValue slow = view("slow --slower-than 1ms");
+  const JsonValue waits = view("waits");
+  EXPECT_EQ(slow["call_count"].to_uint(), 3000U);
+  // On a busy machine, a function also waits for a CPU, and the server's own clock includes that.
+  for (const auto& [fault, function] : functions)
+    EXPECT_NEAR(sum_of(slow["causes"], "excess_ns", "symbol", function), planted.at(fault), planted.at(fault) / 10)
+        << fault;
+  for (const char* fault : {"sleep", "convoy", "starve"})
+    EXPECT_NEAR(sum_of(waits["rows"], "total_ns", "symbol", functions.at(fault)), planted.at(fault),
+                planted.at(fault) / 10)
+        << fault;
+  const auto first_of = [&](const char* symbol) -> const JsonValue& {
+    const auto& causes = slow["causes"].items();
+    const auto found =
+        std::ranges::find_if(causes, [&](const JsonValue& cause) { return cause["symbol"].text() == symbol; });
+    return slow["causes"][static_cast<std::size_t>(found - causes.begin())];
+  };
+  EXPECT_EQ(first_of("retry_backend")["cause"].text(), "sleep");
+  EXPECT_EQ(first_of("look_up_session")["cause"].text(), "lock");
+  EXPECT_EQ(first_of("look_up_session")["wakers"][0]["symbol"].text(), "compact_sessions");
+  EXPECT_EQ(first_of("poll_queue")["kind"].text(), "runnable");
+  EXPECT_LT(std::abs(number_of(slow["unexplained_ns"])), number_of(slow["excess_ns"]) / 10);
+
+  double covered = 0;
+  for (const JsonValue& stretch : slow["timeline"].items()) covered += number_of(stretch["duration_ns"]);
+  EXPECT_EQ(covered, number_of(slow["calls"][0]["duration_ns"]));
+}
+
+TEST_P(Slow, NamesNoneWhenNoneIsPlanted) {
+  EXPECT_TRUE(record("--off-cpu", "none").empty());
+  const std::string said = sh("hodo slow; hodo waits").out;
+  for (const auto& [fault, function] : functions) EXPECT_FALSE(contains(said, function));
+  EXPECT_FALSE(contains(said, "blocked (sleep)"));
+}
+
+TEST_P(Slow, KeepsOnlyTheSlowCallsAndASample) {
+  const auto planted = record("--keep-slow handle_request --slower-than 12ms", "sleep convoy");
+  const JsonValue slow = view("slow");
+  EXPECT_EQ(slow["call_count"].to_uint(), 3000U);
+  EXPECT_TRUE(contains(codes_of(slow), "slow-calls-only"));
+  for (const auto& [fault, time] : planted)
+    EXPECT_NEAR(sum_of(slow["causes"], "excess_ns", "symbol", functions.at(fault)), time, time / 10) << fault;
+
+  as_them(
+      "for n in 20000 200000; do hodo record -o $n.data --keep-slow is_tiny --probe is_tiny -- probed_calls is_tiny "
+      "$n; done");
+  EXPECT_LT(number("stat -c %s 200000.data"), 2 * number("stat -c %s 20000.data"));
+}
+
+using SlowMarkers = InFolder;
+
+TEST_F(SlowMarkers, AreExplainedAsProbesAre) {
+  sh("hodo record --off-cpu -- marked_stalls");
+  const JsonValue slow = sh("hodo slow --format json").json();
+  EXPECT_EQ(slow["region"].text(), "request");
+  EXPECT_EQ(slow["call_count"].to_uint(), 500U);
+  EXPECT_NEAR(sum_of(slow["causes"], "excess_ns", "symbol", "stall"), 70e6, 11e6);
+  EXPECT_EQ(sh("hodo slow inner --format json").json()["call_count"].to_uint(), 500U);
+  EXPECT_TRUE(contains(attempt("hodo slow absent").err, "request"));
+  EXPECT_TRUE(contains(attempt("hodo record -- true; hodo slow").err, "--probe"));
+}
+
+}  // namespace
+}  // namespace hodo::test

@@ -1,0 +1,96 @@
+#include <random>
+
+#include "waits/fixture.hpp"
+
+namespace hodo::test {
+namespace {
+
+class Waits : public AsRootAndUser {
+ protected:
+  struct Times {
+    double running = 0, runnable = 0, blocked = 0;
+  };
+
+  /// Checks that every view has the same times under this filter, and gives them.
+  [[nodiscard]] Times times_under(const std::string& filter) const {
+    const JsonValue waits = view("waits " + filter);
+    Times sum;
+    for (const JsonValue& thread : waits["threads"].items()) {
+      const Times own{number_of(thread["on_cpu_ns"]), number_of(thread["runnable_ns"]),
+                      number_of(thread["blocked_ns"])};
+      EXPECT_EQ(own.running + own.runnable + own.blocked, number_of(thread["wall_ns"])) << filter;
+      sum = {sum.running + own.running, sum.runnable + own.runnable, sum.blocked + own.blocked};
+    }
+    double in_rows = 0;
+    for (const JsonValue& row : waits["rows"].items()) in_rows += number_of(row["total_ns"]);
+    EXPECT_EQ(in_rows, sum.runnable + sum.blocked) << filter;
+    EXPECT_EQ(sum_of(waits["rows"], "total_ns", "cause", "runnable"), sum.runnable) << filter;
+    EXPECT_EQ(number("hodo script -e off-cpu -F period " + filter + " | awk '{s += $1} END {printf \"%.0f\", s}'"),
+              in_rows)
+        << filter;
+    EXPECT_EQ(
+        number("hodo export --to folded -e off-cpu -o - " + filter + " | awk '{s += $NF} END {printf \"%.0f\", s}'"),
+        in_rows)
+        << filter;
+    return sum;
+  }
+};
+HODO_AS_ROOT_AND_USER(Waits);
+
+TEST_P(Waits, AddUpToEachThreadsWallTimeInAnyRange) {
+  std::mt19937 random{18};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  for (const std::string prefix :
+       {"", "", is_root() && lack_of(Need::pid_and_time_namespaces).empty() ? "unshare --pid --fork" : "env"}) {
+    const std::string command = fmt::format("{} restless_threads {}", prefix, random() % 1000);
+    SCOPED_TRACE(command);
+    as_them("hodo record --off-cpu -- " + command);
+    const Times whole = times_under("");
+    const auto cut = 10 + random() % 80;
+    const Times early = times_under(fmt::format("--time 0%-{}%", cut));
+    const Times late = times_under(fmt::format("--time {}%-100%", cut));
+    EXPECT_NEAR(early.running + late.running, whole.running, 1000);
+    EXPECT_NEAR(early.runnable + late.runnable, whole.runnable, 1000);
+    EXPECT_NEAR(early.blocked + late.blocked, whole.blocked, 1000);
+    EXPECT_LT(times_under("--comms even,sleep").blocked, whole.blocked);
+    EXPECT_FALSE(contains(codes_of(view("waits")), "switches-missing"));
+  }
+}
+
+TEST_P(Waits, AgreeWithTheKernelOnTimeReadyToRun) {
+  HODO_NEED(cpu_zero);
+  const double by_kernel =
+      std::stod(as_them(R"(taskset -c 0 sh -c 'while :; do :; done' & busy=$!; trap 'kill $busy' EXIT
+    hodo record --off-cpu -- taskset -c 0 nice -n 19 bash -c 'for i in $(seq 10); do read -t 0.01 <> <(:) || :; for ((j = 0; j < 300; ++j)); do :; done; done; echo $$ >pid; read a b c </proc/$$/schedstat; echo $b')")
+                    .out);
+  const JsonValue waits = view("waits --tid $(cat pid)");
+  EXPECT_NEAR(number_of(waits["threads"][0]["runnable_ns"]), by_kernel, by_kernel / 10 + 100e6);
+  EXPECT_GT(by_kernel, 10e6);
+}
+
+TEST_P(Waits, ShowAProcessThatIsBlockedThroughout) {
+  as_them("sleep 30 & sleep 0.1; hodo record --off-cpu -p $! --duration 300ms; kill $!");
+  EXPECT_NEAR(sum_of(view("waits")["rows"], "total_ns", "cause", "sleep"), 350e6, 60e6);
+  EXPECT_NEAR(sum_of(view("waits --time 10%/5")["rows"], "total_ns", "cause", "sleep"), 35e6, 6e6);
+}
+
+TEST_P(Waits, FindTheStepsThatMadeARunLong) {
+  as_them("hodo record --off-cpu --command-lines -- sh -c 'sleep 0.1 & sleep 0.3 & wait; sleep 0.2'");
+  const JsonValue path = view("waits --critical-path")["critical_path"];
+  EXPECT_TRUE(contains(path[0]["step"].text(), "0.3"));
+  EXPECT_TRUE(contains(path[1]["step"].text(), "0.2"));
+  EXPECT_LT(number_of(path[2]["total_ns"]), 60e6);
+}
+
+using TracepointFields = InFolder;
+
+TEST_F(TracepointFields, AreSortKeys) {
+  HODO_NEED(tracepoints);
+  sh("hodo record -e syscalls:sys_enter_write -e sched:sched_process_exec -- dd if=/dev/zero of=/dev/null bs=123 "
+     "count=45 status=none");
+  EXPECT_TRUE(contains(sh("hodo report --sort fd,sys_enter_write.count --format csv").out, ",1,123,"));
+  EXPECT_TRUE(contains(sh("hodo report --sort filename").out, "/dd"));
+  EXPECT_TRUE(contains(attempt("hodo report --sort absent").err, "filename"));
+}
+
+}  // namespace
+}  // namespace hodo::test
