@@ -5,7 +5,6 @@
 
 #include <span>
 
-#include "kernel/child.hpp"
 #include "probes/sites.hpp"
 
 namespace hodo::probes {
@@ -17,8 +16,5 @@ inline constexpr std::size_t breakpoint_count = 4;
                                                                       std::span<const std::span<const Site>> places);
 
 [[nodiscard]] perf_event_attr breakpoint_attr(RuntimeAddress address);
-
-/// Releases the child, and stops it at each system call until `try_to_set` succeeds, or for two seconds at most.
-void release_until_set(kernel::Child& child, const std::function<bool()>& try_to_set);
 
 }  // namespace hodo::probes

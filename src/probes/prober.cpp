@@ -10,6 +10,7 @@
 #include "base/io/sysfs.hpp"
 #include "base/text/display.hpp"
 #include "base/text/text.hpp"
+#include "kernel/held_start.hpp"
 #include "perfdata/registers.hpp"
 #include "perfdata/write/tracing_data.hpp"
 #include "probes/breakpoints.hpp"
@@ -149,7 +150,7 @@ void Prober::place_on_running_processes() {
 void Prober::release(kernel::Child& child, const std::function<void()>& attend) {
   if (!uses_breakpoints()) return child.release(attend);
   const auto places = plan_.places();
-  release_until_set(child, [&] {
+  kernel::release_in_steps(child, [&] {
     const auto addresses = addresses_in(Pid{child.pid()}, places);
     if (!addresses) return false;
     place(request_.scope, child.pid(), *addresses);

@@ -50,6 +50,7 @@ void TraceRegions::begin_round() {
 }
 
 Timestamp TraceRegions::recorded_time_of(Timestamp monotonic) const {
+  if (conversion_.mult == 0) return monotonic;  // The trace then has no times, but the calls keep their lengths.
   const double ticks = signed_difference(raw(monotonic), last_.monotonic_ns) * ticks_a_nanosecond_;
   return Timestamp{time_at(last_.tsc + static_cast<std::uint64_t>(std::llround(ticks)))};
 }

@@ -76,6 +76,7 @@ void CpuRings::open_on(pid_t tid) {
       if (!event.cpus.empty() && std::find(event.cpus.begin(), event.cpus.end(), ring.cpu) == event.cpus.end())
         continue;
       if (!ring.is_chosen && !event.only_tracks && !event.serves_waits) continue;
+      if (event.is_on_whole_cpu && std::ranges::count(ring.events, index, &OpenEvent::event) != 0) continue;
       perf_event_attr attr = event.attr;
       // A thread that is on another CPU is not waiting.
       if (!ring.is_chosen && !events_.back().serves_waits) attr.context_switch = 0;
@@ -179,7 +180,12 @@ bool CpuRings::note_readiness(std::span<const pollfd> entries) {
   bool is_ready = false;
   for (std::size_t index = 0; index < rings_.size(); ++index) {
     is_ready |= entries[index].revents != 0;
-    if (entries[index].revents & (POLLHUP | POLLERR)) ++rings_[index].watched;
+    Ring& ring = rings_[index];
+    if ((entries[index].revents & (POLLHUP | POLLERR)) == 0) continue;
+    // The wakings of a whole CPU never end.
+    while (++ring.watched < ring.events.size() && ring.events[ring.watched].tid == -1 &&
+           events_[ring.events[ring.watched].event].serves_waits) {
+    }
   }
   return is_ready;
 }

@@ -134,6 +134,8 @@ void add_wait_events(EventPlan& plan, EventChooser& chooser, const Settings& set
     attr.sample_stack_user = std::max(attr.sample_stack_user, enough_to_leave_libraries);
     attr.sample_period = 1;
     add(event.name, attr);
+    // A waking happens in the waker, which may be any program or an interrupt.
+    plan.events.back().is_on_whole_cpu = event.name == "sched:sched_waking" && !settings.scope.is_system_wide();
   }
   add(std::string{perfdata::looks_event_name}, attr_of_looks(settings));
   plan.events.back().cpus = {kernel::online_cpus().front()};
@@ -233,6 +235,7 @@ EventPlan plan_events(const Settings& settings) {
     if (has_several) event.attr.sample_type |= PERF_SAMPLE_IDENTIFIER;
     event.attr.read_format |= read_format;
     event.attr.disabled = leads;
+    if (event.is_on_whole_cpu && event.serves_waits) event.attr.disabled = settings.starts_paused();
     if (event.is_on_whole_cpu) continue;
     event.attr.inherit = settings.scope.follow_children && !settings.scope.is_system_wide();
     event.attr.enable_on_exec = leads && settings.scope.launches() && (event.only_tracks || !settings.starts_paused());

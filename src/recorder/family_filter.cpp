@@ -14,7 +14,9 @@ constexpr std::uint64_t afterlife_ns = 100'000'000;
 }  // namespace
 
 FamilyFilter::FamilyFilter(const perfdata::Preamble& preamble, Tid command)
-    : events_{event_list_of(preamble)}, members_{{command, {.born = Timestamp{UINT64_MAX}}}} {}
+    : events_{event_list_of(preamble)},
+      first_wait_event_{preamble.events.size() - preamble.wait_events},
+      members_{{command, {.born = Timestamp{UINT64_MAX}}}} {}
 
 void FamilyFilter::learn_members(Bytes records) {
   std::erase_if(ended_, [&](Tid tid) {
@@ -52,6 +54,7 @@ std::size_t FamilyFilter::apply(std::span<std::byte> records) {
   perfdata::SampleFields fields;
   const auto is_ours = [&](const perfdata::RecordView& record) {
     const perfdata::Event* event = events_.of_sample(record.body);
+    if (event != nullptr && raw(event->id) >= first_wait_event_) return true;
     if (event == nullptr || perfdata::parse_sample(*event, record, fields) != perfdata::SampleFault::none) return false;
     const auto member = members_.find(fields.tid);
     return member != members_.end() && fields.time >= member->second.born &&

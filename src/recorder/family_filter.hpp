@@ -26,6 +26,7 @@ class FamilyFilter {
   void learn_members(Bytes records);
 
   perfdata::EventList events_;
+  std::size_t first_wait_event_;
   std::unordered_map<Tid, Member> members_;
   std::vector<Tid> ended_;
   Timestamp latest_{};

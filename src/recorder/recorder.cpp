@@ -22,6 +22,7 @@
 #include "recorder/record_stream.hpp"
 #include "recorder/thread_counts.hpp"
 #include "recorder/wait_watcher.hpp"
+#include "recorder/waking_filter.hpp"
 #include "recorder/workload.hpp"
 
 namespace hodo::recorder {
@@ -102,6 +103,10 @@ class Session {
     thread_counts_.map_rings();
     listed_ = describe_events(plan, rings_, preamble_, first_notes_);
     if (plan.samples_whole_cpus) family_filter_.emplace(preamble_, Tid{workload.pid()});
+    if (std::ranges::any_of(plan.events,
+                            [](const PlannedEvent& event) { return event.serves_waits && event.is_on_whole_cpu; }))
+      waking_filter_.emplace(preamble_, settings.scope.attaches() ? settings.scope.list_threads(/*may_be_gone=*/true)
+                                                                  : std::vector{workload.pid()});
     if (trace_) trace_->follow_kernel(preamble_.events.front(), first_notes_, ledger_);
     if (settings.short_threads) first_notes_.add(perfdata::short_threads_key, 1);
     if (settings.off_cpu) {
@@ -311,6 +316,7 @@ class Session {
     const std::size_t ours = pending.size();
     rings_.drain(pending);
     if (family_filter_) pending.truncate(ours + family_filter_->apply(pending.editable().subspan(ours)));
+    if (waking_filter_) pending.truncate(ours + waking_filter_->apply(pending.editable().subspan(ours)));
     if (waits_) waits_->attend(pending, ours);
     if (hooks_.attendant != nullptr) hooks_.attendant->attend();
     thread_counts_.drain(stream, listed_);
@@ -340,6 +346,7 @@ class Session {
   perfdata::Preamble preamble_;
   std::vector<const perfdata::Preamble::Attr*> listed_;  ///< For each planned event.
   std::optional<FamilyFilter> family_filter_;
+  std::optional<WakingFilter> waking_filter_;
   perfdata::Notes first_notes_;
   std::optional<ProgrammedThreads> programmed_;
   std::optional<AuxRecording> trace_;

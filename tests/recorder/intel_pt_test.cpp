@@ -3,8 +3,11 @@
 #include <elf.h>
 
 #include "base/io/files.hpp"
+#include "base/io/procfs.hpp"
 #include "base/text/text.hpp"
 #include "perfdata/recording.hpp"
+#include "recorder/aux_capture.hpp"
+#include "recorder/aux_regions.hpp"
 #include "recorder/recording_fixture.hpp"
 #include "replay/history/call_log.hpp"
 
@@ -171,31 +174,27 @@ TEST_F(IntelPtRecording, SavesTheKernelThatItTracesAndFollowsItsChanges) {
   expect_hodo_finds(branches_in_periods(0, 2), "-i perf.data.archive");
 }
 
-TEST_F(IntelPtRecording, StoresChangesOfRegionOnTheTracesClock) {
-  const auto result = record("-e intel_pt/tsc=0/u", "marked_ticks >ticks");
+TEST_F(IntelPtRecording, StoresCallsOfRegionsOnTheTracesClock) {
+  const auto result = record("-e intel_pt/tsc=0/u", "marked_stalls");
   ASSERT_EQ(result.status, 0) << result.err;
   expect_branches(branches_in_periods(0, period_count));
   const auto recording = perfdata::Recording::open(folder_ / "perf.data");
   const replay::CallLog calls{recording};
   const auto& changes = calls.changes().begin()->second;
-  const auto time_at = [&](std::string_view tsc) {
-    std::uint64_t position = 0;
-    while (recording.record_at(position).header.type != perfdata::record_type::time_conv)
-      position += recording.record_at(position).header.size;
-    Cursor body{recording.record_at(position).body};
-    const auto [shift, mult, zero] = body.read<std::array<std::uint64_t, 3>>();
-    return Timestamp{zero + static_cast<std::uint64_t>(Uint128{parse_unsigned(tsc).value()} * mult >> shift)};
-  };
-  std::string names;
-  for (const auto& change : changes) names += recording.header().region_names().at(change.region);
-  ASSERT_EQ(names, "first[none]long[none]");
-  const std::string printed = read_file(folder_ / "ticks");
-  const auto ticks = split_lines(printed);
-  constexpr std::uint64_t slack = 50'000;  // For the slewing of the clock, and its reading.
-  for (const std::size_t change : {0U, 1U}) {
-    EXPECT_GT(changes[2 + change].time + slack, time_at(ticks.at(2 * change)));
-    EXPECT_LT(changes[2 + change].time - slack, time_at(ticks.at(2 * change + 1)));
-  }
+  EXPECT_EQ(calls.calls().size(), 1000U);
+  EXPECT_EQ(recording.header().region_names().at(changes.front().region), "request");
+
+  // Here the recording's clock is the TSC itself.
+  TraceRegions clocks;
+  clocks.set_conversion(bytes_of(std::array<std::uint64_t, 3>{0, 1, 0}));
+  const std::uint64_t before = read_tsc();
+  const Timestamp moment{monotonic_ns() - clock_offset_ns(CLOCK_MONOTONIC)};
+  const std::uint64_t after = read_tsc();
+  ::usleep(50'000);
+  clocks.begin_round();
+  constexpr std::uint64_t slack = 100'000;  // For the slewing of the clock, and its reading.
+  EXPECT_GT(raw(clocks.recorded_time_of(moment)) + slack, before);
+  EXPECT_LT(raw(clocks.recorded_time_of(moment)) - slack, after);
 }
 
 TEST_F(IntelPtRecording, GivesTheKernelAFilterInNumbers) {

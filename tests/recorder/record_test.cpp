@@ -184,7 +184,7 @@ TEST_F(Record, StoresSwitchesForOffCpuTime) {
   sh("hodo record --off-cpu sleep 0.01");
   EXPECT_GE(check()["records"]["SWITCH"].to_uint(), 2U);
   HODO_NEED(paranoid_two);
-  EXPECT_TRUE(contains(sh("$as_user hodo record --off-cpu sleep 0.01").err, "[off-cpu-no-stacks]"));
+  EXPECT_TRUE(contains(sh("$as_user hodo record --off-cpu sleep 0.01").err, "[off-cpu-no-wakers]"));
   EXPECT_GE(check()["records"]["SWITCH"].to_uint(), 2U);
 }
 

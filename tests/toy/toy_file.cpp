@@ -118,9 +118,9 @@ void ToyFile::name_region(const std::string& name) {
   records_ += record(event_update_record, 0, pack(hodos_notes, u64{pt_id}) + padded("region=" + name + "\n"));
 }
 
-void ToyFile::change_region(Moment at, u32 region) {
-  add(PERF_RECORD_BPF_EVENT, 0,
-      pack(std::uint16_t{0}, std::uint16_t{1}, at.tid) + "hodo-reg" + pack(at.tsc, u64{region}), {-1, -1, 0, 0});
+void ToyFile::add_region_call(Moment start, u64 end_tsc) {
+  const std::string call = pack(raw(toy_clock.to_time(start.tsc)), raw(toy_clock.to_time(end_tsc)), start.tid, u32{1});
+  add(PERF_RECORD_BPF_EVENT, 0, pack(u32{0}, u32{1}) + "hodo-cal" + call, {-1, -1, 0, 0});
 }
 
 void ToyFile::start_trace(Moment at) { add(PERF_RECORD_ITRACE_START, 0, pack(at.pid, at.tid), at); }

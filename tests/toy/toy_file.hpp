@@ -27,7 +27,7 @@ class ToyFile {
   void patch_kernel(std::uint64_t address, char before, char after);
   void add_kernel_code(std::uint64_t address, std::string code);
   void name_region(const std::string& name);
-  void change_region(Moment at, std::uint32_t region);
+  void add_region_call(Moment start, std::uint64_t end_tsc);
   void start_trace(Moment at);
   void switch_out(Moment at, Moment next);
   void switch_in(Moment at, Moment previous);

@@ -47,6 +47,7 @@ class ToyMachine {
       if (scenario_.recorded_samples || scenario_.capture == Scenario::Capture::inside_samples) sample();
       if (!scenario_.kernel) interrupt(ppt_tip_pgd, 0);
       cpu_->now = tracer().now();
+      if (in_region_) file_.add_region_call(slice_start_, cpu_->now + 10);
       if (scenario_.truncation && slice == scenario_.slices / 2) truncate();
       if (random_() % 3 == 0) drain(buffer(), moment());
     }
@@ -146,7 +147,7 @@ class ToyMachine {
       tracer().psb(0);
     }
     if (scenario_.rare_events) doze();
-    if (scenario_.regions) file_.change_region(moment(), in_region_ ? 1 : 0);
+    slice_start_ = moment();
     tracer().advance(2000);
     tracer().forget_calls();
     tracer().address(ppt_tip_pge, thread().ip);
@@ -349,6 +350,7 @@ class ToyMachine {
   std::vector<Cpu> cpus_;
   Cpu* cpu_ = nullptr;
   bool in_region_ = false;
+  ToyFile::Moment slice_start_{};
   bool remap_due_ = false;
   ToyRecording result_;
 };

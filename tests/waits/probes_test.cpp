@@ -129,7 +129,10 @@ func main() {
 
 TEST_P(Probes, AreRegionsInRecordingsAndComparisons) {
   as_them("hodo record --off-cpu --probe sleeps -- probed_calls nests");
-  EXPECT_NEAR(sum_of(view("waits --region sleeps")["rows"], "count", "cause", "sleep"), 100, 3);
+  const auto blocked = [&](const char* filter) {
+    return number_of(view(fmt::format("waits {}", filter))["threads"][0]["blocked_ns"]);
+  };
+  EXPECT_NEAR(blocked("--region sleeps") / blocked(""), 0.5, 0.15);
   EXPECT_TRUE(contains(sh("hodo report --sort region").out, "sleeps"));
   EXPECT_TRUE(contains(as_them("for f in a b; do hodo stat -r 2 --probe sleeps --format json -o $f.json -- "
                                "probed_calls sleeps 10; done; hodo diff a.json b.json")

@@ -22,18 +22,23 @@ const std::map<std::string, std::string> functions{
     {"sleep", "retry_backend"}, {"compute", "rebuild_index"}, {"convoy", "look_up_session"}, {"starve", "poll_queue"}};
 
 TEST_P(Slow, NamesEachPlantedFaultWithItsTime) {
-  const auto planted = record("--off-cpu");
+  auto planted = record("--off-cpu");
   const JsonValue slow = view("slow --slower-than 1ms");
   const JsonValue waits = view("waits");
   EXPECT_EQ(slow["call_count"].to_uint(), 3000U);
-  // On a busy machine, a function also waits for a CPU, and the server's own clock includes that.
-  for (const auto& [fault, function] : functions)
-    EXPECT_NEAR(sum_of(slow["causes"], "excess_ns", "symbol", function), planted.at(fault), planted.at(fault) / 10)
+  EXPECT_GT(sum_of(slow["causes"], "excess_ns", "kind", "runnable"), 0.9 * planted.at("starve"));
+  // Only root learns where a thread was when it lost its CPU.
+  if (!is_root()) planted.erase("starve");
+  const double unplaced = sum_of(slow["causes"], "excess_ns", "symbol", "[runnable]");
+  for (const auto& [fault, time] : planted) {
+    EXPECT_NEAR(sum_of(slow["causes"], "excess_ns", "symbol", functions.at(fault)), time,
+                time / 10 + (is_root() ? 0 : unplaced))
         << fault;
-  for (const char* fault : {"sleep", "convoy", "starve"})
-    EXPECT_NEAR(sum_of(waits["rows"], "total_ns", "symbol", functions.at(fault)), planted.at(fault),
-                planted.at(fault) / 10)
+    if (fault == "compute") continue;
+    EXPECT_NEAR(sum_of(waits["rows"], "total_ns", "symbol", functions.at(fault)), time,
+                time / 10 + (is_root() ? 0 : unplaced))
         << fault;
+  }
   const auto first_of = [&](const char* symbol) -> const JsonValue& {
     const auto& causes = slow["causes"].items();
     const auto found =
@@ -43,7 +48,6 @@ TEST_P(Slow, NamesEachPlantedFaultWithItsTime) {
   EXPECT_EQ(first_of("retry_backend")["cause"].text(), "sleep");
   EXPECT_EQ(first_of("look_up_session")["cause"].text(), "lock");
   EXPECT_EQ(first_of("look_up_session")["wakers"][0]["symbol"].text(), "compact_sessions");
-  EXPECT_EQ(first_of("poll_queue")["kind"].text(), "runnable");
   EXPECT_LT(std::abs(number_of(slow["unexplained_ns"])), number_of(slow["excess_ns"]) / 10);
 
   double covered = 0;

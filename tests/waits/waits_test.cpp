@@ -63,7 +63,7 @@ TEST_P(Waits, AgreeWithTheKernelOnTimeReadyToRun) {
     hodo record --off-cpu -- taskset -c 0 nice -n 19 bash -c 'for i in $(seq 10); do read -t 0.01 <> <(:) || :; for ((j = 0; j < 300; ++j)); do :; done; done; echo $$ >pid; read a b c </proc/$$/schedstat; echo $b')")
                     .out);
   const JsonValue waits = view("waits --tid $(cat pid)");
-  EXPECT_NEAR(number_of(waits["threads"][0]["runnable_ns"]), by_kernel, by_kernel / 10 + 100e6);
+  EXPECT_NEAR(number_of(waits["threads"][0]["runnable_ns"]), by_kernel, by_kernel / 10 + 30e6);
   EXPECT_GT(by_kernel, 10e6);
 }
 

@@ -64,7 +64,8 @@ class ReportCommand final : public Command {
             .description =
                 "Prints a table for each event, weighted by period, with the sampling error of each share. Where there "
                 "are stacks, it adds children values and each heavy row's call tree.\n\n"
-                "Sort keys: comm, pid, tid, cpu, region, step, cmdline, parent, set, tag, dso, symbol, srcline, "
+                "Sort keys: a tracepoint's fields, comm, pid, tid, cpu, region, step, cmdline, parent, set, tag, dso, "
+                "symbol, srcline, "
                 "srcfile; for memory samples mem, tlb, snoop, symbol_daddr, dso_daddr; and for recorded "
                 "branches dso_from, dso_to, symbol_from, symbol_to, mispredict.",
             .examples =

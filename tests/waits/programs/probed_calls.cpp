@@ -19,7 +19,8 @@
 #define KEPT extern "C" [[gnu::noinline, gnu::used]]
 
 extern "C" {
-[[gnu::section(".probes"), gnu::used]] volatile unsigned short sale_semaphore;
+// The kernel raises it in the first writable mapping of its page, so that must be the only one.
+[[gnu::section(".probes"), gnu::used, gnu::aligned(4096)]] volatile unsigned short sale_semaphore;
 }
 static std::jmp_buf landing;
 static volatile int sink;

@@ -1,0 +1,49 @@
+// Prints the nanoseconds that it took. "switch ROUNDS": two threads hand 20 us of work to and fro on one CPU. "call
+// CALLS": one calls a small function.
+#include <sched.h>
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <cstdio>
+#include <string>
+#include <thread>
+
+extern "C" [[gnu::noinline]] void work(long turns) {
+  for (long turn = 0; turn < turns; ++turn) asm volatile("");
+}
+
+namespace {
+
+void hand_over(long rounds) {
+  constexpr long turns_in_20_us = 50'000;
+  cpu_set_t cpus{};
+  CPU_SET(0, &cpus);
+  std::array<int, 2> there{};
+  std::array<int, 2> back{};
+  if (::sched_setaffinity(0, sizeof cpus, &cpus) != 0 || ::pipe(there.data()) != 0 || ::pipe(back.data()) != 0)
+    std::abort();
+  const auto serve = [rounds](int in, int out) {
+    char token = 0;
+    for (long round = 0; round < rounds && ::read(in, &token, 1) == 1; ++round) {
+      work(turns_in_20_us);
+      if (::write(out, &token, 1) != 1) return;
+    }
+  };
+  const std::jthread other{serve, there[0], back[1]};
+  if (::write(back[1], "", 1) == 1) serve(back[0], there[1]);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 3) return 2;
+  const long count = std::stol(argv[2]);
+  const auto start = std::chrono::steady_clock::now();
+  if (argv[1] == std::string{"switch"}) {
+    hand_over(count);
+  } else {
+    for (long call = 0; call < count; ++call) work(call % 16);
+  }
+  std::printf("%.0f\n", std::chrono::duration<double, std::nano>{std::chrono::steady_clock::now() - start}.count());
+}
