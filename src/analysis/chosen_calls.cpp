@@ -61,6 +61,8 @@ Error no_calls(const perfdata::Recording& recording, const std::string& name, st
   }
   const auto failure =
       fmt::format("'{}' has no whole call{}", recording.name(), name.empty() ? "" : fmt::format(" of '{}'", name));
+  if (!recording.complete() && others.empty())
+    return {failure, "it is cut short or damaged", "see 'hodo check', and record again"};
   if (std::ranges::count(others, name) != 0) return {failure, "the filters leave none", "leave them out"};
   if (!others.empty()) return {failure, "", fmt::format("name one of its regions: {}", fmt::join(others, ", "))};
   if (!recording.index().aux_buffers.empty())

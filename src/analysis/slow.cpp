@@ -237,7 +237,7 @@ class Explainer {
     comparison_.cpu_event = choose_cpu_event();
     replay::Query query{.columns = request_.query.columns, .skips_samples = comparison_.cpu_event == nullptr};
     query.columns.stacks = query.columns.kernel_names = query.columns.wait_causes = query.columns.context = true;
-    query.columns.unsampled = false;
+    query.columns.unsampled = query.columns.inlined_in_libc = false;
     std::deque<CallSummer> summers;
     while (summers.size() < session_.workers()) summers.emplace_back(comparison_);
     TracedTime traced{comparison_, summers};

@@ -134,6 +134,7 @@ profile::Waits sum_waits(replay::Session& session, const WaitsRequest& request) 
   query.filter.event = "off-cpu";
   query.columns.stacks = query.columns.kernel_names = query.columns.wait_causes = query.columns.context =
       query.skips_samples = true;
+  query.columns.inlined_in_libc = false;
   query.rejected = replay::Query::Keep::none;
   std::deque<WaitSummer> summers;
   while (summers.size() < session.workers()) summers.emplace_back(request);

@@ -14,6 +14,7 @@ using store::StackEnd;
 LiveUnwinder::LiveUnwinder(perfdata::Preamble& preamble, symbols::SearchOptions search, std::size_t first_event)
     : events_{recorder::event_list_of(preamble)},
       first_event_{first_event},
+      first_wait_event_{preamble.events.size() - preamble.wait_events},
       search_{std::move(search)},
       tasks_{preamble} {
   header_.metadata.emplace_back(perfdata::recording_id_key, "");
@@ -83,14 +84,17 @@ bool LiveUnwinder::rewrite(const perfdata::RecordView& record, bool may_wait) {
   const Event* event = events_.of_sample(record.body);
   const bool has_copy = event != nullptr && raw(event->id) >= first_event_ && event->has(PERF_SAMPLE_STACK_USER) &&
                         perfdata::parse_sample(*event, record, fields_) == perfdata::SampleFault::none;
-  const auto user_frames =
-      has_copy && has_own_user_state()
-          ? readers_->stacks.unwind_user(
-                fields_, readers_->resolver.thread(fields_.pid, fields_.tid, {fields_.time, UINT64_MAX}))
-          : std::span<const ResolvedAddress>{};
+  auto user_frames = has_copy && has_own_user_state()
+                         ? readers_->stacks.unwind_user(
+                               fields_, readers_->resolver.thread(fields_.pid, fields_.tid, {fields_.time, UINT64_MAX}))
+                         : std::span<const ResolvedAddress>{};
   const bool left_mappings =
       readers_->stacks.end() == StackEnd::no_unwind_data || readers_->stacks.end() == StackEnd::bad_unwind_data;
   if (may_wait && !user_frames.empty() && left_mappings) return false;
+  // A waker that is not recorded has no mappings, and its addresses are none of the recording's business.
+  if (!user_frames.empty() && raw(event->id) >= first_wait_event_ &&
+      user_frames.front().location->module_kind == store::Module::Kind::unknown)
+    user_frames = {};
 
   const std::size_t start = result_.begin_record(PERF_RECORD_SAMPLE, record.header.misc);
   if (has_copy) {

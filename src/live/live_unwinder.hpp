@@ -44,6 +44,7 @@ class LiveUnwinder {
   perfdata::Header header_;
   perfdata::EventList events_;
   std::size_t first_event_;
+  std::size_t first_wait_event_;
   symbols::SearchOptions search_;
   RunningTasks tasks_;
   std::optional<Readers> readers_;

@@ -20,13 +20,14 @@ WaitCause cause_by_name(std::string_view name) {
   // Each is the start of a word in the name. The first that is found counts.
   constexpr std::pair<WaitCause, std::string_view> rules[] = {
       {lock, "futex semop semtimedop rwsem mutex rt_mutex flock fcntl locks_"},
-      {sleep, "nanosleep pause sigsuspend sigtimedwait timerfd"},
+      {sleep, "nanosleep pause sigsuspend sigtimedwait timerfd send_signal"},
       {child, "do_wait wait4 waitid vfork kernel_clone"},
       {network, "sk_ skb_ sock inet tcp_ udp_ unix_ accept connect recv send"},
       {file,
        "pipe tty_ io_schedule folio_ filemap_ jbd2 vfs_ read write pread pwrite sync fsync fdatasync msync open "
        "getdents io_getevents io_uring splice"},
   };
+  if (name.find("wake_up") != std::string_view::npos) return unknown;  // All kinds of waking go through these.
   if (is_polling(name)) return network;
   const std::string words = "_" + std::string{name};
   for (const auto& [cause, starts] : rules) {

@@ -14,7 +14,7 @@
 namespace hodo::probes {
 
 Images::Images(const recorder::Scope& scope) {
-  if (scope.launches()) add_launched(scope.command.at(0));
+  if (!scope.attaches() && !scope.command.empty()) add_launched(scope.command[0]);
   if (!scope.attaches()) return;
   static_cast<void>(scope.list_threads(/*may_be_gone=*/false));
   for (const Pid pid : scope.list_processes()) add_mapped(pid);

@@ -2,12 +2,17 @@
 
 #include <algorithm>
 
-asm(".pushsection .text\n.balign 16\n"
-    ".globl hodo_emulated_trial\n.hidden hodo_emulated_trial\nhodo_emulated_trial: nop\nret\n"
-    ".globl hodo_stepped_trial\n.hidden hodo_stepped_trial\nhodo_stepped_trial: ret\n"
-    ".popsection");
-extern "C" [[gnu::visibility("hidden")]] void hodo_emulated_trial();
-extern "C" [[gnu::visibility("hidden")]] void hodo_stepped_trial();
+#if defined(__x86_64__)
+#define HODO_EMULATED "push %rax; pop %rax; "
+#else
+#define HODO_EMULATED "nop; "
+#endif
+#define HODO_TRIAL(name, code)                                                                                     \
+  asm(".pushsection .text; .balign 16; .globl " #name "; .hidden " #name "; " #name ": " code "ret; .popsection"); \
+  extern "C" [[gnu::visibility("hidden")]] void name()
+HODO_TRIAL(hodo_emulated_trial, HODO_EMULATED);
+HODO_TRIAL(hodo_stepped_trial, "");
+HODO_TRIAL(hodo_nop_trial, "nop; ");
 
 namespace hodo::probes {
 
@@ -16,10 +21,12 @@ Handling handling_of(const Site& site) {
   const bool is_push = (first == 0x41 ? second : first) >> 3 == 0x50 >> 3;
   const bool is_branch =
       first == 0xe8 || first == 0xe9 || first == 0xeb || first >> 4 == 7 || (first == 0x0f && second >> 4 == 8);
-  return is_push || is_branch || first == 0x90 ? Handling::emulated : Handling::stepped;
+  return is_push || is_branch ? Handling::emulated : first == 0x90 ? Handling::nop : Handling::stepped;
 }
 
-Trial trial_for(Handling handling) { return handling == Handling::emulated ? hodo_emulated_trial : hodo_stepped_trial; }
+Trial trial_for(Handling handling) {
+  return std::array{hodo_emulated_trial, hodo_stepped_trial, hodo_nop_trial}[raw(handling)];
+}
 
 Site site_of(Trial trial, const Image& own) {
   const auto address = reinterpret_cast<std::uint64_t>(trial);

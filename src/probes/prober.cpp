@@ -11,6 +11,7 @@
 #include "base/text/display.hpp"
 #include "base/text/text.hpp"
 #include "kernel/held_start.hpp"
+#include "kernel/system.hpp"
 #include "perfdata/registers.hpp"
 #include "perfdata/write/tracing_data.hpp"
 #include "probes/breakpoints.hpp"
@@ -37,7 +38,8 @@ perf_event_attr sampling(perf_event_attr attr) {
 /// Since Linux 6.12.
 bool reads_inherited_counters() {
   perf_event_attr attr = kernel::dummy_event_attr();
-  attr.inherit = attr.sample_period = 1;
+  attr.inherit = 1;
+  attr.sample_period = 1;
   attr.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
   return kernel::EventFd::try_open(attr, kernel::Target::self()).event.has_value();
 }
@@ -53,16 +55,16 @@ Prober::Prober(ProbeRequest request, std::function<void(const Call&)> take)
       take_{std::move(take)},
       images_{request_.scope},
       plan_{ProbePlan::of(request_.probes, images_)},
-      epoll_{::epoll_create1(EPOLL_CLOEXEC)} {
+      epoll_{::epoll_create1(EPOLL_CLOEXEC)},
+      reads_at_hits_{reads_inherited_counters()} {
   if (!epoll_) throw system_error("cannot set the probes", errno);
-  if (!reads_inherited_counters()) request_.counters.clear();
+  if (!reads_at_hits_) request_.counters.clear();
   if (UniqueFd definitions =
           plan_.sites.empty() ? UniqueFd{} : UprobeEvent::open_definitions(machine_.tracefs_root())) {
     uprobes_.emplace(std::move(definitions), machine_.tracefs_root());
     std::size_t number = 0;
     for (const auto place : plan_.places()) uprobes_->add(std::ranges::max(place, {}, &Site::semaphore), number++);
-    for (const Handling handling : {Handling::emulated, Handling::stepped})
-      uprobes_->add(site_of(trial_for(handling), images_.own()), number++);
+    for (const Handling handling : all_handlings) uprobes_->add(site_of(trial_for(handling), images_.own()), number++);
     add_tracepoint(uprobes_->name(), HitSource::Kind::uprobe, "place");
   } else {
     plan_.fit_to_breakpoints(breakpoint_count);
@@ -89,9 +91,9 @@ void Prober::add_tracepoint(const std::string& name, HitSource::Kind kind, std::
 }
 
 void Prober::measure_cost() {
-  std::array<double, 2> hit_ns{};
+  std::array<double, all_handlings.size()> hit_ns{};
   if (uprobes_) own_uprobes_ = open_on_self(tracepoint_attr(tracepoints_[0].id));
-  for (const Handling handling : {Handling::emulated, Handling::stepped}) {
+  for (const Handling handling : all_handlings) {
     const Trial trial = trial_for(handling);
     const auto breakpoint =
         uses_breakpoints()
@@ -100,6 +102,12 @@ void Prober::measure_cost() {
     hit_ns[raw(handling)] = nanoseconds_a_call(trial);
   }
   if (own_uprobes_) own_uprobes_->disable();
+  if (uprobes_ && !reads_at_hits_) {
+    // An event on a whole CPU, even a disabled one, keeps the uprobes in every process.
+    perf_event_attr attr = tracepoint_attr(tracepoints_[0].id);
+    attr.disabled = 1;
+    own_uprobes_ = kernel::EventFd::open(attr, "probe", kernel::Target::whole_cpu(kernel::online_cpus().front()));
+  }
   double end_ns = 0;
   for (const Site& site : plan_.sites) {
     double& dearest = site.starts_call() ? cost_.inside_ns : end_ns;
@@ -165,7 +173,9 @@ void Prober::place(const recorder::Scope& scope, pid_t launched, std::span<const
   std::vector<HitSource> sources;
   const auto add = [&](std::string name, perf_event_attr attr, HitSource source = {}, std::string filter = {}) {
     attr.sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
-    if (has_counters() && attr.sample_period != 0) {
+    // This also keeps the kernel from swapping events between related processes. After a swap, the end of one takes the
+    // uprobes out of the other.
+    if (reads_at_hits_ && attr.sample_period != 0) {
       attr.sample_type |= PERF_SAMPLE_READ;
       attr.read_format = PERF_FORMAT_GROUP;
     }
@@ -262,7 +272,7 @@ void Prober::add_warnings(Ledger& ledger) const {
            "the probe '{subject}' was never hit",
            uses_breakpoints()
                ? "for code that is loaded late, run by a child's exec or guarded by a semaphore, use -p or run as root"
-               : "check with 'hodo report' that this code runs",
+               : "check with 'hodo report' that this code runs, and without -i",
            {.subject = name}});
     }
     if (unended != 0 && !ledger.has("probe-breakpoints")) {

@@ -76,6 +76,7 @@ class Prober final : public kernel::Attendant {
   std::optional<kernel::EventFd> own_uprobes_;  ///< Keeps the definition in use, and so safe from other recorders.
   results::EmptyRegion cost_;
   UniqueFd epoll_;
+  bool reads_at_hits_;
 
   std::uint64_t runs_ = 0;
   std::optional<clockid_t> clock_;

@@ -69,7 +69,7 @@ class EveryCommand : public ::testing::Test {
       hodo record -e $watched -c 1 -o run.data crowd threads 3
       hodo record -e $watched -c 1 -z -o packed.data crowd threads 3
       hodo stat -e page-faults -o counts.json true
-      hodo record --off-cpu -o waits.data marked_stalls
+      $as_user hodo record --off-cpu -o waits.data marked_stalls
       printf '\2\202%.0s' {1..8} >trace.pt; printf '\2\43\231\1\61\0\20\14\1' >>trace.pt
       printf '\220\165\375\17\5' >code; echo '1000 5 0 code' >maps
       $as_user live_control 600 >started &

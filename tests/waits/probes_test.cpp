@@ -35,6 +35,14 @@ TEST_P(Probes, FollowThreadsAndChildren) {
     expect_sleeping_calls(count("--probe sleeps", "probed_calls " + how), "sleeps", 100);
 }
 
+TEST_P(Probes, StayInAProcessWhenItsSiblingsEnd) {
+  HODO_NEED(cpu_zero);
+  for (int run = 0; run < 5; ++run) {
+    as_them("taskset -c 0 hodo record --probe sleeps -- probed_calls siblings");
+    EXPECT_EQ(view("slow")["call_count"].to_uint(), 100U);
+  }
+}
+
 TEST_P(Probes, NestAndCountEvents) {
   const JsonValue nested = count("--probe nests --probe sleeps", "probed_calls nests");
   EXPECT_EQ(of(nested, "nests", "exclusive_time_ns"), of(nested, "nests", "time_ns") - of(nested, "sleeps", "time_ns"));

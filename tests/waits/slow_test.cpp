@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <map>
+
 #include "base/text/text.hpp"
 #include "waits/fixture.hpp"
 
@@ -70,6 +73,7 @@ TEST_P(Slow, KeepsOnlyTheSlowCallsAndASample) {
   for (const auto& [fault, time] : planted)
     EXPECT_NEAR(sum_of(slow["causes"], "excess_ns", "symbol", functions.at(fault)), time, time / 10) << fault;
 
+  EXPECT_TRUE(contains(attempt("hodo record --probe sleeps --keep-slow slepes -- probed_calls sleeps").err, "slepes"));
   as_them(
       "for n in 20000 200000; do hodo record -o $n.data --keep-slow is_tiny --probe is_tiny -- probed_calls is_tiny "
       "$n; done");

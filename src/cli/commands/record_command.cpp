@@ -26,6 +26,7 @@
 #include "recorder/region_labeller.hpp"
 #include "recorder/runtimes.hpp"
 #include "recorder/slow_keeper.hpp"
+#include "recorder/system_calls.hpp"
 #include "symbols/kernel/kernel_copy.hpp"
 #include "symbols/locate/vdso_cache.hpp"
 #include "trace/input/filter_symbols.hpp"
@@ -133,9 +134,7 @@ class RecordCommand final : public Command {
   }
 
   int run() override {
-    if (slower_than_ && slow_region_.empty())
-      throw UsageError{"--slower-than needs --keep-slow", "",
-                       "name the region with --keep-slow, or give it to 'hodo slow'"};
+    settle_slow_region();
     settings_.off_cpu |= !slow_region_.empty();
     settings_.keeps_books = slow_region_.empty();
     if (unwind_) settings_.call_graph.method = recorder::CallGraph::Method::stack_copy;
@@ -158,7 +157,7 @@ class RecordCommand final : public Command {
     if (compression_) sink = recorder::make_compressor(std::move(sink), *compression_);
     if (!slow_region_.empty())
       sink = recorder::make_slow_keeper(
-          std::move(sink), slow_region_.substr(0, probes_.empty() ? std::string::npos : slow_region_.find('@')),
+          std::move(sink), slow_region_,
           static_cast<std::uint64_t>(slower_than_.value_or(std::chrono::nanoseconds{}).count()));
     if (unwind_ || settings_.off_cpu)
       sink = live::make_unwinding_filter(std::move(sink), files.search_options(), unwind_);
@@ -194,6 +193,22 @@ class RecordCommand final : public Command {
     if (!quiet_) std::ranges::for_each(support.notices, notice);
   }
 
+  /// A misspelt name must not be found out after hours.
+  void settle_slow_region() {
+    if (slower_than_ && slow_region_.empty())
+      throw UsageError{"--slower-than needs --keep-slow", "",
+                       "name the region with --keep-slow, or give it to 'hodo slow'"};
+    if (slow_region_.empty() || (probes_.empty() && settings_.scope.launches())) return;
+    slow_region_ = slow_region_.substr(0, slow_region_.find('@'));
+    const auto makes_it = [&](const std::string& probe) {
+      return probe.starts_with("syscalls") ? recorder::system_call_number(slow_region_).has_value()
+                                           : probe.substr(0, probe.find('@')) == slow_region_;
+    };
+    if (std::ranges::none_of(probes_, makes_it))
+      throw UsageError{fmt::format("--keep-slow names '{}', which no probe makes", slow_region_), "",
+                       "give the same name to --probe; for a marked region, launch the program without --probe"};
+  }
+
   /// Time on a CPU is put under the program's own function, as waits are. Frame pointers skip that in the C library.
   void unwind_beside_waits() {
     using enum recorder::CallGraph::Method;
@@ -204,6 +219,7 @@ class RecordCommand final : public Command {
         (graph.method != none && graph.method != frame_pointers))
       return;
     graph.method = stack_copy;
+    graph.is_implied = true;
     unwind_ = true;
   }
 

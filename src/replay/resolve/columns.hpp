@@ -11,6 +11,8 @@ struct Columns {
   bool context = false;
   bool stacks = true;
   bool inlined = true;  ///< In stacks.
+  /// Also those of the C library, whose debug data takes long to unpack.
+  bool inlined_in_libc = true;
   bool lines = false;
   /// Without this, all addresses of a function may share one Location, which then has no offsets.
   bool offsets = false;

@@ -11,6 +11,10 @@ auto find_for_role(std::uint64_t address, Resolver::Role role, Find find) {
   return before != nullptr ? before : find(address);
 }
 
+bool wants_inlined(const Columns& columns, const Module& module) {
+  return columns.inlined && (columns.inlined_in_libc || !is_runtime_library(module));
+}
+
 }  // namespace
 
 Resolver::Resolver(const History& history, Names& names, const Columns& columns)
@@ -143,7 +147,8 @@ const Location* Resolver::shared_location(const Mapping& mapping, FileOffset off
   const symbols::Binary* binary = nullptr;
   if (has_symbols(module)) {
     const ModuleSource& source = names_.source(mapping);
-    if (columns_.inlined && role != Role::leaf && source.binary != nullptr && source.binary->has_debug_info())
+    if (wants_inlined(columns_, module) && role != Role::leaf && source.binary != nullptr &&
+        source.binary->has_debug_info())
       return nullptr;
     const Found found = find_symbol(module, source, offset, role);
     if (found.symbol == nullptr || !found.has_name) return nullptr;
@@ -262,7 +267,7 @@ void Resolver::note_folding(Location& location, const symbols::Binary* binary) {
 }
 
 void Resolver::add_source(Location& location, const symbols::Binary& binary, ElfAddress address, Role role) {
-  if (!columns_.inlined || role == Role::leaf) {
+  if (!wants_inlined(columns_, location.module()) || role == Role::leaf) {
     if (columns_.lines) location.line = location.position = binary.line_at(address);
     return;
   }

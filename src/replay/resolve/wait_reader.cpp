@@ -147,9 +147,10 @@ void WaitReader::find_cause(const Wait& wait) {
              (is_guess && (polls || waits_for_signal))) {
     cause = WaitCause::child;
   } else if (polls && wait.waker_stack != Wait::no_record) {
-    cause = waking.serves_timer                                                     ? WaitCause::sleep
-            : waking.cause == WaitCause::network || waking.cause == WaitCause::file ? waking.cause
-                                                                                    : cause;
+    cause = waking.serves_timer ? WaitCause::sleep
+            : waking.cause == WaitCause::network || waking.cause == WaitCause::file || waking.cause == WaitCause::sleep
+                ? waking.cause
+                : cause;
   }
 }
 

@@ -88,7 +88,19 @@ static void run(const std::string& name) {
   }
 }
 
+/// Processes that take turns on a CPU and end one after another, with 100 calls in all.
+static void run_siblings() {
+  for (int child = 1; child <= 4; ++child) {
+    if (::fork() != 0) continue;
+    for (int call = 0; call < 10 * child; ++call) sleeps();
+    ::_exit(0);
+  }
+  while (::wait(nullptr) > 0) {
+  }
+}
+
 int main(int argc, char** argv) {
+  if (argv[1] == std::string{"siblings"}) run_siblings();
   const int calls = argc > 2 ? std::stoi(argv[2]) : 100;
   for (int call = 0; call < calls; ++call) run(argv[1]);
   std::puts("done");
