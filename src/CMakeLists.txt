@@ -41,7 +41,7 @@ target_compile_features(libhodo INTERFACE cxx_std_20)
 target_link_options(libhodo PRIVATE LINKER:--gc-sections LINKER:--as-needed LINKER:-z,nodelete LINKER:-z,now)
 
 # Apart from libhodo, so that a program can use that beside the real PAPI or LIKWID.
-add_library(hodo_compat SHARED compat/likwid.cpp compat/papi.cpp)
+add_library(hodo_compat SHARED compat/likwid.cpp compat/papi.cpp compat/papi_event_sets.cpp)
 add_library(hodo::compat ALIAS hodo_compat)
 hodo_target_defaults(hodo_compat)
 set_target_properties(hodo_compat PROPERTIES OUTPUT_NAME hodo-compat EXPORT_NAME compat INSTALL_RPATH "$ORIGIN"

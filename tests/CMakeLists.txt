@@ -140,7 +140,7 @@ hodo_test_program(restless_threads waits/programs/restless_threads.cpp)
 hodo_test(waits RUNS hodo stalling_server probed_calls restless_threads marked_stalls)
 
 add_subdirectory(marked)
-hodo_test(marked RUNS hodo regions_workload regions_disabled likwid_marked papi_marked packet_pipeline
+hodo_test(marked RUNS hodo regions_workload regions_disabled likwid_marked likwid_groups papi_marked papi_event_sets packet_pipeline
                       openmp_triad live_control)
 
 # For scripts/test-simulated.

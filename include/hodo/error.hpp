@@ -27,7 +27,10 @@ struct Warning {
   std::string message;
   std::string remedy;
 
-  friend bool operator==(const Warning&, const Warning&) = default;
+  // Written out, so that markers compile as C++17.
+  friend bool operator==(const Warning& a, const Warning& b) {
+    return a.code == b.code && a.message == b.message && a.remedy == b.remedy;
+  }
 };
 
 }  // namespace hodo

@@ -77,7 +77,7 @@ typedef struct hodo_regions_results {
 
 /* These behave as their namesakes in <hodo/regions.hpp>, and follow <hodo/error.h>. NULL options are the defaults. */
 HODO_API int hodo_regions_start_sized(const hodo_regions_options* options, size_t options_size);
-static inline int hodo_regions_start(const hodo_regions_options* options) {
+static __inline__ int hodo_regions_start(const hodo_regions_options* options) {
   return hodo_regions_start_sized(options, sizeof(hodo_regions_options));
 }
 HODO_API void hodo_regions_stop(void);
@@ -103,7 +103,7 @@ HODO_DETAIL_MARKER uint32_t hodo_detail_enter_text(const char* name, size_t size
 HODO_DETAIL_MARKER void hodo_detail_leave(uint32_t id, uint64_t items);
 HODO_DETAIL_MARKER void hodo_detail_end(uint32_t* site, const char* name, uint64_t items);
 
-#define HODO_DETAIL_INLINE inline __attribute__((always_inline))
+#define HODO_DETAIL_INLINE __inline__ __attribute__((always_inline))
 #define HODO_DETAIL_GATE() __atomic_load_n(&hodo_detail_gate, __ATOMIC_RELAXED)
 #define HODO_DETAIL_RARELY(condition) __builtin_expect(!!(condition), 0)
 #define HODO_DETAIL_JOIN_NOW(left, right) left##right

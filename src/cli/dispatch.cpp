@@ -12,6 +12,7 @@
 #include "cli/help.hpp"
 #include "cli/input_files.hpp"
 #include "cli/outcome.hpp"
+#include "cli/perf_spellings.hpp"
 #include "cli/process_setup.hpp"
 
 namespace hodo::cli {
@@ -23,6 +24,7 @@ const CommandEntry& find_command(const std::string& name) {
     if (entry.name == name) return entry;
     names.emplace_back(entry.name);
   }
+  refuse_perfs_command(name);
   const auto close = closest_names(name, names, 1);
   throw UsageError{fmt::format("unknown command '{}'", name), "",
                    close.empty() ? "'hodo --help' lists the commands" : fmt::format("did you mean '{}'?", close[0])};
@@ -32,7 +34,9 @@ int run_command(const CommandEntry& entry, std::span<const std::string> words) {
   auto [command, flags] = DeclaredCommand{entry};
   bool wants_help = false;
   flags.flag("-h,--help", wants_help, "Show this help");
-  const Flags::Files files = flags.parse(words);
+  Flags with_perfs = flags;
+  add_perfs_flags(entry.name, with_perfs);
+  const Flags::Files files = with_perfs.parse(without_perfs_letters(entry.name, words));
   if (!wants_help) {
     refuse_to_replace_inputs(files);
     return command->run();
@@ -51,7 +55,8 @@ int run_words(std::span<const std::string> words) {
   if (!words.empty() && !is_help && !is_version) return run_command(find_command(first), words.subspan(1));
   auto out = words.empty() ? Output::standard_error() : Output::open("-");
   if (is_version) {
-    out.print("hodo {}\n", version());
+    // Tools read perf's version to learn which flags it has.
+    out.print("{}{}\n", is_called_perf() ? "perf version 6.12.0-hodo-" : "hodo ", version());
   } else {
     write_overview(out);
   }

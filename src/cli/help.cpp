@@ -28,7 +28,7 @@ std::vector<std::string_view> paragraphs_of(std::string_view text) {
 
 void write_overview(Output& out) {
   out.append("Count, sample and trace programs on Linux.\n\nUsage: hodo COMMAND [FLAGS]\n\nCommands:\n");
-  for (const auto& entry : all_commands()) out.print("  {:10}{}\n", entry.name, entry.make()->help().summary);
+  for (const auto& entry : all_commands()) out.print("  {:14}{}\n", entry.name, entry.make()->help().summary);
   out.append("\nExamples:\n  hodo stat -- ./app\n  hodo record -g -- ./app && hodo report\n  hodo report --help\n");
 }
 

@@ -59,12 +59,28 @@ void divide_into_mean(TrialResult& sum, std::uint64_t runs) {
   if (sum.usage) sum.usage->divide(runs);
 }
 
+void run_in_shell(const std::string& script, const kernel::ChildOptions& options) {
+  if (script.empty()) return;
+  kernel::Child child = kernel::Child::hold({"/bin/sh", "-c", script}, {.signal_mask = options.signal_mask});
+  child.release();
+  if (const int status = child.wait().shell_code())
+    throw Error{fmt::format("'{}' failed", script), fmt::format("its status is {}", status),
+                "mend it, or add '|| true'"};
+}
+
+TrialResult run_between_scripts(const TrialSetup& setup, Ledger& ledger) {
+  run_in_shell(setup.request.shell_before, setup.request.child);
+  TrialResult trial = run_trial(setup, ledger);
+  run_in_shell(setup.request.shell_after, setup.request.child);
+  return trial;
+}
+
 /// The mean of the runs, each of which is also added to `result`. An interrupted run counts only if it is the first.
 TrialResult run_repeatedly(const TrialSetup& setup, results::StatResult& result) {
   std::optional<TrialResult> sum;
   for (bool interrupted = false; !interrupted && result.runs.size() < setup.request.repeats;) {
     if (setup.request.before_run) setup.request.before_run();
-    TrialResult run = run_trial(setup, result.ledger);
+    TrialResult run = run_between_scripts(setup, result.ledger);
     interrupted = run.interrupted;
     if (interrupted && sum) {
       sum->exit = run.exit;
@@ -152,7 +168,7 @@ results::StatResult run_stat(const EventSet& set, const StatRequest& wanted, con
        .share_breakpoints = following != Following::exits,
        .with_clock = following == Following::exits || (!subject.is_host_wide() && is_by_cpu(request.breakdown))});
   const TrialSetup setup{set, plan, request, driver, signals, following};
-  TrialResult trial = request.repeats > 1 ? run_repeatedly(setup, result) : run_trial(setup, result.ledger);
+  TrialResult trial = request.repeats > 1 ? run_repeatedly(setup, result) : run_between_scripts(setup, result.ledger);
 
   result.elapsed_ns = trial.times.elapsed_ns;
   result.was_cut_short = trial.was_cut_short && subject.is_command();

@@ -26,6 +26,9 @@ struct StatRequest {
   std::optional<Duration> turn_length;  ///< If set, metric groups take turns even when they would fit at once.
   std::uint64_t repeats = 1;
   kernel::ChildOptions child;
+  std::vector<int> thread_cpus;  ///< For the threads of each of the command's processes, in order of creation.
+  std::string shell_before;      ///< Run before each repeat, and not counted.
+  std::string shell_after;
   JobRank job;
   kernel::Attendant* attendant = nullptr;  ///< Opened for each run.
   /// Gets each interval as it ends. Without it they are kept in the result.

@@ -51,6 +51,7 @@ class Trial final : private kernel::Tracer::Observer {
       attendant->open(child_ != nullptr ? child_->pid() : -1, CLOCK_MONOTONIC);
       ending_->also_attend({attendant->fd()}, [attendant] { attendant->attend(); });
     }
+    if (setup.following == Following::births || !request_.thread_cpus.empty()) trace_child();
     if (follows_exits()) {
       ending_->also_attend(exits_.emplace(*collector_, child_->pid()).descriptors(), [this] { exits_->drain(); });
       return;
@@ -59,7 +60,6 @@ class Trial final : private kernel::Tracer::Observer {
     for (std::size_t row = 0; row < rows_.size(); ++row) {
       if (rows_[row].row.thread) live_rows_[*rows_[row].row.thread] = row;
     }
-    if (setup.following == Following::births) trace_child();
   }
 
   TrialResult run() {
@@ -86,7 +86,7 @@ class Trial final : private kernel::Tracer::Observer {
     if (exits_) add_thread_rows(trial);
     // Births are reported in no particular order.
     const auto by_id = [](const RowLayout& left, const RowLayout& right) { return left.row.thread < right.row.thread; };
-    if (tracer_) std::sort(trial.rows.begin() + 1, trial.rows.end(), by_id);
+    if (setup_.following == Following::births) std::sort(trial.rows.begin() + 1, trial.rows.end(), by_id);
     return trial;
   }
 
@@ -103,7 +103,17 @@ class Trial final : private kernel::Tracer::Observer {
     ending_->leave_orphans_to_tracer();
   }
 
+  /// A thread that cannot be pinned has ended, or its CPU has gone.
+  void pin(pid_t tid) {
+    const Pid process = process_of(Tid{tid}).value_or(Pid{tid});
+    if (raw(process) == tid) later_threads_.erase(raw(process));
+    const std::size_t number = raw(process) == tid ? 0 : ++later_threads_[raw(process)];
+    static_cast<void>(kernel::pin_thread(tid, {&request_.thread_cpus[number % request_.thread_cpus.size()], 1}));
+  }
+
   void started(pid_t tid) override {
+    if (!request_.thread_cpus.empty()) pin(tid);
+    if (setup_.following != Following::births) return;
     live_rows_[tid] = rows_.size();
     rows_.push_back({thread_row(tid, ""), {{collector_->add_target({kernel::Target::thread(tid)})}}});
   }
@@ -339,6 +349,7 @@ class Trial final : private kernel::Tracer::Observer {
   std::optional<Ending> ending_;
   std::vector<RowLayout> rows_;
   std::unordered_map<pid_t, std::size_t> live_rows_;
+  std::unordered_map<pid_t, std::size_t> later_threads_;  ///< How many each process has started.
   std::optional<kernel::AttachedTime> attached_;
   kernel::Usage usage_at_start_;
   Clock::time_point started_;

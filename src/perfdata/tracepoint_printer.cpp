@@ -46,6 +46,7 @@ struct TracepointPrinter::State {
     if (const auto* format = is_new ? formats.find(id) : nullptr) {
       const std::lock_guard lock{parser_mutex};
       const auto trial = [&] {
+        tep_reset_function_resolver(handle);  // It takes locks that another thread may have held at the fork.
         if (const auto tried = parse(*format); tried && tried->rules.has_all_fields(payload)) render(*tried, payload);
         tep_free(handle);
       };
@@ -86,6 +87,17 @@ struct TracepointPrinter::State {
     }
   }
 
+  static char* resolve(void* self, unsigned long long* address, char** module) {
+    auto& state = *static_cast<State*>(self);
+    std::uint64_t start = *address;
+    state.function_name = state.find_function(start);
+    *address = start;
+    *module = nullptr;
+    return state.function_name.empty() ? nullptr : state.function_name.data();
+  }
+
+  FindFunction find_function;
+  std::string function_name;
   TracepointFormats formats;
   tep_handle* handle = tep_alloc();
   trace_seq text{};
@@ -93,7 +105,11 @@ struct TracepointPrinter::State {
   std::vector<std::byte> padded = std::vector<std::byte>(padded_payload_size);
 };
 
-TracepointPrinter::TracepointPrinter(Bytes tracing_data) : state_{std::make_unique<State>(tracing_data)} {}
+TracepointPrinter::TracepointPrinter(Bytes tracing_data, FindFunction find_function)
+    : state_{std::make_unique<State>(tracing_data)} {
+  state_->find_function = std::move(find_function);
+  if (state_->find_function) tep_set_function_resolver(state_->handle, State::resolve, state_.get());
+}
 
 TracepointPrinter::~TracepointPrinter() = default;
 

@@ -79,6 +79,7 @@ SortKeys parse_sort_keys(std::string_view list, bool with_fields) {
   if (names.empty()) names.push_back(list);
   SortKeys keys;
   for (const auto name : names) {
+    if (name == "overhead" && names.size() > 1) continue;  // Rows are always in that order.
     const SortKey* key = with_fields && find_key(name) == nullptr ? field_key(name) : sort_key(name);
     if (std::find(keys.begin(), keys.end(), key) == keys.end()) keys.push_back(key);
   }

@@ -97,13 +97,21 @@ EventChooser::EventChooser(const Settings& settings, EventPlan& plan)
       machine_{events::Machine::host(settings.event_path)},
       resolver_{machine_,
                 {"call-graph", "stack-size", "first-period", "long-period", "jitter", "seed", "tag", "switch-after",
-                 "switch-timeout", "branch_type"}},
+                 "switch-timeout", "branch_type", "max-stack"}},
       may_see_kernel_{kernel_is_visible()} {}
 
 std::vector<ChosenGroup> EventChooser::choose() {
   std::vector<ChosenGroup> chosen;
   for (const auto& choice : settings_.events) {
-    for (auto& group : resolve(choice.list)) chosen.push_back({std::move(group), choice.filter, choice.set});
+    // As in perf, but only for cycles with no period, which would mean something else for a clock.
+    const bool falls_back = (choice.list == "cycles" || choice.list.starts_with("cycles:")) &&
+                            choice.list.find(',') == std::string::npos && !settings_.period && !kernel::has_core_pmu();
+    if (falls_back)
+      plan_.notices.emplace_back("sampling cpu-clock, as this machine has no hardware counter that can sample cycles");
+    const std::string modes =
+        choice.list.ends_with(":u") || choice.list.ends_with(":k") ? choice.list.substr(choice.list.size() - 2) : "";
+    for (auto& group : resolve(falls_back ? "cpu-clock" + modes : choice.list))
+      chosen.push_back({std::move(group), choice.filter, choice.set});
   }
   if (settings_.memory) {
     for (auto& group : resolve(memory_events(*settings_.memory))) chosen.push_back({std::move(group)});
@@ -224,6 +232,9 @@ perf_event_attr EventChooser::attr_for(const events::EncodedEvent& event, const 
   attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
   if (settings_.data_addresses) attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
   if (settings_.latencies) attr.sample_type |= PERF_SAMPLE_WEIGHT;
+  attr.sample_type |= settings_.more_sample_fields;
+  if (settings_.modes == Settings::Modes::user) attr.exclude_kernel = attr.exclude_hv = 1;
+  if (settings_.modes == Settings::Modes::kernel) attr.exclude_user = 1;
   if (attr.type == PERF_TYPE_TRACEPOINT) attr.sample_type |= PERF_SAMPLE_RAW;
   if (settings_.interrupt_registers != 0) attr.sample_type |= PERF_SAMPLE_REGS_INTR;
   if (settings_.user_registers != 0) attr.sample_type |= PERF_SAMPLE_REGS_USER;
@@ -237,6 +248,10 @@ perf_event_attr EventChooser::attr_for(const events::EncodedEvent& event, const 
   if (const auto own = event.caller_terms.find("call-graph"); own != event.caller_terms.end()) {
     const auto size = numeric_term(event, "stack-size", std::nullopt);
     call_graph = CallGraph::parse(own->second == "no" ? "none" : own->second + (size ? fmt::format(",{}", *size) : ""));
+  }
+  if (const auto depth = numeric_term(event, "max-stack", std::nullopt)) {
+    call_graph.max_depth = static_cast<std::uint16_t>(std::min<std::uint64_t>(*depth, UINT16_MAX));
+    if (call_graph.method == CallGraph::Method::none) call_graph.method = CallGraph::Method::frame_pointers;
   }
   add_call_graph(attr, call_graph);
   std::uint64_t branches = settings_.branch_filter;

@@ -8,6 +8,7 @@
 
 #include "base/core/error.hpp"
 #include "base/text/display.hpp"
+#include "counting/subject.hpp"
 #include "kernel/event_traits.hpp"
 #include "kernel/open_failure.hpp"
 #include "kernel/system.hpp"
@@ -29,7 +30,8 @@ std::size_t preferred_ring_pages(std::span<const PlannedEvent> events, std::size
 }  // namespace
 
 CpuRings::CpuRings(std::span<const PlannedEvent> events, const Settings& settings, pid_t launched, Ledger& ledger)
-    : events_{events} {
+    : events_{events},
+      cgroup_{settings.scope.cgroup.empty() ? UniqueFd{} : counting::open_cgroup(settings.scope.cgroup)} {
   for (const int cpu : settings.scope.list_cpus()) rings_.push_back({cpu, true, {}, {}});
   for (const int cpu : settings.scope.cpus.empty() ? std::vector<int>{} : kernel::online_cpus()) {
     if (std::ranges::count(settings.scope.cpus, cpu) == 0) rings_.push_back({cpu, false, {}, {}});
@@ -80,7 +82,8 @@ void CpuRings::open_on(pid_t tid) {
       perf_event_attr attr = event.attr;
       // A thread that is on another CPU is not waiting.
       if (!ring.is_chosen && !events_.back().serves_waits) attr.context_switch = 0;
-      const auto target = kernel::Target::thread(event.is_on_whole_cpu ? -1 : tid, ring.cpu);
+      const kernel::Target target{event.is_on_whole_cpu ? -1 : tid, ring.cpu,
+                                  event.serves_waits && event.name == "sched:sched_waking" ? -1 : cgroup_.get()};
       const bool leads = event.leader == index;
       if (leads) leader = ring.events.size();
       auto [fd, error] = kernel::EventFd::try_open(attr, target, leads ? nullptr : &ring.events[leader].fd);

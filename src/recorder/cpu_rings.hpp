@@ -91,6 +91,7 @@ class CpuRings {
   void set_enabled(bool trackers, bool on) const;
 
   std::span<const PlannedEvent> events_;
+  UniqueFd cgroup_;
   std::vector<Ring> rings_;
   std::size_t ring_bytes_ = 0;
   std::size_t largest_record_ = 0;

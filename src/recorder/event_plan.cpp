@@ -172,7 +172,7 @@ void track(perf_event_attr& attr, const Settings& settings) {
   track_mappings_and_threads(attr);
   // perf's unwinder reads a binary's tables through its data mappings.
   attr.mmap_data = settings.data_addresses || settings.call_graph.method == CallGraph::Method::stack_copy;
-  attr.context_switch = settings.off_cpu;
+  attr.context_switch = settings.off_cpu || settings.switches;
   auto probe = kernel::dummy_event_attr();
   probe.build_id = 1;
   attr.build_id = kernel::EventFd::try_open(probe, kernel::Target::self()).event.has_value();
@@ -220,10 +220,12 @@ EventPlan plan_events(const Settings& settings) {
   if (settings.off_cpu) add_wait_events(plan, chooser, settings);
   chooser.finish();
 
-  const bool has_several = !plan.programmed.empty() || plan.trace || plan.events.size() > 1 || settings.off_cpu;
+  const bool has_several =
+      !plan.programmed.empty() || plan.trace || plan.events.size() > 1 || settings.off_cpu || settings.switches;
   const bool may_pause = settings.starts_paused() || !settings.control.empty() || settings.scope.is_system_wide();
   // The kernel counts losses by event, and lost switches must not pass for lost samples.
-  const bool tracks_apart = may_pause || settings.off_cpu || plan.samples_whole_cpus || !settings.scope.cpus.empty();
+  const bool tracks_apart =
+      may_pause || settings.off_cpu || settings.switches || plan.samples_whole_cpus || !settings.scope.cpus.empty();
   if (!plan.programmed.empty() || plan.trace || tracks_apart || !plan.events[0].cpus.empty())
     insert_tracker(plan, settings);
   track(plan.events[0].attr, settings);

@@ -21,6 +21,7 @@ struct Scope {
   bool waits_for_children = false;      ///< Those of the command that outlive it.
   bool takes_earlier_children = false;  ///< Those that `processes` have when we attach.
   std::size_t added_children = 0;       ///< The last of `processes`, which the user did not name.
+  std::string cgroup{};                 ///< On whole CPUs, only its tasks.
 
   [[nodiscard]] bool attaches() const { return !processes.empty() || !threads.empty(); }
   [[nodiscard]] bool is_system_wide() const { return !attaches() && (all_cpus || !cpus.empty()); }

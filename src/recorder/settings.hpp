@@ -88,6 +88,9 @@ struct Settings {
   std::uint64_t interrupt_registers = 0;
   std::uint64_t user_registers = 0;
   std::optional<MemoryAccesses> memory;  ///< Sample these, beside any `events`.
+  std::uint64_t more_sample_fields = 0;
+  enum class Modes : std::uint8_t { as_events_say, user, kernel } modes{};
+  bool switches = false;  ///< Their records alone.
   bool off_cpu = false;
   bool short_threads = false;
   bool keeps_books = true;

@@ -64,6 +64,8 @@ class SampleSink {
     for (const SampleRun::Member& member : run.members) add(run.sample(member));
   }
   virtual void add_gap(const Gap& /*gap*/) {}
+  /// A record that is no sample, if the session has a source of them. `context` has its event, thread, CPU and time.
+  virtual void add_record(const Sample& /*context*/, const perfdata::RecordView& /*record*/) {}
   /// In a scan by time, the samples up to the next call follow each other. Whatever the sink appends to `out` for them
   /// reaches the reader in order, after that of all earlier samples.
   virtual void begin_batch(TextBuffer& /*out*/) {}

@@ -27,6 +27,8 @@ struct Invocation {
 inline constexpr Invocation invocations[] = {
     {"annotate", Role::reader, "-i $in/run.data"},
     {"archive", Role::reader, "-i $in/run.data"},
+    {"buildid-list", Role::reader, "-i $in/run.data"},
+    {"evlist", Role::reader, "-i $in/run.data"},
     {"check", Role::reader, "-i $in/run.data"},
     {"diff", Role::reader, "$in/run.data $in/packed.data"},
     {"diff", Role::reader, "$in/counts.json $in/counts.json"},

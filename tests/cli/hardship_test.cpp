@@ -66,7 +66,7 @@ class Hardship : public EveryCommand {
 
 TEST_F(Hardship, TheTableHasEveryCommandAndEachHasExamplesThatParse) {
   const TempDir folder;
-  const auto overview = in(folder, R"(hodo --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\).*/\1/p')").out;
+  const auto overview = in(folder, R"(hodo --help | sed -n '/^Commands:/,/^$/s/^  \([a-z-]*\).*/\1/p')").out;
   const auto commands = split(overview, "\n");
   EXPECT_GE(commands.size(), 16U);
   for (const auto command : commands) {

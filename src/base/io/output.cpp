@@ -86,6 +86,24 @@ Output Output::standard_error() {
   return output;
 }
 
+Output Output::of_descriptor(int fd) {
+  Output output;
+  output.fd_ = fd;
+  output.name_ = "descriptor " + std::to_string(fd);
+  if (::fcntl(fd, F_GETFD) < 0)
+    throw system_error("cannot write to " + output.name_, errno, "open it first, as in 3>FILE");
+  return output;
+}
+
+Output Output::appending_to(const std::string& path) {
+  Output output;
+  output.owned_ = UniqueFd{::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666)};
+  output.fd_ = output.owned_.get();
+  output.name_ = "'" + path + "'";
+  if (!output.owned_) output.fail(errno);
+  return output;
+}
+
 Output::Output(Output&& other) noexcept
     : TextBuffer{static_cast<TextBuffer&&>(other)},
       fd_{std::exchange(other.fd_, -1)},

@@ -20,6 +20,10 @@ class Output : public TextBuffer {
   /// and becomes NAME.old. One that another run has written meanwhile becomes NAME.PID.old.
   [[nodiscard]] static Output open(const std::string& path);
   [[nodiscard]] static Output standard_error();
+  /// One that the caller inherited.
+  [[nodiscard]] static Output of_descriptor(int fd);
+  /// Writes at the file's end, and in place.
+  [[nodiscard]] static Output appending_to(const std::string& path);
 
   Output(Output&& other) noexcept;
   Output& operator=(Output&&) = delete;

@@ -15,6 +15,7 @@
 #include "cli/flags/record_flags.hpp"
 #include "cli/flags/region_flags.hpp"
 #include "cli/job_output.hpp"
+#include "cli/perf_spellings.hpp"
 #include "kernel/family.hpp"
 #include "live/held_files.hpp"
 #include "live/unwinding_filter.hpp"
@@ -136,7 +137,13 @@ class RecordCommand final : public Command {
   int run() override {
     settle_slow_region();
     settings_.off_cpu |= !slow_region_.empty();
-    settings_.keeps_books = slow_region_.empty();
+    settings_.keeps_books = slow_region_.empty() && settings_.scope.cgroup.empty();
+    settings_.scope.all_cpus |= settings_.scope.launches() && settings_.scope.command.empty() &&
+                                (is_called_perf() || !settings_.events.empty());
+    // Under our own name, a pipe gets the command's output.
+    if (std::error_code absent;
+        path_.empty() && is_called_perf() && std::filesystem::is_fifo("/proc/self/fd/1", absent))
+      path_ = "-";
     if (unwind_) settings_.call_graph.method = recorder::CallGraph::Method::stack_copy;
     recorder::Hooks hooks;
     prepare_runtime(hooks);

@@ -11,6 +11,7 @@
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/replay_flags.hpp"
 #include "cli/leave_to_exit.hpp"
+#include "output/export/folded.hpp"
 #include "output/report/recording_facts.hpp"
 #include "output/report/report.hpp"
 
@@ -26,6 +27,7 @@ constexpr std::size_t terminal_tree_lines = 10;
 struct CallGraphFlag {
   bool none = false;
   bool fractal = false;
+  bool folded = false;
   bool lines = false;
   std::optional<profile::CallOrder> order;
   std::optional<double> least_percent;
@@ -36,8 +38,9 @@ CallGraphFlag parse_call_graph_flag(const std::string& text) {
   CallGraphFlag flag;
   for (const auto word : split(text, ",")) {
     const auto number = parse_double(word);
-    if (word == "graph" || word == "fractal" || word == "none") {
+    if (word == "graph" || word == "fractal" || word == "none" || word == "folded") {
       flag.fractal = word == "fractal";
+      flag.folded = word == "folded";
       flag.none = word == "none";
     } else if (word == "caller" || word == "callee") {
       flag.order = word == "caller" ? profile::CallOrder::caller : profile::CallOrder::callee;
@@ -47,10 +50,11 @@ CallGraphFlag parse_call_graph_flag(const std::string& text) {
       flag.least_percent = number;
     } else if (const auto count = parse_unsigned(word); count && flag.least_percent) {
       flag.most_lines = *count;
-    } else if (word != "percent") {
-      throw UsageError{fmt::format("unknown word '{}' in --call-graph", word), "",
-                       "use graph, fractal or none; a threshold in percent; caller or callee; function or srcline. "
-                       "For flat stacks, use 'hodo export --to folded'"};
+    } else if (word != "percent" && !(flag.folded && word == "period")) {
+      throw UsageError{
+          fmt::format("unknown word '{}' in --call-graph", word), "",
+          "use graph, fractal, folded or none; a threshold in percent; caller or callee; function or srcline. "
+          "For flat stacks, use 'hodo export --to folded'"};
     }
   }
   return flag;
@@ -86,7 +90,8 @@ class ReportCommand final : public Command {
     flags.flag("--no-children", [this] { by_children_ = style_.children = false; }, "Give self values only");
     flags.optional_value(
         "-g,--call-graph", "HOW", [this](const std::string& text) { call_graph_ = parse_call_graph_flag(text); },
-        "Call trees: graph|fractal|none, threshold, caller|callee, srcline");
+        "Call trees: graph|fractal|folded|none, threshold, caller|callee, srcline");
+    flags.flag("-G,--inverted", inverted_, "Call trees start at the callers, as with -g caller");
     flags.operands(operands_);
     flags.flag("-b,--branch-stack", branches_, "Count recorded branches, by source and target");
     flags.flag("--no-branch-stack", branches_, "Count samples (the default)", false);
@@ -116,6 +121,7 @@ class ReportCommand final : public Command {
     if (replay_.query.weighs_latency && request_.counts_branches())
       throw UsageError{"--mem-mode cannot be used with -b or branch keys", "a branch has no latency", "choose one"};
     auto out = result_.open();
+    if (call_graph_ && call_graph_->folded) return write_folded(out);
     const auto options = row_options(out);
     plan(options);
     auto session = replay_.open();
@@ -144,6 +150,14 @@ class ReportCommand final : public Command {
   }
 
  private:
+  int write_folded(Output& out) {
+    const auto session = replay_.open();
+    const auto profile = analysis::aggregate(*session, {.query = replay_.query, .keys = {profile::sort_key("comm")}});
+    explain_if_empty(profile);
+    return deliver(out, profile.ledger, replay_.strict,
+                   [&] { output::write_folded(out, profile, profile.main_event()); });
+  }
+
   [[nodiscard]] bool any_key(bool (*test)(const profile::SortKey*)) const {
     return std::any_of(request_.keys.begin(), request_.keys.end(), test);
   }
@@ -176,7 +190,8 @@ class ReportCommand final : public Command {
         .keys = request_.keys, .by_children = by_children_, .threads = replay_.options.session.threads};
     if (graph.none || result_.format() == Format::csv) return options;
     auto& trees = options.trees.emplace();
-    trees.order = graph.order.value_or(by_children_ ? profile::CallOrder::caller : profile::CallOrder::callee);
+    trees.order =
+        graph.order.value_or(by_children_ || inverted_ ? profile::CallOrder::caller : profile::CallOrder::callee);
     if (graph.least_percent) trees.least_share = *graph.least_percent / 100;
     if (!graph.least_percent && !by_children_) trees.least_share_of_row = 0.1;
     // With children values, inlined code has rows of its own.
@@ -204,6 +219,7 @@ class ReportCommand final : public Command {
   std::optional<std::uint64_t> most_rows_;
   double least_percent_ = 0;
   bool by_children_ = false;
+  bool inverted_ = false;
   bool branches_ = false;
   bool header_ = false;
   bool header_only_ = false;

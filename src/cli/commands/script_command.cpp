@@ -6,6 +6,8 @@
 #include "cli/leave_to_exit.hpp"
 #include "output/report/recording_facts.hpp"
 #include "output/script/printer.hpp"
+#include "output/script/record_text.hpp"
+#include "replay/scan/record_source.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -32,6 +34,18 @@ class ScriptCommand final : public Command {
     flags.flag("--reltime", relative_time_, "Print times from the first sample");
     flags.flag("--header", header_, "Start with where and how the recording was made");
     flags.flag("--header-only", header_only_, "Print only that");
+    const auto show = [&](std::string_view name, std::vector<std::uint32_t> types, std::string_view help) {
+      flags.flag(
+          name,
+          [this, types = std::move(types)] { shown_records_.insert(shown_records_.end(), types.begin(), types.end()); },
+          help);
+    };
+    show("--show-mmap-events", {PERF_RECORD_MMAP, PERF_RECORD_MMAP2}, "Also print the mappings");
+    show("--show-task-events", {PERF_RECORD_COMM, PERF_RECORD_FORK, PERF_RECORD_EXIT},
+         "Also print threads' names, starts and ends");
+    show("--show-switch-events", {PERF_RECORD_SWITCH, PERF_RECORD_SWITCH_CPU_WIDE}, "Also print the context switches");
+    show("--show-lost-events", {PERF_RECORD_LOST}, "Also print where records were lost");
+    flags.flag("-D,--dump-raw-trace", dump_, "Print every record in the order of the file, with its bytes");
     add_event_flag(flags, replay_.query.filter);
     add_filter_flags(flags, replay_.query.filter);
     flags.flag(
@@ -56,10 +70,14 @@ class ScriptCommand final : public Command {
     auto recording = perfdata::Recording::open(replay_.input);
     if (recording.may_have_kernel_addresses()) out.keep_private();
     if (header_ || header_only_) {
+      // The Firefox Profiler knows this text by its first line.
+      out.append("# ========\n");
       for (const auto& [name, value] : output::recording_facts(recording))
         out.print("# {}: {}\n", name, printable(value));
+      out.append("# ========\n#\n");
     }
-    if (header_only_) {
+    if (dump_ && !header_only_) output::script::dump_records(out, recording);
+    if (header_only_ || dump_) {
       out.commit();
       return exit_ok;
     }
@@ -67,6 +85,16 @@ class ScriptCommand final : public Command {
     replay_.options.session.progress = out.terminal_width() == 0;
     auto session = open_session(std::move(recording), replay_.options);
     script_.fields.require_recorded(session->events());
+    if (!shown_records_.empty()) session->add_source(replay::make_record_source(*session, shown_records_));
+    script_.find_kernel_function = [&names = session->names(),
+                                    kernel = session->history().kernel_mapping()](std::uint64_t& address) {
+      const replay::ModuleSource* source = kernel != nullptr ? &names.source(*kernel) : nullptr;
+      const symbols::Symbol* symbol = source != nullptr && source->kernel != nullptr
+                                          ? source->kernel->symbol_at(address + source->kernel_slide)
+                                          : nullptr;
+      if (symbol != nullptr) address = symbol->start - source->kernel_slide;
+      return symbol != nullptr ? symbol->name : "";
+    };
     const replay::Query query = query_for(session->events());
     std::deque<output::script::Printer> printers;
     while (printers.size() < session->workers())
@@ -118,6 +146,8 @@ class ScriptCommand final : public Command {
   ReplayFlags replay_;
   std::string output_;
   output::script::ScriptStyle script_;
+  std::vector<std::uint32_t> shown_records_;
+  bool dump_ = false;
   bool relative_time_ = false;
   bool header_ = false;
   bool header_only_ = false;

@@ -1,11 +1,13 @@
 #include <fmt/core.h>
 
 #include "base/core/error.hpp"
+#include "base/text/display.hpp"
 #include "cli/command.hpp"
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/region_flags.hpp"
 #include "cli/job_output.hpp"
 #include "counting/stat_run.hpp"
+#include "kernel/cpu_expression.hpp"
 #include "output/counts/stat_view.hpp"
 #include "probes/probed_stat.hpp"
 #include "regions/launch.hpp"
@@ -52,8 +54,7 @@ class StatCommand final : public Command {
     auto set = counting::make_event_set(resolver, event_lists(), groups_);
     if (lists_.empty() && groups_.empty() && !regions_ && probes_.empty()) counting::add_free_topdown(set, resolver);
     request_.job = JobRank::of_this_process();
-    auto out =
-        result_.path.empty() ? Output::standard_error() : Output::open(rank_file_name(result_.path, request_.job));
+    auto out = open_output();
     const auto view = make_view(out);
     request_.on_interval = [&](const results::Interval& interval) { view->add(interval); };
 
@@ -63,7 +64,11 @@ class StatCommand final : public Command {
         regions_ ? regions::run_stat_with_regions(set, request_, region_options_) : counting::run_stat(set, request_);
     if (probed) probed->add_regions_to(result);
     view->finish(result);
-    if (result.regions && result_.format() == Format::text && perf_csv_.separator.empty()) {
+    if (lists_runs_ && is_text()) {
+      for (std::size_t run = 0; run < result.runs.size(); ++run)
+        out.print("Run {}: {}\n", run + 1, duration_text(static_cast<double>(result.runs[run].elapsed_ns)));
+    }
+    if (result.regions && is_text()) {
       out.append('\n');
       results::write_region_tables(out, result,
                                    {request_.breakdown == counting::Breakdown::thread, out.terminal_width()});
@@ -76,7 +81,19 @@ class StatCommand final : public Command {
  private:
   static constexpr std::chrono::milliseconds millisecond{1};
 
+  [[nodiscard]] bool is_text() const {
+    return result_.format() == Format::text && perf_csv_.separator.empty() && !perf_json_;
+  }
+
+  [[nodiscard]] Output open_output() const {
+    if (result_.path.empty())
+      return log_fd_ == STDERR_FILENO ? Output::standard_error() : Output::of_descriptor(log_fd_);
+    const std::string path = rank_file_name(result_.path, request_.job);
+    return appends_ && path != "-" ? Output::appending_to(path) : Output::open(path);
+  }
+
   void declare_events(Flags& flags) {
+    flags.flag("-n,--null", [this] { lists_.emplace_back("duration_time"); }, "Count nothing but the time");
     flags.option("-e,--event", "EVENTS", lists_, "Count these, as 'hodo list' names them; may be repeated");
     add_groups_flag(flags, groups_);
     flags.flag(
@@ -98,6 +115,10 @@ class StatCommand final : public Command {
     flags.flag("-i,--no-inherit", request_.inherit, "Leave out threads and processes that start later", false);
     add_children_flags(flags, request_.waits_for_children, request_.takes_earlier_children);
     flags.option("--pin", "CPUS", request_.child.cpus, "Run the command on these CPUs only");
+    flags.option(
+        "--pin-threads", "CPUS",
+        [this](const std::string& text) { request_.thread_cpus = kernel::parse_cpu_expression(text); },
+        "Give each thread the next of these CPUs: a list, or as in S0:0-3 and E:N:2");
 
     using enum counting::Breakdown;
     const auto by = [this](counting::Breakdown breakdown) {
@@ -118,13 +139,18 @@ class StatCommand final : public Command {
     flags.duration("-D,--delay", request_.delay, millisecond, "Wait this long before counting");
     flags.bounded("-r,--repeat", "N", request_.repeats, {1, 100'000},
                   "Run N times; give means and 95% confidence intervals");
+    flags.option("--pre", "SCRIPT", request_.shell_before, "Run this in a shell before each run, uncounted");
+    flags.option("--post", "SCRIPT", request_.shell_after, "The same, after each run");
   }
 
   void declare_output(Flags& flags) {
     flags.output_file("-o,--output", result_.path,
                       "Write here, not to standard error; %h is the host, %r the rank and %p the process id");
     result_.declare_format(flags);
-    flags.flag("-j,--json-output", [this] { result_.chosen_format = Format::json; }, "The same as --format json");
+    flags.flag("--append", appends_, "With -o, add to the file");
+    flags.bounded("--log-fd", "FD", log_fd_, {1, 1 << 20}, "Write to this descriptor");
+    flags.flag("--table", lists_runs_, "With -r, also list each run's time");
+    flags.flag("-j,--json-output", perf_json_, "Write perf's lines of JSON");
     flags.option("-x,--field-separator", "TEXT", perf_csv_.separator, "Write perf's CSV with this separator");
     flags.flag("--summary", perf_csv_.summary, "With -x and -I, also write the totals");
     add_strict_flag(flags, strict_);
@@ -139,6 +165,16 @@ class StatCommand final : public Command {
     auto& subject = request_.subject;
     subject.all_cpus |= subject.command.empty() && subject.is_command();
     if (request_.delay && request_.delay->count() == 0) request_.delay.reset();
+    if (const auto& cpus = request_.thread_cpus; !cpus.empty()) {
+      refuse_if(subject.command.empty() || !request_.child.cpus.empty(),
+                "--pin-threads needs a command, and cannot go with --pin", "");
+      request_.child.cpus = {cpus.front()};
+      // LLVM's OpenMP would move each new thread back to the first one's CPU.
+      request_.child.environment.emplace_back("KMP_AFFINITY=disabled");
+      // OpenMP would start as many threads as its first one has CPUs.
+      if (std::getenv("OMP_NUM_THREADS") == nullptr)
+        request_.child.environment.push_back(fmt::format("OMP_NUM_THREADS={}", cpus.size()));
+    }
     if (perf_csv_.separator == "\\t") perf_csv_.separator = "\t";
     perf_csv_.cgroup = subject.cgroup;
     if (!regions_) return;
@@ -164,6 +200,9 @@ class StatCommand final : public Command {
               "--interval-count needs -I and a number above 0", "");
     refuse_if(!perf_csv_.separator.empty() && result_.chosen_format == Format::json, "-x cannot go with --format json",
               "");
+    refuse_if(perf_json_ && (!perf_csv_.separator.empty() || result_.chosen_format || regions_ || !probes_.empty()),
+              "-j cannot go with -x, --format, --regions or --probe", "use --format json");
+    refuse_if(log_fd_ != STDERR_FILENO && !result_.path.empty(), "--log-fd cannot go with -o", "choose one");
     for (const auto& period : {request_.interval, request_.turn_length, request_.duration}) {
       refuse_if(period && *period < millisecond, "-I, --rotate and --duration must be at least 1ms",
                 "a number with no unit counts milliseconds; write 0.5s for half a second");
@@ -197,6 +236,7 @@ class StatCommand final : public Command {
   }
 
   [[nodiscard]] std::unique_ptr<output::StatView> make_view(Output& out) const {
+    if (perf_json_) return output::stat_perf_json_view(out);
     if (!perf_csv_.separator.empty()) return output::stat_perf_csv_view(out, perf_csv_);
     if (result_.format() == Format::json) return output::stat_json_view(out);
     return result_.format() == Format::csv ? output::stat_csv_view(out) : output::stat_text_view(out);
@@ -205,8 +245,8 @@ class StatCommand final : public Command {
   /// Standard error takes no prose while a script is reading data from it. JSON and our CSV hold the warnings, and
   /// perf's CSV takes comments for those that its fields do not show.
   [[nodiscard]] int report_warnings(const Ledger& ledger) const {
-    const bool is_data = result_.format() != Format::text || !perf_csv_.separator.empty();
-    if (!is_data || !(result_.path.empty() || result_.path == "/dev/stderr")) return finish(ledger, strict_);
+    const bool is_on_stderr = result_.path.empty() ? log_fd_ == STDERR_FILENO : result_.path == "/dev/stderr";
+    if (is_text() || !is_on_stderr) return finish(ledger, strict_);
     if (!perf_csv_.separator.empty()) {
       auto out = Output::standard_error();
       output::write_perf_csv_comments(out, ledger);
@@ -223,6 +263,10 @@ class StatCommand final : public Command {
   ResultFlags result_;
   output::PerfCsvOptions perf_csv_;
   regions::Options region_options_;
+  int log_fd_ = STDERR_FILENO;
+  bool appends_ = false;
+  bool lists_runs_ = false;
+  bool perf_json_ = false;
   bool regions_ = false;
   int detail_ = 0;
   bool strict_ = false;

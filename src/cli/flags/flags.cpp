@@ -163,7 +163,11 @@ Flags::Files Flags::parse(std::span<const std::string> words) const {
     const auto entry = code >= first_long_code
                            ? entries_.begin() + (code - first_long_code)
                            : std::find_if(entries_.begin(), entries_.end(), [&](auto& e) { return e.letter == code; });
-    take(*entry, optarg != nullptr ? optarg : "");
+    // perf takes -z=3.
+    take(*entry,
+         optarg == nullptr
+             ? ""
+             : optarg + (code < first_long_code && entry->takes == Takes::attached_value && *optarg == '=' ? 1 : 0));
   }
   if (operands_ != nullptr) {
     operands_->insert(operands_->end(), argv.begin() + optind, argv.end() - 1);
@@ -186,6 +190,9 @@ void Flags::refuse(const std::string& word) const {
   }
   if (std::find(known.begin(), known.end(), typed) != known.end()) {
     throw UsageError{fmt::format("{} takes no value", typed), ""};
+  }
+  for (const auto& entry : entries_) {
+    if (entry.help.empty() && !entry.long_names.empty()) std::erase(known, "--" + entry.long_names[0]);
   }
   const auto close = typed.size() > 2 ? closest_names(typed, known, 1) : std::vector<std::string>{};
   throw UsageError{fmt::format("unknown flag '{}'", typed), "",

@@ -32,7 +32,7 @@ Flags::Handler task_id_list(std::vector<pid_t>& ids) {
 
 std::uint64_t parse_sample_frequency(const std::string& text) {
   if (equal_ignoring_case(text, "max")) return kernel::max_sample_rate();
-  if (const auto number = parse_unsigned(text)) return *number;
+  if (const auto number = parse_unsigned(trim(text))) return *number;
   throw UsageError{fmt::format("bad frequency '{}'", text), "", "give a whole number of samples a second, or max"};
 }
 
@@ -73,7 +73,8 @@ void add_scope_flags(Flags& flags, recorder::Scope& scope) {
       "Attach to these threads only");
   flags.flag("-a,--all-cpus", scope.all_cpus, "Sample whatever runs, on every CPU");
   flags.option("-C,--cpu", "CPUS", scope.cpus, "Sample only on these CPUs, such as 0,2-3");
-  flags.flag("-i,--no-inherit", scope.follow_children, "Leave out threads and children that start later", false);
+  flags.flag("-i,--no-inherit,--per-thread", scope.follow_children, "Leave out threads and children that start later",
+             false);
   add_children_flags(flags, scope.waits_for_children, scope.takes_earlier_children);
 }
 
@@ -141,6 +142,17 @@ void add_content_flags(Flags& flags, recorder::Settings& settings) {
         settings.data_addresses = true;
       },
       "Sample loads and stores with this CPU's events for them, as -d does; see 'hodo report --mem-mode'");
+  const auto field = [&settings](std::uint64_t bits) {
+    return [&settings, bits] { settings.more_sample_fields |= bits; };
+  };
+  flags.flag("--phys-data", field(PERF_SAMPLE_PHYS_ADDR), "Record physical data addresses");
+  flags.flag("--data-page-size", field(PERF_SAMPLE_DATA_PAGE_SIZE), "Record the size of the data's page");
+  flags.flag("--code-page-size", field(PERF_SAMPLE_CODE_PAGE_SIZE), "Record the size of the code's page");
+  flags.flag("--all-user", [&settings] { settings.modes = recorder::Settings::Modes::user; }, "As :u on every event");
+  flags.flag(
+      "--all-kernel", [&settings] { settings.modes = recorder::Settings::Modes::kernel; }, "As :k on every event");
+  flags.flag("--switch-events", settings.switches, "Record context switches, with no stacks");
+  flags.option("-G,--cgroup", "NAME", settings.scope.cgroup, "With -a or -C, sample only the tasks of this cgroup");
   flags.flag("--off-cpu", settings.off_cpu, "Record when and where threads wait");
   flags.flag("--command-lines", settings.command_lines, "Record each process's arguments, for report --sort step");
   flags.option(
@@ -193,6 +205,7 @@ void check_settings(const recorder::Settings& settings) {
     throw UsageError{"nothing to record", "", "name a command after '--', or attach with -p, -t, -a or -C"};
   }
   if (scope.all_cpus && scope.attaches()) throw UsageError{"-a cannot be used with -p or -t", "", "choose one"};
+  if (!scope.cgroup.empty() && !scope.is_system_wide()) throw UsageError{"--cgroup needs -a or -C", "", "add -a"};
   if (settings.period && settings.frequency) throw UsageError{"-c cannot be used with -F", "", "choose one"};
   if (settings.start_paused && settings.control.empty()) {
     throw UsageError{"a recording that starts paused needs --control", "nothing else could enable it",

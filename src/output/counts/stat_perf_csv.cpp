@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text/escape.hpp"
+#include "output/counts/perf_fields.hpp"
 #include "output/counts/stat_view.hpp"
 
 namespace hodo::output {
@@ -57,63 +58,30 @@ class PerfCsvView final : public StatView {
     }
   }
 
-  /// perf gives its two clocks in milliseconds.
-  static bool in_milliseconds(const results::Count& count) {
-    return count.unit == "ns" && !count.event.ends_with("_time");
-  }
-
   static std::string value_field(const results::Count& count) {
-    if (!count.has_value()) return count.status == results::Status::unsupported ? "<not supported>" : "<not counted>";
+    if (!count.has_value()) return absent_count_text(count);
     if (in_milliseconds(count)) return fmt::format("{:.2f}", *count.value() / 1e6);
     return count.scale == 1 ? std::to_string(count.amount.estimate) : fmt::format("{:.2f}", *count.value());
   }
 
-  /// The standard error of the mean, as a share of it.
-  static std::string noise_field(const results::Count& count) {
-    const auto* runs = find_spread(count.spreads, results::Over::runs);
-    if (runs == nullptr || runs->mean() == 0) return "0.00%";
-    const double error = runs->standard_deviation().value_or(0) / std::sqrt(static_cast<double>(runs->count));
-    return fmt::format("{:.2f}%", 100 * error / runs->mean());
-  }
-
   void add_count_fields(Fields& fields, const results::Count& count) const {
-    fields.push_back(value_field(count));
-    fields.push_back(in_milliseconds(count) ? "msec" : count.unit);
-    fields.push_back(count.user_only ? count.event + ":u" : count.event);
+    fields.insert(fields.end(), {value_field(count), perfs_unit(count), perfs_name(count)});
     if (!options_.cgroup.empty()) fields.push_back(options_.cgroup);
-    if (repeated_) fields.push_back(noise_field(count));
+    if (repeated_) fields.push_back(fmt::format("{:.2f}%", noise_percent(count)));
     fields.push_back(std::to_string(count.amount.time_running_ns));
-    // Rounded down, so that an estimate never shows 100.00.
-    fields.push_back(fmt::format("{:.2f}", std::floor(10'000 * count.amount.coverage()) / 100));
+    fields.push_back(fmt::format("{:.2f}", running_percent(count)));
   }
 
-  void write_with_metric(Fields fields, const results::MetricValue* metric) {
-    fields.push_back(metric != nullptr && metric->value ? fmt::format("{:.3f}", *metric->value) : "");
-    fields.push_back(metric == nullptr      ? ""
-                     : metric->unit.empty() ? metric->name
-                                            : fmt::format("{} {}", metric->unit, metric->name));
-    write_fields(fields);
-  }
-
-  /// A metric goes beside its first operand if that field is free, and otherwise on a line of its own.
   void write_values(const Fields& prefix, const results::Values& values) {
-    std::vector<const results::MetricValue*> waiting;
-    waiting.reserve(values.metrics.size());
-    for (const auto& metric : values.metrics) waiting.push_back(&metric);
     std::size_t width = prefix.size();
-    for (const auto& count : values.counts) {
+    for_each_perf_line(values, [&](const results::Count* count, const results::MetricValue* metric) {
       Fields fields = prefix;
-      add_count_fields(fields, count);
+      count != nullptr ? add_count_fields(fields, *count) : fields.resize(width);
       width = fields.size();
-      const auto beside = std::find_if(waiting.begin(), waiting.end(), [&](const auto* metric) {
-        return metric->first_operand == count.event && metric->group == count.group;
-      });
-      write_with_metric(std::move(fields), beside == waiting.end() ? nullptr : *beside);
-      if (beside != waiting.end()) waiting.erase(beside);
-    }
-    Fields blank = prefix;
-    blank.resize(width);
-    for (const auto* metric : waiting) write_with_metric(blank, metric);
+      fields.push_back(metric != nullptr && metric->value ? fmt::format("{:.3f}", *metric->value) : "");
+      fields.push_back(metric != nullptr ? perfs_unit(*metric) : "");
+      write_fields(fields);
+    });
   }
 
   Output& out_;

@@ -29,6 +29,8 @@ struct PerfCsvOptions {
 };
 /// The layout of `perf stat -x`.
 [[nodiscard]] std::unique_ptr<StatView> stat_perf_csv_view(Output& out, PerfCsvOptions options);
+/// The lines of `perf stat -j`.
+[[nodiscard]] std::unique_ptr<StatView> stat_perf_json_view(Output& out);
 /// A "#" line for each warning that the fields of that layout do not show.
 void write_perf_csv_comments(TextBuffer& out, const Ledger& ledger);
 

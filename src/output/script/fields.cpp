@@ -29,6 +29,8 @@ constexpr FieldInfo field_table[] = {
     {"addr", Field::addr, PERF_SAMPLE_ADDR},
     {"data_src", Field::data_src, PERF_SAMPLE_DATA_SRC},
     {"weight", Field::weight, PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT},
+    {"ins_lat", Field::ins_lat, PERF_SAMPLE_WEIGHT_STRUCT},
+    {"retire_lat", Field::retire_lat, PERF_SAMPLE_WEIGHT_STRUCT},
     {"ip", Field::ip, PERF_SAMPLE_IP},
     {"sym", Field::sym},
     {"symoff", Field::symoff},
@@ -72,8 +74,8 @@ FieldSet default_fields(const perfdata::Event& event) {
   fields.set(Field::period, type != PERF_TYPE_TRACEPOINT && type != perfdata::synthesized_type);
   fields.set(Field::trace, type == PERF_TYPE_TRACEPOINT);
   fields.set(Field::synth, type == perfdata::synthesized_type);
-  for (const Field field :
-       {Field::addr, Field::data_src, Field::weight, Field::phys_addr, Field::data_page_size, Field::code_page_size}) {
+  for (const Field field : {Field::addr, Field::data_src, Field::weight, Field::ins_lat, Field::retire_lat,
+                            Field::phys_addr, Field::data_page_size, Field::code_page_size}) {
     fields.set(field, type == PERF_TYPE_RAW);
   }
   return fields;

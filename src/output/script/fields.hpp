@@ -24,6 +24,8 @@ enum class Field : std::uint8_t {
   addr,
   data_src,
   weight,
+  ins_lat,
+  retire_lat,
   ip,
   sym,
   symoff,

@@ -5,12 +5,14 @@
 #include "base/core/arithmetic.hpp"
 #include "base/text/escape.hpp"
 #include "output/script/rare_fields.hpp"
+#include "output/script/record_text.hpp"
 #include "output/script/trace_fields.hpp"
 
 namespace hodo::output::script {
 namespace {
 
-constexpr FieldSet rare_before_ip{Field::trace, Field::synth, Field::addr, Field::data_src, Field::weight};
+constexpr FieldSet rare_before_ip{Field::trace,  Field::synth,   Field::addr,      Field::data_src,
+                                  Field::weight, Field::ins_lat, Field::retire_lat};
 constexpr FieldSet rare_after_ip{Field::iregs,     Field::uregs,          Field::brstack,       Field::brstacksym,
                                  Field::phys_addr, Field::data_page_size, Field::code_page_size};
 
@@ -22,6 +24,7 @@ Printer::Printer(const perfdata::Header& header, std::span<const perfdata::Event
       nanoseconds_{style.nanoseconds},
       dso_width_{style.dso_width},
       time_origin_{style.time_origin},
+      find_kernel_function_{style.find_kernel_function},
       lines_{workers} {
   std::size_t name_width = 0;
   for (const auto* event : events) name_width = std::max(name_width, event->name.size());
@@ -77,9 +80,15 @@ void Printer::add_run(store::SampleRun& run) {
 
 void Printer::add_gap(const store::Gap& gap) { append_trace_error(*out_, gap); }
 
+void Printer::add_record(const store::Sample& context, const perfdata::RecordView& record) {
+  const EventStyle& style = styles_[raw(context.event->id)];
+  append_start(context, style.fields, !style.with_stack, *out_);
+  append_record(*out_, record);
+}
+
 void Printer::append_head(const store::Sample& sample, const EventStyle& style, TextBuffer& out) {
   const FieldSet fields = style.fields;
-  append_start(sample, style, out);
+  append_start(sample, fields, !style.with_stack, out);
   if (fields.has(Field::period)) {
     out.decimal(sample.period, 10);
     out.append(' ');
@@ -124,13 +133,12 @@ void Printer::append_ip(const store::Sample& sample, EventStyle& style, TextBuff
   }
 }
 
-void Printer::append_start(const store::Sample& sample, const EventStyle& style, TextBuffer& out) {
-  const FieldSet fields = style.fields;
+void Printer::append_start(const store::Sample& sample, FieldSet fields, bool pads_name, TextBuffer& out) {
   if (fields.has(Field::comm)) {
     const std::size_t id = raw(sample.comm_then->id);
     if (id >= comms_.size()) comms_.resize(id + 1);
     if (comms_[id].empty()) comms_[id] = printable(sample.comm_then->name) + ' ';
-    out.right(comms_[id], style.with_stack ? 0 : 17);
+    out.right(comms_[id], pads_name ? 17 : 0);
   }
   if (fields.has_any({Field::pid, Field::tid})) {
     out.decimal(fields.has(Field::pid) ? raw(sample.pid) : raw(sample.tid), 7);
@@ -167,7 +175,8 @@ void Printer::append_before_ip(const store::Sample& sample, EventStyle& style, T
   const auto& recorded = *sample.fields;
   if (style.fields.has(Field::trace) && sample.count != 0) {
     if (!tracepoints_) {
-      tracepoints_ = std::make_unique<perfdata::TracepointPrinter>(header_.feature(perfdata::feature::tracing_data));
+      tracepoints_ = std::make_unique<perfdata::TracepointPrinter>(header_.feature(perfdata::feature::tracing_data),
+                                                                   find_kernel_function_);
     }
     tracepoints_->print(out, sample.event->attr.config, recorded.raw);
   }
@@ -183,6 +192,8 @@ void Printer::append_before_ip(const store::Sample& sample, EventStyle& style, T
   if (style.fields.has(Field::weight)) {
     out.decimal(sample.event->has(PERF_SAMPLE_WEIGHT_STRUCT) ? recorded.weight & UINT32_MAX : recorded.weight, 16);
   }
+  if (style.fields.has(Field::ins_lat)) out.decimal(recorded.weight >> 32 & UINT16_MAX, 16);
+  if (style.fields.has(Field::retire_lat)) out.decimal(recorded.weight >> 48, 16);
 }
 
 void Printer::append_after_ip(const store::Sample& sample, FieldSet fields, TextBuffer& out) const {

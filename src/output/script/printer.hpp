@@ -15,6 +15,7 @@ struct ScriptStyle {
   bool nanoseconds = false;
   Timestamp time_origin{};
   std::size_t dso_width = 0;  ///< Before an indented call.
+  perfdata::TracepointPrinter::FindFunction find_kernel_function;
 };
 
 /// One worker's printer of perf script's text, for a scan by time.
@@ -27,6 +28,7 @@ class alignas(64) Printer final : public store::SampleSink {
   void add(const store::Sample& sample) override;
   void add_run(store::SampleRun& run) override;
   void add_gap(const store::Gap& gap) override;
+  void add_record(const store::Sample& context, const perfdata::RecordView& record) override;
 
  private:
   struct EventStyle {
@@ -43,7 +45,7 @@ class alignas(64) Printer final : public store::SampleSink {
   void append_body(const store::Sample& sample, EventStyle& style, TextBuffer& out);
   static void append_ip(const store::Sample& sample, EventStyle& style, TextBuffer& out);
   void append_branch(const store::Sample& sample, EventStyle& style, TextBuffer& out) const;
-  void append_start(const store::Sample& sample, const EventStyle& style, TextBuffer& out);
+  void append_start(const store::Sample& sample, FieldSet fields, bool pads_name, TextBuffer& out);
   void append_time(Timestamp time, TextBuffer& out) const;
   void append_before_ip(const store::Sample& sample, EventStyle& style, TextBuffer& out);
   void append_after_ip(const store::Sample& sample, FieldSet fields, TextBuffer& out) const;
@@ -52,6 +54,7 @@ class alignas(64) Printer final : public store::SampleSink {
   bool nanoseconds_;
   std::size_t dso_width_;
   Timestamp time_origin_;
+  perfdata::TracepointPrinter::FindFunction find_kernel_function_;
   std::vector<EventStyle> styles_;
   std::vector<std::string> comms_;  ///< Printable, by CommId.
   std::unique_ptr<perfdata::TracepointPrinter> tracepoints_;

@@ -1,5 +1,7 @@
 #include "regions/arena/description.hpp"
 
+#include <algorithm>
+
 #include "base/core/error.hpp"
 #include "base/text/json_value.hpp"
 #include "base/text/json_writer.hpp"
@@ -52,6 +54,23 @@ Description Description::of(const RegionPlan& plan) {
     description.ledger.add(Finding::from_json(warning));
   }
   return description;
+}
+
+std::vector<std::optional<std::size_t>> Description::columns_in_turn(const RegionPlan& plan, std::size_t turn) const {
+  const auto column_of = [&](const NamedEvent& event) -> std::optional<std::size_t> {
+    for (const CounterPlan& counter : std::span{plan.counters}.first(plan.counter_count)) {
+      if (counter.turn == turn && counter.event == event.counted_as) return counter.column;
+    }
+    return event.is_time ? std::optional<std::size_t>{0} : std::nullopt;
+  };
+  std::vector<std::optional<std::size_t>> columns;
+  for (const NamedEvent& event : events) {
+    const auto is_elsewhere = [&](const NamedEvent& other) {
+      return other.blank.group == event.blank.group && other.counted_as && !column_of(other);
+    };
+    if (event.blank.group.empty() || std::ranges::none_of(events, is_elsewhere)) columns.push_back(column_of(event));
+  }
+  return columns;
 }
 
 }  // namespace hodo::regions

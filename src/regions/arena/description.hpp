@@ -29,6 +29,9 @@ struct Description {
   std::vector<Metric> metrics;
   Ledger ledger;
 
+  /// For each event of the groups that count in that turn, in order, its column of totals if it has one.
+  [[nodiscard]] std::vector<std::optional<std::size_t>> columns_in_turn(const RegionPlan& plan, std::size_t turn) const;
+
   /// Both throw an Error.
   void store_in(RegionPlan& plan) const;
   [[nodiscard]] static Description of(const RegionPlan& plan);

@@ -5,6 +5,7 @@
 #include <climits>
 
 #include "base/core/c_interface.hpp"
+#include "regions/arena/description.hpp"
 #include "regions/markers/compat_hooks.h"
 #include "regions/markers/meter.hpp"
 #include "regions/markers/names.hpp"
@@ -91,7 +92,7 @@ void hodo_compat_prepare_region(const char* name) {
 void hodo_compat_release_counters() { regions::release_counters(); }
 
 void hodo_compat_next_turn() {
-  if (regions::Meter* meter = regions::active_meter()) meter->next_turn();
+  if (regions::Meter* meter = regions::active_meter()) meter->switch_turn();
 }
 
 void hodo_compat_reset(const char* name) {
@@ -115,7 +116,16 @@ int hodo_compat_totals(const char* name, double* counts, int capacity, double* s
       meter != nullptr ? meter->totals(regions::id_of_text(regions::text_of(name))) : regions::Meter::Totals{};
   if (seconds != nullptr) *seconds = static_cast<double>(totals.values[0]) / 1e9;
   if (calls != nullptr) *calls = static_cast<int>(std::min<std::uint64_t>(totals.calls, INT_MAX));
-  const int filled = counts == nullptr ? 0 : std::max(0, std::min(capacity, static_cast<int>(totals.columns) - 1));
-  std::copy_n(totals.values.begin() + 1, filled, counts);
-  return filled;
+  if (meter == nullptr || counts == nullptr) return 0;
+  const regions::InsideLibrary inside;
+  try {
+    int filled = 0;
+    for (const auto column :
+         regions::Description::of(meter->arena().plan()).columns_in_turn(meter->arena().plan(), meter->turn())) {
+      if (filled < capacity) counts[filled++] = column ? static_cast<double>(totals.values[*column]) : 0;
+    }
+    return filled;
+  } catch (const std::exception&) {
+    return 0;
+  }
 }

@@ -56,6 +56,12 @@ class Meter : public Gate {
   bool checkpoint(RegionId id, RegionId label) noexcept;
   /// Moves on to the next set of events.
   void next_turn() noexcept;
+  /// The same, and from now on the clock ends no turn, or the two together could skip one.
+  void switch_turn() noexcept {
+    is_switched_by_hand_ = true;
+    next_turn();
+  }
+  [[nodiscard]] std::size_t turn() const { return turn_; }
 
   struct Totals {
     std::uint64_t calls = 0;
@@ -109,6 +115,7 @@ class Meter : public Gate {
   CounterReader reader_;
   std::uint64_t end_ns_ = Arena::never;
   std::size_t turn_ = 0;
+  bool is_switched_by_hand_ = false;
   bool joins_late_ = false;
   Scratch pause_scratch_{};
   Scratch calibration_scratch_{};

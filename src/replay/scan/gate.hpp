@@ -34,6 +34,9 @@ class alignas(64) Gate final : public SampleSink {
   }
   void add_run(store::SampleRun& run) override;
   void add_gap(const store::Gap& gap) override;
+  void add_record(const Sample& context, const perfdata::RecordView& record) override {
+    if (filter_.accepts_context(context)) sink_.add_record(context, record);
+  }
   void begin_batch(TextBuffer& out) override { sink_.begin_batch(out); }
 
   void add_figures_to(store::Account& account) const;

@@ -205,8 +205,10 @@ void warn_of_coverage(const Recording& recording, const Account& account, Ledger
   }
   if (account.total.samples == 0) {
     ledger.add({"no-samples", "the recording has no samples",
-                recording.complete() ? "record for longer, at a higher rate (-F), or another event"
-                                     : "none is in the part that could be read; copy or record it again"});
+                recording.index().count(perfdata::record_type::stat) != 0
+                    ? "it holds the counts of 'perf stat record'; read it with 'perf stat report'"
+                : recording.complete() ? "record for longer, at a higher rate (-F), or another event"
+                                       : "none is in the part that could be read; copy or record it again"});
   } else if (samples < enough_samples && samples_some) {
     ledger.add({"few-samples",
                 "with only {count:sample}, shares are too uncertain to trust",
