@@ -182,7 +182,7 @@ TEST_F(Hardship, AnInterruptedReaderLeavesNothingBehind) {
     for (const auto& [signal, status] : interrupts) {
       // Every input is the one FIFO, which the command has opened once the shell has.
       const auto script = fmt::format(R"(in=$(mktemp -d); trap 'rm -r $in' EXIT; mkfifo $in/fifo
-          for name in run.data packed.data counts.json trace.pt maps; do ln -s fifo $in/$name; done
+          for name in run.data packed.data waits.data counts.json trace.pt maps; do ln -s fifo $in/$name; done
           env --default-signal {} & exec 3>$in/fifo; kill -{} $!; wait $!)",
                                       line(invocation, "out"), signal);
       EXPECT_EQ(in(folder, script).status, status);
