@@ -59,8 +59,8 @@ TEST_P(Waits, AddUpToEachThreadsWallTimeInAnyRange) {
 TEST_P(Waits, AgreeWithTheKernelOnTimeReadyToRun) {
   HODO_NEED(cpu_zero);
   const double by_kernel =
-      std::stod(as_them(R"(taskset -c 0 sh -c 'while :; do :; done' & busy=$!; trap 'kill $busy' EXIT
-    hodo record --off-cpu -- taskset -c 0 nice -n 19 bash -c 'for i in $(seq 10); do read -t 0.01 <> <(:) || :; for ((j = 0; j < 300; ++j)); do :; done; done; echo $$ >pid; read a b c </proc/$$/schedstat; echo $b')")
+      std::stod(as_them(R"(taskset -c 0 sh -c 'while :; do :; done' & export busy=$!; trap 'kill $busy || :' EXIT
+    hodo record --off-cpu -- taskset -c 0 nice -n 19 bash -c 'for i in $(seq 10); do read -t 0.01 <> <(:) || :; for ((j = 0; j < 300; ++j)); do :; done; done; kill $busy; echo $$ >pid; read a b c </proc/$$/schedstat; echo $b')")
                     .out);
   const JsonValue waits = view("waits --tid $(cat pid)");
   EXPECT_NEAR(number_of(waits["threads"][0]["runnable_ns"]), by_kernel, by_kernel / 10 + 30e6);
@@ -69,8 +69,11 @@ TEST_P(Waits, AgreeWithTheKernelOnTimeReadyToRun) {
 
 TEST_P(Waits, ShowAProcessThatIsBlockedThroughout) {
   as_them("sleep 30 & sleep 0.1; hodo record --off-cpu -p $! --duration 300ms; kill $!");
-  EXPECT_NEAR(sum_of(view("waits")["rows"], "total_ns", "cause", "sleep"), 350e6, 60e6);
-  EXPECT_NEAR(sum_of(view("waits --time 10%/5")["rows"], "total_ns", "cause", "sleep"), 35e6, 6e6);
+  const JsonValue waits = view("waits");
+  const double asleep = sum_of(waits["rows"], "total_ns", "cause", "sleep");
+  EXPECT_GE(asleep, 300e6);
+  EXPECT_EQ(asleep, number_of(waits["threads"][0]["wall_ns"]));
+  EXPECT_NEAR(sum_of(view("waits --time 10%/5")["rows"], "total_ns", "cause", "sleep"), asleep / 10, asleep / 100);
 }
 
 TEST_P(Waits, FindTheStepsThatMadeARunLong) {
