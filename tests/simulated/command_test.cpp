@@ -127,7 +127,7 @@ TEST_F(BesidePerfAtLength, OpenWhateverPerfDoes) {
   const std::string counting[] = {
       "-e bus-cycles,stalled-cycles-frontend,stalled-cycles-backend,ref-cycles",
       "-e L1-icache-load-misses,L1-dcache-load-misses,LLC-loads,LLC-stores,iTLB-load-misses,branch-loads",
-      "-e cycles:upp,instructions:uP",
+      "-e cycles:uP,instructions:uP",
       "-e '{cycles,branches}:W'",
       "-e instructions:G,branches:I",
       fmt::format("-e {0}/r00c4/u,{0}/event=0xc4,umask=0x20,name=x/,{0}/cache-misses/", core),
