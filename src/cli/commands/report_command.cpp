@@ -154,6 +154,7 @@ class ReportCommand final : public Command {
     const auto session = replay_.open();
     const auto profile = analysis::aggregate(*session, {.query = replay_.query, .keys = {profile::sort_key("comm")}});
     explain_if_empty(profile);
+    if (profile.has_kernel_addresses()) out.keep_private();
     return deliver(out, profile.ledger, replay_.strict,
                    [&] { output::write_folded(out, profile, profile.main_event()); });
   }
