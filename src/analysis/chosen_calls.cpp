@@ -19,7 +19,7 @@ class CallPicker final : public store::CallSink {
  private:
   [[nodiscard]] bool wants_functions() const override { return chosen_.are_of_function; }
   void add_region_call(const store::CallingThread& thread, const RegionCall& call) override {
-    if (chosen_.are_of_function || call.region != region_ || call.ending == RegionCall::Ending::cut) return;
+    if (call.region != region_ || call.ending == RegionCall::Ending::cut) return;
     chosen_.calls.push_back({thread.tid, thread.pid, call.start, call.end, thread.comm, call.was_kept_as_slow != 0});
   }
   void name_function(std::uint32_t /*function*/, std::string name) override {

@@ -102,7 +102,6 @@ class TracedTime final : public store::CallSink {
     Timestamp since{};
   };
 
-  [[nodiscard]] bool wants_functions() const override { return comparison_.cpu_event == nullptr; }
   void name_function(std::uint32_t /*function*/, std::string name) override {
     is_own_.push_back(!is_of_runtime(name, ""));
     names_.push_back(std::move(name));
