@@ -63,9 +63,9 @@ compare() {
 # beside_earlier_build WORK COMMAND: runs it and the same command of the build in HODO_EARLIER_BIN in turns, so that
 # both meet the same noise, and prints the medians.
 beside_earlier_build() {
-  local commands=("${2//$bin/$HODO_EARLIER_BIN}" "$2") end=$((SECONDS + 4)) round side start
+  local commands=("${2//$bin/$HODO_EARLIER_BIN}" "$2") end=$((SECONDS + 8)) round side start
   rm -f "$scratch"/side?
-  for ((round = 0; round < 3 || SECONDS < end; ++round)); do
+  for ((round = 0; round < 5 || SECONDS < end; ++round)); do
     for side in 0 1; do
       rm -rf "$HODO_CACHE_DIR"
       start=${EPOCHREALTIME/./}

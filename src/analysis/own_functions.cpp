@@ -8,9 +8,16 @@
 
 namespace hodo::analysis {
 
-bool is_of_runtime(std::string_view function, std::string_view module) {
-  static const auto libraries = split(
-      "libc. libc- libm. libm- libpthread librt. libstdc++ libc++ libgcc_s libgomp libomp libhodo ld- [vdso]", " ");
+namespace {
+
+bool is_library_of_runtime(const store::Module& module) {
+  static const auto helpers = split("libm. libm- librt. libgcc_s libhodo [vdso]", " ");
+  return module.is_runtime || std::ranges::any_of(helpers, [&](auto start) { return module.name.starts_with(start); });
+}
+
+}  // namespace
+
+bool is_of_runtime(std::string_view function) {
   static const auto prefixes = split(
       "std:: core:: alloc:: <std:: <core:: <alloc:: __ _IO_ _dl_ pthread_ hodo::Region hodo_detail_ runtime. runtime/ "
       "sync. syscall. internal/ time.Sleep",
@@ -22,8 +29,7 @@ bool is_of_runtime(std::string_view function, std::string_view module) {
       "clock_nanosleep pause wait waitpid wait4 syscall sem_wait fgets fread printf fprintf memcpy memset",
       " ");
   const std::string bare = symbols::bare_name(function);
-  return std::ranges::any_of(libraries, [&](auto start) { return module.starts_with(start); }) ||
-         function.ends_with("@plt") ||
+  return function.ends_with("@plt") ||
          std::ranges::any_of(prefixes, [&](auto start) { return bare.starts_with(start); }) ||
          std::ranges::count(wrappers, function) != 0;
 }
@@ -38,7 +44,7 @@ const store::Function* OwnFunctions::own_at(const store::Location& location) {
     return nullptr;
   const auto is_own = [&](const store::Function* function) {
     const auto [entry, is_new] = is_own_.try_emplace(function);
-    if (is_new) entry->second = !is_of_runtime(function->name, function->module->name);
+    if (is_new) entry->second = !is_library_of_runtime(*function->module) && !is_of_runtime(function->name);
     return entry->second;
   };
   if (is_own(location.function)) return *(known = location.function);

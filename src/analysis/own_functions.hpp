@@ -9,7 +9,7 @@ namespace hodo::analysis {
 
 /// Whether a function is of the C library or a language's own runtime, and so not where a reader would look for a
 /// cause.
-[[nodiscard]] bool is_of_runtime(std::string_view function, std::string_view module);
+[[nodiscard]] bool is_of_runtime(std::string_view function);
 
 /// Finds the innermost function of a stack that is the program's own. Each worker needs one.
 class OwnFunctions {

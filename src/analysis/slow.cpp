@@ -11,7 +11,6 @@
 #include "base/core/arithmetic.hpp"
 #include "base/core/error.hpp"
 #include "base/text/display.hpp"
-#include "base/text/text.hpp"
 
 namespace hodo::analysis {
 namespace {
@@ -103,7 +102,7 @@ class TracedTime final : public store::CallSink {
   };
 
   void name_function(std::uint32_t /*function*/, std::string name) override {
-    is_own_.push_back(!is_of_runtime(name, ""));
+    is_own_.push_back(!is_of_runtime(name));
     names_.push_back(std::move(name));
   }
   void begin_call(const store::CallingThread& thread, const store::CallStart& start) override {
@@ -165,14 +164,13 @@ std::uint64_t p99_of(std::span<const ChosenCalls::Call> calls) {
 class Explainer {
  public:
   Explainer(replay::Session& session, const SlowRequest& request) : session_{session}, request_{request} {
-    const auto kept = split(session.recording().header().metadata_value(perfdata::slow_calls_key).value_or(""), "\t");
-    const bool is_selection = kept.size() == 3;
+    const auto kept = session.recording().header().kept_calls();
     comparison_.chosen = ChosenCalls::of(session, request.query.filter, request.region);
     comparison_.shown_rank = slow_.shown_call = request.shown_call;
     slow_.region = comparison_.chosen.name;
-    slow_.call_count = is_selection ? parse_unsigned(kept[1]).value_or(0) : comparison_.chosen.calls.size();
+    slow_.call_count = kept ? kept->of_count : comparison_.chosen.calls.size();
     slow_.threshold_ns = request.slower_than_ns ? *request.slower_than_ns
-                         : is_selection         ? parse_unsigned(kept[2]).value_or(0)
+                         : kept                 ? kept->threshold_ns
                                                 : p99_of(comparison_.chosen.calls);
   }
 
@@ -211,16 +209,15 @@ class Explainer {
       slow_.calls.push_back({call.pid, call.tid, call.comm->name, call.start, call.duration_ns()});
       slow_ns_ += call.duration_ns();
     }
-    slow_.slow_count = slowest.size();
     slow_.ordinary_mean_ns =
         static_cast<double>(ordinary_ns_) / static_cast<double>(std::max<std::uint64_t>(ordinary_count_, 1));
     slow_.slow_mean_ns =
-        static_cast<double>(slow_ns_) / static_cast<double>(std::max<std::uint64_t>(slow_.slow_count, 1));
+        static_cast<double>(slow_ns_) / static_cast<double>(std::max<std::uint64_t>(slow_.calls.size(), 1));
     slow_.excess_ns = excess(static_cast<double>(slow_ns_), static_cast<double>(ordinary_ns_));
   }
 
   [[nodiscard]] std::int64_t excess(double in_slow, double in_ordinary) const {
-    return std::llround(in_slow - in_ordinary * static_cast<double>(slow_.slow_count) /
+    return std::llround(in_slow - in_ordinary * static_cast<double>(slow_.calls.size()) /
                                       static_cast<double>(std::max<std::uint64_t>(ordinary_count_, 1)));
   }
 

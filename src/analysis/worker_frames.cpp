@@ -6,22 +6,21 @@ namespace hodo::analysis {
 
 void WorkerFrames::expand(const store::Location& location) {
   if (location.index >= expansions_.size()) expansions_.resize(2 * location.index + 1);
-  expansions_[location.index] = {static_cast<std::uint32_t>(expanded_.size()),
-                                 static_cast<std::uint32_t>(1 + location.inlined.size())};
   const FileOffset offset = offsets_ ? location.offset
                             : location.kind == store::FrameKind::unresolved
                                 ? location.offset - location.offset_in_function
                                 : FileOffset{};
-  const auto add_frame = [&](const store::Function* function, const symbols::SourceLine& position) {
-    expanded_.push_back(frame_id({function, lines_ ? position : symbols::SourceLine{}, offset, &location}));
+  const auto id_of = [&](const store::Function* function, const symbols::SourceLine& position) {
+    return frame_id({function, lines_ ? position : symbols::SourceLine{}, offset, &location});
   };
-  add_frame(location.function, location.inlined.empty() ? location.line : location.position);
+  expansions_[location.index] = {id_of(location.function, location.inlined.empty() ? location.line : location.position),
+                                 static_cast<std::uint32_t>(expanded_.size()),
+                                 static_cast<std::uint32_t>(location.inlined.size())};
   std::for_each(location.inlined.rbegin(), location.inlined.rend(),
-                [&](const auto& call) { add_frame(call.function, call.position); });
+                [&](const auto& call) { expanded_.push_back(id_of(call.function, call.position)); });
 }
 
 store::FrameId WorkerFrames::frame_id(const RawFrame& frame) {
-  constexpr store::FrameId no_frame{UINT32_MAX};
   const auto fresh = id_at<store::FrameId>(frames_.size());
   store::FrameId id = fresh;
   if (lines_ || offsets_) {

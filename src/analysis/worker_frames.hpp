@@ -57,8 +57,10 @@ class WorkerFrames {
   [[nodiscard]] bool has_lines() const { return lines_; }
 
  private:
-  /// A location's frames in `expanded_`: its function, then those inlined there.
+  static constexpr store::FrameId no_frame{UINT32_MAX};
+  /// A location's frames: its function, and in `expanded_` those inlined there.
   struct Expansion {
+    store::FrameId function = no_frame;
     std::uint32_t begin = 0;
     std::uint32_t count = 0;
     // The last step taken through it. In a recording without stacks, and near a stack's root, the next is the same.
@@ -68,12 +70,13 @@ class WorkerFrames {
   };
 
   store::NodeId descend(store::StackTreeBuilder& tree, store::NodeId node, const store::Location& location) {
-    if (location.index >= expansions_.size() || expansions_[location.index].count == 0) [[unlikely]]
+    if (location.index >= expansions_.size() || expansions_[location.index].function == no_frame) [[unlikely]]
       expand(location);
     auto& expansion = expansions_[location.index];
     if (expansion.tree == &tree && expansion.from == node) return expansion.to;
     expansion.tree = &tree;
     expansion.from = node;
+    node = tree.child(node, expansion.function);
     for (const auto frame : std::span{expanded_}.subspan(expansion.begin, expansion.count))
       node = tree.child(node, frame);
     return expansion.to = node;

@@ -50,7 +50,7 @@ class FileHolder final : public recorder::RecordFilter {
     clock_offset_ns_ = clock_ ? clock_offset_ns(*clock_) : 0;
     RecordFilter::begin(preamble);
     perfdata::Notes notes;
-    notes.add(perfdata::recording_id_key, {fmt::format("{:x}-{:x}", clock_ns(CLOCK_REALTIME), ::getpid())});
+    notes.add(perfdata::recording_id_key, {files_.recording_id()});
     const auto sees_kernel = [](const auto& event) { return !event.attr.exclude_kernel; };
     if (std::ranges::any_of(preamble.events, sees_kernel))
       notes.add(perfdata::kernel_layout_key, {symbols::running_kernel_layout()});
@@ -91,7 +91,7 @@ class FileHolder final : public recorder::RecordFilter {
 
 }  // namespace
 
-HeldFiles::HeldFiles() {
+HeldFiles::HeldFiles() : recording_id_{fmt::format("{:x}-{:x}", clock_ns(CLOCK_REALTIME), ::getpid())} {
   for (const char* path : {"/", "/usr", "."}) {
     if (struct stat status{}; ::stat(path, &status) == 0) lasting_devices_.push_back(status.st_dev);
   }
@@ -147,7 +147,8 @@ ContentId HeldFiles::identify(int fd, const struct stat& status) {
 void HeldFiles::hold(UniqueFd file, symbols::BinaryRequest request) {
   constexpr std::time_t recent_seconds = 3600;
   std::string key = "binary " + key_of(request);
-  if (!request.has_identity() || !settled_.insert(key).second || !cache_.is_on() || cache_.has(key)) return;
+  if (!request.has_identity() || !settled_.try_emplace(key, request).second || !cache_.is_on() || cache_.has(key))
+    return;
   struct stat status{};
   ::fstat(file.get(), &status);
   const auto size = static_cast<std::uint64_t>(status.st_size);
@@ -161,9 +162,10 @@ void HeldFiles::hold(UniqueFd file, symbols::BinaryRequest request) {
 
 /// A runtime may write its map only as it exits, and its container goes with it.
 void HeldFiles::hold_folder_of_perf_map(Pid pid) {
-  if (std::exchange(last_generator_, pid) == pid) return;
+  constexpr std::size_t most_generators = 1 << 16;
+  if (generators_.size() == most_generators) generators_.clear();
   std::string key = fmt::format("perf-map {}", raw(pid));
-  if (held_.contains(key) || !has_room_for_descriptor(held_.size())) return;
+  if (!generators_.insert(pid).second || held_.contains(key) || !has_room_for_descriptor(held_.size())) return;
   UniqueFd folder{::open((symbols::root_of_process(pid) + "/tmp").c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
   const Pid known_as = innermost_pid(pid);
   if (!folder || (known_as == pid && is_same_file(folder.get(), "/tmp"))) return;
@@ -210,16 +212,26 @@ bool HeldFiles::lacks_kernel_symbols() const {
   return cache_.is_on() && !cache_.has("kallsyms " + symbols::running_kernel_layout());
 }
 
-void HeldFiles::keep(symbols::Library* library, Ledger& ledger) {
+void HeldFiles::keep(symbols::Library& library, Ledger& ledger) {
   if (!cache_.is_on()) return;
-  if (library != nullptr) library->keep_files(cache_, ledger_);
-  std::vector<std::string> keys;
-  for (const auto& [key, held] : held_) {
-    if (library == nullptr && key.starts_with("binary ")) keys.push_back(key);
-  }
-  for (const std::string& key : keys) copy(key);
+  library.keep_files(cache_, ledger_);
   cache_.trim();
   ledger.merge(ledger_);
+}
+
+void HeldFiles::keep_all(bool with_kernel, Ledger& ledger) {
+  if (!cache_.is_on()) return;
+  symbols::SearchOptions search = search_options();
+  search.recording_id = recording_id_;
+  search.kernel_layout = symbols::running_kernel_layout();
+  symbols::Library library{std::move(search)};
+  for (const auto& [key, request] : settled_) {
+    // Asking this finds its debug file.
+    if (const symbols::Binary* binary = library.open(request).table) static_cast<void>(binary->is_stripped());
+  }
+  for (const Pid pid : generators_) static_cast<void>(library.jit(pid, ""));
+  if (with_kernel) static_cast<void>(library.kernel({}));
+  keep(library, ledger);
 }
 
 std::unique_ptr<perfdata::Sink> make_file_holder(std::unique_ptr<perfdata::Sink> next, HeldFiles& files) {

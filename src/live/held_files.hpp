@@ -28,8 +28,13 @@ class HeldFiles {
   /// For a Library, which must not outlive this. Its calls must not overlap with `add` or `copy_some`.
   [[nodiscard]] symbols::SearchOptions search_options() const;
   [[nodiscard]] bool lacks_kernel_symbols() const;
-  /// Keeps what `library` has found; without one, all that is held.
-  void keep(symbols::Library* library, Ledger& ledger);
+  /// Keeps what `library` has found.
+  void keep(symbols::Library& library, Ledger& ledger);
+  /// For a recording that cannot be read again: keeps what names any code that was mapped.
+  void keep_all(bool with_kernel, Ledger& ledger);
+
+  /// Tells this run's JIT files in the cache from those of an earlier process with the same id.
+  [[nodiscard]] const std::string& recording_id() const { return recording_id_; }
 
  private:
   struct Held {
@@ -45,12 +50,13 @@ class HeldFiles {
   [[nodiscard]] std::optional<symbols::Contents> contents_of(const std::string& key) const;
 
   symbols::FileCache cache_;
-  absl::flat_hash_map<std::string, Held> held_;  ///< By key.
-  absl::flat_hash_set<std::string> settled_;     ///< The keys of binaries that are held or kept.
+  absl::flat_hash_map<std::string, Held> held_;                       ///< By key.
+  absl::flat_hash_map<std::string, symbols::BinaryRequest> settled_;  ///< The binaries that are held or kept.
   absl::flat_hash_map<std::tuple<dev_t, ino_t, std::uint64_t>, ContentId> content_ids_;
   std::deque<std::pair<std::string, std::uint64_t>> to_copy_;  ///< Keys and sizes.
   std::vector<dev_t> lasting_devices_;
-  Pid last_generator_ = no_pid;
+  absl::flat_hash_set<Pid> generators_;
+  std::string recording_id_;
   Ledger ledger_;
 };
 

@@ -62,6 +62,12 @@ std::vector<std::string_view> Header::region_names() const {
   return names;
 }
 
+std::optional<Header::KeptCalls> Header::kept_calls() const {
+  const auto parts = split(metadata_value(slow_calls_key).value_or(""), "\t");
+  if (parts.size() != 3) return std::nullopt;
+  return KeptCalls{parts[0], parse_unsigned(parts[1]).value_or(0), parse_unsigned(parts[2]).value_or(0)};
+}
+
 void read_metadata(Bytes text, Header& header) {
   for (const auto line : split_lines(text_before_nul(text))) {
     const auto equals = line.find('=');

@@ -35,6 +35,14 @@ struct Header {
   [[nodiscard]] std::optional<std::string_view> metadata_value(std::string_view key) const;
   /// By the number that samples carry. The first is "[none]".
   [[nodiscard]] std::vector<std::string_view> region_names() const;
+
+  /// What `record --keep-slow` chose its calls from.
+  struct KeptCalls {
+    std::string_view region;
+    std::uint64_t of_count = 0;
+    std::uint64_t threshold_ns = 0;
+  };
+  [[nodiscard]] std::optional<KeptCalls> kept_calls() const;
 };
 
 /// Takes in one feature section, and the event names in it. Returns false if it is damaged.

@@ -4,7 +4,8 @@
 
 namespace hodo::perfdata {
 
-TimeOrder::TimeOrder(const Recording& recording) : recording_{recording} {
+TimeOrder::TimeOrder(const Recording& recording, std::vector<const Event*> events)
+    : recording_{recording}, events_{std::move(events)} {
   const auto& chunks = recording.index().chunks;
   earliest_from_.assign(chunks.size() + 1, end_of_time.time);
   for (std::size_t i = chunks.size(); i-- > 0;) earliest_from_[i] = std::min(earliest_from_[i + 1], chunks[i].earliest);
@@ -26,7 +27,8 @@ std::span<const Moment> TimeOrder::next_wave() {
       const Chunk& chunk = chunks[next_chunk_++];
       recording_.will_read(recording_.data().subspan(chunk.begin, chunk.end - chunk.begin));
       recording_.for_each_sample(chunk, [&](const RecordView& record, std::uint64_t position) {
-        pending_.push_back({recording_.events().order_of_sample(record.body), position});
+        if (events_.empty() || std::ranges::count(events_, recording_.events().of_sample(record.body)) != 0)
+          pending_.push_back({recording_.events().order_of_sample(record.body), position});
       });
     }
     sort_pending();

@@ -8,7 +8,8 @@ namespace hodo::perfdata {
 /// memory follows the file's disorder, with or without FINISHED_ROUND records.
 class TimeOrder {
  public:
-  explicit TimeOrder(const Recording& recording);
+  /// If `events` names any, the samples of the others are left out.
+  explicit TimeOrder(const Recording& recording, std::vector<const Event*> events = {});
 
   /// Valid until the next call; empty at the end.
   [[nodiscard]] std::span<const Moment> next_wave();
@@ -17,6 +18,7 @@ class TimeOrder {
   void sort_pending();
 
   const Recording& recording_;
+  std::vector<const Event*> events_;
   std::vector<Timestamp> earliest_from_;  ///< For each chunk: of it and all later ones.
   std::size_t next_chunk_ = 0;
   std::size_t last_wave_start_ = 0;  ///< In the data.

@@ -39,18 +39,6 @@ std::optional<TracepointField> parse_field_line(std::string_view line) {
 
 }  // namespace
 
-std::optional<std::uint64_t> TracepointField::number(Bytes payload) const {
-  const Bytes bytes = slice(payload, offset, size);
-  if (bytes.empty() || size > 8) return std::nullopt;
-  if (size == 4 && !big_endian && is_signed)
-    return static_cast<std::uint64_t>(std::int64_t{load<std::int32_t>(bytes.data())});
-  std::uint64_t value = 0;
-  for (std::size_t index = 0; index < size; ++index)
-    value = value << 8 | std::to_integer<std::uint64_t>(bytes[big_endian ? index : size - 1 - index]);
-  const unsigned unused = 64 - 8 * size;
-  return is_signed ? static_cast<std::uint64_t>(static_cast<std::int64_t>(value << unused) >> unused) : value;
-}
-
 std::string_view TracepointField::text(Bytes payload) const {
   if (kind == Kind::text) return text_before_nul(slice(payload, offset, size));
   const std::uint64_t place = number(payload).value_or(0);

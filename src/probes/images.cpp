@@ -33,8 +33,7 @@ void Images::add_mapped(Pid pid) {
                            {fmt::format("/proc/{}/map_files/{:x}-{:x}", raw(pid), mapping.start, mapping.end),
                             mapping.path == program ? fmt::format("/proc/{}/exe", raw(pid))
                                                     : fmt::format("/proc/{}/root{}", raw(pid), mapping.path)},
-                           mapping.inode,
-                           pid});
+                           mapping.inode});
   }
 }
 

@@ -38,7 +38,6 @@ class Images {
     std::string path;
     std::vector<std::string> ways;  ///< To open it, the surest first.
     std::uint64_t inode = 0;        ///< As the target's mappings give it, or 0.
-    Pid pid = no_pid;
   };
 
   void add_mapped(Pid pid);

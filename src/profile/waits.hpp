@@ -105,7 +105,6 @@ struct Stretch {
 struct SlowCalls {
   std::string region;
   std::uint64_t call_count = 0;
-  std::uint64_t slow_count = 0;
   std::uint64_t threshold_ns = 0;  ///< Slow calls take longer.
   double ordinary_mean_ns = 0;
   double slow_mean_ns = 0;

@@ -18,7 +18,6 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-/// With its links followed; the name itself if it is nowhere.
 /// The number that follows `label` in `text`.
 std::optional<std::uint64_t> number_after(std::string_view text, std::string_view label) {
   const auto at = text.find(label);

@@ -34,6 +34,7 @@ struct Module {
   ContentId content = unknown_content;
   FileOffset mapped_at{};
   bool is_python = false;
+  bool is_runtime = false;  ///< The C or C++ library, OpenMP's, or the loader: what starts threads and makes them wait.
 
   [[nodiscard]] bool in_kernel() const { return kind >= Kind::kernel; }
 };

@@ -27,8 +27,10 @@ void sum_subtrees(std::vector<StackTree::Node>& nodes) {
 NodeId StackTreeBuilder::other_child(NodeId parent, FrameId frame) {
   const auto fresh = id_at<NodeId>(links_.size());
   NodeId next_sibling = root_node;
+  later_children_.prefetch({parent, frame});
   if (auto& first = links_[raw(parent)].first_child; first == root_node) {
     first = fresh;
+    links_[raw(parent)].first_childs_frame = frame;
   } else if (const auto [found, added] = later_children_.try_emplace({parent, frame}, fresh); added) {
     next_sibling = std::exchange(links_[raw(first)].next_sibling, fresh);
   } else {
@@ -80,6 +82,7 @@ StackTree StackTreeBuilder::join(std::span<Part> parts) {
       const auto& links = part.builder->links_;
       part.ids[raw(source.node)] = id;
       self += part.builder->weights_[raw(source.node)];
+      if (source.node == part.builder->pending_node_) self += part.builder->pending_weight_;
       for (auto child = links[raw(source.node)].first_child; child != root_node;
            child = links[raw(child)].next_sibling) {
         const FrameId own = links[raw(child)].frame;

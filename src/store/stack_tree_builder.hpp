@@ -15,11 +15,17 @@ class StackTreeBuilder {
   /// The stack `parent` with one more frame, made if it is new.
   NodeId child(NodeId parent, FrameId frame) {
     // Most nodes have one child, made just after them: that needs no hashing and rarely misses the cache.
-    const auto first = links_[raw(parent)].first_child;
-    if (first != root_node && links_[raw(first)].frame == frame) return first;
+    const Link& link = links_[raw(parent)];
+    if (link.first_child != root_node && link.first_childs_frame == frame) return link.first_child;
     return other_child(parent, frame);
   }
-  void add(NodeId node, Weight weight) { weights_[raw(node)] += weight; }
+  void add(NodeId node, Weight weight) {
+    // A large tree is not in the cache, so each weight is added a call later, when its place has been fetched.
+    __builtin_prefetch(&weights_[raw(node)], 1);
+    weights_[raw(pending_node_)] += pending_weight_;
+    pending_node_ = node;
+    pending_weight_ = weight;
+  }
 
   /// Adds the stacks of a finished tree, with `frames` for its frames. Returns the id here of each of its nodes.
   std::vector<NodeId> add(const StackTree& tree, std::span<const FrameId> frames);
@@ -46,12 +52,15 @@ class StackTreeBuilder {
     FrameId frame{};
     NodeId first_child{};
     NodeId next_sibling{};
+    FrameId first_childs_frame{};  ///< Spares a look at a child that is not the one.
   };
 
   NodeId other_child(NodeId parent, FrameId frame);
 
   std::vector<Link> links_{1};
   std::vector<Weight> weights_{1};
+  NodeId pending_node_{};
+  Weight pending_weight_;
   absl::flat_hash_map<std::pair<NodeId, FrameId>, NodeId> later_children_;
 };
 

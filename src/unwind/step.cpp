@@ -1,5 +1,7 @@
 #include "unwind/step.hpp"
 
+#include <algorithm>
+
 #include "unwind/expression.hpp"
 
 namespace hodo::unwind {
@@ -59,10 +61,14 @@ Walk::Walk(Arch arch, std::uint64_t perf_mask, Bytes registers, Bytes stack)
   }
   state_.stack_start = state_.values[sp_];
   state_.stack = stack;
+  // Each step needs the one before it, so without this the copy would come from memory a line at a time.
+  for (std::size_t offset = 0; offset < std::min<std::size_t>(stack.size(), 8 << 10); offset += 64)
+    __builtin_prefetch(stack.data() + offset);
   began_without_frame_pointer_ = !state_.get(fp_);
 }
 
-std::optional<std::uint64_t> Walk::value_of(const Recipe& recipe, std::uint64_t cfa) const {
+[[gnu::always_inline]] inline std::optional<std::uint64_t> Walk::value_of(const Recipe& recipe,
+                                                                          std::uint64_t cfa) const {
   const auto offset = static_cast<std::uint64_t>(recipe.offset);
   switch (recipe.kind) {
     case Recipe::Kind::at_offset:
@@ -88,12 +94,25 @@ Step Walk::step(const Rule& rule) {
   if (!cfa) return by_expression || rule.cfa.kind == Recipe::Kind::from_register ? Step::past_copy : Step::failed;
 
   // Every recipe reads the callee's registers, so none is set until all are known.
-  std::array<std::optional<std::uint64_t>, register_count> found;
-  for (std::size_t i = 0; i < rule.registers.size(); ++i) found[i] = value_of(rule.registers[i], *cfa);
+  std::array<std::uint64_t, register_count> found;  // NOLINT(*-member-init): clearing it would double a step's time.
+  std::uint64_t unknown = 0;
+  for (std::size_t i = 0; i < rule.registers.size(); ++i) {
+    // Nearly all lie in the copy, and for those the general way is several times slower.
+    const Recipe& recipe = rule.registers[i];
+    const Bytes saved = slice(state_.stack, *cfa + static_cast<std::uint64_t>(recipe.offset) - state_.stack_start, 8);
+    if (recipe.kind == Recipe::Kind::at_offset && !saved.empty()) [[likely]] {
+      found[i] = load<std::uint64_t>(saved.data());
+    } else {
+      const auto value = value_of(recipe, *cfa);
+      found[i] = value.value_or(0);
+      unknown |= std::uint64_t{!value} << recipe.target;
+    }
+  }
   const std::uint64_t callee_sp = state_.values[sp_];
   const std::uint64_t callee_pc = state_.values[pc_];
   state_.set(sp_, cfa);
   for (std::size_t i = 0; i < rule.registers.size(); ++i) state_.set(rule.registers[i].target, found[i]);
+  state_.known &= ~unknown;
 
   const auto return_address = state_.get(rule.return_register);
   if (!return_address) return Step::past_copy;

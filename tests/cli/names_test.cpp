@@ -67,8 +67,14 @@ TEST_F(Names, OutliveARebuildWithOrWithoutABuildId) {
 
 TEST_F(Names, AreKeptForARecordingThatGoesIntoAPipe) {
   build("void churn(void) BODY int main() { churn(); }");
-  record("-o - ./app >perf.data; rm app");
+  sh("objcopy --only-keep-debug app app.debug; objcopy --strip-all --add-gnu-debuglink=app.debug app");
+  record("-o - ./app >perf.data; rm app app.debug");
   EXPECT_EQ(hottest(), "churn");
+
+  HODO_NEED_PROGRAM("node");
+  sh("hodo record -e cpu-clock:u -o - node -e 'function leaf() { for (let i = 0; i < 5e8; i++); } leaf()' >perf.data");
+  sh("rm /tmp/perf-$(hodo script -F pid | awk 'NR == 1 { print $1 }').map");
+  EXPECT_TRUE(contains(hottest(), "leaf"));
 }
 
 TEST_F(Names, AreThoseOfTheFileThatRanAtTheTime) {
@@ -209,20 +215,36 @@ TEST_F(Names, WhereTheCopyEndsFramePointersGoOn) {
 
 class Runtimes : public Names {};
 
-TEST_F(Runtimes, StrippedGoHasNamesLinesAndInlinedFrames) {
-  HODO_NEED_PROGRAM("go");
-  folder_.write("app.go", R"(package main
+constexpr std::string_view go_that_touches_pages = R"(package main
 var pages [4000 << 12]byte
 func touch(i int) { pages[i<<12] = 1 }
 //go:noinline
 func churn() { for i := 0; i < 4000; i++ { touch(i) } }
 func main() { churn() }
-)");
+)";
+
+TEST_F(Runtimes, StrippedGoHasNamesLinesAndInlinedFrames) {
+  HODO_NEED_PROGRAM("go");
+  folder_.write("app.go", go_that_touches_pages);
   for (const char* mode : {"exe", "pie"}) {
     sh(fmt::format("GOCACHE=$PWD/built CGO_ENABLED=0 go build -buildmode={} -ldflags='-s -w' -o app app.go", mode));
     sh("hodo record -g -e page-faults:u -c 1 ./app");
     EXPECT_TRUE(contains(stack_with("main.churn"), "runtime.main;main.main;main.churn;main.touch ")) << mode;
     EXPECT_TRUE(contains(sh("hodo report -S main.churn --sort srcline").out, "app.go:3")) << mode;
+  }
+}
+
+TEST_F(Runtimes, EveryLayoutOfGosTableIsRead) {
+  folder_.write("app.go", go_that_touches_pages);
+  for (const std::string_view release : {"1.15", "1.17", "1.22"}) {
+    const std::string go = source_path(fmt::format("build/go{}/bin/go", release));
+    if (::access(go.c_str(), X_OK) != 0) GTEST_SKIP() << "tools/install-runtimes has not been run";
+    sh(fmt::format("GOCACHE=$PWD/built CGO_ENABLED=0 {} build -ldflags='-s -w' -o app app.go", go));
+    sh("hodo record -g -e page-faults:u -c 1 ./app");
+    EXPECT_TRUE(contains(stack_with("main.churn"), release == "1.15" ? "runtime.main;main.main;main.churn "
+                                                                     : "runtime.main;main.main;main.churn;main.touch "))
+        << release;
+    EXPECT_TRUE(contains(sh("hodo report -S main.churn --sort srcline").out, "app.go:3")) << release;
   }
 }
 

@@ -81,6 +81,19 @@ TEST_F(Safety, OutputWithKernelAddressesIsPrivate) {
   }
 }
 
+TEST_F(Safety, OutputWithUnnamedKernelCodeOrPointerFieldsIsPrivate) {
+  HODO_NEED(tracepoints);
+  HODO_NEED(kernel_addresses);
+  sh("hodo record -g --off-cpu -e kmem:kmalloc --probe syscalls -- sleep 0.01; head -n 3 /proc/kallsyms >few");
+  for (const char* line : {"report --sort call_site -g none", "report --sort ptr -g none", "report --kallsyms few",
+                           "report -g folded --kallsyms few", "diff perf.data perf.data --kallsyms few",
+                           "merge perf.data --kallsyms few", "waits --kallsyms few", "slow --kallsyms few"}) {
+    sh(fmt::format("umask 022; rm -f out; hodo {} -o out", line));
+    EXPECT_EQ(mode_of("out"), "600\n") << line;
+  }
+  EXPECT_TRUE(contains(sh("hodo report --sort call_site -g none").out, "0xffff"));
+}
+
 TEST_F(Safety, ARecordingThatIsPipedInWinsOverAnOlderFile) {
   const auto command_in = [&](std::string_view line) {
     return sh(fmt::format("{} --sort comm --format json | jq -r '.events[0].rows[0].comm'", line)).out;

@@ -101,7 +101,7 @@ class DiffCommand final : public Command {
     if (!flame_graph_.empty()) picture.emplace(Output::open(flame_graph_));
     // An SVG's name after -o asks for the picture alone.
     const bool only_picture = !picture && to_lower(result_.path).ends_with(".svg");
-    const auto comparison = compare(files, only_picture ? &out : picture ? &*picture : nullptr);
+    const auto comparison = compare(files, out, only_picture ? &out : picture ? &*picture : nullptr);
     if (picture) picture->commit();
 
     output::DiffStyle style{.most_functions = limit_, .full_names = full_names_};
@@ -116,7 +116,7 @@ class DiffCommand final : public Command {
 
  private:
   /// Also draws a flame graph into `picture`, unless that is null.
-  diff::Comparison compare(const diff::Sides& files, Output* picture) {
+  diff::Comparison compare(const diff::Sides& files, Output& out, Output* picture) {
     if (are_saved_results(files)) {
       if (picture != nullptr || !replay_.query.filter.empty()) {
         throw UsageError{"flame graphs and filters need recordings", "these are results saved by 'hodo stat'"};
@@ -126,7 +126,9 @@ class DiffCommand final : public Command {
     replay_.query.columns.stacks = picture != nullptr;
     const auto read = [&](const std::string& file) {
       auto profile = analysis::aggregate_with_variances(*replay_.open(file), replay_.query);
-      if (picture != nullptr && profile.has_kernel_addresses()) picture->keep_private();
+      for (Output* file : {&out, picture}) {
+        if (file != nullptr && profile.has_kernel_addresses()) file->keep_private();
+      }
       return profile;
     };
     if (picture == nullptr) return diff::compare_recordings(files, read, event_);

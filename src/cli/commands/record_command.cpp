@@ -44,9 +44,12 @@ bool is_file_name(const std::string& path) {
 /// The warnings that `hodo check` gives for the file. A pipe cannot be read again, so it gets the recorder's own.
 /// Reading it also shows which files name its samples, and those are kept.
 Ledger read_back(const std::string& path, const recorder::Outcome& outcome, live::HeldFiles& files) {
+  // A few samples are not worth a thread, or the twentieth of a second that the kernel takes to list its names.
+  const bool has_many = outcome.samples >= 200;
+  const bool keeps_kernel = has_many && files.lacks_kernel_symbols();
   if (!is_file_name(path)) {
     Ledger ledger = outcome.ledger;
-    files.keep(nullptr, ledger);
+    files.keep_all(keeps_kernel, ledger);
     return ledger;
   }
   const auto unchecked = [&](std::string_view cause) {
@@ -58,15 +61,12 @@ Ledger read_back(const std::string& path, const recorder::Outcome& outcome, live
     return ledger;
   };
   try {
-    // A few samples are not worth a thread, or the twentieth of a second that the kernel takes to list its names.
-    const bool has_many = outcome.samples >= 200;
     replay::Session session{perfdata::Recording::open(path),
                             {.search = files.search_options(),
                              .waits = replay::SessionOptions::Waits::never,
                              .threads = has_many ? default_thread_count() : 1}};
-    const bool keeps_kernel = has_many && files.lacks_kernel_symbols();
     Ledger ledger = session.check({.inlined = false, .kernel_names = keeps_kernel}).ledger;
-    files.keep(session.library().get(), ledger);
+    files.keep(*session.library(), ledger);
     return ledger;
   } catch (const Error& error) {
     return unchecked(error.what());

@@ -38,7 +38,7 @@ class SlowCommand final : public Command {
         .query = view_.replay.query, .region = regions_.empty() ? "" : regions_[0], .shown_call = call_ - 1};
     if (slower_than_) request.slower_than_ns = slower_than_->count();
     auto out = view_.result.open();
-    auto session = view_.open();
+    auto session = view_.open(out);
     const profile::SlowCalls slow = analysis::explain_slow_calls(*session, request);
     leave_to_exit(std::move(session));
     return view_.deliver(out, slow, output::write_slow_text, output::write_slow_json, output::write_slow_csv);

@@ -40,7 +40,7 @@ class WaitsCommand final : public Command {
                        "leave them out"};
     auto out = view_.result.open();
     view_.replay.options.itrace.reset();
-    auto session = view_.open();
+    auto session = view_.open(out);
     if (!session->has_waits()) {
       throw Error{fmt::format("nothing to show from '{}'", session->recording().name()), "it has no context switches",
                   "record with 'hodo record --off-cpu'"};

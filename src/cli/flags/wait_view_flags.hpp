@@ -22,9 +22,11 @@ struct WaitViewFlags {
     flags.flag("--full-names", full_names, "Keep parameters and template arguments in names");
   }
 
-  [[nodiscard]] std::unique_ptr<replay::Session> open() {
+  [[nodiscard]] std::unique_ptr<replay::Session> open(Output& out) {
     replay.options.session.waits = replay::SessionOptions::Waits::if_possible;
-    return replay.open();
+    auto session = replay.open();
+    if (session->recording().may_have_kernel_addresses()) out.keep_private();
+    return session;
   }
 
   template <class Found, class Write>

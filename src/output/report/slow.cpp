@@ -85,7 +85,7 @@ void write_spent_json(JsonWriter& json, const auto& spent) {
 }  // namespace
 
 void write_slow_text(Output& out, const profile::SlowCalls& slow, const WaitsStyle& style) {
-  out.print("{}: {} of {} took longer than {}\n", printable(slow.region), with_commas(slow.slow_count),
+  out.print("{}: {} of {} took longer than {}\n", printable(slow.region), with_commas(slow.calls.size()),
             counted(slow.call_count, "call"), time_text(slow.threshold_ns));
   if (slow.calls.empty()) return;
   out.print("They took {} on average and the others {}, which makes {} extra\n\n", time_text(slow.slow_mean_ns),
@@ -102,7 +102,7 @@ void write_slow_json(Output& out, const profile::SlowCalls& slow, const WaitsSty
   json.begin_result()
       .field("region", slow.region)
       .field("call_count", slow.call_count)
-      .field("slow_count", slow.slow_count);
+      .field("slow_count", slow.calls.size());
   json.field("threshold_ns", slow.threshold_ns)
       .field("ordinary_mean_ns", slow.ordinary_mean_ns)
       .field("slow_mean_ns", slow.slow_mean_ns);

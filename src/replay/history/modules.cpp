@@ -24,12 +24,6 @@ std::optional<std::string> kernel_module_name(std::string_view path) {
 
 }  // namespace
 
-bool is_runtime_library(const Module& module) {
-  constexpr std::string_view prefixes[] = {"libc.", "libc-", "libpthread", "libstdc++", "libgomp", "ld-"};
-  return std::any_of(std::begin(prefixes), std::end(prefixes),
-                     [&](auto name) { return module.name.starts_with(name); });
-}
-
 bool is_anonymous_memory(std::string_view path) {
   return path == "//anon" || path == "[heap]" || path.starts_with("/dev/zero") || path.starts_with("/anon_hugepage") ||
          path.starts_with("[stack") || path.starts_with("/SYSV") || path.starts_with("[anon:") ||
@@ -59,6 +53,9 @@ const Module& Modules::intern(std::string_view key, Describe describe) {
   Module& module = modules_.emplace_back(describe());
   module.id = id_at<ModuleId>(modules_.size() - 1);
   module.is_python = module.name.starts_with("python3") || module.name.starts_with("libpython3");
+  constexpr std::string_view runtimes[] = {"libc.",  "libc-",   "libpthread", "libstdc++",
+                                           "libc++", "libgomp", "libomp",     "ld-"};
+  module.is_runtime = std::ranges::any_of(runtimes, [&](auto name) { return module.name.starts_with(name); });
   by_key_.emplace(std::string{key}, &module);
   return module;
 }

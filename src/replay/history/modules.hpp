@@ -9,8 +9,6 @@
 
 namespace hodo::replay {
 
-/// The libraries whose unexported functions start threads.
-[[nodiscard]] bool is_runtime_library(const Module& module);
 [[nodiscard]] bool is_anonymous_memory(std::string_view path);
 
 /// The distinct modules of a recording, under the names that perf gives them.

@@ -46,10 +46,12 @@ WaitFinder::WaitFinder(const perfdata::Recording& recording, const History& hist
       has_switch_records_{has_switch_records(recording)},
       attached_{stated_time(recording.header(), "attach_time_ns")},
       sampled_times_{times_of_sampling(recording.header())},
-      order_{recording},
       side_band_{recording.index().side_band},
       last_{std::max(stated_time(recording.header(), "end_time_ns"), recording.index().last_sample_time)} {
   find_events();
+  // Without wakings, the holder of a lock is named by its last sample of any event.
+  const bool wants_all = looks_ != nullptr && wakings_ == nullptr;
+  order_.emplace(recording, wants_all ? std::vector<const Event*>{} : std::vector{switches_, wakings_, looks_});
 }
 
 void WaitFinder::find_events() {
@@ -75,7 +77,7 @@ bool WaitFinder::advance() {
     for (; !side_band_.empty() && side_band_.front() < limit; side_band_ = side_band_.subspan(1))
       take_side_band(side_band_.front());
   };
-  const auto wave = order_.next_wave();
+  const auto wave = order_->next_wave();
   for (const Moment moment : wave) {
     take_side_band_before(moment);
     take_sample(moment);
@@ -130,9 +132,7 @@ void WaitFinder::take_side_band(Moment moment) {
 void WaitFinder::take_sample(Moment moment) {
   const auto record = recording_.record_at(moment.position);
   const Event* event = recording_.events().of_sample(record.body);
-  const bool may_name_holders = looks_ != nullptr && wakings_ == nullptr;
-  if (event == nullptr || !(event == switches_ || event == wakings_ || event == looks_ || may_name_holders)) return;
-  if (perfdata::parse_sample(*event, record, fields_) != perfdata::SampleFault::none) return;
+  if (event == nullptr || perfdata::parse_sample(*event, record, fields_) != perfdata::SampleFault::none) return;
   serving_samples_ += event->serves_waits && event != looks_ ? 1 : 0;
   if (event == switches_) return take_switch_sample(moment);
   if (event == wakings_) return take_waking(moment);

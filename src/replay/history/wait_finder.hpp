@@ -114,7 +114,7 @@ class WaitFinder {
   Timestamp attached_;
   std::vector<TimeRange> sampled_times_;
 
-  perfdata::TimeOrder order_;
+  std::optional<perfdata::TimeOrder> order_;
   std::span<const Moment> side_band_;
   perfdata::SampleFields fields_;
   std::vector<ThreadSpan> spans_;

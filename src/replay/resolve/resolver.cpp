@@ -12,7 +12,7 @@ auto find_for_role(std::uint64_t address, Resolver::Role role, Find find) {
 }
 
 bool wants_inlined(const Columns& columns, const Module& module) {
-  return columns.inlined && (columns.inlined_in_libc || !is_runtime_library(module));
+  return columns.inlined && (columns.inlined_in_libc || !module.is_runtime);
 }
 
 }  // namespace
@@ -75,10 +75,10 @@ void Resolver::fetch_expected() {
 
 const Location& Resolver::look_up(SpaceId space, bool kernel, RuntimeAddress address, Role role, Timestamp time) {
   const Mapping* mapping = find_mapping(space, kernel, address);
-  if (mapping == nullptr) return *unknown_;
-  const bool generated = mapping->module->kind == Module::Kind::anonymous;
-  const Location& location =
-      generated ? look_up_generated(*mapping, address, role, time) : look_up_stored(*mapping, address, role);
+  const bool generated = mapping != nullptr && mapping->module->kind == Module::Kind::anonymous;
+  const Location& location = mapping == nullptr ? *unknown_
+                             : generated        ? look_up_generated(*mapping, address, role, time)
+                                                : look_up_stored(*mapping, address, role);
   const std::uint32_t context = context_of(space, kernel, role);
   if (!generated || !location.depends_on_time) recent_slot(address, context) = {address, &location, context};
   return location;
@@ -258,8 +258,8 @@ void Resolver::set_function(Location& location, const Module& module, const symb
 void Resolver::note_folding(Location& location, const symbols::Binary* binary) {
   // The C library gives one function several unlike names on purpose.
   const Module& module = location.module();
-  if (binary == nullptr || location.symbol == nullptr || is_runtime_library(module) ||
-      module.name.starts_with("libm.") || module.name == "[vdso]")
+  if (binary == nullptr || location.symbol == nullptr || module.is_runtime || module.name.starts_with("libm.") ||
+      module.name == "[vdso]")
     return;
   const auto [known, is_new] = folded_.try_emplace(location.symbol);
   if (is_new) known->second = binary->folded_with(*location.symbol);

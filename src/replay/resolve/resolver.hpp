@@ -152,7 +152,7 @@ class Resolver {
   const History& history_;
   Names& names_;
   Columns columns_;
-  std::array<ThreadState, 64> threads_;
+  std::array<ThreadState, 512> threads_;
   std::vector<Recent> recent_;
   std::array<RecentMapping, 16> recent_mappings_;
   std::vector<RecentUnnamed> recent_unnamed_;

@@ -204,7 +204,7 @@ void StackBuilder::add_chain(perfdata::Packed<std::uint64_t> chain, unsigned cpu
 /// Frame pointers give no sign of their end, so a stack is whole only if its outermost frames show a thread's start.
 StackEnd StackBuilder::judge_root() const {
   constexpr std::size_t frames_past_start = 4;
-  const auto is_in_runtime = [&](std::size_t i) { return is_runtime_library(frames_[i].location->module()); };
+  const auto is_in_runtime = [&](std::size_t i) { return frames_[i].location->module().is_runtime; };
   std::optional<StackEnd> verdict;
   for (std::size_t i = size_; i-- > first_user_frame_ && size_ - i <= frames_past_start;) {
     const Location& location = *frames_[i].location;
@@ -300,8 +300,7 @@ bool StackBuilder::starts_fiber(RuntimeAddress return_address, const perfdata::S
                                 const ThreadState& thread) {
   const Location& entered =
       resolver_.locate(thread, PERF_RECORD_MISC_USER, return_address, Role::first_frame, fields.time);
-  if (entered.symbol == nullptr || !is_runtime_library(entered.module()) || entered.offset_in_function != 0)
-    return false;
+  if (entered.symbol == nullptr || !entered.module().is_runtime || entered.offset_in_function != 0) return false;
   // The loader's start has a label just after its first call.
   if (entered.module().name.starts_with("ld-")) return false;
   frames_[size_ - 1] = {return_address, &entered};

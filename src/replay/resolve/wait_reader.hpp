@@ -10,6 +10,13 @@ class alignas(64) WaitReader {
  public:
   WaitReader(const perfdata::Recording& recording, SampleReader& reader, const Event& event);
 
+  /// Starts to fetch its records, which another worker read, and long ago.
+  void expect(const Wait& wait) const {
+    for (const std::uint64_t position : {wait.stack, wait.waker_stack}) {
+      for (std::size_t offset = 0; position != Wait::no_record && offset <= 256; offset += 64)
+        __builtin_prefetch(recording_.data().data() + position + offset);
+    }
+  }
   /// The time for which the thread was blocked, under the kernel's function that made it wait.
   void read_blocked(const Wait& wait, SampleSink& sink);
   /// The time for which it was ready to run, under "[runnable]".

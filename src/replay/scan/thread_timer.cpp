@@ -8,7 +8,6 @@ ThreadTimer::Sums& ThreadTimer::sums_of(std::uint32_t thread) {
 }
 
 std::uint64_t ThreadTimer::selected_ns(Sample context, Timestamp named_at, Timestamp start, Timestamp end) {
-  if (filter_.accepts_all()) return end - start;
   context.comm = history_.thread_at(context.pid, context.tid, {named_at, UINT64_MAX}).comm;
   std::uint64_t sum = 0;
   if (filter_.accepts_at_any_time(context))
@@ -18,11 +17,10 @@ std::uint64_t ThreadTimer::selected_ns(Sample context, Timestamp named_at, Times
 
 void ThreadTimer::add_run(const ThreadSpan& span, std::uint32_t thread, Timestamp start, Timestamp end, Cpu cpu,
                           std::uint32_t region) {
+  if (filter_.accepts_all()) return static_cast<void>(sums_of(thread).running_ns += end - start);
   while (start < end) {
     // Its name and its region may change as it runs.
-    Timestamp until = end;
-    if (!filter_.accepts_all())
-      until = std::min(end, history_.thread_at(span.pid, span.tid, {start, UINT64_MAX}).until.time);
+    Timestamp until = std::min(end, history_.thread_at(span.pid, span.tid, {start, UINT64_MAX}).until.time);
     if (filter_.names_regions() && !history_.calls().calls().empty())
       region = history_.calls().region_at(span.tid, start, until);
     until = std::max(until, start + 1U);
@@ -34,6 +32,7 @@ void ThreadTimer::add_run(const ThreadSpan& span, std::uint32_t thread, Timestam
 
 void ThreadTimer::add_wait(const Wait& wait) {
   const auto selected = [&](Cpu cpu, Timestamp start, Timestamp end) {
+    if (filter_.accepts_all()) return end - start;
     return selected_ns({.pid = wait.pid, .tid = wait.tid, .cpu = cpu, .region = wait.region}, wait.start, start, end);
   };
   const std::uint64_t blocked_ns = selected(wait.cpu, wait.start, wait.woken);

@@ -41,7 +41,7 @@ class WaitSource::Pass final : WaitFinder::Listener {
     while (found.size() < enough) {
       if (finder_.advance()) continue;
       // Between the calls that were kept, nothing is known of a thread.
-      const bool has_gaps = source_.session_.recording().header().metadata_value(perfdata::slow_calls_key).has_value();
+      const bool has_gaps = source_.session_.recording().header().kept_calls().has_value();
       source_.threads_ = has_gaps ? std::vector<store::ThreadTime>{} : timer_.finish(finder_.threads());
       source_.recording_cost_ns_ = finder_.recording_cost_ns();
       finder_.add_warnings(source_.ledger_);
@@ -84,7 +84,9 @@ WaitReader& WaitSource::reader(Scan& scan, unsigned worker) {
 
 void WaitSource::read_unordered(Scan& scan) {
   constexpr std::size_t waits_a_round = 1 << 14;
+  constexpr std::size_t most_waiting = 1 << 17;
   constexpr std::size_t batch = 512;
+  constexpr std::size_t lead = 4;
   Pass pass{*this, scan};
   std::vector<Wait> waits;
   // One worker finds the next round's waits while the others name these.
@@ -92,9 +94,16 @@ void WaitSource::read_unordered(Scan& scan) {
     waits.clear();
     waits.swap(pass.found);
     parallel_for(scan.workers(), 1 + (waits.size() + batch - 1) / batch, [&](unsigned worker, std::size_t task) {
-      if (task == 0) return static_cast<void>(has_more = has_more && pass.find(waits_a_round));
-      for (const Wait& wait :
-           std::span{waits}.subspan((task - 1) * batch, std::min(batch, waits.size() - (task - 1) * batch))) {
+      if (task == 0) {
+        has_more = has_more && pass.find(waits_a_round);
+        // Naming cannot begin without the kernel's symbols, so meanwhile more are found.
+        while (has_more && scan.kernel_is_loading() && pass.found.size() < most_waiting)
+          has_more = pass.find(pass.found.size() + batch);
+        return;
+      }
+      const auto own = std::span{waits}.subspan((task - 1) * batch, std::min(batch, waits.size() - (task - 1) * batch));
+      for (const Wait& wait : own) {
+        if (&wait + lead <= &own.back()) reader(scan, worker).expect((&wait)[lead]);
         if (wait.start < wait.woken) reader(scan, worker).read_blocked(wait, scan.gate(worker));
         if (wait.woken < wait.end) reader(scan, worker).read_runnable(wait, scan.gate(worker));
       }

@@ -142,7 +142,7 @@ void warn_of_counts(const Recording& recording, const Account& account, Ledger& 
   warn("map-timeout", account.map_timeouts, std::nullopt,
        "{count} lists of a running process's mappings were cut short, so some addresses have no name",
        "record with hodo, which has no such limit, or raise perf's --proc-map-timeout");
-  warn("out-of-order", recording.header().metadata_value(perfdata::slow_calls_key) ? 0 : index.out_of_order, samples,
+  warn("out-of-order", recording.header().kept_calls() ? 0 : index.out_of_order, samples,
        "{count} of {total:sample} were written later than their round allows",
        "hodo has put them in order; other tools may name them wrongly");
 }
@@ -182,12 +182,11 @@ void warn_of_coverage(const Recording& recording, const Account& account, Ledger
     ledger.add({"kernel-unseen", "time in the kernel is missing: the recorder lacked the privilege to sample it",
                 "record as root or with CAP_PERFMON, or set kernel.perf_event_paranoid to 1"});
   }
-  const auto kept = split(recording.header().metadata_value(perfdata::slow_calls_key).value_or(""), "\t");
-  if (kept.size() == 3) {
+  if (const auto kept = recording.header().kept_calls()) {
     ledger.add({"slow-calls-only",
                 "the recording holds only the slowest of the {total:call} of '{subject}', and a sample of the others",
                 "'hodo slow' compares them; for shares of all the time, record without --keep-slow",
-                {.subject = std::string{kept[0]}, .total = parse_unsigned(kept[1]).value_or(0)}});
+                {.subject = std::string{kept->region}, .total = kept->of_count}});
   }
   const auto has_waits = [](const store::EventTotals& totals) {
     return totals.event.is_wait && totals.read.samples > 0;

@@ -8,14 +8,14 @@
 namespace hodo::symbols {
 namespace {
 
-constexpr std::uint32_t magic_of_go_1_18 = 0xfffffff0;
-constexpr std::uint32_t magic_of_go_1_20 = 0xfffffff1;
-constexpr std::uint32_t no_go_offset = UINT32_MAX;
+/// In the order of the layouts.
+constexpr std::array<std::uint32_t, 4> go_magics{0xfffffffb, 0xfffffffa, 0xfffffff0, 0xfffffff1};
 
 Bytes tail_of(Bytes bytes, std::uint64_t offset) {
   return bytes.subspan(std::min<std::uint64_t>(offset, bytes.size()));
 }
 std::uint32_t u32_in(Bytes bytes, std::uint64_t offset) { return Cursor{tail_of(bytes, offset)}.u32(); }
+std::uint64_t u64_in(Bytes bytes, std::uint64_t offset) { return Cursor{tail_of(bytes, offset)}.u64(); }
 
 }  // namespace
 
@@ -25,7 +25,7 @@ struct GoTable::Function {
   std::uint32_t line_table = 0;
   std::uint32_t unit = 0;
   std::uint32_t inline_table = 0;
-  std::uint32_t inline_tree = no_go_offset;
+  Bytes inline_tree;
 };
 
 std::optional<GoTable> GoTable::of(const ElfFile& file) {
@@ -33,27 +33,40 @@ std::optional<GoTable> GoTable::of(const ElfFile& file) {
   if (section == nullptr) section = file.section(".data.rel.ro.gopclntab");
   if (section == nullptr || !file.is_64_bit() || !file.has_native_byte_order()) return std::nullopt;
   Cursor header{section->bytes};
-  const std::uint32_t magic = header.u32();
+  const auto* const magic = std::ranges::find(go_magics, header.u32());
+  if (magic == go_magics.end()) return std::nullopt;
   GoTable table;
-  table.is_since_1_20_ = magic == magic_of_go_1_20;
+  table.layout_ = static_cast<Layout>(magic - go_magics.begin());
   table.instruction_step_ = header.read<std::array<std::uint8_t, 4>>()[2];
   table.function_count_ = header.u64();
-  header.skip(sizeof(std::uint64_t));
-  table.text_start_ = header.u64();
-  for (Bytes* part : {&table.names_, &table.units_, &table.files_, &table.values_, &table.functions_})
-    *part = tail_of(section->bytes, header.u64());
-  const bool is_known = magic == magic_of_go_1_18 || magic == magic_of_go_1_20;
-  if (!header.ok() || !is_known || table.function_count_ >= table.functions_.size() / 8) return std::nullopt;
-  table.find_function_data(file, section->address);
-  return table.text_start_ != 0 ? std::optional{table} : std::nullopt;
+  if (table.layout_ == Layout::go_1_2) {
+    // It has no parts, and the place of its list of files follows the end of its last function.
+    table.names_ = table.files_ = table.values_ = table.functions_ = section->bytes;
+    table.list_ = header.rest();
+    table.units_ = tail_of(section->bytes, u32_in(table.list_, 16 * table.function_count_ + 8));
+  } else {
+    header.skip(sizeof(std::uint64_t));
+    if (table.layout_ >= Layout::go_1_18) table.text_start_ = header.u64();
+    for (Bytes* part : {&table.names_, &table.units_, &table.files_, &table.values_, &table.functions_})
+      *part = tail_of(section->bytes, header.u64());
+    table.list_ = table.functions_;
+  }
+  if (!header.ok() || table.function_count_ >= table.list_.size() / (2 * table.word_size())) return std::nullopt;
+  if (table.layout_ >= Layout::go_1_18) {
+    table.find_function_data(file, section->address);
+  } else if (const ElfSection* constants = file.section(".rodata")) {
+    table.function_data_ = constants->bytes;
+    table.function_data_base_ = constants->address;
+  }
+  return table.start_of(0) != 0 ? std::optional{table} : std::nullopt;
 }
 
 /// The runtime's description of the module starts with the addresses of this table and of its names. It also has the
 /// start of the code, which newer tables leave out.
 void GoTable::find_function_data(const ElfFile& file, std::uint64_t own_address) {
   constexpr std::size_t text_word = 22;
-  const std::size_t function_data_word = is_since_1_20_ ? 40 : 38;
-  const auto word_in = [](Bytes words, std::size_t index) { return Cursor{tail_of(words, 8 * index)}.u64(); };
+  const std::size_t function_data_word = layout_ == Layout::go_1_20 ? 40 : 38;
+  const auto word_in = [](Bytes words, std::size_t index) { return u64_in(words, 8 * index); };
   for (const char* name : {".go.module", ".noptrdata", ".data"}) {
     const ElfSection* section = file.section(name);
     for (Bytes rest = section != nullptr ? section->bytes : Bytes{}; rest.size() > 8 * function_data_word;
@@ -70,25 +83,33 @@ void GoTable::find_function_data(const ElfFile& file, std::uint64_t own_address)
   }
 }
 
-std::uint64_t GoTable::start_of(std::size_t index) const { return text_start_ + u32_in(functions_, 8 * index); }
+std::uint64_t GoTable::listed(std::size_t word) const {
+  return word_size() == 8 ? u64_in(list_, 8 * word) : u32_in(list_, 4 * word);
+}
+
+std::uint64_t GoTable::start_of(std::size_t index) const { return text_start_ + listed(2 * index); }
 
 GoTable::Function GoTable::function(std::size_t index) const {
   constexpr std::uint32_t inline_table_index = 2;
   constexpr std::uint32_t inline_tree_index = 3;
-  Cursor fields{tail_of(functions_, u32_in(functions_, 8 * index + 4))};
-  const auto [entry, name, arguments, defer, stack_table, file_table, line_table, table_count, unit] =
-      fields.read<std::array<std::uint32_t, 9>>();
-  if (is_since_1_20_) fields.skip(sizeof(std::uint32_t));
+  const Bytes description = tail_of(functions_, listed(2 * index + 1));
+  Cursor fields{description};
+  fields.skip(word_size());
+  const auto [name, arguments, defer, stack_table, file_table, line_table, table_count] =
+      fields.read<std::array<std::uint32_t, 7>>();
+  // The releases with the first layout differ in how they describe inlining, and nothing here tells them apart.
+  if (layout_ == Layout::go_1_2) return {name, file_table, line_table};
+  Function function{name, file_table, line_table, fields.u32()};
+  if (layout_ == Layout::go_1_20) fields.skip(sizeof(std::uint32_t));
   const std::uint8_t data_count = fields.read<std::array<std::uint8_t, 4>>()[3];
-  const Bytes tables = fields.take(table_count, 4);
-  const Bytes data = fields.take(data_count, 4);
-  return {name,
-          file_table,
-          line_table,
-          unit,
-          u32_in(tables, std::uint64_t{4} * inline_table_index),
-          fields.ok() && data_count > inline_tree_index ? u32_in(data, std::uint64_t{4} * inline_tree_index)
-                                                        : no_go_offset};
+  function.inline_table = u32_in(fields.take(table_count, 4), std::uint64_t{4} * inline_table_index);
+  fields.skip(static_cast<std::size_t>(fields.position() - description.data()) % word_size());
+  const Bytes data = tail_of(fields.take(data_count, word_size()), word_size() * inline_tree_index);
+  if (!data.empty()) {
+    function.inline_tree =
+        tail_of(function_data_, (word_size() == 8 ? u64_in(data, 0) : u32_in(data, 0)) - function_data_base_);
+  }
+  return function;
 }
 
 std::int32_t GoTable::value_at(std::uint32_t table, std::uint64_t offset) const {
@@ -128,13 +149,13 @@ void GoTable::add_frames(std::uint64_t address, std::vector<SourceFrame>& frames
     (start_of(middle) <= address ? index : end) = middle;
   }
   const Function host = function(index);
-  const Bytes tree = host.inline_tree != no_go_offset ? tail_of(function_data_, host.inline_tree) : Bytes{};
-  const std::uint64_t call_size = is_since_1_20_ ? 16 : 20;
-  const std::uint64_t name_field = is_since_1_20_ ? 4 : 12;
+  const std::uint64_t call_size = layout_ == Layout::go_1_20 ? 16 : 20;
+  const std::uint64_t name_field = layout_ == Layout::go_1_20 ? 4 : 12;
   std::uint64_t offset = address - start_of(index);
   for (std::size_t depth = 0; depth < deepest_inlining; ++depth) {
     const std::int32_t call = value_at(host.inline_table, offset);
-    const Bytes entry = call >= 0 ? slice(tree, static_cast<std::uint64_t>(call) * call_size, call_size) : Bytes{};
+    const Bytes entry =
+        call >= 0 ? slice(host.inline_tree, static_cast<std::uint64_t>(call) * call_size, call_size) : Bytes{};
     if (entry.size() != call_size) break;
     frames.push_back({string_at(names_, u32_in(entry, name_field)), line_at(host, offset)});
     offset = u32_in(entry, name_field + 4);  // An instruction that has the position of the call.

@@ -38,8 +38,11 @@ std::optional<std::uint64_t> take_kallsyms_address(std::string_view& text) {
 std::optional<KallsymsLine> parse_kallsyms_line(std::string_view text) {
   const auto address = take_kallsyms_address(text);
   const auto type = take_word(text);
+  if (!address || type.size() != 1 || text.empty()) return std::nullopt;
+  // The rest is nearly always one word, and searching it for blanks is quicker than taking that.
+  if (text.find(' ') == std::string_view::npos && text.find('\t') == std::string_view::npos)
+    return KallsymsLine{*address, type[0], text};
   const auto name = take_word(text);
-  if (!address || type.size() != 1 || name.empty()) return std::nullopt;
   if (text.empty()) return KallsymsLine{*address, type[0], name};
   const auto module = take_word(text);
   if (!text.empty() || !module.starts_with('[') || !module.ends_with(']')) return std::nullopt;
