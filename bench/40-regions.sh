@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# One pair of region markers, beside PAPI and beside plain read(). The two sides take turns in one process.
+# One pair of region markers, beside PAPI, Tracy and plain read(). The two sides take turns in one process.
 # scripts/test-emulated counts the instructions of a pair that reads hardware counters.
 set -euo pipefail
 # shellcheck source=bench/lib.sh
@@ -18,6 +18,19 @@ figure "  its floor, the bare reads" "$floor ns; hodo takes $(awk "BEGIN {printf
 PAPI_EVENTS=perf::TASK-CLOCK,perf::PAGE-FAULTS,perf::CONTEXT-SWITCHES "$bin/marker_cost" papi-hl >figures
 read -r _ peer ours <figures
 ratio "region, 3 software events, vs PAPI high-level" 20 "$peer" "$ours" ns
+
+for more in '' perf::TASK-CLOCK 'perf::TASK-CLOCK perf::MINOR-FAULTS'; do
+  read -ra events <<<"perf::PAGE-FAULTS $more"
+  "$bin/marker_cost" papi-read "$bin/../lib/hodo/libpapi.so" "${events[@]}" >figures
+  read -r _ peer ours < <(grep ^faults figures)
+  same "page faults in an event set" "$peer" "$ours"
+  read -r _ peer ours <figures
+  ratio "PAPI_read, software events: ${#events[@]}" 20 "$peer" "$ours" ns
+done
+
+# Tracy would announce itself on the network.
+read -r _ peer ours < <(unshare --map-root-user --net "$bin/zone_cost" tracy)
+ratio "region, time only, vs a zone of Tracy" 1 "$peer" "$ours" ns
 
 "$bin/marker_cost" read >reads
 read -r _ peer ours <reads

@@ -1,6 +1,7 @@
 // The cost of one begin/end pair, for the regions benchmark. Prints lines of "NAME PEER OURS".
 //
-//   marker_cost papi | papi-hl | bare | read | unmeasured PAIRS | unmarked PAIRS
+//   marker_cost papi | papi-hl | papi-read LIBRARY EVENT... | tracy | bare | read | unmeasured PAIRS | unmarked PAIRS
+#include <dlfcn.h>
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <papi.h>
@@ -12,7 +13,12 @@
 #include <chrono>
 #include <cstdio>
 #include <hodo/regions.hpp>
+#include <span>
 #include <string>
+
+#ifdef TRACY_ENABLE
+#include <tracy/Tracy.hpp>
+#endif
 
 #include "../tests/regions/workloads.hpp"
 #include "kernel/counter_page.hpp"
@@ -87,6 +93,58 @@ void beside_papi_high_level() {
   });
 }
 
+/// A started event set of the libpapi in that file.
+class PapiSet {
+ public:
+  PapiSet(const char* file, std::span<char*> events) : library_{::dlopen(file, RTLD_NOW | RTLD_DEEPBIND)} {
+    require(library_ != nullptr && find<decltype(PAPI_library_init)>("PAPI_library_init")(PAPI_VER_CURRENT) > 0 &&
+                find<decltype(PAPI_create_eventset)>("PAPI_create_eventset")(&set_) == PAPI_OK,
+            "starting PAPI");
+    for (const char* event : events)
+      require(find<decltype(PAPI_add_named_event)>("PAPI_add_named_event")(set_, event) == PAPI_OK, event);
+    require(find<decltype(PAPI_start)>("PAPI_start")(set_) == PAPI_OK, "PAPI_start");
+    read_ = find<decltype(PAPI_read)>("PAPI_read");
+  }
+
+  long long read_first() {
+    read_(set_, values_.data());
+    return values_[0];
+  }
+
+ private:
+  template <class Function>
+  Function* find(const char* name) {
+    return reinterpret_cast<Function*>(::dlsym(library_, name));
+  }
+
+  void* library_;
+  int set_ = PAPI_NULL;
+  decltype(PAPI_read)* read_ = nullptr;
+  std::array<long long, 8> values_{};
+};
+
+/// The first event is page faults.
+void beside_papi_read(const char* our_file, std::span<char*> events) {
+  PapiSet theirs{"libpapi.so.7.0", events};
+  PapiSet ours{our_file, events};
+  compare("read", [&] { ours.read_first(); }, [&] { theirs.read_first(); });
+  hodo::test::fault_pages(1);
+  const long long their_start = theirs.read_first();
+  const long long our_start = ours.read_first();
+  hodo::test::fault_pages(known_faults);
+  std::printf("faults %lld %lld\n", theirs.read_first() - their_start, ours.read_first() - our_start);
+}
+
+#ifdef TRACY_ENABLE
+[[gnu::noinline]] void empty_zone() { ZoneScopedN("empty"); }
+
+void beside_tracy() {
+  hodo::regions::start({.events = "duration_time"});
+  compare("zone", empty_region, empty_zone);
+  require(hodo::regions::results().rows.at(0).calls > 0, "counting the calls");
+}
+#endif
+
 /// The least that a pair must do: read the CPU's timer twice, and two counters in memory each time.
 void beside_bare_reads() {
   hodo::regions::start({.events = "task-clock,page-faults,context-switches"});
@@ -142,6 +200,12 @@ int main(int argc, char** argv) {
     beside_papi();
   } else if (mode == "papi-hl") {
     beside_papi_high_level();
+  } else if (mode == "papi-read" && argc > 3) {
+    beside_papi_read(argv[2], {argv + 3, argv + argc});
+#ifdef TRACY_ENABLE
+  } else if (mode == "tracy") {
+    beside_tracy();
+#endif
   } else if (mode == "bare") {
     beside_bare_reads();
   } else if (mode == "read") {

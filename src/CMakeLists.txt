@@ -40,17 +40,15 @@ target_compile_features(libhodo INTERFACE cxx_std_20)
 # Threads and exit handlers may call into it at any time, so dlclose() must not unload it.
 target_link_options(libhodo PRIVATE LINKER:--gc-sections LINKER:--as-needed LINKER:-z,nodelete LINKER:-z,now)
 
-# Apart from libhodo, so that a program can use that beside the real PAPI or LIKWID.
-add_library(hodo_compat SHARED compat/likwid.cpp compat/papi.cpp compat/papi_event_sets.cpp)
-add_library(hodo::compat ALIAS hodo_compat)
-hodo_target_defaults(hodo_compat)
-set_target_properties(hodo_compat PROPERTIES OUTPUT_NAME hodo-compat EXPORT_NAME compat INSTALL_RPATH "$ORIGIN"
-                      SOVERSION ${abi_version})
-target_include_directories(hodo_compat INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/hodo-compat>
-                                                 $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/hodo-compat>)
-target_compile_definitions(hodo_compat INTERFACE LIKWID_PERFMON)
-target_link_libraries(hodo_compat PUBLIC libhodo)
-target_link_options(hodo_compat PRIVATE LINKER:-z,now)
+if(NOT HODO_STATIC)
+  add_library(libhodo_static STATIC ${runtime_objects})
+  add_library(hodo::static ALIAS libhodo_static)
+  set_target_properties(libhodo_static PROPERTIES OUTPUT_NAME hodo EXPORT_NAME static LINKER_LANGUAGE CXX
+                        ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+  target_link_libraries(libhodo_static INTERFACE $<BUILD_INTERFACE:${HODO_FMT}> -lstdc++ -lm -pthread ${CMAKE_DL_LIBS})
+  target_include_directories(libhodo_static INTERFACE $<TARGET_PROPERTY:libhodo,INTERFACE_INCLUDE_DIRECTORIES>)
+  add_subdirectory(compat)
+endif()
 
 if(NOT HODO_BUILD_COMMAND)
   return()

@@ -141,12 +141,14 @@ hodo_test(waits RUNS hodo stalling_server probed_calls restless_threads marked_s
 
 add_subdirectory(marked)
 hodo_test(marked RUNS hodo regions_workload regions_disabled likwid_marked likwid_groups papi_marked papi_event_sets packet_pipeline
+                      papi_sampling likwid_calls libpapi liblikwid
                       openmp_triad live_control)
 
 # For scripts/test-simulated.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   hodo_test_program(simulated_workload simulated/programs/simulated_workload.cpp)
-  hodo_test(simulated APART USES hodo_regions hodo_sampling RUNS hodo simulated_workload)
+  hodo_marked_program(simulated_regions simulated/programs/simulated_regions.cpp hodo::hodo Threads::Threads)
+  hodo_test(simulated APART USES hodo_regions hodo_sampling RUNS hodo simulated_workload simulated_regions)
 endif()
 hodo_test(pmu_events APART USES hodo_metrics)
 

@@ -10,7 +10,8 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* Both open the calling thread's counters now rather than at its first region. Neither is required. */
+/* Both open the calling thread's counters now rather than at its first region. Neither is required, unless the program
+ * measures itself: the first then counts the groups of LIKWID_EVENTS. */
 void likwid_markerInit(void);
 void likwid_markerThreadInit(void);
 /* Makes the region's first call on this thread as cheap as any other. */
@@ -21,11 +22,12 @@ int likwid_markerStopRegion(const char* tag);
 /* The calling thread's totals. `nr_events` gives the room in `events`, and receives how many were filled. */
 void likwid_markerGetRegion(const char* tag, int* nr_events, double* events, double* time, int* count);
 int likwid_markerResetRegion(const char* tag);
-/* Moves the calling thread on to the next set of events, if they did not all fit at once. */
+/* Moves every thread, at its next marker, on to the next set of events, if they did not all fit at once. */
 void likwid_markerNextGroup(void);
 /* Writes the results in Hodoscope's formats: JSON if `path` ends in ".json", CSV for ".csv", otherwise a table. */
 int likwid_markerWriteFile(const char* path);
-/* Gives back the calling thread's counters. The results are safe without it. */
+/* Gives back the calling thread's counters. The results are safe without it, but for LIKWID_FILEPATH, which it writes.
+ */
 void likwid_markerClose(void);
 
 #pragma GCC visibility pop

@@ -13,7 +13,7 @@ extern "C" {
 
 typedef struct hodo_counters hodo_counters;
 
-typedef enum { HODO_THIS_THREAD, HODO_WITH_CHILDREN, HODO_THREADS, HODO_CPUS } hodo_scope;
+typedef enum { HODO_THIS_THREAD, HODO_WITH_CHILDREN, HODO_THREADS, HODO_CPUS, HODO_THREADS_WITH_CHILDREN } hodo_scope;
 typedef enum { HODO_STATE_NONE, HODO_STATE_SET_UP, HODO_STATE_STARTED } hodo_set_state;
 typedef enum { HODO_COUNTED, HODO_ESTIMATED, HODO_NOT_SCHEDULED, HODO_UNSUPPORTED } hodo_count_status;
 

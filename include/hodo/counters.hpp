@@ -60,10 +60,11 @@ struct Measurement {
 class HODO_API Counters {
  public:
   enum class Scope {
-    this_thread,    ///< The thread that makes the object.
-    with_children,  ///< It, and the threads and processes that it starts after setup().
-    threads,        ///< The threads whose ids are given, in any process.
-    cpus,           ///< Everything that runs on the given CPUs, or on all if none is given. Needs privilege.
+    this_thread,            ///< The thread that makes the object.
+    with_children,          ///< It, and the threads and processes that it starts after setup().
+    threads,                ///< The threads whose ids are given, in any process.
+    cpus,                   ///< Everything that runs on the given CPUs, or on all if none is given. Needs privilege.
+    threads_with_children,  ///< As `threads`, and what those start after setup().
   };
   enum class State { none, set_up, started };
 

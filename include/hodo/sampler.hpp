@@ -54,6 +54,8 @@ struct Sample {
   std::uint32_t counter = 0;                    ///< Its place in the set.
   std::span<const std::uint64_t> companions{};  ///< In the order in which they were asked for.
   std::span<const std::uint64_t> call_chain{};  ///< User code by frame pointers, innermost first.
+  /// In `on_overflow`, the `ucontext_t` of the interrupted thread; null for a sample that was found on stopping.
+  void* context = nullptr;
 };
 
 struct SamplerOptions {

@@ -47,6 +47,7 @@ class Command {
 [[nodiscard]] std::unique_ptr<Command> make_stat_command();
 [[nodiscard]] std::unique_ptr<Command> make_tables_command();
 [[nodiscard]] std::unique_ptr<Command> make_top_command();
+[[nodiscard]] std::unique_ptr<Command> make_topology_command();
 [[nodiscard]] std::unique_ptr<Command> make_trace_command();
 [[nodiscard]] std::unique_ptr<Command> make_waits_command();
 

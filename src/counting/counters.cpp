@@ -15,11 +15,12 @@ namespace hodo {
 class __attribute__((visibility("hidden"))) Counters::Impl {
  public:
   Impl(Scope scope, std::vector<int> ids) : scope_{scope}, ids_{std::move(ids)} {
+    const bool names_threads = scope == Scope::threads || scope == Scope::threads_with_children;
     if (scope == Scope::cpus) {
       ids_ = counting::Subject{.cpus = ids_}.list_cpus();
-    } else if (scope == Scope::threads && !ids_.empty()) {
+    } else if (names_threads && !ids_.empty()) {
       ids_ = counting::Subject{.threads = ids_}.list_threads();
-    } else if (scope != Scope::threads && ids_.empty()) {
+    } else if (!names_threads && ids_.empty()) {
       ids_ = {::gettid()};
     } else {
       throw Error{"cannot make counters", "the scope 'threads' needs ids, and only it and 'cpus' take any"};
@@ -49,7 +50,8 @@ class __attribute__((visibility("hidden"))) Counters::Impl {
     if (active_) set(*active_).make_way();
     sets_.emplace_back(
         counting::make_event_set(resolver_, lists, groups), std::move(targets),
-        counting::OpenOptions{.inherit = scope_ == Scope::with_children, .user_reads = scope_ == Scope::this_thread});
+        counting::OpenOptions{.inherit = scope_ == Scope::with_children || scope_ == Scope::threads_with_children,
+                              .user_reads = scope_ == Scope::this_thread});
     return static_cast<int>(sets_.size()) - 1;
   }
 

@@ -1,5 +1,7 @@
 #include "counting/event_set.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
@@ -34,16 +36,6 @@ SetEvent set_event_of(const events::EncodedEvent& event) {
   return result;
 }
 
-void add_list(EventSet& set, const events::Resolver& resolver, std::string_view list) {
-  for (const events::EventGroup& group : resolver.resolve_list(list)) {
-    const std::size_t group_id = set.events.size();
-    for (const events::EncodedEvent& event : group.events) {
-      set.events.push_back(set_event_of(event));
-      if (group.braced && !group.weak) set.events.back().written_group = group_id;
-    }
-  }
-}
-
 void add_metric(EventSet& set, metrics::Metric metric, std::string group, std::size_t first_event) {
   std::vector<std::size_t> operands;
   for (const std::string& name : metric.operands()) {
@@ -54,7 +46,8 @@ void add_metric(EventSet& set, metrics::Metric metric, std::string group, std::s
   set.metrics.push_back({std::move(metric), std::move(group), std::move(operands)});
 }
 
-void add_metric_group(EventSet& set, const metrics::Group& group, std::size_t part) {
+void add_metric_group(EventSet& set, const metrics::Group& group) {
+  const std::size_t part = set.events.empty() ? 1 : std::ranges::max(set.events, {}, &SetEvent::part).part + 1;
   // Two files may have one name, and results tell groups apart by name.
   const bool taken =
       std::any_of(set.events.begin(), set.events.end(), [&](auto& one) { return one.group == group.name; });
@@ -67,6 +60,44 @@ void add_metric_group(EventSet& set, const metrics::Group& group, std::size_t pa
   }
   for (const metrics::Metric& metric : group.metrics) add_metric(set, metric, name, first_event);
   set.ledger.merge(group.ledger);
+}
+
+metrics::Group group_of_sum(const events::EncodedEvent& sum) {
+  metrics::Group group{.name = sum.name, .events = sum.summands};
+  std::string formula = "0";
+  for (events::EncodedEvent& event : group.events)
+    formula += fmt::format("+({})*({})", std::exchange(event.scale, 1), metrics::Formula::variable(event.name).text());
+  group.metrics.push_back({.name = sum.name, .formula = metrics::Formula::parse(formula)});
+  return group;
+}
+
+/// Sums are left in `sums`, to follow all the listed events.
+void add_list(EventSet& set, const events::Resolver& resolver, std::string_view list,
+              std::vector<metrics::Group>& sums) {
+  for (const events::EventGroup& group : resolver.resolve_list(list)) {
+    const std::size_t group_id = set.events.size();
+    for (const events::EncodedEvent& event : group.events) {
+      if (!event.summands.empty()) {
+        sums.push_back(group_of_sum(event));
+        continue;
+      }
+      set.events.push_back(set_event_of(event));
+      if (group.braced && !group.weak) set.events.back().written_group = group_id;
+    }
+  }
+}
+
+/// It has no operands of its own, which the planner would have to keep together.
+void add_arithmetic_intensity(EventSet& set) {
+  const auto rate =
+      std::ranges::find_if(set.metrics, [](const SetMetric& one) { return one.metric.unit == "GFLOP/s"; });
+  const auto bandwidth = std::ranges::find_if(set.metrics, [](const SetMetric& one) {
+    return one.metric.name == "Memory bandwidth" && one.metric.unit == "GB/s";
+  });
+  if (rate == set.metrics.end() || bandwidth == set.metrics.end()) return;
+  const auto formula = fmt::format("({})/({})", rate->metric.formula.text(), bandwidth->metric.formula.text());
+  set.metrics.push_back(
+      {{.name = "Arithmetic intensity", .unit = "FLOP/B", .formula = metrics::Formula::parse(formula)}});
 }
 
 struct GenericId {
@@ -132,14 +163,12 @@ void add_usual_ratios(EventSet& set) {
   }
 }
 
-void add_summary_events(EventSet& set, const events::Resolver& resolver) {
-  add_list(set, resolver, "task-clock,context-switches,cpu-migrations,page-faults");
-  if (!resolver.machine().core_pmus().empty()) {
-    add_list(set, resolver, "cycles,instructions,branches,branch-misses");
-    return;
-  }
-  set.ledger.add({"no-pmu", "this machine has no hardware PMU, so only software events are counted",
-                  "'hodo doctor' says what it can measure"});
+std::string summary_events(const events::Machine& machine, Ledger& ledger) {
+  const std::string software = "task-clock,context-switches,cpu-migrations,page-faults";
+  if (!machine.core_pmus().empty()) return software + ",cycles,instructions,branches,branch-misses";
+  ledger.add({"no-pmu", "this machine has no hardware PMU, so only software events are counted",
+              "'hodo doctor' says what it can measure"});
+  return software;
 }
 
 }  // namespace
@@ -164,21 +193,23 @@ void add_free_topdown(EventSet& set, const events::Resolver& resolver) {
   std::erase_if(group.metrics,
                 [&](const metrics::Metric& metric) { return !std::ranges::all_of(metric.operands(), is_kept); });
   group.ledger = {};
-  add_metric_group(set, group, 1);
+  add_metric_group(set, group);
 }
 
 EventSet make_event_set(const events::Resolver& resolver, const std::vector<std::string>& lists,
                         const std::vector<std::string>& groups) {
   EventSet set;
-  if (lists.empty() && groups.empty()) add_summary_events(set, resolver);
-  for (const std::string& list : lists) add_list(set, resolver, list);
+  std::vector<metrics::Group> sums;
+  if (lists.empty() && groups.empty()) add_list(set, resolver, summary_events(resolver.machine(), set.ledger), sums);
+  for (const std::string& list : lists) add_list(set, resolver, list, sums);
   const auto is_hardware = [](const SetEvent& event) { return event.kind == EventKind::hardware; };
-  if (!groups.empty() || std::any_of(set.events.begin(), set.events.end(), is_hardware)) {
+  if (!groups.empty() || !sums.empty() || std::any_of(set.events.begin(), set.events.end(), is_hardware)) {
     set.core_types = std::max<std::size_t>(resolver.machine().core_pmus().size(), 1);
   }
   add_usual_ratios(set);
-  for (std::size_t i = 0; i < groups.size(); ++i)
-    add_metric_group(set, metrics::load_group(groups[i], resolver), i + 1);
+  for (const metrics::Group& sum : sums) add_metric_group(set, sum);
+  for (const std::string& name : groups) add_metric_group(set, metrics::load_group(name, resolver));
+  add_arithmetic_intensity(set);
   set.ledger.merge(resolver.ledger());
   return set;
 }

@@ -54,7 +54,7 @@ struct SetEvent {
 struct SetMetric {
   metrics::Metric metric;
   std::string group;
-  std::vector<std::size_t> events;  ///< Its operands, by their index in the set.
+  std::vector<std::size_t> events;  ///< Its operands, by their index in the set. With none, any count may be one.
 };
 
 struct EventSet {

@@ -129,7 +129,8 @@ results::Values tally(const EventSet& set, const Plan& plan, const Readings& rea
     for (std::size_t i = 0; i < metric.events.size(); ++i) {
       operands.push_back(maker.make(metric.events[i], plan.operand_slots[index][i], mixed));
     }
-    values.metrics.push_back(results::evaluate_metric(metric.metric, metric.group, operands, times.elapsed_ns));
+    values.metrics.push_back(results::evaluate_metric(metric.metric, metric.group,
+                                                      operands.empty() ? values.counts : operands, times.elapsed_ns));
   }
   return values;
 }

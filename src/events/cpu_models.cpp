@@ -76,8 +76,8 @@ constexpr ModelRow model_rows[] = {
 
     {amd, 21, "00-FF", {"Bulldozer", "amd", "amd64_fam15h_interlagos"}},
     {amd, 22, "00-FF", {"Jaguar", "amd", "amd64_fam16h"}},
-    {amd, 23, "00-2F", {"Zen", "zen amd", "amd64_fam17h_zen1"}},
-    {amd, 23, "30-FF", {"Zen 2", "zen2-3 zen2 zen amd", "amd64_fam17h_zen2"}},
+    {amd, 23, "00-2F", {"Zen", "zen1 zen1-2 zen amd", "amd64_fam17h_zen1"}},
+    {amd, 23, "30-FF", {"Zen 2", "zen1-2 zen2-3 zen2 zen amd", "amd64_fam17h_zen2"}},
     {amd, 25, "00-0F 20-5F", {"Zen 3", "zen3 zen2-3 zen2 zen amd", "amd64_fam19h_zen3", "amd64_fam19h_zen3_"}},
     {amd, 25, "10-1F 60-AF", {"Zen 4", "zen4 zen2 zen amd", "amd64_fam19h_zen4", "", 6}},
     {amd, 26, "00-4F 60-7F", {"Zen 5", "zen5 zen4 zen2 zen amd", "amd64_fam1ah_zen5", "", 8}},

@@ -81,6 +81,9 @@ struct EncodedEvent {
   /// The terms that the caller registered, as typed. A term without a value has "1".
   std::map<std::string, std::string, std::less<>> caller_terms;
 
+  /// If it is a sum of several counters, as some of PAPI's presets are: those, each with its factor as its `scale`.
+  std::vector<EncodedEvent> summands;
+
   [[nodiscard]] bool is_supported() const { return unsupported.empty(); }
 };
 

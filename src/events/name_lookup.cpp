@@ -54,7 +54,9 @@ class NameLookup {
       if (auto events = has_table_prefix ? std::vector<EncodedEvent>{} : tracepoints(); !events.empty()) return events;
       if (!try_alias() && !try_tables() && !try_libpfm()) give_up();
     }
-    return {finish(std::move(encoder_))};
+    EncodedEvent event = finish(std::move(encoder_));
+    event.summands = std::move(summands_);
+    return {std::move(event)};
   }
 
  private:
@@ -168,7 +170,8 @@ class NameLookup {
     }
     const auto entries = tables_.find(name);
     for (const auto& entry : entries) {
-      for (const Pmu* pmu : pmus_for(entry)) {
+      if (!entry.summands.empty()) encoder_.refuse(entry.unsupported);
+      for (const Pmu* pmu : entry.summands.empty() ? pmus_for(entry) : std::vector<const Pmu*>{}) {
         if (std::find(pmus.begin(), pmus.end(), pmu) != pmus.end()) encoder_.add_table_event(*pmu, entry);
       }
     }
@@ -233,7 +236,23 @@ class NameLookup {
     return pmus_of_table(machine_, entry.pmu);
   }
 
+  void add_summands(const TableEvent& entry) {
+    for (const Pmu* pmu : pmus_for(entry)) {
+      for (const auto& [factor, terms] :
+           entry.summands.empty() ? std::vector{std::pair{1, entry.terms}} : entry.summands) {
+        Encoder encoder{machine_, fmt::format("{}/{}/", pmu->name, terms)};
+        encoder.add_table_event(*pmu, {.terms = terms});
+        summands_.emplace_back(finish(std::move(encoder))).scale = factor;
+      }
+    }
+  }
+
   void add_entries(const std::vector<TableEvent>& entries) {
+    const auto sum = std::ranges::find_if(entries, [](const TableEvent& entry) { return !entry.summands.empty(); });
+    if (sum != entries.end()) {
+      for (const auto& entry : entries) add_summands(entry);
+      return encoder_.refuse(summands_.empty() ? missing_pmu_reason(machine_, sum->pmu) : sum->unsupported);
+    }
     for (const auto& entry : entries) {
       if (!entry.unsupported.empty()) return encoder_.refuse(entry.unsupported);
       if (entry.pmu.empty()) return encoder_.add_generic(find_generic_event(entry.terms).value());
@@ -344,6 +363,7 @@ class NameLookup {
   Options options_;
   std::optional<std::uint64_t> unit_;
   Encoder encoder_;
+  std::vector<EncodedEvent> summands_;
 };
 
 }  // namespace

@@ -64,6 +64,7 @@ constexpr CounterRow counter_rows[] = {
     {"FIXC[0-9]", true},
     {"TMA[0-9]", true},
     {"MBOX[0-9]*", false, "M"},
+    {"MDEV[0-9]*", false, "M"},
     {"CBOX[0-9]*", false, "CHA C CBO"},
     {"SBOX[0-9]*", false, "UPI Q S"},
     {"QBOX[0-9]*", false, "UPI Q"},

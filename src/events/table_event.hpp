@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace hodo::events {
 
@@ -23,6 +24,8 @@ struct TableEvent {
   bool deprecated = false;
   bool corrects_vendor = false;  ///< A built-in event whose terms replace those in the vendor's files.
   std::string unsupported;       ///< Why it cannot be encoded.
+  /// If it is a sum of several counters: the factor and the terms of each.
+  std::vector<std::pair<int, std::string>> summands;
 };
 
 /// Chooses events before the cost of encoding them.

@@ -13,7 +13,7 @@ using results::Over;
 
 void CountMerger::add(const std::string& file, const results::StatResult& result) {
   if (result.merged) throw Error{fmt::format("cannot merge '{}'", file), "it is a merged result itself"};
-  const auto regions = results::sum_over_threads(result);
+  auto regions = results::sum_over_threads(result);
   formulas_.learn(result.recipes);
   const auto rank = roster_.admit(file, result.job, result.elapsed_ns);
   if (!rank) return;
@@ -41,7 +41,10 @@ void CountMerger::add(const std::string& file, const results::StatResult& result
 
   add_totals(result, *rank);
   if (result.regions) sum_.regions.emplace();
-  for (const auto& region : regions) results::add_rank(regions_[region.name], region, *rank);
+  for (auto& region : regions) {
+    drop_repeated_sockets(region.values, result.job.host + '\n' + region.name);
+    results::add_rank(regions_[region.name], region, *rank);
+  }
   if (keep_rows_) sum_.rows.push_back({.label = fmt::format("rank {}", *rank), .rank = *rank, .values = result.values});
 }
 
@@ -51,14 +54,18 @@ void CountMerger::add_totals(const results::StatResult& result, std::uint64_t ra
   if (repeats_another) return;
   ++distinct_;
   results::Values own = result.values;
-  for (auto& count : own.counts) {
+  drop_repeated_sockets(own, host);
+  results::add_rank(sum_.values, own, rank);
+}
+
+void CountMerger::drop_repeated_sockets(results::Values& values, const std::string& place) {
+  for (auto& count : values.counts) {
     if (!count.socket_wide) continue;
-    const auto key = fmt::format("{}\n{}\n{}", host, count.group, count.event);
+    const auto key = fmt::format("{}\n{}\n{}", place, count.group, count.event);
     if (count.has_value() && counted_once_.insert(key).second) continue;
     if (count.has_value()) count.status = results::Status::not_scheduled;
     count.amount = {};
   }
-  results::add_rank(sum_.values, own, rank);
 }
 
 void CountMerger::note_partial_counts() {
@@ -84,7 +91,7 @@ results::StatResult CountMerger::finish() && {
   note_partial_counts();
   std::vector<std::string_view> in_some_ranks;
   for (auto& [name, region] : regions_) {
-    formulas_.evaluate(region.values, region.rate_time_ns());
+    formulas_.evaluate(region);
     if (region.time_spreads.front().count < added_) in_some_ranks.emplace_back(name);
     sum_.regions->push_back(std::move(region));
   }

@@ -22,6 +22,7 @@ class CountMerger {
 
  private:
   void add_totals(const results::StatResult& result, std::uint64_t rank);
+  void drop_repeated_sockets(results::Values& values, const std::string& place);
   void note_partial_counts();
 
   Roster& roster_;

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/text/display.hpp"
+#include "base/text/ranges.hpp"
 
 namespace hodo::merge {
 namespace {
@@ -20,12 +21,7 @@ std::string first_few(const std::vector<std::string>& items, std::size_t total, 
 
 /// "2, 5-9"
 std::string as_ranges(const std::vector<std::uint64_t>& numbers) {
-  std::vector<std::string> ranges;
-  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
-    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
-    ranges.push_back(first == last ? std::to_string(numbers[first])
-                                   : fmt::format("{}-{}", numbers[first], numbers[last]));
-  }
+  const auto ranges = ranges_of(numbers);
   return first_few(ranges, ranges.size(), ", ");
 }
 

@@ -157,7 +157,7 @@ class GroupResolver {
   const events::Resolver& resolver_;
   std::map<std::string_view, const EventDefinition*> declared_;
   std::map<const EventDefinition*, std::size_t> included_;
-  std::set<std::string> names_{std::string{time_variable}};
+  std::set<std::string> names_{std::string{time_variable}, std::string{calls_variable}, std::string{items_variable}};
   Group group_;
 };
 

@@ -4,8 +4,10 @@ namespace hodo::metrics {
 
 std::vector<std::string> Metric::operands() const {
   auto names = formula.variables();
-  std::erase_if(names,
-                [](const std::string& variable) { return variable == time_variable || variable.starts_with('#'); });
+  std::erase_if(names, [](const std::string& variable) {
+    return variable == time_variable || variable == calls_variable || variable == items_variable ||
+           variable.starts_with('#');
+  });
   return names;
 }
 

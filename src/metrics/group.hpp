@@ -13,6 +13,9 @@ namespace hodo::metrics {
 
 /// The variable that holds the measured time, in seconds.
 inline constexpr std::string_view time_variable = "time";
+/// Those that have values only in a region.
+inline constexpr std::string_view calls_variable = "calls";
+inline constexpr std::string_view items_variable = "items";
 
 struct MetricValue {
   std::optional<double> value;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/core/environment.hpp"
 #include "base/io/files.hpp"
@@ -21,8 +22,6 @@ struct EmbeddedGroup {
 };
 
 constexpr EmbeddedGroup embedded_groups[] = {
-#include <set>
-
 #include "embedded/groups.inc"
 };
 

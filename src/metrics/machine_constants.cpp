@@ -71,15 +71,17 @@ constexpr Constant machine_constants[] = {
      }},
 };
 
-struct TimeName {
+struct MeasuredName {
   std::string_view name;
   std::string_view formula;
 };
 
-constexpr TimeName time_names[] = {{"time", "time"},
-                                   {"duration_time", "time"},
-                                   {"DURATIONTIMEINSECONDS", "time"},
-                                   {"DURATIONTIMEINMILLISECONDS", "time * 1000"}};
+constexpr MeasuredName measured_names[] = {{"time", "time"},
+                                           {"calls", "calls"},
+                                           {"items", "items"},
+                                           {"duration_time", "time"},
+                                           {"DURATIONTIMEINSECONDS", "time"},
+                                           {"DURATIONTIMEINMILLISECONDS", "time * 1000"}};
 
 template <class Row>
 const Row* row_named(std::span<const Row> rows, std::string_view Row::* names, std::string_view name) {
@@ -95,11 +97,15 @@ const Row* row_named(std::span<const Row> rows, std::string_view Row::* names, s
 const Constant* find_constant(std::string_view name) {
   return row_named<Constant>(machine_constants, &Constant::names, name);
 }
-const TimeName* find_time_name(std::string_view name) { return row_named<TimeName>(time_names, &TimeName::name, name); }
+const MeasuredName* find_measured_name(std::string_view name) {
+  return row_named<MeasuredName>(measured_names, &MeasuredName::name, name);
+}
 
 }  // namespace
 
-bool is_constant(std::string_view name) { return find_constant(name) != nullptr || find_time_name(name) != nullptr; }
+bool is_constant(std::string_view name) {
+  return find_constant(name) != nullptr || find_measured_name(name) != nullptr;
+}
 
 std::optional<Formula> bind_constant(std::string_view name, const events::Resolver& resolver,
                                      std::string_view core_pmu) {
@@ -109,7 +115,7 @@ std::optional<Formula> bind_constant(std::string_view name, const events::Resolv
     if (core.pmu == core_pmu && equal_ignoring_case(name, "pipeline_slots"))
       return Formula::number(core.pipeline_slots);
   }
-  if (const auto* time = find_time_name(name)) return Formula::parse(time->formula);
+  if (const auto* measured = find_measured_name(name)) return Formula::parse(measured->formula);
   const auto* constant = find_constant(name);
   if (constant == nullptr) return std::nullopt;
   const auto value = constant->value(resolver);

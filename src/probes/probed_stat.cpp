@@ -133,7 +133,8 @@ void ProbedStat::add_regions_to(results::StatResult& result) const {
       region.exclusive_counts.push_back(count_of(event, row, row.exclusive));
     }
     for (const auto& [metric, group, operands] : set_.metrics)
-      region.values.metrics.push_back(results::evaluate_metric(metric, group, region.values.counts, region.time_ns));
+      region.values.metrics.push_back(
+          results::evaluate_metric(metric, group, region.values.counts, region.time_ns, &region));
     results::DistributionSum times;
     times.add(row.buckets, row.max_ns);
     if (auto distribution = times.finish("time", "ns")) region.distributions.push_back(std::move(*distribution));

@@ -8,6 +8,7 @@
 #include "regions/gather/gather.hpp"
 #include "regions/markers/process.hpp"
 #include "regions/planner.hpp"
+#include "results/sums.hpp"
 
 namespace hodo::regions {
 namespace {
@@ -43,6 +44,16 @@ results::StatResult run_stat_with_regions(const counting::EventSet& set, countin
   request.child.keep_open.push_back(arena.file().fd());
   std::vector<std::uint64_t> run_starts_ns;
   request.before_run = [&] { run_starts_ns.push_back(arena.elapsed_ns()); };
+  if (request.on_interval) {
+    request.on_interval = [&arena, pass_on = request.on_interval,
+                           earlier = results::StatResult{}](results::Interval interval) mutable {
+      results::StatResult now{.elapsed_ns = arena.elapsed_ns()};
+      gather_regions(arena.bytes(), arena.plan(), {.reports_open_calls = false}, now);
+      interval.regions = results::sum_over_threads(results::change_since(earlier, now));
+      earlier = std::move(now);
+      pass_on(interval);
+    };
+  }
 
   counting::EventSet whole_program = set;
   whole_program.has_regions_too = true;

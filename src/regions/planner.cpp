@@ -13,9 +13,9 @@
 #include "counting/collector.hpp"
 #include "counting/plan.hpp"
 #include "kernel/counter_page.hpp"
+#include "kernel/tick_clock.hpp"
 #include "regions/arena/description.hpp"
 #include "regions/markers/thread_selector.hpp"
-#include "regions/markers/tick_clock.hpp"
 
 namespace hodo::regions {
 namespace {
@@ -63,11 +63,11 @@ Source source_for(const counting::Source& source, bool has_topdown, bool always_
 std::string why_not_in_regions(const SetEvent& event, const counting::Driver& driver) {
   if (!event.unavailable.empty()) return event.unavailable;
   if (event.sources.empty()) return "it is known only for the whole of a command";
-  if (event.gauge || event.sources[0].resource == Resource::socket) {
-    return "it covers a whole socket or core, and cannot be charged to one thread's regions";
-  }
+  if (event.gauge) return "it is a level, and not something that a region adds to";
   for (const counting::Source& source : event.sources) {
-    const auto group = driver.make_group(kernel::Target::self());
+    const bool is_shared = source.resource == Resource::socket;
+    const auto target = is_shared ? kernel::Target::whole_cpu(source.cpus.at(0)) : kernel::Target::self();
+    const auto group = driver.make_group(target);
     std::vector members{source};
     if (source.role == TopdownRole::metric) members.insert(members.begin(), counting::slots_leader_for(source));
     for (const counting::Source& member : members) {
@@ -76,7 +76,7 @@ std::string why_not_in_regions(const SetEvent& event, const counting::Driver& dr
       attr.pinned = attr.exclusive = 0;
       const auto [error, user_only] = counting::add_counter(*group, attr, member.resource, !event.modes_chosen);
       if (user_only) attr.exclude_kernel = attr.exclude_hv = 1;
-      if (error != 0) return kernel::explain_open_failure(error, attr, kernel::Target::self(), driver.host()).cause;
+      if (error != 0) return kernel::explain_open_failure(error, attr, target, driver.host()).cause;
     }
   }
   return {};
@@ -139,6 +139,19 @@ class CounterWriter {
   NumbersByEvent numbers_;
 };
 
+/// Returns the event's number. Each counter is opened on the CPUs of its PMU's mask, which has one for each socket.
+std::size_t add_socket_event(RegionPlan& plan, const SetEvent& event) {
+  for (const counting::Source& source : event.sources) {
+    for (const int cpu : source.cpus) {
+      if (plan.socket_counter_count == max_socket_counters || plan.socket_event_count == max_events)
+        throw too_many_events();
+      SocketCounterPlan& added = plan.socket_counters[plan.socket_counter_count++] = {plan_of(source.attr), cpu};
+      added.counter.event = static_cast<std::uint8_t>(plan.socket_event_count);
+    }
+  }
+  return plan.socket_event_count++;
+}
+
 void plan_counters(RegionPlan& plan, counting::EventSet set, bool always_read, const counting::Driver& driver) {
   if (set.events.size() > Description::max_named_events) throw too_many_events();
   Description description{.ledger = set.ledger};
@@ -147,7 +160,9 @@ void plan_counters(RegionPlan& plan, counting::EventSet set, bool always_read, c
         Description::NamedEvent{{.event = event.name, .group = event.group, .unit = event.unit, .scale = event.scale}});
     described.is_time = event.kind == events::EventKind::duration_time;
     if (!described.is_time) described.blank.reason = why_not_in_regions(event, driver);
-    if (!described.blank.reason.empty()) event.sources.clear();
+    if (described.blank.reason.empty() && !described.is_time && event.sources[0].resource == Resource::socket)
+      described.socket_event = add_socket_event(plan, event);
+    if (!described.blank.reason.empty() || described.socket_event) event.sources.clear();
   }
   for (const auto& metric : set.metrics) description.metrics.push_back({metric.metric, metric.group});
 
@@ -189,7 +204,7 @@ std::unique_ptr<RegionPlan> plan_regions(const counting::EventSet& set, const Op
   plan->turn_ns = static_cast<std::uint64_t>(turn.count());
   plan->split_idle = options.split_idle;
   plan_counters(*plan, set, options.always_read, driver);
-  plan->tick_scale = TickClock::measure_scale();
+  plan->tick_scale = kernel::TickClock::measure_scale();
   return plan;
 }
 

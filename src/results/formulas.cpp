@@ -18,13 +18,13 @@ void Formulas::learn(const std::vector<MetricRecipe>& recipes) {
   }
 }
 
-void Formulas::evaluate(Values& values, std::uint64_t time_ns) const {
+void Formulas::evaluate(Values& values, std::uint64_t time_ns, const Region* region) const {
   const auto indices = pair_entries(recipes_, values.metrics, names_same_metric);
   for (std::size_t i = 0; i < values.metrics.size(); ++i) {
     MetricValue& metric = values.metrics[i];
     MetricValue fresh =
         indices[i] < parsed_.size()
-            ? evaluate_metric(parsed_[indices[i]], metric.group, values.counts, time_ns)
+            ? evaluate_metric(parsed_[indices[i]], metric.group, values.counts, time_ns, region)
             : MetricValue{.name = metric.name, .group = metric.group, .reason = "its formula was not saved"};
     fresh.unit = std::move(metric.unit);
     fresh.spreads = std::move(metric.spreads);

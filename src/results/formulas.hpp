@@ -16,7 +16,8 @@ class Formulas {
   [[nodiscard]] const std::vector<MetricRecipe>& recipes() const { return recipes_; }
 
   /// Replaces the metrics' values by those of their formulas on the counts beside them. Their spreads stay.
-  void evaluate(Values& values, std::uint64_t time_ns) const;
+  void evaluate(Values& values, std::uint64_t time_ns, const Region* region = nullptr) const;
+  void evaluate(Region& region) const { evaluate(region.values, region.rate_time_ns(), &region); }
 
  private:
   std::vector<MetricRecipe> recipes_;

@@ -7,13 +7,22 @@
 namespace hodo::results {
 
 MetricValue evaluate_metric(const metrics::Metric& metric, const std::string& group, std::span<const Count> counts,
-                            std::uint64_t time_ns) {
+                            std::uint64_t time_ns, const Region* region) {
   MetricValue result{.name = metric.name, .group = group, .unit = metric.unit};
   const Count* missing = nullptr;
   bool has_counts = false;
+  bool lacks_region = false;
   const auto count_of = [&](std::string_view name) -> std::optional<double> {
-    const auto count = std::find_if(counts.begin(), counts.end(),
-                                    [&](const Count& one) { return one.event == name && one.group == group; });
+    if (name == metrics::calls_variable || name == metrics::items_variable) {
+      lacks_region = region == nullptr;
+      if (lacks_region) return std::nullopt;
+      const MeanWork work =
+          region->mean_work.value_or(MeanWork{static_cast<double>(region->calls), static_cast<double>(region->items)});
+      return name == metrics::calls_variable ? work.calls : work.items;
+    }
+    auto count =
+        std::ranges::find_if(counts, [&](const Count& one) { return one.event == name && one.group == group; });
+    if (count == counts.end() && group.empty()) count = std::ranges::find(counts, name, &Count::event);
     if (count == counts.end()) return std::nullopt;
     if (result.first_operand.empty()) result.first_operand = name;
     if (!count->has_value() && missing == nullptr) missing = &*count;
@@ -26,6 +35,7 @@ MetricValue evaluate_metric(const metrics::Metric& metric, const std::string& gr
   result.out_of_range = outcome.out_of_range;
   if (!outcome.value && !has_counts && !result.first_operand.empty())
     outcome.reason += ", as none of its events occurred";
+  if (!outcome.value && lacks_region) outcome.reason = "only regions have calls and items";
   result.reason = !outcome.value && missing != nullptr
                       ? fmt::format("'{}' is {}", missing->event, status_name(missing->status))
                       : std::move(outcome.reason);

@@ -24,14 +24,6 @@ struct Row {
   Values values;
 };
 
-/// One step of a timeline, holding that step's counts only.
-struct Interval {
-  std::uint64_t end_ns = 0;  ///< From the start of the run.
-  std::uint64_t duration_ns = 0;
-  Values values;
-  std::vector<Row> rows;
-};
-
 /// One of several repeats.
 struct Run {
   std::uint64_t elapsed_ns = 0;
@@ -102,6 +94,15 @@ struct Region {
   std::optional<MeanWork> mean_work;  ///< Set if the figures are means over repeats.
 
   [[nodiscard]] std::uint64_t rate_time_ns() const { return wall_ns.value_or(time_ns); }
+};
+
+/// One step of a timeline, holding that step's counts only.
+struct Interval {
+  std::uint64_t end_ns = 0;  ///< From the start of the run.
+  std::uint64_t duration_ns = 0;
+  Values values;
+  std::vector<Row> rows;
+  std::vector<Region> regions;  ///< The calls that ended in it, summed over threads.
 };
 
 /// A metric's recipe, saved so that `hodo merge` can evaluate it on summed counts.

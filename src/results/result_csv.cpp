@@ -15,6 +15,7 @@ class ResultCsv {
     const std::string end = std::to_string(interval.end_ns);
     write_values({end}, interval.values);
     for (const auto& row : interval.rows) write_values({end, row.label}, row.values);
+    for (const auto& region : interval.regions) write_region(region, end);
     out_.flush();
   }
 
@@ -104,9 +105,9 @@ class ResultCsv {
                {.name = name, .status = "counted", .value = std::to_string(value), .unit = unit, .spreads = spreads});
   }
 
-  void write_region(const Region& region) {
+  void write_region(const Region& region, std::string_view interval_end = {}) {
     const std::string thread = region.thread ? fmt::format("{}-{}", region.thread_name, *region.thread) : "";
-    const Where where{"", thread, region.name};
+    const Where where{interval_end, thread, region.name};
     write_figure(where, "calls", region.calls, "");
     write_figure(where, "items", region.items, "");
     write_figure(where, "time", region.time_ns, "ns", region.time_spreads);

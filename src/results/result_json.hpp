@@ -1,6 +1,7 @@
 // The saved form of a StatResult.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -16,7 +17,8 @@ class ResultJsonStream {
  public:
   explicit ResultJsonStream(TextBuffer& out);
   void add(const Interval& interval);
-  void finish(const StatResult& result);
+  /// `add_keys` may write more of the outermost object.
+  void finish(const StatResult& result, const std::function<void(JsonWriter&)>& add_keys = {});
 
  private:
   JsonWriter json_;

@@ -128,10 +128,6 @@ Row read_row(const JsonValue& json) {
       optional_id(json, "socket"), optional_whole(json, "rank"), whole(json, "cpus"),      read_values(json)};
 }
 
-Interval read_interval(const JsonValue& json) {
-  return {whole(json, "end_ns"), whole(json, "duration_ns"), read_values(json), read_list(json, "rows", read_row)};
-}
-
 Run read_run(const JsonValue& json) { return {whole(json, "elapsed_ns"), read_values(json)}; }
 
 Distribution read_distribution(const JsonValue& json) {
@@ -169,6 +165,11 @@ Region read_region(const JsonValue& json) {
           .first_ns = optional_whole(json, "first_ns"),
           .run = optional_whole(json, "run"),
           .wall_ns = optional_whole(json, "wall_ns")};
+}
+
+Interval read_interval(const JsonValue& json) {
+  return {whole(json, "end_ns"), whole(json, "duration_ns"), read_values(json), read_list(json, "rows", read_row),
+          read_list(json, "regions", read_region)};
 }
 
 MetricRecipe read_recipe(const JsonValue& json) {

@@ -172,10 +172,11 @@ void ResultJsonStream::add(const Interval& interval) {
   json_.begin_object().field("end_ns", interval.end_ns).field("duration_ns", interval.duration_ns);
   write_values(json_, interval.values);
   write_objects_if_any(json_, "rows", interval.rows, write_row);
+  write_objects_if_any(json_, "regions", interval.regions, write_region);
   json_.end();
 }
 
-void ResultJsonStream::finish(const StatResult& result) {
+void ResultJsonStream::finish(const StatResult& result, const std::function<void(JsonWriter&)>& add_keys) {
   for (const Interval& interval : result.intervals) add(interval);
   if (in_intervals_) json_.end();
   write_origin(json_, result);
@@ -192,6 +193,7 @@ void ResultJsonStream::finish(const StatResult& result) {
   if (result.still_measuring) json_.field("still_measuring", true);
   write_objects_if_any(json_, "recipes", result.recipes, write_recipe);
   if (result.merged) write_merge_summary(json_, *result.merged);
+  if (add_keys) add_keys(json_);
   json_.end_result(result.ledger);
 }
 

@@ -145,7 +145,7 @@ std::vector<Region> sum_by_name(std::span<const Region* const> all_rows, const S
     if (runs > 1) divide_into_mean(sum, runs);
     // Without their starts, the runs lie on top of each other already.
     sum.wall_ns = wall_time_of(rows) / (rows.front()->first_ns ? runs : 1);
-    formulas.evaluate(sum.values, *sum.wall_ns);
+    formulas.evaluate(sum);
   }
   return sums;
 }
@@ -226,7 +226,7 @@ StatResult change_since(const StatResult& earlier, StatResult later) {
     if (old == old_rows.end()) continue;
     take_away(row, *old->second);
     row.first_ns = earlier.elapsed_ns;
-    formulas.evaluate(row.values, row.time_ns);
+    formulas.evaluate(row);
   }
   std::erase_if(*later.regions, [](const Region& row) { return row.calls == 0 && row.idle_calls == 0; });
   later.elapsed_ns -= earlier.elapsed_ns;

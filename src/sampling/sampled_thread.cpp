@@ -25,13 +25,16 @@ SampledThread::SampledThread(const ThreadPlan& plan, const SamplerOptions& optio
     filling_ = SampleBuffer{plan, options.buffer_samples, options.call_chain_depth};
     taken_ = SampleBuffer{plan, options.buffer_samples, options.call_chain_depth};
   }
-  slot_.emplace([](void* self) noexcept { static_cast<SampledThread*>(self)->on_trap(); }, this);
+  slot_.emplace([](void* self, void* interrupted) noexcept { static_cast<SampledThread*>(self)->on_trap(interrupted); },
+                this);
   counters_.emplace(plan, ThreadSetup{tid, stream, {Interruption::Kind::trap, slot_->data()}});
 }
 
-void SampledThread::on_trap() noexcept {
+void SampledThread::on_trap(void* interrupted) noexcept {
   const std::lock_guard guard{lock_};
+  interrupted_ = interrupted;
   service();
+  interrupted_ = nullptr;
   if (options_.hold && running_ && stage_ == Stage::handing_over) {
     wait_for_restart();
     service();
@@ -63,7 +66,9 @@ bool SampledThread::accept(const Overflow& overflow) noexcept {
   if (options_.on_overflow) {
     counters_->pause();
     std::array<std::uint64_t, max_set_size> companions;
-    options_.on_overflow(to_sample(overflow, companions));
+    Sample sample = to_sample(overflow, companions);
+    sample.context = interrupted_;
+    options_.on_overflow(sample);
   }
   if (buffers_) filling_.add(overflow);
   const bool hands_over = counter.notify || (buffers_ && filling_.full());

@@ -49,7 +49,7 @@ class SampledThread {
     std::atomic_flag flag_;
   };
 
-  void on_trap() noexcept;
+  void on_trap(void* interrupted) noexcept;
   void service() noexcept;
   [[nodiscard]] bool accept(const Overflow& overflow) noexcept;
   void wait_for_restart() noexcept;
@@ -65,6 +65,7 @@ class SampledThread {
   std::atomic<Stage> stage_{Stage::sampling};
   std::atomic<std::uint32_t> held_{0};  ///< A futex.
   bool running_ = false;
+  void* interrupted_ = nullptr;  ///< The ucontext_t, during a trap.
   SampleBuffer filling_;
   SampleBuffer taken_;
   Totals final_totals_;

@@ -55,7 +55,7 @@ void on_trap_signal(int number, siginfo_t* info, void* context) {
   const int saved_errno = errno;
   auto& slot = slot_of(data);
   ++slot.users;
-  if (slot.data == data) slot.handler(slot.context);
+  if (slot.data == data) slot.handler(slot.context, context);
   --slot.users;
   errno = saved_errno;
 }

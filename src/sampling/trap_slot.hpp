@@ -8,7 +8,8 @@ namespace hodo::sampling {
 /// gone is dropped, and any SIGTRAP that is not ours goes to the handler that the program had.
 class TrapSlot {
  public:
-  using Handler = void (*)(void* context) noexcept;
+  /// `interrupted` is the thread's ucontext_t.
+  using Handler = void (*)(void* context, void* interrupted) noexcept;
 
   TrapSlot(Handler handler, void* context);
   TrapSlot(const TrapSlot&) = delete;

@@ -61,7 +61,8 @@ const StackEndText& text_of(StackEnd end) {
       {"unnamed_root", "their outermost frame has no name, so its callers may be missing",
        "record with --unwind, or install the binary's debug package"},
       {"user_part_missing", "the recording lacks their user frames, or has them in an unknown form",
-       "record with a larger buffer (-m), or without deferring call chains"},
+       "record with a larger buffer (-m), or without deferring call chains; nothing helps for a fault on the stack "
+       "itself"},
       {"other_stack",
        "their callers are on another stack, as under a signal handler that has its own or in Go's runtime",
        "record with -g, and build C and C++ with -fno-omit-frame-pointer"},

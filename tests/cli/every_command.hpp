@@ -48,6 +48,7 @@ inline constexpr Invocation invocations[] = {
     {"waits", Role::reader, "-i $in/waits.data"},
     {"trace", Role::reader, "--raw $in/trace.pt --maps $in/maps"},
     {"doctor", Role::measurer},
+    {"topology", Role::measurer},
     {"regions", Role::measurer, "start -p $server -e task-clock --timeout 5ms --wait"},
     {"stat", Role::measurer, "$work"},
     {"stat", Role::measurer, "-r 2 -e page-faults $work"},

@@ -114,7 +114,7 @@ TEST(Resolver, TellsWhatThisMachineLacksFromWhatIsMisspelt) {
   EXPECT_TRUE(contains(machine.event("UOPS_ISSUED.ANY:c=1").unsupported, "no hardware counters"));
   EXPECT_TRUE(contains(machine.event("power/energy-pkg/").unsupported, "no PMU 'power'"));
   EXPECT_TRUE(contains(machine.event("sched:sched_switch").unsupported, "tracefs"));
-  EXPECT_TRUE(contains(machine.event("PAPI_DP_OPS").unsupported, "'flops'"));
+  EXPECT_TRUE(contains(machine.event("PAPI_DP_OPS").unsupported, "no hardware counters"));
   EXPECT_TRUE(contains(machine.error("instrucions:u"), "did you mean 'instructions'"));
   EXPECT_TRUE(contains(machine.error("uops_isued.any"), "'UOPS_ISSUED.ANY'"));
   EXPECT_TRUE(contains(machine.error("nonsense/event=1/"), "no PMU or event"));

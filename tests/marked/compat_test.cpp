@@ -17,6 +17,89 @@ TEST_F(Compat, PapisEventSetsCountUserModeAsPapiDoes) {
             "100\nPAPI_REF_CYC 8000006b 80000032\nend 0 -1 0 0\n");
 }
 
+TEST_F(Compat, PapisOverflowsProfilesAndInheritanceCountEachFault) {
+  HODO_NEED(no_sanitizer);
+  EXPECT_EQ(sh("papi_sampling").out, "overflow 5 5 5\nprofile 10\nother thread 2\nchild 0 3\n");
+}
+
+TEST_F(Compat, PapisScriptReadsOurRegionsAndAnUnknownNameLosesNoOther) {
+  sh("export PAPI_EVENTS=NO_SUCH_EVENT,perf::TASK-CLOCK,perf::PAGE-FAULTS; papi_marked && papi_marked");
+  const JsonValue summary = sh("papi_hl_output_writer --source papi_hl_output --type summary").json();
+  EXPECT_EQ(summary["compute"]["Region count"].to_uint(), 30U) << "the earlier run's folder is put aside";
+  EXPECT_EQ(sh("ls -d papi_hl_output* | wc -l; jq -r '.warnings[].code' papi_hl_output/* | grep -c event-unknown").out,
+            "2\n1\n");
+}
+
+/// Prints the size and layout of each type, and each number, as one header or another declares them.
+TEST_F(Compat, OurHeadersHaveTheBinaryInterfacesOfPapiAndLikwid) {
+  const auto describe = [&](std::string_view folder) {
+    return sh(fmt::format(R"(ours={}
+      {{ printf '#include <papi.h>\n#include <likwid.h>\n#include <stddef.h>\n#include <stdio.h>\nint main() {{\n'
+        sed -nE 's/^#define (PAPIF?_[A-Za-z0-9_]+) .*/printf("\1 %d\\n", (int)(\1));/p' $ours/papi*.h
+        for last in PAPI_event_info_t.note PAPI_component_info_t.reserved PAPI_hw_info_t.clock_mhz PAPI_exe_info_t.address_info.bss_end \
+          PAPI_option_t.addr.end_off PAPI_dmem_info_t.pte PAPI_sprofil_t.pr_scale CpuInfo.perf_num_fixed_ctr CpuTopology.topologyTree \
+          HWThread.inCpuSet CacheLevel.inclusive NumaNode.distances AffinityDomain.processorList AffinityDomains.domains TimerData.stop; do
+          echo "printf(\"$last %zu %zu\\n\", sizeof(${{last%%.*}}), offsetof(${{last%%.*}}, ${{last#*.}}));"
+        done; echo '}}'; }} | cc -I{} -xc - -o describe && ./describe)",
+                          source_path("include/hodo-compat"), folder))
+        .out;
+  };
+  const std::string theirs = describe("/usr/include");
+  EXPECT_TRUE(contains(theirs, "PAPI_REF_CYC -2147483541\n"));
+  EXPECT_EQ(describe("$ours"), theirs);
+}
+
+TEST_F(Compat, DebiansPapiToolsRunOnOurLibrary) {
+  HODO_NEED(no_sanitizer);
+  const std::string on_ours = "LD_LIBRARY_PATH=$(dirname $(command -v hodo))/../lib/hodo ";
+  EXPECT_EQ(sh(on_ours + "papi_avail | grep -c '^PAPI_'").out, "108\n");
+  const auto last = sh(on_ours + "papi_command_line perf::TASK-CLOCK cuda:::any");
+  EXPECT_TRUE(contains(last.out, "Successfully added: perf::TASK-CLOCK") &&
+              contains(last.out, "GPUs and the rest are absent"))
+      << last.out;
+}
+
+constexpr auto write_fault_group = R"(printf 'EVENTSET\nA page-faults\nMETRICS\nTwice [x] 2*A\n' >Mine.txt; )";
+
+TEST_F(Compat, LikwidDescribesTheMachineAsTheKernelDoes) {
+  const std::string expected =
+      sh(R"(echo $(getconf _NPROCESSORS_ONLN) $(lscpu -p=socket | grep -v '#' | sort -u | wc -l) \
+    $(lscpu -BC=name,one-size | awk '$1 == "L1d" {print $2}') N $(env -u OMP_NUM_THREADS nproc))")
+          .out;
+  EXPECT_EQ(sh("likwid_calls machine").out, expected + "1 1 1 1 0\n");
+  EXPECT_EQ(
+      sh(R"(hodo topology --format json | jq -r '"\([.sockets[].cores[][]] | length) \(.sockets | length) \(.caches[0].bytes) "')")
+          .out,
+      expected.substr(0, expected.find('N')) + "\n");
+}
+
+TEST_F(Compat, LikwidCountsAGroupOnACpu) {
+  HODO_NEED(whole_cpus);
+  HODO_NEED(cpu_zero);
+  EXPECT_EQ(sh(std::string{write_fault_group} + "likwid_calls count ./Mine.txt").out,
+            "Mine page-faults Twice [x] 1 1 2 nan\n");
+}
+
+TEST_F(Compat, AProgramThatSetsLikwidEventsReadsItsOwnRegions) {
+  HODO_NEED(no_sanitizer);
+  EXPECT_EQ(sh(std::string{write_fault_group} +
+               "LIKWID_FILEPATH=marked LIKWID_EVENTS='task-clock,cs|./Mine.txt' likwid_calls mark")
+                .out,
+            "Mine 1 100\n2 work 1 200 400\n");
+}
+
+TEST_F(Compat, FormulasUseCallsAndItemsAndTimelinesHaveRegions) {
+  const JsonValue result = sh(R"(printf 'EVENTSET\nA task-clock\nMETRICS\nBatch items/calls\n' >Batch.txt
+    hodo stat --regions -M ./Batch.txt -I 50ms -o r.json -- packet_pipeline 0.3 1 >/dev/null; cat r.json)")
+                               .json();
+  const JsonValue row = result["regions"][0];
+  EXPECT_DOUBLE_EQ(*row["metrics"][0]["value"].to_double(), *row["items"].to_double() / *row["calls"].to_double());
+  EXPECT_EQ(sh(R"(jq '.regions[0].name as $name | def calls: map(select(.name == $name).calls) | add;
+    (.regions | calls) == ([.intervals[].regions[]?] | calls) and ([.intervals[] | select(.regions)] | length > 2)' r.json)")
+                .out,
+            "true\n");
+}
+
 TEST_F(Compat, GetKeepsEachEventInItsPlace) {
   HODO_NEED(breakpoints);
   EXPECT_EQ(

@@ -298,20 +298,34 @@ TEST(LikwidGroups, AllParse) {
   EXPECT_GE(parsed, 717U);
 }
 
-TEST(LikwidGroups, ResolveForSkylakeXAndZen3) {
+TEST(LikwidGroups, ResolveAsTheManualSays) {
   if (!std::filesystem::exists(likwid_groups)) GTEST_SKIP() << "Debian's likwid is not installed";
-  const auto shortfall = [](std::string_view id, std::string_view folder) {
+  const std::pair<std::string_view, std::string_view> cpus[] = {{"GenuineIntel-6-3D-4", "broadwell"},
+                                                                {"GenuineIntel-6-4F-1", "broadwellEP"},
+                                                                {"GenuineIntel-6-5E-3", "skylake"},
+                                                                {skylake_x, "skylakeX"},
+                                                                {"GenuineIntel-6-55-7", "CLX"},
+                                                                {"GenuineIntel-6-7E-5", "ICL"},
+                                                                {"GenuineIntel-6-6A-6", "ICX"},
+                                                                {"GenuineIntel-6-8C-1", "TGL"},
+                                                                {"GenuineIntel-6-A7-1", "RKL"},
+                                                                {"AuthenticAMD-23-1-1", "zen"},
+                                                                {"AuthenticAMD-23-31-0", "zen2"},
+                                                                {zen_3, "zen3"},
+                                                                {"0x410fd0c0", "arm8_n1"}};
+  const std::string manual = read_file(source_path("docs/groups.md"));
+  for (const auto& [id, folder] : cpus) {
     const NamedMachine cpu{id};
-    std::string text;
-    for (const auto& file : list_folder(fmt::format("{}/{}", likwid_groups, folder))) {
+    const auto files = list_folder(fmt::format("{}/{}", likwid_groups, folder));
+    std::vector<std::string> partial;
+    for (const auto& file : files) {
       const auto group = metrics::load_group(fmt::format("{}/{}/{}", likwid_groups, folder, file), cpu.resolver);
-      if (!unsupported_events(group).empty() || !group.ledger.empty())
-        text += group.name + ": " + unsupported_events(group);
+      if (!unsupported_events(group).empty() || !group.ledger.empty()) partial.push_back(group.name);
     }
-    return text;
-  };
-  EXPECT_EQ(shortfall(skylake_x, "skylakeX"), "ENERGY: TEMP_CORE ");
-  EXPECT_EQ(shortfall(zen_3, "zen3"), "");
+    const auto row = fmt::format("| `{}` | {} of {} | {} |", folder, files.size() - partial.size(), files.size(),
+                                 fmt::join(partial, ", "));
+    EXPECT_NE(manual.find(row), std::string::npos) << "the manual lacks " << row;
+  }
 }
 
 TEST(IntelMetrics, EveryFormulaParsesAndEvaluates) {

@@ -257,6 +257,28 @@ TEST_F(Sockets, MemoryAndEnergyCoverEachSocketOnce) {
   }));
 }
 
+TEST_F(Sockets, ARegionOnTwoThreadsCountsEachSocketOnce) {
+  const double sockets = kernel::locate_cpu(1).socket + 1;
+  const bool has_channels = is_one_of("skylake-x zen4 zen5");
+  EXPECT_TRUE(holds_soon([&] {
+    const auto result = sh(fmt::format(
+        "hodo stat --regions -M energy {} -o r.json -- simulated_regions && hodo merge r.json --format json",
+        has_channels ? "-M memory -M flops" : ""));
+    std::map<std::string, std::optional<double>> values;
+    for (const JsonValue& one : result.json()["regions"][0]["metrics"].items())
+      values[one["name"].text()] = one["value"].to_double();
+    const std::string fault = fault_unless_near("power", values["Package power"], 100 * sockets, 0.1);
+    if (!has_channels) return fault;
+    const double lines = 2 * sockets * rate_of(is_amd() ? 0x10a : 0x304);
+    // Both threads retire operations, at the rate of their code.
+    const double flops = 2 * rate_of(processor() == "zen4" ? 0x1f03 : 0x0f03) / 1000;
+    return fault + fault_unless_near("reads", values["Memory read bandwidth"], 64 * lines / 1000, 0.1) +
+           (is_amd() ? fault_unless_near("intensity", values["Arithmetic intensity"],
+                                         flops / values["Memory bandwidth"].value_or(1), 0.1)
+                     : "");
+  }));
+}
+
 class Traces : public Commands {
  protected:
   /// Each piece of the trace has six taken branches.

@@ -1,5 +1,6 @@
 #include "base/io/procfs.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -141,6 +142,24 @@ std::vector<ProcessMapping> mappings_of(Pid pid) {
     mappings.push_back(std::move(mapping));
   }
   return mappings;
+}
+
+std::uint64_t kibibytes_after(std::string_view text, std::string_view key) {
+  const std::size_t place = text.find(key);
+  if (place == std::string_view::npos) return 0;
+  text.remove_prefix(place + key.size());
+  return parse_unsigned(trim(text.substr(0, text.find("kB")))).value_or(0);
+}
+
+/// Only the first CPU's part of /proc/cpuinfo is read: all of it takes milliseconds on a large machine.
+std::string cpu_model_name() {
+  const UniqueFd file{::open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC)};
+  std::array<char, 512> start{};
+  if (!file || ::read(file.get(), start.data(), start.size() - 1) < 0) return {};
+  for (const auto line : split_lines(start.data())) {
+    if (line.starts_with("model name")) return std::string{trim(line.substr(line.find(':') + 1))};
+  }
+  return {};
 }
 
 MachineTime machine_time() {

@@ -69,6 +69,12 @@ struct MachineTime {
 };
 [[nodiscard]] MachineTime machine_time();
 
+/// The number after `key` in a text such as that of meminfo or status; 0 if it has none.
+[[nodiscard]] std::uint64_t kibibytes_after(std::string_view text, std::string_view key);
+
+/// Empty where the kernel gives none, as on Arm.
+[[nodiscard]] std::string cpu_model_name();
+
 /// How far this process's time namespace sets a clock ahead of the kernel's own, which samples carry. The sum wraps.
 [[nodiscard]] std::uint64_t clock_offset_ns(clockid_t clock);
 

@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
+#include "base/core/environment.hpp"
 #include "base/core/error.hpp"
 #include "base/text/display.hpp"
+#include "base/text/text.hpp"
 #include "cli/command.hpp"
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/region_flags.hpp"
@@ -11,7 +13,7 @@
 #include "output/counts/stat_view.hpp"
 #include "probes/probed_stat.hpp"
 #include "regions/launch.hpp"
-#include "regions/markers/environment.hpp"
+#include "regions/papi.hpp"
 #include "results/region_tables.hpp"
 
 namespace hodo::cli {
@@ -51,7 +53,9 @@ class StatCommand final : public Command {
     check_region_flags();
     const auto machine = events::Machine::host(event_path_);
     const events::Resolver resolver{machine};
-    auto set = counting::make_event_set(resolver, event_lists(), groups_);
+    const auto papi_events = regions_ && event_lists().empty() ? trim(environment_value("PAPI_EVENTS")) : "";
+    auto set = papi_events.empty() ? counting::make_event_set(resolver, event_lists(), groups_)
+                                   : regions::papi_event_set(resolver, papi_events, groups_);
     if (lists_.empty() && groups_.empty() && !regions_ && probes_.empty()) counting::add_free_topdown(set, resolver);
     request_.job = JobRank::of_this_process();
     auto out = open_output();
@@ -179,9 +183,6 @@ class StatCommand final : public Command {
     perf_csv_.cgroup = subject.cgroup;
     if (!regions_) return;
     region_options_.turn = request_.turn_length.value_or(std::chrono::nanoseconds{});
-    const char* papi_events = std::getenv("PAPI_EVENTS");
-    const auto papi_list = regions::papi_event_list(papi_events != nullptr ? papi_events : "");
-    if (!papi_list.empty() && lists_.empty()) lists_.push_back(papi_list);
   }
 
   void check_flags() const {

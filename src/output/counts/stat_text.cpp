@@ -31,6 +31,12 @@ class StatTextView final : public StatView {
     const std::string time = fmt::format("{:.3f} s", static_cast<double>(interval.end_ns) / 1e9);
     if (interval.rows.empty()) write_interval_lines(time, "", interval.values);
     for (const auto& row : interval.rows) write_interval_lines(time, printable(row.label), row.values);
+    for (const results::Region& region : interval.regions) {
+      out_.print("{:>11}  {}: {} in {}{}\n", time, printable(region.name), counted(region.calls, "call"),
+                 duration_text(static_cast<double>(region.time_ns)),
+                 region.items != 0 ? ", " + counted(region.items, "item") : "");
+      write_interval_lines(time, "  " + printable(region.name), region.values);
+    }
     out_.flush();
   }
 

@@ -12,23 +12,13 @@
 #include "base/core/clock.hpp"
 #include "base/core/version.hpp"
 #include "base/io/files.hpp"
+#include "base/io/procfs.hpp"
 #include "base/io/sysfs.hpp"
 #include "base/text/text.hpp"
 #include "perfdata/write/preamble.hpp"
 
 namespace hodo::perfdata {
 namespace {
-
-/// Only the first CPU's part of /proc/cpuinfo is read: all of it takes milliseconds on a large machine.
-std::string cpu_model_name() {
-  const UniqueFd file{::open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC)};
-  std::array<char, 512> start{};
-  if (!file || ::read(file.get(), start.data(), start.size() - 1) < 0) return {};
-  for (const auto line : split_lines(start.data())) {
-    if (line.starts_with("model name")) return std::string{trim(line.substr(line.find(':') + 1))};
-  }
-  return {};
-}
 
 BuildId vdso_build_id() {
   const auto* image = reinterpret_cast<const std::byte*>(::getauxval(AT_SYSINFO_EHDR));

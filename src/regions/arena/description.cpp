@@ -12,9 +12,10 @@ void Description::store_in(RegionPlan& plan) const {
   TextBuffer text;
   JsonWriter json{text, 0};
   json.begin_object().begin_array("events");
-  for (const auto& [blank, counted_as, is_time] : events) {
+  for (const auto& [blank, counted_as, is_time, socket_event] : events) {
     json.begin_object().field("name", blank.event).field("group", blank.group).field("unit", blank.unit);
-    json.field("scale", blank.scale).field("reason", blank.reason).field("as", counted_as).field("time", is_time).end();
+    json.field("scale", blank.scale).field("reason", blank.reason).field("as", counted_as).field("time", is_time);
+    json.field("socket", socket_event).end();
   }
   json.end().begin_array("metrics");
   for (const auto& [metric, group] : metrics) {
@@ -40,7 +41,8 @@ Description Description::of(const RegionPlan& plan) {
                                    .status = results::Status::unsupported,
                                    .reason = event["reason"].text()},
                                   event["as"].to_uint(),
-                                  event["time"].to_bool() == true});
+                                  event["time"].to_bool() == true,
+                                  event["socket"].to_uint()});
     if (description.events.size() > max_named_events)
       throw Error{"cannot read the program's list of events", "it is too long"};
   }

@@ -19,6 +19,7 @@ struct Description {
     results::Count blank;                   ///< The name and unit; and without `counted_as`, the reason.
     std::optional<std::size_t> counted_as;  ///< CounterPlan::event. Events that count the same thing share one.
     bool is_time = false;
+    std::optional<std::size_t> socket_event;  ///< In place of `counted_as`, for one that is socket-wide.
   };
   struct Metric {
     metrics::Metric metric;

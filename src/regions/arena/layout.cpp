@@ -5,7 +5,8 @@
 
 namespace hodo::regions {
 
-Geometry::Geometry(const RegionPlan& plan) : turns_{plan.turn_count}, banks_{plan.split_idle != 0 ? 2U : 1U} {
+Geometry::Geometry(const RegionPlan& plan)
+    : turns_{plan.turn_count}, banks_{plan.split_idle != 0 ? 2U : 1U}, socket_events_{plan.socket_event_count} {
   std::array<std::uint8_t, max_turns> last_column{};
   for (const auto& counter : std::span{plan.counters}.first(plan.counter_count)) {
     last_column[counter.turn] = std::max(last_column[counter.turn], counter.column);
@@ -53,7 +54,9 @@ bool is_valid(const RegionPlan& plan) {
     if (counter.event >= max_events || ++counters_in_turn[counter.turn] > max_turn_counters) return false;
     turn = counter.turn;
   }
-  return true;
+  return plan.socket_event_count <= max_events && plan.socket_counter_count <= max_socket_counters &&
+         std::ranges::all_of(std::span{plan.socket_counters}.first(plan.socket_counter_count),
+                             [&](const SocketCounterPlan& one) { return one.counter.event < plan.socket_event_count; });
 }
 
 }  // namespace hodo::regions

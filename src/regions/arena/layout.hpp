@@ -14,7 +14,7 @@
 
 namespace hodo::regions {
 
-inline constexpr std::uint64_t arena_magic = 0x3267'6572'6f64'6f68;  // "hodoreg2": the digit is the layout's version.
+inline constexpr std::uint64_t arena_magic = 0x3367'6572'6f64'6f68;  // "hodoreg3": the digit is the layout's version.
 
 inline constexpr std::size_t max_events = 128;
 inline constexpr std::size_t max_turns = 64;
@@ -23,6 +23,7 @@ inline constexpr std::size_t max_counters = 512;
 inline constexpr std::size_t max_columns = 16;
 inline constexpr std::size_t max_turn_counters = 32;
 inline constexpr std::size_t max_turn_groups = 6;
+inline constexpr std::size_t max_socket_counters = 512;
 inline constexpr std::size_t max_name_size = 1024;
 
 /// How a marker gets a counter's value.
@@ -56,6 +57,12 @@ struct CounterPlan {
 [[nodiscard]] perf_event_attr attr_of(const CounterPlan& counter) noexcept;
 [[nodiscard]] CounterPlan plan_of(const perf_event_attr& attr) noexcept;
 
+/// A counter that many CPUs share, and the one to open it on. Its `event` numbers the socket-wide events alone.
+struct SocketCounterPlan {
+  CounterPlan counter;
+  std::int64_t cpu;
+};
+
 /// What to measure. Counters are in order of turn.
 struct RegionPlan {
   std::uint64_t turn_ns;
@@ -64,6 +71,8 @@ struct RegionPlan {
   std::array<char, 256> threads;  ///< The selector, padded with NULs.
   std::array<CounterPlan, max_counters> counters;
   std::array<char, 64 << 10> description;  ///< Names, units and formulas. Only readers look at it.
+  std::uint32_t socket_event_count, socket_counter_count;
+  std::array<SocketCounterPlan, max_socket_counters> socket_counters;
 };
 
 struct ArenaHeader {
@@ -75,21 +84,24 @@ struct ArenaHeader {
   std::uint64_t end_ns;           ///< When measuring stops, or did.
   std::uint64_t clock_offset_ns;  ///< That of the time namespace which those two are in.
   RegionPlan plan;
+  std::uint64_t socket_reader;  ///< The one process that reads the socket-wide counters, so that they count once.
 };
 
 struct ThreadEntry {
   std::uint64_t next;
   std::uint64_t pid, tid, number;
   std::array<std::uint64_t, 2> name;
-  std::uint64_t empty_pair_ps;                   ///< The whole cost of an empty region.
-  std::uint64_t empty_inside_ps;                 ///< The part of it that lands in the region's own time.
-  std::uint64_t lost_calls;                      ///< No room for their region.
-  std::uint64_t user_only;                       ///< It may not count in the kernel.
-  std::uint64_t slow_reads;                      ///< A counter that should need no system call does.
+  std::uint64_t empty_pair_ps;    ///< The whole cost of an empty region.
+  std::uint64_t empty_inside_ps;  ///< The part of it that lands in the region's own time.
+  std::uint64_t lost_calls;       ///< No room for their region.
+  std::uint64_t user_only;        ///< It may not count in the kernel.
+  std::uint64_t slow_reads;       ///< A counter that should need no system call does.
+  std::uint64_t socket_error;  ///< Why it reads no socket-wide counters: EEXIST if another process does, or an errno.
   std::array<std::uint16_t, max_events> errors;  ///< Why an event could not be counted: an errno, or 0.
 };
 
-/// Followed by its name, padded to 8 bytes, and a Tally for each turn; then as many again for idle calls, if split.
+/// Followed by its name, padded to 8 bytes, and a Tally for each turn; then as many again for idle calls, if split;
+/// then a SocketTotal for each socket-wide event.
 struct RegionEntry {
   std::uint64_t next;
   std::uint64_t thread;
@@ -120,6 +132,11 @@ struct Tally {
   [[nodiscard]] const Column* columns() const { return reinterpret_cast<const Column*>(this + 1); }
 };
 
+/// A socket-wide event, summed over its counters, during the stretches of a region that this thread was last to leave.
+struct SocketTotal {
+  std::uint64_t count, enabled_ns, running_ns;
+};
+
 /// Where the parts of a region's entry are, under one plan.
 class Geometry {
  public:
@@ -131,7 +148,11 @@ class Geometry {
   [[nodiscard]] std::size_t columns(std::size_t turn) const { return first_column_[turn + 1] - first_column_[turn]; }
   [[nodiscard]] std::size_t first_column(std::size_t turn) const { return first_column_[turn]; }
   [[nodiscard]] std::size_t buckets_size() const { return first_column_[turns_] * sizeof(results::Buckets); }
-  [[nodiscard]] std::size_t entry_size(std::size_t name_size) const { return tally_offset(name_size, banks_, 0); }
+  [[nodiscard]] std::size_t socket_events() const { return socket_events_; }
+  [[nodiscard]] std::size_t socket_offset(std::size_t name_size) const { return tally_offset(name_size, banks_, 0); }
+  [[nodiscard]] std::size_t entry_size(std::size_t name_size) const {
+    return socket_offset(name_size) + socket_events_ * sizeof(SocketTotal);
+  }
   [[nodiscard]] std::size_t tally_offset(std::size_t name_size, std::size_t bank, std::size_t turn) const {
     return sizeof(RegionEntry) + (name_size + 7) / 8 * 8 + bank * tallies_size(turns_) + tallies_size(turn);
   }
@@ -143,6 +164,7 @@ class Geometry {
 
   std::size_t turns_;
   std::size_t banks_;
+  std::size_t socket_events_;
   std::array<std::uint16_t, max_turns + 1> first_column_{};
 };
 

@@ -54,10 +54,11 @@ class SnapshotReader {
         return;
       }
       const std::array<std::uint64_t, 2> name{observe(entry->name[0]), observe(entry->name[1])};
-      ThreadTotals& thread = summary_.threads.emplace_back(ThreadTotals{
-          static_cast<int>(entry->pid), static_cast<int>(entry->tid), entry->number,
-          std::string{text_before_nul(bytes_of(name))}, observe(entry->empty_pair_ps), observe(entry->empty_inside_ps),
-          observe(entry->lost_calls), observe(entry->user_only) != 0, observe(entry->slow_reads) != 0});
+      ThreadTotals& thread = summary_.threads.emplace_back(
+          ThreadTotals{static_cast<int>(entry->pid), static_cast<int>(entry->tid), entry->number,
+                       std::string{text_before_nul(bytes_of(name))}, observe(entry->empty_pair_ps),
+                       observe(entry->empty_inside_ps), observe(entry->lost_calls), observe(entry->user_only) != 0,
+                       observe(entry->slow_reads) != 0, static_cast<int>(observe(entry->socket_error))});
       for (std::size_t event = 0; event < max_events; ++event) thread.errors[event] = observe(entry->errors[event]);
       offset = observe(entry->next);
     }
@@ -88,6 +89,10 @@ class SnapshotReader {
         read_tally(*reinterpret_cast<const Tally*>(tally), geometry_.columns(turn), turns[turn]);
       }
     }
+    const auto* of_sockets =
+        reinterpret_cast<const SocketTotal*>(arena_.data() + offset + geometry_.socket_offset(entry.name_size));
+    region.of_sockets.resize(geometry_.socket_events());
+    for (SocketTotal& total : region.of_sockets) copy_words(*of_sockets++, total);
     const auto* buckets =
         entry.buckets != 0 ? take<results::Buckets>(entry.buckets, geometry_.buckets_size()) : nullptr;
     region.buckets.resize(buckets != nullptr ? geometry_.buckets_size() / sizeof(results::Buckets) : 0);

@@ -21,6 +21,7 @@ struct ThreadTotals {
   std::uint64_t lost_calls = 0;
   bool user_only = false;
   bool slow_reads = false;
+  int socket_error = 0;
   std::array<std::uint16_t, max_events> errors{};
 };
 
@@ -38,6 +39,7 @@ struct RegionTotals {
   std::uint64_t untimed_calls = 0;
   std::vector<TurnTotals> busy, idle;     ///< One for each turn; `idle` is empty unless idle calls are split.
   std::vector<results::Buckets> buckets;  ///< Indexed as Geometry says; empty if there was no room.
+  std::vector<SocketTotal> of_sockets;
 };
 
 struct SnapshotSummary {

@@ -116,7 +116,8 @@ void note_event_failures(results::StatResult& result, const RowMaker& maker, con
     const CounterPlan* counter = maker.counter_of(event);
     const Count& blank = events[event].blank;
     const bool is_told = event < result.values.counts.size() && result.values.counts[event].reason == blank.reason;
-    if (counter == nullptr && !events[event].is_time && !is_told) names_by_reason[blank.reason].insert(blank.event);
+    if (counter == nullptr && !events[event].is_time && !events[event].socket_event && !is_told)
+      names_by_reason[blank.reason].insert(blank.event);
     if (counter == nullptr) continue;
     std::map<int, std::uint64_t> threads_by_error;
     for (const ThreadTotals& thread : threads) ++threads_by_error[thread.errors[counter->event]];
@@ -138,6 +139,13 @@ void note_event_failures(results::StatResult& result, const RowMaker& maker, con
                   failure.remedy,
                   {.subject = blank.event, .count = count, .total = threads.size(), .detail = failure.cause}});
     }
+  }
+  if (const auto others =
+          std::ranges::count_if(threads, [](const ThreadTotals& one) { return one.socket_error != 0; })) {
+    ledger.add({"sockets-in-one-process",
+                "socket-wide events leave out any time in which only the regions of {count:other thread} were open",
+                "one process at a time reads them, with the privilege for -a; under MPI, run 'hodo stat' for each rank",
+                {.count = static_cast<std::uint64_t>(others), .total = threads.size()}});
   }
   for (const auto& [reason, names] : names_by_reason) {
     ledger.add({"event-unsupported",

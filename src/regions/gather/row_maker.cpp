@@ -93,6 +93,7 @@ results::Count RowMaker::count(std::size_t event, const ThreadTotals& thread, co
                                Part part, TurnSet wanted) const {
   results::Count result = description_.events[event].blank;
   const EventColumns& held = event_columns_[event];
+  if (description_.events[event].socket_event) result.reason = "a socket-wide event is known only for all of a region";
   if (held.turns == 0) return result;
   if (const int error = held.counter != nullptr ? thread.errors[held.counter->event] : 0) {
     if (error == ENOSPC || error == EMFILE || error == EBUSY) result.status = results::Status::not_scheduled;
@@ -109,6 +110,22 @@ results::Count RowMaker::count(std::size_t event, const ThreadTotals& thread, co
   }
   result.set(scale_up(raw, seen, activity_of(turns), held.counter != nullptr && is_core(*held.counter)));
   result.user_only = thread.user_only && held.counter != nullptr && misses_kernel_share(*held.counter);
+  return result;
+}
+
+results::Count RowMaker::inclusive_count(std::size_t event, const RegionTotals& totals, TurnSet wanted) const {
+  const auto number = description_.events[event].socket_event;
+  if (!number || *number >= totals.of_sockets.size())
+    return count(event, *totals.thread, totals.busy, Part::inclusive, wanted);
+  results::Count result = description_.events[event].blank;
+  result.socket_wide = true;
+  const int error = totals.thread->socket_error;
+  if (error != 0 && error != EEXIST) {
+    result.reason = "this process could not count it: " + std::generic_category().message(error);
+    return result;
+  }
+  const auto [raw, enabled_ns, running_ns] = totals.of_sockets[*number];
+  result.set(results::Amount::of(raw, enabled_ns, running_ns));
   return result;
 }
 
@@ -129,7 +146,7 @@ results::Region RowMaker::make(const RegionTotals& totals) const {
   row.idle_calls = idle.calls;
   row.idle_time_ns = idle.time_ns;
   for (std::size_t event = 0; event < event_columns_.size(); ++event) {
-    row.values.counts.push_back(count(event, thread, totals.busy, Part::inclusive));
+    row.values.counts.push_back(inclusive_count(event, totals));
     row.exclusive_counts.push_back(count(event, thread, totals.busy, Part::exclusive));
     if (idle.calls != 0) row.idle_counts.push_back(count(event, thread, totals.idle, Part::inclusive));
   }
@@ -143,15 +160,16 @@ void RowMaker::add_metrics(results::Region& row, const RegionTotals& totals) con
   for (std::size_t index = 0; index < operands_.size(); ++index) {
     // A ratio's operands come from the same turns, if there are any that hold them all.
     TurnSet common = ~TurnSet{0};
-    for (const std::size_t event : operands_[index]) common &= event_columns_[event].turns;
+    for (const std::size_t event : operands_[index])
+      common &= description_.events[event].socket_event ? common : event_columns_[event].turns;
     std::vector<results::Count> operands;
     operands.reserve(operands_[index].size());
     for (const std::size_t event : operands_[index]) {
-      operands.push_back(
-          count(event, *totals.thread, totals.busy, Part::inclusive, common != 0 ? common : ~TurnSet{0}));
+      operands.push_back(inclusive_count(event, totals, common != 0 ? common : ~TurnSet{0}));
     }
     const auto& [metric, group] = description_.metrics[index];
-    row.values.metrics.push_back(results::evaluate_metric(metric, group, operands, row.time_ns));
+    row.values.metrics.push_back(
+        results::evaluate_metric(metric, group, operands.empty() ? row.values.counts : operands, row.time_ns, &row));
   }
 }
 
@@ -168,7 +186,7 @@ void RowMaker::add_distributions(results::Region& row, const RegionTotals& total
   add({.turns = ~TurnSet{0}}, "time", "ns");
   for (std::size_t event = 0; event < event_columns_.size(); ++event) {
     const results::Count& total = row.values.counts[event];
-    if (total.has_value() && total.scale == 1 && !results::find_distribution(row, total.event))
+    if (total.has_value() && total.scale == 1 && !total.socket_wide && !results::find_distribution(row, total.event))
       add(event_columns_[event], total.event, total.unit);
   }
 }

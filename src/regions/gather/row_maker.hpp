@@ -32,6 +32,8 @@ class RowMaker {
   [[nodiscard]] results::Count count(std::size_t event, const ThreadTotals& thread,
                                      const std::vector<TurnTotals>& turns, Part part,
                                      TurnSet wanted = ~TurnSet{0}) const;
+  [[nodiscard]] results::Count inclusive_count(std::size_t event, const RegionTotals& totals,
+                                               TurnSet wanted = ~TurnSet{0}) const;
   void add_metrics(results::Region& row, const RegionTotals& totals) const;
   void add_distributions(results::Region& row, const RegionTotals& totals) const;
   void add_turns(results::Region& row, const RegionTotals& totals) const;

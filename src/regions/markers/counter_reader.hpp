@@ -12,8 +12,8 @@
 
 #include "kernel/counter_page.hpp"
 #include "kernel/direct_read.hpp"
+#include "kernel/tick_clock.hpp"
 #include "regions/arena/layout.hpp"
-#include "regions/markers/tick_clock.hpp"
 
 namespace hodo::regions {
 
@@ -49,7 +49,7 @@ class CounterReader {
   void abandon() noexcept;
 
   [[nodiscard]] std::size_t columns() const { return columns_; }
-  [[nodiscard]] const TickClock& clock() const { return clock_; }
+  [[nodiscard]] const kernel::TickClock& clock() const { return clock_; }
   /// The number of events if they are one group of core counters, so that try_read_registers applies; otherwise 0.
   [[nodiscard]] std::size_t register_count() const { return register_count_; }
 
@@ -194,7 +194,7 @@ class CounterReader {
   void fail(const Counter& counter, int error) noexcept;
 
   // What markers touch.
-  TickClock clock_;
+  kernel::TickClock clock_;
   std::array<Watch, max_turn_counters + 1> watches_{};
   std::array<Register, max_turn_counters> registers_{};
   Values bases_{};

@@ -5,15 +5,16 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <functional>
 
 #include "base/core/environment.hpp"
 #include "base/core/error.hpp"
-#include "base/io/rank.hpp"
 #include "base/text/text.hpp"
 #include "kernel/signals.hpp"
 #include "regions/markers/compat_hooks.h"
 #include "regions/markers/own_results.hpp"
 #include "regions/markers/process.hpp"
+#include "regions/papi.hpp"
 #include "regions/planner.hpp"
 
 namespace hodo::regions {
@@ -21,8 +22,7 @@ namespace {
 
 struct ExitReport {
   pid_t pid;
-  std::string path;
-  bool also_prints;
+  std::function<void()> write;
 };
 const ExitReport* exit_report = nullptr;
 
@@ -41,33 +41,36 @@ void write_exit_report() {
   // A closed pipe or a limit on file size must not change how the program ends.
   const kernel::BlockedSignals fatal{SIGPIPE, SIGXFSZ};
   try {
-    write_own_results(exit_report->path, Family::included);
-    if (exit_report->also_prints) write_own_results("", Family::included);
+    exit_report->write();
   } catch (const std::exception& error) {
     complain(error);
   }
   fatal.discard_pending();
 }
 
-void start_and_report_at_exit(Process& process, const Options& options, std::string path, bool also_prints) {
-  process.start(*plan_regions(options), static_cast<std::uint64_t>(options.timeout.count()), Origin::environment);
-  // The program may change its working directory.
-  if (!path.empty() && path != "-") path = std::filesystem::absolute(path);
-  exit_report = new ExitReport{::getpid(), std::move(path), also_prints};
+void report_at_exit(std::function<void()> write) {
+  exit_report = new ExitReport{::getpid(), std::move(write)};
   std::atexit(write_exit_report);
 }
 
-void obey_papi_events() {
-  const std::string events = variable("PAPI_EVENTS");
-  if (events.empty()) return;
+/// The program may change its working directory.
+std::string lasting_path(const std::string& path) {
+  return path.empty() || path == "-" ? path : std::filesystem::absolute(path).string();
+}
+
+void obey_papi_events(const char* otherwise) {
+  const std::string chosen = variable("PAPI_EVENTS");
+  const std::string events = chosen.empty() ? otherwise : chosen;
   Process& process = Process::get();
-  if (process.session().arena) return;
+  if (events.empty() || events == "NONE" || process.session().arena) return;
   const std::string parent = variable("PAPI_OUTPUT_DIRECTORY");
-  const std::string folder = (parent.empty() ? "." : parent) + "/papi_hl_output";
-  std::filesystem::create_directories(folder);
-  const auto rank = JobRank::of_this_process().rank.value_or(static_cast<std::uint64_t>(::getpid()));
-  start_and_report_at_exit(process, {.events = papi_event_list(events)},
-                           fmt::format("{}/rank_{:06}.json", folder, rank), is_switched_on("PAPI_REPORT"));
+  const auto machine = events::Machine::host();
+  process.start(*plan_regions(papi_event_set(events::Resolver{machine}, events, {}), {}), 0, Origin::environment);
+  report_at_exit([folder = lasting_path((parent.empty() ? "." : parent) + "/papi_hl_output"),
+                  began = std::filesystem::file_time_type::clock::now(), also_prints = is_switched_on("PAPI_REPORT")] {
+    write_papi_output(folder, began, own_results(Family::included));
+    if (also_prints) write_own_results("", Family::included);
+  });
 }
 
 }  // namespace
@@ -79,36 +82,29 @@ bool means_on(std::string_view setting) {
   return !value.empty() && value != "0" && value != "no" && value != "off" && value != "false";
 }
 
-std::string papi_event_list(std::string_view papi_events) {
-  std::string list;
-  for (std::string_view name : split(papi_events, ",")) {
-    for (const std::string_view mode : {"=delta", "=instant"}) {
-      if (name.ends_with(mode)) name.remove_suffix(mode.size());
-    }
-    list.append(list.empty() ? "" : ",").append(name);
-  }
-  return list;
-}
-
 void start_as_environment_says(Process& process) {
   const std::string events = variable("HODO_REGIONS_EVENTS");
   const std::string metrics = variable("HODO_REGIONS_METRICS");
   const std::string path = variable("HODO_REGIONS_OUTPUT");
   const bool is_implied = !events.empty() || !metrics.empty() || !path.empty();
   if (variable("HODO_REGIONS").empty() ? !is_implied : !is_switched_on("HODO_REGIONS")) return;
-  start_and_report_at_exit(process,
-                           {events, metrics, variable("HODO_REGIONS_THREADS"), duration_variable("HODO_REGIONS_TURN"),
-                            duration_variable("HODO_REGIONS_TIMEOUT"), is_switched_on("HODO_REGIONS_SPLIT_IDLE"),
-                            is_switched_on("HODO_REGIONS_ALWAYS_READ")},
-                           path, false);
+  const Options options{events,
+                        metrics,
+                        variable("HODO_REGIONS_THREADS"),
+                        duration_variable("HODO_REGIONS_TURN"),
+                        duration_variable("HODO_REGIONS_TIMEOUT"),
+                        is_switched_on("HODO_REGIONS_SPLIT_IDLE"),
+                        is_switched_on("HODO_REGIONS_ALWAYS_READ")};
+  process.start(*plan_regions(options), static_cast<std::uint64_t>(options.timeout.count()), Origin::environment);
+  report_at_exit([path = lasting_path(path)] { write_own_results(path, Family::included); });
 }
 
 }  // namespace hodo::regions
 
-void hodo_compat_obey_papi_events() {
+void hodo_compat_obey_papi_events(const char* otherwise) {
   const hodo::regions::InsideLibrary inside;
   try {
-    hodo::regions::obey_papi_events();
+    hodo::regions::obey_papi_events(otherwise);
   } catch (const std::exception& error) {
     hodo::regions::complain(error);
   }

@@ -16,7 +16,4 @@ class Process;
 /// Starts measuring if HODO_REGIONS, or one of the variables that say what to measure, is set. Throws an Error.
 void start_as_environment_says(Process& process);
 
-/// The value of PAPI_EVENTS as an event list.
-[[nodiscard]] std::string papi_event_list(std::string_view papi_events);
-
 }  // namespace hodo::regions

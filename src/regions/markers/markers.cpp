@@ -9,6 +9,7 @@
 #include "regions/markers/compat_hooks.h"
 #include "regions/markers/meter.hpp"
 #include "regions/markers/names.hpp"
+#include "regions/markers/socket_gate.hpp"
 #include "regions/markers/thread_state.hpp"
 #include "regions/trail/trail_writer.hpp"
 
@@ -73,13 +74,27 @@ int hodo_region_end(const char* name, uint64_t items) {
   return hodo::note_c_failure("cannot end the region: this thread has none of that name open; begin it first");
 }
 
+// For hodo.f90. Fortran pads a name with blanks, and passes its length last.
+extern "C" HODO_API void hodo_region_begin_(const char* name, size_t size) {
+  if (HODO_DETAIL_GATE() != nullptr)
+    hodo_detail_enter_text(name, std::string_view{name, size}.find_last_not_of(' ') + 1);
+}
+
+extern "C" HODO_API void hodo_region_end_(const char* name, const int64_t* items, size_t size) {
+  if (regions::Gate* gate = HODO_DETAIL_GATE() != nullptr ? regions::settled_gate() : nullptr)
+    regions::end_region(*gate, regions::id_of_text({name, std::string_view{name, size}.find_last_not_of(' ') + 1}),
+                        items != nullptr ? static_cast<uint64_t>(*items) : HODO_NO_ITEMS);
+}
+
 void hodo_regions_pause() {
   if (regions::Meter* meter = regions::active_meter()) meter->pause();
+  if (regions::SocketGate* sockets = regions::active_sockets()) sockets->pause();
   if (regions::TrailWriter* trail = regions::active_trail()) trail->pause();
 }
 
 void hodo_regions_resume() {
   if (regions::TrailWriter* trail = regions::active_trail()) trail->resume();
+  if (regions::SocketGate* sockets = regions::active_sockets()) sockets->resume();
   if (regions::Meter* meter = regions::active_meter()) meter->resume();
 }
 
@@ -91,8 +106,8 @@ void hodo_compat_prepare_region(const char* name) {
 
 void hodo_compat_release_counters() { regions::release_counters(); }
 
-void hodo_compat_next_turn() {
-  if (regions::Meter* meter = regions::active_meter()) meter->switch_turn();
+void hodo_compat_follow_switches(unsigned count) {
+  if (regions::Meter* meter = regions::active_meter()) meter->follow_switches(count);
 }
 
 void hodo_compat_reset(const char* name) {

@@ -134,7 +134,7 @@ bool Meter::leave_slowly(RegionId id, std::uint64_t items) noexcept {
     return true;
   }
   close(*call, now, items);
-  if (now[0] >= next_change_ns_) next_turn();
+  if (now[0] >= next_change_ns_) change_turn((turn_ + 1) % arena_->geometry().turns());
   return true;
 }
 
@@ -202,9 +202,14 @@ Values Meter::settle(OpenCall& call, const Values& end, Tally& tally) noexcept {
   return cost;
 }
 
-void Meter::next_turn() noexcept {
-  const std::size_t turns = arena_->geometry().turns();
-  if (turns == 1) return;
+void Meter::follow_switches(std::size_t count) noexcept {
+  is_switched_by_hand_ = true;
+  next_change_ns_ = end_ns_;
+  change_turn(count % arena_->geometry().turns());
+}
+
+void Meter::change_turn(std::size_t turn) noexcept {
+  if (turn == turn_) return;
   const InsideLibrary inside;
   Values now;
   read(now);
@@ -215,7 +220,7 @@ void Meter::next_turn() noexcept {
     call->spans_turns = call->is_unusual = true;
     publish_sum(tally.shared_calls, 1);
   }
-  open_turn((turn_ + 1) % turns);
+  open_turn(turn);
   (void)reader_.read(now);
   for (OpenCall& call : open_calls) call.start = now;
 }
@@ -235,6 +240,11 @@ void Meter::open_turn(std::size_t turn) noexcept {
 Tally* Meter::tally_of(const Slot& slot, std::size_t bank, std::size_t turn) const noexcept {
   const std::size_t offset = arena_->geometry().tally_offset(slot.name_size, bank, turn);
   return reinterpret_cast<Tally*>(reinterpret_cast<std::byte*>(slot.entry) + offset);
+}
+
+SocketTotal* Meter::socket_totals(RegionId id) const noexcept {
+  if (id < RegionId::first_named || !is_known(id)) return nullptr;
+  return reinterpret_cast<SocketTotal*>(tally_of(slots_[raw(id)], arena_->geometry().banks(), 0));
 }
 
 void Meter::point_at_turn(Slot& slot) const noexcept {
@@ -295,7 +305,7 @@ void Meter::reset(RegionId id) noexcept {
   };
   const Geometry& geometry = arena_->geometry();
   unbilled([&] {
-    zero(tally_of(slot, 0, 0), tally_of(slot, geometry.banks(), 0));
+    zero(tally_of(slot, 0, 0), reinterpret_cast<std::byte*>(slot.entry) + geometry.entry_size(slot.name_size));
     if (slot.all_buckets) zero(slot.all_buckets, slot.all_buckets + geometry.first_column(geometry.turns()));
   });
 }

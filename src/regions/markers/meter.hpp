@@ -26,6 +26,9 @@ class Meter : public Gate {
   void stop() noexcept { reader_.close(); }
 
   [[nodiscard]] const Arena& arena() const { return *arena_; }
+  [[nodiscard]] ThreadEntry& thread() const { return thread_; }
+  /// Null unless the region has been entered.
+  [[nodiscard]] SocketTotal* socket_totals(RegionId id) const noexcept;
   void note_thread_name() noexcept { update_thread_name(thread_); }
   /// For the child of a fork(), before it destroys its copy.
   void abandon() noexcept { reader_.abandon(); }
@@ -54,13 +57,9 @@ class Meter : public Gate {
   void reset(RegionId id) noexcept;
   /// Charges what the open call of `id` has cost so far to `label`, as one call. False if there is no such call.
   bool checkpoint(RegionId id, RegionId label) noexcept;
-  /// Moves on to the next set of events.
-  void next_turn() noexcept;
-  /// The same, and from now on the clock ends no turn, or the two together could skip one.
-  void switch_turn() noexcept {
-    is_switched_by_hand_ = true;
-    next_turn();
-  }
+  /// Goes to the set of events that so many switches lead to. From now on the clock ends no turn, or the two together
+  /// could skip one.
+  void follow_switches(std::size_t count) noexcept;
   [[nodiscard]] std::size_t turn() const { return turn_; }
 
   struct Totals {
@@ -103,6 +102,7 @@ class Meter : public Gate {
   Slot* find_or_add_slot(RegionId id) noexcept;
   [[nodiscard]] Tally* tally_of(const Slot& slot, std::size_t bank, std::size_t turn) const noexcept;
   void point_at_turn(Slot& slot) const noexcept;
+  void change_turn(std::size_t turn) noexcept;
   void open_turn(std::size_t turn) noexcept;
   void measure_empty_region();
 

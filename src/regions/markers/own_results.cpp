@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 
 #include <cerrno>
+#include <cstring>
 
+#include "base/core/c_interface.hpp"
 #include "base/io/output.hpp"
 #include "base/text/escape.hpp"
 #include "base/text/text.hpp"
 #include "regions/gather/gather.hpp"
+#include "regions/markers/compat_hooks.h"
 #include "regions/markers/process.hpp"
 #include "results/region_tables.hpp"
 #include "results/result_csv.hpp"
@@ -50,3 +53,11 @@ void write_own_results(const std::string& path, Family family) {
 }
 
 }  // namespace hodo::regions
+
+char* hodo_compat_results() {
+  return hodo::c_pointer([] {
+    hodo::TextBuffer text;
+    hodo::results::write_result_json(text, hodo::regions::own_results(hodo::regions::Family::left_out));
+    return ::strndup(text.view().data(), text.size());
+  });
+}

@@ -9,6 +9,7 @@
 
 #include "regions/markers/meter.hpp"
 #include "regions/markers/process.hpp"
+#include "regions/markers/socket_gate.hpp"
 #include "regions/markers/thread_selector.hpp"
 
 namespace hodo::regions {
@@ -20,6 +21,7 @@ using NameCache = std::unordered_map<std::string_view, RegionId>;
 struct ThreadState {
   ThreadLink link;
   Meter* meter = nullptr;
+  SocketGate* sockets = nullptr;  ///< Only while it counts socket-wide events.
   TrailWriter* trail = nullptr;
   TrailWriter* parents_trail = nullptr;
   NameCache* names = nullptr;
@@ -38,6 +40,7 @@ void retire_thread(void*) noexcept {
   if (state.meter != nullptr) state.meter->note_thread_name();
   if (state.trail != nullptr) state.trail->finish();
   state.is_counting = false;
+  delete std::exchange(state.sockets, nullptr);
   delete std::exchange(state.meter, nullptr);
   delete std::exchange(state.trail, nullptr);
   delete std::exchange(state.names, nullptr);
@@ -65,6 +68,7 @@ bool is_selected(const RegionPlan& plan, std::uint32_t number) {
 
 void follow(const Session& session, ThreadState& state) {
   state.is_counting = false;
+  delete std::exchange(state.sockets, nullptr);
   if (state.meter != nullptr && &state.meter->arena() != session.arena.get())
     delete std::exchange(state.meter, nullptr);
   if (state.meter != nullptr) state.meter->stop();
@@ -72,6 +76,7 @@ void follow(const Session& session, ThreadState& state) {
   try {
     if (state.meter == nullptr) state.meter = new Meter{session.arena, state.link.number};
     state.meter->start(state.may_be_in_regions && session.starter != ::gettid());
+    if (session.arena->plan().socket_event_count != 0) state.sockets = new SocketGate{*state.meter, session.arena};
     state.is_counting = true;
   } catch (const std::exception&) {
     std::atomic_ref{session.arena->header().unmeasured_threads}.fetch_add(1, std::memory_order_relaxed);
@@ -92,6 +97,7 @@ Gate* catch_up() noexcept {
       const Session session = process.session();
       follow(session, state);
       gate = state.is_counting ? state.meter : nullptr;
+      if (state.sockets != nullptr) gate = state.sockets;
       if (state.trail != nullptr) state.trail->pass_on_to(std::exchange(gate, state.trail));
       settled = process.open_gate(state.link, gate, session.generation);
     }
@@ -140,6 +146,8 @@ Meter* active_meter() noexcept {
   return settled_gate() != nullptr && thread_state.is_counting ? thread_state.meter : nullptr;
 }
 
+SocketGate* active_sockets() noexcept { return active_meter() != nullptr ? thread_state.sockets : nullptr; }
+
 TrailWriter* active_trail() noexcept { return settled_gate() != nullptr ? thread_state.trail : nullptr; }
 
 RegionId id_of_text(std::string_view name) noexcept {
@@ -185,6 +193,8 @@ void restart_thread_in_child() noexcept {
   request_attention();
   state.is_counting = false;
   state.link = {};
+  state.sockets = nullptr;
+  SocketGate::forget_parents();
   delete std::exchange(state.meter, nullptr);
   if (state.trail != nullptr) state.parents_trail = std::exchange(state.trail, nullptr);
 }

@@ -8,6 +8,7 @@
 namespace hodo::regions {
 
 class Meter;
+class SocketGate;
 class TrailWriter;
 
 /// The gate of a thread that must catch up with the process before its markers can do anything.
@@ -17,6 +18,7 @@ class TrailWriter;
 [[nodiscard]] Gate* settled_gate() noexcept;
 /// Null unless its regions are being counted.
 [[nodiscard]] Meter* active_meter() noexcept;
+[[nodiscard]] SocketGate* active_sockets() noexcept;
 /// Null unless it is being recorded.
 [[nodiscard]] TrailWriter* active_trail() noexcept;
 

@@ -284,7 +284,9 @@ void StackBuilder::add_unwound(const perfdata::SampleFields& fields, const Threa
     if (step == unwind::Step::called || step == unwind::Step::interrupted) continue;
     if (step == unwind::Step::outermost && !guessing) return;
     if (location.function->starts_thread && location.function->name != "main") return;
+    // The kernel copies nothing if the top of the stack is a page that has yet to be touched.
     end_ = walk.has_left_stack()             ? StackEnd::other_stack
+           : fields.user_stack.empty()       ? StackEnd::user_part_missing
            : guessing                        ? StackEnd::no_unwind_data
            : step == unwind::Step::past_copy ? StackEnd::copy_too_short
                                              : StackEnd::bad_unwind_data;

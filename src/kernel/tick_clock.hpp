@@ -6,7 +6,7 @@
 #include "base/core/ids.hpp"
 #include "kernel/counter_page.hpp"
 
-namespace hodo::regions {
+namespace hodo::kernel {
 
 /// Nanoseconds from the CPU's own timer, at a fraction of the cost of clock_gettime(). The origin is arbitrary.
 class TickClock {
@@ -19,7 +19,7 @@ class TickClock {
 
   [[nodiscard]] bool uses_ticks() const noexcept { return scale_ != 0; }
   [[nodiscard, gnu::always_inline]] std::uint64_t now_by_ticks() const noexcept {
-    return static_cast<std::uint64_t>((Uint128{kernel::CpuRegisters::timestamp()} * scale_) >> 32);
+    return static_cast<std::uint64_t>((Uint128{CpuRegisters::timestamp()} * scale_) >> 32);
   }
   [[nodiscard, gnu::always_inline]] std::uint64_t now() const noexcept {
     return uses_ticks() ? now_by_ticks() : monotonic_ns();
@@ -29,4 +29,4 @@ class TickClock {
   std::uint64_t scale_;
 };
 
-}  // namespace hodo::regions
+}  // namespace hodo::kernel

@@ -1,8 +1,8 @@
-#include "regions/markers/tick_clock.hpp"
+#include "kernel/tick_clock.hpp"
 
 #include "base/io/sysfs.hpp"
 
-namespace hodo::regions {
+namespace hodo::kernel {
 
 std::uint64_t TickClock::measure_scale() {
 #if defined(__aarch64__)
@@ -17,4 +17,4 @@ std::uint64_t TickClock::measure_scale() {
 #endif
 }
 
-}  // namespace hodo::regions
+}  // namespace hodo::kernel
