@@ -87,11 +87,16 @@ hodo_component(merge USES hodo_results hodo_profile)
 
 hodo_component(diff USES hodo_profile hodo_results)
 
-hodo_component(output USES hodo_trace_summary hodo_symbols hodo_results hodo_counting hodo_merge hodo_diff PkgConfig::deflate)
+hodo_component(sql USES hodo_store hodo_symbols PkgConfig::sqlite ${CMAKE_DL_LIBS})
+
+hodo_component(output USES hodo_sql hodo_trace_summary hodo_symbols hodo_results hodo_counting hodo_merge hodo_diff PkgConfig::deflate)
 file(GLOB viewer_files CONFIGURE_DEPENDS output/html/viewer/*.js output/html/viewer/*.css output/html/viewer/*.html)
 hodo_embed(hodo_output html ${viewer_files})
 
-hodo_component(cli USES hodo_output hodo_live hodo_probes)
+hodo_component(cli USES hodo_output hodo_live hodo_probes PkgConfig::curses)
+
+# ncurses defines common words as macros.
+set_source_files_properties(cli/screen.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(hodo main.cpp)
 hodo_target_defaults(hodo)

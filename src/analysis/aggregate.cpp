@@ -61,6 +61,7 @@ profile::Profile Aggregation::finish(const store::Account& account) {
   if (timeline_ && account.delivered > 0) {
     bucket_shift_ = profile::TimelineBuilder::shift_for(account.first_time, account.last_time);
     first_bucket_ = raw(account.first_time) >> bucket_shift_;
+    profile.timeline_start = Timestamp{first_bucket_ << bucket_shift_};
     profile.bucket_ns = profile.duration_ns > 0 ? std::uint64_t{1} << bucket_shift_ : 0;
     profile.bucket_count = static_cast<std::uint32_t>((raw(account.last_time) >> bucket_shift_) - first_bucket_ + 1);
     add_threads(profile);

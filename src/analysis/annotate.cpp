@@ -76,18 +76,48 @@ std::vector<const SampledFunction*> choose_functions(const std::vector<SampledFu
 
 }  // namespace
 
-profile::Annotation annotate(replay::Session& session, const replay::Query& wanted, const std::string& name) {
-  profile::Annotation annotation;
+Annotator::Annotator(replay::Session& session, const replay::Query& wanted, pt::Syntax syntax)
+    : session_{session}, lister_{session, syntax} {
   Aggregation aggregation{session,
                           {{{.stacks = false, .offsets = true, .unsampled = wanted.columns.unsampled}, wanted.filter}},
                           session.workers()};
   const profile::Profile profile = aggregation.finish(session.scan(aggregation.query(), {aggregation.sinks()}));
-  for (const auto& event : profile.events) annotation.events.push_back({event.name, event.selected});
-  const auto functions = sampled_functions(profile, aggregation);
-  Lister lister{session};
-  for (const auto* sampled : choose_functions(functions, name))
-    annotation.events[sampled->event].functions.push_back(lister.list(*sampled));
-  annotation.ledger = session.account().ledger;
+  for (const auto& event : profile.events) events_.push_back({event.name, event.selected});
+  functions_ = sampled_functions(profile, aggregation);
+}
+
+profile::Annotation Annotator::list(const std::vector<const SampledFunction*>& chosen) {
+  profile::Annotation annotation{events_};
+  for (const auto* sampled : chosen) annotation.events[sampled->event].functions.push_back(lister_.list(*sampled));
+  return annotation;
+}
+
+profile::Annotation Annotator::annotate(const std::string& name) {
+  profile::Annotation annotation = list(choose_functions(functions_, name));
+  annotation.ledger = session_.account().ledger;
+  return annotation;
+}
+
+profile::Annotation Annotator::annotate_exactly(std::string_view event, std::string_view name,
+                                                std::string_view binary) {
+  std::vector<const SampledFunction*> chosen;
+  for (const SampledFunction& sampled : functions_) {
+    const store::Function& function = *sampled.function;
+    if (function.name == name && events_[sampled.event].name == event &&
+        (binary.empty() || function.module->name == binary))
+      chosen.push_back(&sampled);
+  }
+  return list(chosen);
+}
+
+profile::Annotation Annotator::annotate_heaviest(std::size_t most) {
+  std::vector<const SampledFunction*> chosen;
+  std::vector<std::size_t> counts(events_.size());
+  for (const SampledFunction& sampled : functions_) {
+    if (counts[sampled.event]++ < most) chosen.push_back(&sampled);
+  }
+  profile::Annotation annotation = list(chosen);
+  if (const Finding* changed = session_.notes().find("source-changed")) annotation.ledger.add(*changed);
   return annotation;
 }
 

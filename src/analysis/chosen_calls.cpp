@@ -22,7 +22,7 @@ class CallPicker final : public store::CallSink {
     if (call.region != region_ || call.ending == RegionCall::Ending::cut) return;
     chosen_.calls.push_back({thread.tid, thread.pid, call.start, call.end, thread.comm, call.was_kept_as_slow != 0});
   }
-  void name_function(std::uint32_t /*function*/, std::string name) override {
+  void name_function(std::uint32_t /*function*/, const std::string& name) override {
     is_wanted_.push_back(symbols::is_named(name, chosen_.name));
   }
   void begin_call(const store::CallingThread& thread, const store::CallStart& start) override {

@@ -6,7 +6,11 @@ namespace hodo::analysis {
 
 Collector::Collector(const replay::Session& session, const replay::Columns& columns, const profile::SortKeys& keys,
                      bool timeline)
-    : session_{session}, timeline_{timeline}, frames_{columns}, key_(1 + keys.size()) {
+    : session_{session},
+      timeline_{timeline},
+      is_by_time_{std::ranges::count(keys, profile::sort_key("time")) != 0},
+      frames_{columns},
+      key_(1 + keys.size()) {
   for (const profile::SortKey* key : keys) {
     keys_.push_back(key->is_field ? nullptr : &reader_of(*key));
     fields_.push_back(key->is_field ? std::make_unique<FieldReader>(session, *key) : nullptr);
@@ -39,6 +43,17 @@ inline Collector::RawGroup& Collector::group_of(const store::Sample& sample) {
 }
 
 void Collector::add(const store::Sample& sample) {
+  // A wait is shared out among the steps that it spans, and counts in the first.
+  if (is_by_time_ && sample.wait != nullptr &&
+      raw(sample.time) % profile::time_quantum_ns + sample.period > profile::time_quantum_ns) [[unlikely]] {
+    store::Sample part = sample;
+    for (std::uint64_t rest = sample.period; rest != 0;
+         rest -= part.period, part.time = part.time + part.period, part.count = 0) {
+      part.period = std::min(rest, profile::time_quantum_ns - raw(part.time) % profile::time_quantum_ns);
+      add(part);
+    }
+    return;
+  }
   const Weight weight{sample.count, sample.period};
   RawGroup& group = group_of(sample);
   const store::NodeId node = frames_.node_of(group.stacks, sample);

@@ -43,6 +43,7 @@ class alignas(64) Collector final : public store::SampleSink {
   std::vector<const KeyReader*> keys_;  ///< Null for a field.
   std::vector<std::unique_ptr<FieldReader>> fields_;
   const bool timeline_;
+  const bool is_by_time_;
   WorkerFrames frames_;
   std::deque<RawGroup> groups_;
   absl::flat_hash_map<std::vector<std::uint64_t>, RawGroup*> groups_by_key_;

@@ -41,11 +41,9 @@ std::uint64_t FieldReader::number(const store::Sample& sample) {
   const auto value = field->number(sample.fields->raw);
   if (!value) return raw(values_.intern("N/A"));
   std::array<char, 24> text{};
-  // Many fields hold a kernel address in an unsigned long.
-  const bool is_address = field->is_address || (!field->is_signed && *value >> 48 == 0xffff);
-  const char* end = is_address         ? fmt::format_to(text.data(), "{:#x}", *value)
-                    : field->is_signed ? fmt::format_to(text.data(), "{}", static_cast<std::int64_t>(*value))
-                                       : fmt::format_to(text.data(), "{}", *value);
+  const char* end = field->holds_address(*value) ? fmt::format_to(text.data(), "{:#x}", *value)
+                    : field->is_signed           ? fmt::format_to(text.data(), "{}", static_cast<std::int64_t>(*value))
+                                                 : fmt::format_to(text.data(), "{}", *value);
   return raw(values_.intern({text.data(), end}));
 }
 

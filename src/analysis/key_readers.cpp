@@ -90,6 +90,15 @@ std::uint64_t data_module_of(const History& history, const Sample& sample) {
   return key_number((sample.data != nullptr ? sample.data->module() : history.modules().unknown()).id);
 }
 
+std::uint64_t quantum_of(const History& /*history*/, const Sample& sample) {
+  return raw(sample.time) / profile::time_quantum_ns;
+}
+
+std::string describe_quantum(const Session& /*session*/, std::uint64_t quantum) {
+  const std::uint64_t time_us = quantum * profile::time_quantum_ns / 1000;
+  return fmt::format("{}.{:06}", time_us / 1'000'000, time_us % 1'000'000);
+}
+
 enum class Prediction : std::uint8_t { unknown, right, wrong };
 
 std::uint64_t prediction_of(const History& /*history*/, const Sample& sample) {
@@ -105,6 +114,7 @@ constexpr KeyReader key_readers[] = {
     {"pid", column_of<&Sample::pid>, describe_number, true},
     {"tid", column_of<&Sample::tid>, describe_number, true},
     {"cpu", column_of<&Sample::cpu>, describe_number, true},
+    {"time", quantum_of, describe_quantum, true},
     {"region", column_of<&Sample::region>, describe_region, true},
     {"cmdline", process_of, describe_command, true},
     {"step", process_of, describe_step, true},

@@ -21,12 +21,13 @@ std::string name_of_target(const replay::FunctionCode& code, std::uint64_t targe
 }
 
 std::vector<profile::AnnotatedInstruction> disassemble_function(const SampledFunction& sampled,
-                                                                const replay::FunctionCode& code, pt::Mode mode) {
+                                                                const replay::FunctionCode& code, pt::Mode mode,
+                                                                pt::Syntax syntax) {
   std::vector<profile::AnnotatedInstruction> instructions;
   for (std::uint64_t offset = 0; offset < code.bytes().size();) {
     const auto bytes = code.bytes().subspan(offset);
     auto& instruction = instructions.emplace_back(profile::AnnotatedInstruction{code.start() + offset});
-    pt::append_disassembly(instruction.text, bytes, instruction.address, mode);
+    pt::append_disassembly(instruction.text, bytes, instruction.address, mode, syntax);
     const auto decoded = pt::decode_instruction(bytes, instruction.address, mode);
     if (decoded.transfer == pt::Transfer::direct || decoded.transfer == pt::Transfer::conditional) {
       instruction.target = name_of_target(code, decoded.target);
@@ -95,7 +96,7 @@ std::vector<profile::AnnotatedInstruction> Lister::instructions_of(const Sampled
                                                                    const replay::FunctionCode& code) {
   const auto mode = x86_mode(code);
   const bool has_code = sampled.by_offset.rbegin()->first < code.bytes().size();
-  if (mode && has_code) return disassemble_function(sampled, code, *mode);
+  if (mode && has_code) return disassemble_function(sampled, code, *mode, syntax_);
 
   const auto& module = *sampled.function->module;
   session_.notes().add({"no-disassembly",

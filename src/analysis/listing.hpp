@@ -3,8 +3,9 @@
 #include <map>
 #include <optional>
 
-#include "analysis/annotate.hpp"
+#include "profile/annotation.hpp"
 #include "pt/instruction.hpp"
+#include "replay/scan/session.hpp"
 
 namespace hodo::replay {
 class FunctionCode;
@@ -23,7 +24,7 @@ struct SampledFunction {
 /// Lays a function's samples out over its instructions and source lines. What it lacks goes in the session's notes.
 class Lister {
  public:
-  explicit Lister(replay::Session& session) : session_{session} {}
+  Lister(replay::Session& session, pt::Syntax syntax) : session_{session}, syntax_{syntax} {}
 
   [[nodiscard]] profile::AnnotatedFunction list(const SampledFunction& sampled);
 
@@ -35,6 +36,7 @@ class Lister {
   [[nodiscard]] std::vector<std::string_view> read_source(const std::string& path);
 
   replay::Session& session_;
+  pt::Syntax syntax_;
   std::map<std::string_view, std::vector<std::string_view>> sources_;
 };
 

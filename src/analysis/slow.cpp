@@ -101,9 +101,9 @@ class TracedTime final : public store::CallSink {
     Timestamp since{};
   };
 
-  void name_function(std::uint32_t /*function*/, std::string name) override {
+  void name_function(std::uint32_t /*function*/, const std::string& name) override {
     is_own_.push_back(!is_of_runtime(name));
-    names_.push_back(std::move(name));
+    names_.push_back(name);
   }
   void begin_call(const store::CallingThread& thread, const store::CallStart& start) override {
     auto& open = advance(thread, start.time).own_functions;

@@ -1,6 +1,7 @@
 #include "analysis/tabulate.hpp"
 
 #include "analysis/cataloguer.hpp"
+#include "analysis/own_functions.hpp"
 
 namespace hodo::analysis {
 namespace {
@@ -16,37 +17,78 @@ struct TableRow {
   Cpu cpu = no_cpu;
   std::uint32_t region = 0;
   store::NodeId stack{};  ///< In that worker's tree.
-  std::size_t worker = 0;
+  std::uint16_t worker = 0;
+  /// What follows it.
+  enum class More : std::uint8_t { nothing, wait, payload } more = More::nothing;
+};
+
+struct WaitPart {
+  perfdata::WaitCause cause{};
+  const store::Function* function = nullptr;
+  std::string_view system_call;
+  Tid waker = no_tid;
+  std::optional<WakerSums::Identity> waker_identity;
+  store::NodeId waker_stack = store::root_node;
 };
 
 class alignas(64) RowWriter final : public store::SampleSink {
  public:
-  RowWriter(const replay::Columns& columns, std::size_t worker) : frames{columns}, worker_{worker} {}
+  RowWriter(const replay::Columns& columns, const TableParts& parts, std::size_t worker)
+      : frames{columns}, parts_{parts}, worker_{static_cast<std::uint16_t>(worker)} {}
 
   void begin_batch(TextBuffer& out) override { out_ = &out; }
+
   void add(const store::Sample& sample) override {
-    const TableRow row{sample.time,      sample.period, sample.comm,
-                       sample.event->id, sample.pid,    sample.tid,
-                       sample.cpu,       sample.region, frames.node_of(stacks, sample),
-                       worker_};
+    using enum TableRow::More;
+    const bool has_payload = parts_.payloads && sample.fields != nullptr &&
+                             sample.event->attr.type == PERF_TYPE_TRACEPOINT && sample.count != 0;
+    const TableRow row{sample.time,
+                       sample.period,
+                       sample.comm,
+                       sample.event->id,
+                       sample.pid,
+                       sample.tid,
+                       sample.cpu,
+                       sample.region,
+                       frames.node_of(stacks, sample),
+                       worker_,
+                       parts_.waits && sample.wait != nullptr ? wait
+                       : has_payload                          ? payload
+                                                              : nothing};
     out_->append(as_text(bytes_of(row)));
+    if (row.more == payload) out_->append(as_text(bytes_of(sample.fields->raw)));
+    if (row.more == wait) out_->append(as_text(bytes_of(wait_part(sample))));
   }
 
   WorkerFrames frames;
   GrowingStacks stacks;
 
  private:
-  std::size_t worker_;
+  WaitPart wait_part(const store::Sample& sample) {
+    const store::WaitDetails& wait = *sample.wait;
+    return {wait.cause,
+            &own_functions_.of(sample),
+            wait.system_call,
+            wait.waker,
+            WakerSums::Identity::of(wait, own_functions_),
+            wait.waker_stack.empty() ? store::root_node : frames.node_of(stacks, {.stack = wait.waker_stack})};
+  }
+
+  OwnFunctions own_functions_;
+  const TableParts& parts_;
+  std::uint16_t worker_;
   TextBuffer* out_ = nullptr;
 };
 
-class ColumnWriter {
+class ColumnWriter final : public store::CallSink {
  public:
-  explicit ColumnWriter(store::SampleTable& table) : table_{table} {}
+  ColumnWriter(store::SampleTable& table, store::CallSink* traced) : table_{table}, traced_{traced} {}
 
   void add(std::string_view rows) {
-    for (; !rows.empty(); rows.remove_prefix(sizeof(TableRow))) {
-      const auto row = load<TableRow>(to_bytes(rows).data());
+    for (Cursor input{to_bytes(rows)}; !input.at_end(); ++size_) {
+      const auto row = input.read<TableRow>();
+      if (row.more == TableRow::More::payload) table_.payloads.emplace_back(size_, input.read<Bytes>());
+      if (row.more == TableRow::More::wait) waits_.emplace_back(size_, row.worker, input.read<WaitPart>());
       if (table_.batches.empty() || table_.batches.back().size() == store::SampleBatch::most_samples) {
         table_.batches.emplace_back();
       }
@@ -63,6 +105,23 @@ class ColumnWriter {
     }
   }
 
+  [[nodiscard]] bool wants_functions() const override { return traced_ != nullptr; }
+  void name_function(std::uint32_t function, const std::string& name) override {
+    traced_->name_function(function, name);
+  }
+  void begin_call(const store::CallingThread& thread, const store::CallStart& start) override {
+    traced_->begin_call(thread, start);
+  }
+  void end_call(const store::CallingThread& thread, Timestamp time, store::CallEnd how) override {
+    traced_->end_call(thread, time, how);
+  }
+  void add_gap(const store::CallingThread& thread, Timestamp start, Timestamp end, std::string_view cause) override {
+    traced_->add_gap(thread, start, end, cause);
+  }
+  void add_region_call(const store::CallingThread& thread, const perfdata::RegionCall& call) override {
+    table_.calls.push_back({call, thread_of({.comm = thread.comm, .pid = thread.pid, .tid = thread.tid})});
+  }
+
   /// Once the workers' trees are joined, gives each sample its node in the table's.
   void finish(std::span<const store::StackTreeBuilder::Part> trees) {
     auto stretch = stretches_.begin();
@@ -74,6 +133,15 @@ class ColumnWriter {
     }
     for (std::size_t index = 0; index < comms_.size(); ++index) {
       table_.threads[index].comm = table_.catalog.texts.intern(comms_[index]->name);
+    }
+    auto& texts = table_.catalog.texts;
+    for (const auto& [sample, worker, part] : waits_) {
+      const auto waker = part.waker_identity.value_or(WakerSums::Identity{});
+      table_.waits.push_back(
+          {sample, part.cause, texts.intern(part.function->name), texts.intern(part.system_call), part.waker,
+           texts.intern(waker.comm != nullptr ? std::string_view{waker.comm->name} : ""),
+           texts.intern(waker.function != nullptr ? std::string_view{waker.function->name} : waker.interrupt),
+           trees[worker].ids[raw(part.waker_stack)]});
     }
   }
 
@@ -89,6 +157,9 @@ class ColumnWriter {
   }
 
   store::SampleTable& table_;
+  store::CallSink* traced_;
+  std::size_t size_ = 0;
+  std::deque<std::tuple<std::size_t, std::size_t, WaitPart>> waits_;  ///< With its sample and its worker.
   std::vector<std::pair<std::size_t, std::size_t>> stretches_;  ///< A worker, and how many samples in a row are its.
   absl::flat_hash_map<std::tuple<Pid, Tid, const store::Comm*>, store::ThreadId> thread_ids_;
   std::vector<const store::Comm*> comms_;
@@ -96,12 +167,14 @@ class ColumnWriter {
 
 }  // namespace
 
-store::SampleTable tabulate(replay::Session& session, replay::Query query, store::CallSink* calls) {
+store::SampleTable tabulate(replay::Session& session, replay::Query query, const TableParts& parts) {
   query.by_time = true;
+  query.columns.wait_causes = parts.waits;
   store::SampleTable table;
-  ColumnWriter columns{table};
+  ColumnWriter columns{table, parts.traced_calls};
+  store::CallSink* calls = parts.calls ? &columns : nullptr;
   std::deque<RowWriter> workers;
-  while (workers.size() < session.workers()) workers.emplace_back(query.columns, workers.size());
+  while (workers.size() < session.workers()) workers.emplace_back(query.columns, parts, workers.size());
   table.account =
       session.scan(query, {store::pointers_to(workers), [&](std::string_view rows) { columns.add(rows); }, calls});
 
@@ -112,6 +185,8 @@ store::SampleTable tabulate(replay::Session& session, replay::Query query, store
   for (const RowWriter& worker : workers) trees.push_back({&worker.stacks.tree, ids.by_worker[trees.size()]});
   table.stacks = store::StackTreeBuilder::join(trees);
   columns.finish(trees);
+  for (const std::string_view name : session.recording().header().region_names()) table.regions.emplace_back(name);
+  table.thread_times = session.thread_times();
   return table;
 }
 

@@ -5,8 +5,15 @@
 
 namespace hodo::analysis {
 
-/// One parallel scan by time, kept whole. `calls`, if set, gets the calls that pass the same filter.
-[[nodiscard]] store::SampleTable tabulate(replay::Session& session, replay::Query query,
-                                          store::CallSink* calls = nullptr);
+struct TableParts {
+  bool waits = false;
+  bool calls = false;
+  bool payloads = false;
+  /// With `calls`: it gets those of a trace's functions, which are too many to keep.
+  store::CallSink* traced_calls = nullptr;
+};
+
+/// One parallel scan by time, kept whole.
+[[nodiscard]] store::SampleTable tabulate(replay::Session& session, replay::Query query, const TableParts& parts = {});
 
 }  // namespace hodo::analysis

@@ -39,6 +39,7 @@ class Command {
 [[nodiscard]] std::unique_ptr<Command> make_list_command();
 [[nodiscard]] std::unique_ptr<Command> make_manual_command();
 [[nodiscard]] std::unique_ptr<Command> make_merge_command();
+[[nodiscard]] std::unique_ptr<Command> make_query_command();
 [[nodiscard]] std::unique_ptr<Command> make_record_command();
 [[nodiscard]] std::unique_ptr<Command> make_regions_command();
 [[nodiscard]] std::unique_ptr<Command> make_report_command();
@@ -49,6 +50,7 @@ class Command {
 [[nodiscard]] std::unique_ptr<Command> make_top_command();
 [[nodiscard]] std::unique_ptr<Command> make_topology_command();
 [[nodiscard]] std::unique_ptr<Command> make_trace_command();
+[[nodiscard]] std::unique_ptr<Command> make_view_command();
 [[nodiscard]] std::unique_ptr<Command> make_waits_command();
 
 }  // namespace hodo::cli

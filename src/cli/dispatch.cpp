@@ -52,6 +52,8 @@ int run_words(std::span<const std::string> words) {
   const bool is_help = first == "help" || first == "--help" || first == "-h";
   const bool is_version = first == "version" || first == "--version";
   if (is_help && words.size() > 1) return run_command(find_command(words[1]), {{std::string{"--help"}}});
+  if (first == "stat" && is_called_perf() && words.size() > 1 && words[1] == "report")
+    return run_words(words.subspan(1));
   if (!words.empty() && !is_help && !is_version) return run_command(find_command(first), words.subspan(1));
   auto out = words.empty() ? Output::standard_error() : Output::open("-");
   if (is_version) {

@@ -31,6 +31,13 @@ void print_warnings(const Ledger& ledger) {
   }
 }
 
+int finish_listing(bool is_complete, const std::string& name) {
+  if (!is_complete)
+    print_diagnostic("warning", "'" + name + "' is damaged or unfinished, so this may be partial",
+                     "'hodo check' says what is missing");
+  return exit_ok;
+}
+
 int finish(const Ledger& ledger, bool strict) {
   print_warnings(ledger);
   return gate_status(ledger, strict);

@@ -26,6 +26,9 @@ void print_warnings(const Ledger& ledger);
   return strict && !ledger.empty() ? exit_gate_failed : exit_ok;
 }
 
+/// For a listing of a recording that makes no scan, and so has no other warnings.
+[[nodiscard]] int finish_listing(bool is_complete, const std::string& name);
+
 /// Prints the warnings, and gives the exit status that they call for.
 [[nodiscard]] int finish(const Ledger& ledger, bool strict);
 

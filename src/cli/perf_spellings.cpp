@@ -27,17 +27,16 @@ constexpr PerfsFlags perfs_flags[] = {
     {"record",
      "-B,--no-buildid -N,--no-buildid-cache -P,--period -R,--raw-samples -T,--timestamp --affinity= --aio? "
      "--buildid-all --buildid-mmap --mmap-flush= --no-bpf-event --num-thread-synthesize= --proc-map-timeout= "
-     "--sample-cpu --sample-identifier --timestamp-boundary --threads? --vmlinux= --debuginfod?",
+     "--sample-cpu --sample-identifier --timestamp-boundary --threads? --vmlinux=",
      ""},
     {"report annotate diff", "-m,--modules", ""},
     {"annotate", "-n,--show-nr-samples -l,--print-line --stdio2 --skip-missing", ""},
     {"stat", "-B,--big-num --scale --metric-no-threshold", ""},
     {"script", "--show-kernel-path", ""},
     {"list", "-d,--desc --long-desc --debug", ""},
-    {"record",
-     "--overwrite --switch-output? --switch-output-event= --switch-max-files= --timestamp-filename --tail-synthesize "
-     "--max-size=",
-     "to leave it on, use --keep-slow, or --duration in a loop; for a trace, --snapshot"},
+    {"record", "--switch-output-event= --timestamp-filename --tail-synthesize --max-size=",
+     "use --switch-output, --overwrite or --duration"},
+    {"record", "--debuginfod?", "give --debuginfod to the command that reads the recording"},
     {"record top", "-u,--uid=", "name the processes, as in -p $(pgrep -d, -u USER)"},
     {"record top", "-r,--realtime=", "run it under 'chrt -f PRIORITY'"},
     {"record", "-n,--no-samples -s,--stat --running-time --dry-run", "count with 'hodo stat --per-thread'"},
@@ -48,9 +47,8 @@ constexpr PerfsFlags perfs_flags[] = {
     {"record", "--strict-freq", "use --strict, which fails if the rate was lowered"},
     {"record top", "--all-cgroups --namespaces", "choose one cgroup with 'hodo record -a --cgroup NAME'"},
     {"record", "--aux-sample? --transaction --synth=", "record with perf; hodo reads the file"},
-    {"report top", "-H,--hierarchy", "use --sort with the outer keys, and then --comms or --dsos for one row"},
-    {"report", "-F,--fields= -t,--field-separator= -w,--column-widths= --pretty=",
-     "use --format csv, and choose the columns with --sort"},
+    {"top", "-H,--hierarchy", "press s to group the rows otherwise, and t or d to zoom in"},
+    {"report", "-w,--column-widths= --pretty=", "use --format csv, and choose the columns with --sort"},
     {"top",
      "--fields= -w,--column-widths= --show-total-period --percentage= --percent-limit= -f,--count-filter= --comms= "
      "--dsos= --symbols= -K,--hide_kernel_symbols -U,--hide_user_symbols --max-stack= --kallsyms= -k,--vmlinux= "
@@ -59,7 +57,7 @@ constexpr PerfsFlags perfs_flags[] = {
      "use 'hodo record', and then 'hodo report'; or choose with -p, --sort, -E and the event's :u or :k"},
     {"top", "-z,--zero --overwrite", "use --window, which is how long samples are shown"},
     {"top", "--show-nr-samples --tui", ""},
-    {"report annotate", "--tui --gtk", "use 'hodo export --to html'"},
+    {"report annotate", "--tui --gtk", "use 'hodo report --tui', or 'hodo view'"},
     {"report script annotate diff", "--dump-unsorted-raw-trace", "use 'hodo script -D'"},
     {"report annotate diff", "-D,--dump-raw-trace", "use 'hodo script -D'"},
     {"report script", "-I,--show-info", "use --header"},
@@ -70,27 +68,26 @@ constexpr PerfsFlags perfs_flags[] = {
     {"report top", "--ignore-callees=", "use 'hodo export --to folded', and cut the stacks there"},
     {"report top", "--raw-trace", "sort by the tracepoint's fields, as in --sort prev_comm"},
     {"report", "-U,--hide-unresolved --socket-filter= --show-cpu-utilization", "choose samples with --dsos or --cpu"},
-    {"report",
-     "--time-quantum= --ns --disable-order --samples=", "use --time, or the timeline of 'hodo export --to html'"},
+    {"report", "--time-quantum= --ns --disable-order --samples=",
+     "--sort time has steps of 100 ms; for others, use 'hodo query' or 'hodo view'"},
     {"report", "--branch-history --total-cycles", "use -b, or 'hodo script -F brstacksym'"},
     {"report annotate top", "--group --group-sort-idx= --show-ref-call-graph", "choose one event with -e"},
     {"report script top", "--stitch-lbr", "record with --unwind for deep stacks"},
     {"report script top", "--switch-on= --switch-off= --show-on-off-events", "record with --probe, and use --region"},
-    {"report annotate top", "-M,--disassembler-style= --asm-raw",
-     "'hodo annotate' has AT&T syntax only; for another, use objdump"},
+    {"report annotate top", "-M,--disassembler-style= --asm-raw", "use 'hodo annotate', with -M intel for that syntax"},
     {"report annotate top", "--prefix= --prefix-strip=", "use --symfs, or 'hodo archive' with the sources"},
     {"report script annotate",
      "--full-source-path -P,--full-paths --percent-type= --percent-limit= --show-total-period",
      "use --format json, or 'hodo script -F +srcline'"},
     {"annotate", "--data-type? --type-stat --insn-stat", "use 'hodo report --mem-mode'"},
-    {"report annotate diff stat", "-q,--quiet", "use --format csv for the rows alone, or -o for a file"},
+    {"annotate diff stat", "-q,--quiet", "use --format csv for the rows alone, or -o for a file"},
     {"script", "-a,--all-cpus -g,--gen-script= -l,--list -s,--script= --dlarg= --dlfilter= --list-dlfilters",
      "there is no scripting; pipe the text of 'hodo script' into your program"},
     {"script",
      "--debug-mode --show-bpf-events --show-cgroup-events --show-namespace-events --show-round-events "
      "--show-text-poke-events",
      "use -D, which prints every record"},
-    {"script", "-L,--Latency --deltatime", "use -F +time with --ns or --reltime"},
+    {"script", "-L,--Latency", "there is nothing in its place; 'hodo query' has the fields of tracepoints"},
     {"script", "--addr-range= --graph-function= --stop-bt= --max-blocks=", "use --symbols or --max-stack"},
     {"script", "--per-event-dump", "use -e EVENT -o FILE for each"},
     {"script",
@@ -171,6 +168,12 @@ void add_perfs_flags(std::string_view command, Flags& flags) {
 
 std::vector<std::string> without_perfs_letters(std::string_view command, std::span<const std::string> words) {
   std::vector<std::string> ours{words.begin(), words.end()};
+  if (command == "trace" && !ours.empty() &&
+      (!ours[0].starts_with('-') || lists("-- -s -S -p -a -e --summary", ours[0])))
+    throw UsageError{"'hodo trace' decodes a processor trace, and runs no command", "",
+                     "for system calls, use 'hodo stat --probe syscalls'; to name a recording, -i"};
+  if (command == "stat" && is_called_perf() && !ours.empty() && ours[0] == "record")
+    throw UsageError{"hodo does not have 'perf stat record'", "", "save the counts with -o counts.json"};
   for (std::size_t index = 0; index < ours.size() && ours[index] != "--"; ++index) {
     const std::string_view next = index + 1 < ours.size() ? std::string_view{ours[index + 1]} : "";
     // perf's -n asks for the numbers of samples, which are always shown.

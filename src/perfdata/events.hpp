@@ -38,6 +38,9 @@ struct Event {
   bool is_perfs_off_cpu = false;
 
   std::uint32_t earlier_namesakes = 0;
+  // Of a count, as `perf stat record` stores them.
+  std::string unit{};
+  double scale = 1;
 
   /// "cycles#2" for the second event named "cycles".
   [[nodiscard]] std::string unique_name() const {

@@ -47,6 +47,7 @@ inline constexpr std::uint32_t auxtrace_error = 72;
 inline constexpr std::uint32_t thread_map = 73;
 inline constexpr std::uint32_t cpu_map = 74;
 inline constexpr std::uint32_t stat = 76;
+inline constexpr std::uint32_t stat_round = 77;
 inline constexpr std::uint32_t event_update = 78;
 inline constexpr std::uint32_t time_conv = 79;
 inline constexpr std::uint32_t feature = 80;
@@ -95,7 +96,7 @@ struct ThreadLook {
   std::array<char, 27> system_call{};
 };
 
-/// Those that have a name, bear on a result, and are not read.
+/// Those that have a name, bear on a result, and are not read by a scan.
 inline constexpr std::array<std::uint32_t, 1> unused_record_types{record_type::stat};
 /// The number of PERF_SAMPLE_ bits, up to PERF_SAMPLE_WEIGHT_STRUCT.
 inline constexpr unsigned known_sample_fields = 25;
@@ -138,6 +139,8 @@ inline constexpr unsigned limit = 256;
 }  // namespace feature
 
 /// An EVENT_UPDATE record holds a u64 kind, a u64 event id, and then the value.
+inline constexpr std::uint64_t event_update_unit = 0;
+inline constexpr std::uint64_t event_update_scale = 1;
 inline constexpr std::uint64_t event_update_name = 2;
 /// Ours: metadata text in pipe mode, where perf refuses features that it does not know.
 inline constexpr std::uint64_t event_update_hodo_metadata = 0x6f646f68;

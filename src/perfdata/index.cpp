@@ -187,6 +187,8 @@ class Indexer {
     const std::uint64_t kind = body.u64();
     const Event* event = container_.events.with_sample_id(body.u64());
     if (kind == event_update_hodo_metadata) read_metadata(body.rest(), container_.header);
+    if (kind == event_update_unit && event != nullptr) container_.events[event->id].unit = text_before_nul(body.rest());
+    if (kind == event_update_scale && event != nullptr) container_.events[event->id].scale = body.read<double>();
     if (kind == event_update_name && event != nullptr) container_.events[event->id].name = text_before_nul(body.rest());
   }
 

@@ -55,6 +55,14 @@ std::vector<TracepointField> fields_of(const TracepointFormats& formats, std::ui
   return fields;
 }
 
+std::vector<TracepointField> own_fields_of(const TracepointFormats& formats, const perf_event_attr& attr) {
+  auto fields = attr.type == PERF_TYPE_TRACEPOINT ? fields_of(formats, attr.config) : std::vector<TracepointField>{};
+  std::erase_if(fields, [](const auto& field) {
+    return field.kind == TracepointField::Kind::other || field.name.starts_with("common_");
+  });
+  return fields;
+}
+
 std::optional<TracepointField> field_of(const TracepointFormats& formats, std::uint64_t id, std::string_view name) {
   const auto fields = fields_of(formats, id);
   const auto found = std::ranges::find(fields, name, &TracepointField::name);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <linux/perf_event.h>
+
 #include <optional>
 #include <vector>
 
@@ -40,10 +42,16 @@ struct TracepointField {
     return is_signed ? static_cast<std::uint64_t>(static_cast<std::int64_t>(value << unused) >> unused) : value;
   }
   [[nodiscard]] std::string_view text(Bytes payload) const;
+  /// Many fields hold a kernel address in an unsigned long.
+  [[nodiscard]] bool holds_address(std::uint64_t value) const {
+    return is_address || (!is_signed && value >> 48 == 0xffff);
+  }
 };
 
 /// None if the recording does not describe that tracepoint.
 [[nodiscard]] std::vector<TracepointField> fields_of(const TracepointFormats& formats, std::uint64_t id);
+/// Its numbers and texts, without those that all tracepoints have. None for another kind of event.
+[[nodiscard]] std::vector<TracepointField> own_fields_of(const TracepointFormats& formats, const perf_event_attr& attr);
 [[nodiscard]] std::optional<TracepointField> field_of(const TracepointFormats& formats, std::uint64_t id,
                                                       std::string_view name);
 

@@ -14,7 +14,7 @@ std::vector<std::pair<FrameId, Weight>> Profile::self_weights(std::size_t event)
     weights.resize(catalog.frames.size());
     group.stacks.for_each_node([&](NodeId id, const StackTree::Node& node) {
       if (node.self.empty()) return;
-      const FrameId host = group.stacks[host_of(group.stacks, id)].frame;
+      const FrameId host = group.stacks[group.stacks.host_of(catalog, id)].frame;
       weights[raw(host)].first = host;
       if (catalog[host].selected) weights[raw(host)].second += node.self;
     });

@@ -83,7 +83,8 @@ struct Profile {
   std::vector<store::ThreadTime> thread_times;  ///< Empty unless waits were recorded.
 
   std::vector<store::Thread> threads;  ///< Those of the timeline, under their last names.
-  std::uint64_t bucket_ns = 0;         ///< 0 if the samples have no times.
+  Timestamp timeline_start{};
+  std::uint64_t bucket_ns = 0;  ///< 0 if the samples have no times.
   std::uint32_t bucket_count = 0;
 
   template <class Id>
@@ -91,14 +92,6 @@ struct Profile {
     return catalog[id];
   }
   [[nodiscard]] const std::string& name(FrameId id) const { return catalog[catalog[id].name]; }
-
-  /// The nearest frame at or above `node` that is not inlined: the function whose self value the node's weight is.
-  [[nodiscard]] NodeId host_of(const StackTree& tree, NodeId node) const {
-    while ((*this)[tree[node].frame].kind == FrameKind::inlined && tree[node].parent != root_node) {
-      node = tree[node].parent;
-    }
-    return node;
-  }
 
   /// The frames that have a self value in an event, by rising id.
   [[nodiscard]] std::vector<std::pair<FrameId, Weight>> self_weights(std::size_t event) const;

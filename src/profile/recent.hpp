@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile/sort_key.hpp"
+#include "profile/profile.hpp"
 
 namespace hodo::profile {
 
@@ -8,7 +8,6 @@ namespace hodo::profile {
 struct Recent {
   /// Its ledger has the newest finding of each kind, but for lost samples.
   Profile profile;
-  SortKeys keys;
   std::uint64_t lost = 0;
   // Since the beginning.
   std::uint64_t all_samples = 0;

@@ -73,7 +73,7 @@ class ClassWalker {
         on_children(number, id, node.total_period);
       }
       if (node.self.empty()) return;
-      const auto host = stacks[profile_.host_of(stacks, id)].frame;
+      const auto host = stacks[stacks.host_of(profile_.catalog, id)].frame;
       if (!profile_[host].selected) return;
       const auto number = classes_.of_sample(host, node.frame);
       if (!is_on_stack(number, id)) on_children(number, id, node.self.period);
@@ -144,7 +144,8 @@ void add_call_trees(const Profile& profile, const Group& group, const std::vecto
   } else {
     const auto collect_self = [&](std::uint32_t number, NodeId node) {
       const bool from_host = options.trees->order == CallOrder::callee && !options.trees->from_inlined_code;
-      collect(number, from_host ? profile.host_of(stacks, node) : node, stacks[node].self.period);
+      collect(number, from_host ? stacks.host_of(profile.catalog, node) : node,
+              options.trees->counts_samples ? stacks[node].self.samples : stacks[node].self.period);
     };
     walker.walk(stacks, collect_self, [](std::uint32_t, NodeId, std::uint64_t) {});
   }
@@ -189,7 +190,7 @@ Rows::Rows(const Profile& profile, RowOptions options)
     const auto least = part_of(profile.events[event].selected.period, options_.trees->least_share);
     absl::flat_hash_map<const Group*, std::vector<Row*>> wanted;
     for (std::size_t count = 0; auto& row : events_[event]) {
-      if (period(row) < least) break;
+      if (period(row) < least) continue;
       wanted[row.group].push_back(&row);
       if (++count == options_.trees->most_trees) break;
     }
@@ -207,6 +208,11 @@ void Rows::sort(std::vector<Row>& rows) const {
     if (period(first) != period(second)) return period(first) > period(second);
     return std::tie(second.children_period, first.group, first.frame_values) <
            std::tie(first.children_period, second.group, second.frame_values);
+  });
+  if (options_.keys.empty() || options_.keys[0]->name != "time") return;
+  std::ranges::stable_sort(rows, {}, [&](const Row& row) {
+    const std::string_view time = profile_[value(row, 0)];
+    return std::pair{time.size(), time};
   });
 }
 

@@ -20,7 +20,8 @@ struct TreeOptions {
   double least_share_of_row = 1;  ///< A branch with this much of its row is shown even if it is lighter than that.
   /// A tree of callers by self weight starts at the inlined code that was sampled, and not at the row's function.
   bool from_inlined_code = true;
-  std::size_t most_trees = 0;  ///< For each event; 0 is no limit.
+  bool counts_samples = false;  ///< In place of periods, in a tree by self weight with no least share.
+  std::size_t most_trees = 0;   ///< For each event; 0 is no limit.
 };
 
 struct RowOptions {
@@ -46,7 +47,7 @@ class Rows {
  public:
   Rows(const Profile& profile, RowOptions options);
 
-  /// The heaviest first.
+  /// The heaviest first; but in order of time if that is the first key.
   [[nodiscard]] std::span<const Row> of_event(std::size_t event) const { return events_[event]; }
   /// The row's value for `options().keys[key]`.
   [[nodiscard]] TextId value(const Row& row, std::size_t key) const;

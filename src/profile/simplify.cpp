@@ -148,7 +148,7 @@ void shorten_rare_stacks(const Profile& profile, Group& group, std::uint64_t lea
     if (node.self.empty()) return;
     if (!is_common) {
       const auto common = last_common[raw(id)];
-      const auto host = profile.host_of(stacks, id);
+      const auto host = stacks.host_of(profile.catalog, id);
       shortened = ids[raw(common)];
       if (host > common && stacks[host].parent != common) shortened = builder.child(shortened, gap);
       if (host > common) shortened = builder.child(shortened, stacks[host].frame);

@@ -16,6 +16,7 @@ constexpr SortKey key_table[] = {
     {.name = "pid", .title = "Pid", .is_number = true},
     {.name = "tid", .title = "Tid", .is_number = true},
     {.name = "cpu", .title = "CPU", .is_number = true},
+    {.name = "time", .title = "Time", .is_number = true},
     {.name = "region", .title = "Region"},
     {.name = "cmdline", .title = "Command line"},
     {.name = "step", .title = "Step"},

@@ -27,6 +27,8 @@ struct SortKey {
 using SortKeys = std::vector<const SortKey*>;
 
 inline constexpr std::size_t max_frame_keys = 4;
+/// The step of the key `time`.
+inline constexpr std::uint64_t time_quantum_ns = 100'000'000;
 
 /// Throws a UsageError that lists the keys.
 [[nodiscard]] const SortKey* sort_key(std::string_view name);

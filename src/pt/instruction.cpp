@@ -74,10 +74,10 @@ Instruction decode_instruction(Bytes bytes, Address address, Mode mode) {
   return instruction;
 }
 
-void append_disassembly(std::string& out, Bytes bytes, Address address, Mode mode) {
+void append_disassembly(std::string& out, Bytes bytes, Address address, Mode mode, Syntax syntax) {
   const ZydisDecoder decoder = zydis_decoder(mode);
   ZydisFormatter formatter;
-  ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
+  ZydisFormatterInit(&formatter, syntax == Syntax::att ? ZYDIS_FORMATTER_STYLE_ATT : ZYDIS_FORMATTER_STYLE_INTEL);
   ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
   ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE);
   for (const auto padding : {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_FORMATTER_PROP_DISP_PADDING,

@@ -58,7 +58,9 @@ struct Instruction {
 /// Decodes the instruction at the front of `bytes`.
 [[nodiscard]] Instruction decode_instruction(Bytes bytes, Address address, Mode mode);
 
-/// Appends the instruction at the front of `bytes` in AT&T syntax, or "(bad)".
-void append_disassembly(std::string& out, Bytes bytes, Address address, Mode mode);
+enum class Syntax : std::uint8_t { att, intel };
+
+/// Appends the instruction at the front of `bytes`, or "(bad)".
+void append_disassembly(std::string& out, Bytes bytes, Address address, Mode mode, Syntax syntax = Syntax::att);
 
 }  // namespace hodo::pt

@@ -266,11 +266,16 @@ class Session {
     if (signal && signal->number == SIGCHLD && programmed_) programmed_->service();
     if (signal && signal->number == SIGCHLD && !programmed_ && workload_.family() != nullptr)
       workload_.family()->collect_orphans();
-    if (signal && signal->number == SIGUSR2 && trace_) trace_->request_snapshot();
+    if (signal && signal->number == SIGUSR2) request_snapshot();
     if (!signal || !asks_to_end(*signal)) return;
     workload_.interrupt(*signal);
     const bool waits = settings_.scope.launches() && !std::exchange(interrupted_, true);
     end_at_ = waits ? std::min(end_at_, after(interrupt_grace)) : Clock::time_point{};
+  }
+
+  void request_snapshot() {
+    if (trace_) trace_->request_snapshot();
+    if (hooks_.snapshot) hooks_.snapshot();
   }
 
   void handle_commands() {
@@ -279,7 +284,7 @@ class Session {
     while (const auto command = control_.next()) {
       if (command == enable || command == disable || command == stop) pause_or_resume(command == enable);
       if (command == stop) end_at_ = {};
-      if (command == snapshot && trace_) trace_->request_snapshot();
+      if (command == snapshot) request_snapshot();
       if (command != unknown) {
         control_.acknowledge();
       } else if (hooks_.notice) {

@@ -21,6 +21,8 @@ struct Hooks {
   /// Called ten times a second, after a commit. False ends the recording. `close_books` gives the sink the samples
   /// and the counts up to now.
   std::function<bool(const std::function<void()>& close_books)> keep_going{};
+  /// Called for SIGUSR2, and for the control command `snapshot`.
+  std::function<void()> snapshot{};
   /// Called once the sink is finished, while interrupts are still held back and before the command is ended.
   std::function<void()> finished{};
   std::vector<std::string> environment{};  ///< "NAME=value", for the command.

@@ -113,12 +113,13 @@ class CallSink {
   /// A whole call of a marked region or a probe. Those of each thread come in order of start, and need not nest.
   virtual void add_region_call(const CallingThread& /*thread*/, const perfdata::RegionCall& /*call*/) {}
   /// Comes before the first call of that function, in order of number.
-  virtual void name_function(std::uint32_t function, std::string name) = 0;
-  virtual void begin_call(const CallingThread& thread, const CallStart& start) = 0;
+  virtual void name_function(std::uint32_t /*function*/, const std::string& /*name*/) {}
+  virtual void begin_call(const CallingThread& /*thread*/, const CallStart& /*start*/) {}
   /// The thread's innermost call ends.
-  virtual void end_call(const CallingThread& thread, Timestamp time, CallEnd how) = 0;
+  virtual void end_call(const CallingThread& /*thread*/, Timestamp /*time*/, CallEnd /*how*/) {}
   /// What the thread did in this time is not known. None of its calls is open.
-  virtual void add_gap(const CallingThread& thread, Timestamp start, Timestamp end, std::string_view cause) = 0;
+  virtual void add_gap(const CallingThread& /*thread*/, Timestamp /*start*/, Timestamp /*end*/,
+                       std::string_view /*cause*/) {}
 };
 
 }  // namespace hodo::store

@@ -32,6 +32,13 @@ class StackTree {
   [[nodiscard]] const Node& operator[](NodeId id) const { return nodes_[raw(id)]; }
   [[nodiscard]] std::size_t size() const { return nodes_.size(); }
 
+  /// The nearest node at or above `node` whose frame is not inlined: the function whose self value its weight is.
+  [[nodiscard]] NodeId host_of(const Catalog& catalog, NodeId node) const {
+    while (catalog[(*this)[node].frame].kind == FrameKind::inlined && (*this)[node].parent != root_node)
+      node = (*this)[node].parent;
+    return node;
+  }
+
   /// Calls `visit(id, node)` for all but the root, in preorder.
   template <class Visit>
   void for_each_node(Visit visit) const {

@@ -24,8 +24,9 @@ class AnnotateCommand final : public Command {
     add_event_flag(flags, replay_.query.filter);
     add_filter_flags(flags, replay_.query.filter);
     flags.option("-s,--symbol", "SYMBOL", names_, "Another way to name the function");
+    flags.choice("-M,--disassembler-style", "att|intel", syntax_, "The syntax of instructions (default: att)");
     flags.flag("--full-names", full_names_, "Show names with their parameters and template arguments");
-    flags.flag("--stdio", [] {}, "Accepted for perf's sake; there is no other interface");
+    flags.flag("--stdio", [] {}, "Accepted for perf's sake; always so");
     flags.operands(names_);
   }
 
@@ -36,7 +37,8 @@ class AnnotateCommand final : public Command {
     auto out = result_.open();
     const auto session = replay_.open();
     if (session->recording().may_have_kernel_addresses()) out.keep_private();
-    const auto annotation = analysis::annotate(*session, replay_.query, names_.empty() ? "" : names_[0]);
+    const auto annotation =
+        analysis::Annotator{*session, replay_.query, syntax_}.annotate(names_.empty() ? "" : names_[0]);
     return deliver(out, annotation.ledger, replay_.strict, [&] {
       switch (result_.format()) {
         case Format::text: return output::write_annotation_text(out, annotation, full_names_);
@@ -51,6 +53,7 @@ class AnnotateCommand final : public Command {
 
   std::vector<std::string> names_;
   ResultFlags result_;
+  pt::Syntax syntax_ = pt::Syntax::att;
   bool full_names_ = false;
 };
 

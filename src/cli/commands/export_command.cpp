@@ -1,137 +1,42 @@
 #include <fmt/format.h>
 
-#include "analysis/aggregate.hpp"
-#include "analysis/tabulate.hpp"
+#include <filesystem>
+
+#include "base/core/environment.hpp"
 #include "base/core/error.hpp"
 #include "base/text/text.hpp"
 #include "cli/command.hpp"
-#include "cli/empty_profile.hpp"
+#include "cli/export_formats.hpp"
 #include "cli/flags/common_flags.hpp"
-#include "cli/flags/replay_flags.hpp"
 #include "cli/input_files.hpp"
-#include "cli/leave_to_exit.hpp"
-#include "output/counts/openmetrics.hpp"
-#include "output/export/flame_graph.hpp"
-#include "output/export/folded.hpp"
-#include "output/export/perfetto/perfetto.hpp"
-#include "output/export/pprof.hpp"
-#include "output/html/html.hpp"
-#include "profile/simplify.hpp"
+#include "kernel/child.hpp"
 #include "results/result_json.hpp"
 
 namespace hodo::cli {
 namespace {
 
-struct ExportFlags {
-  ReplayFlags replay;
-
-  bool full_detail = false;
-  bool with_arguments = false;
-  std::optional<std::chrono::nanoseconds> min_duration;
-};
-
-/// A recorder's command line up to the first word that may be the measured program, or with its name after "--".
-std::vector<std::string> without_arguments(std::vector<std::string> words) {
-  const auto divider = std::ranges::find(words, "--");
-  auto end = words.begin() + std::min<std::ptrdiff_t>(2, std::ssize(words));
-  while (end != divider && end != words.end() && end->starts_with('-')) ++end;
-  words.erase(end == divider && words.end() - end > 1 ? end + 2 : end, words.end());
-  return words;
-}
-
-/// A recording that is open but not yet scanned, so that each format can say what it needs of it.
-struct ExportJob {
-  std::unique_ptr<replay::Session> session;
-  analysis::Request request;
-  const ExportFlags& flags;
-  Output& out;
-
-  profile::Profile aggregate() {
-    request.joins_core_types = true;
-    auto profile = analysis::aggregate(*session, request);
-    leave_to_exit(std::move(session));
-    explain_if_empty(profile);
-    if (profile.has_kernel_addresses()) out.keep_private();
-    if (!flags.with_arguments) profile.command_line = without_arguments(profile.command_line);
-    return profile;
+/// Waits for the opener, which returns at once unless it is itself a browser.
+void open_in_browser(const std::string& path) {
+  const auto chosen = split(environment_value("BROWSER"), ":");
+  const std::string opener{chosen.empty() ? "xdg-open" : chosen[0]};
+  const auto failure = [&](const std::string& cause) {
+    return Error{fmt::format("wrote '{}', but could not open it", path), cause,
+                 "open it yourself, or name a browser in $BROWSER"};
+  };
+  auto child = kernel::Child::hold({opener, std::filesystem::absolute(path)});
+  try {
+    child.release();
+  } catch (const Error& error) {
+    throw failure(error.what());
   }
-
-  /// For a format that shows one event's stacks under their threads' names.
-  profile::Profile aggregate_one_event() {
-    request.keys = {profile::sort_key("comm")};
-    auto profile = aggregate();
-    warn_unless_stacks(profile);
-    const auto& shown = profile.events[profile.main_event()];
-    std::vector<std::string_view> others;
-    for (const auto& event : profile.events) {
-      if (&event != &shown && !event.selected.empty()) others.emplace_back(event.name);
-    }
-    if (!others.empty())
-      notice(fmt::format("showing {}; --event chooses another: {}", shown.name, fmt::join(others, ", ")));
-    return profile;
-  }
-};
-
-Ledger export_folded(ExportJob& job) {
-  const auto profile = job.aggregate_one_event();
-  output::write_folded(job.out, profile, profile.main_event());
-  return profile.ledger;
+  if (const int status = child.wait().shell_code(); status != 0)
+    throw failure(fmt::format("{} ended with status {}", opener, status));
 }
-
-Ledger export_flame_graph(ExportJob& job) {
-  const auto profile = job.aggregate_one_event();
-  output::write_flame_graph(job.out, profile, profile.main_event());
-  return profile.ledger;
-}
-
-Ledger export_pprof(ExportJob& job) {
-  job.request.keys = {profile::sort_key("comm")};
-  job.request.query.columns.lines = job.request.query.columns.offsets = true;
-  const auto profile = job.aggregate();
-  output::write_pprof(job.out, profile, profile.main_event());
-  return profile.ledger;
-}
-
-Ledger export_html(ExportJob& job) {
-  job.request.timeline = true;
-  auto profile = job.aggregate();
-  warn_unless_stacks(profile);
-  if (!job.flags.full_detail) simplify(profile, output::page_budget);
-  output::write_profile_html(job.out, profile, profile.main_event());
-  return profile.ledger;
-}
-
-Ledger export_perfetto(ExportJob& job) {
-  const replay::FilterOptions& filter = job.request.query.filter;
-  if (job.session->recording().may_have_kernel_addresses()) job.out.keep_private();
-  output::perfetto::TraceWriter writer{job.out};
-  const auto table = analysis::tabulate(*job.session, job.request.query, &writer.calls());
-  leave_to_exit(std::move(job.session));
-  return writer.finish(table, !filter.empty() || filter.least_call_ns != 0);
-}
-
-struct ExportFormat {
-  std::string_view name;
-  std::string_view endings;  ///< Of file names that choose it without --to.
-  bool is_binary = false;
-  /// Each is null if the format cannot hold that kind of input.
-  Ledger (*from_recording)(ExportJob&) = nullptr;
-  void (*from_counts)(Output&, const results::StatResult&, std::string_view title) = nullptr;
-};
-
-constexpr ExportFormat export_formats[] = {
-    {.name = "html", .endings = ".html .htm", .from_recording = export_html, .from_counts = output::write_counts_html},
-    {.name = "flamegraph", .endings = ".svg", .from_recording = export_flame_graph},
-    {.name = "folded", .endings = ".folded", .from_recording = export_folded},
-    {.name = "pprof", .endings = ".pb.gz .pprof", .is_binary = true, .from_recording = export_pprof},
-    {.name = "openmetrics", .endings = ".prom", .from_counts = output::write_openmetrics},
-    {.name = "perfetto", .endings = ".pftrace .perfetto-trace", .is_binary = true, .from_recording = export_perfetto},
-};
 
 template <class Test>
 std::string export_format_names(Test test) {
   std::string names;
-  for (const auto& format : export_formats) {
+  for (const auto& format : export_formats()) {
     if (test(format)) names += fmt::format("{}{}", names.empty() ? "" : ", ", format.name);
   }
   return names;
@@ -139,7 +44,16 @@ std::string export_format_names(Test test) {
 
 class ExportCommand final : public Command {
  public:
+  /// `hodo view` is the export of a page, which it then opens.
+  explicit ExportCommand(bool opens) : opens_{opens}, format_name_{opens ? "html" : ""} {}
+
   [[nodiscard]] Help help() const override {
+    if (opens_) {
+      return {"Open a recording or saved counts in the browser", "[FLAGS]",
+              "Writes one HTML page that needs no network, by default as INPUT.html, and opens it with $BROWSER or "
+              "xdg-open.",
+              "hodo view\nhodo view --with-source\nhodo view -i after.data --compare before.data"};
+    }
     return {.summary = "Write a recording or saved counts for a viewer",
             .usage = "--to FORMAT [FLAGS]",
             .description =
@@ -154,14 +68,19 @@ class ExportCommand final : public Command {
   }
 
   void declare(Flags& flags) override {
-    flags.option("--to", "FORMAT", format_name_,
-                 export_format_names([](auto&) { return true; }) + " (default: by the ending of -o)");
+    if (!opens_)
+      flags.option("--to", "FORMAT", format_name_,
+                   export_format_names([](auto&) { return true; }) + " (default: by the ending of -o)");
     flags_.replay.declare(flags);
     add_output_flag(flags, output_);
     add_event_flag(flags, flags_.replay.query.filter);
     add_filter_flags(flags, flags_.replay.query.filter);
-    flags.duration("--min-duration", flags_.min_duration, std::chrono::nanoseconds{1},
-                   "For perfetto, leave out traced calls shorter than this, such as 10us");
+    flags.flag("--with-source", flags_.with_source,
+               "In an HTML page, include the source lines of the heaviest functions");
+    flags.option("--compare", "FILE", flags_.earlier, "In an HTML page, show the changes since this recording");
+    if (!opens_)
+      flags.duration("--min-duration", flags_.min_duration, std::chrono::nanoseconds{1},
+                     "For perfetto, leave out traced calls shorter than this, such as 10us");
     flags.flag("--full-detail", flags_.full_detail, "Keep every stack in an HTML page, however large it gets");
     flags.flag("--with-arguments", flags_.with_arguments,
                "Include the measured command's arguments, which may hold secrets");
@@ -169,16 +88,23 @@ class ExportCommand final : public Command {
 
   int run() override {
     const auto& format = chosen_format();
+    if (format.name != "html" && (flags_.with_source || !flags_.earlier.empty()))
+      throw UsageError{"--with-source and --compare are for HTML pages", "",
+                       "give --to html, or use 'hodo annotate' or 'hodo diff'"};
+    if (opens_ && (output_.empty() || output_ == "-"))
+      output_ = (flags_.replay.input == "-" ? "perf" : flags_.replay.input) + ".html";
     auto out = Output::open(output_);
     if (format.is_binary) refuse_terminal(out, format.name);
     const auto ledger = write(format, out);
     out.commit();
-    return finish(ledger, flags_.replay.strict);
+    const int status = finish(ledger, flags_.replay.strict);
+    if (opens_) open_in_browser(output_);
+    return status;
   }
 
  private:
   [[nodiscard]] const ExportFormat& chosen_format() const {
-    for (const auto& format : export_formats) {
+    for (const auto& format : export_formats()) {
       if (equal_ignoring_case(format.name, format_name_)) return format;
       for (const auto ending : split(format.endings, " ")) {
         if (format_name_.empty() && to_lower(output_).ends_with(ending)) return format;
@@ -201,6 +127,8 @@ class ExportCommand final : public Command {
                   fmt::format("it is {}a result saved by 'hodo stat'", is_counts ? "" : "not "),
                   "give --to and one of " + export_format_names(fits)};
     }
+    if (is_counts && (flags_.with_source || !flags_.earlier.empty()))
+      throw UsageError{"--with-source and --compare need recordings", "", "compare saved counts with 'hodo diff'"};
     if (is_counts) {
       auto result = results::read_result(path);
       if (!flags_.with_arguments && !result.command.empty() && result.target.starts_with('\''))
@@ -208,12 +136,10 @@ class ExportCommand final : public Command {
       format.from_counts(out, result, base_name(path));
       return result.ledger;
     }
-    ExportJob job{flags_.replay.open(), {flags_.replay.query}, flags_, out};
-    if (flags_.min_duration)
-      job.request.query.filter.least_call_ns = static_cast<std::uint64_t>(flags_.min_duration->count());
-    return format.from_recording(job);
+    return export_recording(format, flags_, out);
   }
 
+  bool opens_;
   ExportFlags flags_;
   std::string format_name_;
   std::string output_;
@@ -221,6 +147,7 @@ class ExportCommand final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> make_export_command() { return std::make_unique<ExportCommand>(); }
+std::unique_ptr<Command> make_export_command() { return std::make_unique<ExportCommand>(false); }
+std::unique_ptr<Command> make_view_command() { return std::make_unique<ExportCommand>(true); }
 
 }  // namespace hodo::cli

@@ -25,9 +25,10 @@ class InventoryCommand final : public Command {
   }
   int run() override {
     auto out = Output::open(output_);
-    list_(out, perfdata::Recording::open(input_));
+    const auto recording = perfdata::Recording::open(input_);
+    list_(out, recording);
     out.commit();
-    return exit_ok;
+    return finish_listing(recording.complete(), recording.name());
   }
 
  private:

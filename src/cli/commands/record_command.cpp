@@ -18,6 +18,7 @@
 #include "cli/perf_spellings.hpp"
 #include "kernel/family.hpp"
 #include "live/held_files.hpp"
+#include "live/piece_writer.hpp"
 #include "live/unwinding_filter.hpp"
 #include "perfdata/registers.hpp"
 #include "probes/prober.hpp"
@@ -41,8 +42,8 @@ bool is_file_name(const std::string& path) {
   return path != "-" && !std::filesystem::is_other(path, absent);
 }
 
-/// The warnings that `hodo check` gives for the file. A pipe cannot be read again, so it gets the recorder's own.
-/// Reading it also shows which files name its samples, and those are kept.
+/// The warnings that `hodo check` gives for the file. A pipe or a run of files is not read again, and gets the
+/// recorder's own. Reading it also shows which files name its samples, and those are kept.
 Ledger read_back(const std::string& path, const recorder::Outcome& outcome, live::HeldFiles& files) {
   // A few samples are not worth a thread, or the twentieth of a second that the kernel takes to list its names.
   const bool has_many = outcome.samples >= 200;
@@ -118,6 +119,13 @@ class RecordCommand final : public Command {
         "Compress with zstd (default level 1)");
     add_timing_flags(flags, settings_);
     add_programming_flags(flags, settings_);
+    flags.optional_value(
+        "--switch-output", "WHEN", [this](const std::string& text) { pieces_.switch_at(text); },
+        "End the file as FILE.TIME and begin another on SIGUSR2, and at a size such as 100M or a time such as 1h");
+    flags.bounded("--switch-max-files", "N", pieces_.most_files, {1, UINT32_MAX},
+                  "Keep only the latest N of those files");
+    flags.flag("--overwrite", overwrites_,
+               "Keep only the latest samples, in memory, until the file ends: as much as -m for each CPU, or 16 MiB");
     flags.flag("--archive", archive_,
                "Also write FILE.archive, which has its binaries, for another machine; see 'hodo archive'");
     flags.flag("-q,--quiet", quiet_, "Print only warnings and errors");
@@ -137,7 +145,7 @@ class RecordCommand final : public Command {
   int run() override {
     settle_slow_region();
     settings_.off_cpu |= !slow_region_.empty();
-    settings_.keeps_books = slow_region_.empty() && settings_.scope.cgroup.empty();
+    settings_.keeps_books = slow_region_.empty() && !pieces_.switches && !overwrites_ && settings_.scope.cgroup.empty();
     settings_.scope.all_cpus |= settings_.scope.launches() && settings_.scope.command.empty() &&
                                 (is_called_perf() || !settings_.events.empty());
     // Under our own name, a pipe gets the command's output.
@@ -160,8 +168,7 @@ class RecordCommand final : public Command {
     const auto path = rank_file_name(!path_.empty() ? path_ : job.size > 1 ? "perf.%h.%r.data" : "perf.data", job);
     if (archive_ && !is_file_name(path)) throw UsageError{"--archive needs a file", "", "name one with -o"};
     live::HeldFiles files;
-    auto sink = perfdata::open_sink(path);
-    if (compression_) sink = recorder::make_compressor(std::move(sink), *compression_);
+    auto sink = open_output(path, hooks);
     if (!slow_region_.empty())
       sink = recorder::make_slow_keeper(
           std::move(sink), slow_region_,
@@ -178,8 +185,8 @@ class RecordCommand final : public Command {
     sink = recorder::make_region_labeller(std::move(calls), settings_, hooks);
     const auto outcome = recorder::record(settings_, *sink, hooks);
     prober_.reset();
-    if (!quiet_) notice(summary_of(outcome, path));
-    auto ledger = read_back(path, outcome, files);
+    if (!quiet_) notice(summary_of(outcome, pieces_.switches ? path + ".*" : path));
+    auto ledger = read_back(pieces_.switches ? "-" : path, outcome, files);
     if (archive_) archive(path);
     ledger.merge(outcome.afterwards);
     if (outcome.trace_bytes) symbols::save_vdso(ledger);
@@ -188,6 +195,36 @@ class RecordCommand final : public Command {
   }
 
  private:
+  [[nodiscard]] std::unique_ptr<perfdata::Sink> open_output(const std::string& path, recorder::Hooks& hooks) {
+    const auto open = [this, path] {
+      auto sink = perfdata::open_sink(path);
+      return compression_ ? recorder::make_compressor(std::move(sink), *compression_) : std::move(sink);
+    };
+    if (pieces_.most_files != 0 && !pieces_.switches) throw UsageError{"--switch-max-files needs --switch-output", ""};
+    if (!pieces_.switches && !overwrites_) return open();
+    const auto is_trace = [](const auto& choice) {
+      return choice.list.find(recorder::intel_pt_pmu) != std::string::npos;
+    };
+    if (settings_.off_cpu || settings_.command_lines || std::ranges::any_of(settings_.events, is_trace))
+      throw UsageError{"--switch-output and --overwrite cannot be used with waits, command lines or a trace",
+                       "those need what came before", "for waits use --keep-slow, and for a trace --snapshot"};
+    if (pieces_.switches && (archive_ || !is_file_name(path)))
+      throw UsageError{"--switch-output needs a file, and cannot be used with --archive", "", "name one with -o"};
+    if (overwrites_ && pieces_.bytes)
+      throw UsageError{"--overwrite keeps a file from growing to a size", "", "switch on a signal, or by time"};
+    const auto machine_pages = static_cast<std::size_t>(::getpagesize() * ::sysconf(_SC_NPROCESSORS_ONLN));
+    if (overwrites_) pieces_.kept_bytes = settings_.ring_pages ? *settings_.ring_pages * machine_pages : 16 << 20;
+    auto pieces = std::make_unique<live::PieceWriter>(path, pieces_, open, [this](const std::string& name) {
+      if (!quiet_) notice(fmt::format("wrote {}", name));
+    });
+    hooks.snapshot = [&writer = *pieces] { writer.request_switch(); };
+    hooks.keep_going = [&writer = *pieces](const auto& /*close_books*/) {
+      writer.switch_if_due();
+      return true;
+    };
+    return pieces;
+  }
+
   void prepare_runtime(recorder::Hooks& hooks) {
     constexpr std::uint32_t interpreters_stack = 32 << 10;
     recorder::RuntimeSupport support = enable_runtime_support(runtimes_, settings_);
@@ -264,6 +301,8 @@ class RecordCommand final : public Command {
   std::optional<std::chrono::nanoseconds> slower_than_;
   std::optional<int> compression_;
   recorder::Runtimes runtimes_ = recorder::Runtimes::command;
+  live::PieceOptions pieces_;
+  bool overwrites_ = false;
   bool unwind_ = false;
   bool archive_ = false;
   bool quiet_ = false;

@@ -3,6 +3,7 @@
 #include "base/core/error.hpp"
 #include "base/text/display.hpp"
 #include "base/text/escape.hpp"
+#include "base/text/text.hpp"
 #include "cli/screen.hpp"
 #include "results/region_tables.hpp"
 #include "results/sums.hpp"
@@ -37,7 +38,7 @@ class RegionsTop {
 
  private:
   /// False to quit.
-  bool obey(char key) {
+  bool obey(int key) {
     all_time_ ^= key == 'a';
     options_.per_thread ^= key == 't';
     return key != 'q';
@@ -68,7 +69,8 @@ class RegionsTop {
     for (const Warning& warning : result.ledger.warnings()) frame.print("! {}\n", printable(warning.message));
     frame.append('\n');
     results::write_region_top(frame, result, {options_.per_thread, screen_.width()});
-    screen_.draw(frame.view(), " q quit   a all time or last interval   t threads ");
+    const auto lines = split_lines(frame.view());
+    screen_.draw({{lines.begin(), lines.end()}, " q quit   a all time or last interval   t threads "});
   }
 
   regions::RemoteProcess& process_;

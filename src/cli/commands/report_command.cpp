@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "analysis/aggregate.hpp"
+#include "analysis/annotate.hpp"
+#include "analysis/recorded_counts.hpp"
 #include "analysis/waits.hpp"
 #include "base/core/error.hpp"
 #include "base/text/text.hpp"
@@ -11,9 +13,13 @@
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/replay_flags.hpp"
 #include "cli/leave_to_exit.hpp"
-#include "output/export/folded.hpp"
+#include "cli/perf_spellings.hpp"
+#include "cli/screen.hpp"
+#include "output/counts/stat_view.hpp"
+#include "output/report/perf_layout.hpp"
 #include "output/report/recording_facts.hpp"
 #include "output/report/report.hpp"
+#include "output/terminal/browser.hpp"
 
 namespace hodo::cli {
 namespace {
@@ -28,6 +34,7 @@ struct CallGraphFlag {
   bool none = false;
   bool fractal = false;
   bool folded = false;
+  output::PerfLayout::Folded value = output::PerfLayout::Folded::percent;
   bool lines = false;
   std::optional<profile::CallOrder> order;
   std::optional<double> least_percent;
@@ -50,11 +57,13 @@ CallGraphFlag parse_call_graph_flag(const std::string& text) {
       flag.least_percent = number;
     } else if (const auto count = parse_unsigned(word); count && flag.least_percent) {
       flag.most_lines = *count;
-    } else if (word != "percent" && !(flag.folded && word == "period")) {
+    } else if (flag.folded && (word == "period" || word == "count")) {
+      flag.value = word == "period" ? output::PerfLayout::Folded::period : output::PerfLayout::Folded::count;
+    } else if (word != "percent") {
       throw UsageError{
           fmt::format("unknown word '{}' in --call-graph", word), "",
-          "use graph, fractal, folded or none; a threshold in percent; caller or callee; function or srcline. "
-          "For flat stacks, use 'hodo export --to folded'"};
+          "use graph, fractal, folded or none; a threshold in percent; caller or callee; function or srcline; "
+          "and after folded, percent, period or count"};
     }
   }
   return flag;
@@ -68,12 +77,14 @@ class ReportCommand final : public Command {
             .description =
                 "Prints a table for each event, weighted by period, with the sampling error of each share. Where there "
                 "are stacks, it adds children values and each heavy row's call tree.\n\n"
-                "Sort keys: a tracepoint's fields, comm, pid, tid, cpu, region, step, cmdline, parent, set, tag, dso, "
+                "Sort keys: a tracepoint's fields, comm, pid, tid, cpu, time, region, step, cmdline, parent, set, tag, "
+                "dso, "
                 "symbol, srcline, "
                 "srcfile; for memory samples mem, tlb, snoop, symbol_daddr, dso_daddr; and for recorded "
                 "branches dso_from, dso_to, symbol_from, symbol_to, mispredict.",
             .examples =
                 "hodo report\n"
+                "hodo report --tui\n"
                 "hodo report --children -g caller,2\n"
                 "hodo report --sort srcline --dsos myprogram\n"
                 "hodo report -i run.data --sort comm,symbol --format json"};
@@ -107,11 +118,19 @@ class ReportCommand final : public Command {
     flags.flag("--show-total-period", style_.show_period, "Add a column of periods");
     flags.flag("--header", header_, "Start with what the recording says about itself and its machine");
     flags.flag("--header-only", header_only_, "Print only that");
-    flags.flag("-n,--show-nr-samples,--stdio", [] {}, "Accepted for perf's sake; always so");
+    flags.flag("--tui", browses_, "Browse it in the terminal; ? lists the keys");
+    flags.flag("--stdio", browses_, "Print it (the default)", false);
+    flags.option("-F,--fields", "FIELDS", fields_,
+                 "perf's plain columns: overhead, overhead_children, sample, period and sort keys");
+    flags.option("-t,--field-separator", "TEXT", layout_.separator, "Those, with this between them");
+    flags.flag("-q,--quiet", layout_.is_quiet, "Those, with no titles");
+    flags.flag("-H,--hierarchy", layout_.is_hierarchy, "Sum the rows by each sort key in turn, as a tree");
+    flags.flag("-n,--show-nr-samples", shows_samples_, "Add the samples to perf's columns; ours always have them");
   }
 
   int run() override {
     take_operand();
+    take_keys_of_fields();
     if (request_.keys.empty() && replay_.query.weighs_latency)
       request_.keys = profile::parse_sort_keys("mem,symbol,symbol_daddr,tlb");
     if (request_.keys.empty())
@@ -121,13 +140,18 @@ class ReportCommand final : public Command {
     if (replay_.query.weighs_latency && request_.counts_branches())
       throw UsageError{"--mem-mode cannot be used with -b or branch keys", "a branch has no latency", "choose one"};
     auto out = result_.open();
-    if (call_graph_ && call_graph_->folded) return write_folded(out);
+    if (browses_) return browse(out);
+    const bool is_plain = choose_layout();
     const auto options = row_options(out);
     plan(options);
     auto session = replay_.open();
-    if (header_ || header_only_) style_.header = output::recording_facts(session->recording());
+    if (header_ || header_only_)
+      style_.header = is_plain && is_called_perf() ? output::facts_as_perfs(session->recording())
+                                                   : output::recording_facts(session->recording());
+    if (analysis::holds_only_counts(session->recording()) && !header_only_)
+      return write_counts(out, session->recording());
     const replay::FilterOptions& filter = replay_.query.filter;
-    if (session->has_waits() && !header_only_ && result_.format() != Format::csv &&
+    if (session->has_waits() && !header_only_ && !is_plain && result_.format() != Format::csv &&
         (filter.event.empty() || filter.event == "off-cpu"))
       style_.waits = analysis::sum_waits(*session, {.query = replay_.query, .longest = 0});
 
@@ -140,7 +164,9 @@ class ReportCommand final : public Command {
     const profile::Rows rows{profile, options};
     const int status = deliver(out, profile.ledger, replay_.strict, [&] {
       switch (result_.format()) {
-        case Format::text: return output::write_report_text(out, rows, style_);
+        case Format::text:
+          return is_plain ? output::write_perf_layout(out, rows, style_, layout_)
+                          : output::write_report_text(out, rows, style_);
         case Format::json: return output::write_report_json(out, rows, style_);
         case Format::csv: return output::write_report_csv(out, rows, style_);
       }
@@ -150,13 +176,76 @@ class ReportCommand final : public Command {
   }
 
  private:
-  int write_folded(Output& out) {
-    const auto session = replay_.open();
-    const auto profile = analysis::aggregate(*session, {.query = replay_.query, .keys = {profile::sort_key("comm")}});
-    explain_if_empty(profile);
-    if (profile.has_kernel_addresses()) out.keep_private();
-    return deliver(out, profile.ledger, replay_.strict,
-                   [&] { output::write_folded(out, profile, profile.main_event()); });
+  int write_counts(Output& out, const perfdata::Recording& recording) const {
+    const auto counts = analysis::read_recorded_counts(recording);
+    const auto view = result_.format() == Format::json  ? output::stat_json_view
+                      : result_.format() == Format::csv ? output::stat_csv_view
+                                                        : output::stat_text_view;
+    return deliver(out, counts.ledger, replay_.strict, [&] { view(out)->finish(counts); });
+  }
+
+  int browse(const Output& out) {
+    Screen screen;
+    if (out.terminal_width() == 0 || !screen.is_terminal() || result_.format() != Format::text)
+      throw UsageError{"--tui needs a terminal", "", "leave it out to print the report"};
+    auto session = replay_.open();
+    // Every key is to answer at once, so all reading comes first.
+    analysis::Annotator annotator{*session, replay_.query};
+    auto profile = std::make_shared<profile::Profile>(
+        analysis::aggregate(*session, {replay_.query, output::Browser::keys_needed(request_.keys)}));
+    explain_if_empty(*profile);
+    output::Browser browser{{request_.keys, by_children_, style_.full_names},
+                            std::bind_front(&analysis::Annotator::annotate_exactly, &annotator)};
+    browser.show(profile, output::recording_heading);
+    do {
+      screen.draw(browser.draw(screen.width(), screen.height()));
+    } while (browser.press(screen.await_key()));
+    screen.close(/*leaves_frame=*/false);
+    leave_to_exit(std::move(session));
+    return finish(profile->ledger, replay_.strict);
+  }
+
+  /// As in perf, the keys among the fields are sorted by too, and with no others.
+  void take_keys_of_fields() {
+    const bool adds = fields_.starts_with('+');
+    if (adds && request_.keys.empty()) request_.keys = profile::parse_sort_keys("comm,dso,symbol");
+    for (const auto field : split(std::string_view{fields_}.substr(adds ? 1 : 0), ",")) {
+      const profile::SortKey* key =
+          output::PerfLayout::is_figure(field) ? nullptr : profile::parse_sort_keys(field, /*with_fields=*/true)[0];
+      if (key != nullptr && std::ranges::count(request_.keys, key) == 0) request_.keys.push_back(key);
+      layout_.fields.emplace_back(key != nullptr ? key->name : field);
+    }
+  }
+
+  /// Returns whether it is perf's.
+  bool choose_layout() {
+    const bool folds = call_graph_ && call_graph_->folded;
+    if (!folds && fields_.empty() && layout_.separator.empty() && !layout_.is_quiet && !layout_.is_hierarchy)
+      return false;
+    if (result_.format() != Format::text || (call_graph_ && !call_graph_->none && (!folds || layout_.is_hierarchy)))
+      throw UsageError{"-F, -t, -q, --hierarchy and -g folded give plain text with no call trees", "",
+                       "leave out --format and other forms of -g"};
+    if (!call_graph_) call_graph_ = {.none = true};
+    if (folds && !call_graph_->order)
+      call_graph_->order = style_.children || inverted_ ? profile::CallOrder::caller : profile::CallOrder::callee;
+    if (folds) layout_.folded = call_graph_->value;
+    if (folds) layout_.least_stack_share = std::exchange(call_graph_->least_percent, 0).value_or(0.5) / 100;
+    auto& fields = layout_.fields;
+    const auto add = [&](std::string_view field) {
+      if (std::ranges::count(fields, field) == 0) fields.emplace_back(field);
+    };
+    const auto chosen = std::exchange(fields, {});
+    const bool is_default = fields_.empty() || fields_.starts_with('+');
+    if (is_default && style_.children && !layout_.is_hierarchy) add("overhead_children");
+    if (is_default) add("overhead");
+    if (is_default && shows_samples_) add("sample");
+    if (is_default && style_.show_period) add("period");
+    std::ranges::for_each(chosen, add);
+    for (const profile::SortKey* key : request_.keys) add(key->name);
+    style_.children = std::ranges::count(fields, "overhead_children") != 0 && !layout_.is_hierarchy;
+    by_children_ = style_.children && !folds;
+    most_rows_ = most_rows_.value_or(0);
+    return true;
   }
 
   [[nodiscard]] bool any_key(bool (*test)(const profile::SortKey*)) const {
@@ -197,6 +286,7 @@ class ReportCommand final : public Command {
     if (!graph.least_percent && !by_children_) trees.least_share_of_row = 0.1;
     // With children values, inlined code has rows of its own.
     trees.from_inlined_code = !style_.children || call_graph_.has_value();
+    trees.counts_samples = layout_.folded == output::PerfLayout::Folded::count;
     trees.most_trees = on_terminal && !call_graph_ ? terminal_trees : style_.most_rows;
     return options;
   }
@@ -218,7 +308,11 @@ class ReportCommand final : public Command {
   std::vector<std::string> operands_;
   std::optional<CallGraphFlag> call_graph_;
   std::optional<std::uint64_t> most_rows_;
+  output::PerfLayout layout_;
+  std::string fields_;
   double least_percent_ = 0;
+  bool browses_ = false;
+  bool shows_samples_ = false;
   bool by_children_ = false;
   bool inverted_ = false;
   bool branches_ = false;

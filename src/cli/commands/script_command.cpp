@@ -4,9 +4,11 @@
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/replay_flags.hpp"
 #include "cli/leave_to_exit.hpp"
+#include "cli/perf_spellings.hpp"
 #include "output/report/recording_facts.hpp"
 #include "output/script/printer.hpp"
 #include "output/script/record_text.hpp"
+#include "output/script/row_printer.hpp"
 #include "replay/scan/record_source.hpp"
 
 namespace hodo::cli {
@@ -18,7 +20,8 @@ class ScriptCommand final : public Command {
     return {"Print every sample, as perf script does", "[FLAGS]",
             "Prints a recording's samples in time order, in the text that flame-graph scripts expect.",
             "hodo script | stackcollapse-perf.pl > stacks.folded\nhodo script -F comm,tid,time,period,ip,sym\n"
-            "hodo script -F +pid,+srcline --no-inline\nhodo script --itrace=b -F +flags\nhodo script --call-trace"};
+            "hodo script -F +pid,+srcline --no-inline\nhodo script --itrace=b -F +flags\nhodo script "
+            "--call-trace\nhodo script --format csv -o samples.csv"};
   }
 
   void declare(Flags& flags) override {
@@ -32,6 +35,8 @@ class ScriptCommand final : public Command {
     flags.flag("-G,--hide-call-graph", script_.stacks, "Print no stacks", false);
     flags.flag("--ns", script_.nanoseconds, "Print times in nanoseconds");
     flags.flag("--reltime", relative_time_, "Print times from the first sample");
+    flags.flag("--deltatime", script_.delta_time, "Print times from the line before");
+    flags.choice("--format", format_names, format_, "With json or csv, one line for each sample, for other programs");
     flags.flag("--header", header_, "Start with where and how the recording was made");
     flags.flag("--header-only", header_only_, "Print only that");
     const auto show = [&](std::string_view name, std::vector<std::uint32_t> types, std::string_view help) {
@@ -66,24 +71,31 @@ class ScriptCommand final : public Command {
   }
 
   int run() override {
+    const bool shapes_text = header_ || header_only_ || dump_ || relative_time_ || script_.delta_time ||
+                             !shown_records_.empty() || script_.fields.is_changed();
+    if (format_ != Format::text && shapes_text)
+      throw UsageError{"--format has fixed columns and holds only samples", "",
+                       "leave out the flags that shape the text, or use 'hodo query'"};
     auto out = Output::open(output_);
     auto recording = perfdata::Recording::open(replay_.input);
     if (recording.may_have_kernel_addresses()) out.keep_private();
     if (header_ || header_only_) {
       // The Firefox Profiler knows this text by its first line.
       out.append("# ========\n");
-      for (const auto& [name, value] : output::recording_facts(recording))
+      for (const auto& [name, value] :
+           is_called_perf() ? output::facts_as_perfs(recording) : output::recording_facts(recording))
         out.print("# {}: {}\n", name, printable(value));
       out.append("# ========\n#\n");
     }
     if (dump_ && !header_only_) output::script::dump_records(out, recording);
     if (header_only_ || dump_) {
       out.commit();
-      return exit_ok;
+      return finish_listing(recording.complete(), recording.name());
     }
     if (relative_time_) script_.time_origin = recording.index().first_sample_time;
     replay_.options.session.progress = out.terminal_width() == 0;
     auto session = open_session(std::move(recording), replay_.options);
+    if (format_ != Format::text) return write_rows(out, *session);
     script_.fields.require_recorded(session->events());
     if (!shown_records_.empty()) session->add_source(replay::make_record_source(*session, shown_records_));
     script_.find_kernel_function = [&names = session->names(),
@@ -97,24 +109,42 @@ class ScriptCommand final : public Command {
     };
     const replay::Query query = query_for(session->events());
     std::deque<output::script::Printer> printers;
-    while (printers.size() < session->workers())
+    // Each line's time would depend on another worker's last.
+    while (printers.size() < (script_.delta_time ? 1 : session->workers()))
       printers.emplace_back(session->recording().header(), session->events(), script_, session->workers());
-    auto account =
-        session->scan(query, {store::pointers_to(printers), [&](std::string_view text) { out.write(text); }});
-    out.commit();
+    const int status = print(out, *session, query, store::pointers_to(printers));
     leave_to_exit(std::pair{std::move(session), std::move(printers)});
+    return status;
+  }
+
+ private:
+  int print(Output& out, replay::Session& session, const replay::Query& query,
+            std::span<store::SampleSink* const> printers) const {
+    auto account = session.scan(query, {printers, [&](std::string_view text) { out.write(text); }});
+    out.commit();
     if (const auto finding = why_nothing_matched(query, account); finding && account.total.samples > 0)
       account.ledger.add(*finding);
     return finish(account.ledger, replay_.strict);
   }
 
- private:
+  int write_rows(Output& out, replay::Session& session) const {
+    replay::Query query = replay_.query;
+    query.by_time = true;
+    query.columns.stacks = script_.stacks;
+    std::deque<output::script::RowPrinter> printers;
+    while (printers.size() < session.workers())
+      printers.emplace_back(session.recording().header(), session.events(), format_ == Format::json);
+    if (format_ == Format::csv) out.append(output::script::RowPrinter::csv_heading);
+    return print(out, session, query, store::pointers_to(printers));
+  }
+
   /// Asks for as much as the fields show, and no more.
   [[nodiscard]] replay::Query query_for(std::span<const perfdata::Event* const> events) const {
     using enum output::script::Field;
     const auto shows = [&](output::script::FieldSet wanted) { return script_.fields.shows(events, wanted); };
     replay::Query query = replay_.query;
-    query.by_time = query.takes_runs = true;
+    query.by_time = true;
+    query.takes_runs = !script_.delta_time;
     replay::Columns& columns = query.columns;
     columns.stacks = script_.stacks;
     columns.offsets = true;
@@ -147,6 +177,7 @@ class ScriptCommand final : public Command {
   std::string output_;
   output::script::ScriptStyle script_;
   std::vector<std::uint32_t> shown_records_;
+  Format format_ = Format::text;
   bool dump_ = false;
   bool relative_time_ = false;
   bool header_ = false;

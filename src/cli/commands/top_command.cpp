@@ -5,7 +5,8 @@
 #include "cli/screen.hpp"
 #include "live/live_profile.hpp"
 #include "live/live_recording.hpp"
-#include "output/report/top_frame.hpp"
+#include "output/terminal/browser.hpp"
+#include "output/terminal/top_heading.hpp"
 #include "recorder/aux_plan.hpp"
 #include "recorder/recorder.hpp"
 
@@ -19,8 +20,9 @@ class TopCommand final : public Command {
         "Show a live profile of a process or the machine", "[FLAGS] [-p PID | -a | [--] COMMAND...]",
         "Samples a running process, a command or (by default) the whole machine, and shows the functions that took the "
         "most in the last few seconds. Lost samples are shown as they happen. Nothing is written to disk.\n\n"
-        "Keys: q quits, space freezes the view, z starts afresh, e shows the next event, and c orders by children "
-        "(with -g). If the output is no terminal, each refresh follows the last.",
+        "It has the keys of 'hodo report --tui', which ? lists. Space also freezes the view, and z starts afresh. If "
+        "the "
+        "output is no terminal, each refresh follows the last.",
         "hodo top\n"
         "hodo top -p 1234 -g\n"
         "hodo top -e page-faults --sort comm,dso\n"
@@ -39,8 +41,8 @@ class TopCommand final : public Command {
     flags.duration("--duration", settings_.duration, 1s, "End after this long");
     flags.option("-n,--iterations", "N", iterations_, "End after this many refreshes");
     flags.option("-E,--entries", "N", entries_, "Rows to show (default: what fits the terminal, or 25)");
-    flags.flag("--children", style_.by_children, "Order rows by inclusive weight");
-    flags.flag("--full-names", style_.full_names, "Keep parameters and template arguments in names");
+    flags.flag("--children", options_.by_children, "Order rows by inclusive weight");
+    flags.flag("--full-names", options_.full_names, "Keep parameters and template arguments in names");
     flags.flag("--stdio", [] {}, "Accepted for perf's sake");
     add_strict_flag(flags, strict_);
   }
@@ -57,9 +59,11 @@ class TopCommand final : public Command {
       throw UsageError{"'top' cannot show an Intel PT trace", "", "use 'hodo record', and then 'hodo trace'"};
     }
     if (sort_keys_.empty()) sort_keys_ = scope.is_system_wide() ? "comm,dso,symbol" : "dso,symbol";
-    style_.subject = scope.description();
-    profile_.emplace(profile::parse_sort_keys(sort_keys_),
+    options_.keys = profile::parse_sort_keys(sort_keys_);
+    profile_.emplace(output::Browser::keys_needed(options_.keys),
                      static_cast<std::size_t>(std::max<long>(*window_ / *delay_, 1)));
+    browser_.emplace(options_, std::bind_front(&live::LiveProfile::annotate, &*profile_));
+    show_sum();
 
     settings_.counts_each_thread = false;
     auto outcome = recorder::record(
@@ -78,8 +82,7 @@ class TopCommand final : public Command {
     bool changed = !piece_start_;
     if (!piece_start_) piece_start_ = Clock::now();
     while (const auto key = screen_.take_key()) {
-      if ((has_quit_ = *key == 'q')) return false;
-      obey(*key);
+      if ((has_quit_ = !obey(*key))) return false;
       changed = true;
     }
     // Ticks are a little late, so the nearest one will do.
@@ -87,7 +90,7 @@ class TopCommand final : public Command {
       close_books();
       refresh();
       has_quit_ = ++refreshes_ == iterations_;
-    } else if (screen_.is_terminal() && (changed || style_.width != screen_.width())) {
+    } else if (screen_.is_terminal() && changed) {
       draw();
     }
     return !has_quit_;
@@ -99,12 +102,24 @@ class TopCommand final : public Command {
     screen_.close();
   }
 
-  void obey(char key) {
-    style_.frozen ^= key == ' ';
-    style_.by_children ^= key == 'c';
-    style_.event += key == 'e' ? 1 : 0;
+  /// False to quit.
+  bool obey(int key) {
+    if (browser_->is_typing() || (key != ' ' && key != 'z')) return browser_->press(key);
+    is_frozen_ ^= key == ' ';
     if (key == 'z') profile_->clear();
-    if (!style_.frozen) shown_ = profile_->sum();
+    show_sum();
+    return true;
+  }
+
+  /// A tree or a listing stays as it was opened.
+  void show_sum() {
+    if (is_frozen_ || browser_->is_in_detail()) return;
+    const auto recent = std::make_shared<const profile::Recent>(profile_->sum());
+    browser_->show({recent, &recent->profile}, [this, recent](const auto& /*profile*/, std::size_t event) {
+      auto lines = output::top_heading(*recent, event, settings_.scope.description());
+      if (is_frozen_ || browser_->is_in_detail()) lines[0] += " (frozen)";
+      return lines;
+    });
   }
 
   void refresh() {
@@ -112,16 +127,13 @@ class TopCommand final : public Command {
     const std::chrono::nanoseconds duration = now - piece_start_.value_or(now);
     piece_start_ = now;
     profile_->add(recording_.take(), static_cast<std::uint64_t>(duration.count()));
-    if (!style_.frozen) shown_ = profile_->sum();
+    show_sum();
     draw();
   }
 
   void draw() {
-    style_.width = screen_.width();
-    style_.rows = entries_.value_or(screen_.is_terminal() ? screen_.height() : 25);
-    TextBuffer frame;
-    output::write_top_frame(frame, shown_, style_);
-    screen_.draw(frame.view(), " q quit   space freeze   z zero   e next event   c by children ");
+    screen_.draw(
+        browser_->draw(screen_.width(), screen_.height(), screen_.is_terminal() ? entries_ : entries_.value_or(25)));
   }
 
   recorder::Settings settings_;
@@ -131,12 +143,13 @@ class TopCommand final : public Command {
   std::uint64_t iterations_ = 0;
   std::optional<std::uint64_t> entries_;
   bool strict_ = false;
-  output::TopStyle style_;
+  output::Browser::Options options_{.more_keys = "  space freeze "};
 
   Screen screen_;
   live::LiveRecording recording_;
   std::optional<live::LiveProfile> profile_;
-  profile::Recent shown_;
+  std::optional<output::Browser> browser_;
+  bool is_frozen_ = false;
   std::optional<Clock::time_point> piece_start_;
   std::uint64_t refreshes_ = 0;
   bool has_quit_ = false;

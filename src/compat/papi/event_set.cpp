@@ -103,8 +103,9 @@ void EventSet::adopt(std::vector<Member> members, const Settings& settings) {
   for (Member& member : members) member.sampled.reset();
   const auto names = lay_out(members, settings.domain);
   const Subject subject = subject_of(settings);
-  int outcome = names.empty() ? PAPI_OK : SetCounts::try_out(names);
-  if (outcome == PAPI_ECNFLCT && settings.is_multiplexed) outcome = PAPI_OK;
+  int outcome = names.empty() || settings.is_multiplexed ? PAPI_OK : SetCounts::try_out(names);
+  for (auto name = names.begin(); settings.is_multiplexed && outcome == PAPI_OK && name != names.end(); ++name)
+    outcome = SetCounts::try_out({*name});
   if (outcome == PAPI_ENOEVNT && members.size() == members_.size()) outcome = PAPI_EPERM;
   require(outcome == PAPI_OK, outcome);
   // Only opening shows whether another thread or a CPU may be counted.

@@ -197,7 +197,7 @@ bool is_countable(int code) {
   std::vector<std::string> names;
   for (const Part& part : Catalog::with([&](Catalog& catalog) { return catalog.parts_of(code); }))
     names.push_back(part.name_in(PAPI_DOM_USER));
-  return !names.empty() && SetCounts::try_out(names) != PAPI_ENOEVNT;
+  return !names.empty() && SetCounts::try_out(names) == PAPI_OK;
 }
 
 int native_event_count() {

@@ -52,6 +52,7 @@ std::mutex& user_lock(int number) {
   return locks[static_cast<std::size_t>(number)];
 }
 
+/// Attaching needs no ptrace, but programs that are told so do not stop their targets, and then wait for them in vain.
 PAPI_component_info_t describe_component() {
   PAPI_component_info_t info{.initialized = 1,
                              .num_cntrs = compat::general_counter_count(),
@@ -65,6 +66,7 @@ PAPI_component_info_t describe_component() {
                              .fast_counter_read = 1,
                              .fast_real_timer = 1,
                              .attach = 1,
+                             .attach_must_ptrace = 1,
                              .cpu = 1,
                              .inherit = 1};
   fill(info.name, component_name);

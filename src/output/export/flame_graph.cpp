@@ -23,6 +23,8 @@ constexpr double label_inset = 3;
 constexpr double graph_width = image_width - 2 * image_margin;
 constexpr double narrowest_box = 0.2;
 constexpr std::size_t row_height = 16;
+/// A graph with more levels hangs from its root, since one that stood would open on the tips of its towers.
+constexpr std::size_t most_standing_levels = 40;
 constexpr std::size_t letters_per_line = 175;
 constexpr std::uint32_t neutral_rgb = 0xc9ced6;
 
@@ -88,7 +90,9 @@ class FlameWriter {
     const auto notes = heading_notes();
     std::size_t levels = 0;
     for (const auto& box : boxes) levels = std::max(levels, box.level + 1);
-    floor_ = 44 + (notes.size() + levels) * row_height;
+    hangs_ = levels > most_standing_levels;
+    ceiling_ = 44 + (notes.size() + (hangs_ ? 1 : 0)) * row_height;
+    floor_ = ceiling_ + levels * row_height;
     const auto height = floor_ + 28;
 
     out_.print(R"(<?xml version="1.0" encoding="UTF-8"?>
@@ -107,7 +111,7 @@ class FlameWriter {
     for (std::size_t line = 0; line < notes.size(); ++line) {
       write_text(44 + line * row_height, line < 2 ? R"(fill="#5d6879")" : R"(fill="#855200")", notes[line]);
     }
-    write_text(floor_ + 16, R"(id="details")", " ");
+    write_text(hangs_ ? ceiling_ - 10 : floor_ + 16, R"(id="details")", " ");
     out_.append("<g id=\"boxes\">\n");
     for (const auto& box : boxes) write_box(box);
     out_.append("</g>\n");
@@ -190,7 +194,7 @@ class FlameWriter {
     const double whole = static_cast<double>(std::max<std::uint64_t>(1, event.selected.period));
     const double x = image_margin + graph_width * static_cast<double>(box.start) / whole;
     const double width = graph_width * static_cast<double>(box.period) / whole;
-    const auto y = floor_ - (box.level + 1) * row_height;
+    const auto y = hangs_ ? ceiling_ + box.level * row_height : floor_ - (box.level + 1) * row_height;
 
     const auto* frame = box.node == store::root_node ? nullptr : &profile_[box.group->stacks[box.node].frame];
     const auto name = frame ? profile_[frame->name] : box.group ? profile_.label(*box.group) : "all";
@@ -222,7 +226,9 @@ class FlameWriter {
   std::size_t event_;
   const FlameStyle& style_;
   DisplayNames names_;
+  std::size_t ceiling_ = 0;
   std::size_t floor_ = 0;
+  bool hangs_ = false;
 };
 
 }  // namespace

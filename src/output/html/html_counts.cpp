@@ -3,61 +3,17 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
-#include <variant>
 
 #include "base/text/display.hpp"
 #include "output/html/html.hpp"
 #include "output/html/html_page.hpp"
+#include "output/html/page_table.hpp"
 #include "results/sums.hpp"
 
 namespace hodo::output {
 namespace {
 
 using results::Values;
-
-/// A table whose columns appear as rows first name them.
-class PageTable {
- public:
-  explicit PageTable(std::string title) : title_{std::move(title)} {}
-
-  void add_row() { rows_.emplace_back(); }
-  /// An empty text or a missing number makes no column by itself.
-  void set(const std::string& column, const std::string& text) {
-    if (!text.empty()) cell(column) = text;
-  }
-  void set(const std::string& column, std::optional<double> number) {
-    if (number) cell(column) = *number;
-  }
-  void set_whole(const std::string& column, std::uint64_t number) { cell(column) = static_cast<double>(number); }
-
-  void write(JsonWriter& json) const {
-    if (rows_.empty()) return;
-    json.begin_object().field("title", title_).begin_array("columns");
-    for (const auto& column : columns_) json.value(column);
-    json.end().begin_array("rows");
-    for (const auto& row : rows_) {
-      json.begin_array();
-      for (const auto& value : row) std::visit([&](const auto& content) { json.value(content); }, value);
-      json.end();
-    }
-    json.end().end();
-  }
-
- private:
-  using Cell = std::variant<std::optional<double>, std::string>;
-
-  Cell& cell(const std::string& column) {
-    const auto [found, added] = indices_.try_emplace(column, columns_.size());
-    if (added) columns_.push_back(column);
-    rows_.back().resize(columns_.size());
-    return rows_.back()[found->second];
-  }
-
-  std::string title_;
-  std::vector<std::string> columns_;
-  absl::flat_hash_map<std::string, std::size_t> indices_;
-  std::vector<std::vector<Cell>> rows_;
-};
 
 std::string heading_of(const std::string& name, const std::string& group, const std::string& unit) {
   return (group.empty() ? "" : group + ": ") + name + (unit.empty() ? "" : " [" + unit + "]");
@@ -157,6 +113,10 @@ std::vector<results::Region> regions_with_sums(const results::StatResult& result
   return shown;
 }
 
+std::string plot_title(const results::Region& region, std::string_view event) {
+  return fmt::format("{} · {} · {}", region.name, event, thread_text(region));
+}
+
 void write_region_tables(JsonWriter& json, const std::vector<results::Region>& regions) {
   PageTable totals{"Regions"};
   PageTable calls{"Regions, call by call"};
@@ -167,6 +127,7 @@ void write_region_tables(JsonWriter& json, const std::vector<results::Region>& r
       table.set("Thread", thread_text(region));
     };
     start_row(totals);
+    totals.link("plot", plot_title(region, "time"));
     totals.set_whole("Calls", region.calls);
     totals.set_whole("Items", region.items);
     totals.set("Time [ms]", static_cast<double>(region.time_ns) / 1e6);
@@ -174,6 +135,7 @@ void write_region_tables(JsonWriter& json, const std::vector<results::Region>& r
     set_values(totals, region.values);
     for (const auto& distribution : region.distributions) {
       start_row(calls);
+      calls.link("plot", plot_title(region, distribution.event));
       const auto shown = ShownUnit::of_call(distribution.unit);
       calls.set("Quantity", heading_of(distribution.event, "", shown.name));
       const auto set = [&](const char* title, std::optional<std::uint64_t> value) {
@@ -210,13 +172,24 @@ void write_breakdown_tables(JsonWriter& json, const results::StatResult& result)
   runs.write(json);
 }
 
-void write_histograms(JsonWriter& json, const results::Region& region) {
-  for (const auto& distribution : region.distributions) {
-    if (distribution.buckets.empty()) continue;
-    json.begin_object().field("title",
-                              fmt::format("{} · {} · {}", region.name, distribution.event, thread_text(region)));
-    json.field("unit", distribution.unit).begin_array("bins");
-    for (const auto& bucket : distribution.buckets)
+/// Times come first, and among them whole regions, each with its worst tail first. What is always 0 gets no plot.
+void write_histograms(JsonWriter& json, const std::vector<results::Region>& regions) {
+  absl::flat_hash_map<std::string_view, const results::Region*> wholes;
+  std::vector<std::pair<const results::Region*, const results::Distribution*>> plots;
+  for (const auto& region : regions) {
+    wholes.try_emplace(region.name, &region);
+    for (const auto& distribution : region.distributions) {
+      if (!distribution.buckets.empty() && distribution.max != 0) plots.emplace_back(&region, &distribution);
+    }
+  }
+  std::ranges::stable_sort(plots, std::greater{}, [&](const auto& plot) {
+    return std::tuple{wholes[plot.first->name] == plot.first, plot.second->event == "time", plot.second->event,
+                      plot.second->p99};
+  });
+  for (const auto& [region, distribution] : plots) {
+    json.begin_object().field("title", plot_title(*region, distribution->event));
+    json.field("unit", distribution->unit).field("p99", distribution->p99).begin_array("bins");
+    for (const auto& bucket : distribution->buckets)
       json.begin_array().value(bucket.low).value(bucket.high).value(bucket.calls).end();
     json.end().end();
   }
@@ -233,10 +206,14 @@ void write_series(JsonWriter& json, const std::vector<results::Interval>& interv
       series[index].emplace_back(interval.end_ns, value);
     };
     for (const auto& count : interval.values.counts) {
-      auto rate = count.value();
+      const auto shown = ShownUnit::of_count(count.unit);
+      auto rate = shown(count.value());
       if (rate) *rate *= 1e9 / static_cast<double>(interval.duration_ns);
-      add(heading_of(count.event, count.group, (count.unit.empty() ? "1" : count.unit) + "/s"), rate);
+      add(heading_of(count.event, count.group, (count.unit.empty() ? "1" : shown.name) + "/s"), rate);
     }
+    for (const auto& region : interval.regions)
+      add(region.name + " [calls/s]",
+          static_cast<double>(region.calls) * 1e9 / static_cast<double>(interval.duration_ns));
     for (const auto& metric : interval.values.metrics)
       add(heading_of(metric.name, metric.group, metric.unit), metric.value);
   }
@@ -253,12 +230,12 @@ void write_counts_html(Output& out, const results::StatResult& result, std::stri
   const auto subtitle = fmt::format("{} · {}", result.target, duration_text(static_cast<double>(result.elapsed_ns)));
   const auto regions = regions_with_sums(result);
   write_html_page(out, title, subtitle, result.ledger, [&](JsonWriter& json) {
-    json.begin_object("counts").begin_array("tables");
+    json.field("exit_status", result.exit_status).begin_object("counts").begin_array("tables");
     write_total_tables(json, result.values);
     write_region_tables(json, regions);
     write_breakdown_tables(json, result);
     json.end().begin_array("histograms");
-    for (const auto& region : regions) write_histograms(json, region);
+    write_histograms(json, regions);
     json.end().begin_array("series");
     write_series(json, result.intervals);
     json.end().end();

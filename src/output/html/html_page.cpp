@@ -21,8 +21,8 @@ void write_html_page(Output& out, std::string_view title, std::string_view subti
   write_data(json);
   json.end_result(ledger);
   copy_up_to("{{script}}");
-  for (const auto* name : {"dom.js", "table.js", "packed.js", "model.js", "flame.js", "timeline.js", "profile.js",
-                           "counts.js", "main.js"}) {
+  for (const auto* name : {"dom.js", "table.js", "tables.js", "address.js", "packed.js", "model.js", "flame.js",
+                           "timeline.js", "profile.js", "counts.js", "main.js"}) {
     out.append(embedded_file(name));
   }
   out.append(rest);

@@ -1,5 +1,6 @@
 // Packs a profile as html/model.js reads it.
 
+#include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include "base/text/text.hpp"
 #include "output/display_names.hpp"
 #include "output/html/html.hpp"
+#include "output/html/html_extras.hpp"
 #include "output/html/html_page.hpp"
 #include "output/html/packed.hpp"
 
@@ -97,15 +99,25 @@ void write_event_data(JsonWriter& json, const profile::EventSummary& event, cons
 
 }  // namespace
 
-void write_profile_html(Output& out, const profile::Profile& profile, std::size_t event) {
+void write_profile_html(Output& out, const profile::Profile& profile, std::size_t event, const PageExtras& extras) {
   const FrameNumbers numbered{profile};
   const auto command_line = fmt::format("{}", fmt::join(profile.command_line, " "));
   write_html_page(out, base_name(profile.source), command_line, profile.ledger, [&](JsonWriter& json) {
-    json.begin_object("profile").field("filter", profile.filter);
+    json.field("exit_status", profile.was_cut_short ? std::nullopt : profile.exit_status)
+        .begin_object("profile")
+        .field("filter", profile.filter);
+    write_page_extras(json, profile, extras);
+    absl::flat_hash_map<Tid, const store::ThreadTime*> lives;
+    for (const store::ThreadTime& life : profile.thread_times) lives[life.tid] = &life;
     write_frame_table(json, profile, numbered.frames);
     json.begin_array("threads");
     for (const auto& thread : profile.threads) {
-      json.begin_object().field("name", profile[thread.comm]).field("tid", raw(thread.tid)).end();
+      json.begin_object().field("name", profile[thread.comm]).field("tid", raw(thread.tid));
+      if (const store::ThreadTime* life = lives[thread.tid]) {
+        const auto since_start = [&](Timestamp time) { return time - std::min(time, profile.timeline_start); };
+        json.begin_array("life").value(since_start(life->start)).value(since_start(life->end)).end();
+      }
+      json.end();
     }
     json.end().field("bucket_count", profile.bucket_count).field("bucket_ns", profile.bucket_ns);
     const auto is_earlier = [&](const profile::Group& group) { return group.event < event; };

@@ -72,4 +72,35 @@ Facts recording_facts(const perfdata::Recording& recording) {
   return facts;
 }
 
+Facts facts_as_perfs(const perfdata::Recording& recording) {
+  const auto& header = recording.header();
+  Facts facts{{"hostname ", header.host_name},
+              {"os release ", header.os_release},
+              {"perf version ", header.tool_version},
+              {"arch ", header.arch},
+              {"nrcpus online ", std::to_string(header.cpus_online)},
+              {"nrcpus avail ", std::to_string(header.cpus_available)},
+              {"cpudesc ", header.cpu_description},
+              {"cpuid ", header.cpu_id},
+              {"total memory ", fmt::format("{} kB", header.memory_kib)},
+              {"cmdline ", fmt::format("{} ", fmt::join(header.command_line, " "))}};
+  std::erase_if(facts, [](const auto& fact) { return trim(fact.second).empty() || fact.second.starts_with('0'); });
+  for (const auto& event : recording.events().all()) {
+    facts.emplace_back(
+        "event ",
+        fmt::format("name = {}, type = {}, config = {:#x}, {{ sample_period, sample_freq }} = {}, freq = {}",
+                    event.name, event.attr.type, event.attr.config, event.attr.sample_period, event.attr.freq + 0));
+  }
+  const auto& index = recording.index();
+  const auto microseconds = [](Timestamp time) {
+    return fmt::format("{}.{:06}", raw(time) / 1'000'000'000, raw(time) % 1'000'000'000 / 1000);
+  };
+  facts.emplace_back("time of first sample ", microseconds(index.first_sample_time));
+  facts.emplace_back("time of last sample ", microseconds(index.last_sample_time));
+  facts.emplace_back(
+      "sample duration ",
+      fmt::format("{:10.3f} ms", static_cast<double>(index.last_sample_time - index.first_sample_time) / 1e6));
+  return facts;
+}
+
 }  // namespace hodo::output

@@ -16,7 +16,7 @@ ShownRows::ShownRows(const profile::Rows& all, std::size_t event_index, const Re
   }
   const auto candidates = rows;
   const auto is_light = [&](const auto& row) { return share(all.period(row)) < style.least_share; };
-  rows = {rows.begin(), std::find_if(rows.begin(), rows.end(), is_light)};
+  rows = {rows.begin(), std::find_if_not(rows.rbegin(), rows.rend(), is_light).base()};
   if (style.most_rows > 0) rows = rows.first(std::min(rows.size(), style.most_rows));
   left_out = candidates.subspan(rows.size());
 }

@@ -14,16 +14,6 @@ std::string kind_name(Spent kind) {
   return kind == Spent::cpu ? "cpu" : kind == Spent::blocked ? "blocked" : "runnable";
 }
 
-std::string_view cause_name(const auto& spent) {
-  return spent.kind == Spent::blocked ? perfdata::name_of(spent.cause) : "";
-}
-
-/// "blocked (lock)"
-std::string state_text(const auto& spent) {
-  if (spent.kind == Spent::blocked) return fmt::format("blocked ({})", cause_name(spent));
-  return spent.kind == Spent::runnable ? "runnable" : spent.symbol.empty() ? "no samples" : "on CPU";
-}
-
 void write_causes_text(Output& out, const profile::SlowCalls& slow, const WaitsStyle& style) {
   const auto share = [&](std::int64_t part) {
     return fmt::format(

@@ -8,6 +8,7 @@
 #include "base/text/display.hpp"
 #include "output/or_null.hpp"
 #include "output/report/waits.hpp"
+#include "perfdata/wait_causes.hpp"
 #include "symbols/names.hpp"
 
 namespace hodo::output {
@@ -39,6 +40,16 @@ namespace hodo::output {
   if (wakers.empty()) return "";
   const std::uint64_t percent = wakers[0].total_ns / std::max<std::uint64_t>(total_ns / 100, 1);
   return waker_text(wakers[0], style) + (percent < 95 ? fmt::format(" ({}%)", percent) : "");
+}
+
+[[nodiscard]] std::string_view cause_name(const auto& spent) {
+  return spent.kind == profile::Spent::blocked ? perfdata::name_of(spent.cause) : "";
+}
+
+/// "blocked (lock)"
+[[nodiscard]] std::string state_text(const auto& spent) {
+  if (spent.kind == profile::Spent::blocked) return fmt::format("blocked ({})", cause_name(spent));
+  return spent.kind == profile::Spent::runnable ? "runnable" : spent.symbol.empty() ? "no samples" : "on CPU";
 }
 
 template <class Row>

@@ -73,6 +73,7 @@ class FieldChoice {
   /// Throws a UsageError that names what is unknown.
   void add(std::string_view text);
 
+  [[nodiscard]] bool is_changed() const { return !changes_.empty(); }
   /// The fields to print for an event, less those that it did not record.
   [[nodiscard]] FieldSet for_event(const perfdata::Event& event) const;
   /// Whether any of the events is printed with one of these.

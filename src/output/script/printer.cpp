@@ -22,8 +22,9 @@ Printer::Printer(const perfdata::Header& header, std::span<const perfdata::Event
                  const ScriptStyle& style, unsigned workers)
     : header_{header},
       nanoseconds_{style.nanoseconds},
+      delta_time_{style.delta_time},
       dso_width_{style.dso_width},
-      time_origin_{style.time_origin},
+      time_origin_{style.delta_time ? Timestamp{UINT64_MAX} : style.time_origin},
       find_kernel_function_{style.find_kernel_function},
       lines_{workers} {
   std::size_t name_width = 0;
@@ -159,8 +160,9 @@ void Printer::append_start(const store::Sample& sample, FieldSet fields, bool pa
   if (fields.has(Field::time)) append_time(sample.time, out);
 }
 
-void Printer::append_time(Timestamp time, TextBuffer& out) const {
+void Printer::append_time(Timestamp time, TextBuffer& out) {
   const std::uint64_t nanoseconds = time - std::min(time, time_origin_);
+  if (delta_time_) time_origin_ = time;
   out.decimal(nanoseconds / 1'000'000'000, 5);
   out.append('.');
   if (nanoseconds_) {

@@ -13,6 +13,7 @@ struct ScriptStyle {
   FieldChoice fields;
   bool stacks = true;
   bool nanoseconds = false;
+  bool delta_time = false;  ///< It needs one printer to get every sample.
   Timestamp time_origin{};
   std::size_t dso_width = 0;  ///< Before an indented call.
   perfdata::TracepointPrinter::FindFunction find_kernel_function;
@@ -46,12 +47,13 @@ class alignas(64) Printer final : public store::SampleSink {
   static void append_ip(const store::Sample& sample, EventStyle& style, TextBuffer& out);
   void append_branch(const store::Sample& sample, EventStyle& style, TextBuffer& out) const;
   void append_start(const store::Sample& sample, FieldSet fields, bool pads_name, TextBuffer& out);
-  void append_time(Timestamp time, TextBuffer& out) const;
+  void append_time(Timestamp time, TextBuffer& out);
   void append_before_ip(const store::Sample& sample, EventStyle& style, TextBuffer& out);
   void append_after_ip(const store::Sample& sample, FieldSet fields, TextBuffer& out) const;
 
   const perfdata::Header& header_;
   bool nanoseconds_;
+  bool delta_time_;
   std::size_t dso_width_;
   Timestamp time_origin_;
   perfdata::TracepointPrinter::FindFunction find_kernel_function_;

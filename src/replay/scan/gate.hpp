@@ -87,9 +87,7 @@ class CallGate final : public store::CallSink {
     if (filter_.is_long_enough(call.end - call.start) && filter_.accepts(thread, call.start, call.end, call.region))
       sink_.add_region_call(thread, call);
   }
-  void name_function(std::uint32_t function, std::string name) override {
-    sink_.name_function(function, std::move(name));
-  }
+  void name_function(std::uint32_t function, const std::string& name) override { sink_.name_function(function, name); }
   void begin_call(const store::CallingThread& thread, const store::CallStart& start) override;
   void end_call(const store::CallingThread& thread, Timestamp time, store::CallEnd how) override;
   void add_gap(const store::CallingThread& thread, Timestamp start, Timestamp end, std::string_view cause) override;

@@ -205,7 +205,7 @@ void warn_of_coverage(const Recording& recording, const Account& account, Ledger
   if (account.total.samples == 0) {
     ledger.add({"no-samples", "the recording has no samples",
                 recording.index().count(perfdata::record_type::stat) != 0
-                    ? "it holds the counts of 'perf stat record'; read it with 'perf stat report'"
+                    ? "it holds the counts of 'perf stat record'; read it with 'hodo report'"
                 : recording.complete() ? "record for longer, at a higher rate (-F), or another event"
                                        : "none is in the part that could be read; copy or record it again"});
   } else if (samples < enough_samples && samples_some) {

@@ -10,7 +10,7 @@ namespace {
 constexpr std::uint32_t clears_interned_data = 1;
 
 namespace track_descriptor {
-enum : std::uint8_t { uuid = 1, name = 2, process = 3, thread = 4 };
+enum : std::uint8_t { uuid = 1, name = 2, process = 3, thread = 4, parent_uuid = 5 };
 }
 namespace task_descriptor {
 enum : std::uint8_t { pid = 1, tid = 2, thread_name = 5, process_name = 6 };
@@ -62,8 +62,11 @@ void Packets::describe_track(std::uint64_t id, Fill fill) {
   });
 }
 
-std::uint64_t Packets::add_track(std::string_view name) {
-  describe_track(++tracks_, [&](Message& descriptor) { add_text(descriptor, track_descriptor::name, name); });
+std::uint64_t Packets::add_track(std::string_view name, std::uint64_t parent) {
+  describe_track(++tracks_, [&](Message& descriptor) {
+    add_text(descriptor, track_descriptor::name, name);
+    if (parent != 0) descriptor.add_uint64(track_descriptor::parent_uuid, parent);
+  });
   return tracks_;
 }
 

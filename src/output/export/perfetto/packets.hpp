@@ -72,8 +72,8 @@ class Packets {
 
   /// The id of a thread's track, which is described when it is first asked for or has a new name.
   std::uint64_t thread_track(Pid pid, Tid tid, Cpu cpu, std::string_view comm);
-  /// The id of a new track that belongs to no thread.
-  std::uint64_t add_track(std::string_view name);
+  /// The id of a new track, under that of a thread or else under none.
+  std::uint64_t add_track(std::string_view name, std::uint64_t parent = 0);
   /// Of the packets so far, or 0.
   [[nodiscard]] Timestamp first_time() const { return first_time_ == never ? Timestamp{} : first_time_; }
 

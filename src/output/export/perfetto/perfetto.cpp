@@ -1,6 +1,7 @@
 #include "output/export/perfetto/perfetto.hpp"
 
 #include "base/core/error.hpp"
+#include "output/export/perfetto/interval_writer.hpp"
 #include "output/export/perfetto/sample_writer.hpp"
 
 namespace hodo::output::perfetto {
@@ -28,6 +29,7 @@ void write_warnings(Packets& packets, const Ledger& ledger) {
 
 Ledger TraceWriter::finish(const store::SampleTable& table, bool is_filtered) {
   const std::uint64_t samples = write_samples(packets_, table);
+  const std::uint64_t slices = slices_.written() + write_intervals(packets_, table);
   Ledger ledger = table.account.ledger;
   if (samples < table.account.delivered) {
     ledger.add({"export-untimed",
@@ -35,18 +37,18 @@ Ledger TraceWriter::finish(const store::SampleTable& table, bool is_filtered) {
                 "record with times (-T, or tsc for Intel PT), or export to a format with no timeline",
                 {.count = table.account.delivered - samples, .total = table.account.delivered}});
   }
-  const bool is_empty = samples + slices_.written() == 0;
+  const bool is_empty = samples + slices == 0;
   if (const Finding* untimed = ledger.find("export-untimed"); untimed != nullptr && is_empty) {
     throw Error{"cannot export to perfetto", untimed->message(), untimed->remedy};
   }
   if (is_empty && is_filtered) {
     ledger.add({"filter-matched-nothing", "no sample or call passes the filters", "'hodo report' shows what there is"});
   }
-  if (slices_.written() > comfortable_slices) {
+  if (slices > comfortable_slices) {
     ledger.add({"export-large",
                 "{count:slice} may be more than a browser can hold",
                 "leave out short calls with --min-duration, or choose a part with --time or --tid",
-                {.count = slices_.written()}});
+                {.count = slices}});
   }
   write_warnings(packets_, ledger);
   packets_.flush();

@@ -16,8 +16,8 @@ std::string_view note_on(store::CallEnd how) {
 
 }  // namespace
 
-void SliceWriter::name_function(std::uint32_t /*function*/, std::string name) {
-  names_to_intern_.push_back(std::move(name));
+void SliceWriter::name_function(std::uint32_t /*function*/, const std::string& name) {
+  names_to_intern_.push_back(name);
 }
 
 std::uint64_t SliceWriter::track_of(const store::CallingThread& thread) {

@@ -10,7 +10,7 @@ class SliceWriter final : public store::CallSink {
  public:
   explicit SliceWriter(Packets& packets) : packets_{packets} {}
 
-  void name_function(std::uint32_t function, std::string name) override;
+  void name_function(std::uint32_t function, const std::string& name) override;
   void begin_call(const store::CallingThread& thread, const store::CallStart& start) override;
   void end_call(const store::CallingThread& thread, Timestamp time, store::CallEnd how) override;
   void add_gap(const store::CallingThread& thread, Timestamp start, Timestamp end, std::string_view cause) override;

@@ -1,15 +1,14 @@
 // The page for saved counts: tables, distributions and plots over time. html_counts.cpp writes the data.
 
 /**
- * @typedef {string | number | null} Value
- * @typedef {{title: string, columns: string[], rows: Value[][]}} TableData
- * @typedef {{title: string, unit: string, bins: [low: number, high: number, count: number][]}} HistogramData
+ * @typedef {{title: string, unit: string, p99: number, bins: [low: number, high: number, count: number][]}} HistogramData
  * @typedef {{title: string, points: [timeNs: number, value: number | null][]}} SeriesData
  * @typedef {{tables: TableData[], histograms: HistogramData[], series: SeriesData[]}} CountsData
  * @typedef {{x: number, y: number, text: string}} PlotMark A place that the pointer or the arrow keys can read out.
  */
 
 const plot = { width: 440, height: 170, left: 56, right: 424, top: 10, bottom: 148 };
+const widestLabel = 80;
 
 /** @param {string} tag @param {Record<string, string | number>} attributes */
 function svgElement(tag, attributes, text = "") {
@@ -98,16 +97,20 @@ function evenBins(saved) {
 }
 
 /** @param {HistogramData} histogram */
-function histogramFigure({ title, unit, bins: saved }) {
+function histogramFigure({ title, unit, p99, bins: saved }) {
   const bins = evenBins(saved);
   const { shapes, yOf } = valueAxis(bins.map(([, , count]) => count), "");
   const width = (plot.right - plot.left) / Math.max(bins.length, 12);
   const marks = bins.map(([low, high, count], index) => {
     const [x, y] = [plot.left + index * width, Math.min(yOf(count), plot.bottom - Math.sign(count))];
     shapes.push(svgElement("rect", { class: "bin", x, y, width: width * 0.9, height: plot.bottom - y }));
-    if (index % Math.ceil(Math.max(bins.length, 12) / 5) === 0) shapes.push(bottomLabel(x, formatTick(low, unit)));
+    if (index % Math.ceil(widestLabel / width) === 0 && x + widestLabel / 2 <= plot.width) shapes.push(bottomLabel(x, formatTick(low, unit)));
     return { x: x + width * 0.45, y, text: `${formatQuantity(low, unit)} to ${formatQuantity(high, unit)}: ${formatCount(count, "call")}` };
   });
+  const x = plot.left + (Math.max(0, bins.filter(([low]) => low <= p99).length - 1) + 0.45) * width;
+  const side = x > plot.width / 2 ? { x: x - 4, "text-anchor": "end" } : { x: x + 4, "text-anchor": "start" };
+  shapes.push(svgElement("line", { class: "tail", x1: x, x2: x, y1: plot.top, y2: plot.bottom }));
+  shapes.push(svgElement("text", { class: "tail-label", y: plot.top + 10, ...side }, `p99 ${formatTick(p99, unit)}`));
   return figure(title, shapes, marks);
 }
 
@@ -133,45 +136,41 @@ function seriesFigure({ title, points }) {
   return figure(title, [...shapes, svgElement("path", { class: "curve", d: path })], marks);
 }
 
-/** @param {TableData} table */
-function countsTable({ columns, rows }) {
-  const box = element("div", "table-box");
-  /** @type {Column<Value[]>[]} */
-  const described = columns.map((title, index) => {
-    const numeric = rows.some((row) => typeof row[index] === "number");
-    /** @param {Value} value */
-    const text = (value) => (typeof value === "number" ? formatNumber(value) : value ?? "–");
-    return { title, kind: numeric ? "number" : "", key: (row) => row[index] ?? (numeric ? -Infinity : ""), text: (row) => text(row[index]) };
-  });
-  new SortableTable(box, described, -1).setRows(rows);
-  return box;
-}
-
 /**
  * Thousands of threads give thousands of plots, so they are drawn a page at a time.
- * @template Item
+ * @template {{title: string}} Item
  * @param {Item[]} items
  * @param {(item: Item) => HTMLElement} draw
  */
 function plotGrid(items, draw) {
   const grid = element("div", "plots");
   const more = element("button", "more", "Show more");
-  const addPage = () => {
-    grid.append(...items.slice(grid.childElementCount, grid.childElementCount + 24).map(draw));
-    more.hidden = grid.childElementCount === items.length;
+  /** @type {Map<Item, HTMLElement>} */
+  const drawn = new Map();
+  /** @param {Item} item */
+  const add = (item) => {
+    const made = drawn.get(item) ?? grid.appendChild(draw(item));
+    drawn.set(item, made);
+    more.hidden = drawn.size === items.length;
+    return made;
   };
+  const addPage = () => items.filter((item) => !drawn.has(item)).slice(0, 24).forEach(add);
   more.addEventListener("click", addPage);
   addPage();
-  return element("div", "", grid, more);
+  /** @param {Value | undefined} title */
+  const reveal = (title) => {
+    const item = items.find((one) => one.title === title);
+    if (item) add(item).querySelector("svg")?.focus();
+  };
+  return { box: element("div", "", grid, more), reveal };
 }
 
 /** @param {CountsData} data */
 function showCounts({ tables, histograms, series }) {
   const page = byId("counts");
   page.hidden = false;
-  /** @param {string} title @param {HTMLElement} content */
-  const addSection = (title, content) => page.append(element("section", "", element("div", "toolbar", element("h2", "", title)), content));
-  for (const table of tables) addSection(table.title, countsTable(table));
-  if (series.length > 0) addSection("Over time", plotGrid(series, seriesFigure));
-  if (histograms.length > 0) addSection("Distributions", plotGrid(histograms, histogramFigure));
+  const distributions = plotGrid(histograms, histogramFigure);
+  for (const table of tables) page.append(tableSection(table, (link) => distributions.reveal(link.plot)));
+  if (series.length > 0) page.append(section("Over time", "", plotGrid(series, seriesFigure).box));
+  if (histograms.length > 0) page.append(section("Distributions", "The worst tails first. What is always 0 has no plot.", distributions.box));
 }

@@ -33,7 +33,7 @@
   const zoom = (target) => {
     const scale = graphWidth / target.width;
     for (const box of boxes) {
-      const isCaller = box.y > target.y;
+      const isCaller = Math.abs(box.y - boxes[0].y) < Math.abs(target.y - boxes[0].y);
       const shown = isCaller ? liesWithin(target, box) : liesWithin(box, target);
       box.group.style.display = shown ? "" : "none";
       box.group.style.opacity = isCaller ? "0.55" : "";
@@ -42,11 +42,8 @@
     }
   };
 
-  /**
-   * The share of the stacks that have a matching name, from the whole tree: most boxes are too narrow to be drawn.
-   * @param {string} query
-   */
-  const shareOf = (query) => {
+  /** The share of the stacks that have a matching name, from the whole tree: most boxes are too narrow to be drawn. */
+  const shareOf = () => {
     const tree = /** @type {SVGElement} */ (document.querySelector("#tree"));
     const matches = (tree.textContent ?? "").toLowerCase().split("\n").map((name) => name.includes(query));
     const next = numberReader(tree.dataset.nodes ?? "");
@@ -63,13 +60,17 @@
     return matched / whole;
   };
 
-  const search = () => {
-    const query = (prompt("Search for functions whose name contains:") ?? "").toLowerCase();
+  let query = "";
+  const search = () => mark((prompt("Search for functions whose name contains:") ?? "").toLowerCase());
+
+  /** @param {string} wanted */
+  const mark = (wanted) => {
+    query = wanted;
     for (const box of boxes.slice(1)) {
       const name = box.title.slice(0, box.title.lastIndexOf(" ("));
       box.group.classList.toggle("match", query !== "" && name.toLowerCase().includes(query));
     }
-    searchControl.textContent = query ? `${(100 * shareOf(query)).toFixed(2)}% match. Search (/)` : "Search (/)";
+    searchControl.textContent = query ? `${(100 * shareOf()).toFixed(2)}% match. Search (/)` : "Search (/)";
   };
 
   /** @param {Event} event */
@@ -78,7 +79,7 @@
   container.addEventListener("mouseover", (event) => (details.textContent = boxOf(event)?.title ?? ""));
   searchControl.addEventListener("click", search);
   document.addEventListener("keydown", (event) => {
-    if (event.key === "Escape") zoom(boxes[0]);
+    if (event.key === "Escape") query ? mark("") : zoom(boxes[0]);
     if (event.key === "/") search();
   });
 }

@@ -19,13 +19,18 @@
  * @property {string[]} names Of each frame.
  * @property {Record<number, string | undefined>} short_names By frame, where there is one.
  * @property {string} frames For each frame, its module times four plus its FrameKind.
- * @property {{name: string, tid: number}[]} threads
+ * @property {{name: string, tid: number, life?: [number, number]}[]} threads With waits, each has its times in ns.
  * @property {number} bucket_count
  * @property {number} bucket_ns 0 if the samples have no times.
  * @property {EventData[]} events
  * @property {number} first_event
  * @property {string} filter The flags that chose the samples; empty if all are here.
+ * @property {TableData[]} tables
+ * @property {(OfFunction & {lines: SourceLine[]})[]} sources
+ * @property {(OfFunction & {grew: boolean})[] | null} changes Those beyond the noise; null if nothing was compared.
  *
+ * @typedef {{event: string, name: string, module: string}} OfFunction
+ * @typedef {[file: string, line: number, text: string, period: number]} SourceLine
  * @typedef {{from: number, to: number, threads: Set<number>}} Filter Buckets [from, to); no threads means all.
  * @typedef {{thread: number, bucket: number, begin: number, end: number, period: number}} Slice A run of cells.
  * @typedef {{frame: number, self: number, total: number, samples: number}} FunctionRow
@@ -41,6 +46,13 @@ class Frames {
     this.data = data;
     this.count = data.names.length;
     this.packed = Uint32Array.from(data.names, numberReader(data.frames));
+    /** @type {Map<string, number[]>} */
+    this.namesakes = new Map();
+    for (let frame = 0; frame < this.count; ++frame) {
+      const known = this.namesakes.get(this.plainLabel(frame));
+      if (known) known.push(frame);
+      else this.namesakes.set(this.plainLabel(frame), [frame]);
+    }
   }
 
   /** @param {number} frame */
@@ -63,22 +75,55 @@ class Frames {
     return this.data.short_names[frame] ?? this.fullName(frame);
   }
 
-  /**
-   * The short name, marked if the function was inlined.
-   * @param {number} frame
-   */
-  label(frame) {
+  /** @param {number} frame */
+  plainLabel(frame) {
     return this.shortName(frame) + (this.kind(frame) === FrameKind.inlined ? " (inlined)" : "");
   }
 
   /**
-   * Flags the frames whose name contains the query, in any letter case.
+   * The short name, marked if the function was inlined, and with what tells it from others that would read the same.
+   * @param {number} frame
+   */
+  label(frame) {
+    const alike = this.namesakes.get(this.plainLabel(frame)) ?? [];
+    if (alike.length < 2) return this.plainLabel(frame);
+    if (!this.differences.has(frame)) this.tellApart(alike);
+    return `${this.plainLabel(frame)} ${this.differences.get(frame)}`;
+  }
+
+  /** @type {Map<number, string>} */ differences = new Map();
+
+  /** @param {number[]} alike */
+  tellApart(alike) {
+    const names = alike.map((frame) => this.fullName(frame));
+    let start = 0;
+    while (start < names[0].length && names.every((name) => name[start] === names[0][start])) ++start;
+    const isOneName = names.every((name) => name === names[0]);
+    while (start > 0 && /\w/.test(names[0][start - 1])) --start;
+    const parts = alike.map((frame, index) => (isOneName ? this.module(frame) : names[index].slice(start, start + 24)));
+    /** @type {Map<string, number>} */
+    const seen = new Map();
+    parts.forEach((part, index) => {
+      seen.set(part, (seen.get(part) ?? 0) + 1);
+      this.differences.set(alike[index], `‹${part}›${seen.get(part) === 1 ? "" : ` #${seen.get(part)}`}`);
+    });
+  }
+
+  /**
+   * Flags the frames whose shown name contains the query, in any letter case. A query with a bracket is also looked
+   * for among parameters and template arguments.
    * @param {string} query
    */
   search(query) {
     const wanted = query.toLowerCase();
+    const isDeep = /[<>()]/.test(query);
     return Uint8Array.from(this.data.names, (name, frame) =>
-      Number(name.toLowerCase().includes(wanted) || this.shortName(frame).toLowerCase().includes(wanted)));
+      Number(this.shortName(frame).toLowerCase().includes(wanted) || (isDeep && name.toLowerCase().includes(wanted))));
+  }
+
+  /** @param {number} frame @param {OfFunction} other */
+  is(frame, other) {
+    return this.fullName(frame) === other.name && this.module(frame) === other.module;
   }
 }
 
@@ -225,16 +270,42 @@ class Stacks {
   }
 
   /**
-   * The period of the stacks that contain a flagged frame.
-   * @param {Uint8Array} flags
+   * The outermost nodes with weight whose frame passes the test, the heaviest first.
+   * @param {(frame: number) => unknown} test
    */
-  periodOf(flags) {
-    let period = 0;
+  nodesWhere(test) {
+    const nodes = [];
     for (let node = 1; node < this.count; ) {
-      const flagged = flags[this.frame[node]];
-      if (flagged) period += this.total[node];
-      node = flagged ? this.end[node] : node + 1;
+      const passes = test(this.frame[node]);
+      if (passes && this.total[node] > 0) nodes.push(node);
+      node = passes ? this.end[node] : node + 1;
     }
-    return period;
+    return nodes.sort((a, b) => this.total[b] - this.total[a]);
+  }
+
+  /**
+   * The frames from the outermost to a node's.
+   * @param {number} node
+   */
+  pathTo(node) {
+    const path = [];
+    for (; node > 0; node = this.parent[node]) path.push(this.frame[node]);
+    return path.reverse();
+  }
+
+  /** Of waits: for each thread and bucket, the time for which it was blocked, and the time for which it was runnable. */
+  waitsByThread() {
+    const isRunnable = new Uint8Array(this.count);
+    for (let node = 1; node < this.count; ++node)
+      isRunnable[node] = isRunnable[this.parent[node]] || Number(this.frames.fullName(this.frame[node]) === "[runnable]");
+    /** @type {Map<number, Map<number, [number, number]>>} */
+    const threads = new Map();
+    for (const { thread, bucket, begin, end } of this.slices) {
+      /** @type {[number, number]} */
+      const times = [0, 0];
+      for (let cell = begin; cell < end; ++cell) times[isRunnable[this.cellNode[cell]]] += this.cellPeriod[cell];
+      threads.set(thread, (threads.get(thread) ?? new Map()).set(bucket, times));
+    }
+    return threads;
   }
 }

@@ -20,11 +20,13 @@ class SortableTable {
   /** @type {Row | undefined} */ chosen;
   /** @type {(row: Row) => void} Called when the chosen row changes. */ onChoose = () => {};
   /** @type {(row: Row) => void} Called for a click or Enter. */ onOpen = () => {};
+  /** @type {(row: Row) => void} Called for a double click or Enter. */ onInsist = () => {};
   shown = rowsPerPage;
   descending = true;
 
   /** @param {HTMLElement} box @param {Column<Row>[]} columns @param {number} sortedBy A column, or -1 for the given order. */
   constructor(box, columns, sortedBy) {
+    this.box = box;
     this.columns = columns;
     this.sortedBy = sortedBy;
     this.headings = columns.map((column, index) => {
@@ -58,6 +60,7 @@ class SortableTable {
     this.descending = index === this.sortedBy ? !this.descending : this.columns[index].kind === "number";
     this.sortedBy = index;
     this.setRows(this.rows);
+    this.box.scrollTop = 0;
   }
 
   showMore() {
@@ -91,6 +94,7 @@ class SortableTable {
       this.choose(row);
       this.onOpen(row);
     });
+    line.addEventListener("dblclick", () => this.onInsist(row));
     return line;
   }
 
@@ -127,6 +131,9 @@ class SortableTable {
     const target = clamp(at + step, 0, this.rows.length - 1);
     if (target >= this.shown) this.showMore();
     this.choose(this.rows[target]);
-    if (event.key === "Enter") this.onOpen(this.rows[target]);
+    if (event.key !== "Enter") return;
+    const row = this.rows[target];
+    this.onOpen(row);
+    this.onInsist(row);
   }
 }

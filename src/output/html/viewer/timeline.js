@@ -3,7 +3,8 @@
 const laneHeight = 18;
 const axisHeight = 18;
 const laneNameWidth = 240;
-const lanesInView = 6;
+const lanesInView = 4;
+const stateHeight = 5;
 
 /** @typedef {{thread: number, period: number, buckets: Map<number, number>}} Lane */
 
@@ -17,11 +18,14 @@ class Timeline {
   head = 0;
   focusedLane = 0;
   dragging = false;
-  /** @type {() => void} */ onFilter = () => {};
+  /** @type {(gesture?: string) => void} */ onFilter = () => {};
+  drags = 0;
 
-  /** @param {ProfileData} data */
-  constructor(data) {
+  /** @param {ProfileData} data @param {ReturnType<Stacks["waitsByThread"]> | undefined} waits */
+  constructor(data, waits) {
     this.data = data;
+    this.waits = waits;
+    byId("states").hidden = !waits;
     /** @type {Filter} */
     this.filter = { from: 0, to: data.bucket_count, threads: new Set() };
     const box = byId("timeline");
@@ -32,7 +36,10 @@ class Timeline {
     box.addEventListener("keydown", (event) => this.handleKey(event));
     box.addEventListener("focus", () => this.draw());
     box.addEventListener("blur", () => this.draw());
-    byId("clear-selection").addEventListener("click", () => this.clear());
+    byId("clear-selection").addEventListener("click", () => {
+      this.clear();
+      box.focus();
+    });
   }
 
   /** @param {Slice[]} slices */
@@ -50,6 +57,9 @@ class Timeline {
       }
       this.peak = Math.max(this.peak, period);
     }
+    // A selected thread with no samples of this event would leave nothing to show.
+    for (const thread of this.filter.threads) if (!lanes.has(thread)) this.filter.threads.delete(thread);
+    for (const thread of this.waits?.keys() ?? []) if (!lanes.has(thread)) lanes.set(thread, { thread, period: 0, buckets: new Map() });
     this.lanes = [...lanes.values()].sort((a, b) => b.period - a.period);
     this.focusedLane = 0;
     this.view.box.style.height = `${this.laneTop(Math.min(this.lanes.length, lanesInView + 0.5)) + 2}px`;
@@ -82,7 +92,7 @@ class Timeline {
     const [from, to] = [Math.min(this.anchor, this.head), Math.max(this.anchor, this.head) + 1];
     if (from === this.filter.from && to === this.filter.to) return;
     Object.assign(this.filter, { from, to });
-    this.onFilter();
+    this.onFilter(`range ${this.drags}`);
   }
 
   /** @param {number} index */
@@ -100,6 +110,7 @@ class Timeline {
     if (x >= laneNameWidth) {
       this.anchor = this.bucketAt(event);
       this.dragging = true;
+      ++this.drags;
       this.view.canvas.setPointerCapture(event.pointerId);
       this.extendTo(this.anchor);
     } else if (y - this.view.box.scrollTop >= this.laneTop(0)) {
@@ -165,11 +176,35 @@ class Timeline {
     context.textAlign = "left";
     context.fillStyle = themeValue("line");
     context.fillRect(laneNameWidth, top + laneHeight - 1, this.bucketLeft(this.data.bucket_count) - laneNameWidth, 1);
+    const floor = laneHeight - 1 - (thread && this.waits ? stateHeight + 1 : 0);
+    if (thread?.life) this.drawStates(lane.thread, thread.life, top + laneHeight - 1);
     for (const [bucket, period] of lane.buckets) {
-      const height = Math.max(1, ((laneHeight - 3) * period) / peak);
+      const height = Math.max(1, ((floor - 2) * period) / peak);
       const [left, right] = [bucket, bucket + 1].map((edge) => Math.round(this.bucketLeft(edge)));
       context.fillStyle = included && bucket >= from && bucket < to ? active : idle;
-      context.fillRect(left, top + laneHeight - 1 - height, Math.max(1, right - left), height);
+      context.fillRect(left, top + floor - height, Math.max(1, right - left), height);
+    }
+  }
+
+  /**
+   * A strip in which each bucket is shared out among blocked, runnable and running.
+   * @param {number} thread
+   * @param {[number, number]} life
+   * @param {number} bottom
+   */
+  drawStates(thread, [start, end], bottom) {
+    const { context } = this.view;
+    const { bucket_ns: step, bucket_count: count } = this.data;
+    const colours = ["blocked", "runnable", "running"].map(themeValue);
+    for (let bucket = Math.floor(start / step); bucket < Math.min(count, end / step); ++bucket) {
+      const [blocked, runnable] = this.waits?.get(thread)?.get(bucket) ?? [0, 0];
+      const alive = Math.max(blocked + runnable, Math.min(end, (bucket + 1) * step) - Math.max(start, bucket * step));
+      const [left, right] = [bucket, bucket + 1].map((edge) => Math.round(this.bucketLeft(edge)));
+      let y = bottom;
+      [blocked, runnable, alive - blocked - runnable].forEach((time, state) => {
+        context.fillStyle = colours[state];
+        context.fillRect(left, (y -= (stateHeight * time) / alive), Math.max(1, right - left), (stateHeight * time) / alive);
+      });
     }
   }
 

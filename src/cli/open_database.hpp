@@ -1,0 +1,22 @@
+#pragma once
+
+#include "analysis/tabulate.hpp"
+#include "sql/database.hpp"
+
+namespace hodo::cli {
+
+/// It scans the session when a statement first needs a row, and only for what that reads.
+[[nodiscard]] inline sql::Database open_database(replay::Session& session, const replay::Query& wanted) {
+  const auto tabulate = [&session, wanted](const sql::Needs& needs) {
+    replay::Query query = wanted;
+    query.columns.stacks = needs.stacks;
+    query.columns.lines = needs.lines;
+    store::SampleTable table = analysis::tabulate(session, query, {needs.waits, needs.calls, needs.fields});
+    if (const auto finding = why_nothing_matched(query, table.account); finding && table.account.total.samples > 0)
+      table.account.ledger.add(*finding);
+    return table;
+  };
+  return {tabulate, session.recording().header().feature(perfdata::feature::tracing_data)};
+}
+
+}  // namespace hodo::cli
