@@ -122,7 +122,9 @@ hodo_test(profile USES hodo_live)
 
 hodo_test(diff USES hodo_diff)
 
-hodo_test(output USES hodo_output)
+hodo_test(output USES hodo_output RUNS hodo stalling_server packet_pipeline)
+
+hodo_test(explore RUNS hodo stalling_server packet_pipeline)
 
 hodo_test_program(nonlocal_exits cli/programs/nonlocal_exits.cpp)
 hodo_test_program(coroutine cli/programs/coroutine.cpp)

@@ -116,9 +116,6 @@ Ledger export_html(ExportJob& job) {
       notice(fmt::format("the page has no slow calls: {}", error.what()));
     }
   }
-  std::optional<analysis::Annotator> annotator;
-  if (job.flags.with_source) extras.source = annotator.emplace(session, query).annotate_heaviest(functions_with_source);
-  profile.ledger.merge(extras.source.ledger);
   if (!job.flags.earlier.empty()) {
     replay::Query flat = query;
     flat.columns.stacks = false;
@@ -132,6 +129,10 @@ Ledger export_html(ExportJob& job) {
         diff::compare_recordings({{job.flags.earlier}, {job.flags.replay.input}}, read, query.filter.event);
     profile.ledger.merge(extras.comparison->ledger);
   }
+  // Last, so that functions with no source are no warnings of the other views.
+  std::optional<analysis::Annotator> annotator;
+  if (job.flags.with_source) extras.source = annotator.emplace(session, query).annotate_heaviest(functions_with_source);
+  profile.ledger.merge(extras.source.ledger);
   if (!job.flags.full_detail) simplify(profile, output::page_budget);
   output::write_profile_html(job.out, profile, profile.main_event(), extras);
   return profile.ledger;

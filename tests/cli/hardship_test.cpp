@@ -71,8 +71,8 @@ TEST_F(Hardship, TheTableHasEveryCommandAndEachHasExamplesThatParse) {
   EXPECT_GE(commands.size(), 16U);
   for (const auto command : commands) {
     SCOPED_TRACE(command);
-    // `tables` has no result to write, and has tests of its own.
-    EXPECT_TRUE(command == "tables" ||
+    // `tables` has no result to write, and `view` is `export` and a browser. They have tests of their own.
+    EXPECT_TRUE(command == "tables" || command == "view" ||
                 std::ranges::any_of(invocations, [&](const Invocation& known) { return known.command == command; }));
     // With --help, every other flag and its value is still parsed.
     const auto examples = in(folder, fmt::format(R"(set -eo pipefail

@@ -68,6 +68,82 @@ TEST_F(AsPerf, RecordsAsToolsAsk) {
   EXPECT_TRUE(perf("perf version").out.starts_with("perf version 6.12"));
 }
 
+TEST_F(AsPerf, LaysOutReportsAsPerfDoes) {
+  HODO_NEED_PROGRAM("perf");
+  sh("hodo record -e page-faults:u -c 1 -g -- sh -c 'ls; ls; sort </dev/null' >/dev/null");
+  // Without the spaces that pad, and the order of equal rows.
+  const auto lines = [&](const std::string& program, const char* flags) {
+    return sh(fmt::format(
+                  R"({} report -i perf.data --stdio --no-inline {} | grep -v '^#' | awk 'NF {{gsub(/ +/, " "); gsub(/^ | $/, ""); gsub(/ ?, ?/, ","); print}}' | sort)",
+                  program, flags))
+        .out;
+  };
+  for (const char* flags :
+       {"-q --no-children -g none -s comm,dso", "-F overhead,sample,period,comm -s comm --no-children -g none",
+        "-n -t , --no-children -g none -s dso", "--hierarchy --no-children -g none -s comm,dso"}) {
+    const std::string ours = lines("hodo", flags);
+    EXPECT_TRUE(contains(ours, "%"));
+    EXPECT_EQ(ours, lines(reference_perfs().back(), flags)) << flags;
+  }
+  EXPECT_EQ(
+      number(
+          "hodo report --no-children -s comm -g folded,0,caller,count | awk '/^[0-9]+ / {sum += $1} END {print sum}'"),
+      number("hodo script -G -F tid | wc -l"));
+}
+
+TEST_F(AsPerf, SortsByTimeAndPrintsDeltas) {
+  HODO_NEED_PROGRAM("perf");
+  sh("hodo record -e page-faults:u -c 1 -- sh -c 'sleep 0.25; ls' >/dev/null");
+  const std::string perfs = reference_perfs().back();
+  const std::string deltas = " script -i perf.data --deltatime -F tid,time";
+  EXPECT_EQ(sh("hodo" + deltas).out, sh(perfs + deltas).out);
+  const std::string times = " report -i perf.data --stdio -q -n -s time | awk 'NF {print $3, $2}' | sort";
+  EXPECT_GT(split(sh("hodo" + times).out, "\n").size(), 1U);
+  EXPECT_EQ(sh("hodo" + times).out, sh(perfs + times).out);
+}
+
+TEST_F(AsPerf, AnnotatesInIntelSyntax) {
+  HODO_NEED(x86_64);
+  sh("hodo record -e cpu-clock:u -- deep_stacks >/dev/null || :");
+  sh("hodo annotate | grep -q '%[re][a-z0-9]*, '; hodo annotate -M intel >intel; grep -qE ' [re][a-z0-9]+, ' intel; ! "
+     "grep '%[re][a-z]' intel");
+}
+
+TEST_F(AsPerf, ReadsTheCountsOfPerfStatRecord) {
+  HODO_NEED_PROGRAM("perf");
+  const double counted =
+      number(reference_perfs().back() +
+             " stat record -o counts.data -x, -e page-faults:u ls 2>&1 >/dev/null | grep page-faults");
+  EXPECT_GT(counted, 10);
+  EXPECT_EQ(number("hodo report -i counts.data --format json | jq '.counts[0].value'"), counted);
+}
+
+TEST_F(AsPerf, EachPieceOfASwitchedRecordingStandsAlone) {
+  folder_.write(
+      "work",
+      R"(for piece in 1 2 3; do for i in 1 2 3 4 5; do ls; done; sleep 0.3; kill -USR2 $PPID; sleep 0.2; done)");
+  sh("hodo record -e page-faults:u -c 1 --switch-output -o run.data sh work >/dev/null");
+  EXPECT_EQ(number("ls run.data.2* | wc -l"), 4);
+  EXPECT_EQ(sh("for piece in run.data.2*; do hodo script --strict -i $piece -F comm,tid >text || :; awk '$1 == \"ls\"' "
+               "text | sort -u | wc -l; done")
+                .out,
+            "5\n5\n5\n0\n");
+  EXPECT_EQ(sh("hodo script -i $(ls run.data.2* | sed -n 3p) -F comm,ip,dso | grep -c unknown || :").out, "0\n")
+      << "the shell's mappings are from before this piece";
+  sh("rm run.data*; hodo record -e page-faults:u -c 1 --switch-output --switch-max-files 2 -o run.data sh work "
+     ">/dev/null");
+  EXPECT_EQ(number("ls run.data.2* | wc -l"), 2);
+}
+
+TEST_F(AsPerf, OverwriteKeepsTheNewestAndSaysWhatWentBefore) {
+  sh("hodo record -e page-faults:u -c 1 --overwrite -m 64 sh -c 'date; for i in $(seq 400); do ls; done; sort "
+     "</dev/null' >/dev/null");
+  const Result report = sh("hodo report --sort comm");
+  EXPECT_TRUE(contains(report.out, "sort"));
+  EXPECT_FALSE(contains(report.out, "date"));
+  EXPECT_TRUE(contains(report.err, "[overwritten]"));
+}
+
 TEST_F(AsPerf, CountsAsToolsAsk) {
   EXPECT_TRUE(contains(perf("perf stat --log-fd 3 -e page-faults true 3>&1").out, "page-faults"));
   const JsonValue line = perf("perf stat -j -r 2 -e task-clock true 2>&1 | head -n 1").json();

@@ -89,6 +89,22 @@ void Browser::go_away_and_back() {
   while (!loaded_) receive();
 }
 
+void Browser::reload() {
+  loaded_ = false;
+  call("Page.reload");
+  while (!loaded_) receive();
+}
+
+void Browser::back() {
+  call("Runtime.evaluate", R"json({"awaitPromise": true, "expression":
+    "new Promise(done => { addEventListener('hashchange', () => done(), {once: true}); history.back() })"})json");
+}
+
+void Browser::resize(int width, int height) {
+  call("Emulation.setDeviceMetricsOverride",
+       fmt::format(R"({{"width":{},"height":{},"deviceScaleFactor":1,"mobile":false}})", width, height));
+}
+
 JsonValue Browser::receive() {
   constexpr int patience_ms = 120'000;
   while (received_.find('\0') == std::string::npos) {
@@ -125,7 +141,8 @@ JsonValue Browser::call(std::string_view method, std::string_view parameters) {
 }
 
 void Browser::open(std::string_view name, std::string_view content) {
-  address_ = "file://" + folder_.write(name, content);
+  // A name of its own, or the browser would keep the last page's view.
+  address_ = "file://" + folder_.write(fmt::format("{}-{}", calls_, name), content);
   incidents_.clear();
   loaded_ = false;
   call("Page.navigate", fmt::format(R"({{"url":{}}})", as_json_string(address_)));

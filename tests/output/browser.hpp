@@ -22,6 +22,10 @@ class Browser {
   void open(std::string_view name, std::string_view content);
   /// Leaves the page, and returns to it by the Back button.
   void go_away_and_back();
+  void reload();
+  /// The Back button, within the page.
+  void back();
+  void resize(int width, int height);
   /// The expression's value as a string.
   std::string evaluate(std::string_view expression);
   /// The text of the elements that match, joined by "|".

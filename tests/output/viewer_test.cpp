@@ -82,6 +82,7 @@ TEST_F(Viewer, ZoomsInvertsAndSearchesTheFlameGraph) {
   EXPECT_EQ(browser->text("#frame-details b, #frame-details code"), "5.00%|sort")
       << "zoomed, the left is no longer parse's";
 
+  browser->press("Escape");
   browser->press("i");
   for (const auto* key : {"ArrowDown", "ArrowRight", "ArrowRight", "ArrowDown"}) browser->press(key);
   EXPECT_EQ(browser->text("#frame-details b, #frame-details code"), "10.00%|parse") << "copy's main caller";
@@ -92,6 +93,111 @@ TEST_F(Viewer, ZoomsInvertsAndSearchesTheFlameGraph) {
   EXPECT_EQ(functions(), "sort");
   browser->press("Escape");
   EXPECT_EQ(browser->text("#function-count"), "5");
+}
+
+TEST_F(Viewer, KeepsTheViewInItsAddress) {
+  show(two_phase_profile());
+  const auto state = [] {
+    return browser->text("#selection, #frame-details code, #matched") +
+           browser->evaluate("[document.documentElement.dataset.theme, document.querySelector('#event').value]");
+  };
+  browser->press("t");
+  browser->drag("#timeline", 850, 25, 300);
+  const std::string before_zoom = state();
+  browser->click("#flame", 600, 42);
+  const std::string before_search = state();
+  browser->press("/");
+  for (const auto* letters : {"co", "py"}) browser->type(letters);
+  const std::string last = state();
+  EXPECT_TRUE(contains(last, "2 ms to 4 ms"));
+  EXPECT_TRUE(contains(last, "% match|sort"));
+
+  browser->reload();
+  EXPECT_EQ(state(), last);
+  browser->back();
+  EXPECT_EQ(state(), before_search);
+  browser->back();
+  EXPECT_EQ(state(), before_zoom);
+}
+
+TEST_F(Viewer, SearchReachesSliversAndPassesOverHiddenArguments) {
+  show(test::made_up_profile(
+      {{"main;work<needle, std::allocator<needle> >(int)", 1'000'000}, {"main;a;needle", 2}, {"main;b;needle", 1}}));
+  browser->press("/");
+  browser->type("needle");
+  EXPECT_EQ(functions(), "needle");
+  for (const auto* period : {"2 ·", "1 ·", "2 ·"}) {
+    browser->press("Enter");
+    EXPECT_TRUE(contains(browser->text("#frame-details"), period));
+    EXPECT_EQ(browser->text("#frame-details code"), "needle");
+  }
+}
+
+TEST_F(Viewer, MarksTheChosenRowInTheGraph) {
+  show(two_phase_profile());
+  const auto* picture = "document.querySelector('#flame canvas').toDataURL()";
+  const auto before = browser->evaluate(picture);
+  focus("#functions tbody tr");
+  browser->press("ArrowDown");
+  EXPECT_NE(browser->evaluate(picture), before);
+  browser->press("Enter");
+  EXPECT_EQ(browser->text("#frame-details code"), "sort");
+}
+
+TEST_F(Viewer, ADeepZoomShowsFewCallersAndOutlivesInverting) {
+  std::string deep = "main";
+  for (int level = 0; level < 60; ++level) deep += ";f" + std::to_string(level);
+  show(test::made_up_profile({{deep + ";deepest;leaf", 100}, {"main;other", 900}}));
+  browser->press("/");
+  browser->type("deepest");
+  browser->press("Enter");
+  browser->press("Escape");
+  browser->press("i");
+  browser->click("#flame", 100, 25);
+  EXPECT_EQ(browser->text("#frame-details b, #frame-details code"), "10.00%|leaf");
+  browser->press("i");
+  browser->click("#flame", 100, 42);
+  EXPECT_EQ(browser->text("#frame-details code"), "deepest") << "the last caller is in the third row";
+
+  browser->click("#reset-zoom");
+  EXPECT_EQ(browser->evaluate("document.activeElement.id"), "flame");
+}
+
+TEST_F(Viewer, FitsSmallScreensAndTellsNamesakesApart) {
+  std::vector<test::MadeUpStack> stacks;
+  for (std::uint64_t index = 0; index < 90; ++index)
+    stacks.push_back({"main;storage::engine::compaction::merge_sorted_runs_" + std::to_string(index), 100 + index});
+  for (const auto* type : {"int", "long"})
+    stacks.push_back({std::string{"main;visit(std::vector<"} + type + "> const&)", 1000});
+  browser->resize(960, 800);
+  show(test::made_up_profile(stacks));
+  EXPECT_EQ(
+      browser->evaluate(
+          "[...document.querySelectorAll('#functions td.name')].filter(e => e.scrollWidth > e.clientWidth).length"),
+      "0");
+  EXPECT_EQ(
+      browser->evaluate("new Set([...document.querySelectorAll('#functions td.name')].map(e => e.textContent)).size"),
+      "93");
+
+  browser->resize(1280, 800);
+  EXPECT_EQ(
+      browser->evaluate("document.querySelector('#functions tr:nth-child(5)').getBoundingClientRect().bottom < 800"),
+      "true");
+  browser->evaluate("document.querySelector('#functions').scrollTop = 500");
+  browser->evaluate("document.querySelector('#functions th:nth-child(3) button').click()");
+  EXPECT_EQ(browser->evaluate("document.querySelector('#functions').scrollTop"), "0");
+  browser->resize(0, 0);
+}
+
+TEST_F(Viewer, AThreadWithNoSamplesOfTheNextEventIsLetGo) {
+  show(two_phase_profile());
+  focus("#timeline");
+  browser->press("ArrowDown");
+  browser->press(" ");
+  EXPECT_EQ(functions(), "sort|copy|main");
+  focus("#event");
+  browser->press("ArrowDown");
+  EXPECT_EQ(functions(), "fault|main");
 }
 
 TEST_F(Viewer, FiltersByTimeAndThread) {
@@ -145,7 +251,9 @@ TEST_F(Viewer, ShowsRegionsDistributionsAndIntervalsOfSavedCounts) {
   results::StatResult result{.values = {{faults, {.event = "cycles", .status = results::Status::unsupported}}}};
   result.intervals = {{1'000'000'000, 1'000'000'000, result.values}, {1'500'000'000, 500'000'000, result.values}};
   results::Region region{.name = std::string{hostile_name}, .thread = 7, .calls = 12, .values = {{faults}}};
-  region.distributions.push_back({.event = "time", .unit = "ns", .buckets = {{100, 100, 11}, {4000, 4000, 1}}});
+  region.distributions.push_back(
+      {.event = "time", .unit = "ns", .max = 4000, .buckets = {{100, 100, 11}, {4000, 4000, 1}}});
+  region.distributions.push_back({.event = "page-faults", .buckets = {{0, 0, 12}}});
   result.regions = {region};
   Output page;
   write_counts_html(page, result, "result.json");
@@ -199,6 +307,22 @@ TEST_F(Viewer, SvgSearchCountsBoxesThatAreTooNarrowToDraw) {
   browser->evaluate("window.prompt = () => 'MALLOC'");
   browser->press("/");
   EXPECT_EQ(browser->text("#search"), "10.00% match. Search (/)");
+  browser->press("Escape");
+  EXPECT_EQ(browser->text("#search"), "Search (/)");
+}
+
+TEST_F(Viewer, SvgOfManyDeepStacksIsSmallAndOpensOnItsRoot) {
+  std::vector<test::MadeUpStack> stacks;
+  std::string tower;
+  for (int level = 0; level < 60; ++level) tower += ";level" + std::string(200, 'x');
+  for (std::uint64_t caller = 0; caller < 1000; ++caller)
+    stacks.push_back({"main;f" + std::to_string(caller) + tower, 1 + caller});
+  Output image;
+  write_flame_graph(image, test::made_up_profile(stacks), 0);
+  EXPECT_LT(image.size(), 4'000'000U);
+  browser->open("deep.svg", image.view());
+  EXPECT_LT(std::stod(browser->evaluate("document.querySelector('[data-label=main]').getBoundingClientRect().top")),
+            200);
 }
 
 TEST_F(Viewer, InvertedGraphAndFilteredPageHaveTheReportsShares) {

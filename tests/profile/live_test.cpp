@@ -37,7 +37,7 @@ class LiveFeed {
   using NamedRows = std::vector<std::pair<std::string, Weight>>;
   NamedRows rows() const {
     const Recent recent = profile.sum();
-    const Rows rows{recent.profile, {.keys = recent.keys}};
+    const Rows rows{recent.profile, {.keys = parse_sort_keys("comm")}};
     NamedRows named;
     for (const Row& row : rows.of_event(0)) named.emplace_back(recent.profile[rows.value(row, 0)], row.self);
     return named;

@@ -26,7 +26,7 @@ class QueryCommand final : public Command {
             "ledger: code, subject, count, total, message, remedy\n\n"
             "short(symbol) leaves out parameters and template arguments, and folded(stack_id) gives a stack as text.",
             "hodo query 'SELECT symbol, sum(period) FROM samples GROUP BY symbol ORDER BY 2 DESC LIMIT 10'\n"
-            "hodo query -i run.data --format csv 'SELECT * FROM waits WHERE duration_ns > 1e7'"};
+            "hodo query -i run.data --format csv 'SELECT * FROM waits ORDER BY duration_ns DESC'"};
   }
 
   void declare(Flags& flags) override {

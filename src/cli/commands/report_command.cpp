@@ -140,7 +140,7 @@ class ReportCommand final : public Command {
     if (replay_.query.weighs_latency && request_.counts_branches())
       throw UsageError{"--mem-mode cannot be used with -b or branch keys", "a branch has no latency", "choose one"};
     auto out = result_.open();
-    if (browses_) return browse(out);
+    if (browses_ && out.terminal_width() != 0 && result_.format() == Format::text) return browse(out);
     const bool is_plain = choose_layout();
     const auto options = row_options(out);
     plan(options);
@@ -186,8 +186,8 @@ class ReportCommand final : public Command {
 
   int browse(const Output& out) {
     Screen screen;
-    if (out.terminal_width() == 0 || !screen.is_terminal() || result_.format() != Format::text)
-      throw UsageError{"--tui needs a terminal", "", "leave it out to print the report"};
+    if (!screen.is_terminal())
+      throw UsageError{"--tui needs to be in the foreground of a terminal", "", "leave it out to print the report"};
     auto session = replay_.open();
     // Every key is to answer at once, so all reading comes first.
     analysis::Annotator annotator{*session, replay_.query};

@@ -128,6 +128,7 @@ class FirefoxWriter {
         .field("processType", 0)
         .field("stackwalk", 1)
         .field("symbolicated", true);
+    json.begin_object("sampleUnits").field("time", "ms").field("eventDelay", "ms").field("threadCPUDelta", "ns").end();
     json.field("usesOnlyOneStackType", true)
         .field("sourceCodeIsNotOnSearchfox", true)
         .field("importedFrom", "Hodoscope")
@@ -241,6 +242,9 @@ class FirefoxWriter {
     column("weight", samples.size(), [&](auto index) {
       return static_cast<double>(table_.at(&SampleBatch::period, samples[index])) / (weighs_time() ? 1e6 : 1);
     });
+    if (event_.counts_nanoseconds() && !event_.is_wait)
+      column("threadCPUDelta", samples.size(),
+             [&](auto index) { return table_.at(&SampleBatch::period, samples[index]); });
     json_.end();
     write_markers(thread);
     json_.end();

@@ -22,6 +22,8 @@ constexpr double letter_width = 6.7;
 constexpr double label_inset = 3;
 constexpr double graph_width = image_width - 2 * image_margin;
 constexpr double narrowest_box = 0.2;
+/// Past this, narrow boxes are left out: a browser takes seconds over more.
+constexpr std::size_t most_bytes_of_boxes = 3'000'000;
 constexpr std::size_t row_height = 16;
 /// A graph with more levels hangs from its root, since one that stood would open on the tips of its towers.
 constexpr std::size_t most_standing_levels = 40;
@@ -56,9 +58,9 @@ struct FlameBox {
   std::uint64_t period = 0;
 };
 
-std::vector<FlameBox> lay_out_boxes(const profile::Profile& profile, std::size_t event) {
+std::vector<FlameBox> lay_out_boxes(const profile::Profile& profile, std::size_t event, double narrowest) {
   const auto whole = profile.events[event].selected.period;
-  const double least = std::max(1.0, static_cast<double>(whole) * narrowest_box / graph_width);
+  const double least = std::max(1.0, static_cast<double>(whole) * narrowest / graph_width);
   const std::size_t group_levels = profile.group_keys.empty() ? 0 : 1;
   std::vector<FlameBox> boxes{{nullptr, {}, 0, 0, whole}};
   std::vector<std::uint64_t> next_start{0};
@@ -86,7 +88,9 @@ class FlameWriter {
       : out_{out}, profile_{profile}, event_{event}, style_{style}, names_{profile, false} {}
 
   void write() {
-    const auto boxes = lay_out_boxes(profile_, event_);
+    auto boxes = lay_out_boxes(profile_, event_, narrowest_box);
+    for (double narrowest = narrowest_box; bytes_of(boxes) > most_bytes_of_boxes && narrowest < letter_width;)
+      boxes = lay_out_boxes(profile_, event_, narrowest *= 1.25);
     const auto notes = heading_notes();
     std::size_t levels = 0;
     for (const auto& box : boxes) levels = std::max(levels, box.level + 1);
@@ -121,6 +125,15 @@ class FlameWriter {
   }
 
  private:
+  [[nodiscard]] std::size_t bytes_of(const std::vector<FlameBox>& boxes) const {
+    constexpr std::size_t markup = 170;
+    std::size_t bytes = boxes.size() * markup;
+    for (const FlameBox& box : boxes) {
+      if (box.node != store::root_node) bytes += profile_.name(box.group->stacks[box.node].frame).size() * 5 / 4;
+    }
+    return bytes;
+  }
+
   /// Two lines that say what is shown, then the ledger.
   [[nodiscard]] std::vector<std::string> heading_notes() const {
     const auto& event = profile_.events[event_];

@@ -118,7 +118,7 @@ void Browser::press_on_rows(int key) {
     case 'e':
       for (std::size_t tries = profile_->events.size(); tries > 0; --tries) {
         choice_.event = (choice_.event + 1) % profile_->events.size();
-        if (!profile_->events[choice_.event].selected.empty()) break;
+        if (const auto& next = profile_->events[choice_.event]; !next.selected.empty() && !next.serves_waits) break;
       }
       break;
     case 't':

@@ -12,7 +12,7 @@ function showVerdict({ warnings, exit_status: status }) {
   verdict.classList.toggle("warned", warnings.length > 0 || Boolean(status));
   verdict.open = warnings.length === 1;
   summary.textContent = warnings.length > 0
-    ? `Read with care: the ledger has ${formatCount(warnings.length, "warning")} (${warnings.map(({ code }) => code).join(", ")})`
+    ? `Read with care: the ledger has ${formatCount(warnings.length, "warning")} (${[...new Set(warnings.map(({ code }) => code))].join(", ")})`
     : "The ledger is clean: nothing was lost, estimated or left unresolved";
   if (status) summary.prepend(`The command failed, with status ${status}. `);
   for (const { message, remedy } of warnings) list.append(element("li", "", message, element("span", "remedy", remedy && ` → ${remedy}`)));

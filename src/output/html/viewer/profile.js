@@ -190,7 +190,7 @@ class ProfilePage {
     return [
       { title: "Of it", kind: "number", width: "76px", bar: true, key: (row) => row[3], text: (row) => (row[3] > 0 ? formatPercent(row[3], whole()) : ""),
         tooltip: () => "Of the function's own samples in the whole recording" },
-      { title: "Line", kind: "muted", width: "150px", key: ([file, line]) => `${file}:${String(line).padStart(9)}`, text: ([file, line]) => `${file}:${line}` },
+      { title: "Line", kind: "muted", width: "150px", key: ([file, line]) => `${file}:${String(line).padStart(9)}`, text: ([file, line]) => `${line} ${file}`, tooltip: ([file]) => file },
       { title: "Source", kind: "name", key: (row) => row[2], tooltip: (row) => row[2] },
     ];
   }
