@@ -135,7 +135,7 @@ hodo_test_program(faulting_calls cli/programs/faulting_calls.cpp)
 hodo_test_program(crowd cli/programs/crowd.cpp)
 target_link_options(crowd PRIVATE -no-pie)
 hodo_test_program(short_lives cli/programs/short_lives.cpp)
-hodo_test(cli RUNS hodo short_lives nonlocal_exits coroutine deep_stacks faulting_calls crowd live_control marked_stalls)
+hodo_test(cli RUNS hodo packet_pipeline short_lives nonlocal_exits coroutine deep_stacks faulting_calls crowd live_control marked_stalls)
 
 hodo_test_program(probed_calls waits/programs/probed_calls.cpp)
 hodo_test_program(restless_threads waits/programs/restless_threads.cpp)

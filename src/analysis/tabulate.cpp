@@ -90,7 +90,7 @@ class ColumnWriter final : public store::CallSink {
       if (row.more == TableRow::More::payload) table_.payloads.emplace_back(size_, input.read<Bytes>());
       if (row.more == TableRow::More::wait) waits_.emplace_back(size_, row.worker, input.read<WaitPart>());
       if (table_.batches.empty() || table_.batches.back().size() == store::SampleBatch::most_samples) {
-        table_.batches.emplace_back();
+        table_.batches.emplace_back().reserve();
       }
       store::SampleBatch& batch = table_.batches.back();
       batch.time.push_back(row.time);
@@ -146,14 +146,19 @@ class ColumnWriter final : public store::CallSink {
   }
 
  private:
+  using ThreadKey = std::tuple<Pid, Tid, const store::Comm*>;
+
   store::ThreadId thread_of(const TableRow& row) {
-    const auto [known, is_new] =
-        thread_ids_.try_emplace({row.pid, row.tid, row.comm}, id_at<store::ThreadId>(comms_.size()));
+    auto& [recent_key, recent_id] = recent_[static_cast<std::size_t>(raw(row.tid)) % recent_.size()];
+    const ThreadKey key{row.pid, row.tid, row.comm};
+    if (key == recent_key) return recent_id;
+    const auto [known, is_new] = thread_ids_.try_emplace(key, id_at<store::ThreadId>(comms_.size()));
     if (is_new) {
       table_.threads.push_back({row.pid, row.tid});
       comms_.push_back(row.comm);
     }
-    return known->second;
+    recent_key = key;
+    return recent_id = known->second;
   }
 
   store::SampleTable& table_;
@@ -161,7 +166,8 @@ class ColumnWriter final : public store::CallSink {
   std::size_t size_ = 0;
   std::deque<std::tuple<std::size_t, std::size_t, WaitPart>> waits_;  ///< With its sample and its worker.
   std::vector<std::pair<std::size_t, std::size_t>> stretches_;  ///< A worker, and how many samples in a row are its.
-  absl::flat_hash_map<std::tuple<Pid, Tid, const store::Comm*>, store::ThreadId> thread_ids_;
+  absl::flat_hash_map<ThreadKey, store::ThreadId> thread_ids_;
+  std::array<std::pair<ThreadKey, store::ThreadId>, 64> recent_{};
   std::vector<const store::Comm*> comms_;
 };
 

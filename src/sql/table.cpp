@@ -6,6 +6,8 @@
 #include <sqlite3.h>
 
 #include <algorithm>
+#include <array>
+#include <cctype>
 #include <cmath>
 #include <map>
 #include <numeric>
@@ -18,10 +20,11 @@ using RowOrder = std::vector<std::uint32_t>;
 
 struct VirtualTable : sqlite3_vtab {
   const Table& table;
-  std::map<std::string, RowOrder, std::less<>> orders{};  ///< By their columns, a letter for each.
+  std::map<std::string, RowOrder, std::less<>>
+      orders{};  ///< By their columns, a letter for each: a capital if it descends.
 
   [[nodiscard]] const Column& column(char letter) const {
-    return table.columns[static_cast<std::size_t>(letter - 'a')];
+    return table.columns[static_cast<std::size_t>(std::tolower(letter) - 'a')];
   }
 };
 
@@ -29,7 +32,24 @@ struct RowCursor : sqlite3_vtab_cursor {
   const RowOrder* order = nullptr;  ///< Null for the table's own.
   std::size_t place = 0;
   std::size_t end = 0;
+  /// A column's numbers from one place on. An order's rows lie far apart, and fetched together their misses overlap.
+  struct Block {
+    std::size_t first = 0;
+    std::size_t size = 0;
+    std::array<std::int64_t, 128> numbers;
+  };
+  std::vector<Block> blocks;
 
+  [[nodiscard]] std::int64_t number(const Column& column, std::size_t index) {
+    if (order == nullptr) return column.number(place);
+    Block& block = blocks[index];
+    if (place - block.first >= block.size) {
+      block.first = place;
+      block.size = std::min(block.numbers.size(), end - place);
+      for (std::size_t step = 0; step < block.size; ++step) block.numbers[step] = column.number((*order)[place + step]);
+    }
+    return block.numbers[place - block.first];
+  }
   [[nodiscard]] VirtualTable& table() const { return *static_cast<VirtualTable*>(pVtab); }
   [[nodiscard]] std::size_t row() const { return order != nullptr ? (*order)[place] : place; }
 };
@@ -65,6 +85,9 @@ const RowOrder& order_by(VirtualTable& table, std::string_view letters) {
   std::iota(rows.begin(), rows.end(), 0);
   for (auto letter = letters.rbegin(); letter != letters.rend(); ++letter) {
     const Column& column = table.column(*letter);
+    // Reversing before and after keeps the order of equal rows.
+    const bool descends = std::isupper(*letter) != 0;
+    if (descends) std::ranges::reverse(rows);
     if (column.text) {
       sort_by_text(rows, column);
     } else if (!std::ranges::is_sorted(rows, {}, std::ref(column.number))) {
@@ -72,6 +95,7 @@ const RowOrder& order_by(VirtualTable& table, std::string_view letters) {
       for (std::size_t row = 0; row < rows.size(); ++row) numbers[row] = column.number(row);
       std::ranges::stable_sort(rows, {}, [&](std::uint32_t row) { return numbers[row]; });
     }
+    if (descends) std::ranges::reverse(rows);
   }
   return table.orders[std::string{letters}] = std::move(rows);
 }
@@ -124,9 +148,9 @@ int plan(sqlite3_vtab* base, sqlite3_index_info* info) {
     }
   } else if (const std::span terms{info->aOrderBy, static_cast<std::size_t>(info->nOrderBy)};
              std::ranges::all_of(terms, [&](const auto& term) {
-               return term.desc == 0 && term.iColumn >= 0 && !table.columns[static_cast<std::size_t>(term.iColumn)].any;
+               return term.iColumn >= 0 && !table.columns[static_cast<std::size_t>(term.iColumn)].any;
              })) {
-    for (const auto& term : terms) letters += static_cast<char>('a' + term.iColumn);
+    for (const auto& term : terms) letters += static_cast<char>((term.desc != 0 ? 'A' : 'a') + term.iColumn);
     info->orderByConsumed = 1;
   }
   info->idxStr = sqlite3_mprintf("%s", letters.c_str());
@@ -154,6 +178,8 @@ int begin_rows(sqlite3_vtab_cursor* base, int bounds, const char* letters, int /
   cursor.place = 0;
   cursor.end = cursor.table().table.size();
   cursor.order = *letters != '\0' ? &order_by(cursor.table(), letters) : nullptr;
+  cursor.blocks.resize(cursor.table().table.columns.size());
+  for (auto& block : cursor.blocks) block.size = 0;
   for (const int bound : {has_value, has_least, has_most}) {
     if ((bounds & bound) != 0) narrow(cursor, cursor.table().column(*letters), bound, *values++);
   }
@@ -165,9 +191,9 @@ int begin_rows(sqlite3_vtab_cursor* base, int bounds, const char* letters, int /
 }
 
 int give_value(sqlite3_vtab_cursor* base, sqlite3_context* result, int index) {
-  const auto& cursor = *static_cast<RowCursor*>(base);
+  auto& cursor = *static_cast<RowCursor*>(base);
   const Column& column = cursor.table().table.columns[static_cast<std::size_t>(index)];
-  const std::int64_t number = column.any ? null : column.number(cursor.row());
+  const std::int64_t number = column.any ? null : cursor.number(column, static_cast<std::size_t>(index));
   if (column.any) {
     column.any(cursor.row(), result);
   } else if (number != null && column.text) {

@@ -26,6 +26,9 @@ struct SampleBatch {
   std::vector<NodeId> stack;  ///< A sample without a stack has its own location as one.
 
   [[nodiscard]] std::size_t size() const { return time.size(); }
+  void reserve() {
+    [](auto&... columns) { (columns.reserve(most_samples), ...); }(time, period, event, thread, cpu, region, stack);
+  }
 };
 
 /// More about a sample that is a wait.

@@ -14,6 +14,16 @@ namespace {
 using namespace std::chrono_literals;
 using Views = std::vector<std::string_view>;
 
+TEST(TextBuffer, HexHasEveryDigitAtEveryLength) {
+  for (unsigned shift = 0; shift < 64; ++shift) {
+    for (const std::uint64_t value : {0xfedcba9876543210 >> shift, std::uint64_t{0x0123456789abcdef} << shift}) {
+      TextBuffer out;
+      out.hex(value, 9);
+      EXPECT_EQ(out.view(), fmt::format("{:9x}", value));
+    }
+  }
+}
+
 TEST(Text, SplitsLinesHoweverTheyEnd) {
   EXPECT_EQ(split_lines("\xEF\xBB\xBF"
                         "a\r\n\r\nb\rc\nd"),

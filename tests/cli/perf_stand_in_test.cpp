@@ -144,6 +144,18 @@ TEST_F(AsPerf, OverwriteKeepsTheNewestAndSaysWhatWentBefore) {
   EXPECT_TRUE(contains(report.err, "[overwritten]"));
 }
 
+TEST_F(AsPerf, Perf2boltGetsTheSameProfile) {
+  HODO_NEED(x86_64);
+  HODO_NEED_PROGRAM("perf2bolt-19");
+  HODO_NEED_PROGRAM("perf");
+  const std::string convert = "/usr/lib/llvm-19/bin/perf2bolt -nl -p perf.data $(command -v packet_pipeline) -o ";
+  sh("perf record -N --no-bpf-event -e cpu-clock:u -- packet_pipeline 0.2");
+  perf(convert + "ours");
+  sh(convert + "theirs");
+  EXPECT_GT(number("wc -l <ours"), 1);
+  EXPECT_EQ(sh("sort ours").out, sh("sort theirs").out);
+}
+
 TEST_F(AsPerf, CountsAsToolsAsk) {
   EXPECT_TRUE(contains(perf("perf stat --log-fd 3 -e page-faults true 3>&1").out, "page-faults"));
   const JsonValue line = perf("perf stat -j -r 2 -e task-clock true 2>&1 | head -n 1").json();

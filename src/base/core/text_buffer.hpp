@@ -76,8 +76,9 @@ class TextBuffer {
   void hex(std::uint64_t value, std::size_t width = 0, char padding = ' ') {
     const auto count = static_cast<std::size_t>(67 - std::countl_zero(value | 1)) / 4;
     if (count < width) fill(width - count, padding);
-    char* at = reserve(count);
-    for (std::size_t i = count; i-- > 0; value >>= 4) at[i] = "0123456789abcdef"[value & 15];
+    value <<= 64 - 4 * count;
+    const std::uint64_t digits[] = {hex_digits(value >> 32), hex_digits(value & UINT32_MAX)};
+    std::memcpy(reserve(sizeof digits), digits, sizeof digits);
     size_ += count;
   }
 
@@ -87,6 +88,16 @@ class TextBuffer {
   }
 
  private:
+  /// The eight digits of 32 bits, in the order of memory.
+  [[nodiscard]] static std::uint64_t hex_digits(std::uint64_t bits) {
+    static_assert(std::endian::native == std::endian::little);
+    constexpr std::uint64_t ones = 0x0101010101010101;
+    bits = (bits | bits << 16) & 0x0000ffff0000ffff;
+    bits = (bits | bits << 8) & 0x00ff00ff00ff00ff;
+    bits = __builtin_bswap64((bits | bits << 4) & 15 * ones);
+    return bits + '0' * ones + ((bits + 6 * ones) >> 4 & ones) * ('a' - '9' - 1);
+  }
+
   void swap(TextBuffer& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);

@@ -140,7 +140,7 @@ class ReportCommand final : public Command {
     if (replay_.query.weighs_latency && request_.counts_branches())
       throw UsageError{"--mem-mode cannot be used with -b or branch keys", "a branch has no latency", "choose one"};
     auto out = result_.open();
-    if (browses_ && out.terminal_width() != 0 && result_.format() == Format::text) return browse(out);
+    if (browses_ && out.terminal_width() != 0 && result_.format() == Format::text) return browse();
     const bool is_plain = choose_layout();
     const auto options = row_options(out);
     plan(options);
@@ -184,7 +184,7 @@ class ReportCommand final : public Command {
     return deliver(out, counts.ledger, replay_.strict, [&] { view(out)->finish(counts); });
   }
 
-  int browse(const Output& out) {
+  int browse() {
     Screen screen;
     if (!screen.is_terminal())
       throw UsageError{"--tui needs to be in the foreground of a terminal", "", "leave it out to print the report"};

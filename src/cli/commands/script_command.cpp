@@ -96,7 +96,7 @@ class ScriptCommand final : public Command {
     replay_.options.session.progress = out.terminal_width() == 0;
     auto session = open_session(std::move(recording), replay_.options);
     if (format_ != Format::text) return write_rows(out, *session);
-    script_.fields.require_recorded(session->events());
+    script_.fields.require_recorded(session->events(), is_called_perf());
     if (!shown_records_.empty()) session->add_source(replay::make_record_source(*session, shown_records_));
     script_.find_kernel_function = [&names = session->names(),
                                     kernel = session->history().kernel_mapping()](std::uint64_t& address) {

@@ -131,13 +131,17 @@ bool FieldChoice::shows(std::span<const perfdata::Event* const> events, FieldSet
   return std::ranges::any_of(events, [&](const perfdata::Event* event) { return for_event(*event).has_any(wanted); });
 }
 
-void FieldChoice::require_recorded(std::span<const perfdata::Event* const> events) const {
+void FieldChoice::require_recorded(std::span<const perfdata::Event* const> events, bool as_perf) const {
   for (const auto& change : changes_) {
     for (const auto& info : field_table) {
       const bool asked = std::count(change.fields.begin(), change.fields.end(), std::pair{info.field, true}) > 0;
       const auto has_it = [&](const perfdata::Event* event) { return event->has(info.needs); };
       if (!asked || !change.replaces || info.needs == 0 || std::any_of(events.begin(), events.end(), has_it)) continue;
-      throw Error{fmt::format("cannot print the field '{}'", info.name), "no event in the recording has it",
+      // perf2bolt always asks for addresses, and goes on without them only if the error matches its pattern.
+      throw Error{fmt::format("cannot print the field '{}'", info.name),
+                  as_perf && info.field == Field::addr
+                      ? "Samples for 'each' event do not have ADDR attribute set. Cannot print 'addr' field."
+                      : "no event in the recording has it",
                   "leave it out of -F, or record it"};
     }
   }

@@ -79,7 +79,7 @@ class FieldChoice {
   /// Whether any of the events is printed with one of these.
   [[nodiscard]] bool shows(std::span<const perfdata::Event* const> events, FieldSet wanted) const;
   /// Throws if the user listed a field that none of the events recorded.
-  void require_recorded(std::span<const perfdata::Event* const> events) const;
+  void require_recorded(std::span<const perfdata::Event* const> events, bool as_perf = false) const;
 
  private:
   struct Change {

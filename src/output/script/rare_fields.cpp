@@ -56,22 +56,28 @@ void append_registers(TextBuffer& out, const perfdata::Registers& registers, std
   }
 }
 
-void append_branches(TextBuffer& out, std::span<const store::Branch> branches, FieldSet fields) {
+[[gnu::flatten]] void append_branches(TextBuffer& out, std::span<const store::Branch> branches, FieldSet fields) {
   for (const auto& [from, to, entry] : branches) {
     const bool by_name = !fields.has(Field::brstack);
     if (!by_name) out.append(' ');
     append_branch_end(out, from, fields, by_name);
     out.append('/');
     append_branch_end(out, to, fields, by_name);
-    out.append(entry.mispred ? "/M" : entry.predicted ? "/P" : "/-");
-    out.append(entry.in_tx ? "/X" : "/-");
-    out.append(entry.abort ? "/A/" : "/-/");
-    out.decimal(std::uint64_t{entry.cycles});
-    out.append('/');
-    out.append(branch_type_names[entry.type]);
-    out.append('/');
-    out.append(speculation_names[entry.spec]);
-    out.append(' ');
+    const char flags[] = {'/', entry.mispred ? 'M' : entry.predicted ? 'P' : '-',
+                          '/', entry.in_tx ? 'X' : '-',
+                          '/', entry.abort ? 'A' : '-',
+                          '/'};
+    // Most of a profile-guided optimiser's wait is for this text.
+    constexpr std::size_t room = 96;
+    char* const start = out.reserve(room);
+    char* at = std::to_chars(std::ranges::copy(flags, start).out, start + room, std::uint32_t{entry.cycles}).ptr;
+    for (const std::string_view name :
+         {std::string_view{branch_type_names[entry.type]}, std::string_view{speculation_names[entry.spec]}}) {
+      *at++ = '/';
+      for (const char letter : name) *at++ = letter;
+    }
+    *at++ = ' ';
+    out.advance(static_cast<std::size_t>(at - start));
   }
 }
 
