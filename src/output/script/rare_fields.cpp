@@ -70,7 +70,8 @@ void append_registers(TextBuffer& out, const perfdata::Registers& registers, std
     // Most of a profile-guided optimiser's wait is for this text.
     constexpr std::size_t room = 96;
     char* const start = out.reserve(room);
-    char* at = std::to_chars(std::ranges::copy(flags, start).out, start + room, std::uint32_t{entry.cycles}).ptr;
+    char* at =
+        std::to_chars(std::ranges::copy(flags, start).out, start + room, static_cast<unsigned>(entry.cycles)).ptr;
     for (const std::string_view name :
          {std::string_view{branch_type_names[entry.type]}, std::string_view{speculation_names[entry.spec]}}) {
       *at++ = '/';
