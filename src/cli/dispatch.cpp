@@ -52,8 +52,13 @@ int run_words(std::span<const std::string> words) {
   const bool is_help = first == "help" || first == "--help" || first == "-h";
   const bool is_version = first == "version" || first == "--version";
   if (is_help && words.size() > 1) return run_command(find_command(words[1]), {{std::string{"--help"}}});
-  if (first == "stat" && is_called_perf() && words.size() > 1 && words[1] == "report")
-    return run_words(words.subspan(1));
+  if (first == "stat" && is_called_perf() && words.size() > 1 && words[1] == "report") {
+    std::vector<std::string> ours{words.begin() + 1, words.end()};
+    for (std::string& word : ours) {
+      if (word.starts_with("-x")) word[1] = 't';
+    }
+    return run_words(ours);
+  }
   if (!words.empty() && !is_help && !is_version) return run_command(find_command(first), words.subspan(1));
   auto out = words.empty() ? Output::standard_error() : Output::open("-");
   if (is_version) {

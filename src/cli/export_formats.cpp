@@ -32,7 +32,11 @@ std::vector<std::string> without_arguments(std::vector<std::string> words) {
   const auto divider = std::ranges::find(words, "--");
   auto end = words.begin() + std::min<std::ptrdiff_t>(2, std::ssize(words));
   while (end != divider && end != words.end() && end->starts_with('-')) ++end;
-  words.erase(end == divider && words.end() - end > 1 ? end + 2 : end, words.end());
+  const bool names_program = end == divider && words.end() - end > 1;
+  if (names_program) end += 2;
+  if (end == words.end()) return words;
+  words.erase(end, words.end());
+  if (!names_program) words.emplace_back("…");
   return words;
 }
 

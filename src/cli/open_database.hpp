@@ -9,8 +9,7 @@ namespace hodo::cli {
 [[nodiscard]] inline sql::Database open_database(replay::Session& session, const replay::Query& wanted) {
   const auto tabulate = [&session, wanted](const sql::Needs& needs) {
     replay::Query query = wanted;
-    query.columns.stacks = needs.stacks;
-    query.columns.lines = needs.lines;
+    query.columns.stacks = query.columns.lines = needs.stacks;
     store::SampleTable table = analysis::tabulate(session, query, {needs.waits, needs.calls, needs.fields});
     if (const auto finding = why_nothing_matched(query, table.account); finding && table.account.total.samples > 0)
       table.account.ledger.add(*finding);

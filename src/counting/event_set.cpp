@@ -164,7 +164,7 @@ void add_usual_ratios(EventSet& set) {
 }
 
 std::string summary_events(const events::Machine& machine, Ledger& ledger) {
-  const std::string software = "task-clock,context-switches,cpu-migrations,page-faults";
+  std::string software = "task-clock,context-switches,cpu-migrations,page-faults";
   if (!machine.core_pmus().empty()) return software + ",cycles,instructions,branches,branch-misses";
   ledger.add({"no-pmu", "this machine has no hardware PMU, so only software events are counted",
               "'hodo doctor' says what it can measure"});

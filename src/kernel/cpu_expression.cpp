@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/core/error.hpp"
 #include "base/io/sysfs.hpp"
@@ -30,18 +31,53 @@ class CpuExpression {
                        fmt::format("choose among {}, or write N:0-1, S0:0-1 or E:N:2", fmt::join(allowed_, ","))};
   }
 
+  [[nodiscard]] std::vector<int> sharers_of_last_cache(std::uint64_t number) const {
+    std::set<std::vector<int>> caches;
+    for (const int cpu : allowed_) {
+      std::vector<int> last{cpu};
+      for (int index = 0; const auto sharers = read_cpu_list(
+                              fmt::format("/sys/devices/system/cpu/cpu{}/cache/index{}/shared_cpu_list", cpu, index));
+           ++index)
+        last = *sharers;
+      caches.insert(last);
+    }
+    return number < caches.size() ? *std::next(caches.begin(), static_cast<std::ptrdiff_t>(number))
+                                  : std::vector<int>{};
+  }
+
+  /// One CPU of each domain of a kind in turn.
+  void scatter(std::string_view name) {
+    std::vector<std::vector<int>> domains;
+    const bool is_one = name == "N" || name.size() > 1;
+    constexpr std::size_t most_domains = 256;
+    for (std::size_t number = 0, seen = 0; number < (is_one ? 1 : most_domains) && seen < allowed_.size(); ++number)
+      seen += domains
+                  .emplace_back(
+                      domain(is_one ? std::string{name} : fmt::format("{}{}", name, number), /*is_by_core=*/false))
+                  .size();
+    const std::size_t before = cpus_.size();
+    for (std::size_t place = 0; place < allowed_.size(); ++place) {
+      for (const auto& cpus : domains) {
+        if (place < cpus.size()) cpus_.push_back(cpus[place]);
+      }
+    }
+    require(cpus_.size() > before, "the domain has no CPUs");
+  }
+
   [[nodiscard]] std::vector<int> domain(std::string_view name, bool is_by_core) const {
     const auto number = parse_unsigned(name.substr(1));
-    require(name == "N" || (number && (name[0] == 'S' || name[0] == 'M')),
+    require(name == "N" || (number && (name[0] == 'S' || name[0] == 'M' || name[0] == 'C')),
             fmt::format("there is no domain '{}'", name));
-    const auto node = read_cpu_list(fmt::format("/sys/devices/system/node/node{}/cpulist", number.value_or(0)))
-                          .value_or(std::vector<int>{});
+    const auto members = name[0] == 'C'
+                             ? sharers_of_last_cache(*number)
+                             : read_cpu_list(fmt::format("/sys/devices/system/node/node{}/cpulist", number.value_or(0)))
+                                   .value_or(std::vector<int>{});
     std::map<std::tuple<int, int, int>, int> seen_in_core;
     std::vector<std::tuple<int, std::tuple<int, int, int>, int>> ranked;
     for (const int cpu : allowed_) {
       const auto [socket, die, core] = locate_cpu(cpu);
       if (name[0] == 'S' ? static_cast<std::uint64_t>(socket) != number
-                         : name[0] == 'M' && std::ranges::count(node, cpu) == 0)
+                         : name[0] != 'N' && std::ranges::count(members, cpu) == 0)
         continue;
       ranked.emplace_back(is_by_core ? 0 : seen_in_core[{socket, die, core}]++, std::tuple{socket, die, core}, cpu);
     }
@@ -56,7 +92,11 @@ class CpuExpression {
     cpus_.push_back(cpus[place]);
   }
 
-  void add(const std::vector<std::string_view>& words) {
+  void add(std::vector<std::string_view> words) {
+    // "Logical" numbers are places in a domain, as all here are.
+    if (words.size() == 2 && words[0] == "L") words[0] = "N";
+    if (words.size() == 3 && words[0] == "L") words.erase(words.begin());
+    if (words.size() == 2 && words[1] == "scatter") return scatter(words[0]);
     if ((words.size() == 3 || words.size() == 5) && words[0] == "E") {
       const auto number = [&](std::size_t index) {
         return index < words.size() ? std::min<std::uint64_t>(parse_unsigned(words[index]).value_or(0), 1 << 16) : 1;

@@ -36,7 +36,9 @@ profile::Recent LiveProfile::sum() const {
     recent.profile.duration_ns += piece->duration_ns;
     recent.lost += piece->lost;
     for (const Finding& finding : piece->profile.ledger.findings()) {
-      if (finding.code != "lost-samples" && !ledger.has(finding.code)) ledger.add(finding);
+      // These are of one piece; the heading has the window's own figures.
+      if (finding.code == "lost-samples" || finding.code == "few-samples" || finding.code == "no-samples") continue;
+      if (!ledger.has(finding.code)) ledger.add(finding);
     }
   }
   return recent;

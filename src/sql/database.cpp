@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 
 #include "base/core/error.hpp"
+#include "base/text/escape.hpp"
 #include "base/text/text.hpp"
 #include "symbols/names.hpp"
 
@@ -37,7 +38,8 @@ void give_text(sqlite3_context* result, sqlite3_value* argument, const auto& com
 constexpr auto copy_samples = R"(
   CREATE TABLE copy.bare_samples(id INTEGER PRIMARY KEY, event TEXT, time_ns INTEGER, pid INTEGER, tid INTEGER, comm TEXT,
     cpu INTEGER, period INTEGER, region TEXT, stack_id INTEGER);
-  INSERT INTO copy.bare_samples SELECT id, event, time_ns, pid, tid, comm, cpu, period, region, stack_id FROM main.samples;
+  INSERT INTO copy.bare_samples SELECT id, utf8(event), time_ns, pid, tid, utf8(comm), cpu, period, utf8(region), stack_id
+    FROM main.samples;
   CREATE VIEW copy.samples AS SELECT b.id, event, time_ns, pid, tid, comm, cpu, period, region, symbol, dso, stack_id
     FROM bare_samples b JOIN stacks s ON s.id = stack_id JOIN frames f ON f.id = function_id;)";
 
@@ -68,6 +70,14 @@ Database::Database(std::function<store::SampleTable(const Needs&)> tabulate, Byt
     give_text(result, *values,
               [&] { return symbols::shorten(reinterpret_cast<const char*>(sqlite3_value_text(*values))); });
   });
+  // Python, for one, refuses a table with text that is not UTF-8.
+  add_function("utf8", [](sqlite3_context* result, int, sqlite3_value** values) {
+    if (sqlite3_value_type(*values) != SQLITE_TEXT) return sqlite3_result_value(result, *values);
+    give_text(result, *values, [&] {
+      return valid_utf8({reinterpret_cast<const char*>(sqlite3_value_text(*values)),
+                         static_cast<std::size_t>(sqlite3_value_bytes(*values))});
+    });
+  });
   add_function("folded", [](sqlite3_context* result, int, sqlite3_value** values) {
     give_text(result, *values, [&] {
       return static_cast<Database*>(sqlite3_user_data(result))->stack_text(sqlite3_value_int64(*values));
@@ -76,8 +86,8 @@ Database::Database(std::function<store::SampleTable(const Needs&)> tabulate, Byt
 }
 
 void Database::note_read(std::string_view table, std::string_view column) {
-  needs_.stacks |= table == "stacks" || table == "frames" || table == "waits" || column == "stack_id";
-  needs_.lines |= table == "frames" && (column == "file" || column == "line");
+  needs_.stacks |=
+      table == "stacks" || table == "frames" || table == "waits" || table == "ledger" || column == "stack_id";
   needs_.waits |= table == "waits";
   needs_.calls |= table == "calls" || table == "threads";
   needs_.fields |= table == "fields";
@@ -131,11 +141,7 @@ void Database::run(const std::string& statements, const std::function<void(std::
     for (int column = 0; std::string & name : names) name = sqlite3_column_name(prepared, column++);
     has_given_rows = !names.empty();
     // What later statements will read is not known yet.
-    if (!has_given_rows)
-      needs_ = {
-          true,
-          needs_.lines || statements.find("line") != std::string::npos || statements.find("file") != std::string::npos,
-          true, true, true};
+    if (!has_given_rows) needs_ = {true, true, true, true};
     std::vector<Value> values(names.size());
     int status = sqlite3_step(prepared);
     check(status);
@@ -150,18 +156,21 @@ void Database::run(const std::string& statements, const std::function<void(std::
 }
 
 void Database::write_copy(Output& out) {
-  needs_ = {true, true, true, true, true};
+  needs_ = {true, true, true, true};
   std::string statements = std::string{"ATTACH ':memory:' AS copy;"} + copy_samples;
   for (const Table& table : std::span{tables_}.subspan(1)) {
     std::vector<std::string> columns;
-    for (const Column& column : table.columns)
+    std::vector<std::string> values;
+    for (const Column& column : table.columns) {
+      values.push_back(fmt::format("{}({})", column.text || column.any ? "utf8" : "", column.name));
       columns.push_back(fmt::format("{} {}", column.name,
                                     column.name == "id" ? "INTEGER PRIMARY KEY"
                                     : column.any        ? ""
                                     : column.text       ? "TEXT"
                                                         : "INTEGER"));
-    statements += fmt::format("CREATE TABLE copy.{0}({1}); INSERT INTO copy.{0} SELECT * FROM main.{0};", table.name,
-                              fmt::join(columns, ", "));
+    }
+    statements += fmt::format("CREATE TABLE copy.{0}({1}); INSERT INTO copy.{0} SELECT {2} FROM main.{0};", table.name,
+                              fmt::join(columns, ", "), fmt::join(values, ", "));
   }
   check(sqlite3_exec(connection_.get(), statements.c_str(), nullptr, nullptr, nullptr));
   sqlite3_int64 size = 0;

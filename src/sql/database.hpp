@@ -14,7 +14,6 @@ namespace hodo::sql {
 /// What the statements read, besides the samples' own functions.
 struct Needs {
   bool stacks = false;
-  bool lines = false;
   bool waits = false;
   bool calls = false;
   bool fields = false;

@@ -156,6 +156,27 @@ TEST_F(AsPerf, Perf2boltGetsTheSameProfile) {
   EXPECT_EQ(sh("sort ours").out, sh("sort theirs").out);
 }
 
+TEST_F(AsPerf, ReadsTheIntervalsOfPerfStatRecord) {
+  HODO_NEED_PROGRAM("perf");
+  const std::string counts = " 2>&1 | awk '/page-faults/ && $2 ~ /^[1-9]/ {print $1, $2}'";
+  const std::string expected =
+      sh(reference_perfs().back() +
+         " stat record -o counts.data -I 100 -e page-faults:u sh -c 'sleep 0.15; ls; sleep 0.1; ls'" + counts)
+          .out;
+  EXPECT_GT(split(expected, "\n").size(), 1U);
+  EXPECT_EQ(perf("perf stat report -i counts.data" + counts).out, expected);
+  EXPECT_TRUE(contains(perf("perf stat report -x, -i counts.data").out, ",,page-faults"));
+}
+
+TEST_F(AsPerf, StatHasPerfsHeadingAndColumns) {
+  const std::string text = perf("perf stat -e task-clock,page-faults true").err;
+  EXPECT_TRUE(contains(text, " Performance counter stats for 'true':"));
+  EXPECT_TRUE(contains(text, " msec task-clock"));
+  EXPECT_TRUE(contains(text, " seconds time elapsed"));
+  EXPECT_GT(parse_double(trim(perf("perf stat -e page-faults true 2>&1 | awk '$2 ~ /^page-faults/ {print $1}'").out)),
+            10);
+}
+
 TEST_F(AsPerf, CountsAsToolsAsk) {
   EXPECT_TRUE(contains(perf("perf stat --log-fd 3 -e page-faults true 3>&1").out, "page-faults"));
   const JsonValue line = perf("perf stat -j -r 2 -e task-clock true 2>&1 | head -n 1").json();

@@ -109,6 +109,19 @@ TEST_F(Query, ScriptStreamsTheSameRows) {
   }
 }
 
+TEST_F(Query, TheTablesDoNotDependOnTheColumnsRead) {
+  for (const char* table : {"frames", "stacks"})
+    EXPECT_EQ(
+        rows(fmt::format("SELECT count(*) AS n FROM {}", table))[0]["n"].to_uint(),
+        rows(fmt::format("SELECT count(*) AS n, (SELECT max(line) FROM frames) FROM {}", table))[0]["n"].to_uint());
+}
+
+TEST_F(Query, TheExportHasOnlyUtf8) {
+  HODO_NEED_PROGRAM("sqlite3");
+  sh(R"(cp /bin/true $'a\377'; hodo record -e page-faults:u -c 1 ./a?; hodo export -o run.db)");
+  EXPECT_EQ(sh("sqlite3 run.db 'SELECT comm FROM samples UNION SELECT comm FROM threads'").out, "a\uFFFD\n");
+}
+
 TEST_F(Query, RefusesWhatItCannotRun) {
   for (const auto& [sql, cause] : {std::pair{"SELECT nope FROM samples", "no such column: nope"},
                                    {"DELETE FROM samples", "may not be modified"},

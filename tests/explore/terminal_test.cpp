@@ -1,4 +1,6 @@
 // `report --tui` and `top`, in a real terminal.
+#include <algorithm>
+
 #include "explore/explored.hpp"
 
 namespace hodo::test {
@@ -64,8 +66,9 @@ TEST_F(Terminal, SurvivesResizesAndGivesTheTerminalBack) {
 }
 
 TEST_F(Terminal, TopIsTheSameBrowser) {
-  start("hodo top -g -d 200ms -- packet_pipeline 30");
+  start("hodo top -g -F 100 -d 200ms -- packet_pipeline 30");
   press("", "% .*packet_pipeline");
+  EXPECT_FALSE(contains(press("", "samples in the last"), "too uncertain"));
   press("Enter", "Callers of");
   press("q q", "ended with 0, restored");
 }

@@ -39,7 +39,8 @@ TEST_F(Viewers, PerfettoHasASliceForEachWaitAndCall) {
 
 TEST_F(Viewers, ViewHandsThePageToTheBrowser) {
   folder_.write("browser", "#!/bin/sh\ncp \"$1\" seen.tmp && mv seen.tmp seen");
-  sh("chmod +x browser; BROWSER=$PWD/browser hodo view; await seen; hodo export --to html | cmp - seen");
+  sh("chmod +x browser; BROWSER=\"absent:sh $PWD/browser %s\" hodo view; await seen; hodo export --to html | cmp - "
+     "seen");
 }
 
 }  // namespace

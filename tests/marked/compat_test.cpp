@@ -53,6 +53,7 @@ TEST_F(Compat, DebiansPapiToolsRunOnOurLibrary) {
   HODO_NEED(no_sanitizer);
   const std::string on_ours = "LD_LIBRARY_PATH=$(dirname $(command -v hodo))/../lib/hodo ";
   EXPECT_EQ(sh(on_ours + "papi_avail | grep -c '^PAPI_'").out, "108\n");
+  EXPECT_LT(number(on_ours + "papi_error_codes | head -n 100 | wc -l"), 50);
   const auto last = sh(on_ours + "papi_command_line perf::TASK-CLOCK cuda:::any");
   EXPECT_TRUE(contains(last.out, "Successfully added: perf::TASK-CLOCK") &&
               contains(last.out, "GPUs and the rest are absent"))
@@ -123,17 +124,19 @@ TEST_F(Compat, PinThreadsGivesEachThreadItsCpu) {
   HODO_NEED(cpu_zero);
   HODO_NEED(no_sanitizer);
   const std::string last = sh("taskset -cp $$ | grep -oE '[0-9]+$' | tr -d '\\n'").out;
-  EXPECT_EQ(
-      sh(fmt::format("env -u OMP_NUM_THREADS hodo stat --pin-threads {},0 -- sh -c 'likwid_groups threads; :' | sort",
-                     last))
-          .out,
-      fmt::format("0 1 {}\n1 1 0\n", last));
-  for (const char* first : {"N:0", "S0:0", "E:N:1"})
+  EXPECT_EQ(sh(fmt::format("env -u OMP_NUM_THREADS OMP_PROC_BIND=close OMP_PLACES=cores hodo stat --pin-threads {},0 "
+                           "-- sh -c 'likwid_groups threads; :' | sort",
+                           last))
+                .out,
+            fmt::format("0 1 {}\n1 1 0\n", last));
+  for (const char* first : {"N:0", "S0:0", "E:N:1", "L:N:0", "L:0", "C0:0"})
     EXPECT_EQ(sh(fmt::format("env -u OMP_NUM_THREADS hodo stat --pin-threads {} --per-thread -- likwid_groups threads",
                              first))
                   .out,
               "0 1 0\n");
-  for (const char* bad : {"9999", "S99:0", "N:9999", "E:N:9999", "E:N:0", "X:0", "N:", "0@"})
+  EXPECT_EQ(sh("env -u OMP_NUM_THREADS hodo stat --pin-threads S:scatter -- printenv OMP_NUM_THREADS").out,
+            sh("nproc").out);
+  for (const char* bad : {"C99:0", "X:scatter", "9999", "S99:0", "N:9999", "E:N:9999", "E:N:0", "X:0", "N:", "0@"})
     EXPECT_EQ(attempt(fmt::format("hodo stat --pin-threads {} true", bad)).status, 2) << bad;
 }
 

@@ -267,7 +267,7 @@ TEST_F(Sockets, ARegionOnTwoThreadsCountsEachSocketOnce) {
     std::map<std::string, std::optional<double>> values;
     for (const JsonValue& one : result.json()["regions"][0]["metrics"].items())
       values[one["name"].text()] = one["value"].to_double();
-    const std::string fault = fault_unless_near("power", values["Package power"], 100 * sockets, 0.1);
+    std::string fault = fault_unless_near("power", values["Package power"], 100 * sockets, 0.1);
     if (!has_channels) return fault;
     const double lines = 2 * sockets * rate_of(is_amd() ? 0x10a : 0x304);
     // Both threads retire operations, at the rate of their code.

@@ -17,13 +17,20 @@ namespace {
 
 /// Waits for the opener, which returns at once unless it is itself a browser.
 void open_in_browser(const std::string& path) {
-  const auto chosen = split(environment_value("BROWSER"), ":");
-  const std::string opener{chosen.empty() ? "xdg-open" : chosen[0]};
+  // By convention it lists shell commands to try in turn, with %s for the address.
+  std::string script;
+  for (const std::string_view entry : split(environment_value("BROWSER"), ":")) {
+    const std::size_t mark = std::min(entry.find("%s"), entry.size());
+    script += fmt::format(R"({}{}{}"$1"{})", script.empty() ? "" : " || ", entry.substr(0, mark),
+                          mark == entry.size() ? " " : "", entry.substr(std::min(mark + 2, entry.size())));
+  }
+  const std::string opener = script.empty() ? "xdg-open" : "$BROWSER";
+  if (script.empty()) script = R"(xdg-open "$1")";
   const auto failure = [&](const std::string& cause) {
     return Error{fmt::format("wrote '{}', but could not open it", path), cause,
                  "open it yourself, or name a browser in $BROWSER"};
   };
-  auto child = kernel::Child::hold({opener, std::filesystem::absolute(path)});
+  auto child = kernel::Child::hold({"sh", "-c", script, "sh", std::filesystem::absolute(path)});
   try {
     child.release();
   } catch (const Error& error) {
@@ -91,8 +98,9 @@ class ExportCommand final : public Command {
     if (format.name != "html" && (flags_.with_source || !flags_.earlier.empty()))
       throw UsageError{"--with-source and --compare are for HTML pages", "",
                        "give --to html, or use 'hodo annotate' or 'hodo diff'"};
-    if (opens_ && (output_.empty() || output_ == "-"))
-      output_ = (flags_.replay.input == "-" ? "perf" : flags_.replay.input) + ".html";
+    if (opens_ && output_ == "-")
+      throw UsageError{"a browser needs a file", "", "for a pipe, use 'hodo export --to html'"};
+    if (opens_ && output_.empty()) output_ = (flags_.replay.input == "-" ? "perf" : flags_.replay.input) + ".html";
     auto out = Output::open(output_);
     if (format.is_binary) refuse_terminal(out, format.name);
     const auto ledger = write(format, out);

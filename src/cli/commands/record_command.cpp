@@ -208,8 +208,10 @@ class RecordCommand final : public Command {
     if (settings_.off_cpu || settings_.command_lines || std::ranges::any_of(settings_.events, is_trace))
       throw UsageError{"--switch-output and --overwrite cannot be used with waits, command lines or a trace",
                        "those need what came before", "for waits use --keep-slow, and for a trace --snapshot"};
-    if (pieces_.switches && (archive_ || !is_file_name(path)))
-      throw UsageError{"--switch-output needs a file, and cannot be used with --archive", "", "name one with -o"};
+    if (pieces_.switches && !is_file_name(path))
+      throw UsageError{"--switch-output cannot write to a pipe", "", "name a file with -o"};
+    if (pieces_.switches && archive_)
+      throw UsageError{"--switch-output cannot go with --archive", "", "run 'hodo archive' on the files that you want"};
     if (overwrites_ && pieces_.bytes)
       throw UsageError{"--overwrite keeps a file from growing to a size", "", "switch on a signal, or by time"};
     const auto machine_pages = static_cast<std::size_t>(::getpagesize() * ::sysconf(_SC_NPROCESSORS_ONLN));

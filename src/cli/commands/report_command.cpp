@@ -141,7 +141,7 @@ class ReportCommand final : public Command {
       throw UsageError{"--mem-mode cannot be used with -b or branch keys", "a branch has no latency", "choose one"};
     auto out = result_.open();
     if (browses_ && out.terminal_width() != 0 && result_.format() == Format::text) return browse();
-    const bool is_plain = choose_layout();
+    const bool is_plain = choose_layout(out);
     const auto options = row_options(out);
     plan(options);
     auto session = replay_.open();
@@ -178,10 +178,15 @@ class ReportCommand final : public Command {
  private:
   int write_counts(Output& out, const perfdata::Recording& recording) const {
     const auto counts = analysis::read_recorded_counts(recording);
-    const auto view = result_.format() == Format::json  ? output::stat_json_view
-                      : result_.format() == Format::csv ? output::stat_csv_view
-                                                        : output::stat_text_view;
-    return deliver(out, counts.ledger, replay_.strict, [&] { view(out)->finish(counts); });
+    const auto view = result_.format() == Format::json  ? output::stat_json_view(out)
+                      : result_.format() == Format::csv ? output::stat_csv_view(out)
+                      : !layout_.separator.empty()      ? output::stat_perf_csv_view(out, {layout_.separator})
+                      : is_called_perf()                ? output::stat_perf_text_view(out)
+                                                        : output::stat_text_view(out);
+    return deliver(out, counts.ledger, replay_.strict, [&] {
+      for (const results::Interval& interval : counts.intervals) view->add(interval);
+      view->finish(counts);
+    });
   }
 
   int browse() {
@@ -218,13 +223,17 @@ class ReportCommand final : public Command {
   }
 
   /// Returns whether it is perf's.
-  bool choose_layout() {
+  bool choose_layout(const Output& out) {
     const bool folds = call_graph_ && call_graph_->folded;
-    if (!folds && fields_.empty() && layout_.separator.empty() && !layout_.is_quiet && !layout_.is_hierarchy)
+    // Under perf's name, a script gets perf's columns, unless it asks for trees.
+    const bool is_for_script = is_called_perf() && out.terminal_width() == 0 && result_.format() == Format::text &&
+                               (header_only_ || (call_graph_ && call_graph_->none));
+    if (!folds && !is_for_script && fields_.empty() && layout_.separator.empty() && !layout_.is_quiet &&
+        !layout_.is_hierarchy)
       return false;
     if (result_.format() != Format::text || (call_graph_ && !call_graph_->none && (!folds || layout_.is_hierarchy)))
       throw UsageError{"-F, -t, -q, --hierarchy and -g folded give plain text with no call trees", "",
-                       "leave out --format and other forms of -g"};
+                       result_.format() != Format::text ? "leave out --format" : "use -g folded or -g none"};
     if (!call_graph_) call_graph_ = {.none = true};
     if (folds && !call_graph_->order)
       call_graph_->order = style_.children || inverted_ ? profile::CallOrder::caller : profile::CallOrder::callee;
@@ -243,7 +252,7 @@ class ReportCommand final : public Command {
     std::ranges::for_each(chosen, add);
     for (const profile::SortKey* key : request_.keys) add(key->name);
     style_.children = std::ranges::count(fields, "overhead_children") != 0 && !layout_.is_hierarchy;
-    by_children_ = style_.children && !folds;
+    by_children_ = style_.children && !folds;  // Folded stacks are those of a row's own samples.
     most_rows_ = most_rows_.value_or(0);
     return true;
   }

@@ -150,7 +150,7 @@ class ScriptCommand final : public Command {
     columns.offsets = true;
     columns.inlined &= shows({ip});
     columns.lines = shows({srcline});
-    columns.branches = shows({brstack, brstacksym});
+    columns.branches = shows({brstacksym}) || (shows({brstack}) && shows({dso}));
     columns.target = shows({addr, callindent});
     columns.code = shows({flags, insn, insnlen, disasm});
     columns.call_depth = shows({callindent});

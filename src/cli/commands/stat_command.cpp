@@ -8,6 +8,7 @@
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/region_flags.hpp"
 #include "cli/job_output.hpp"
+#include "cli/perf_spellings.hpp"
 #include "counting/stat_run.hpp"
 #include "kernel/cpu_expression.hpp"
 #include "output/counts/stat_view.hpp"
@@ -173,7 +174,8 @@ class StatCommand final : public Command {
       refuse_if(subject.command.empty() || !request_.child.cpus.empty(),
                 "--pin-threads needs a command, and cannot go with --pin", "");
       request_.child.cpus = {cpus.front()};
-      // LLVM's OpenMP would move each new thread back to the first one's CPU.
+      // OpenMP's own binding would move each new thread back to the first one's CPU.
+      request_.child.environment.emplace_back("OMP_PROC_BIND=false");
       request_.child.environment.emplace_back("KMP_AFFINITY=disabled");
       // OpenMP would start as many threads as its first one has CPUs.
       if (std::getenv("OMP_NUM_THREADS") == nullptr)
@@ -240,7 +242,8 @@ class StatCommand final : public Command {
     if (perf_json_) return output::stat_perf_json_view(out);
     if (!perf_csv_.separator.empty()) return output::stat_perf_csv_view(out, perf_csv_);
     if (result_.format() == Format::json) return output::stat_json_view(out);
-    return result_.format() == Format::csv ? output::stat_csv_view(out) : output::stat_text_view(out);
+    if (result_.format() == Format::csv) return output::stat_csv_view(out);
+    return is_called_perf() ? output::stat_perf_text_view(out) : output::stat_text_view(out);
   }
 
   /// Standard error takes no prose while a script is reading data from it. JSON and our CSV hold the warnings, and

@@ -143,7 +143,8 @@ class TopCommand final : public Command {
   std::uint64_t iterations_ = 0;
   std::optional<std::uint64_t> entries_;
   bool strict_ = false;
-  output::Browser::Options options_{.more_keys = "  space freeze "};
+  output::Browser::Options options_{.more_keys = "  space freeze ",
+                                    .listed_part = "These are the samples of the last refresh only"};
 
   Screen screen_;
   live::LiveRecording recording_;

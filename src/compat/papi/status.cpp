@@ -28,7 +28,7 @@ const char* text_of(int code) {
     case PAPI_ENOINIT: return "that must come before PAPI_library_init";
     case PAPI_ENOCMP: return "Hodoscope has only the component perf_event: those for GPUs and the rest are absent";
     case PAPI_ECMP_DISABLED: return "the program has disabled the component";
-    default: return code < 0 && code > -PAPI_NUM_ERRORS ? "an error that Hodoscope never gives" : "unknown error";
+    default: return code < 0 && code > -PAPI_NUM_ERRORS ? "an error that Hodoscope never gives" : nullptr;
   }
 }
 
@@ -57,8 +57,9 @@ char* PAPI_strerror(int code) {
 
 void PAPI_perror(const char* prefix) {
   const bool has_prefix = prefix != nullptr && *prefix != '\0';
+  const char* text = PAPI_strerror(hodo::papi::last_error);
   std::fprintf(stderr, "%s%s%s\n", has_prefix ? prefix : "", has_prefix ? ": " : "",
-               PAPI_strerror(hodo::papi::last_error));
+               text != nullptr ? text : "unknown error");
 }
 
 int PAPI_set_debug(int level) {

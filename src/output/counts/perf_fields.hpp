@@ -1,5 +1,7 @@
-// What perf's CSV and its lines of JSON share.
+// What perf's text, its CSV and its lines of JSON share.
 #pragma once
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
@@ -23,6 +25,12 @@ namespace hodo::output {
 }
 [[nodiscard]] inline std::string absent_count_text(const results::Count& count) {
   return count.status == results::Status::unsupported ? "<not supported>" : "<not counted>";
+}
+
+[[nodiscard]] inline std::string perfs_value(const results::Count& count) {
+  if (!count.has_value()) return absent_count_text(count);
+  if (in_milliseconds(count)) return fmt::format("{:.2f}", *count.value() / 1e6);
+  return count.scale == 1 ? std::to_string(count.amount.estimate) : fmt::format("{:.2f}", *count.value());
 }
 
 /// Rounded down, so that an estimate never shows 100.00.

@@ -58,14 +58,8 @@ class PerfCsvView final : public StatView {
     }
   }
 
-  static std::string value_field(const results::Count& count) {
-    if (!count.has_value()) return absent_count_text(count);
-    if (in_milliseconds(count)) return fmt::format("{:.2f}", *count.value() / 1e6);
-    return count.scale == 1 ? std::to_string(count.amount.estimate) : fmt::format("{:.2f}", *count.value());
-  }
-
   void add_count_fields(Fields& fields, const results::Count& count) const {
-    fields.insert(fields.end(), {value_field(count), perfs_unit(count), perfs_name(count)});
+    fields.insert(fields.end(), {perfs_value(count), perfs_unit(count), perfs_name(count)});
     if (!options_.cgroup.empty()) fields.push_back(options_.cgroup);
     if (repeated_) fields.push_back(fmt::format("{:.2f}%", noise_percent(count)));
     fields.push_back(std::to_string(count.amount.time_running_ns));

@@ -29,6 +29,7 @@ struct PerfCsvOptions {
 };
 /// The layout of `perf stat -x`.
 [[nodiscard]] std::unique_ptr<StatView> stat_perf_csv_view(Output& out, PerfCsvOptions options);
+[[nodiscard]] std::unique_ptr<StatView> stat_perf_text_view(Output& out);
 /// The lines of `perf stat -j`.
 [[nodiscard]] std::unique_ptr<StatView> stat_perf_json_view(Output& out);
 /// A "#" line for each warning that the fields of that layout do not show.

@@ -120,8 +120,9 @@ class FirefoxWriter {
 
   void write_meta(JsonWriter& json, std::string_view title, const Ledger& ledger) const {
     const Weight weight = table_.account.events[raw(event_.id)].selected;
-    const double interval =
-        weighs_time() && weight.samples != 0 ? static_cast<double>(weight.period / weight.samples) / 1e6 : 1;
+    const double interval = weighs_time() && weight.samples != 0
+                                ? static_cast<double>(weight.period) / static_cast<double>(weight.samples) / 1e6
+                                : 1;
     json.field("version", gecko_version).field("preprocessedProfileVersion", processed_version).field("product", title);
     json.field("interval", std::max(interval, 0.001))
         .field("startTime", 0)

@@ -43,16 +43,16 @@ class PerfTable {
       out_.print("# Samples: {} of event '{}'\n# Event count (approx.): {}\n#\n", shown_.event.selected.samples,
                  printable(shown_.event.name), shown_.event.selected.period);
     }
-    if (layout_.is_hierarchy) {
-      std::vector<const profile::Row*> rows;
-      for (const profile::Row& row : shown_.rows) rows.push_back(&row);
-      return write_level(rows, 0);
-    }
+    std::vector<const profile::Row*> rows;
+    for (const profile::Row& row : shown_.rows) rows.push_back(&row);
+    if (layout_.is_hierarchy) return write_level(rows, 0);
+    if (shown_.children && key_of("time") == keys_.size())
+      std::ranges::stable_sort(rows, std::greater{}, &profile::Row::children_period);
     std::vector<std::vector<std::string>> lines(1);
     for (const std::string_view field : fields_) lines[0].emplace_back(title_of(field));
-    for (const profile::Row& row : shown_.rows) {
+    for (const profile::Row* row : rows) {
       auto& cells = lines.emplace_back();
-      for (const std::string_view field : fields_) cells.push_back(cell(row, field));
+      for (const std::string_view field : fields_) cells.push_back(cell(*row, field));
     }
     widths_.resize(fields_.size());
     for (const auto& cells : lines) {
@@ -61,9 +61,9 @@ class PerfTable {
     }
     if (!layout_.is_quiet) write_line("# ", lines[0]);
     if (!layout_.is_quiet) out_.append("#\n");
-    for (std::size_t index = 0; index < shown_.rows.size(); ++index) {
+    for (std::size_t index = 0; index < rows.size(); ++index) {
       write_line(layout_.separator.empty() ? "  " : "", lines[index + 1]);
-      write_folded_stacks(shown_.rows[index]);
+      write_folded_stacks(*rows[index]);
     }
   }
 

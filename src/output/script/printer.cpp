@@ -198,12 +198,16 @@ void Printer::append_before_ip(const store::Sample& sample, EventStyle& style, T
   if (style.fields.has(Field::retire_lat)) out.decimal(recorded.weight >> 48, 16);
 }
 
-void Printer::append_after_ip(const store::Sample& sample, FieldSet fields, TextBuffer& out) const {
+void Printer::append_after_ip(const store::Sample& sample, FieldSet fields, TextBuffer& out) {
   const auto& recorded = *sample.fields;
   const auto& arch = header_.arch;
   if (fields.has(Field::iregs)) append_registers(out, recorded.interrupt_registers, arch);
   if (fields.has(Field::uregs)) append_registers(out, recorded.user_registers, arch);
-  if (fields.has_any({Field::brstack, Field::brstacksym})) append_branches(out, sample.branches, fields);
+  if (fields.has(Field::brstack) && !fields.has(Field::dso)) {
+    bare_branches_.append(out, recorded.branches);
+  } else if (fields.has_any({Field::brstack, Field::brstacksym})) {
+    append_branches(out, sample.branches, fields);
+  }
   if (fields.has(Field::phys_addr)) out.hex(recorded.physical_address, 16);
   if (fields.has(Field::data_page_size)) append_page_size(out, recorded.data_page_size);
   if (fields.has(Field::code_page_size)) append_page_size(out, recorded.code_page_size);

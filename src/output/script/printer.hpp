@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "output/script/kept_lines.hpp"
+#include "output/script/rare_fields.hpp"
 #include "output/script/stack_text.hpp"
 #include "perfdata/header.hpp"
 #include "perfdata/tracepoint_printer.hpp"
@@ -49,7 +50,7 @@ class alignas(64) Printer final : public store::SampleSink {
   void append_start(const store::Sample& sample, FieldSet fields, bool pads_name, TextBuffer& out);
   void append_time(Timestamp time, TextBuffer& out);
   void append_before_ip(const store::Sample& sample, EventStyle& style, TextBuffer& out);
-  void append_after_ip(const store::Sample& sample, FieldSet fields, TextBuffer& out) const;
+  void append_after_ip(const store::Sample& sample, FieldSet fields, TextBuffer& out);
 
   const perfdata::Header& header_;
   bool nanoseconds_;
@@ -62,6 +63,7 @@ class alignas(64) Printer final : public store::SampleSink {
   std::unique_ptr<perfdata::TracepointPrinter> tracepoints_;
   TextBuffer* out_ = nullptr;
   KeptLines lines_;
+  BareBranches bare_branches_;
   TextBuffer head_;
 };
 

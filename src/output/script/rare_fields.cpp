@@ -16,6 +16,22 @@ constexpr std::string_view branch_type_names[] = {"",    "COND",    "UNCOND", "I
                                                   "IRQ", "SERROR",  "NO_TX",  ""};
 constexpr std::string_view speculation_names[] = {"-", "SPEC_WRONG_PATH", "NON_SPEC_CORRECT_PATH", "SPEC_CORRECT_PATH"};
 
+constexpr std::size_t room_for_flags = 48;
+
+[[gnu::always_inline]] inline char* write_flags(char* at, const perf_branch_entry& entry) {
+  std::memcpy(at, "/-/-/-/0", 8);  // NOLINT(bugprone-not-null-terminated-result)
+  at[1] = entry.mispred ? 'M' : entry.predicted ? 'P' : '-';
+  if (entry.in_tx) at[3] = 'X';
+  if (entry.abort) at[5] = 'A';
+  at = entry.cycles == 0 ? at + 8 : std::to_chars(at + 7, at + 12, static_cast<unsigned>(entry.cycles)).ptr;
+  *at++ = '/';
+  for (const char letter : branch_type_names[entry.type]) *at++ = letter;
+  *at++ = '/';
+  for (const char letter : speculation_names[entry.spec]) *at++ = letter;
+  *at++ = ' ';
+  return at;
+}
+
 void append_branch_end(TextBuffer& out, const store::ResolvedAddress& frame, FieldSet fields, bool by_name) {
   if (by_name) {
     append_symbol(out, *frame.location, *frame.location->function, true);
@@ -56,30 +72,40 @@ void append_registers(TextBuffer& out, const perfdata::Registers& registers, std
   }
 }
 
-[[gnu::flatten]] void append_branches(TextBuffer& out, std::span<const store::Branch> branches, FieldSet fields) {
+void append_branches(TextBuffer& out, std::span<const store::Branch> branches, FieldSet fields) {
   for (const auto& [from, to, entry] : branches) {
     const bool by_name = !fields.has(Field::brstack);
     if (!by_name) out.append(' ');
     append_branch_end(out, from, fields, by_name);
     out.append('/');
     append_branch_end(out, to, fields, by_name);
-    const char flags[] = {'/', entry.mispred ? 'M' : entry.predicted ? 'P' : '-',
-                          '/', entry.in_tx ? 'X' : '-',
-                          '/', entry.abort ? 'A' : '-',
-                          '/'};
-    // Most of a profile-guided optimiser's wait is for this text.
-    constexpr std::size_t room = 96;
-    char* const start = out.reserve(room);
-    char* at =
-        std::to_chars(std::ranges::copy(flags, start).out, start + room, static_cast<unsigned>(entry.cycles)).ptr;
-    for (const std::string_view name :
-         {std::string_view{branch_type_names[entry.type]}, std::string_view{speculation_names[entry.spec]}}) {
-      *at++ = '/';
-      for (const char letter : name) *at++ = letter;
-    }
-    *at++ = ' ';
-    out.advance(static_cast<std::size_t>(at - start));
+    char* const start = out.reserve(room_for_flags);
+    out.advance(static_cast<std::size_t>(write_flags(start, entry) - start));
   }
+}
+
+void BareBranches::append(TextBuffer& out, const perfdata::Packed<perf_branch_entry>& branches) {
+  constexpr unsigned bits = 11;
+  known_.resize(1U << bits);
+  char* const start = out.reserve(branches.size() * (sizeof(Ends::text) + room_for_flags));
+  char* at = start;
+  for (std::size_t index = 0; index < branches.size(); ++index) {
+    const perf_branch_entry entry = branches[index];
+    Ends& ends = known_[(entry.from * 31 + entry.to) % (1U << bits)];
+    if (ends.size == 0 || ends.from != entry.from || ends.to != entry.to) [[unlikely]] {
+      TextBuffer& text = scratch_;
+      text.clear();
+      text.append(" 0x");
+      text.hex(entry.from);
+      text.append("/0x");
+      text.hex(entry.to);
+      ends = {entry.from, entry.to, text.size()};
+      std::ranges::copy(text.view(), ends.text.begin());
+    }
+    std::memcpy(at, ends.text.data(), sizeof ends.text);
+    at = write_flags(at + ends.size, entry);
+  }
+  out.advance(static_cast<std::size_t>(at - start));
 }
 
 void append_page_size(TextBuffer& out, std::uint64_t bytes) {

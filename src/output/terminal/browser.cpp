@@ -180,6 +180,7 @@ void Browser::open_annotation() {
     return;
   }
   show_text(text.view(), hottest_line(split_lines(text.view())));
+  message_ = options_.listed_part;
 }
 
 void Browser::show_text(std::string_view text, std::size_t cursor) {

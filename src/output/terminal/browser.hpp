@@ -16,7 +16,8 @@ class Browser {
     profile::SortKeys keys;
     bool by_children = false;
     bool full_names = false;
-    std::string more_keys{};  ///< The caller's own, for the foot: "z zero".
+    std::string more_keys{};    ///< The caller's own, for the foot: "z zero".
+    std::string listed_part{};  ///< Said under a listing that has only some of the samples.
   };
   /// Lists a function, given its event, name and binary.
   using Annotate = std::function<profile::Annotation(std::string_view, std::string_view, std::string_view)>;

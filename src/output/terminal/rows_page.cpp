@@ -80,6 +80,7 @@ std::vector<const profile::Group*> RowsPage::groups() const {
 }
 
 void RowsPage::draw(ScreenFrame& frame, std::size_t width, std::size_t height) {
+  if (rows_.empty() && !choice_.search.empty()) frame.lines.emplace_back("Nothing matches; Esc ends the search");
   if (rows_.empty()) return;
   const profile::EventSummary& event = all_->profile().events[choice_.event];
   const std::uint64_t whole = std::max<std::uint64_t>(event.unfiltered.period, 1);

@@ -58,6 +58,6 @@ char* hodo_compat_results() {
   return hodo::c_pointer([] {
     hodo::TextBuffer text;
     hodo::results::write_result_json(text, hodo::regions::own_results(hodo::regions::Family::left_out));
-    return ::strndup(text.view().data(), text.size());
+    return ::strdup(std::string{text.view()}.c_str());
   });
 }

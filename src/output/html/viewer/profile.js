@@ -26,6 +26,7 @@ class ProfilePage {
     /** @type {SortableTable<SourceLine>} */
     this.source = new SortableTable(byId("source"), this.sourceColumns(), -1);
     this.events.append(...data.events.map((event) => new Option(`${event.name} (${formatCount(event.samples, "sample")})`)));
+    byId("neighbours").parentElement?.classList.toggle("with-source", data.sources.length > 0);
     this.addTables();
     this.listen();
   }
@@ -57,7 +58,7 @@ class ProfilePage {
       button.addEventListener("click", () => /** @type {HTMLElement} */ (made.querySelector("tbody tr")).focus());
     }
     const waits = this.data.events[this.eventNamed("off-cpu")];
-    byId("contents").prepend(waits ? `Threads also waited, for ${formatDuration(waits.period)} in all: see the event off-cpu, or` : "Also here:");
+    byId("contents").prepend(waits ? `Threads also waited, for ${formatDuration(waits.period)} in all: see the event off-cpu. Also here:` : "Also here:");
     byId("contents").hidden = this.data.tables.length === 0;
   }
 
@@ -188,7 +189,7 @@ class ProfilePage {
   sourceColumns() {
     const whole = () => this.source.rows.reduce((sum, [, , , period]) => sum + period, 0);
     return [
-      { title: "Of it", kind: "number", width: "76px", bar: true, key: (row) => row[3], text: (row) => (row[3] > 0 ? formatPercent(row[3], whole()) : ""),
+      { title: "Of it", kind: "number", width: "84px", bar: true, key: (row) => row[3], text: (row) => (row[3] > 0 ? formatPercent(row[3], whole()) : ""),
         tooltip: () => "Of the function's own samples in the whole recording" },
       { title: "Line", kind: "muted", width: "150px", key: ([file, line]) => `${file}:${String(line).padStart(9)}`, text: ([file, line]) => `${line} ${file}`, tooltip: ([file]) => file },
       { title: "Source", kind: "name", key: (row) => row[2], tooltip: (row) => row[2] },
