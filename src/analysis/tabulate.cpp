@@ -40,6 +40,14 @@ class alignas(64) RowWriter final : public store::SampleSink {
 
   void add(const store::Sample& sample) override {
     using enum TableRow::More;
+    if (parts_.sums) {
+      const auto [known, is_new] = sums.try_emplace({sample.event->id, sample.comm, sample.leaf.location->function});
+      if (is_new)
+        known->second = {
+            .comm = sample.comm, .event = sample.event->id, .stack = frames.node_of(stacks, sample), .worker = worker_};
+      known->second.period += sample.period;
+      return;
+    }
     const bool has_payload = parts_.payloads && sample.fields != nullptr &&
                              sample.event->attr.type == PERF_TYPE_TRACEPOINT && sample.count != 0;
     const TableRow row{sample.time,
@@ -62,6 +70,8 @@ class alignas(64) RowWriter final : public store::SampleSink {
 
   WorkerFrames frames;
   GrowingStacks stacks;
+  using SumKey = std::tuple<perfdata::EventId, const store::Comm*, const store::Function*>;
+  absl::flat_hash_map<SumKey, TableRow> sums;
 
  private:
   WaitPart wait_part(const store::Sample& sample) {
@@ -171,10 +181,21 @@ class ColumnWriter final : public store::CallSink {
   std::vector<const store::Comm*> comms_;
 };
 
+/// In an order that does not depend on the workers.
+void add_sums(const std::deque<RowWriter>& workers, ColumnWriter& columns) {
+  std::vector<std::pair<RowWriter::SumKey, TableRow>> all;
+  for (const RowWriter& worker : workers) all.insert(all.end(), worker.sums.begin(), worker.sums.end());
+  std::ranges::sort(all, {}, [](const auto& sum) {
+    const auto& [event, comm, function] = sum.first;
+    return std::tie(event, function->name, function->module->path, comm->name);
+  });
+  for (const auto& [key, row] : all) columns.add(as_text(bytes_of(row)));
+}
+
 }  // namespace
 
 store::SampleTable tabulate(replay::Session& session, replay::Query query, const TableParts& parts) {
-  query.by_time = true;
+  query.by_time = !parts.sums;
   query.columns.wait_causes = parts.waits;
   store::SampleTable table;
   ColumnWriter columns{table, parts.traced_calls};
@@ -183,6 +204,7 @@ store::SampleTable tabulate(replay::Session& session, replay::Query query, const
   while (workers.size() < session.workers()) workers.emplace_back(query.columns, parts, workers.size());
   table.account =
       session.scan(query, {store::pointers_to(workers), [&](std::string_view rows) { columns.add(rows); }, calls});
+  add_sums(workers, columns);
 
   std::vector<const WorkerFrames*> frames;
   for (const RowWriter& worker : workers) frames.push_back(&worker.frames);

@@ -11,6 +11,8 @@ struct TableParts {
   bool payloads = false;
   /// With `calls`: it gets those of a trace's functions, which are too many to keep.
   store::CallSink* traced_calls = nullptr;
+  /// One row stands for all samples of an event, a thread's name and a function, and has nothing else but their period.
+  bool sums = false;
 };
 
 /// One parallel scan by time, kept whole.

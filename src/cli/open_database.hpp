@@ -10,7 +10,8 @@ namespace hodo::cli {
   const auto tabulate = [&session, wanted](const sql::Needs& needs) {
     replay::Query query = wanted;
     query.columns.stacks = query.columns.lines = needs.stacks;
-    store::SampleTable table = analysis::tabulate(session, query, {needs.waits, needs.calls, needs.fields});
+    store::SampleTable table =
+        analysis::tabulate(session, query, {needs.waits, needs.calls, needs.fields, nullptr, needs.only_sums});
     if (const auto finding = why_nothing_matched(query, table.account); finding && table.account.total.samples > 0)
       table.account.ledger.add(*finding);
     return table;

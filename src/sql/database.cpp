@@ -34,6 +34,25 @@ void give_text(sqlite3_context* result, sqlite3_value* argument, const auto& com
   sqlite3_result_error(result, error.what(), -1);
 }
 
+bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::count(words, word) != 0;
+}
+
+/// Whether it is one SELECT from one table, where every sum and every use of `period` is a plain sum(period). SQLite
+/// has no way to hand a sum to a table, so this goes by the text, and says no where in doubt.
+bool only_sums_periods(std::string_view statement) {
+  std::string text = to_lower(statement);
+  std::erase_if(text, [](unsigned char letter) { return std::isspace(letter) != 0; });
+  const auto count = [&](std::string_view part) {
+    int found = 0;
+    for (auto at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++found;
+    return found;
+  };
+  const int sums = count("sum(period)");
+  return count("period") == sums && count("sum") == sums && count("select") == 1 && count("samples") == 1 &&
+         count("over") == 0;
+}
+
 /// The names would be most of the file, so there `samples` is a view that takes them from `frames`.
 constexpr auto copy_samples = R"(
   CREATE TABLE copy.bare_samples(id INTEGER PRIMARY KEY, event TEXT, time_ns INTEGER, pid INTEGER, tid INTEGER, comm TEXT,
@@ -59,6 +78,7 @@ Database::Database(std::function<store::SampleTable(const Needs&)> tabulate, Byt
       opened,
       [](void* self, int action, const char* first, const char* second, const char*, const char*) {
         if (action == SQLITE_READ) static_cast<Database*>(self)->note_read(first, second);
+        if (action == SQLITE_FUNCTION) static_cast<Database*>(self)->note_call(second);
         return SQLITE_OK;
       },
       this);
@@ -91,6 +111,12 @@ void Database::note_read(std::string_view table, std::string_view column) {
   needs_.waits |= table == "waits";
   needs_.calls |= table == "calls" || table == "threads";
   needs_.fields |= table == "fields";
+  needs_single_samples_ |= table != "samples" || !is_among(column, {"event", "comm", "symbol", "dso", "period"});
+}
+
+void Database::note_call(std::string_view function) {
+  calls_sum_ |= function == "sum";
+  needs_single_samples_ |= !is_among(function, {"sum", "short", "round", "like", "glob"});
 }
 
 void Database::fill() try {
@@ -142,6 +168,8 @@ void Database::run(const std::string& statements, const std::function<void(std::
     has_given_rows = !names.empty();
     // What later statements will read is not known yet.
     if (!has_given_rows) needs_ = {true, true, true, true};
+    needs_single_samples_ |= !has_given_rows;
+    needs_.only_sums = calls_sum_ && !needs_single_samples_ && only_sums_periods(statements);
     std::vector<Value> values(names.size());
     int status = sqlite3_step(prepared);
     check(status);

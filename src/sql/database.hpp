@@ -17,6 +17,8 @@ struct Needs {
   bool waits = false;
   bool calls = false;
   bool fields = false;
+  /// Samples that differ in nothing that is read but their periods may be one row.
+  bool only_sums = false;
 };
 
 /// Null, a number or a text.
@@ -41,12 +43,15 @@ class Database {
  private:
   void fill();
   void note_read(std::string_view table, std::string_view column);
+  void note_call(std::string_view function);
   void check(int status) const;
   [[nodiscard]] std::string stack_text(std::int64_t id);
 
   std::function<store::SampleTable(const Needs&)> tabulate_;
   Bytes tracing_data_;
   Needs needs_;
+  bool calls_sum_ = false;
+  bool needs_single_samples_ = false;
   std::optional<Contents> contents_;
   std::exception_ptr failure_;
   std::vector<Table> tables_;

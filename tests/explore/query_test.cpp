@@ -74,6 +74,24 @@ TEST_F(Query, GivesWhatSqliteGivesFromTheExport) {
   }
 }
 
+// The first few are answered from sums, and the others only look alike.
+TEST_F(Query, SumsAreThoseOfSingleSamples) {
+  HODO_NEED_PROGRAM("sqlite3");
+  sh("hodo export -o run.db");
+  for (const char* sql : {"SELECT event, symbol, dso, comm, SUM( period ) p FROM samples GROUP BY 1, 2, 3, 4",
+                          "SELECT sum(period) p FROM samples WHERE symbol LIKE 're%'",
+                          "SELECT dso, sum(period) p FROM samples GROUP BY dso HAVING p > 1e6",
+                          "SELECT dso, sum(period) p, count(*) n FROM samples GROUP BY dso",
+                          "SELECT dso, sum(period) p, sum(1) n FROM samples GROUP BY dso",
+                          "SELECT dso, sum(period) p FROM samples WHERE period < 1e6 GROUP BY dso",
+                          "SELECT sum(period) OVER () p FROM samples", "SELECT 'sum(period)' p, dso FROM samples",
+                          "SELECT sum(period) p FROM (SELECT DISTINCT * FROM samples)"}) {
+    EXPECT_EQ(sh(fmt::format("hodo query --format json \"{}\" | jq -c '.rows[]' | sort", sql)).out,
+              sh(fmt::format("sqlite3 -json run.db \"{}\" | jq -c '.[]' | sort", sql)).out)
+        << sql;
+  }
+}
+
 TEST_F(Query, TheManualsQuestionsHaveAnswers) {
   sh(fmt::format(R"(sed -n '/^# 1\./,/^```/p' {} | sed '$d' >questions)", source_path("docs/queries.md")));
   const std::string answers =

@@ -265,7 +265,8 @@ TEST_F(Sockets, ARegionOnTwoThreadsCountsEachSocketOnce) {
         "hodo stat --regions -M energy {} -o r.json -- simulated_regions && hodo merge r.json --format json",
         has_channels ? "-M memory -M flops" : ""));
     std::map<std::string, std::optional<double>> values;
-    for (const JsonValue& one : result.json()["regions"][0]["metrics"].items())
+    const JsonValue merged = result.json();
+    for (const JsonValue& one : merged["regions"][0]["metrics"].items())
       values[one["name"].text()] = one["value"].to_double();
     std::string fault = fault_unless_near("power", values["Package power"], 100 * sockets, 0.1);
     if (!has_channels) return fault;
