@@ -111,6 +111,7 @@ void Database::note_read(std::string_view table, std::string_view column) {
   needs_.waits |= table == "waits";
   needs_.calls |= table == "calls" || table == "threads";
   needs_.fields |= table == "fields";
+  if (table.starts_with("sqlite_")) return;  // SQLite reads its own as it declares ours.
   needs_single_samples_ |= table != "samples" || !is_among(column, {"event", "comm", "symbol", "dso", "period"});
 }
 
