@@ -135,7 +135,7 @@ hodo_test_program(faulting_calls cli/programs/faulting_calls.cpp)
 hodo_test_program(crowd cli/programs/crowd.cpp)
 target_link_options(crowd PRIVATE -no-pie)
 hodo_test_program(short_lives cli/programs/short_lives.cpp)
-hodo_test(cli RUNS hodo packet_pipeline short_lives nonlocal_exits coroutine deep_stacks faulting_calls crowd live_control marked_stalls)
+hodo_test(cli RUNS hodo short_lives nonlocal_exits coroutine deep_stacks faulting_calls crowd live_control marked_stalls)
 
 hodo_test_program(probed_calls waits/programs/probed_calls.cpp)
 hodo_test_program(restless_threads waits/programs/restless_threads.cpp)
@@ -153,6 +153,10 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   hodo_test(simulated APART USES hodo_regions hodo_sampling RUNS hodo simulated_workload simulated_regions)
 endif()
 hodo_test(pmu_events APART USES hodo_metrics)
+
+# The longest start first, so that no core idles at the end.
+set_tests_properties(cli stream PROPERTIES COST 300)
+set_tests_properties(metrics waits PROPERTIES COST 100)
 
 add_test(NAME docs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs/examples_test ${PROJECT_BINARY_DIR})
 add_test(NAME references COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs/references_test)

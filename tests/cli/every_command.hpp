@@ -44,7 +44,7 @@ inline constexpr Invocation invocations[] = {
     {"manual", Role::reader, "--completion bash"},
     {"merge", Role::reader, "$in/counts.json"},
     {"merge", Role::reader, "$in/run.data"},
-    {"query", Role::reader, "-i $in/run.data 'SELECT * FROM samples'"},
+    {"query", Role::reader, R"(-i $in/run.data "SELECT * FROM samples")"},
     {"report", Role::reader, "-i $in/packed.data"},
     {"script", Role::reader, "-i $in/run.data"},
     {"slow", Role::reader, "-i $in/waits.data"},

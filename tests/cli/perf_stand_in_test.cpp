@@ -148,8 +148,10 @@ TEST_F(AsPerf, Perf2boltGetsTheSameProfile) {
   HODO_NEED(x86_64);
   HODO_NEED_PROGRAM("perf2bolt-19");
   HODO_NEED_PROGRAM("perf");
-  const std::string convert = "/usr/lib/llvm-19/bin/perf2bolt -nl -p perf.data $(command -v packet_pipeline) -o ";
-  sh("perf record -N --no-bpf-event -e cpu-clock:u -- packet_pipeline 0.2");
+  const std::string convert = "/usr/lib/llvm-19/bin/perf2bolt -nl -p perf.data spin -o ";
+  // BOLT refuses programs that were built beside sanitizers.
+  sh("echo 'volatile long n; int main() { while (++n < 100000000) {} }' | cc -O1 -xc - -o spin");
+  sh("perf record -N --no-bpf-event -e cpu-clock:u -- ./spin");
   perf(convert + "ours");
   sh(convert + "theirs");
   EXPECT_GT(number("wc -l <ours"), 1);

@@ -22,7 +22,7 @@ TEST_F(Viewers, TheFirefoxProfilerReadsNamesThreadsAndMarkers) {
   for (const char* name : {"render_reply", "rebuild_index"})
     EXPECT_NEAR(number(fmt::format(R"(grep -oP 'stalling_server!{} - .*total: \K[\d.]+' functions)", name)),
                 sums(rows, "symbol", "children_period").at(name) / 1e6, 0.01);
-  sh("grep 'stalling_server!spin' functions");  // It is only ever inlined.
+  sh("grep -E 'stalling_server!(.*::)?spin' functions");  // It is only ever inlined.
   EXPECT_EQ(number(R"(grep -oP 'Wait: sleep +\K\d+(?= markers )' markers)"), 5);
   EXPECT_EQ(number(R"(grep -oP 'Slow handle_request +\K\d+(?= markers )' markers)"), 30);
 }

@@ -97,7 +97,8 @@ TEST_F(RealPage, TheMainPathWorksInFirefox) {
   }</script>)");
   EXPECT_EQ(
       sh("hodo export --to html | cat - steps >page.html; HOME=$PWD timeout 100 firefox-esr --headless --no-remote "
-         "--profile profile --screenshot $PWD/page.png file://$PWD/page.html 2>&1 | sed -n 's/^said //p'")
+         "--profile profile --screenshot $PWD/page.png file://$PWD/page.html 2>&1 | sed -n 's/(anonymous "
+         "namespace):://; s/^said //p'")
           .out,
       "render_reply\nrebuild_index\nspin (inlined)\ntrue true\n");
 }
