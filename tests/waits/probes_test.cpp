@@ -108,7 +108,9 @@ TEST_P(Probes, AttachAndLeaveNothingBehindWhenKilled) {
   EXPECT_GT(of(result.json(), "sleeps", "calls"), 20);
   EXPECT_EQ(sh("cat out").out, "done\n");
   EXPECT_GT(number_of(view("slow")["call_count"]), 0);
-  EXPECT_FALSE(contains(sh("hodo list 'hodo:*' 2>&1 || :").out, "hodo:p_"));
+  // Tests that run beside this one have probes too, but each only for a second or so. One that was left stays a minute.
+  sh(R"(list() { hodo list 'hodo:*' 2>&1 | grep -o 'hodo:p_.*' || :; }; list >then
+    for _ in {1..100}; do list | grep -qxFf then || exit 0; sleep 0.1; done; exit 1)");
 }
 
 TEST_P(Probes, LeaveGosStacksAlone) {
