@@ -147,7 +147,7 @@ void Recording::for_each_side_band(const std::function<void(const RecordView&, M
     visit(record_at(moment.position), moment);
     // A record with no time comes first, wherever it is in the file.
     const auto [low, high] = std::minmax(moment.position, released_at);
-    if (high - low < resident_file_limit / 2) continue;
+    if (high - low < resident_file_limit / 8) continue;
     have_read(data());
     released_at = moment.position;
   }

@@ -12,7 +12,7 @@ TimeOrder::TimeOrder(const Recording& recording, std::vector<const Event*> event
 }
 
 std::span<const Moment> TimeOrder::next_wave() {
-  constexpr std::size_t chunks_a_wave = 8;
+  constexpr std::size_t chunks_a_wave = 10;
   const auto& chunks = recording_.index().chunks;
   pending_.erase(pending_.begin(), pending_.begin() + static_cast<std::ptrdiff_t>(std::exchange(handed_out_, 0)));
   // The last wave may still be in use. Samples that were held back for longer fault their pages in again, which is
