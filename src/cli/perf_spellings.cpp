@@ -171,8 +171,7 @@ void add_perfs_flags(std::string_view command, Flags& flags) {
 
 std::vector<std::string> without_perfs_letters(std::string_view command, std::span<const std::string> words) {
   std::vector<std::string> ours{words.begin(), words.end()};
-  if (command == "trace" && !ours.empty() &&
-      (!ours[0].starts_with('-') || lists("-- -s -S -p -a -e --summary", ours[0])))
+  if (command == "trace" && !ours.empty() && (!ours[0].starts_with('-') || lists("-- -p -a -e --summary", ours[0])))
     throw UsageError{"'hodo trace' decodes a processor trace, and runs no command", "",
                      "for system calls, use 'hodo stat --probe syscalls'; to name a recording, -i"};
   if (command == "stat" && is_called_perf() && !ours.empty() && ours[0] == "record")

@@ -179,6 +179,12 @@ TEST_F(AsPerf, StatHasPerfsHeadingAndColumns) {
             10);
 }
 
+TEST_F(AsPerf, TheHintForTraceLeavesOurOwnFlagsAlone) {
+  EXPECT_TRUE(contains(attempt("hodo trace ls").err, "--probe syscalls"));
+  for (const char* flag : {"-s calls", "-S main"})
+    EXPECT_TRUE(contains(attempt(fmt::format("hodo trace {} -i absent", flag)).err, "cannot open 'absent'")) << flag;
+}
+
 TEST_F(AsPerf, CountsAsToolsAsk) {
   EXPECT_TRUE(contains(perf("perf stat --log-fd 3 -e page-faults true 3>&1").out, "page-faults"));
   const JsonValue line = perf("perf stat -j -r 2 -e task-clock true 2>&1 | head -n 1").json();
