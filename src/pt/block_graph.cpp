@@ -10,6 +10,9 @@ namespace {
 
 /// Its node, its extent and its entry in the region's map, with their room to grow.
 constexpr std::size_t memory_a_block = 64;
+constexpr std::size_t max_nodes = 1U << 20U;
+/// With the longest block after it, it still fits an extent's size.
+constexpr Address nearby = INT16_MAX - (Block::max_body + 1) * max_instruction_size;
 constexpr std::size_t max_regions = 1U << 15U;
 
 /// Cuts a block that runs on into another function, and gives the function that it starts in.
@@ -33,7 +36,7 @@ Landing keep_to_one_function(Block& block, Address start, const CodeSource& code
 BlockGraph::BlockGraph(const Config& config, FunctionNumbers* functions, std::size_t memory_limit)
     : return_compression_{config.return_compression},
       functions_{functions},
-      node_limit_{std::min(memory_limit / memory_a_block, std::size_t{1} << (node_bits - 1))},
+      node_limit_{std::min(memory_limit / memory_a_block, max_nodes)},
       room_{std::make_unique_for_overwrite<Room>()} {
   clear();
 }
@@ -90,26 +93,40 @@ BlockGraph::End BlockGraph::end_of(const Block& block, const CodeRegion& region)
 BlockGraph::NodeId BlockGraph::build(std::uint16_t region, Address start) {
   const CodeRegion& code = regions_[region].code;
   Block::Sizes sizes;
-  Block block = read_block(start, code, mode_, *code_, sizes);
-  const Landing landing = functions_ != nullptr ? keep_to_one_function(block, start, *code_, *functions_) : Landing{};
+  const auto read = [&](Address address) {
+    Block block = read_block(address, code, mode_, *code_, sizes);
+    const Landing landing =
+        functions_ != nullptr ? keep_to_one_function(block, address, *code_, *functions_) : Landing{};
+    return std::pair{block, landing};
+  };
+  auto [block, landing] = read(start);
+  Counts counts{block.body.size() + 1, 0, 0, 0};
+  if (const Address target = block.ending.target;
+      end_of(block, code) == End::jump && code.contains(target) && target - start + nearby < 2 * nearby) {
+    if (const auto [second, there] = read(target); there.function == landing.function) {
+      block = second;
+      counts += {block.body.size() + 1, 1, 0, 0};
+    }
+  }
   const Address next = block.last + block.ending.size;
   const bool has_target = block.ending.transfer == Transfer::conditional || block.ending.transfer == Transfer::direct;
   const auto distance = static_cast<std::int64_t>(has_target ? block.ending.target - next : 0);
   // Outside 64-bit mode a branch can wrap around.
   const End end = std::in_range<std::int32_t>(distance) ? end_of(block, code) : End::irregular;
-  nodes_.push_back({{}, Leg::pack(landing), static_cast<std::uint16_t>(block.body.size() + 1), end});
-  extents_.push_back({start, static_cast<std::int32_t>(distance), static_cast<std::uint16_t>(next - start), region});
-  return static_cast<NodeId>((nodes_.size() - 1) << node_shift);
+  nodes_.push_back({{}, Leg::pack(landing), counts.brief()});
+  extents_.push_back({start, static_cast<std::int32_t>(distance), static_cast<std::int16_t>(next - start), region});
+  return static_cast<NodeId>((nodes_.size() - 1) << node_shift) | static_cast<NodeId>(end);
 }
 
 /// What lies in another region depends on the address space, so it is looked up each time.
 BlockGraph::NodeId BlockGraph::link(NodeId from, bool to_target) {
   const Extent extent = extent_of(from);
-  const Address address = extent.start + extent.size + static_cast<Address>(to_target ? extent.displacement : 0);
+  const Address address =
+      extent.start + static_cast<Address>(std::int64_t{extent.size} + (to_target ? extent.displacement : 0));
   const CodeRegion& code = regions_[extent.region].code;
   if (address == 0 || !code.contains(address) || address - code.start > UINT32_MAX) return node_at(address);
   const NodeId node = node_in(extent.region, address);
-  if (node_of(from).end != End::conditional || in_one_function(node_of(from), node_of(node))) {
+  if (static_cast<End>(from & end_mask) != End::conditional || in_one_function(node_of(from), node_of(node))) {
     node_of(from).links[to_target ? 1 : 0] = node;
   }
   return node;

@@ -31,52 +31,57 @@ class BlockGraph {
 
   /// Sets the address space and mode of the walks that follow, and forgets all blocks if they are over the limit.
   void select(const CodeSource& code, Mode mode);
-  /// Walks from `ip` at time `tsc` through as many of the packets as it can.
-  [[nodiscard]] Followed follow(std::span<const BranchPacket> packets, Address ip, Tsc tsc, ReturnStack& returns,
-                                LegList& legs);
+  /// Walks from `ip` through as many of the packets as it can. The first is none: it has only the time at the start.
+  [[nodiscard]] Followed follow(std::span<const BranchPacket> packets, Address ip, ReturnStack& returns, LegList& legs);
 
  private:
-  /// The offset in bytes of a node and of its extent, so that one link leads to the next in a single load. 0 is none.
+  /// The offset in bytes of a node and of its extent, so that one link leads to the next in a single load. Its low bits
+  /// are the node's End, so that the walk's next branch need not wait for the node to reach the cache. 0 is none.
   using NodeId = std::uint32_t;
-  /// One bit of a TNT, or a TIP and the block at its target; and the number of its packet.
-  using Answer = std::uint32_t;
+  /// One bit of a TNT, or a TIP; and the number of its packet.
+  using Answer = std::uint16_t;
   static constexpr std::size_t max_answers = 6 * max_packets;
   static constexpr std::size_t max_blocks = 2 * max_answers;
-  static_assert(max_blocks <= Counts::max_blocks);
+  static_assert(2 * max_blocks <= Counts::max_blocks, "a node may have two taken branches");
 
   /// How a block ends.
   enum class End : std::uint8_t {
-    conditional,
+    irregular,
     call,
     ret,
     indirect_jump,
     indirect_call,
     jump,
-    call_to_next,  ///< It only reads the instruction pointer.
-    plain,         ///< At a size limit, or at the end of its function or region.
-    irregular,
+    call_to_next,     ///< It only reads the instruction pointer.
+    plain,            ///< At a size limit, or at the end of its function or region.
+    conditional = 8,  ///< The commonest has a bit to itself.
   };
+  /// A block; or two, if the first only jumps to the second, nearby in its function.
   struct Node {
     /// The block that follows in memory and the branch's target, once known. A conditional branch is linked only
     /// within its function.
     std::array<NodeId, 2> links{};
     Leg::Destination landing = 0;
-    std::uint16_t instructions = 0;
-    End end = End::irregular;
+    Counts::Brief counts = 0;  ///< But for the branch at its end.
   };
   /// What the walk itself does not need of a block.
   struct Extent {
     Address start = 0;
     std::int32_t displacement = 0;  ///< From the end to the branch's target.
-    std::uint16_t size = 0;
+    std::int16_t size = 0;          ///< From the start to the end, which a jump may have put before it.
     std::uint16_t region = 0;
   };
   static constexpr unsigned node_shift = 4;
   static_assert(sizeof(Node) == 1U << node_shift && sizeof(Extent) == sizeof(Node));
+  static constexpr NodeId end_mask = (1U << node_shift) - 1;
+  template <class T>
+  [[nodiscard]] static T& at_offset(T* all, std::size_t offset) {
+    using Byte = std::conditional_t<std::is_const_v<T>, const std::byte, std::byte>;
+    return *reinterpret_cast<T*>(reinterpret_cast<Byte*>(all) + offset);
+  }
   template <class T>
   [[nodiscard]] static T& entry(T* all, NodeId id) {
-    using Byte = std::conditional_t<std::is_const_v<T>, const std::byte, std::byte>;
-    return *reinterpret_cast<T*>(reinterpret_cast<Byte*>(all) + id);
+    return at_offset(all, id & ~end_mask);
   }
   [[nodiscard]] Node& node_of(NodeId id) { return entry(nodes_.data(), id); }
   [[nodiscard]] const Extent& extent_of(NodeId id) const { return entry(extents_.data(), id); }
@@ -93,10 +98,10 @@ class BlockGraph {
   struct Room {
     std::array<Answer, 1 + max_answers + 8> answers;  ///< The first stands for the time at the start.
     std::array<NodeId, max_blocks> calls;             ///< The blocks that the walk's own open calls return to.
-    std::array<Tsc, max_packets + 1> times;
   };
   struct Walk {
     NodeId node = 0;
+    const BranchPacket* packets = nullptr;
     const Answer* answer = nullptr;
     NodeId* call = nullptr;
     Leg* leg = nullptr;
@@ -112,9 +117,10 @@ class BlockGraph {
   // Walking: block_walk.cpp.
   [[nodiscard]] const Answer* list_answers(std::span<const BranchPacket> packets);
   /// Returns whether it used all answers before `end`.
+  [[nodiscard]] bool walk_until(const Answer* end, Walk& walk);
+  /// The same, once the answer at `end` is marked as a TIP.
   template <bool lists_legs>
   [[nodiscard]] bool walk_to(const Answer* end, Walk& walk);
-  [[nodiscard]] Tsc time_before(const Answer* answer) const;
 
   // Building: block_graph.cpp.
   [[nodiscard]] NodeId node_at(Address address) {
@@ -132,7 +138,6 @@ class BlockGraph {
   void clear();
 
   static constexpr unsigned recent_bits = 12;
-  static constexpr unsigned node_bits = 21;
 
   bool return_compression_;
   FunctionNumbers* functions_;

@@ -12,19 +12,17 @@
 namespace hodo::pt {
 namespace {
 
-// From its low end, an answer has these two bits, its packet's number from 1, and a TIP's block.
-constexpr std::uint32_t taken_bit = 1;
-constexpr std::uint32_t tip_bit = 2;
-constexpr unsigned packet_shift = 2;
-constexpr unsigned target_shift = 11;
+// An answer has these two bits, and above them its packet's offset in bytes.
+constexpr std::uint16_t taken_bit = 1;
+constexpr std::uint16_t tip_bit = 2;
+constexpr std::uint16_t packet_step = sizeof(BranchPacket);
+static_assert(std::has_single_bit(packet_step) && BlockGraph::max_packets * packet_step <= UINT16_MAX);
 
-constexpr std::uint32_t packet_of_answer(std::uint32_t answer) {
-  return answer >> packet_shift & BlockGraph::max_packets;
-}
+constexpr std::size_t number_of_packet(std::size_t answer) { return answer / packet_step; }
 
-struct alignas(32) SpreadBits {
-  std::array<std::uint32_t, 7> kinds{};
-  std::uint32_t count = 0;
+struct alignas(16) SpreadBits {
+  std::array<std::uint16_t, 7> kinds{};
+  std::uint16_t count = 0;
 };
 
 /// By a BranchPacket's bits.
@@ -42,29 +40,19 @@ constexpr std::array<SpreadBits, 128> spread_bits = [] {
 }  // namespace
 
 const BlockGraph::Answer* BlockGraph::list_answers(std::span<const BranchPacket> packets) {
-  static_assert(target_shift + node_bits == 32 && max_packets + 1 == 1U << (target_shift - packet_shift));
-  using Four = Answer __attribute__((vector_size(16)));
+  using Eight = Answer __attribute__((vector_size(16)));
   room_->answers[0] = 0;
   Answer* out = &room_->answers[1];
-  Tsc* time = &room_->times[1];
-  Four number{};
-  for (const BranchPacket& packet : packets) {
+  Eight offset{};
+  for (const BranchPacket& packet : packets.subspan(1)) {
     const SpreadBits& spread = spread_bits[packet.bits];
-    number += 1U << packet_shift;
-    const Four low = load<Four>(reinterpret_cast<const std::byte*>(&spread)) | number;
-    const Four high = load<Four>(reinterpret_cast<const std::byte*>(&spread) + sizeof low) | number;
-    // A TNT repeats the last TIP's target, which is quicker to look up again than to test for. Its block is not used.
-    const Four target = Four{node_at(packet.target) << (target_shift - node_shift)};
-    const Four first = low | target;
-    std::memcpy(out, &first, sizeof first);
-    std::memcpy(out + 4, &high, sizeof high);
+    offset += packet_step;
+    const Eight answers = load<Eight>(reinterpret_cast<const std::byte*>(&spread)) | offset;
+    std::memcpy(out, &answers, sizeof answers);
     out += spread.count;
-    *time++ = packet.tsc;
   }
   return out;
 }
-
-inline Tsc BlockGraph::time_before(const Answer* answer) const { return room_->times[packet_of_answer(answer[-1])]; }
 
 template <bool lists_legs>
 bool BlockGraph::walk_to(const Answer* end, Walk& walk) {
@@ -76,9 +64,11 @@ bool BlockGraph::walk_to(const Answer* end, Walk& walk) {
   Counts counts = walk.counts;
   Counts counts_in_legs = walk.counts_in_legs;
 
-  const auto target_of = [](Answer answer) { return answer >> target_shift << node_shift; };
+  const BranchPacket* const packets = walk.packets;
+
   // Those of these that give a block give 0 for missing code.
   const auto found = [&](NodeId node) { return nodes = nodes_.data(), node; };
+  const auto target_of = [&](std::size_t answer) { return found(node_at(packets[number_of_packet(answer)].target)); };
   const auto successor = [&](bool to_target) {
     const NodeId linked = entry(nodes, id).links[to_target ? 1 : 0];
     return __builtin_expect(linked != 0, 1) ? linked : found(link(id, to_target));
@@ -87,7 +77,7 @@ bool BlockGraph::walk_to(const Answer* end, Walk& walk) {
     if constexpr (lists_legs) {
       Counts own = counts;
       own -= std::exchange(counts_in_legs, counts);
-      *leg++ = {time_before(at), extent_of(addressed).start, own, entry(nodes, id).landing >> 1U,
+      *leg++ = {packets[number_of_packet(at[-1])].tsc, extent_of(addressed).start, own, entry(nodes, id).landing >> 1U,
                 entry(nodes, to).landing | Leg::pack({}, kind)};
     }
   };
@@ -103,20 +93,29 @@ bool BlockGraph::walk_to(const Answer* end, Walk& walk) {
   };
 
   while (at < end) {
-    const Answer answer = *at;
-    const End how = entry(nodes, id).end;
-    counts += {entry(nodes, id).instructions, 0, 0, 0};
+    std::size_t answer = *at;
+    const auto how = static_cast<End>(id & end_mask);
+    if (how != End::conditional) counts += Counts::of(entry(nodes, id).counts);
     NodeId next = 0;
     if (how == End::conditional) {
       if ((answer & tip_bit) != 0) break;
-      ++at;
-      counts += {0, answer & taken_bit, 0, 0};
-      next = entry(&nodes->links[answer & taken_bit], id);
-      if (next != 0) [[likely]] {
-        id = next;
+      constexpr auto conditional = static_cast<std::size_t>(End::conditional);
+      std::size_t from = 0;
+      std::size_t to = id;
+      do {
+        const Node& node = at_offset(nodes, (from = to) - conditional);
+        const std::size_t taken = answer & taken_bit;
+        counts += Counts::of(node.counts);
+        counts += {0, taken, 0, 0};
+        to = node.links[taken];
+        answer = *++at;
+      } while ((to & conditional) != 0 && (answer & tip_bit) == 0);
+      id = static_cast<NodeId>(to);
+      if (id != 0) [[likely]] {
         continue;
       }
-      const bool taken = (answer & taken_bit) != 0;
+      id = static_cast<NodeId>(from);
+      const bool taken = (at[-1] & taken_bit) != 0;
       next = jump(successor(taken), taken ? Move::Kind::direct_jump : Move::Kind::none);
     } else if (how == End::ret) {
       const bool is_compressed = (answer & tip_bit) == 0;
@@ -164,15 +163,20 @@ bool BlockGraph::walk_to(const Answer* end, Walk& walk) {
   return at >= end;
 }
 
-Followed BlockGraph::follow(std::span<const BranchPacket> packets, Address ip, Tsc tsc, ReturnStack& returns,
-                            LegList& legs) {
-  room_->times[0] = tsc;
+bool BlockGraph::walk_until(const Answer* end, Walk& walk) {
+  // A run of conditional branches then needs no test for the end.
+  Answer& marked = room_->answers[static_cast<std::size_t>(end - room_->answers.data())];
+  const Answer unmarked = std::exchange(marked, tip_bit);
+  const bool used_all = functions_ != nullptr ? walk_to<true>(end, walk) : walk_to<false>(end, walk);
+  marked = unmarked;
+  return used_all;
+}
+
+Followed BlockGraph::follow(std::span<const BranchPacket> packets, Address ip, ReturnStack& returns, LegList& legs) {
   const Answer* const first = &room_->answers[1];
   const Answer* const all_end = list_answers(packets);
-  const Walk start{node_at(ip), first, room_->calls.data(), legs.room_for(max_blocks + 1), &returns, returns.top};
-  const auto walk_until = [this](const Answer* end, Walk& walk) {
-    return functions_ != nullptr ? walk_to<true>(end, walk) : walk_to<false>(end, walk);
-  };
+  const Walk start{node_at(ip), packets.data(), first, room_->calls.data(), legs.room_for(max_blocks + 1),
+                   &returns,    returns.top};
 
   // A walk that fails has gone beyond its last answer, so it is made again up to there.
   Followed followed;
@@ -180,19 +184,19 @@ Followed BlockGraph::follow(std::span<const BranchPacket> packets, Address ip, T
   const Answer* end = all_end;
   for (;; end = walk.answer, walk = start) {
     if (end == first) return {.ip = ip};
-    followed = {.packets = packet_of_answer(end[-1])};
+    followed = {.packets = number_of_packet(end[-1])};
     std::size_t tick = followed.packets;
-    while (tick != 0 && !packets[tick - 1].ticked) --tick;
+    while (tick != 0 && !packets[tick].ticked) --tick;
     if (tick != 0) {
-      followed.last_tick = &packets[tick - 1];
-      const auto is_earlier = [&](Answer answer) { return packet_of_answer(answer) < tick; };
+      followed.last_tick = &packets[tick];
+      const auto is_earlier = [&](Answer answer) { return number_of_packet(answer) < tick; };
       if (!walk_until(std::partition_point(first, end, is_earlier), walk)) continue;
       followed.instructions_at_tick = walk.counts.instructions();
     }
     if (walk_until(end, walk)) break;
   }
 
-  for (; end != all_end && packet_of_answer(*end) == followed.packets; ++end) {
+  for (; end != all_end && number_of_packet(*end) == followed.packets; ++end) {
     followed.rest = static_cast<std::uint8_t>(2U * followed.rest + (*end & taken_bit));
   }
   followed.ip = extent_of(walk.node).start;
@@ -201,7 +205,7 @@ Followed BlockGraph::follow(std::span<const BranchPacket> packets, Address ip, T
   for (const NodeId call : std::span{room_->calls.data(), walk.call}) returns.push(extent_of(call).start);
   walk.counts -= walk.counts_in_legs;
   if (walk.counts.instructions() != 0) {
-    *walk.leg++ = {time_before(walk.answer), 0, walk.counts, node_of(walk.node).landing >> 1U, 0};
+    *walk.leg++ = {packets[followed.packets].tsc, 0, walk.counts, node_of(walk.node).landing >> 1U, 0};
   }
   legs.extend_to(walk.leg);
   return followed;

@@ -9,41 +9,47 @@
 namespace hodo::pt {
 namespace {
 
-/// Reads up to the next packet that has no PacketForm, as if the clock stood still. Returns the cycles that passed.
+/// Reads up to the next packet that has no form, as if the clock stood still. Returns the cycles that passed.
 /// Each packet's `cycles` are those that passed before it, plus the clock's. Most traces have no CYC, and are read
 /// faster without looking for one.
 template <bool takes_cycs>
 std::uint64_t read_stretch(const std::byte*& position, const std::byte* end, ReadingState& state, BranchPacket*& next,
                            const BranchPacket* room_end) {
   const Tsc now = state.clock.now();
-  const unsigned ticks = now != 0 ? PacketForm::timing_came : 0;
+  const unsigned ticks = now != 0 ? 1 : 0;
   const std::byte* at = position;
   BranchPacket* out = next;
   Address ip = state.last_ip;
   std::uint64_t cycles = state.clock.cycles();
-  unsigned came = (state.ticked ? PacketForm::timing_came : 0U) | (state.after_cyc ? PacketForm::cyc_came_last : 0U);
+  unsigned cycs = 0;  // Whether one came since the last branch packet.
   while (at < end && out < room_end) {
+    const std::byte* const before = at;
+    if constexpr (takes_cycs) {
+      const auto word = load<std::uint32_t>(at);
+      const CycForm& cyc = cyc_forms[std::to_integer<std::size_t>(*at)];
+      if (cyc.is_irregular(word)) break;
+      cycles += cyc.cycles(word);
+      cycs |= cyc.count;
+      at += cyc.size;
+    }
     const auto first = std::to_integer<std::size_t>(*at);
     const PacketForm& form = packet_forms[first];
-    if constexpr (takes_cycs) {
-      const auto word = load<std::uint64_t>(at);
-      if (!form.fits(word)) break;
-      cycles += form.cycles(word);
-    } else if (form.size == 0 || form.came_added != 0) {
-      break;
-    }
     ip = form.address(at, ip);
-    *out = {ip, now, cycles, form.bits, form.size, takes_cycs && (came & ticks) != 0};
+    *out = {ip, now, cycles, form.bits, form.size, (cycs & ticks) != 0};
     out += form.branches;
-    if constexpr (takes_cycs) came = form.came_after(came);
+    cycs &= form.branches - 1U;
     at += packet_sizes[first];
+    if (at == before) break;
   }
-  if (!takes_cycs && out != next) next->ticked = (std::exchange(came, 0) & ticks) != 0;
+  if (out != next) {
+    next->ticked |= std::exchange(state.ticked, false) && ticks != 0;
+    state.after_cyc = false;
+  }
   position = at;
   next = out;
   state.last_ip = ip;
-  state.ticked = (came & ticks) != 0;
-  state.after_cyc = (came & PacketForm::cyc_came_last) != 0;
+  state.ticked = (state.ticked || cycs != 0) && ticks != 0;
+  state.after_cyc |= cycs != 0;
   return cycles - state.clock.cycles();
 }
 

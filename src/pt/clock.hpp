@@ -13,7 +13,8 @@ namespace hodo::pt {
 
 /// Damaged traces can give any value, and converting one that is out of range is undefined.
 [[nodiscard]] inline std::uint64_t scale(std::uint64_t count, double rate) {
-  return static_cast<std::uint64_t>(static_cast<std::int64_t>(std::min(static_cast<double>(count) * rate, 0x1p62)));
+  const auto amount = static_cast<double>(static_cast<std::int64_t>(count & INT64_MAX));  // Signed is one instruction.
+  return static_cast<std::uint64_t>(static_cast<std::int64_t>(std::min(amount * rate, 0x1p62)));
 }
 
 /// Follows TSC, TMA, MTC, CYC and CBR packets. Its time never runs backwards.

@@ -95,7 +95,7 @@ bool Decoder::is_routine() const {
 /// follows the code through them. It stops at anything else, and leaves that to `walk` and `read_packet`.
 bool Decoder::follow_branch_packets(const Outlining* outlining) {
   const auto room =
-      std::span{room_->packets}.first(std::min(window_, outlining != nullptr ? window_ : max_packets_for_paths));
+      std::span{room_->packets}.subspan(1, std::min(window_, outlining != nullptr ? window_ : max_packets_for_paths));
   const ReadingState start{reader_.position(), *last_ip_, after_cyc_, clock_ahead_, clock_};
   ReadingState state = start;
   const std::size_t read = read_branch_packets(reader_.bytes(), end_, pause_at_, state, room);
@@ -103,9 +103,10 @@ bool Decoder::follow_branch_packets(const Outlining* outlining) {
   const auto is_before_pause = [&](const BranchPacket& packet) { return packet.tsc < pause_at_; };
   const std::span<const BranchPacket> packets{room.begin(),
                                               std::ranges::partition_point(room.first(read), is_before_pause)};
-  const Followed followed = outlining != nullptr
-                                ? outlining->graph.follow(packets, ip_, tsc_, returns_, outlining->legs)
-                                : follow_paths(packets);
+  room_->packets[0].tsc = tsc_;
+  const Followed followed = outlining != nullptr ? outlining->graph.follow({room_->packets.data(), 1 + packets.size()},
+                                                                           ip_, returns_, outlining->legs)
+                                                 : follow_paths(packets);
 
   const bool is_whole = followed.packets == read && followed.rest == no_bits && !followed.target_is_left;
   if (!is_whole) {
@@ -145,7 +146,7 @@ bool Decoder::follow_branch_packets(const Outlining* outlining) {
 /// Takes a TNT and the TIP after it in one lookup, unless the clock ticked between them.
 Followed Decoder::follow_paths(std::span<const BranchPacket> packets) {
   // A tick after the last packet ends the loop, at no cost to the others.
-  room_->packets[packets.size()] = {0, 0, 0, no_bits, 0, true};
+  room_->packets[1 + packets.size()] = {0, 0, 0, no_bits, 0, true};
   PathCache& cache = *cache_;
   const BranchPacket* next = packets.data();
   const BranchPacket* const end = next + packets.size();
@@ -212,7 +213,7 @@ Followed Decoder::follow_paths(std::span<const BranchPacket> packets) {
 bool Decoder::follow_until_timing() {
   const Bytes bytes = reader_.bytes();
   const std::byte* const first = bytes.data() + reader_.position();
-  const std::byte* const safe_end = bytes.data() + std::min(end_, less_by(bytes.size(), PacketForm::reach + 1));
+  const std::byte* const safe_end = bytes.data() + std::min(end_, less_by(bytes.size(), PacketForm::reach));
   Step* const first_step = room_->steps.data() + step_count_;
   const Step* const steps_end = room_->steps.data() + steps_per_batch;
   if (clock_ahead_) return false;

@@ -77,7 +77,7 @@ class Decoder {
   struct Room {
     /// A packet takes a step to catch up with the clock, and at most one for each bit.
     std::array<Step, steps_per_batch + 7 * max_packets_for_paths> steps;
-    std::array<BranchPacket, BlockGraph::max_packets + 1> packets;
+    std::array<BranchPacket, 1 + BlockGraph::max_packets + 1> packets;  ///< With a spare at each end.
   };
 
   enum class State : std::uint8_t { disabled, tracing, overflowed, in_gap };

@@ -21,17 +21,23 @@ Leg* LegList::room_for(std::size_t count) {
 
 /// Every other field is masked out, which leaves the rest room to grow, so two additions sum all four.
 Totals sum_of(std::span<const Leg> legs) {
+  using Pair = std::uint64_t __attribute__((vector_size(16)));
   constexpr std::uint64_t field = Counts::max_blocks;
   constexpr std::size_t room = 1U << 14U;
   Totals totals;
   while (!legs.empty()) {
     const auto part = legs.first(std::min(legs.size(), room));
-    std::uint64_t even = 0;
-    std::uint64_t odd = 0;
-    for (const Leg& leg : part) {
-      even += leg.counts.word_ & (field << 36U | ((1U << 22U) - 1));
-      odd += leg.counts.word_ >> 22U & (field << 28U | field);
-    }
+    Pair evens{};
+    Pair odds{};
+    const auto add = [&](Pair words) {
+      evens += words & (field << 36U | ((1U << 22U) - 1));
+      odds += words >> 22U & (field << 28U | field);
+    };
+    for (std::size_t index = 1; index < part.size(); index += 2)
+      add(Pair{part[index - 1].counts.word_, part[index].counts.word_});
+    if (part.size() % 2 != 0) add(Pair{part.back().counts.word_});
+    const std::uint64_t even = evens[0] + evens[1];
+    const std::uint64_t odd = odds[0] + odds[1];
     totals.instructions += even & ((std::uint64_t{1} << 36U) - 1);
     totals.calls += even >> 36U;
     totals.taken_branches += odd & ((1U << 28U) - 1);

@@ -70,6 +70,10 @@ class Counts {
   [[nodiscard]] static Counts of(const Path& path) {
     return {path.instructions, path.taken_branches, path.calls, path.returns};
   }
+  /// Instructions and a few taken branches, in half the room.
+  using Brief = std::uint32_t;
+  [[nodiscard]] Brief brief() const { return static_cast<Brief>(word_); }
+  [[nodiscard]] static Counts of(Brief brief) { return {brief, 0, 0, 0}; }
   /// Of one instruction, with its flags as a taken branch or 0.
   [[nodiscard]] static Counts of(std::uint16_t flags, Transfer transfer);
 

@@ -184,18 +184,20 @@ std::uint64_t PacketReader::skip_branches(std::size_t end, bool& after_cyc) {
   if (in_block()) return 0;
   end = std::min(end, less_by(bytes_.size(), PacketForm::reach));
   std::uint64_t cycles = 0;
-  unsigned came = after_cyc ? PacketForm::cyc_came_last : 0U;
+  unsigned cycs = after_cyc ? 1 : 0;
   std::size_t at = position_;
   while (at < end) {
-    const auto word = load<std::uint64_t>(&bytes_[at]);
-    const PacketForm& form = packet_forms[byte_at(bytes_, at)];
-    if (!form.fits(word)) break;
-    cycles += form.cycles(word);
-    came = form.came_after(came);
-    at += packet_sizes[byte_at(bytes_, at)];
+    const auto word = load<std::uint32_t>(&bytes_[at]);
+    const CycForm& cyc = cyc_forms[byte_at(bytes_, at)];
+    const auto first = byte_at(bytes_, at + cyc.size);
+    const std::size_t size = std::size_t{cyc.size} + packet_sizes[first];
+    if (size == 0 || cyc.is_irregular(word)) break;
+    cycles += cyc.cycles(word);
+    cycs = (cycs | cyc.count) & (packet_forms[first].branches - 1U);
+    at += size;
   }
   position_ = at;
-  after_cyc = (came & PacketForm::cyc_came_last) != 0;
+  after_cyc = cycs != 0;
   return cycles;
 }
 

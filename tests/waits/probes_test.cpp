@@ -101,10 +101,10 @@ TEST_P(Probes, NameSystemCalls) {
 }
 
 TEST_P(Probes, AttachAndLeaveNothingBehindWhenKilled) {
-  const Result result = as_them(R"(probed_calls sleeps 4000 >out & target=$!; sleep 0.2
+  const Result result = as_them(R"(trap 'touch end' EXIT; probed_calls sleeps until end >out & target=$!; sleep 0.2
     hodo stat --probe sleeps -p $target --duration 300ms --format json -o stat.json
-    hodo record -q --probe sleeps -p $target & timeout 20 sh -c 'until hodo slow >/dev/null 2>&1; do sleep 0.1; done'
-    kill -KILL $! || :; wait $target; cat stat.json)");
+    hodo record -q --probe sleeps -p $target & timeout 60 sh -c 'until hodo slow >/dev/null 2>&1; do sleep 0.1; done'
+    kill -KILL $!; wait $! || :; touch end; wait $target; cat stat.json)");
   EXPECT_GT(of(result.json(), "sleeps", "calls"), 20);
   EXPECT_EQ(sh("cat out").out, "done\n");
   EXPECT_GT(number_of(view("slow")["call_count"]), 0);

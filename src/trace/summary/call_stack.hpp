@@ -58,35 +58,39 @@ class CallStack {
 
   /// Does what `apply` would for the leading legs that make no move, a call, a tail call or a matched return, but keeps
   /// its state in registers: a trace has one every few dozen instructions. They go to `tally` and not to the listener.
-  /// Their times count from `origin`. Returns how many it took.
+  /// Their times count from `origin`, and it stops before the stack is deeper than `deepest`. Returns how many it took.
   template <class Tally>
-  std::size_t apply_regular(std::span<const pt::Leg> legs, pt::Tsc origin, Tally& tally) {
-    if (depth_ == 0) return 0;
+  std::size_t apply_regular(std::span<const pt::Leg> legs, pt::Tsc origin, std::size_t deepest, const Tally tally) {
+    if (depth_ == 0 || depth_ > deepest) return 0;
     Activation* const bottom = frames_.data();
-    const Activation* const highest = &frames_.back();
+    const Activation* const highest = &frames_[std::min(frames_.size(), deepest) - 1];
     Activation* top = bottom + depth_ - 1;
     pt::Tsc now = now_ + origin;
     const pt::Leg* leg = legs.data();
     for (const pt::Leg* const end = leg + legs.size(); leg != end; ++leg) {
+      __builtin_prefetch(reinterpret_cast<const std::byte*>(leg) + 1024);  // They may be in another CPU's cache.
       const Move move = leg->move();
+      const Activation frame = *top;
+      if (leg->function != frame.function) break;
       const auto run = [&] {
         const pt::Tsc before = std::exchange(now, std::max(now, leg->tsc));
-        tally.run(*leg, *top, now - before);
+        tally.run(frame, leg->counts, now - before);
       };
       if (move.kind == Move::Kind::ret) {
-        if (top == bottom || top->return_address != move.address) break;
+        if (top == bottom || frame.return_address != move.address) break;
         run();
-        tally.close(*top--, now - origin);
+        tally.close(frame, now - origin);
+        --top;
       } else if (move.kind == Move::Kind::call) {
         if (top == highest) break;
         run();
         *++top = {move.landing.function, false, true, move.address, now - origin};
-        tally.call(*top, static_cast<std::size_t>(top - bottom));
-      } else if (move.is_jump() && move.landing.at_entry && top->function != move.landing.function) {
+        tally.call(move.landing.function);
+      } else if (move.is_jump() && move.landing.at_entry && frame.function != move.landing.function) {
         run();
-        tally.close(*top, now - origin);
-        *top = {move.landing.function, false, true, top->return_address, now - origin};
-        tally.tail_call(*top);
+        tally.close(frame, now - origin);
+        *top = {move.landing.function, false, true, frame.return_address, now - origin};
+        tally.tail_call(move.landing.function);
       } else if (move.kind == Move::Kind::none) {
         run();
       } else {

@@ -8,11 +8,10 @@
 namespace hodo::trace {
 namespace {
 
-constexpr unsigned duration_bits = 8;
-
-std::uint64_t bucket_of(pt::Tsc duration) {
-  const auto shift = static_cast<unsigned>(std::bit_width(duration | ((1U << duration_bits) - 1))) - duration_bits;
-  return std::uint64_t{shift} << duration_bits | duration >> shift;
+std::uint64_t key_of(std::uint32_t function, pt::Tsc duration) {
+  constexpr unsigned bits = std::bit_width(DurationBuckets::exact_durations - 1);
+  const auto shift = static_cast<unsigned>(std::bit_width(duration | (DurationBuckets::exact_durations - 1))) - bits;
+  return std::uint64_t{function} << 32U | std::uint64_t{shift} << bits | duration >> shift;
 }
 
 }  // namespace
@@ -29,16 +28,25 @@ void DurationBuckets::settle() {
       if (bucket.key != 0) slot_for(bucket.key) = bucket;
     }
   }
+  std::size_t left = 0;
+  for (const Call call : std::span{pending_}.first(std::exchange(pending_count_, 0))) {
+    if (call.function >= brief_.size()) brief_.resize(call.function + std::size_t{1});
+    const bool is_long = call.duration >= exact_durations;
+    const bool wrapped = ++brief_[call.function][is_long ? 0 : call.duration] == 0;
+    pending_[left] = call;
+    left += static_cast<unsigned>(is_long) | static_cast<unsigned>(wrapped);
+  }
   std::array<std::uint64_t, std::tuple_size_v<decltype(pending_)>> keys;
-  const std::size_t count = std::exchange(pending_count_, 0);
-  for (std::size_t index = 0; index < count; ++index) {
-    keys[index] = std::uint64_t{pending_[index].function} << 32U | bucket_of(pending_[index].duration);
+  for (std::size_t index = 0; index < left; ++index) {
+    keys[index] = key_of(pending_[index].function, pending_[index].duration);
     __builtin_prefetch(&slots_[home_of(keys[index])]);
   }
-  for (std::size_t index = 0; index < count; ++index) {
+  for (std::size_t index = 0; index < left; ++index) {
+    const pt::Tsc duration = pending_[index].duration;
     Bucket& bucket = slot_for(keys[index]);
     used_ += bucket.key == 0 ? 1 : 0;
-    bucket = {keys[index], std::max(bucket.longest, pending_[index].duration), bucket.calls + 1};
+    const std::uint64_t calls = duration < exact_durations ? UINT8_MAX + 1 : 1;
+    bucket = {keys[index], std::max(bucket.longest, duration), bucket.calls + calls};
   }
 }
 
@@ -48,14 +56,21 @@ std::vector<std::optional<Durations>> DurationBuckets::percentiles(const std::ve
   for (const Bucket& bucket : slots_) {
     if (bucket.key != 0) by_function[bucket.key >> 32U].push_back(&bucket);
   }
+  brief_.resize(calls.size());
   std::vector<std::optional<Durations>> all(calls.size());
+  std::vector<Bucket> falling;
   for (std::size_t function = 0; function < calls.size(); ++function) {
-    std::ranges::sort(by_function[function], std::greater{}, &Bucket::key);
+    falling.clear();
+    for (pt::Tsc duration = exact_durations - 1; duration != 0; --duration) {
+      if (const unsigned count = brief_[function][duration]) falling.push_back({0, duration, count});
+    }
+    for (const Bucket* bucket : by_function[function]) falling.push_back(*bucket);
+    std::ranges::sort(falling, std::greater{}, &Bucket::longest);
     const auto percentile = [&](std::uint64_t percent) -> pt::Tsc {
       std::uint64_t above = calls[function] - (calls[function] * percent + 99) / 100;
-      for (const Bucket* bucket : by_function[function]) {
-        if (bucket->calls > above) return bucket->longest;
-        above -= bucket->calls;
+      for (const Bucket& bucket : falling) {
+        if (bucket.calls > above) return bucket.longest;
+        above -= bucket.calls;
       }
       return 0;
     };

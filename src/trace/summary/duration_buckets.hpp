@@ -12,6 +12,9 @@ namespace hodo::trace {
 /// The durations of each function's calls, in buckets that agree to within 1%.
 class DurationBuckets {
  public:
+  /// Each duration below this has a bucket to itself.
+  static constexpr pt::Tsc exact_durations = 256;
+
   /// Whether the clock ticked during a call is unpredictable, and its bucket is seldom in the processor's cache. So
   /// calls are gathered without a branch, and their buckets are fetched many at a time.
   void add(std::uint32_t function, pt::Tsc duration) {
@@ -42,6 +45,9 @@ class DurationBuckets {
 
   std::array<Call, 128> pending_;
   std::size_t pending_count_ = 0;
+  /// Most calls are brief, and are counted here by function and duration, in few cache lines. A count goes on to its
+  /// bucket when it wraps. The counts for duration 0 mean nothing.
+  std::vector<std::array<std::uint8_t, exact_durations>> brief_;
   unsigned slot_bits_ = 10;
   std::vector<Bucket> slots_{std::size_t{1} << slot_bits_};
   std::size_t used_ = 0;

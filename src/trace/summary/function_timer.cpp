@@ -9,26 +9,25 @@ namespace hodo::trace {
 struct FunctionTimer::Tally {
   Row* rows;
   DurationBuckets& durations;
-  std::size_t deepest = 0;
 
-  void run(const pt::Leg& leg, const Activation& top, pt::Tsc time) const {
-    rows[leg.function].instructions += leg.counts.instructions();
-    rows[top.function].exclusive += time;
+  void run(const Activation& frame, pt::Counts counts, pt::Tsc time) const {
+    rows[frame.function].instructions += counts.instructions();
+    rows[frame.function].exclusive += time;
   }
-  void call(const Activation& frame, std::size_t depth) {
-    ++rows[frame.function].open_frames;
-    ++rows[frame.function].calls;
-    deepest = std::max(deepest, depth);
+  void call(std::uint32_t function) const {
+    ++rows[function].open_frames;
+    ++rows[function].calls;
   }
-  void tail_call(const Activation& frame) {
-    call(frame, 0);
-    ++rows[frame.function].tail_calls;
+  void tail_call(std::uint32_t function) const {
+    call(function);
+    ++rows[function].tail_calls;
   }
   void close(const Activation& frame, pt::Tsc end, bool has_duration = true) const {
     Row& row = rows[frame.function];
     const pt::Tsc duration = end - frame.start;
     row.inclusive += --row.open_frames == 0 ? duration : 0;
-    if (has_duration && !frame.inferred && frame.selected) durations.add(frame.function, duration);
+    if (has_duration && !frame.inferred && frame.selected) [[likely]]
+      durations.add(frame.function, duration);
   }
 };
 
@@ -81,9 +80,8 @@ void FunctionTimer::add(std::span<const pt::Leg> legs) {
     return;
   }
   while (!legs.empty()) {
-    Tally tally{rows_.data(), durations_};
-    legs = legs.subspan(thread.stack.apply_regular(legs, thread.unselected_time, tally));
-    max_depth_ = std::max(max_depth_, tally.deepest + 1);
+    const Tally tally{rows_.data(), durations_};
+    legs = legs.subspan(thread.stack.apply_regular(legs, thread.unselected_time, max_depth_, tally));
     if (legs.empty()) break;
     rows_[legs.front().function].instructions += legs.front().counts.instructions();
     add(legs.front().move(), legs.front().tsc);

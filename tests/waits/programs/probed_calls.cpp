@@ -101,7 +101,11 @@ static void run_siblings() {
 
 int main(int argc, char** argv) {
   if (argv[1] == std::string{"siblings"}) run_siblings();
-  const int calls = argc > 2 ? std::stoi(argv[2]) : 100;
-  for (int call = 0; call < calls; ++call) run(argv[1]);
+  if (argc > 2 && argv[2] == std::string{"until"}) {
+    while (::access(argv[3], F_OK) != 0) run(argv[1]);
+  } else {
+    const int calls = argc > 2 ? std::stoi(argv[2]) : 100;
+    for (int call = 0; call < calls; ++call) run(argv[1]);
+  }
   std::puts("done");
 }
