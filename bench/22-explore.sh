@@ -15,8 +15,7 @@ for file in "$small"/{flat,fp,dwarf}.data "$large"/{flat,fp}.data; do
   same "functions of $file" "$($report 2>/dev/null | jq -c '[.events[0].rows[] | [.symbol, .period]] | sort')" \
     "$(bash -c "$query" 2>/dev/null | jq -c '[.rows[] | [.symbol, .p]] | sort')"
   compare "GROUP BY beside our report, ${file#"$data"/}" 0.33 "$report" "$query"
-  single=$(measure "${query/AS p/AS p, count(*)}")
-  figure "  with count(*), which reads each sample" "${single% *} s, ${single#* } MB"
+  compare "  with count(*)" 0.33 "$report" "${query/AS p/AS p, count(*)}"
 done
 
 for file in fp dwarf; do

@@ -6,7 +6,6 @@ set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 llvm=/usr/lib/llvm-19/bin
 folder=$data/branch-stacks
-export max_runs=5
 
 if [[ ! -e $folder/branches.data ]]; then
   mkdir -p "$folder/root"

@@ -7,9 +7,18 @@ source "$(dirname "$0")/lib.sh"
 baseline=$root/tools/make-pt-trace/libipt-baseline
 totals='[.instructions, .taken_branches, .calls, .returns]'
 
+ways=('--totals --threads 1' '--threads 2' '--threads 1') targets=(6 7 4)
+
 against_libipt() {
-  compared=$(max_runs=5 measure "$hodo trace -i $trace/perf.data $2")
-  ratio "$name: trace $2" "$1" "${peer% *}" "${compared% *}" s "${peer#* } MB against ${compared#* } MB"
+  local commands=("${ways[@]/#/$hodo trace -i $trace/perf.data }") measured way
+  [[ -n ${HODO_EARLIER_BIN-} ]] || mapfile -t measured < <(measure "${commands[@]}" "$baseline $trace")
+  for way in "${!ways[@]}"; do
+    if [[ -n ${HODO_EARLIER_BIN-} ]]; then
+      compare "$name: trace ${ways[way]}" 1 "" "${commands[way]}"
+    else
+      row "$name: trace ${ways[way]}" "${targets[way]}" "${measured[-1]}" "${measured[way]}"
+    fi
+  done
 }
 
 for program in sqlite compiler perl xz sort; do
@@ -23,13 +32,10 @@ for program in sqlite compiler perl xz sort; do
     done
     same "instruction counts" "$("$baseline" "$trace")" "$(jq .instructions <<<"$ours")"
 
-    peer=$(max_runs=3 measure "$baseline $trace")
-    against_libipt 6 "--totals --threads 1"
-    against_libipt 4 "--threads 1"
-    if [[ $name == sqlite ]]; then max_runs=5 beside_floor "scanning the packets" "$bin/scan_packets $trace/trace.pt"; fi
-    against_libipt 7 "--threads 2"
+    against_libipt
+    if [[ $name == sqlite ]]; then beside_floor "scanning the packets" "$bin/scan_packets $trace/trace.pt"; fi
     if [[ $name == sqlite || $name == compiler ]]; then
-      max_runs=3 at_ten_times "$hodo trace -i $(pt_trace "$program" 10)/perf.data --threads 2"
+      at_ten_times "$hodo trace -i $(pt_trace "$program" 10)/perf.data --threads 1"
     fi
   done
 done

@@ -3,7 +3,6 @@
 set -euo pipefail
 # shellcheck source=bench/lib.sh
 source "$(dirname "$0")/lib.sh"
-export max_runs=3
 
 # opening TOOL FLAG...: a checksum of the first lines of its script, apart from their spacing.
 opening() { { "$1" script "${input[@]}" --ns "${@:2}" 2>/dev/null || true; } | head -n 100000 | tr -s ' ' | cksum; }

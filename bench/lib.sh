@@ -21,20 +21,28 @@ recordings() {
   echo "$folder"
 }
 
-# measure COMMAND: prints its median wall time in seconds and its peak resident memory in MB. Output is discarded.
-# The first run gives the memory, and also the time if it takes over three seconds. `max_runs` limits the rest.
+# measure COMMAND...: prints a line for each, with its median wall time in seconds and its peak resident memory in MB.
+# They run in turns, so that all meet the same noise, and their output is discarded. There are three turns, or more
+# within five seconds; a command that takes over ten seconds has one.
 measure() {
-  local seconds kilobytes
-  rm -rf "$HODO_CACHE_DIR"
-  /usr/bin/time -f '%e %M' -o "$scratch/time" bash -c "exec $1" >/dev/null 2>"$scratch/errors" ||
-    { cat "$scratch/errors" >&2 && return 1; }
-  read -r seconds kilobytes <"$scratch/time"
-  if ((${seconds%.*} < 3)); then
-    hyperfine -N --min-runs 3 --max-runs "${max_runs:-200}" --prepare "rm -rf $HODO_CACHE_DIR" \
-      --export-json "$scratch/runs.json" "$1" >/dev/null 2>&1
-    seconds=$(jq '.results[0].median' "$scratch/runs.json")
-  fi
-  echo "$seconds $((kilobytes / 1024))"
+  local commands=("$@") seconds=() kilobytes=() index turn end=$((SECONDS + 5))
+  for index in "${!commands[@]}"; do
+    rm -rf "$HODO_CACHE_DIR"
+    /usr/bin/time -f '%e %M' -o "$scratch/time" bash -c "exec ${commands[index]}" >/dev/null 2>"$scratch/errors" ||
+      { cat "$scratch/errors" >&2 && return 1; }
+    read -r "seconds[index]" "kilobytes[index]" <"$scratch/time"
+    # The first run warms the page cache, and its time is kept only where that cannot matter.
+    awk '$1 >= 2 {print $1}' "$scratch/time" >"$scratch/times$index"
+  done
+  for ((turn = 0; turn < 3 || SECONDS < end; ++turn)); do
+    for index in "${!commands[@]}"; do
+      ((${seconds[index]%.*} < 2 || (${seconds[index]%.*} < 10 && turn > 0))) || continue
+      hyperfine -N --runs "$(awk '{print 1 + int(0.2 / ($1 + 0.005))}' <<<"${seconds[index]}")" \
+        --prepare "rm -rf $HODO_CACHE_DIR" --export-json "$scratch/runs.json" "${commands[index]}" >/dev/null 2>&1
+      jq '.results[0].times[]' "$scratch/runs.json" >>"$scratch/times$index"
+    done
+  done
+  for index in "${!commands[@]}"; do echo "$(median "$scratch/times$index") $((kilobytes[index] / 1024))"; done
 }
 
 # median FILE [COLUMN]
@@ -49,32 +57,21 @@ ratio() {
   }'
 }
 
-# compare WORK TARGET PEER_COMMAND OUR_COMMAND [MEMORY_TARGET]: times both and prints the row. The commands use no shell
-# syntax.
-compare() {
-  local theirs
-  [[ -z ${HODO_EARLIER_BIN-} ]] || { beside_earlier_build "$1" "$4" && return; }
-  theirs=$(measure "$3")
-  compared=$(measure "$4")
-  ratio "$1" "$2" "${theirs% *}" "${compared% *}" s "${theirs#* } MB against ${compared#* } MB"
-  if (($# > 4)); then ratio "  its memory" "$5" "${theirs#* }" "${compared#* }" MB; fi
+# row WORK TARGET PEERS_MEASURE OUR_MEASURE
+row() {
+  compared=$4
+  ratio "$1" "$2" "${3% *}" "${4% *}" s "${3#* } MB against ${4#* } MB"
 }
 
-# beside_earlier_build WORK COMMAND: runs it and the same command of the build in HODO_EARLIER_BIN in turns, so that
-# both meet the same noise, and prints the medians.
-beside_earlier_build() {
-  local commands=("${2//$bin/$HODO_EARLIER_BIN}" "$2") end=$((SECONDS + 8)) round side start
-  rm -f "$scratch"/side?
-  for ((round = 0; round < 5 || SECONDS < end; ++round)); do
-    for side in 0 1; do
-      rm -rf "$HODO_CACHE_DIR"
-      start=${EPOCHREALTIME/./}
-      /usr/bin/time -f %M -o "$scratch/time" bash -c "exec ${commands[side]}" >/dev/null 2>&1
-      echo "$((${EPOCHREALTIME/./} - start))e-6 $(($(<"$scratch/time") / 1024))" >>"$scratch/side$side"
-    done
-  done
-  compared="$(median "$scratch/side1") $(median "$scratch/side1" 2)"
-  ratio "$1" 1 "$(median "$scratch/side0")" "${compared% *}" s "$(median "$scratch/side0" 2) MB against ${compared#* } MB"
+# compare WORK TARGET PEER_COMMAND OUR_COMMAND [MEMORY_TARGET]: times both and prints the row. The commands use no shell
+# syntax. With HODO_EARLIER_BIN, that build's command is the peer.
+compare() {
+  [[ -z ${HODO_EARLIER_BIN-} ]] || set -- "$1" 1 "${4//$bin/$HODO_EARLIER_BIN}" "$4"
+  local both
+  both=$(measure "$3" "$4")
+  local theirs=${both%$'\n'*}
+  row "$1" "$2" "$theirs" "${both#*$'\n'}"
+  if (($# > 4)); then ratio "  its memory" "$5" "${theirs#* }" "${compared#* }" MB; fi
 }
 
 # beside_floor WHAT COMMAND: how far our side of the last comparison is from the least that any tool must do.
@@ -89,7 +86,7 @@ beside_floor() {
 # at_ten_times COMMAND: our side of the last comparison again, on ten times the input.
 at_ten_times() {
   local large
-  [[ -z ${HODO_EARLIER_BIN-} ]] || { beside_earlier_build "  at ten times the size" "$1" && return; }
+  [[ -z ${HODO_EARLIER_BIN-} ]] || { compare "  at ten times the size" 1 "" "$1" && return; }
   large=$(measure "$1")
   figure "  at ten times the size" "$(awk -v small="${compared% *}" -v large="${large% *}" -v memory="${large#* }" \
     'BEGIN {printf "%.3g s (%.1f times), %d MB", large, large / small, memory}')"

@@ -43,9 +43,10 @@ class alignas(64) RowWriter final : public store::SampleSink {
     if (parts_.sums) {
       const auto [known, is_new] = sums.try_emplace({sample.event->id, sample.comm, sample.leaf.location->function});
       if (is_new)
-        known->second = {
+        known->second.first = {
             .comm = sample.comm, .event = sample.event->id, .stack = frames.node_of(stacks, sample), .worker = worker_};
-      known->second.period += sample.period;
+      known->second.first.period += sample.period;
+      known->second.second += std::max<std::uint64_t>(sample.count, 1);
       return;
     }
     const bool has_payload = parts_.payloads && sample.fields != nullptr &&
@@ -71,7 +72,8 @@ class alignas(64) RowWriter final : public store::SampleSink {
   WorkerFrames frames;
   GrowingStacks stacks;
   using SumKey = std::tuple<perfdata::EventId, const store::Comm*, const store::Function*>;
-  absl::flat_hash_map<SumKey, TableRow> sums;
+  using Sum = std::pair<TableRow, std::uint64_t>;  ///< With the rows that it stands for.
+  absl::flat_hash_map<SumKey, Sum> sums;
 
  private:
   WaitPart wait_part(const store::Sample& sample) {
@@ -182,14 +184,17 @@ class ColumnWriter final : public store::CallSink {
 };
 
 /// In an order that does not depend on the workers.
-void add_sums(const std::deque<RowWriter>& workers, ColumnWriter& columns) {
-  std::vector<std::pair<RowWriter::SumKey, TableRow>> all;
+void add_sums(const std::deque<RowWriter>& workers, ColumnWriter& columns, std::vector<std::uint64_t>& counts) {
+  std::vector<std::pair<RowWriter::SumKey, RowWriter::Sum>> all;
   for (const RowWriter& worker : workers) all.insert(all.end(), worker.sums.begin(), worker.sums.end());
   std::ranges::sort(all, {}, [](const auto& sum) {
     const auto& [event, comm, function] = sum.first;
     return std::tie(event, function->name, function->module->path, comm->name);
   });
-  for (const auto& [key, row] : all) columns.add(as_text(bytes_of(row)));
+  for (const auto& [key, sum] : all) {
+    columns.add(as_text(bytes_of(sum.first)));
+    counts.push_back(sum.second);
+  }
 }
 
 }  // namespace
@@ -204,7 +209,7 @@ store::SampleTable tabulate(replay::Session& session, replay::Query query, const
   while (workers.size() < session.workers()) workers.emplace_back(query.columns, parts, workers.size());
   table.account =
       session.scan(query, {store::pointers_to(workers), [&](std::string_view rows) { columns.add(rows); }, calls});
-  add_sums(workers, columns);
+  add_sums(workers, columns, table.summed);
 
   std::vector<const WorkerFrames*> frames;
   for (const RowWriter& worker : workers) frames.push_back(&worker.frames);

@@ -12,8 +12,7 @@ namespace hodo::cli {
     query.columns.stacks = query.columns.lines = needs.stacks;
     store::SampleTable table =
         analysis::tabulate(session, query, {needs.waits, needs.calls, needs.fields, nullptr, needs.only_sums});
-    if (const auto finding = why_nothing_matched(query, table.account); finding && table.account.total.samples > 0)
-      table.account.ledger.add(*finding);
+    note_if_nothing_matched(query, table.account);
     return table;
   };
   return {tabulate, session.recording().header().feature(perfdata::feature::tracing_data)};

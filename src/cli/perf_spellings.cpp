@@ -47,7 +47,7 @@ constexpr PerfsFlags perfs_flags[] = {
     {"record", "--kcore", "leave it out: the kernel's code is saved whenever it is traced"},
     {"record", "--exclude-perf --setup-filter=", "use --filter after the event"},
     {"record", "--no-buffering", "leave it out: the file is brought up to date ten times a second"},
-    {"record", "--strict-freq", "use --strict, which fails if the rate was lowered"},
+    {"record", "--strict-freq", "leave it out: hodo says so when it lowers the rate"},
     {"record top", "--all-cgroups --namespaces", "choose one cgroup with 'hodo record -a --cgroup NAME'"},
     {"record", "--aux-sample? --transaction --synth=", "record with perf; hodo reads the file"},
     {"top", "-H,--hierarchy", "press s to group the rows otherwise, and t or d to zoom in"},

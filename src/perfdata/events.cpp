@@ -67,7 +67,9 @@ Event& EventList::add(Bytes attr) {
 }
 
 void EventList::add_sample_id(EventId event, std::uint64_t sample_id) {
-  if (by_sample_id_.try_emplace(sample_id, event).second) (*this)[event].sample_ids.push_back(sample_id);
+  if (!by_sample_id_.try_emplace(sample_id, event).second) return;
+  (*this)[event].sample_ids.push_back(sample_id);
+  near_ids_[sample_id % near_ids_.size()] = {sample_id, event};
 }
 
 const Event* EventList::with_sample_id(std::uint64_t sample_id) const {

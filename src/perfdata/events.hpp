@@ -103,6 +103,11 @@ class EventList {
   /// The event of a SAMPLE record's body; null if its id is unknown.
   [[nodiscard]] const Event* of_sample(Bytes body) const {
     if (events_.size() == 1) return events_.data();
+    if (body.size() >= 8 && id_offset_ <= body.size() - 8) {
+      const auto id = load<std::uint64_t>(body.data() + id_offset_);
+      if (const NearId& near = near_ids_[id % near_ids_.size()]; near.id == id && id != 0)
+        return &events_[raw(near.event)];
+    }
     return at_offset(body, id_offset_);
   }
   [[nodiscard]] Trailer trailer(const RecordView& record) const;
@@ -123,6 +128,12 @@ class EventList {
 
   std::vector<Event> events_;
   absl::flat_hash_map<std::uint64_t, EventId> by_sample_id_;
+  /// The kernel gives ids in a row, so most have a slot here to themselves, and need no hashing.
+  struct NearId {
+    std::uint64_t id = 0;
+    EventId event{};
+  };
+  std::array<NearId, 256> near_ids_{};
   std::size_t id_offset_ = no_id;           ///< From the start of a sample's body.
   std::size_t id_offset_from_end_ = no_id;  ///< From the end of another record.
   std::size_t time_offset_ = SIZE_MAX;      ///< In a sample's body, if all events agree.

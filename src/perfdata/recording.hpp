@@ -42,6 +42,11 @@ class Recording {
     return {header, {start + sizeof header, header.size - sizeof header}};
   }
 
+  /// Starts to fetch a record of the usual size into the CPU's cache.
+  void expect_record(std::uint64_t position) const {
+    for (std::size_t offset = 0; offset <= 256; offset += 64) __builtin_prefetch(data().data() + position + offset);
+  }
+
   /// Calls `visit(record, position)` for each sample in a chunk.
   template <class Visit>
   void for_each_sample(const Chunk& chunk, Visit visit) const {

@@ -46,7 +46,6 @@ void read_user_stack(Cursor& cursor, SampleFields& fields) {
 
 void read_rare_fields(Cursor& cursor, const perf_event_attr& attr, SampleFields& fields) {
   const auto type = attr.sample_type;
-  if (type & PERF_SAMPLE_RAW) fields.raw = cursor.take(cursor.u32());
   if (type & PERF_SAMPLE_BRANCH_STACK) fields.branches = read_branches(cursor, attr.branch_sample_type);
   const std::byte* user_state = cursor.position();
   if (type & PERF_SAMPLE_REGS_USER) fields.user_registers = read_registers(cursor, attr.sample_regs_user);
@@ -80,8 +79,12 @@ bool take_wait_from_raw(SampleFields& fields) {
 }  // namespace
 
 SampleFault parse_sample(const Event& event, const RecordView& record, SampleFields& fields) {
-  if (fields.event != &event) fields = {.event = &event};
   const auto type = event.attr.sample_type;
+  // What an event lacks keeps its default, so events with the same fields need no clearing between them.
+  if (fields.event != &event &&
+      (fields.event == nullptr || fields.event->attr.sample_type != type || fields.event->is_perfs_off_cpu))
+    fields = {};
+  fields.event = &event;
   Cursor cursor{record.body};
   fields.misc = record.header.misc;
   if (type & PERF_SAMPLE_IDENTIFIER) fields.sample_id = cursor.u64();
@@ -106,7 +109,9 @@ SampleFault parse_sample(const Event& event, const RecordView& record, SampleFie
     fields.callchain = Packed<std::uint64_t>{cursor.take(count, 8)};
     if (!cursor.ok()) return SampleFault::invalid_chain;
   }
-  if (type & ~(fixed_fields | PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN)) read_rare_fields(cursor, event.attr, fields);
+  if (type & PERF_SAMPLE_RAW) fields.raw = cursor.take(cursor.u32());
+  if (type & ~(fixed_fields | PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW))
+    read_rare_fields(cursor, event.attr, fields);
   if (event.embeds_wait() && !take_wait_from_raw(fields)) return SampleFault::malformed;
   return cursor.ok() ? SampleFault::none : SampleFault::malformed;
 }

@@ -50,6 +50,17 @@ CallTree grow_call_tree(const StackTree& stacks, std::vector<WeightedNode> next,
 
 }  // namespace
 
+std::vector<bool> find_later_siblings(const CallTree& calls) {
+  std::vector<bool> followed(calls.size());
+  std::vector<bool> seen_at_depth;
+  for (auto index = calls.size(); index-- > 0;) {
+    seen_at_depth.resize(calls[index].depth + 1);
+    followed[index] = seen_at_depth.back();
+    seen_at_depth.back() = true;
+  }
+  return followed;
+}
+
 CallTree callers_of(const StackTree& stacks, std::vector<WeightedNode> starts, std::uint64_t least_period) {
   return grow_call_tree(stacks, std::move(starts), least_period, [&](const WeightedNode& from, auto& next) {
     if (stacks[from.node].parent != root_node) next.push_back({stacks[from.node].parent, from.period});

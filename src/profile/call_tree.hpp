@@ -15,6 +15,9 @@ struct Call {
 };
 using CallTree = std::vector<Call>;
 
+/// For each call, whether a later sibling follows it.
+[[nodiscard]] std::vector<bool> find_later_siblings(const CallTree& calls);
+
 struct WeightedNode {
   NodeId node{};
   std::uint64_t period = 0;

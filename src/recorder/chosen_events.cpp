@@ -104,8 +104,9 @@ std::vector<ChosenGroup> EventChooser::choose() {
   std::vector<ChosenGroup> chosen;
   for (const auto& choice : settings_.events) {
     // As in perf, but only for cycles with no period, which would mean something else for a clock.
-    const bool falls_back = (choice.list == "cycles" || choice.list.starts_with("cycles:")) &&
-                            choice.list.find(',') == std::string::npos && !settings_.period && !kernel::has_core_pmu();
+    const std::string name = choice.list.substr(0, choice.list.find(':'));
+    const bool falls_back = (name == "cycles" || name == "cpu-cycles") && choice.list.find(',') == std::string::npos &&
+                            !settings_.period && !kernel::has_core_pmu();
     if (falls_back)
       plan_.notices.emplace_back("sampling cpu-clock, as this machine has no hardware counter that can sample cycles");
     const std::string modes =

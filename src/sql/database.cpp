@@ -73,6 +73,9 @@ Database::Database(std::function<store::SampleTable(const Needs&)> tabulate, Byt
   const int status = sqlite3_open_v2(":memory:", &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
   connection_.reset(opened);
   check(status);
+  tables_.front().repeats = [this](std::size_t row) {
+    return needs_.only_sums && calls_count_ ? contents_->table.summed[row] : 1;
+  };
   for (const Table& table : tables_) add_virtual_table(opened, table);
   sqlite3_set_authorizer(
       opened,
@@ -117,7 +120,8 @@ void Database::note_read(std::string_view table, std::string_view column) {
 
 void Database::note_call(std::string_view function) {
   calls_sum_ |= function == "sum";
-  needs_single_samples_ |= !is_among(function, {"sum", "short", "round", "like", "glob"});
+  calls_count_ |= function == "count";
+  needs_single_samples_ |= !is_among(function, {"sum", "count", "short", "round", "like", "glob"});
 }
 
 void Database::fill() try {
@@ -170,7 +174,7 @@ void Database::run(const std::string& statements, const std::function<void(std::
     // What later statements will read is not known yet.
     if (!has_given_rows) needs_ = {true, true, true, true};
     needs_single_samples_ |= !has_given_rows;
-    needs_.only_sums = calls_sum_ && !needs_single_samples_ && only_sums_periods(statements);
+    needs_.only_sums = (calls_sum_ || calls_count_) && !needs_single_samples_ && only_sums_periods(statements);
     std::vector<Value> values(names.size());
     int status = sqlite3_step(prepared);
     check(status);

@@ -17,7 +17,8 @@ struct Needs {
   bool waits = false;
   bool calls = false;
   bool fields = false;
-  /// Samples that differ in nothing that is read but their periods may be one row.
+  /// Samples that differ in nothing that is read but their periods may be one row, which is repeated if they are
+  /// counted.
   bool only_sums = false;
 };
 
@@ -51,6 +52,7 @@ class Database {
   Bytes tracing_data_;
   Needs needs_;
   bool calls_sum_ = false;
+  bool calls_count_ = false;
   bool needs_single_samples_ = false;
   std::optional<Contents> contents_;
   std::exception_ptr failure_;

@@ -42,7 +42,7 @@ class Schema {
     };
     columns.insert(columns.end(),
                    {{"cpu", [*this](auto row) { return unless(table().at(&SampleBatch::cpu, row), no_cpu); }},
-                    {"period", of_sample(&SampleBatch::period)},
+                    {.name = "period", .number = of_sample(&SampleBatch::period), .is_sum = true},
                     region([*this](auto row) { return table().at(&SampleBatch::region, row); }),
                     {"symbol", [host](auto row) { return whole(host(row).name); }, texts()},
                     {"dso", [*this, host](auto row) { return whole(table().catalog[host(row).binary].name); }, texts()},

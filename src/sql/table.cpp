@@ -32,6 +32,8 @@ struct RowCursor : sqlite3_vtab_cursor {
   const RowOrder* order = nullptr;  ///< Null for the table's own.
   std::size_t place = 0;
   std::size_t end = 0;
+  std::uint64_t repeat = 0;
+  std::uint64_t repeats = 1;
   /// A column's numbers from one place on. An order's rows lie far apart, and fetched together their misses overlap.
   struct Block {
     std::size_t first = 0;
@@ -52,6 +54,15 @@ struct RowCursor : sqlite3_vtab_cursor {
   }
   [[nodiscard]] VirtualTable& table() const { return *static_cast<VirtualTable*>(pVtab); }
   [[nodiscard]] std::size_t row() const { return order != nullptr ? (*order)[place] : place; }
+
+  void go_to(std::size_t next) {
+    place = next;
+    repeat = 0;
+    repeats = table().table.repeats && place < end ? table().table.repeats(row()) : 1;
+  }
+  void advance() {
+    if (++repeat == repeats) go_to(place + 1);
+  }
 };
 
 /// A counting sort, by the rank of each code's text.
@@ -183,6 +194,7 @@ int begin_rows(sqlite3_vtab_cursor* base, int bounds, const char* letters, int /
   for (const int bound : {has_value, has_least, has_most}) {
     if ((bounds & bound) != 0) narrow(cursor, cursor.table().column(*letters), bound, *values++);
   }
+  cursor.go_to(cursor.place);
   return SQLITE_OK;
 } catch (const std::bad_alloc&) {
   return SQLITE_NOMEM;
@@ -193,7 +205,10 @@ int begin_rows(sqlite3_vtab_cursor* base, int bounds, const char* letters, int /
 int give_value(sqlite3_vtab_cursor* base, sqlite3_context* result, int index) {
   auto& cursor = *static_cast<RowCursor*>(base);
   const Column& column = cursor.table().table.columns[static_cast<std::size_t>(index)];
-  const std::int64_t number = column.any ? null : cursor.number(column, static_cast<std::size_t>(index));
+  const std::int64_t number = column.any ? null
+                              : column.is_sum && cursor.repeat != 0
+                                  ? 0
+                                  : cursor.number(column, static_cast<std::size_t>(index));
   if (column.any) {
     column.any(cursor.row(), result);
   } else if (number != null && column.text) {
@@ -229,7 +244,7 @@ constexpr sqlite3_module module{
         },
     .xClose = [](sqlite3_vtab_cursor* cursor) { return delete static_cast<RowCursor*>(cursor), SQLITE_OK; },
     .xFilter = begin_rows,
-    .xNext = [](sqlite3_vtab_cursor* cursor) { return ++static_cast<RowCursor*>(cursor)->place, SQLITE_OK; },
+    .xNext = [](sqlite3_vtab_cursor* cursor) { return static_cast<RowCursor*>(cursor)->advance(), SQLITE_OK; },
     .xEof =
         [](sqlite3_vtab_cursor* cursor) {
           return static_cast<RowCursor*>(cursor)->place >= static_cast<RowCursor*>(cursor)->end ? 1 : 0;

@@ -21,6 +21,7 @@ struct Column {
   std::function<std::string_view(std::int64_t code)> text{};
   /// In place of both, for values of mixed types.
   std::function<void(std::size_t row, sqlite3_context* result)> any{};
+  bool is_sum = false;  ///< It is 0 in all repeats of a row but the first.
 };
 
 struct Table {
@@ -29,6 +30,8 @@ struct Table {
   std::function<std::size_t()> size;
   std::vector<Column> columns;
   std::size_t likely_size = 0;  ///< For planning joins.
+  /// If set, how often a row is given.
+  std::function<std::uint64_t(std::size_t row)> repeats{};
 };
 
 /// Makes it a virtual table of that name. It must outlive the connection.

@@ -62,6 +62,7 @@ struct SampleTable {
   // Each is filled only if it was asked for.
   std::vector<TabledWait> waits;
   std::vector<TabledCall> calls;
+  std::vector<std::uint64_t> summed;  ///< Where each row is a sum, how many it stands for.
   /// The samples of tracepoints, and their payloads. Those lie in the recording.
   std::vector<std::pair<std::size_t, Bytes>> payloads;
 

@@ -9,6 +9,7 @@
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/replay_flags.hpp"
 #include "cli/input_files.hpp"
+#include "cli/stat_views.hpp"
 #include "merge/files.hpp"
 #include "output/counts/stat_view.hpp"
 #include "output/export/flame_graph.hpp"
@@ -79,10 +80,8 @@ class MergeCommand final : public Command {
       throw UsageError{"filters need recordings", "these are results saved by 'hodo stat'"};
     }
     const auto result = merge::merge_saved_counts(files, expected_ranks_, per_rank_);
-    const auto make_view = format_ == "json"  ? output::stat_json_view
-                           : format_ == "csv" ? output::stat_csv_view
-                                              : output::stat_text_view;
-    return deliver(out, result.ledger, replay_.strict, [&] { make_view(out)->finish(result); });
+    const auto format = static_cast<Format>(parse_choice("--format", format_, format_names));
+    return deliver(out, result.ledger, replay_.strict, [&] { make_stat_view(out, format)->finish(result); });
   }
 
   int merge_recordings(const std::vector<std::string>& files, Output& out) const {

@@ -10,6 +10,7 @@
 #include "cli/commands/regions_top.hpp"
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/region_flags.hpp"
+#include "cli/stat_views.hpp"
 #include "output/counts/stat_view.hpp"
 #include "regions/control/remote.hpp"
 #include "results/region_tables.hpp"
@@ -126,8 +127,7 @@ class RegionsCommand final : public Command {
     results::StatResult result = process.results();
     result.still_measuring = is_measuring;
     return deliver(out, result.ledger, strict_, [&] {
-      if (result_.format() == Format::json) return output::stat_json_view(out)->finish(result);
-      if (result_.format() == Format::csv) return output::stat_csv_view(out)->finish(result);
+      if (result_.format() != Format::text) return make_stat_view(out, result_.format())->finish(result);
       out.print("Regions of {}, over {}{}\n\n", printable(result.target),
                 duration_text(static_cast<double>(result.elapsed_ns)),
                 is_measuring ? " so far: it is still being measured" : "");

@@ -15,6 +15,7 @@
 #include "cli/leave_to_exit.hpp"
 #include "cli/perf_spellings.hpp"
 #include "cli/screen.hpp"
+#include "cli/stat_views.hpp"
 #include "output/counts/stat_view.hpp"
 #include "output/report/perf_layout.hpp"
 #include "output/report/recording_facts.hpp"
@@ -77,10 +78,9 @@ class ReportCommand final : public Command {
             .description =
                 "Prints a table for each event, weighted by period, with the sampling error of each share. Where there "
                 "are stacks, it adds children values and each heavy row's call tree.\n\n"
-                "Sort keys: a tracepoint's fields, comm, pid, tid, cpu, time, region, step, cmdline, parent, set, tag, "
-                "dso, "
-                "symbol, srcline, "
-                "srcfile; for memory samples mem, tlb, snoop, symbol_daddr, dso_daddr; and for recorded "
+                "Sort keys: comm, pid, tid, cpu, time, region, step, cmdline, parent, set, tag, dso, symbol, srcline, "
+                "srcfile and a tracepoint's fields; for memory samples mem, tlb, snoop, symbol_daddr, dso_daddr; and "
+                "for recorded "
                 "branches dso_from, dso_to, symbol_from, symbol_to, mispredict.",
             .examples =
                 "hodo report\n"
@@ -141,6 +141,7 @@ class ReportCommand final : public Command {
       throw UsageError{"--mem-mode cannot be used with -b or branch keys", "a branch has no latency", "choose one"};
     auto out = result_.open();
     if (browses_ && out.terminal_width() != 0 && result_.format() == Format::text) return browse();
+    const bool asks_for_stacks = by_children_ || (call_graph_ && !call_graph_->none);
     const bool is_plain = choose_layout(out);
     const auto options = row_options(out);
     plan(options);
@@ -156,7 +157,7 @@ class ReportCommand final : public Command {
       style_.waits = analysis::sum_waits(*session, {.query = replay_.query, .longest = 0});
 
     auto profile = header_only_ ? profile::Profile{} : analysis::aggregate(*session, request_);
-    if (by_children_ || (call_graph_ && !call_graph_->none)) warn_unless_stacks(profile);
+    if (asks_for_stacks) warn_unless_stacks(profile);
     // Scripts get an empty result with the reason among its warnings.
     if (result_.format() == Format::text) explain_if_empty(profile);
 
@@ -178,11 +179,7 @@ class ReportCommand final : public Command {
  private:
   int write_counts(Output& out, const perfdata::Recording& recording) const {
     const auto counts = analysis::read_recorded_counts(recording);
-    const auto view = result_.format() == Format::json  ? output::stat_json_view(out)
-                      : result_.format() == Format::csv ? output::stat_csv_view(out)
-                      : !layout_.separator.empty()      ? output::stat_perf_csv_view(out, {layout_.separator})
-                      : is_called_perf()                ? output::stat_perf_text_view(out)
-                                                        : output::stat_text_view(out);
+    const auto view = make_stat_view(out, result_.format(), {layout_.separator});
     return deliver(out, counts.ledger, replay_.strict, [&] {
       for (const results::Interval& interval : counts.intervals) view->add(interval);
       view->finish(counts);
@@ -225,20 +222,19 @@ class ReportCommand final : public Command {
   /// Returns whether it is perf's.
   bool choose_layout(const Output& out) {
     const bool folds = call_graph_ && call_graph_->folded;
-    // Under perf's name, a script gets perf's columns, unless it asks for trees.
-    const bool is_for_script = is_called_perf() && out.terminal_width() == 0 && result_.format() == Format::text &&
-                               (header_only_ || (call_graph_ && call_graph_->none));
+    const bool is_for_script = is_called_perf() && out.terminal_width() == 0 && result_.format() == Format::text;
     if (!folds && !is_for_script && fields_.empty() && layout_.separator.empty() && !layout_.is_quiet &&
         !layout_.is_hierarchy)
       return false;
-    if (result_.format() != Format::text || (call_graph_ && !call_graph_->none && (!folds || layout_.is_hierarchy)))
-      throw UsageError{"-F, -t, -q, --hierarchy and -g folded give plain text with no call trees", "",
-                       result_.format() != Format::text ? "leave out --format" : "use -g folded or -g none"};
-    if (!call_graph_) call_graph_ = {.none = true};
+    if (result_.format() != Format::text)
+      throw UsageError{"-F, -t, -q, --hierarchy and -g folded give plain text", "", "leave out --format"};
+    if (folds && layout_.is_hierarchy) throw UsageError{"-g folded cannot go with --hierarchy", "", "choose one"};
+    if (!call_graph_) call_graph_.emplace();
+    if (!call_graph_->least_percent) call_graph_->least_percent = 0.5;
     if (folds && !call_graph_->order)
       call_graph_->order = style_.children || inverted_ ? profile::CallOrder::caller : profile::CallOrder::callee;
     if (folds) layout_.folded = call_graph_->value;
-    if (folds) layout_.least_stack_share = std::exchange(call_graph_->least_percent, 0).value_or(0.5) / 100;
+    if (folds) layout_.least_stack_share = *std::exchange(call_graph_->least_percent, 0) / 100;
     auto& fields = layout_.fields;
     const auto add = [&](std::string_view field) {
       if (std::ranges::count(fields, field) == 0) fields.emplace_back(field);

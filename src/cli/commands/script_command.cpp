@@ -122,8 +122,7 @@ class ScriptCommand final : public Command {
             std::span<store::SampleSink* const> printers) const {
     auto account = session.scan(query, {printers, [&](std::string_view text) { out.write(text); }});
     out.commit();
-    if (const auto finding = why_nothing_matched(query, account); finding && account.total.samples > 0)
-      account.ledger.add(*finding);
+    note_if_nothing_matched(query, account);
     return finish(account.ledger, replay_.strict);
   }
 

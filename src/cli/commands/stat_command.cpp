@@ -9,6 +9,7 @@
 #include "cli/flags/region_flags.hpp"
 #include "cli/job_output.hpp"
 #include "cli/perf_spellings.hpp"
+#include "cli/stat_views.hpp"
 #include "counting/stat_run.hpp"
 #include "kernel/cpu_expression.hpp"
 #include "output/counts/stat_view.hpp"
@@ -60,7 +61,7 @@ class StatCommand final : public Command {
     if (lists_.empty() && groups_.empty() && !regions_ && probes_.empty()) counting::add_free_topdown(set, resolver);
     request_.job = JobRank::of_this_process();
     auto out = open_output();
-    const auto view = make_view(out);
+    const auto view = perf_json_ ? output::stat_perf_json_view(out) : make_stat_view(out, result_.format(), perf_csv_);
     request_.on_interval = [&](const results::Interval& interval) { view->add(interval); };
 
     std::optional<probes::ProbedStat> probed;
@@ -236,14 +237,6 @@ class StatCommand final : public Command {
           "L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-misses");
     if (detail_ > 2) lists.emplace_back("L1-dcache-prefetches,L1-dcache-prefetch-misses");
     return lists;
-  }
-
-  [[nodiscard]] std::unique_ptr<output::StatView> make_view(Output& out) const {
-    if (perf_json_) return output::stat_perf_json_view(out);
-    if (!perf_csv_.separator.empty()) return output::stat_perf_csv_view(out, perf_csv_);
-    if (result_.format() == Format::json) return output::stat_json_view(out);
-    if (result_.format() == Format::csv) return output::stat_csv_view(out);
-    return is_called_perf() ? output::stat_perf_text_view(out) : output::stat_text_view(out);
   }
 
   /// Standard error takes no prose while a script is reading data from it. JSON and our CSV hold the warnings, and

@@ -21,8 +21,7 @@ class TopCommand final : public Command {
         "Samples a running process, a command or (by default) the whole machine, and shows the functions that took the "
         "most in the last few seconds. Lost samples are shown as they happen. Nothing is written to disk.\n\n"
         "It has the keys of 'hodo report --tui', which ? lists. Space also freezes the view, and z starts afresh. If "
-        "the "
-        "output is no terminal, each refresh follows the last.",
+        "the output is no terminal, each refresh follows the last.",
         "hodo top\n"
         "hodo top -p 1234 -g\n"
         "hodo top -e page-faults --sort comm,dso\n"

@@ -27,6 +27,7 @@ class PerfTable {
         all_{rows},
         shown_{rows, event, style},
         keys_{rows.options().keys},
+        style_{style},
         layout_{layout},
         names_{rows.profile(), style.full_names} {
     for (const std::string& field : layout.fields) {
@@ -63,7 +64,7 @@ class PerfTable {
     if (!layout_.is_quiet) out_.append("#\n");
     for (std::size_t index = 0; index < rows.size(); ++index) {
       write_line(layout_.separator.empty() ? "  " : "", lines[index + 1]);
-      write_folded_stacks(*rows[index]);
+      layout_.folded != PerfLayout::Folded::none ? write_folded_stacks(*rows[index]) : write_graph(*rows[index], 12);
     }
   }
 
@@ -113,6 +114,41 @@ class PerfTable {
     }
     out_.append('\n');
     out_.spill();
+  }
+
+  /// A call that has all of its parent's weight stays in its column, and any other starts a branch with its share.
+  void write_graph(const profile::Row& row, std::size_t margin) {
+    const profile::CallTree& calls = row.calls;
+    if (calls.empty()) return;
+    struct Level {
+      std::uint64_t period;
+      std::size_t indent;
+    };
+    const std::vector<bool> followed = profile::find_later_siblings(calls);
+    std::string guides(margin, ' ');
+    std::vector<Level> levels{{all_.period(row), margin}};
+    for (std::size_t index = 0;
+         index < (style_.most_calls != 0 ? std::min(style_.most_calls, calls.size()) : calls.size()); ++index) {
+      const profile::Call& call = calls[index];
+      levels.resize(call.depth + 1);
+      const auto [above, indent] = levels.back();
+      guides.resize(indent);
+      const std::string name = names_.of(all_.profile()[call.frame]);
+      if (call.period != above) {
+        const double share =
+            style_.fractal ? static_cast<double>(call.period) / static_cast<double>(above) : shown_.share(call.period);
+        out_.print("{0}|\n{0}{1}--{2:.2f}%--{3}\n", guides, followed[index] ? '|' : ' ', 100 * share, name);
+        guides += followed[index] ? "|          " : "           ";
+      } else if (call.depth == 0) {
+        out_.print("{0}|\n{0}---{1}\n", guides, name);
+        guides += "   ";
+      } else {
+        out_.print("{}{}\n", guides, name);
+      }
+      levels.push_back({call.period, guides.size()});
+      out_.spill();
+    }
+    out_.append('\n');
   }
 
   void write_folded_stacks(const profile::Row& row) {
@@ -170,7 +206,7 @@ class PerfTable {
       }
       out_.print("  {}\n", cell(sum, keys_[key]->name));
       out_.spill();
-      if (key + 1 < keys_.size()) write_level(inner, key + 1);
+      key + 1 < keys_.size() ? write_level(inner, key + 1) : write_graph(*inner.front(), 3 * key + 12);
     }
   }
 
@@ -178,6 +214,7 @@ class PerfTable {
   const profile::Rows& all_;
   const ShownRows shown_;
   const profile::SortKeys& keys_;
+  const ReportStyle& style_;
   const PerfLayout& layout_;
   DisplayNames names_;
   std::vector<std::string_view> fields_;

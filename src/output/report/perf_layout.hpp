@@ -11,7 +11,7 @@ struct PerfLayout {
   std::string separator;  ///< Empty aligns the columns.
   bool is_quiet = false;  ///< No comments.
   bool is_hierarchy = false;
-  /// Each row's call tree follows it as folded stacks, with these values.
+  /// Each row's call tree follows it: drawn, or as folded stacks with these values.
   enum class Folded : std::uint8_t { none, percent, period, count } folded = Folded::none;
   double least_stack_share = 0;
 

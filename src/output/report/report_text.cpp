@@ -18,18 +18,6 @@ constexpr std::size_t column_gap = 2;
 constexpr std::size_t widest_padded_column = 48;
 constexpr std::size_t narrowest_column = 8;
 
-/// For each call, whether a later sibling follows it.
-std::vector<bool> find_later_siblings(const profile::CallTree& calls) {
-  std::vector<bool> followed(calls.size());
-  std::vector<bool> seen_at_depth;
-  for (auto index = calls.size(); index-- > 0;) {
-    seen_at_depth.resize(calls[index].depth + 1);
-    followed[index] = seen_at_depth.back();
-    seen_at_depth.back() = true;
-  }
-  return followed;
-}
-
 class EventText {
  public:
   EventText(Output& out, const profile::Rows& rows, std::size_t event, const ReportStyle& style, DisplayNames& names)

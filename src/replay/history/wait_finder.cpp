@@ -78,7 +78,9 @@ bool WaitFinder::advance() {
       take_side_band(side_band_.front());
   };
   const auto wave = order_->next_wave();
-  for (const Moment moment : wave) {
+  for (const Moment& moment : wave) {
+    constexpr std::size_t lead = 12;
+    if (&wave.back() - &moment >= std::ptrdiff_t{lead}) recording_.expect_record((&moment)[lead].position);
     take_side_band_before(moment);
     take_sample(moment);
   }

@@ -49,19 +49,21 @@ bool SampleReader::accept(const perfdata::RecordView& record) {
   return !in_guest;
 }
 
-const Sample* SampleReader::peek(std::uint64_t position, bool needs_stack) {
+const perfdata::SampleFields* SampleReader::peek_fields(std::uint64_t position) {
   const auto record = recording_.record_at(position);
   const Event* event = events_.of_sample(record.body);
-  if (event == nullptr || perfdata::parse_sample(*event, record, fields_) != perfdata::SampleFault::none)
-    return nullptr;
+  return event != nullptr && parse_sample(*event, record, fields_) == perfdata::SampleFault::none ? &fields_ : nullptr;
+}
+
+const Sample* SampleReader::peek(std::uint64_t position, bool needs_stack) {
+  if (peek_fields(position) == nullptr) return nullptr;
   resolve(position, uncounted_, needs_stack);
   return &sample_;
 }
 
 void SampleReader::resolve(std::uint64_t position, Tally& tally, bool needs_stack) {
   const Event& event = *fields_.event;
-  const Moment moment{events_.timed() ? fields_.time : Timestamp{}, position};
-  const ThreadState& thread = resolver_.thread(fields_.pid, fields_.tid, moment);
+  const ThreadState& thread = thread_of_fields(position);
   sample_.event = &event;
   sample_.time = event.is_perfs_off_cpu ? std::min(fields_.time, recording_.index().last_sample_time) : fields_.time;
   sample_.pid = fields_.pid;

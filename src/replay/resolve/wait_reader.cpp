@@ -1,5 +1,7 @@
 #include "replay/resolve/wait_reader.hpp"
 
+#include <absl/hash/hash.h>
+
 #include <algorithm>
 
 #include "perfdata/wait_causes.hpp"
@@ -33,17 +35,59 @@ const WaitReader::Clues& WaitReader::clues_of(const Location& location) {
   return clues;
 }
 
+void WaitReader::study(const Sample& sample, KnownStack& known) {
+  const auto frames = sample.stack.empty() ? std::span{&sample.leaf, 1} : sample.stack;
+  known.frames.assign(frames.begin(), frames.end());
+  known.scheduler_frames = 0;
+  while (known.scheduler_frames + 1 < frames.size() && clues_of(*frames[known.scheduler_frames].location).is_scheduler)
+    ++known.scheduler_frames;
+
+  Clues& wait = known.of_wait = {};
+  Clues& waking = known.of_waking = {};
+  // The sample of a lock's holder is of whatever it was doing.
+  const bool is_waking = sample.event->attr.type == PERF_TYPE_TRACEPOINT && !sample.event->samples_switches();
+  for (std::size_t index = 0; index < frames.size() && frames[index].location->in_kernel(); ++index) {
+    const Clues& clues = clues_of(*frames[index].location);
+    if (index >= known.scheduler_frames) {
+      wait.is_known |= frames[index].location->resolved();
+      if (wait.cause == WaitCause::unknown) std::tie(wait.cause, wait.polls) = std::pair{clues.cause, clues.polls};
+      if (!clues.system_call.empty()) wait.system_call = clues.system_call;
+    }
+    if (!is_waking) continue;
+    waking.ends_thread |= clues.ends_thread;
+    waking.serves_interrupt |= clues.serves_interrupt;
+    waking.serves_timer |= clues.serves_timer;
+    if (waking.cause == WaitCause::unknown && !clues.polls) waking.cause = clues.cause;
+  }
+}
+
+const WaitReader::KnownStack* WaitReader::stack_at(std::uint64_t position) {
+  const perfdata::SampleFields* fields = position != Wait::no_record ? reader_.peek_fields(position) : nullptr;
+  if (fields == nullptr) return nullptr;
+  const ThreadState& thread = reader_.thread_of_fields(position);
+  const std::string_view chain = as_text(fields->callchain.bytes());
+  const std::tuple context{fields->event, fields->ip, thread.space, thread.kernel_space};
+  KnownStack& known = known_stacks_[absl::HashOf(chain) % known_stacks_.size()];
+  known.comm = thread.comm;
+  if (known.context == context && known.chain == chain) return &known;
+
+  const bool is_all_in_chain = fields->user_state.empty() && fields->branches.empty();
+  // Its function must not depend on whether the reader wants stacks.
+  study(*reader_.peek(position, /*needs_stack=*/true), known);
+  const auto may_change = [](const ResolvedAddress& frame) { return frame.location->depends_on_time; };
+  known.context = is_all_in_chain && std::ranges::none_of(known.frames, may_change) ? context : decltype(context){};
+  known.chain = chain;
+  return &known;
+}
+
 void WaitReader::resolve(const Wait& wait) {
   if (std::exchange(resolved_, {wait.thread, wait.start}) == std::pair{wait.thread, wait.start}) return;
-  // Its function must not depend on whether the reader wants stacks.
-  const Sample* recorded = wait.stack != Wait::no_record ? reader_.peek(wait.stack, /*needs_stack=*/true) : nullptr;
+  const KnownStack* known = stack_at(wait.stack);
+  own_clues_ = known != nullptr ? known->of_wait : Clues{};
+  const auto frames =
+      known != nullptr ? std::span{known->frames}.subspan(known->scheduler_frames) : std::span<const ResolvedAddress>{};
   stack_.resize(1);
-  if (recorded != nullptr) {
-    const auto frames = recorded->stack.empty() ? std::span{&recorded->leaf, 1} : recorded->stack;
-    const auto first = std::find_if(frames.begin(), frames.end() - 1,
-                                    [&](const auto& frame) { return !clues_of(*frame.location).is_scheduler; });
-    stack_.insert(stack_.end(), first, frames.end());
-  }
+  stack_.insert(stack_.end(), frames.begin(), frames.end());
   const ThreadState& thread = reader_.resolver().thread(wait.pid, wait.tid, {wait.start, UINT64_MAX});
   sample_ = {.event = &event_,
              .pid = wait.pid,
@@ -85,22 +129,10 @@ void WaitReader::read_runnable(const Wait& wait, SampleSink& sink) {
 }
 
 WaitReader::Clues WaitReader::find_waker(const Wait& wait) {
-  Clues all;
-  if (wait.waker == no_tid && wait.waker_stack == Wait::no_record) return all;
-  const Sample* waking =
-      wait.waker_stack != Wait::no_record ? reader_.peek(wait.waker_stack, /*needs_stack=*/true) : nullptr;
-  if (waking != nullptr) details_.waker_stack = waking->stack.empty() ? std::span{&waking->leaf, 1} : waking->stack;
-  // The sample of a lock's holder is of whatever it was doing.
-  const bool is_waking =
-      waking != nullptr && waking->event->attr.type == PERF_TYPE_TRACEPOINT && !waking->event->samples_switches();
-  for (const ResolvedAddress& frame : is_waking ? details_.waker_stack : std::span<const ResolvedAddress>{}) {
-    if (!frame.location->in_kernel()) break;
-    const Clues& clues = clues_of(*frame.location);
-    all.ends_thread |= clues.ends_thread;
-    all.serves_interrupt |= clues.serves_interrupt;
-    all.serves_timer |= clues.serves_timer;
-    if (all.cause == WaitCause::unknown && !clues.polls) all.cause = clues.cause;
-  }
+  if (wait.waker == no_tid && wait.waker_stack == Wait::no_record) return {};
+  const KnownStack* waking = stack_at(wait.waker_stack);
+  Clues all = waking != nullptr ? waking->of_waking : Clues{};
+  if (waking != nullptr) details_.waker_stack = waking->frames;
   if (wait.woken_in_interrupt || all.serves_interrupt || all.serves_timer) {
     details_.interrupt = all.serves_timer ? "[timer]" : "[interrupt]";
     details_.waker_stack = {};  // It is of whatever was interrupted.
@@ -114,16 +146,10 @@ WaitReader::Clues WaitReader::find_waker(const Wait& wait) {
 }
 
 void WaitReader::find_cause(const Wait& wait) {
-  bool polls = false;
-  WaitCause& cause = details_.cause;
-  bool has_kernel_names = false;
-  for (const ResolvedAddress& frame : std::span{stack_}.subspan(1)) {
-    if (!frame.location->in_kernel()) break;
-    const Clues& clues = clues_of(*frame.location);
-    has_kernel_names |= frame.location->resolved();
-    if (cause == WaitCause::unknown) std::tie(cause, polls) = std::pair{clues.cause, clues.polls};
-    if (!clues.system_call.empty()) details_.system_call = clues.system_call;
-  }
+  const bool has_kernel_names = own_clues_.is_known;
+  bool polls = own_clues_.polls;
+  WaitCause& cause = details_.cause = own_clues_.cause;
+  details_.system_call = own_clues_.system_call;
   if (wait.look != Wait::no_record && !has_kernel_names) {
     const auto record = recording_.record_at(wait.look);
     perfdata::for_each_own_item<perfdata::ThreadLook>(record, [&](const perfdata::ThreadLook& look) {

@@ -13,8 +13,7 @@ class alignas(64) WaitReader {
   /// Starts to fetch its records, which another worker read, and long ago.
   void expect(const Wait& wait) const {
     for (const std::uint64_t position : {wait.stack, wait.waker_stack}) {
-      for (std::size_t offset = 0; position != Wait::no_record && offset <= 256; offset += 64)
-        __builtin_prefetch(recording_.data().data() + position + offset);
+      if (position != Wait::no_record) recording_.expect_record(position);
     }
   }
   /// The time for which the thread was blocked, under the kernel's function that made it wait.
@@ -35,7 +34,21 @@ class alignas(64) WaitReader {
     std::string_view system_call;
   };
 
+  /// A recorded stack and what it says. Most waits and wakings repeat a few, so those are resolved once.
+  struct KnownStack {
+    std::tuple<const Event*, RuntimeAddress, SpaceId, SpaceId> context;  ///< With no event if it cannot be used again.
+    std::string chain;
+    std::vector<ResolvedAddress> frames;
+    std::size_t scheduler_frames = 0;
+    Clues of_wait;  ///< `is_known` if the kernel's frames have names.
+    Clues of_waking;
+    const Comm* comm = nullptr;  ///< Of its latest sample.
+  };
+
   [[nodiscard]] const Clues& clues_of(const Location& location);
+  /// Null if there is none. Valid until the next call.
+  [[nodiscard]] const KnownStack* stack_at(std::uint64_t position);
+  void study(const Sample& sample, KnownStack& known);
   /// Sets `sample_` and `stack_`, unless they are of this wait already.
   void resolve(const Wait& wait);
   void find_cause(const Wait& wait);
@@ -50,6 +63,8 @@ class alignas(64) WaitReader {
   const Location& runnable_;
   std::vector<Clues> clues_;  ///< By Location::index.
   std::pair<std::uint32_t, Timestamp> resolved_{UINT32_MAX, {}};
+  std::vector<KnownStack> known_stacks_{512};  ///< By a hash of their chains.
+  Clues own_clues_;                            ///< Of `stack_`.
   Sample sample_;
   perfdata::SampleFields fields_;
   store::WaitDetails details_;

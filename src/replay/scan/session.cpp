@@ -115,4 +115,9 @@ std::optional<Finding> why_nothing_matched(const Query& query, const store::Acco
   return Finding{"no-match", "the event '{subject}' has no samples", "leave out --event", {query.filter.event}};
 }
 
+void note_if_nothing_matched(const Query& query, store::Account& account) {
+  if (const auto finding = why_nothing_matched(query, account); finding && account.total.samples > 0)
+    account.ledger.add(*finding);
+}
+
 }  // namespace hodo::replay

@@ -79,5 +79,7 @@ class Session {
 
 /// Why nothing reached the reader, unless something did or there was nothing to read.
 [[nodiscard]] std::optional<Finding> why_nothing_matched(const Query& query, const store::Account& account);
+/// Adds that to the account, if the recording has samples.
+void note_if_nothing_matched(const Query& query, store::Account& account);
 
 }  // namespace hodo::replay
