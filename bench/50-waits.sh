@@ -8,21 +8,27 @@ work=$bin/switching_work
 
 # reading WORK COMMAND...
 reading() {
-  "$perf" sched record -q -N -g -m 32M -o sched.data -- "${@:2}" >/dev/null 2>&1
-  same "the switches" "$("$perf" script -i sched.data -G -F event 2>/dev/null | grep -c sched_switch)" \
-    "$("$hodo" script -i sched.data -e sched:sched_switch -F event 2>/dev/null | grep -c sched_switch)"
-  compare "$1" 10 "$perf sched timehist -i sched.data" "$hodo waits -i sched.data"
+  "$perf" sched record -q -N -g -m 64M -o sched.data -- "${@:2}" >/dev/null 2>&1
+  local switches
+  switches=$("$perf" script -i sched.data -G -F event 2>/dev/null | grep -c sched_switch)
+  same "the switches" "$switches" "$("$hodo" script -i sched.data -e sched:sched_switch -F event 2>/dev/null | grep -c sched_switch)"
+  compare "$1, $switches switches" 10 "$perf sched timehist -i sched.data" "$hodo waits -i sched.data"
+  rm sched.data*
 }
 
-reading "waits, two threads" "$work" switch 50000
-reading "waits, 400 processes" "$perf" bench sched messaging -l 400
-reading "waits, a shell's pipelines" bash -c 'for _ in {1..150}; do find /usr/include | sort | xargs -n 400 echo | wc; done'
+for scale in 10 1; do
+  reading "waits, two threads" "$work" switch $((50000 * scale))
+  reading "waits, 400 processes" "$perf" bench sched messaging -l $((600 * scale))
+  reading "waits, a shell's pipelines" bash -c \
+    "for _ in {1..$((100 * scale))}; do find /usr/include | sort | xargs -n 400 echo | wc; done"
+done
+beside_floor "listing the kernel's symbols" "cat /proc/kallsyms"
 
 # in_turns NAME=COMMAND...: leaves the workload's own times in NAME.ns.
 in_turns() {
   local entry
   rm -f ./*.ns
-  for _ in {1..7}; do
+  for _ in {1..15}; do
     for entry; do bash -c "${entry#*=}" >>"${entry%%=*}.ns" 2>/dev/null; done
     rm -f ./*.data*
   done
@@ -30,18 +36,18 @@ in_turns() {
 
 record="$perf record -q -N -B --no-bpf-event -m 8M"
 copies=call-graph=dwarf,stack-size=2048
-in_turns "bare=$work switch 15000" "ours=$hodo record --off-cpu $work switch 15000" \
-  "theirs=$record --switch-events -e cpu-clock/call-graph=dwarf/ -e sched:sched_switch/$copies/ -e sched:sched_waking/$copies/ $work switch 15000"
+in_turns "bare=$work switch 5000" "ours=$hodo record --off-cpu $work switch 5000" \
+  "theirs=$record --switch-events -e cpu-clock/call-graph=dwarf/ -e sched:sched_switch/$copies/ -e sched:sched_waking/$copies/ $work switch 5000"
 ratio "a program that switches, recorded" 1 "$(median theirs.ns)" "$(median ours.ns)" ns \
-  "alone $(median bare.ns) ns for 30,000 switches"
+  "alone $(median bare.ns) ns for 10,000 switches"
 
 trap '"$perf" probe -q --del "hodo_bench:*"; rm -rf "$scratch"' EXIT
 "$perf" probe -q -x "$work" --add hodo_bench:in=work --add 'hodo_bench:out=work%return'
 for address in $(objdump -d --disassemble=work "$work" | awk -F '[:\t ]+' '/\tret/ {print $2}'); do
   "$perf" probe -q -x "$work" --add "hodo_bench:ret_$address=0x$address"
 done
-in_turns "ours=$hodo record --probe work $work call 30000" \
-  "theirs=$record -e cpu-clock -e hodo_bench:in -e 'hodo_bench:ret_*' $work call 30000" \
-  "returning=$record -e cpu-clock -e hodo_bench:in -e 'hodo_bench:out*' $work call 30000"
-ratio "30,000 probed calls, the same uprobes" 0.83 "$(median theirs.ns)" "$(median ours.ns)" ns
+in_turns "ours=$hodo record --probe work $work call 10000" \
+  "theirs=$record -e cpu-clock -e hodo_bench:in -e 'hodo_bench:ret_*' $work call 10000" \
+  "returning=$record -e cpu-clock -e hodo_bench:in -e 'hodo_bench:out*' $work call 10000"
+ratio "10,000 probed calls, the same uprobes" 0.83 "$(median theirs.ns)" "$(median ours.ns)" ns
 figure "  with perf's return probe" "$(median returning.ns) ns"

@@ -130,7 +130,8 @@ void add_wait_events(EventPlan& plan, EventChooser& chooser, const Settings& set
     attr.sample_type &= perfdata::trailer_fields | PERF_SAMPLE_IP | PERF_SAMPLE_RAW;
     attr.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attr.sample_regs_user = perfdata::native_registers;
-    attr.sample_regs_intr = attr.exclude_callchain_user = 0;
+    attr.sample_regs_intr = 0;
+    attr.exclude_callchain_user = settings.call_graph.is_unasked;
     attr.sample_stack_user =
         std::max(settings.call_graph.is_implied ? 0 : attr.sample_stack_user, enough_to_leave_libraries);
     attr.sample_period = 1;

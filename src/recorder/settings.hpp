@@ -22,6 +22,7 @@ struct CallGraph {
   Method method = Method::none;
   std::uint32_t stack_bytes = 8192;
   bool is_implied = false;           ///< The user asked for no copies, so those at each switch stay small.
+  bool is_unasked = false;           ///< Nor for any stacks, so no frame pointers are followed there either.
   std::uint16_t max_depth = 0;       ///< 0: the kernel's limit.
   bool with_frame_pointers = false;  ///< Beside a copy, to go on by where that ends. perf would show both.
 

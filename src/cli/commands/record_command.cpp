@@ -148,6 +148,8 @@ class RecordCommand final : public Command {
     settings_.keeps_books = slow_region_.empty() && !pieces_.switches && !overwrites_ && settings_.scope.cgroup.empty();
     settings_.scope.all_cpus |= settings_.scope.launches() && settings_.scope.command.empty() &&
                                 (is_called_perf() || !settings_.events.empty());
+    // That costs something at every switch, and programs whose waits are recorded switch often.
+    settings_.counts_each_thread = !settings_.off_cpu || settings_.short_threads;
     // Under our own name, a pipe gets the command's output.
     if (std::error_code absent;
         path_.empty() && is_called_perf() && std::filesystem::is_fifo("/proc/self/fd/1", absent))
@@ -264,7 +266,7 @@ class RecordCommand final : public Command {
     if (!settings_.off_cpu || !has_default_samples || perfdata::native_registers == 0 ||
         (graph.method != none && graph.method != frame_pointers))
       return;
-    graph.method = stack_copy;
+    graph.is_unasked = std::exchange(graph.method, stack_copy) == none;
     graph.is_implied = true;
     unwind_ = true;
   }
