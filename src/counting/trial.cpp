@@ -216,8 +216,8 @@ class Trial final : private kernel::Tracer::Observer {
     const auto attend = [this] {
       if (tracer_) tracer_->service();
     };
-    request_.attendant != nullptr&& subject_.is_command() ? request_.attendant->release(*child_, attend)
-                                                          : child_->release(attend);
+    if (request_.attendant != nullptr && subject_.is_command()) return request_.attendant->release(*child_, attend);
+    child_->release(attend);
   }
 
   void begin() {

@@ -99,7 +99,8 @@ class ResultComparer {
                           "measure the same events and regions in every run, or choose one event with -e",
                           {.subject = row.name, .detail = is_old ? "new" : "old"}};
     // A region may have been taken out of the program.
-    is_old&& row.kind == RowKind::count ? comparison_.add_blind_spot(warning) : comparison_.ledger.add(warning);
+    if (is_old && row.kind == RowKind::count) return comparison_.add_blind_spot(warning);
+    comparison_.ledger.add(warning);
   }
 
   /// An event that several groups count is taken once in a run.

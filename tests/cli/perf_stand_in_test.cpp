@@ -54,7 +54,7 @@ TEST_F(AsPerf, PrintsTheSideBandAsPerfDoes) {
 
 TEST_F(AsPerf, RecordsAsToolsAsk) {
   for (const char* flags :
-       {"-F 997 --call-graph dwarf,64000 -g -z=3", "-q '-F 99' -g", "--freq 1000 --event cycles",
+       {"-F 997 --call-graph dwarf,64000 -g -z=3", "-q '-F 99' -g", "--freq 1000 --event cycles", "-e cpu-cycles",
         "--call-graph dwarf,8192 --aio -z --sample-cpu", "-vv --timestamp --per-thread --all-user"}) {
     perf(fmt::format("perf record -o perf.data {} true; perf script", flags));
   }
@@ -89,6 +89,32 @@ TEST_F(AsPerf, LaysOutReportsAsPerfDoes) {
       number(
           "hodo report --no-children -s comm -g folded,0,caller,count | awk '/^[0-9]+ / {sum += $1} END {print sum}'"),
       number("hodo script -G -F tid | wc -l"));
+}
+
+TEST_F(AsPerf, DrawsCallTreesAsPerfDoes) {
+  HODO_NEED_PROGRAM("perf");
+  HODO_NEED_PROGRAM("cc");
+  sh(R"(cat >tree.c <<'END'
+static char pages[1000][4096];
+static int used;
+void touch(int count) { while (count--) pages[used++][0] = 1; }
+void inner(void) { touch(100); }
+void left(void) { inner(); touch(300); }
+void right(void) { inner(); inner(); }
+void _start(void) { __asm__("xor %ebp, %ebp; call run"); }
+void run(void) { left(); right(); __asm__("syscall" : : "a"(231), "D"(0)); }
+END
+cc -O0 -static -nostdlib tree.c -o tree; hodo record -e page-faults:u -c 1 -g ./tree)");
+  const auto tree = [&](const std::string& program, const char* flags) {
+    return sh(fmt::format("{} report -i perf.data --stdio -q -s dso,sym --percent-limit 1 {} | sed 's/ *$//' | grep .",
+                          program, flags))
+        .out;
+  };
+  for (const char* flags : {"--no-children", "--no-children -G", "--no-children -g fractal,1,callee"}) {
+    const std::string ours = tree("hodo", flags);
+    EXPECT_TRUE(contains(ours, "--inner"));
+    EXPECT_EQ(ours, tree(reference_perfs().back(), flags)) << flags;
+  }
 }
 
 TEST_F(AsPerf, SortsByTimeAndPrintsDeltas) {

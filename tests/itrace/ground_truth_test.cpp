@@ -226,6 +226,26 @@ TEST(GroundTruth, InstructionsAreDisassembled) {
   EXPECT_EQ(toy.hodo({"script", "--insn-trace=disasm"}).out.find("insn:"), std::string::npos);
 }
 
+TEST(GroundTruth, TheSlowCallsOfATracedFunctionAreExplainedInFull) {
+  const ToyRun toy{{.seed = 61, .slices = 1, .cycle_accurate = true}};
+  const auto profile = toy.hodo({"trace", "--format", "json", "--sort", "calls"}).json();
+  std::size_t explained = 0;
+  for (const auto& function : profile["functions"].items()) {
+    if (function["calls"].to_uint() < 5U || function["max_ns"].to_uint() == function["p50_ns"].to_uint()) continue;
+    const auto limit = std::to_string(function["p50_ns"].to_uint().value() + 1) + "ns";
+    const auto slow =
+        toy.hodo({"slow", function["name"].text(), "--slower-than", limit, "--rows", "0", "--format", "json"}).json();
+    if (slow["calls"].items().empty()) continue;
+    EXPECT_NEAR(slow["calls"].items()[0]["duration_ns"].to_double().value(), function["max_ns"].to_double().value(), 2);
+    const double excess = slow["excess_ns"].to_double().value();
+    double by_causes = 0;
+    for (const auto& cause : slow["causes"].items()) by_causes += cause["excess_ns"].to_double().value();
+    EXPECT_NEAR(by_causes, excess, excess / 100 + 10) << function["name"].text();
+    ++explained;
+  }
+  EXPECT_GT(explained, 0U);
+}
+
 TEST(GroundTruth, EveryViewOfATraceHasAllItsInstructions) {
   const ToyRun toy{{.seed = 49}};
   std::uint64_t total = 0;

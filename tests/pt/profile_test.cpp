@@ -126,6 +126,16 @@ TEST(Profile, PercentilesCountTheCallsThatTookNoTick) {
   EXPECT_EQ(durations.max, 100U);
 }
 
+TEST(Profile, PercentilesCountEveryOneOfManyEqualCalls) {
+  Puppeteer run;
+  Tsc now = 1000;
+  for (Tsc call = 0; call < 1000; ++call) run.call(leaf_at).at(now += call < 520 ? 3 : call < 910 ? 7 : 9).ret();
+  const trace::Durations durations = function_named(profile_of_puppet(run.trace), "leaf").durations.value();
+  EXPECT_EQ(durations.p50, 3U);
+  EXPECT_EQ(durations.p90, 7U);
+  EXPECT_EQ(durations.p99, 9U);
+}
+
 TEST(Profile, ATailCallEndsOneFunctionAndCallsTheNext) {
   Puppeteer run;
   run.call(work_at).at(1100).tail_call(leaf_at).at(1400).ret().call(work_at).tail_call(leaf_at).ret();

@@ -308,6 +308,15 @@ TEST_F(Traces, ASnapshotHasTheNewestPiecesOfEachCpu) {
   EXPECT_EQ(decoded_pieces(), 2 * 64U);
 }
 
+TEST_F(Traces, AThreadIsAttachedToAsMagicTraceAsks) {
+  const auto attached = sh(R"(mkfifo go; sh -c 'read -r _ <go; exec simulated_workload 40' & target=$!
+      hodo record -o perf.data --timestamp --event=intel_pt/cyc=1,cyc_thresh=1,mtc_period=0/u --per-thread \
+        -t $target --snapshot=e &
+      until [ -s perf.data ]; do sleep 0.1; done; sleep 0.5; echo >go; wait $!)");
+  EXPECT_EQ(attached.status, 0) << attached.err;
+  EXPECT_EQ(decoded_pieces(), 80U);
+}
+
 TEST_F(Traces, AFilterKeepsOnlyItsFunction) {
   record(R"sh(-e intel_pt//u --filter "filter traced_loop @ $(command -v simulated_workload)")sh", "40");
   EXPECT_EQ(decoded_pieces(), 80U);

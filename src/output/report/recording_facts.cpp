@@ -84,7 +84,8 @@ Facts facts_as_perfs(const perfdata::Recording& recording) {
               {"cpuid ", header.cpu_id},
               {"total memory ", fmt::format("{} kB", header.memory_kib)},
               {"cmdline ", fmt::format("{} ", fmt::join(header.command_line, " "))}};
-  std::erase_if(facts, [](const auto& fact) { return trim(fact.second).empty() || fact.second.starts_with('0'); });
+  std::erase_if(
+      facts, [](const auto& fact) { return trim(fact.second).empty() || fact.second == "0" || fact.second == "0 kB"; });
   for (const auto& event : recording.events().all()) {
     facts.emplace_back(
         "event ",
