@@ -309,10 +309,9 @@ TEST_F(Traces, ASnapshotHasTheNewestPiecesOfEachCpu) {
 }
 
 TEST_F(Traces, AThreadIsAttachedToAsMagicTraceAsks) {
-  const auto attached = sh(R"(mkfifo go; sh -c 'read -r _ <go; exec simulated_workload 40' & target=$!
+  const auto attached = sh(R"(mkfifo go; sh -c 'exec simulated_workload 40 >go' &
       hodo record -o perf.data --timestamp --event=intel_pt/cyc=1,cyc_thresh=1,mtc_period=0/u --per-thread \
-        -t $target --snapshot=e &
-      until [ -s perf.data ]; do sleep 0.1; done; sleep 0.5; echo >go; wait $!)");
+        -t $! --snapshot=e -- cat go)");
   EXPECT_EQ(attached.status, 0) << attached.err;
   EXPECT_EQ(decoded_pieces(), 80U);
 }
