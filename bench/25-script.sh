@@ -20,6 +20,7 @@ done
 
 # With fewer samples, more of the time goes to loading names.
 compare "script, sparse.data" 12 "$perf script -i $rec/sparse.data" "$hodo script -i $rec/sparse.data"
+compare "  with no inlined frames, as perf prints it" 12 "$perf script -i $rec/sparse.data" "$hodo script --no-inline -i $rec/sparse.data"
 
 bytes_a_sample() {
   "$hodo" record -q -e cpu-clock -c 250000 -o "$scratch/stacks.data" "$@" -- "$rec/workload/run" g++ 1000 2>/dev/null

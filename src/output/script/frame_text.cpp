@@ -1,5 +1,6 @@
 #include "output/script/frame_text.hpp"
 
+#include "base/core/huge_pages.hpp"
 #include "base/text/escape.hpp"
 #include "base/text/text.hpp"
 
@@ -43,8 +44,11 @@ void FrameText::remember(const store::ResolvedAddress& frame) {
     known_.clear();
   }
   // Untouched room costs nothing, and growing step by step would copy.
-  if (texts_.size() > most_text_kept / 64)
-    static_cast<void>(texts_.reserve(most_text_kept + (1 << 20) - texts_.size()));
+  if (texts_.size() > most_text_kept / 64 && !std::exchange(has_all_room_, true)) {
+    const std::size_t room = most_text_kept + (1 << 20) - texts_.size();
+    char* const start = texts_.reserve(room);
+    if (form_ == Form::in_stack) prefer_huge_pages(start, room);
+  }
   if (location.index >= known_.size()) known_.resize(2 * std::size_t{location.index} + 1);
   Known& known = known_[location.index];
   if (known.size != 0 && (form_ == Form::in_line || location.inlined.empty())) {

@@ -43,6 +43,7 @@ class FrameText {
   Form form_;
   std::vector<Known> known_;
   TextBuffer texts_;
+  bool has_all_room_ = false;
   TextBuffer address_;
 };
 

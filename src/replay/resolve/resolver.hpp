@@ -89,7 +89,7 @@ class Resolver {
   [[nodiscard]] const Columns& columns() const { return columns_; }
 
  private:
-  static constexpr unsigned recent_bits = 12;
+  static constexpr unsigned recent_bits = 14;
   struct Recent {
     RuntimeAddress address{};
     const Location* location = nullptr;

@@ -99,9 +99,9 @@ void Scan::read_by_time(std::span<const std::unique_ptr<Source>> sources) {
   const std::uint64_t samples = recording.index().count(PERF_RECORD_SAMPLE);
   Progress progress{"Reading", samples, session_.shows_progress()};
   // What is made of a batch should fit the CPU's cache, even as text.
-  constexpr std::uint64_t record_bytes_a_batch = 12 << 10;
+  constexpr std::uint64_t record_bytes_a_batch = 4 << 10;
   const std::size_t batch = std::max<std::uint64_t>(16, record_bytes_a_batch * samples / (recording.data().size() + 1));
-  ParallelText texts{workers_, /*extra_texts=*/2};
+  ParallelText texts{workers_, /*extra_texts=*/8};
   std::vector<Moment> wave;
   std::span<const Moment> next = order.next_wave();
   while (!next.empty()) {
