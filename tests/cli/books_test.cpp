@@ -72,6 +72,18 @@ TEST_F(Books, ShowSamplesThatWereRemovedWithoutATrace) {
   }
 }
 
+TEST_F(Books, GiveEachCommandOfAThreadItsOwnPart) {
+  sh(R"(cp $(command -v short_lives) later
+        hodo record -e page-faults:u -c 1 -m 16M -- bash -c 'printf -v text %30000000s; exec ./later spin 1')");
+  const double earlier = period_of("bash", "");
+  const double later = period_of("later", "");
+  remove_half_of_the_samples();
+  EXPECT_NEAR(period_of("bash", ""), earlier, 10);
+  EXPECT_NEAR(period_of("later", ""), later, 10);
+  EXPECT_EQ(number(R"(hodo check --format json | jq '.books[0].commands[] | select(.comm == "bash").measured')"),
+            period_of("bash", ""));
+}
+
 TEST_F(Books, GiveThreadsThatEndBeforeASampleTheirShare) {
   const auto recorded = sh("hodo record -e page-faults:u -c 1000 -- short_lives faults");
   EXPECT_TRUE(contains(recorded.err, "--short-threads"));

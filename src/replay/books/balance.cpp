@@ -25,7 +25,7 @@ using Shares = std::vector<double>;
 double real(std::uint64_t number) { return static_cast<double>(number); }
 double sum_of(const Shares& shares) { return std::accumulate(shares.begin(), shares.end(), 0.0); }
 
-/// Whole parts of `total` in the proportions of `shares`, which must not all be 0. Rounding favours none.
+/// Whole parts of `total` in the proportions of `shares`, which must not all be 0 unless it is. Rounding favours none.
 std::vector<std::uint64_t> apportion(std::uint64_t total, const Shares& shares) {
   const double whole = sum_of(shares);
   std::vector<std::uint64_t> parts;
@@ -41,7 +41,17 @@ std::vector<std::uint64_t> apportion(std::uint64_t total, const Shares& shares) 
   return parts;
 }
 
-/// One event's book. Its lists have an element for each life, and then one for unknown threads.
+/// The part of a thread's life for which it had one name.
+struct Phase {
+  Pid pid = no_pid;
+  Tid tid = no_tid;
+  Timestamp start{};
+  Timestamp end{};
+  const Comm* comm = nullptr;
+  Weight sampled;
+};
+
+/// One event's book. Its lists have an element for each life or each phase, and then one for unknown threads.
 class Balancer {
  public:
   Balancer(const Event& event, const History& history, const Measurements& measurements, const ThreadLives& lives,
@@ -49,9 +59,8 @@ class Balancer {
       : event_{event},
         measurements_{measurements},
         lives_{lives},
-        sampled_{sampled},
         book_{.event = event.id},
-        gaps_(sampled.size()) {
+        gaps_(lives.all().size() + 1) {
     Weight all;
     for (const Weight& weight : sampled) all += weight;
     book_.sampled = all.period;
@@ -60,9 +69,10 @@ class Balancer {
                                   : event.is_clock() ? 1'000'000'000 / std::max<std::uint64_t>(attr.sample_freq, 1)
                                                      : 1;
     period_ = std::max<std::uint64_t>(all.samples > 0 ? all.period / all.samples : planned, 1);
-    for (const ThreadLife& life : lives.all())
-      comms_.push_back(history.thread_at(life.pid, life.tid, {end_of(life), UINT64_MAX}).comm);
+    for (const ThreadLife& life : lives.all()) add_life(life, history, sampled);
     comms_.push_back(history.intern("[unknown]"));
+    sampled_.push_back(sampled.back());
+    phases_.push_back({no_pid, no_tid, start_of({}), end_of({}), comms_.back(), sampled.back()});
   }
 
   void add_to(Balance& balance) && {
@@ -71,12 +81,18 @@ class Balancer {
     auto missing = share_out(book_.missing());
     const auto in_kernel = set_other_mode_aside(missing);
     judge();
-    for (std::size_t life = 0; life < missing.size(); ++life) add_to_command(life, missing[life]);
+    for (std::size_t life = 0; life < lives_.all().size(); ++life) note_ending(life, missing[life]);
+    std::ranges::transform(missing, in_kernel, missing.begin(), std::minus{});
+    const std::array parts{by_phase(missing), by_phase(in_kernel)};
+    for (std::size_t phase = 0; phase < phases_.size(); ++phase)
+      add_to_command(phases_[phase], parts[0][phase] + parts[1][phase]);
     for (auto& [comm, command] : commands_) book_.commands.push_back(std::move(command));
     std::ranges::sort(book_.commands, [](const auto& a, const auto& b) {
       return std::pair{b.sampled + b.missing, a.name} < std::pair{a.sampled + a.missing, b.name};
     });
-    if (book_.is_shown) add_stand_ins(missing, in_kernel, balance.stand_ins);
+    if (book_.is_shown) {
+      for (const bool is_kernel : {false, true}) add_stand_ins(parts[is_kernel ? 1 : 0], is_kernel, balance.stand_ins);
+    }
     balance.books.push_back(std::move(book_));
   }
 
@@ -88,6 +104,20 @@ class Balancer {
     return std::max(start_of(life), std::min(life.ended.value_or(measurements_.end), measurements_.end));
   }
   [[nodiscard]] const std::map<Tid, std::uint64_t>& counts() const { return measurements_.counts.at(event_.id); }
+
+  void add_life(const ThreadLife& life, const History& history, std::span<const Weight> sampled) {
+    Weight& all = sampled_.emplace_back();
+    Timestamp start = start_of(life);
+    for (std::size_t index = 0; index <= life.renamings.size(); ++index) {
+      const bool is_last = index == life.renamings.size();
+      const Timestamp last = is_last ? end_of(life) : life.renamings[index] - 1U;
+      const Timestamp end = std::clamp(last, start, end_of(life));
+      phases_.push_back({life.pid, life.tid, std::exchange(start, end), end,
+                         history.thread_at(life.pid, life.tid, {last, UINT64_MAX}).comm, sampled[phases_.size()]});
+      all += phases_.back().sampled;
+    }
+    comms_.push_back(phases_.back().comm);
+  }
 
   void measure() {
     for (const auto& [founder, count] : counts()) counted_ += count;
@@ -243,19 +273,44 @@ class Balancer {
     book_.detached = fmt::format("{}", fmt::join(names, ", "));
   }
 
-  void add_to_command(std::size_t life, std::uint64_t missing) {
-    if (sampled_[life].samples == 0 && missing == 0) return;
-    auto& command = commands_[comms_[life]];
-    command.name = comms_[life]->name;
-    command.sampled += sampled_[life].period;
+  /// A thread's last phase lacks its tail. Each lacks the rest in proportion to its samples, but for a clock no more
+  /// than the time that those leave of it.
+  [[nodiscard]] std::vector<std::uint64_t> by_phase(const std::vector<std::uint64_t>& missing) const {
+    std::vector<std::uint64_t> parts;
+    parts.reserve(phases_.size());
+    Shares shares;
+    for (std::size_t index = 0; index < lives_.all().size(); ++index) {
+      const ThreadLife& life = lives_.all()[index];
+      shares.clear();
+      for (const Phase& phase : std::span{phases_}.subspan(life.first_phase, life.renamings.size() + 1)) {
+        const std::uint64_t room =
+            event_.is_clock() ? less_by(phase.end - phase.start, phase.sampled.period) : UINT64_MAX;
+        shares.push_back(real(std::min(phase.sampled.period, room)));
+      }
+      const std::uint64_t rest = life.was_detached || sum_of(shares) == 0 ? 0 : less_by(missing[index], period_);
+      std::ranges::copy(apportion(rest, shares), std::back_inserter(parts));
+      parts.back() += missing[index] - rest;
+    }
+    parts.push_back(missing.back());
+    return parts;
+  }
+
+  void note_ending(std::size_t life, std::uint64_t missing) {
+    if (!lives_.all()[life].ended || missing == 0) return;
+    book_.short_threads += sampled_[life].samples == 0 ? 1 : 0;
+    book_.at_thread_ends += std::min(missing, 2 * period_);
+  }
+
+  void add_to_command(const Phase& phase, std::uint64_t missing) {
+    if (phase.sampled.samples == 0 && missing == 0) return;
+    auto& command = commands_[phase.comm];
+    command.name = phase.comm->name;
+    command.sampled += phase.sampled.period;
     command.missing += missing;
-    const bool has_ended = life < lives_.all().size() && lives_.all()[life].ended;
-    book_.short_threads += has_ended && sampled_[life].samples == 0 ? 1 : 0;
-    book_.at_thread_ends += has_ended ? std::min(missing, 2 * period_) : 0;
   }
 
   /// The time of the `number`th of `count` stand-ins of a thread: where records were lost, and otherwise anywhere.
-  [[nodiscard]] Timestamp time_for(const ThreadLife& life, std::uint64_t number, std::uint64_t count) const {
+  [[nodiscard]] Timestamp time_for(const Phase& phase, std::uint64_t number, std::uint64_t count) const {
     const auto& losses = lives_.losses();
     const auto lost_until = [&](Timestamp time) {
       const auto later = std::ranges::upper_bound(losses, time, {}, [](const auto& loss) { return loss.first; });
@@ -264,40 +319,34 @@ class Balancer {
     const auto part_of = [](std::uint64_t whole, std::uint64_t nth, std::uint64_t of) {
       return static_cast<std::uint64_t>(Uint128{whole} * (2 * nth + 1) / (2 * Uint128{of}));
     };
-    const std::uint64_t lost_before = lost_until(start_of(life));
-    const std::uint64_t lost = less_by(lost_until(end_of(life)), lost_before);
+    const std::uint64_t lost_before = lost_until(phase.start);
+    const std::uint64_t lost = less_by(lost_until(phase.end), lost_before);
     const std::uint64_t at_losses = std::min(count, lost);
     if (number >= at_losses)
-      return start_of(life) + part_of(end_of(life) - start_of(life), number - at_losses, count - at_losses);
+      return phase.start + part_of(phase.end - phase.start, number - at_losses, count - at_losses);
     const auto loss = std::ranges::upper_bound(losses, lost_before + part_of(lost, number, at_losses), {},
                                                [](const auto& entry) { return entry.second; });
-    return loss == losses.end() ? end_of(life) : loss->first;
+    return loss == losses.end() ? phase.end : loss->first;
   }
 
   /// As in sampling, a thread that lacks less than a period may get a stand-in or none. Each command's sum is exact.
-  void add_stand_ins(const std::vector<std::uint64_t>& missing, const std::vector<std::uint64_t>& in_kernel,
-                     std::vector<StandIn>& stand_ins) const {
+  void add_stand_ins(const std::vector<std::uint64_t>& missing, bool is_kernel, std::vector<StandIn>& stand_ins) const {
     const std::uint64_t step = std::max(period_, book_.missing() / most_stand_ins);
-    for (const bool is_kernel : {false, true}) {
-      const auto part_of = [&](std::size_t life) {
-        return is_kernel ? in_kernel[life] : missing[life] - in_kernel[life];
-      };
-      absl::flat_hash_map<const Comm*, std::pair<std::uint64_t, std::size_t>> owed_and_last;
-      for (std::size_t life = 0; life < missing.size(); ++life) {
-        if (part_of(life) > 0) owed_and_last[comms_[life]].second = life;
-      }
-      for (std::size_t index = 0; index < missing.size(); ++index) {
-        if (part_of(index) == 0) continue;
-        auto& [owed, last] = owed_and_last[comms_[index]];
-        owed += part_of(index);
-        const ThreadLife life = index < lives_.all().size() ? lives_.all()[index] : ThreadLife{};
-        const std::uint64_t count = std::max<std::uint64_t>(owed / step, index == last ? 1 : 0);
-        for (std::uint64_t number = 0; number < count; ++number) {
-          const std::uint64_t period = index == last && number + 1 == count ? owed : step;
-          owed -= period;
-          stand_ins.push_back(
-              {time_for(life, number, count), period, event_.id, life.pid, life.tid, comms_[index], is_kernel});
-        }
+    absl::flat_hash_map<const Comm*, std::pair<std::uint64_t, std::size_t>> owed_and_last;
+    for (std::size_t index = 0; index < missing.size(); ++index) {
+      if (missing[index] > 0) owed_and_last[phases_[index].comm].second = index;
+    }
+    for (std::size_t index = 0; index < missing.size(); ++index) {
+      if (missing[index] == 0) continue;
+      const Phase& phase = phases_[index];
+      auto& [owed, last] = owed_and_last[phase.comm];
+      owed += missing[index];
+      const std::uint64_t count = std::max<std::uint64_t>(owed / step, index == last ? 1 : 0);
+      for (std::uint64_t number = 0; number < count; ++number) {
+        const std::uint64_t period = index == last && number + 1 == count ? owed : step;
+        owed -= period;
+        stand_ins.push_back(
+            {time_for(phase, number, count), period, event_.id, phase.pid, phase.tid, phase.comm, is_kernel});
       }
     }
   }
@@ -305,11 +354,12 @@ class Balancer {
   const Event& event_;
   const Measurements& measurements_;
   const ThreadLives& lives_;
-  std::span<const Weight> sampled_;
+  std::vector<Weight> sampled_;
+  std::vector<Phase> phases_;
   store::Book book_;
   std::uint64_t counted_ = 0;
-  std::uint64_t period_ = 1;  ///< The mean.
-  std::vector<const Comm*> comms_;
+  std::uint64_t period_ = 1;        ///< The mean.
+  std::vector<const Comm*> comms_;  ///< The last of each life.
   Shares gaps_;
   absl::flat_hash_map<const Comm*, store::Book::Command> commands_;
 };

@@ -53,11 +53,11 @@ std::vector<std::vector<Weight>> sum_samples(const perfdata::Recording& recordin
   struct Run {
     const Event* event = nullptr;
     Tid tid = no_tid;
-    Timestamp time{};
+    LifePhase phase;
     Weight weight;
   };
   std::vector<std::vector<Weight>> sums(recording.events().all().size());
-  for (const auto& [event, counts] : measurements.counts) sums[raw(event)].resize(lives.all().size() + 1);
+  for (const auto& [event, counts] : measurements.counts) sums[raw(event)].resize(lives.phase_count() + 1);
   std::vector<std::vector<Run>> runs_by_worker(workers);
   std::mutex mutex;
   const auto& chunks = recording.index().chunks;
@@ -71,13 +71,15 @@ std::vector<std::vector<Weight>> sum_samples(const perfdata::Recording& recordin
       const Event* event = recording.events().of_sample(record.body);
       if (event == nullptr || sums[raw(event->id)].empty() || record.is_of_guest()) return;
       if (perfdata::parse_sample(*event, record, fields) != perfdata::SampleFault::none) return;
-      if (runs.back().event != event || runs.back().tid != fields.tid) runs.push_back({event, fields.tid, fields.time});
+      const Run& last = runs.back();
+      if (last.event != event || last.tid != fields.tid || fields.time < last.phase.from ||
+          fields.time >= last.phase.until)
+        runs.push_back({event, fields.tid, lives.phase_at(fields.tid, fields.time)});
       runs.back().weight += {1, fields.period};
     });
     recording.have_read(bytes);
     const std::lock_guard lock{mutex};
-    for (const Run& run : std::span{runs}.subspan(1))
-      sums[raw(run.event->id)][lives.at(run.tid, run.time).value_or(lives.all().size())] += run.weight;
+    for (const Run& run : std::span{runs}.subspan(1)) sums[raw(run.event->id)][run.phase.number] += run.weight;
     runs_by_worker[worker] = std::move(runs);
   });
   return sums;

@@ -29,7 +29,7 @@ struct Measurements {
   [[nodiscard]] static Measurements of(const perfdata::Recording& recording);
 };
 
-/// For each event, the samples of each life, and after those the samples of unknown threads.
+/// For each event, the samples of each phase of a life, and after those the samples of unknown threads.
 [[nodiscard]] std::vector<std::vector<Weight>> sum_samples(const perfdata::Recording& recording,
                                                            const Measurements& measurements, const ThreadLives& lives,
                                                            unsigned workers);

@@ -17,6 +17,7 @@ ThreadLives::ThreadLives(const perfdata::Recording& recording) {
       in_exec.erase(body.read<Tid>());
     } else if (const auto comm = type == PERF_RECORD_COMM ? perfdata::CommRecord::parse(record) : std::nullopt) {
       ThreadLife& life = latest(comm->pid, comm->tid);
+      if (moment.time > life.born) life.renamings.push_back(moment.time);
       if ((record.header.misc & PERF_RECORD_MISC_COMM_EXEC) == 0) return;
       life.ended.reset();  // Another thread has taken the first one's id.
       in_exec.insert(comm->tid);
@@ -37,11 +38,13 @@ ThreadLives::ThreadLives(const perfdata::Recording& recording) {
       losses_.emplace_back(moment.time, (losses_.empty() ? 0 : losses_.back().second) + body.u64());
     }
   });
+  for (ThreadLife& life : lives_)
+    life.first_phase = std::exchange(phase_count_, phase_count_ + life.renamings.size() + 1);
 }
 
 ThreadLife& ThreadLives::add(ThreadLife life) {
   by_id_[life.tid].push_back(lives_.size());
-  return lives_.emplace_back(life);
+  return lives_.emplace_back(std::move(life));
 }
 
 ThreadLife& ThreadLives::latest(Pid pid, Tid tid) {
@@ -49,11 +52,16 @@ ThreadLife& ThreadLives::latest(Pid pid, Tid tid) {
   return known != by_id_.end() ? lives_[known->second.back()] : add({pid, tid, tid});
 }
 
-std::optional<std::size_t> ThreadLives::at(Tid tid, Timestamp time) const {
+LifePhase ThreadLives::phase_at(Tid tid, Timestamp time) const {
   const auto known = by_id_.find(tid);
-  if (known == by_id_.end()) return std::nullopt;
+  if (known == by_id_.end()) return {phase_count_};
   const auto& lives = known->second;
-  return std::partition_point(lives.begin() + 1, lives.end(), [&](auto life) { return lives_[life].born <= time; })[-1];
+  const ThreadLife& life = lives_[std::partition_point(lives.begin() + 1, lives.end(),
+                                                       [&](auto one) { return lives_[one].born <= time; })[-1]];
+  const auto next = std::ranges::upper_bound(life.renamings, time);
+  return {life.first_phase + static_cast<std::size_t>(next - life.renamings.begin()),
+          next != life.renamings.begin() ? next[-1] : Timestamp{},
+          next != life.renamings.end() ? *next : Timestamp{UINT64_MAX}};
 }
 
 }  // namespace hodo::replay
