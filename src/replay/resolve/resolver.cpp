@@ -18,7 +18,7 @@ bool wants_inlined(const Columns& columns, const Module& module) {
 }  // namespace
 
 Resolver::Resolver(const History& history, Names& names, const Columns& columns)
-    : history_{history}, names_{names}, columns_{columns}, recent_(std::size_t{1} << recent_bits) {
+    : history_{history}, names_{names}, columns_{columns}, recent_(std::size_t{1} << first_recent_bits) {
   Location& unknown = new_location();
   unknown.set_function(names.unresolved(history.modules().unknown(), {}));
   unknown_ = &unknown;
@@ -79,6 +79,10 @@ const Location& Resolver::look_up(SpaceId space, bool kernel, RuntimeAddress add
   const Location& location = mapping == nullptr ? *unknown_
                              : generated        ? look_up_generated(*mapping, address, role, time)
                                                 : look_up_stored(*mapping, address, role);
+  if (++misses_ == std::size_t{1} << first_recent_bits) {
+    recent_.assign(std::size_t{1} << recent_bits, {});
+    recent_shift_ = 64 - recent_bits;
+  }
   const std::uint32_t context = context_of(space, kernel, role);
   if (!generated || !location.depends_on_time) recent_slot(address, context) = {address, &location, context};
   return location;
@@ -130,10 +134,10 @@ Resolver::Found Resolver::find_symbol(const Module& module, const ModuleSource& 
 }
 
 const symbols::Symbol* Resolver::unnamed_function(const Module& module, ElfAddress address) {
-  constexpr std::size_t slots = 1 << 13;
   constexpr std::uint64_t bytes_a_slot = 256;
+  const std::size_t slots = recent_.size() / 2;
   recent_unnamed_.resize(slots);
-  RecentUnnamed& recent = recent_unnamed_[raw(address) / bytes_a_slot % slots];
+  RecentUnnamed& recent = recent_unnamed_[raw(address) / bytes_a_slot & (slots - 1)];
   if (recent.module == &module && raw(address) - recent.bounds->start < recent.bounds->size) return recent.bounds;
   const symbols::Symbol* bounds = names_.unnamed_function(module, address);
   if (bounds != nullptr) recent = {&module, bounds};

@@ -89,6 +89,8 @@ class Resolver {
   [[nodiscard]] const Columns& columns() const { return columns_; }
 
  private:
+  /// The table starts small, as filling it would be most of the work for a tiny recording.
+  static constexpr unsigned first_recent_bits = 6;
   static constexpr unsigned recent_bits = 14;
   struct Recent {
     RuntimeAddress address{};
@@ -116,7 +118,7 @@ class Resolver {
     return raw(space) << 3 | (kernel ? 4U : 0U) | raw(role);
   }
   Recent& recent_slot(RuntimeAddress address, std::uint32_t context) {
-    return recent_[(raw(address) + (std::uint64_t{context} << 20)) * 0x9E3779B97F4A7C15 >> (64 - recent_bits)];
+    return recent_[(raw(address) + (std::uint64_t{context} << 20)) * 0x9E3779B97F4A7C15 >> recent_shift_];
   }
 
   [[nodiscard]] Place place_of(const Mapping& mapping, RuntimeAddress address, Role role) const;
@@ -154,6 +156,8 @@ class Resolver {
   Columns columns_;
   std::array<ThreadState, 512> threads_;
   std::vector<Recent> recent_;
+  unsigned recent_shift_ = 64 - first_recent_bits;
+  std::uint64_t misses_ = 0;
   std::array<RecentMapping, 16> recent_mappings_;
   std::vector<RecentUnnamed> recent_unnamed_;
   std::vector<Expected> expected_;
