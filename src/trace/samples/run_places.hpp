@@ -21,10 +21,10 @@ class RunPlaces {
 
   [[nodiscard]] static Key key_of(const TraceSample& sample, const pt::CodeSource* code) {
     const std::uint64_t depth = sample.kind == TraceSample::Kind::branch ? sample.value : 0;
-    return {sample.ip, sample.addr,
-            depth << 40 | std::uint64_t{sample.flags} << 24 | std::uint64_t{raw(sample.kind)} << 16 |
-                std::uint64_t{raw(sample.mode)} << 8 | sample.size,
-            code};
+    // In the order of the fields, this is one load.
+    const std::uint32_t traits =
+        sample.flags | std::uint32_t{raw(sample.kind)} << 16 | std::uint32_t{raw(sample.mode)} << 24;
+    return {sample.ip, sample.addr, depth << 40 | std::uint64_t{sample.size} << 32 | traits, code};
   }
 
   /// All the workers' places share one limit.
@@ -41,7 +41,6 @@ class RunPlaces {
     }
     return slot.place;
   }
-  void prefetch(const Key& key) const { __builtin_prefetch(&slots_[home_of(key)]); }
 
  private:
   struct alignas(64) Slot {

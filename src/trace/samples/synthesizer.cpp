@@ -29,8 +29,9 @@ bool only_jumps(const pt::Path& path) {
          path.ending != pt::Ending::disabled;
 }
 
-/// Paths lie all over memory, and their runs elsewhere again.
-void prefetch_ahead(const pt::Step& step, std::span<const pt::Step> steps) {
+/// Paths lie all over memory, and their runs elsewhere again. g++ drops a call that only prefetches, unless it is
+/// inlined.
+[[gnu::always_inline]] inline void prefetch_ahead(const pt::Step& step, std::span<const pt::Step> steps) {
   constexpr std::ptrdiff_t lead = 4;
   if (&steps.back() - &step < 2 * lead) return;
   __builtin_prefetch(&(&step + 2 * lead)->path->runs);

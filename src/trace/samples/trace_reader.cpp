@@ -38,7 +38,6 @@ void TraceReader::read(const SampleBlock& block) {
 }
 
 std::size_t TraceReader::read_run(std::span<const TraceSample> entries) {
-  constexpr std::size_t lookahead = 8;
   const TraceSample& first = entries.front();
   const auto start = static_cast<std::size_t>(&first - block_->room.data());
   enter_context(first);
@@ -47,7 +46,6 @@ std::size_t TraceReader::read_run(std::span<const TraceSample> entries) {
   for (const TraceSample& entry : entries) {
     if (entry.time != first.time || entry.context != first.context || entry.kind != first.kind) break;
     if (entry.kind == TraceSample::Kind::instruction && entry.value != first.value) break;
-    places_.prefetch(RunPlaces::key_of(entries[std::min(count + lookahead, entries.size() - 1)], code));
     KnownPlace& place = places_.at(RunPlaces::key_of(entry, code));
     if (place.function == nullptr) [[unlikely]] {
       place.function = locate_passing(entry.ip, passing_leaf_).location->function;
