@@ -17,10 +17,11 @@ namespace {
 
 constexpr int round_count = 21;
 
+/// Each step waits for the last, so the time hardly depends on what the core's other hardware thread does.
 void spin() {
   std::uint64_t state = 1;
-  for (int turn = 0; turn < 20'000'000; ++turn) {
-    state = state * 3 + 1;
+  for (int turn = 0; turn < 3'000'000; ++turn) {
+    state = state * state * state + 1;
     asm volatile("" : "+r"(state));
   }
 }
