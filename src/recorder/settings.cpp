@@ -29,9 +29,12 @@ auto named_value(const auto& table, std::string_view name, std::string_view kind
 }  // namespace
 
 std::optional<std::uint64_t> Settings::now_ns() const {
+  thread_local std::optional<std::pair<clockid_t, std::uint64_t>> known_offset;
   timespec now{};
   if (!clock || ::clock_gettime(*clock, &now) != 0) return std::nullopt;
-  return nanoseconds_of(now) - clock_offset_ns(*clock);
+  // It is read from a file, and the time may be asked at every overflow.
+  if (!known_offset || known_offset->first != *clock) known_offset = {*clock, clock_offset_ns(*clock)};
+  return nanoseconds_of(now) - known_offset->second;
 }
 
 CallGraph CallGraph::parse(std::string_view text) {

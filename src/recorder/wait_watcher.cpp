@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/core/clock.hpp"
 #include "base/io/procfs.hpp"
 #include "kernel/event_fd.hpp"
 #include "kernel/system.hpp"
@@ -35,13 +34,12 @@ WaitWatcher::WaitWatcher(const perfdata::Preamble& preamble, const Settings& set
       events_{event_list_of(preamble)},
       sideband_{preamble.events.front().attr, preamble.events.front().ids.front()},
       sample_id_{preamble.events.back().ids.front()},
-      clock_offset_ns_{clock_offset_ns(*settings.clock)},
       kernel_gives_stacks_{preamble.wait_events > 1},
       kernel_gives_wakers_{preamble.wait_events > 2},
       is_sampling_{!settings.starts_paused()},
       stack_(std::max(looked_at_stack_size, std::min<std::uint32_t>(settings.call_graph.stack_bytes, 60 << 10))) {}
 
-Timestamp WaitWatcher::now() const { return Timestamp{clock_ns(*settings_.clock) - clock_offset_ns_}; }
+Timestamp WaitWatcher::now() const { return Timestamp{settings_.now_ns().value_or(0)}; }
 
 std::optional<std::chrono::nanoseconds> WaitWatcher::interval() const {
   return kernel_gives_wakers_ || !is_sampling_ ? std::nullopt : std::optional{std::chrono::milliseconds{2}};

@@ -48,7 +48,6 @@ class WaitWatcher {
   perfdata::EventList events_;
   perfdata::Sideband sideband_;
   std::uint64_t sample_id_;
-  std::uint64_t clock_offset_ns_;
   bool kernel_gives_stacks_;
   bool kernel_gives_wakers_;
   bool is_sampling_;
