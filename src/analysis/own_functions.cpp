@@ -34,10 +34,9 @@ bool is_of_runtime(std::string_view function) {
          std::ranges::count(wrappers, function) != 0;
 }
 
-const store::Function* OwnFunctions::own_at(const store::Location& location) {
+const store::Function* OwnFunctions::find_own_at(const store::Location& location) {
   if (location.index >= by_location_.size()) by_location_.resize(2 * std::size_t{location.index} + 1);
   auto& known = by_location_[location.index];
-  if (known) return *known;
   known = nullptr;
   if (location.in_kernel() || location.module_kind == store::Module::Kind::unknown ||
       location.kind == store::FrameKind::marker)

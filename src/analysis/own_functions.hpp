@@ -23,7 +23,11 @@ class OwnFunctions {
   }
 
  private:
-  [[nodiscard]] const store::Function* own_at(const store::Location& location);
+  [[nodiscard]] const store::Function* own_at(const store::Location& location) {
+    const bool is_known = location.index < by_location_.size() && by_location_[location.index];
+    return is_known ? *by_location_[location.index] : find_own_at(location);
+  }
+  [[nodiscard]] const store::Function* find_own_at(const store::Location& location);
 
   std::vector<std::optional<const store::Function*>> by_location_;
   absl::flat_hash_map<const store::Function*, bool> is_own_;

@@ -75,10 +75,8 @@ class Indexer {
     Timestamp latest = index_.last_sample_time;
     while (position < end && data_.size() - position >= sizeof(perf_event_header)) {
       const std::byte* const start = data_.data() + position;
-      __builtin_prefetch(start + 1024);
       const auto header = load<perf_event_header>(start);
-      // Samples with copied stacks are all of one size.
-      __builtin_prefetch(start + std::size_t{8} * header.size);
+      read_ahead(start, header.size);
       if (header.type != PERF_RECORD_SAMPLE || header.size < sizeof header || header.size > data_.size() - position) {
         break;
       }
@@ -177,6 +175,9 @@ class Indexer {
       case record_type::finished_round: settled_ = std::exchange(round_latest_, index_.last_sample_time); return;
       case record_type::compressed:
       case record_type::compressed2: return;
+      case PERF_RECORD_MMAP2:
+        index_.map_timeouts += record.header.misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT ? 1 : 0;
+        [[fallthrough]];
       default:
         index_.side_band.push_back(
             {container_.events.timed() ? container_.events.trailer(record).time : Timestamp{}, position_});

@@ -10,6 +10,17 @@ namespace hodo::perfdata {
 /// Larger files are taken out of the resident set as they are read.
 inline constexpr std::size_t resident_file_limit = 32 << 20;
 
+/// While records are read in the file's order, starts to fetch those that follow this one. The CPU's own prefetcher
+/// stops at each page.
+[[gnu::always_inline]] inline void read_ahead(const std::byte* record, std::size_t size) {
+  constexpr std::size_t line = 64;
+  constexpr std::size_t lead = 4096;
+  constexpr std::size_t largest_read_whole = 1024;
+  // Samples with copied stacks are all of one size.
+  if (size > largest_read_whole) return __builtin_prefetch(record + 8 * size);
+  for (std::size_t offset = 0; offset < size; offset += line) __builtin_prefetch(record + lead + offset);
+}
+
 /// A run of whole records with samples in it: the unit of parallel work. Every record's size is its header's.
 struct Chunk {
   std::uint64_t begin = 0;
@@ -31,6 +42,8 @@ struct Index {
   Timestamp last_sample_time{};
   /// Records older than the rounds around them allow.
   std::uint64_t out_of_order = 0;
+  /// Lists of mappings that perf cut short.
+  std::uint64_t map_timeouts = 0;
   bool has_kernel_samples = false;
 
   [[nodiscard]] std::uint64_t count(std::uint32_t type) const {

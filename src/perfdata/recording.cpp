@@ -28,7 +28,7 @@ MappedFile map_piped_recording(int fd, const std::string& name) {
 
 }  // namespace
 
-Recording Recording::open(const std::string& path) {
+Recording Recording::open(const std::string& path, const HeaderHook& before_index) {
   Recording recording;
   recording.name_ = path == "-" ? "standard input" : path;
   if (path == "perf.data" && ::access(path.c_str(), F_OK) != 0) {
@@ -52,7 +52,7 @@ Recording Recording::open(const std::string& path) {
     recording.file_ = map_piped_recording(fd.get(), recording.name_);
   }
   try {
-    recording.read(more_streams);
+    recording.read(more_streams, before_index);
   } catch (const std::bad_alloc&) {
     throw system_error(fmt::format("cannot index the records of '{}'", recording.name_), ENOMEM);
   }
@@ -63,12 +63,13 @@ Recording Recording::from_bytes(std::string bytes, std::string name) {
   Recording recording;
   recording.name_ = std::move(name);
   recording.memory_ = std::make_unique<const std::string>(std::move(bytes));
-  recording.read({});
+  recording.read({}, {});
   return recording;
 }
 
-void Recording::read(const std::vector<MappedFile>& more_streams) {
+void Recording::read(const std::vector<MappedFile>& more_streams, const HeaderHook& before_index) {
   container_ = read_container(file(), name_);
+  if (before_index) before_index(header());
   std::optional<Index> index;
   if (!header().big_endian && more_streams.empty()) index = build_index(container_, file_);
   if (!index) {
@@ -142,15 +143,28 @@ void Recording::have_read(Bytes part) const {
 }
 
 void Recording::for_each_side_band(const std::function<void(const RecordView&, Moment)>& visit) const {
-  std::uint64_t released_at = 0;
-  for (const Moment moment : index_.side_band) {
-    visit(record_at(moment.position), moment);
-    // A record with no time comes first, wherever it is in the file.
-    const auto [low, high] = std::minmax(moment.position, released_at);
-    if (high - low < resident_file_limit / 8) continue;
-    have_read(data());
-    released_at = moment.position;
-  }
+  // Each CPU's records lie together, so the order of time reads in many windows at once. A window is as large as what
+  // one page fault can map, and is released after its last record.
+  constexpr std::size_t window_size = 2 << 20;
+  const Bytes whole = data().size() > resident_file_limit ? data_file().bytes() : Bytes{};
+  const auto start = whole.empty() ? 0 : static_cast<std::size_t>(data().data() - whole.data());
+  std::vector<std::uint32_t> unread((start + data().size()) / window_size + 1);
+  const auto read = [&](std::span<const Moment> moments) {
+    for (const Moment moment : moments) ++unread[(start + moment.position) / window_size];
+    for (const Moment& moment : moments) {
+      constexpr std::ptrdiff_t lead = 8;
+      if (&moments.back() - &moment >= lead) expect_record((&moment)[lead].position);
+      visit(record_at(moment.position), moment);
+      const std::size_t window = (start + moment.position) / window_size;
+      if (--unread[window] != 0 || whole.empty()) continue;
+      const Bytes rest = whole.subspan(window * window_size);
+      have_read(rest.first(std::min(window_size, rest.size())));
+    }
+  };
+  // A record with no time comes first, wherever it is in the file.
+  const auto timed = std::ranges::upper_bound(index_.side_band, Timestamp{}, {}, &Moment::time);
+  read({index_.side_band.begin(), timed});
+  read({timed, index_.side_band.end()});
   have_read(data());
 }
 

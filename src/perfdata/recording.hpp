@@ -13,9 +13,12 @@ namespace hodo::perfdata {
 /// Any perf.data, opened as one flat range of native-endian records with an index. Immutable, so any thread may read.
 class Recording {
  public:
+  using HeaderHook = std::function<void(const Header&)>;
+
   /// A file, "-" for standard input, or the folder that `perf record --threads` makes.
-  /// Throws an Error that names it only if nothing in it can be read.
-  [[nodiscard]] static Recording open(const std::string& path);
+  /// Throws an Error that names it only if nothing in it can be read. `before_index` may start work that needs only the
+  /// header.
+  [[nodiscard]] static Recording open(const std::string& path, const HeaderHook& before_index = {});
   [[nodiscard]] static Recording from_bytes(std::string bytes, std::string name = "recording");
 
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -43,7 +46,7 @@ class Recording {
   }
 
   /// Starts to fetch a record of the usual size into the CPU's cache.
-  void expect_record(std::uint64_t position) const {
+  [[gnu::always_inline]] void expect_record(std::uint64_t position) const {
     for (std::size_t offset = 0; offset <= 256; offset += 64) __builtin_prefetch(data().data() + position + offset);
   }
 
@@ -52,7 +55,7 @@ class Recording {
   void for_each_sample(const Chunk& chunk, Visit visit) const {
     for (auto position = chunk.begin; position < chunk.end;) {
       const auto record = record_at(position);
-      __builtin_prefetch(record.body.data() + 2048);
+      read_ahead(data().data() + position, record.header.size);
       if (record.header.type == PERF_RECORD_SAMPLE) visit(record, position);
       position += record.header.size;
     }
@@ -73,7 +76,7 @@ class Recording {
 
  private:
   Recording() = default;
-  void read(const std::vector<MappedFile>& more_streams);
+  void read(const std::vector<MappedFile>& more_streams, const HeaderHook& before_index);
   void name_events();
   [[nodiscard]] Bytes stored() const { return memory_ ? to_bytes(*memory_) : file_.bytes(); }
 

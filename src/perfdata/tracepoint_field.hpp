@@ -28,12 +28,14 @@ struct TracepointField {
   bool big_endian = false;
 
   /// Extended by its sign. Nothing if it lies outside the payload.
-  [[nodiscard]] std::optional<std::uint64_t> number(Bytes payload) const {
+  [[nodiscard, gnu::always_inline]] std::optional<std::uint64_t> number(Bytes payload) const {
     const Bytes bytes = slice(payload, offset, size);
     if (bytes.empty() || size > 8) return std::nullopt;
     std::uint64_t value = 0;
     if (size == 4 && !big_endian) {
       value = load<std::uint32_t>(bytes.data());
+    } else if (size == 8 && !big_endian) {
+      value = load<std::uint64_t>(bytes.data());
     } else {
       for (std::size_t index = 0; index < size; ++index)
         value = value << 8 | std::to_integer<std::uint64_t>(bytes[big_endian ? index : size - 1 - index]);

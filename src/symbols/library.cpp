@@ -109,7 +109,8 @@ OpenedKernel Library::State::open_kernel(const KernelRequest& request) {
   const std::string key = "kallsyms";
   if (given_kallsyms) store.put(key, *given_kallsyms);
   const auto kallsyms = given_kallsyms ? given_kallsyms : store.find_of_run(key, [&] {
-    auto text = is_running ? running_kallsyms() : std::nullopt;
+    const auto& asked = store.options().running_kallsyms;
+    auto text = !is_running ? std::nullopt : asked.valid() ? asked.get() : running_kallsyms();
     return text || id.empty() ? text : first_file({store.cache_entry(id) + "/kallsyms", store.cache_entry(id)});
   });
   auto symbols = std::make_unique<KernelSymbols>(kallsyms.value_or(Contents{}), vmlinux.get());

@@ -2,6 +2,7 @@
 
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/symbol_flags.hpp"
+#include "symbols/locate/this_machine.hpp"
 
 namespace hodo::cli {
 
@@ -52,7 +53,15 @@ void ReplayFlags::set_itrace(std::string_view letters) {
 }
 
 std::unique_ptr<replay::Session> ReplayFlags::open(const std::string& path) const {
-  return open_session(perfdata::Recording::open(path), options);
+  analysis::OpenOptions own = options;
+  // The kernel takes as long to list its symbols as a large file takes to index. Our own recordings keep a copy.
+  auto recording = perfdata::Recording::open(path, [&](const perfdata::Header& header) {
+    if (is_sure_to_name_kernel && own.session.threads > 1 && own.session.search.kallsyms.empty() &&
+        header.os_release == symbols::running_kernel_release() && !header.metadata_value(perfdata::kernel_layout_key))
+      own.session.search.running_kallsyms =
+          std::async(std::launch::async | std::launch::deferred, symbols::running_kallsyms);
+  });
+  return open_session(std::move(recording), own);
 }
 
 void add_event_flag(Flags& flags, replay::FilterOptions& filter) {

@@ -15,6 +15,7 @@ struct ReplayFlags {
   analysis::OpenOptions options;
   replay::Query query;
   bool strict = false;
+  bool is_sure_to_name_kernel = false;
   /// The letters that apply without --itrace, and after a bare one. Set them before `declare`.
   std::string_view default_itrace = trace::report_itrace;
   std::string_view bare_itrace = trace::bare_itrace;

@@ -24,6 +24,7 @@ struct WaitViewFlags {
 
   [[nodiscard]] std::unique_ptr<replay::Session> open(Output& out) {
     replay.options.session.waits = replay::SessionOptions::Waits::if_possible;
+    replay.is_sure_to_name_kernel = true;
     auto session = replay.open();
     if (session->recording().may_have_kernel_addresses()) out.keep_private();
     return session;

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <deque>
 #include <mutex>
 
@@ -105,6 +106,24 @@ class History {
   mutable std::mutex comms_mutex_;  ///< Threads that no record names get their ":TID" when first asked for.
   mutable std::deque<Comm> comms_;
   mutable absl::flat_hash_map<std::string_view, const Comm*> comms_by_name_;
+};
+
+/// One worker's way to threads' states, as most samples are of a thread that had one just before.
+class RecentThreads {
+ public:
+  explicit RecentThreads(const History& history) : history_{history} {}
+
+  const ThreadState& at(Pid pid, Tid tid, Moment moment) {
+    ThreadState& state = states_[static_cast<std::uint32_t>(raw(tid)) % states_.size()];
+    if (!state.holds_for(pid, tid, moment)) [[unlikely]]
+      state = history_.thread_at(pid, tid, moment);
+    return state;
+  }
+  void forget() { states_.fill({}); }
+
+ private:
+  const History& history_;
+  std::array<ThreadState, 512> states_;
 };
 
 }  // namespace hodo::replay

@@ -43,33 +43,12 @@ WaitFinder::WaitFinder(const perfdata::Recording& recording, const History& hist
     : recording_{recording},
       history_{history},
       listener_{listener},
+      samples_{recording, history},
       has_switch_records_{has_switch_records(recording)},
       attached_{stated_time(recording.header(), "attach_time_ns")},
       sampled_times_{times_of_sampling(recording.header())},
       side_band_{recording.index().side_band},
-      last_{std::max(stated_time(recording.header(), "end_time_ns"), recording.index().last_sample_time)} {
-  find_events();
-  // Without wakings, the holder of a lock is named by its last sample of any event.
-  const bool wants_all = looks_ != nullptr && wakings_ == nullptr;
-  order_.emplace(recording, wants_all ? std::vector<const Event*>{} : std::vector{switches_, wakings_, looks_});
-}
-
-void WaitFinder::find_events() {
-  for (const Event& event : recording_.events().all()) {
-    if (event.samples_switches()) switches_ = &event;
-    if (event.name == "sched:sched_waking" || (event.name == "sched:sched_wakeup" && wakings_ == nullptr))
-      wakings_ = &event;
-    if (event.serves_waits && event.name == perfdata::looks_event_name) looks_ = &event;
-  }
-  const perfdata::TracepointFormats formats{recording_.header().feature(perfdata::feature::tracing_data)};
-  const auto field = [&](const Event* event, std::string_view name) {
-    const bool has_fields = event != nullptr && event->attr.type == PERF_TYPE_TRACEPOINT;
-    return (has_fields ? field_of(formats, event->attr.config, name) : std::nullopt)
-        .value_or(perfdata::TracepointField{});
-  };
-  layout_ = {field(wakings_, "common_flags"), field(wakings_, "pid"), field(switches_, "prev_pid"),
-             field(switches_, "prev_state"), field(switches_, "next_pid")};
-}
+      last_{std::max(stated_time(recording.header(), "end_time_ns"), recording.index().last_sample_time)} {}
 
 bool WaitFinder::advance() {
   constexpr std::size_t records_at_once = 1 << 16;
@@ -77,12 +56,10 @@ bool WaitFinder::advance() {
     for (; !side_band_.empty() && side_band_.front() < limit; side_band_ = side_band_.subspan(1))
       take_side_band(side_band_.front());
   };
-  const auto wave = order_->next_wave();
-  for (const Moment& moment : wave) {
-    constexpr std::size_t lead = 12;
-    if (&wave.back() - &moment >= std::ptrdiff_t{lead}) recording_.expect_record((&moment)[lead].position);
-    take_side_band_before(moment);
-    take_sample(moment);
+  const auto wave = samples_.next_wave();
+  for (const SchedSample& sample : wave) {
+    take_side_band_before(sample);
+    take_sample(sample);
   }
   if (!wave.empty()) return true;
   take_side_band_before(side_band_.size() > records_at_once ? side_band_[records_at_once] : perfdata::end_of_time);
@@ -110,7 +87,7 @@ void WaitFinder::take_side_band(Moment moment) {
   } else if (const auto comm = type == PERF_RECORD_COMM ? perfdata::CommRecord::parse(record) : std::nullopt) {
     if ((record.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) {
       take_exec(comm->pid, now);
-    } else if (now == Timestamp{} && attached_ != Timestamp{} && looks_ == nullptr) {
+    } else if (now == Timestamp{} && attached_ != Timestamp{} && samples_.looks() == nullptr) {
       life_of(comm->pid, comm->tid, attached_, true);  // With no looks, only its name shows that it was there.
     }
   } else if (now == Timestamp{}) {
@@ -131,62 +108,50 @@ void WaitFinder::take_side_band(Moment moment) {
   }
 }
 
-void WaitFinder::take_sample(Moment moment) {
-  const auto record = recording_.record_at(moment.position);
-  const Event* event = recording_.events().of_sample(record.body);
-  if (event == nullptr || perfdata::parse_sample(*event, record, fields_) != perfdata::SampleFault::none) return;
-  serving_samples_ += event->serves_waits && event != looks_ ? 1 : 0;
-  if (event == switches_) return take_switch_sample(moment);
-  if (event == wakings_) return take_waking(moment);
-  Life* life = living(fields_.tid);
+void WaitFinder::take_sample(const SchedSample& sample) {
+  serving_samples_ += sample.is_for_waits_alone ? 1 : 0;
+  if (sample.kind == SchedSample::Kind::switching) return take_switch_sample(sample);
+  if (sample.kind == SchedSample::Kind::waking) return take_waking(sample);
+  Life* life = living(sample.tid);
   if (life == nullptr) return;
-  life->last_sample = moment.position;
-  if (event == looks_ && life->state == Life::State::off && life->wait.stack == Wait::no_record)
-    life->wait.stack = moment.position;
+  life->last_sample = sample.stack();
+  if (sample.kind == SchedSample::Kind::look && life->state == Life::State::off && !life->wait.stack.exists())
+    life->wait.stack = sample.stack();
 }
 
-void WaitFinder::take_switch_sample(Moment moment) {
-  const auto previous = layout_.previous.number(fields_.raw);
-  const auto id = [](std::uint64_t number) { return Tid{static_cast<std::int32_t>(number)}; };
-  const Tid tid = has_switch_records_ || !previous ? fields_.tid : id(*previous);
-  if (previous && id(*previous) != tid && raw(tid) > 0) local_ids_[*previous] = tid;
-  Life* life = life_of(has_switch_records_ ? fields_.pid : no_pid, tid, moment.time, false);
+void WaitFinder::take_switch_sample(const SchedSample& sample) {
+  const Tid tid = has_switch_records_ || sample.previous == no_tid ? sample.tid : sample.previous;
+  if (sample.previous != no_tid && sample.previous != tid && raw(tid) > 0) local_ids_[sample.previous] = tid;
+  Life* life = life_of(has_switch_records_ ? sample.pid : no_pid, tid, sample.time, false);
   if (life != nullptr && has_switch_records_) {
     if (life->state == Life::State::off) return;
-    life->wait.stack = life->last_sample = moment.position;
-    life->sampled_at = moment.time;
+    life->wait.stack = life->last_sample = sample.stack();
+    life->sampled_at = sample.time;
   }
   if (has_switch_records_) return;
   if (life != nullptr) {
-    constexpr std::uint64_t sleeping_states = 0xff;
-    switch_out(*life, moment.time, fields_.cpu, 0,
-               (layout_.previous_state.number(fields_.raw).value_or(0) & sleeping_states) == 0);
-    life->wait.stack = moment.position;
+    switch_out(*life, sample.time, sample.cpu, 0, sample.is_preemption);
+    life->wait.stack = sample.stack();
   }
-  if (Life* next = life_of(no_pid, id(layout_.next.number(fields_.raw).value_or(0)), moment.time, true))
-    switch_in(*next, moment.time, fields_.cpu);
+  if (Life* next = life_of(no_pid, sample.next, sample.time, true)) switch_in(*next, sample.time, sample.cpu);
 }
 
-void WaitFinder::take_waking(Moment moment) {
-  constexpr std::uint64_t in_hard_interrupt = 0x08;
-  const std::uint64_t number = layout_.woken.number(fields_.raw).value_or(0);
-  const auto local = local_ids_.find(number);
-  Life* life = living(local != local_ids_.end() ? local->second
-                      : local_ids_.empty()      ? Tid{static_cast<std::int32_t>(number)}
-                                                : no_tid);
+void WaitFinder::take_waking(const SchedSample& sample) {
+  const auto local = local_ids_.find(sample.next);
+  Life* life = living(local != local_ids_.end() ? local->second : local_ids_.empty() ? sample.next : no_tid);
   if (life == nullptr || (life->state == Life::State::off && life->is_ready)) return;
   Wait& wait = life->wait;
   // The same waking may come twice, the second time without the waker's own frames.
   constexpr std::uint64_t same_waking_ns = 20'000;
   const bool is_repeat =
-      wait.waker == fields_.tid && moment.time - wait.woken < same_waking_ns && wait.waker_stack != Wait::no_record;
+      wait.waker == sample.tid && sample.time - wait.woken < same_waking_ns && wait.waker_stack.exists();
   if (is_repeat) return;
   // One that comes as the thread is leaving its CPU ends that wait at once, unless another follows.
   life->is_ready = life->state == Life::State::off;
-  wait.woken = moment.time;
-  wait.waker = fields_.tid;
-  wait.waker_stack = moment.position;
-  wait.woken_in_interrupt = (layout_.flags.number(fields_.raw).value_or(0) & in_hard_interrupt) != 0;
+  wait.woken = sample.time;
+  wait.waker = sample.tid;
+  wait.waker_stack = sample.stack();
+  wait.woken_in_interrupt = sample.in_interrupt;
 }
 
 void WaitFinder::take_look(const perfdata::ThreadLook& look, const perfdata::Trailer& trailer, Moment moment) {
@@ -269,8 +234,8 @@ void WaitFinder::switch_out(Life& life, Timestamp now, Cpu cpu, std::uint32_t re
   }
   wait.next_cpu = cpu;
   give_run(life, now);
-  if (has_switch_records_ && wait.stack != Wait::no_record && now - life.sampled_at < longest_sampling_ns &&
-      switches_->serves_waits) {
+  if (has_switch_records_ && wait.stack.exists() && now - life.sampled_at < longest_sampling_ns &&
+      samples_.switches()->serves_waits) {
     sampling_ns_ += now - life.sampled_at;
     ++timed_samples_;
   }
@@ -279,7 +244,7 @@ void WaitFinder::switch_out(Life& life, Timestamp now, Cpu cpu, std::uint32_t re
   life.is_ready = wait.was_preempted = was_preempted;
   const bool was_woken_early = wait.waker != no_tid && !was_preempted && now - wait.woken < longest_sampling_ns;
   wait.woken = was_preempted || was_woken_early ? now : Timestamp{};
-  if (!was_woken_early) std::tie(wait.waker, wait.waker_stack) = std::pair{no_tid, Wait::no_record};
+  if (!was_woken_early) std::tie(wait.waker, wait.waker_stack) = std::pair{no_tid, RecordedStack{}};
   wait.start = now;
   wait.cpu = cpu;
   wait.region = region;
@@ -299,13 +264,13 @@ void WaitFinder::switch_in(Life& life, Timestamp now, Cpu cpu) {
   wait.next_cpu = cpu;
   if (wait.cpu == no_cpu) wait.cpu = cpu;
   if (wait.woken == Timestamp{}) wait.woken = now;
-  if (wakings_ == nullptr && !wait.was_preempted) {
-    const Life* holder = wait.waker_stack == Wait::no_record ? living(wait.waker) : nullptr;
+  if (samples_.wakings() == nullptr && !wait.was_preempted) {
+    const Life* holder = !wait.waker_stack.exists() ? living(wait.waker) : nullptr;
     if (holder != nullptr) wait.waker_stack = holder->last_sample;
     if (wait.waker == no_tid && life.child_ended_at > wait.start && now - life.child_ended_at < longest_exit_ns)
       wait.waker = life.last_ended_child;
   }
-  if (wakings_ == nullptr && looks_ != nullptr) {
+  if (samples_.wakings() == nullptr && samples_.looks() != nullptr) {
     life.unsettled.push_back(wait);
     if (life.unsettled.size() == most_unsettled) {
       settle(life, 0);

@@ -2,9 +2,7 @@
 
 #include <vector>
 
-#include "perfdata/time_order.hpp"
-#include "perfdata/tracepoint_field.hpp"
-#include "replay/history/history.hpp"
+#include "replay/history/sched_samples.hpp"
 #include "replay/history/time_ranges.hpp"
 
 namespace hodo::replay {
@@ -20,8 +18,6 @@ struct ThreadSpan {
 
 /// A time for which a thread was off its CPU: blocked from `start`, and ready to run from `woken`.
 struct Wait {
-  static constexpr std::uint64_t no_record = UINT64_MAX;
-
   Timestamp start{};
   Timestamp woken{};
   Timestamp end{};
@@ -34,10 +30,9 @@ struct Wait {
   Tid waker = no_tid;
   bool was_preempted = false;
   bool woken_in_interrupt = false;
-  // The positions of records.
-  std::uint64_t stack = no_record;
-  std::uint64_t waker_stack = no_record;
-  std::uint64_t look = no_record;
+  RecordedStack stack;
+  RecordedStack waker_stack;
+  std::uint64_t look = no_record;  ///< The position of a record.
 };
 
 /// Follows each thread through a recording's switches, wakings and looks, in order of time. Every moment of a thread's
@@ -72,22 +67,18 @@ class WaitFinder {
     bool is_ready = false;     ///< It is off, and known not to be blocked.
     Wait wait;                 ///< While it runs, `end` is when it began to, and the rest is for the next wait.
     Timestamp sampled_at{};    ///< At `wait.stack`.
-    std::uint64_t last_sample = Wait::no_record;
+    RecordedStack last_sample;
     Tid last_ended_child = no_tid;
     Timestamp child_ended_at{};
     // Without wakings, the time spent ready is known only from one look to the next.
     std::optional<std::uint64_t> known_delay_ns;
     std::vector<Wait> unsettled;
   };
-  struct Fields {
-    perfdata::TracepointField flags, woken, previous, previous_state, next;
-  };
 
-  void find_events();
   void take_side_band(Moment moment);
-  void take_sample(Moment moment);
-  void take_switch_sample(Moment moment);
-  void take_waking(Moment moment);
+  void take_sample(const SchedSample& sample);
+  void take_switch_sample(const SchedSample& sample);
+  void take_waking(const SchedSample& sample);
   void take_look(const perfdata::ThreadLook& look, const perfdata::Trailer& trailer, Moment moment);
   void take_exec(Pid pid, Timestamp now);
   void take_exit(const perfdata::TaskRecord& task, Timestamp now);
@@ -106,21 +97,16 @@ class WaitFinder {
   const perfdata::Recording& recording_;
   const History& history_;
   Listener& listener_;
-  const Event* switches_ = nullptr;
-  const Event* wakings_ = nullptr;
-  const Event* looks_ = nullptr;
-  Fields layout_;
+  SchedSamples samples_;
   bool has_switch_records_;
   Timestamp attached_;
   std::vector<TimeRange> sampled_times_;
 
-  std::optional<perfdata::TimeOrder> order_;
   std::span<const Moment> side_band_;
-  perfdata::SampleFields fields_;
   std::vector<ThreadSpan> spans_;
   absl::flat_hash_map<Tid, Life> lives_;
   /// Tracepoints give the ids of the first PID namespace, which the recorder may not have been in.
-  absl::flat_hash_map<std::uint64_t, Tid> local_ids_;
+  absl::flat_hash_map<Tid, Tid> local_ids_;
   Timestamp last_;
   std::uint64_t switch_count_ = 0;
   std::uint64_t missing_switches_ = 0;

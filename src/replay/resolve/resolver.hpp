@@ -17,15 +17,10 @@ class Resolver {
   Resolver(const History& history, Names& names, const Columns& columns);
 
   /// Valid until the next call.
-  const ThreadState& thread(Pid pid, Tid tid, Moment moment) {
-    ThreadState& state = threads_[static_cast<std::uint32_t>(raw(tid)) % threads_.size()];
-    if (!state.holds_for(pid, tid, moment)) [[unlikely]]
-      state = history_.thread_at(pid, tid, moment);
-    return state;
-  }
+  const ThreadState& thread(Pid pid, Tid tid, Moment moment) { return threads_.at(pid, tid, moment); }
 
   /// After the history has been extended.
-  void forget_threads() { threads_.fill({}); }
+  void forget_threads() { threads_.forget(); }
 
   /// All that decides what an address means, but for the time.
   struct View {
@@ -154,7 +149,7 @@ class Resolver {
   const History& history_;
   Names& names_;
   Columns columns_;
-  std::array<ThreadState, 512> threads_;
+  RecentThreads threads_{history_};
   std::vector<Recent> recent_;
   unsigned recent_shift_ = 64 - first_recent_bits;
   std::uint64_t misses_ = 0;

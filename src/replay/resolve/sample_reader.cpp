@@ -49,21 +49,18 @@ bool SampleReader::accept(const perfdata::RecordView& record) {
   return !in_guest;
 }
 
-const perfdata::SampleFields* SampleReader::peek_fields(std::uint64_t position) {
+const Sample* SampleReader::peek(std::uint64_t position, bool needs_stack) {
   const auto record = recording_.record_at(position);
   const Event* event = events_.of_sample(record.body);
-  return event != nullptr && parse_sample(*event, record, fields_) == perfdata::SampleFault::none ? &fields_ : nullptr;
-}
-
-const Sample* SampleReader::peek(std::uint64_t position, bool needs_stack) {
-  if (peek_fields(position) == nullptr) return nullptr;
+  if (event == nullptr || parse_sample(*event, record, fields_) != perfdata::SampleFault::none) return nullptr;
   resolve(position, uncounted_, needs_stack);
   return &sample_;
 }
 
 void SampleReader::resolve(std::uint64_t position, Tally& tally, bool needs_stack) {
   const Event& event = *fields_.event;
-  const ThreadState& thread = thread_of_fields(position);
+  const ThreadState& thread =
+      resolver_.thread(fields_.pid, fields_.tid, {events_.timed() ? fields_.time : Timestamp{}, position});
   sample_.event = &event;
   sample_.time = event.is_perfs_off_cpu ? std::min(fields_.time, recording_.index().last_sample_time) : fields_.time;
   sample_.pid = fields_.pid;

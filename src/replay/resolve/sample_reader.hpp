@@ -39,11 +39,6 @@ class SampleReader {
 
   /// The sample of the record at `position`, without counting it or reading its counters. Null for a bad record.
   const Sample* peek(std::uint64_t position, bool needs_stack = false);
-  /// The same in steps, for one who may not need the sample. The thread is that of the last fields.
-  const perfdata::SampleFields* peek_fields(std::uint64_t position);
-  const ThreadState& thread_of_fields(std::uint64_t position) {
-    return resolver_.thread(fields_.pid, fields_.tid, {events_.timed() ? fields_.time : Timestamp{}, position});
-  }
   /// A record's fields, unresolved and valid until the next read. Null for a bad record, which is tallied.
   const perfdata::SampleFields* parse(const perfdata::RecordView& record) {
     return accept(record) ? &fields_ : nullptr;

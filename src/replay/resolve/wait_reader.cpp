@@ -1,7 +1,5 @@
 #include "replay/resolve/wait_reader.hpp"
 
-#include <absl/hash/hash.h>
-
 #include <algorithm>
 
 #include "perfdata/wait_causes.hpp"
@@ -61,22 +59,17 @@ void WaitReader::study(const Sample& sample, KnownStack& known) {
   }
 }
 
-const WaitReader::KnownStack* WaitReader::stack_at(std::uint64_t position) {
-  const perfdata::SampleFields* fields = position != Wait::no_record ? reader_.peek_fields(position) : nullptr;
-  if (fields == nullptr) return nullptr;
-  const ThreadState& thread = reader_.thread_of_fields(position);
-  const std::string_view chain = as_text(fields->callchain.bytes());
-  const std::tuple context{fields->event, fields->ip, thread.space, thread.kernel_space};
-  KnownStack& known = known_stacks_[absl::HashOf(chain) % known_stacks_.size()];
-  known.comm = thread.comm;
-  if (known.context == context && known.chain == chain) return &known;
-
-  const bool is_all_in_chain = fields->user_state.empty() && fields->branches.empty();
+const WaitReader::KnownStack* WaitReader::stack_at(RecordedStack stack) {
+  if (!stack.exists()) return nullptr;
+  KnownStack& known = known_stacks_[stack.digest % known_count];
+  if (knows(stack)) return &known;
   // Its function must not depend on whether the reader wants stacks.
-  study(*reader_.peek(position, /*needs_stack=*/true), known);
+  const Sample* sample = reader_.peek(stack.position, /*needs_stack=*/true);
+  if (sample == nullptr) return nullptr;
+  study(*sample, known);
   const auto may_change = [](const ResolvedAddress& frame) { return frame.location->depends_on_time; };
-  known.context = is_all_in_chain && std::ranges::none_of(known.frames, may_change) ? context : decltype(context){};
-  known.chain = chain;
+  known.digest = std::ranges::any_of(known.frames, may_change) ? RecordedStack::no_digest : stack.digest;
+  known.comm = sample->comm;
   return &known;
 }
 
@@ -129,7 +122,7 @@ void WaitReader::read_runnable(const Wait& wait, SampleSink& sink) {
 }
 
 WaitReader::Clues WaitReader::find_waker(const Wait& wait) {
-  if (wait.waker == no_tid && wait.waker_stack == Wait::no_record) return {};
+  if (wait.waker == no_tid && !wait.waker_stack.exists()) return {};
   const KnownStack* waking = stack_at(wait.waker_stack);
   Clues all = waking != nullptr ? waking->of_waking : Clues{};
   if (waking != nullptr) details_.waker_stack = waking->frames;
@@ -150,7 +143,7 @@ void WaitReader::find_cause(const Wait& wait) {
   bool polls = own_clues_.polls;
   WaitCause& cause = details_.cause = own_clues_.cause;
   details_.system_call = own_clues_.system_call;
-  if (wait.look != Wait::no_record && !has_kernel_names) {
+  if (wait.look != no_record && !has_kernel_names) {
     const auto record = recording_.record_at(wait.look);
     perfdata::for_each_own_item<perfdata::ThreadLook>(record, [&](const perfdata::ThreadLook& look) {
       cause = look.cause < WaitCause::runnable || look.cause == WaitCause::other ? look.cause : WaitCause::unknown;
@@ -163,7 +156,7 @@ void WaitReader::find_cause(const Wait& wait) {
   if (cause == WaitCause::unknown && has_kernel_names) cause = WaitCause::other;
 
   const Clues waking = find_waker(wait);
-  const bool is_guess = wait.waker_stack == Wait::no_record && wait.waker != no_tid;
+  const bool is_guess = !wait.waker_stack.exists() && wait.waker != no_tid;
   const bool waits_for_signal = cause == WaitCause::sleep && details_.system_call.find("sig") != std::string_view::npos;
   if (is_guess && (cause == WaitCause::sleep || cause == WaitCause::network) && !polls && !waits_for_signal) {
     // A child ended meanwhile, by chance.
@@ -172,7 +165,7 @@ void WaitReader::find_cause(const Wait& wait) {
   } else if ((waking.ends_thread && cause != WaitCause::file && (polls || cause != WaitCause::network)) ||
              (is_guess && (polls || waits_for_signal))) {
     cause = WaitCause::child;
-  } else if (polls && wait.waker_stack != Wait::no_record) {
+  } else if (polls && wait.waker_stack.exists()) {
     cause = waking.serves_timer ? WaitCause::sleep
             : waking.cause == WaitCause::network || waking.cause == WaitCause::file || waking.cause == WaitCause::sleep
                 ? waking.cause

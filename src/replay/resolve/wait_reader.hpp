@@ -11,9 +11,9 @@ class alignas(64) WaitReader {
   WaitReader(const perfdata::Recording& recording, SampleReader& reader, const Event& event);
 
   /// Starts to fetch its records, which another worker read, and long ago.
-  void expect(const Wait& wait) const {
-    for (const std::uint64_t position : {wait.stack, wait.waker_stack}) {
-      if (position != Wait::no_record) recording_.expect_record(position);
+  [[gnu::always_inline]] void expect(const Wait& wait) const {
+    for (const RecordedStack stack : {wait.stack, wait.waker_stack}) {
+      if (stack.exists() && !knows(stack)) recording_.expect_record(stack.position);
     }
   }
   /// The time for which the thread was blocked, under the kernel's function that made it wait.
@@ -36,18 +36,22 @@ class alignas(64) WaitReader {
 
   /// A recorded stack and what it says. Most waits and wakings repeat a few, so those are resolved once.
   struct KnownStack {
-    std::tuple<const Event*, RuntimeAddress, SpaceId, SpaceId> context;  ///< With no event if it cannot be used again.
-    std::string chain;
+    std::uint64_t digest = RecordedStack::no_digest;  ///< None if it cannot be used again.
     std::vector<ResolvedAddress> frames;
     std::size_t scheduler_frames = 0;
     Clues of_wait;  ///< `is_known` if the kernel's frames have names.
     Clues of_waking;
-    const Comm* comm = nullptr;  ///< Of its latest sample.
+    const Comm* comm = nullptr;
   };
 
+  static constexpr std::size_t known_count = 1024;
+
+  [[nodiscard]] bool knows(RecordedStack stack) const {
+    return stack.digest != RecordedStack::no_digest && known_stacks_[stack.digest % known_count].digest == stack.digest;
+  }
   [[nodiscard]] const Clues& clues_of(const Location& location);
   /// Null if there is none. Valid until the next call.
-  [[nodiscard]] const KnownStack* stack_at(std::uint64_t position);
+  [[nodiscard]] const KnownStack* stack_at(RecordedStack stack);
   void study(const Sample& sample, KnownStack& known);
   /// Sets `sample_` and `stack_`, unless they are of this wait already.
   void resolve(const Wait& wait);
@@ -63,8 +67,8 @@ class alignas(64) WaitReader {
   const Location& runnable_;
   std::vector<Clues> clues_;  ///< By Location::index.
   std::pair<std::uint32_t, Timestamp> resolved_{UINT32_MAX, {}};
-  std::vector<KnownStack> known_stacks_{512};  ///< By a hash of their chains.
-  Clues own_clues_;                            ///< Of `stack_`.
+  std::vector<KnownStack> known_stacks_{known_count};  ///< By their digests.
+  Clues own_clues_;                                    ///< Of `stack_`.
   Sample sample_;
   perfdata::SampleFields fields_;
   store::WaitDetails details_;

@@ -28,7 +28,7 @@ class RecordedSource final : public Source {
 
   const Session& session_;
   const perfdata::Recording& recording_;
-  std::optional<perfdata::TimeOrder> order_;
+  std::optional<perfdata::TimeOrder<>> order_;
 };
 
 }  // namespace hodo::replay

@@ -28,6 +28,10 @@ void estimate_lost_samples(const perfdata::Recording& recording, std::uint64_t n
 }
 
 void add_side_band(const perfdata::Recording& recording, store::Account& account) {
+  const perfdata::Index& index = recording.index();
+  account.map_timeouts = index.map_timeouts;
+  constexpr std::array troubles{PERF_RECORD_LOST, PERF_RECORD_LOST_SAMPLES, PERF_RECORD_AUX, PERF_RECORD_THROTTLE};
+  if (std::ranges::none_of(troubles, [&](std::uint32_t type) { return index.count(type) != 0; })) return;
   std::uint64_t not_samples = 0;
   absl::flat_hash_map<std::uint64_t, Timestamp> throttled_since;
   recording.for_each_side_band([&](const perfdata::RecordView& record, Moment) {
@@ -45,9 +49,6 @@ void add_side_band(const perfdata::Recording& recording, store::Account& account
         account.aux_truncated += words[2] & PERF_AUX_FLAG_TRUNCATED ? 1 : 0;
         account.aux_partial += words[2] & PERF_AUX_FLAG_PARTIAL ? 1 : 0;
         account.aux_collisions += words[2] & PERF_AUX_FLAG_COLLISION ? 1 : 0;
-        break;
-      case PERF_RECORD_MMAP2:
-        account.map_timeouts += record.header.misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT ? 1 : 0;
         break;
       case PERF_RECORD_THROTTLE: throttled_since[words[2]] = Timestamp{words[0]}; break;
       case PERF_RECORD_UNTHROTTLE:

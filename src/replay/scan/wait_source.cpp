@@ -102,10 +102,11 @@ void WaitSource::read_unordered(Scan& scan) {
         return;
       }
       const auto own = std::span{waits}.subspan((task - 1) * batch, std::min(batch, waits.size() - (task - 1) * batch));
+      WaitReader& own_reader = reader(scan, worker);
       for (const Wait& wait : own) {
-        if (&wait + lead <= &own.back()) reader(scan, worker).expect((&wait)[lead]);
-        if (wait.start < wait.woken) reader(scan, worker).read_blocked(wait, scan.gate(worker));
-        if (wait.woken < wait.end) reader(scan, worker).read_runnable(wait, scan.gate(worker));
+        if (&wait + lead <= &own.back()) own_reader.expect((&wait)[lead]);
+        if (wait.start < wait.woken) own_reader.read_blocked(wait, scan.gate(worker));
+        if (wait.woken < wait.end) own_reader.read_runnable(wait, scan.gate(worker));
       }
     });
   }

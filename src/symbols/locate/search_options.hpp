@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,6 +34,8 @@ struct SearchOptions {
   std::string recording_id;
   std::string kernel_layout;
   std::string kernel_copy;
+  /// The running kernel's symbols, if they were asked for ahead of time.
+  std::shared_future<std::optional<Contents>> running_kallsyms;
   /// While recording: the file of a key, which the recorder holds open.
   std::function<std::optional<Contents>(const std::string& key)> held;
 };

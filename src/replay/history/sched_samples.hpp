@@ -1,0 +1,74 @@
+#pragma once
+
+#include "perfdata/sample_fields.hpp"
+#include "perfdata/time_order.hpp"
+#include "perfdata/tracepoint_field.hpp"
+#include "replay/history/history.hpp"
+
+namespace hodo::replay {
+
+inline constexpr std::uint64_t no_record = UINT64_MAX;
+
+/// The stack of a sample, by its record.
+struct RecordedStack {
+  static constexpr std::uint64_t no_digest = 0;
+
+  std::uint64_t position = no_record;
+  /// A hash of all that decides its frames and its thread's name. Most stacks repeat a few, and with this their records
+  /// are not fetched again. A stack that must be unwound has none.
+  std::uint64_t digest = no_digest;
+
+  [[nodiscard]] bool exists() const { return position != no_record; }
+};
+
+/// What a sample says of the scheduler.
+struct SchedSample : Moment {
+  enum class Kind : std::uint8_t { other, switching, waking, look };
+
+  std::uint64_t digest = RecordedStack::no_digest;
+  Pid pid = no_pid;
+  Tid tid = no_tid;
+  Cpu cpu = no_cpu;
+  // These two are ids of the first PID namespace.
+  Tid previous = no_tid;  ///< The thread that leaves the CPU.
+  Tid next = no_tid;      ///< The one that gets it, or is woken.
+  Kind kind = Kind::other;
+  bool is_preemption = false;
+  bool in_interrupt = false;
+  bool is_for_waits_alone = false;  ///< The kernel would not otherwise have taken it.
+
+  [[nodiscard]] RecordedStack stack() const { return {position, digest}; }
+};
+
+/// A recording's switches, wakings and looks, in order of time.
+class SchedSamples {
+ public:
+  SchedSamples(const perfdata::Recording& recording, const History& history);
+
+  // Each is null if it was not recorded.
+  [[nodiscard]] const Event* switches() const { return switches_; }
+  [[nodiscard]] const Event* wakings() const { return wakings_; }
+  [[nodiscard]] const Event* looks() const { return looks_; }
+
+  /// Valid until the next call; empty at the end.
+  [[nodiscard]] std::span<const SchedSample> next_wave();
+
+ private:
+  struct Layout {
+    perfdata::TracepointField flags, woken, previous, previous_state, next;
+  };
+
+  void take(const perfdata::RecordView& record, Moment moment, std::vector<SchedSample>& samples);
+  [[nodiscard]] std::uint64_t digest_of_fields(Moment moment);
+
+  const perfdata::Recording& recording_;
+  const Event* switches_ = nullptr;
+  const Event* wakings_ = nullptr;
+  const Event* looks_ = nullptr;
+  Layout layout_;
+  perfdata::TimeOrder<SchedSample> order_;
+  perfdata::SampleFields fields_;
+  RecentThreads threads_;
+};
+
+}  // namespace hodo::replay
