@@ -1,7 +1,7 @@
 #pragma once
 
+#include "perfdata/recording.hpp"
 #include "perfdata/sample_fields.hpp"
-#include "perfdata/time_order.hpp"
 #include "perfdata/tracepoint_field.hpp"
 #include "replay/history/history.hpp"
 
@@ -40,33 +40,30 @@ struct SchedSample : Moment {
   [[nodiscard]] RecordedStack stack() const { return {position, digest}; }
 };
 
-/// A recording's switches, wakings and looks, in order of time.
-class SchedSamples {
+/// The events of a recording that tell of the scheduler. Each is null if it was not recorded.
+struct SchedEvents {
+  explicit SchedEvents(const perfdata::Recording& recording);
+
+  const Event* switches = nullptr;
+  const Event* wakings = nullptr;
+  const Event* looks = nullptr;
+  perfdata::TracepointField flags, woken, previous, previous_state, next;
+};
+
+/// One worker's way from SAMPLE records to SchedSamples.
+class alignas(64) SchedSampleReader {
  public:
-  SchedSamples(const perfdata::Recording& recording, const History& history);
+  SchedSampleReader(const perfdata::EventList& all, const SchedEvents& events, const History& history)
+      : all_{all}, events_{events}, threads_{history} {}
 
-  // Each is null if it was not recorded.
-  [[nodiscard]] const Event* switches() const { return switches_; }
-  [[nodiscard]] const Event* wakings() const { return wakings_; }
-  [[nodiscard]] const Event* looks() const { return looks_; }
-
-  /// Valid until the next call; empty at the end.
-  [[nodiscard]] std::span<const SchedSample> next_wave();
+  /// Adds none if the record says nothing of use.
+  void read(const perfdata::RecordView& record, Moment moment, std::vector<SchedSample>& samples);
 
  private:
-  struct Layout {
-    perfdata::TracepointField flags, woken, previous, previous_state, next;
-  };
-
-  void take(const perfdata::RecordView& record, Moment moment, std::vector<SchedSample>& samples);
   [[nodiscard]] std::uint64_t digest_of_fields(Moment moment);
 
-  const perfdata::Recording& recording_;
-  const Event* switches_ = nullptr;
-  const Event* wakings_ = nullptr;
-  const Event* looks_ = nullptr;
-  Layout layout_;
-  perfdata::TimeOrder<SchedSample> order_;
+  const perfdata::EventList& all_;
+  const SchedEvents& events_;
   perfdata::SampleFields fields_;
   RecentThreads threads_;
 };

@@ -39,29 +39,35 @@ bool WaitFinder::can_read(const perfdata::Recording& recording) {
   return has_switch_records(recording) || std::ranges::any_of(recording.events().all(), has_fields);
 }
 
-WaitFinder::WaitFinder(const perfdata::Recording& recording, const History& history, Listener& listener)
+WaitFinder::WaitFinder(const perfdata::Recording& recording, const SchedEvents& events, const History& history,
+                       Listener& listener)
     : recording_{recording},
       history_{history},
       listener_{listener},
-      samples_{recording, history},
+      events_{events},
       has_switch_records_{has_switch_records(recording)},
       attached_{stated_time(recording.header(), "attach_time_ns")},
       sampled_times_{times_of_sampling(recording.header())},
       side_band_{recording.index().side_band},
       last_{std::max(stated_time(recording.header(), "end_time_ns"), recording.index().last_sample_time)} {}
 
-bool WaitFinder::advance() {
-  constexpr std::size_t records_at_once = 1 << 16;
-  const auto take_side_band_before = [&](Moment limit) {
-    for (; !side_band_.empty() && side_band_.front() < limit; side_band_ = side_band_.subspan(1))
-      take_side_band(side_band_.front());
-  };
-  const auto wave = samples_.next_wave();
-  for (const SchedSample& sample : wave) {
+void WaitFinder::take_side_band_before(Moment limit) {
+  constexpr std::size_t lead = 8;
+  for (; !side_band_.empty() && side_band_.front() < limit; side_band_ = side_band_.subspan(1)) {
+    if (side_band_.size() > lead) __builtin_prefetch(recording_.data().data() + side_band_[lead].position);
+    take_side_band(side_band_.front());
+  }
+}
+
+void WaitFinder::take(std::span<const SchedSample> samples) {
+  for (const SchedSample& sample : samples) {
     take_side_band_before(sample);
     take_sample(sample);
   }
-  if (!wave.empty()) return true;
+}
+
+bool WaitFinder::take_rest() {
+  constexpr std::size_t records_at_once = 1 << 16;
   take_side_band_before(side_band_.size() > records_at_once ? side_band_[records_at_once] : perfdata::end_of_time);
   recording_.have_read(recording_.data());
   if (!side_band_.empty()) return true;
@@ -87,7 +93,7 @@ void WaitFinder::take_side_band(Moment moment) {
   } else if (const auto comm = type == PERF_RECORD_COMM ? perfdata::CommRecord::parse(record) : std::nullopt) {
     if ((record.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) {
       take_exec(comm->pid, now);
-    } else if (now == Timestamp{} && attached_ != Timestamp{} && samples_.looks() == nullptr) {
+    } else if (now == Timestamp{} && attached_ != Timestamp{} && events_.looks == nullptr) {
       life_of(comm->pid, comm->tid, attached_, true);  // With no looks, only its name shows that it was there.
     }
   } else if (now == Timestamp{}) {
@@ -235,7 +241,7 @@ void WaitFinder::switch_out(Life& life, Timestamp now, Cpu cpu, std::uint32_t re
   wait.next_cpu = cpu;
   give_run(life, now);
   if (has_switch_records_ && wait.stack.exists() && now - life.sampled_at < longest_sampling_ns &&
-      samples_.switches()->serves_waits) {
+      events_.switches->serves_waits) {
     sampling_ns_ += now - life.sampled_at;
     ++timed_samples_;
   }
@@ -264,13 +270,13 @@ void WaitFinder::switch_in(Life& life, Timestamp now, Cpu cpu) {
   wait.next_cpu = cpu;
   if (wait.cpu == no_cpu) wait.cpu = cpu;
   if (wait.woken == Timestamp{}) wait.woken = now;
-  if (samples_.wakings() == nullptr && !wait.was_preempted) {
+  if (events_.wakings == nullptr && !wait.was_preempted) {
     const Life* holder = !wait.waker_stack.exists() ? living(wait.waker) : nullptr;
     if (holder != nullptr) wait.waker_stack = holder->last_sample;
     if (wait.waker == no_tid && life.child_ended_at > wait.start && now - life.child_ended_at < longest_exit_ns)
       wait.waker = life.last_ended_child;
   }
-  if (samples_.wakings() == nullptr && samples_.looks() != nullptr) {
+  if (events_.wakings == nullptr && events_.looks != nullptr) {
     life.unsettled.push_back(wait);
     if (life.unsettled.size() == most_unsettled) {
       settle(life, 0);

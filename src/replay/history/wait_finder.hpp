@@ -50,10 +50,13 @@ class WaitFinder {
   /// Whether the recording has switch records, or the tracepoint of `perf sched record`.
   [[nodiscard]] static bool can_read(const perfdata::Recording& recording);
 
-  WaitFinder(const perfdata::Recording& recording, const History& history, Listener& listener);
+  WaitFinder(const perfdata::Recording& recording, const SchedEvents& events, const History& history,
+             Listener& listener);
 
-  /// Reads some more. Returns false once all is read.
-  bool advance();
+  /// Takes the next samples, and the other records that precede them.
+  void take(std::span<const SchedSample> samples);
+  /// After the last sample, takes some more of the other records. Returns false once all are taken.
+  bool take_rest();
   [[nodiscard]] const std::vector<ThreadSpan>& threads() const { return spans_; }
   /// What the kernel spent on the samples that serve the waits.
   [[nodiscard]] std::optional<std::uint64_t> recording_cost_ns() const;
@@ -75,6 +78,7 @@ class WaitFinder {
     std::vector<Wait> unsettled;
   };
 
+  void take_side_band_before(Moment limit);
   void take_side_band(Moment moment);
   void take_sample(const SchedSample& sample);
   void take_switch_sample(const SchedSample& sample);
@@ -97,7 +101,7 @@ class WaitFinder {
   const perfdata::Recording& recording_;
   const History& history_;
   Listener& listener_;
-  SchedSamples samples_;
+  const SchedEvents& events_;
   bool has_switch_records_;
   Timestamp attached_;
   std::vector<TimeRange> sampled_times_;

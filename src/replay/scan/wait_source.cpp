@@ -4,6 +4,7 @@
 
 #include "base/core/parallel.hpp"
 #include "base/text/display.hpp"
+#include "perfdata/time_order.hpp"
 #include "replay/scan/scan.hpp"
 #include "replay/scan/session.hpp"
 #include "replay/scan/thread_timer.hpp"
@@ -31,28 +32,46 @@ class WaitSource::Pass final : WaitFinder::Listener {
         regions_follow_from_calls_{scan.columns().context &&
                                    source.session_.recording().header().metadata_value(perfdata::probes_key)},
         timer_{history_, scan.filter()},
-        finder_{source.session_.recording(), history_, *this} {
+        events_{source.session_.recording()},
+        readers_(scan.workers(), {source.session_.recording().events(), events_, history_}),
+        order_{source.session_.recording()},
+        finder_{source.session_.recording(), events_, history_, *this} {
     source.readers_.clear();
     source.readers_.resize(scan.workers());
   }
 
-  /// Adds to `found` until it has `enough`. Returns false at the end.
-  bool find(std::size_t enough) {
-    while (found.size() < enough) {
-      if (finder_.advance()) continue;
-      // Between the calls that were kept, nothing is known of a thread.
-      const bool has_gaps = source_.session_.recording().header().kept_calls().has_value();
-      source_.threads_ = has_gaps ? std::vector<store::ThreadTime>{} : timer_.finish(finder_.threads());
-      source_.recording_cost_ns_ = finder_.recording_cost_ns();
-      finder_.add_warnings(source_.ledger_);
-      return false;
-    }
-    return true;
+  [[nodiscard]] bool has_more() const { return has_more_; }
+
+  /// Side by side: adds to `found` the waits of the samples that the last round read, reads more, and runs `others`.
+  void run_round(std::size_t other_count, const std::function<void(unsigned worker, std::size_t task)>& others) {
+    constexpr std::size_t most_batches = 8;
+    const std::size_t batches = order_.begin_round(std::min(2 * readers_.size(), most_batches));
+    parallel_for(static_cast<unsigned>(readers_.size()), 1 + batches + other_count,
+                 [&](unsigned worker, std::size_t task) {
+                   if (task == 0) return find(/*is_all_read=*/batches == 0);
+                   if (task > batches) return others(worker, task - batches - 1);
+                   order_.read(task - 1, [&](const auto& record, Moment moment, auto& samples) {
+                     readers_[worker].read(record, moment, samples);
+                   });
+                 });
+    order_.end_round();
   }
 
   std::vector<Wait> found;
 
  private:
+  void find(bool is_all_read) {
+    if (!has_more_) return;
+    finder_.take(order_.hand_out());
+    if (!is_all_read || finder_.take_rest()) return;
+    has_more_ = false;
+    // Between the calls that were kept, nothing is known of a thread.
+    const bool has_gaps = source_.session_.recording().header().kept_calls().has_value();
+    source_.threads_ = has_gaps ? std::vector<store::ThreadTime>{} : timer_.finish(finder_.threads());
+    source_.recording_cost_ns_ = finder_.recording_cost_ns();
+    finder_.add_warnings(source_.ledger_);
+  }
+
   void ran(std::uint32_t thread, Timestamp start, Timestamp end, Cpu cpu, std::uint32_t region) override {
     timer_.add_run(finder_.threads()[thread], thread, start, end, cpu, region);
   }
@@ -67,7 +86,11 @@ class WaitSource::Pass final : WaitFinder::Listener {
   const History& history_;
   bool keeps_waits_;
   bool regions_follow_from_calls_;
+  bool has_more_ = true;
   ThreadTimer timer_;
+  SchedEvents events_;
+  std::vector<SchedSampleReader> readers_;
+  perfdata::TimeOrder<SchedSample> order_;
   WaitFinder finder_;
 };
 
@@ -83,25 +106,17 @@ WaitReader& WaitSource::reader(Scan& scan, unsigned worker) {
 }
 
 void WaitSource::read_unordered(Scan& scan) {
-  constexpr std::size_t waits_a_round = 1 << 14;
   constexpr std::size_t most_waiting = 1 << 17;
   constexpr std::size_t batch = 512;
   constexpr std::size_t lead = 4;
   Pass pass{*this, scan};
   std::vector<Wait> waits;
-  // One worker finds the next round's waits while the others name these.
-  for (bool has_more = true; has_more || !pass.found.empty();) {
+  while (pass.has_more() || !pass.found.empty()) {
     waits.clear();
-    waits.swap(pass.found);
-    parallel_for(scan.workers(), 1 + (waits.size() + batch - 1) / batch, [&](unsigned worker, std::size_t task) {
-      if (task == 0) {
-        has_more = has_more && pass.find(waits_a_round);
-        // Naming cannot begin without the kernel's symbols, so meanwhile more are found.
-        while (has_more && scan.kernel_is_loading() && pass.found.size() < most_waiting)
-          has_more = pass.find(pass.found.size() + batch);
-        return;
-      }
-      const auto own = std::span{waits}.subspan((task - 1) * batch, std::min(batch, waits.size() - (task - 1) * batch));
+    // Naming cannot begin without the kernel's symbols, so meanwhile more are found.
+    if (!pass.has_more() || !scan.kernel_is_loading() || pass.found.size() >= most_waiting) waits.swap(pass.found);
+    pass.run_round((waits.size() + batch - 1) / batch, [&](unsigned worker, std::size_t task) {
+      const auto own = std::span{waits}.subspan(task * batch, std::min(batch, waits.size() - task * batch));
       WaitReader& own_reader = reader(scan, worker);
       for (const Wait& wait : own) {
         if (&wait + lead <= &own.back()) own_reader.expect((&wait)[lead]);
@@ -114,7 +129,7 @@ void WaitSource::read_unordered(Scan& scan) {
 
 void WaitSource::begin_listing(Scan& scan) {
   Pass pass{*this, scan};
-  pass.find(SIZE_MAX);
+  while (pass.has_more()) pass.run_round(0, {});
   waits_ = std::move(pass.found);
   by_time_.clear();
   for (std::size_t index = 0; index < waits_.size(); ++index) {
