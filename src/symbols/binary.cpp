@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "base/core/lazy.hpp"
 #include "symbols/dwarf/debug_info.hpp"
 #include "symbols/elf/elf_symbols.hpp"
 #include "symbols/elf/go_table.hpp"
-#include "symbols/lazy.hpp"
 #include "symbols/locate/debug_finder.hpp"
 #include "symbols/names.hpp"
 

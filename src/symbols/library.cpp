@@ -4,10 +4,10 @@
 
 #include <map>
 
+#include "base/core/lazy.hpp"
 #include "base/io/procfs.hpp"
 #include "base/text/text.hpp"
 #include "symbols/kernel/locate_kernel.hpp"
-#include "symbols/lazy.hpp"
 #include "symbols/locate/debug_finder.hpp"
 #include "symbols/locate/identity.hpp"
 #include "symbols/locate/locate_binary.hpp"

@@ -11,17 +11,13 @@ FrameTable::FrameTable(FrameSections sections)
 
 std::optional<Description> FrameTable::find_in_eh_frame(ElfAddress address) const {
   const FrameSection section{sections_.eh_frame, sections_.eh_frame_address, true};
-  if (search_table_.empty()) {
-    std::call_once(eh_frame_.once, [&] { eh_frame_.scan(section); });
-    return eh_frame_.find(address);
-  }
+  if (search_table_.empty()) return eh_frame_.get([&] { return Scanned{section}; }).find(address);
   const auto entry = search_table_.before(address);
   const auto found = entry ? read_description(section, entry->description - sections_.eh_frame_address) : std::nullopt;
   return found && found->covers(address) ? found : std::nullopt;
 }
 
-void FrameTable::Scanned::scan(const FrameSection& frames) {
-  section = frames;
+FrameTable::Scanned::Scanned(const FrameSection& frames) : section{frames} {
   for (std::optional<std::uint64_t> offset = 0; offset; offset = next_entry(section, *offset)) {
     const auto description = read_description(section, *offset);
     // A linker leaves the entries of functions that it dropped at address 0.
@@ -39,8 +35,7 @@ std::optional<Description> FrameTable::Scanned::find(ElfAddress address) const {
 Rule FrameTable::rule_at(ElfAddress address) const {
   auto description = find_in_eh_frame(address);
   if (!description && sections_.debug_frame) {
-    std::call_once(debug_frame_.once, [&] { debug_frame_.scan({sections_.debug_frame(), {}, false}); });
-    description = debug_frame_.find(address);
+    description = debug_frame_.get([&] { return Scanned{{sections_.debug_frame(), {}, false}}; }).find(address);
   }
   return description ? run_program(*description, address) : Rule{};
 }

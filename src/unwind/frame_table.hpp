@@ -1,8 +1,8 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
 
+#include "base/core/lazy.hpp"
 #include "unwind/entries.hpp"
 #include "unwind/rule.hpp"
 #include "unwind/search_table.hpp"
@@ -31,18 +31,17 @@ class FrameTable {
  private:
   /// For sections that come with no sorted table.
   struct Scanned {
-    std::once_flag once;
     FrameSection section;
     std::vector<std::pair<ElfAddress, std::uint64_t>> starts;
 
-    void scan(const FrameSection& frames);
+    explicit Scanned(const FrameSection& frames);
     [[nodiscard]] std::optional<Description> find(ElfAddress address) const;
   };
 
   FrameSections sections_;
   SearchTable search_table_;
-  mutable Scanned eh_frame_;
-  mutable Scanned debug_frame_;
+  Lazy<Scanned> eh_frame_;
+  Lazy<Scanned> debug_frame_;
 };
 
 /// For generated code, whose .eh_frame describes one function and was written for no address in particular.

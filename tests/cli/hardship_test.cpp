@@ -161,7 +161,10 @@ TEST_F(Hardship, MoreThreadsThanDescriptorsEndInAMessageNotAHang) {
 
 TEST_F(Hardship, LittleMemoryNeverChangesAResult) {
   HODO_NEED(no_sanitizer);
-  expect_result_or_refusal("ulimit -v 40000", "ulimit -v");
+  for (const int kibibytes : {22'000, 31'000, 40'000, 52'000}) {
+    SCOPED_TRACE(kibibytes);
+    expect_result_or_refusal(fmt::format("ulimit -v {}", kibibytes), "ulimit -v");
+  }
 }
 
 TEST_F(Hardship, AnInputThatShrinksIsAnError) {

@@ -1,3 +1,4 @@
+#include <sys/resource.h>
 #include <zstd.h>
 
 #include <random>
@@ -188,6 +189,42 @@ TEST(TimeOrder, SortsRingsThatWereWrittenInTurn) {
   EXPECT_GT(waves, 1);
   EXPECT_EQ(all.size(), count);
   EXPECT_EQ(std::adjacent_find(all.begin(), all.end(), std::greater_equal{}), all.end());
+
+  TimeOrder in_rounds{recording};
+  std::vector<Moment> again;
+  for (std::size_t batches = 1; batches != 0; in_rounds.end_round()) {
+    batches = in_rounds.begin_round(3);
+    for (std::size_t batch = batches; batch-- > 0;)
+      in_rounds.read(batch,
+                     [](const RecordView&, Moment moment, std::vector<Moment>& items) { items.push_back(moment); });
+    std::ranges::copy(in_rounds.hand_out(), std::back_inserter(again));
+  }
+  EXPECT_EQ(again, all);
+}
+
+TEST(SideBand, OfRingsFarApartInALargeFileIsNotMappedAgainAtEveryStep) {
+  constexpr std::uint32_t records_a_ring = 20'000;
+  const std::vector<std::uint64_t> chain(120, 1);
+  RecordingBuilder builder;
+  for (const std::uint32_t ring : {1U, 2U}) {
+    for (std::uint64_t index = 0; index < records_a_ring; ++index)
+      builder.comm(ring, "name", 2 * index + ring).sample({.time = 2 * index + ring, .chain = chain});
+  }
+  const test::TempDir folder;
+  const auto recording = Recording::open(folder.write("large.data", builder.file()));
+  ASSERT_GT(recording.data().size(), resident_file_limit);
+  const auto faults = [] {
+    rusage usage{};
+    ::getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_minflt;
+  };
+  const long before = faults();
+  std::uint64_t visited = 0;
+  recording.for_each_side_band([&](const RecordView& record, Moment moment) {
+    visited += record.header.type == PERF_RECORD_COMM && raw(moment.time) == visited + 1 ? 1 : 0;
+  });
+  EXPECT_EQ(visited, 2 * records_a_ring);
+  EXPECT_LT(faults() - before, recording.data().size() / 4096);
 }
 
 TEST(Tracepoints, AreNamedAndPrintedFromTheFilesOwnFormats) {

@@ -6,12 +6,12 @@
 #include <deque>
 #include <mutex>
 
+#include "base/core/lazy.hpp"
 #include "perfdata/recording.hpp"
 #include "replay/history/address_spaces.hpp"
 #include "replay/history/call_log.hpp"
 #include "replay/history/modules.hpp"
 #include "replay/history/processes.hpp"
-#include "symbols/lazy.hpp"
 
 namespace hodo::replay {
 
@@ -91,7 +91,7 @@ class History {
   void fork(const perfdata::TaskRecord& task, bool inherits_mappings, Moment moment);
 
   const perfdata::Recording* recording_ = nullptr;
-  symbols::Lazy<CallLog> calls_;
+  Lazy<CallLog> calls_;
   Modules modules_;
   Processes processes_;
   AddressSpaces spaces_;

@@ -51,18 +51,10 @@ Names::Names(const perfdata::Header& header, const History& history, symbols::Li
       slots_(history.modules().all().size()) {}
 
 const ModuleSource& Names::source(const Mapping& mapping) {
-  Slot& slot = slots_[raw(mapping.module->id)];
-  if (!slot.loaded.load(std::memory_order_acquire)) {
-    std::call_once(slot.source_once, [&] { slot.source = load(mapping); });
-    slot.loaded.store(true, std::memory_order_release);
-  }
-  return slot.source;
+  return slots_[raw(mapping.module->id)].source.get([&] { return load(mapping); });
 }
 
-const ModuleSource* Names::loaded_source(const Module& module) const {
-  const Slot& slot = slots_[raw(module.id)];
-  return slot.loaded.load(std::memory_order_acquire) ? &slot.source : nullptr;
-}
+const ModuleSource* Names::loaded_source(const Module& module) const { return slots_[raw(module.id)].source.peek(); }
 
 ModuleSource Names::load(const Mapping& mapping) {
   const Module& module = *mapping.module;
@@ -104,14 +96,13 @@ ModuleSource Names::load_kernel(const Mapping& mapping) {
 const unwind::FrameTable* Names::frame_table(const Module& module) {
   const ModuleSource* source = loaded_source(module);
   if (source == nullptr || source->binary == nullptr || module.in_kernel()) return nullptr;
-  Slot& slot = slots_[raw(module.id)];
-  std::call_once(slot.table_once, [&slot, binary = source->binary] {
+  const auto make = [binary = source->binary] {
     const auto frames = binary->eh_frame();
     const auto index = binary->eh_frame_hdr();
-    slot.table.emplace(unwind::FrameSections{frames.bytes, frames.address, index.bytes, index.address,
-                                             [binary] { return binary->debug_frame(); }});
-  });
-  return &*slot.table;
+    return std::make_unique<unwind::FrameTable>(unwind::FrameSections{
+        frames.bytes, frames.address, index.bytes, index.address, [binary] { return binary->debug_frame(); }});
+  };
+  return slots_[raw(module.id)].table.get(make).get();
 }
 
 const Function& Names::named(const Module& module, std::string_view stored_name, FrameKind kind) {

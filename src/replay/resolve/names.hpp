@@ -7,6 +7,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "base/core/lazy.hpp"
 #include "replay/history/history.hpp"
 #include "symbols/library.hpp"
 #include "unwind/frame_table.hpp"
@@ -51,11 +52,8 @@ class Names {
 
  private:
   struct Slot {
-    std::once_flag source_once;
-    std::atomic<bool> loaded{false};
-    ModuleSource source;
-    std::once_flag table_once;
-    std::optional<unwind::FrameTable> table;
+    Lazy<ModuleSource> source;
+    Lazy<std::unique_ptr<unwind::FrameTable>> table;
   };
 
   [[nodiscard]] ModuleSource load(const Mapping& mapping);

@@ -3,9 +3,9 @@
 #include <memory>
 #include <vector>
 
+#include "base/core/lazy.hpp"
 #include "base/ledger.hpp"
 #include "symbols/elf/elf_file.hpp"
-#include "symbols/lazy.hpp"
 #include "symbols/symbol.hpp"
 
 namespace hodo::symbols {

@@ -5,9 +5,9 @@
 #include <map>
 #include <mutex>
 
+#include "base/core/lazy.hpp"
 #include "symbols/dwarf/abbreviations.hpp"
 #include "symbols/elf/elf_file.hpp"
-#include "symbols/lazy.hpp"
 
 namespace hodo::symbols::dwarf {
 

@@ -113,11 +113,10 @@ pt::FunctionName RawTrace::function_at(pt::Address address) const {
   const Image* image = image_at(address);
   if (image == nullptr) return {};
   const Module& module = *image->module;
-  std::call_once(module.parsed, [&] {
-    if (module.contents) module.binary = library_.open({.path = module.contents->origin}).table;
-  });
+  const symbols::Binary* binary = module.binary.get(
+      [&] { return module.contents ? library_.open({.path = module.contents->origin}).table : nullptr; });
   const FileOffset offset{address - image->mapping.address + image->mapping.offset};
-  return function_in(module.binary, module.path, address, offset);
+  return function_in(binary, module.path, address, offset);
 }
 
 }  // namespace hodo::trace

@@ -2,11 +2,11 @@
 
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/core/lazy.hpp"
 #include "base/io/mapped_file.hpp"
 #include "base/ledger.hpp"
 #include "pt/filters.hpp"
@@ -38,8 +38,7 @@ class RawTrace final : private pt::CodeSource {
   struct Module {
     std::string path;
     std::optional<symbols::Contents> contents;
-    mutable std::once_flag parsed;
-    mutable const symbols::Binary* binary = nullptr;
+    Lazy<const symbols::Binary*> binary;
   };
   struct Image {
     RawMapping mapping;

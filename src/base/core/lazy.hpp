@@ -4,9 +4,10 @@
 #include <mutex>
 #include <optional>
 
-namespace hodo::symbols {
+namespace hodo {
 
-/// A value that the first thread to need it makes, while any others wait.
+/// A value that the first thread to need it makes, while any others wait. std::call_once will not do: with libgcc built
+/// in, an exception that passes through it aborts the program.
 template <class T>
 class Lazy {
  public:
@@ -30,4 +31,4 @@ class Lazy {
   mutable std::optional<T> value_;
 };
 
-}  // namespace hodo::symbols
+}  // namespace hodo
