@@ -21,7 +21,7 @@ against_libipt() {
   done
 }
 
-for program in sqlite compiler perl xz sort; do
+for program in sqlite compiler perl jq xz sort; do
   for timing in '' cyc; do
     trace=$(pt_trace "$program" "$timing")
     name=$program${timing:+, $timing}

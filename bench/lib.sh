@@ -105,6 +105,7 @@ pt_trace() {
     compiler) command=("$(gcc -print-prog-name=cc1plus)" -quiet -O2 "$root/tools/pt-benchmark.cpp" -o /dev/null) ;;
     perl) command=(/usr/bin/perl "$root/tools/pt-benchmark.pl") ;;
     xz) command=(xz --threads=1 -4 --stdout "$scratch/words") ;;
+    jq) command=(jq -Rn '[inputs | split(" ")] | .[:6000] | group_by(.[0]) | map(map(.[1]) | sort | join(","))' "$scratch/words") ;;
     sort) command=(sort --parallel=1 -k '2,2' -k '1,1n' "$scratch/words") ;;
   esac
   if [[ ! -e $folder/truth.json ]]; then

@@ -68,7 +68,7 @@ class CallStack {
     pt::Tsc now = now_ + origin;
     const pt::Leg* leg = legs.data();
     for (const pt::Leg* const end = leg + legs.size(); leg != end; ++leg) {
-      __builtin_prefetch(reinterpret_cast<const std::byte*>(leg) + 1024);  // They may be in another CPU's cache.
+      __builtin_prefetch(reinterpret_cast<const std::byte*>(leg) + 4096);  // They may be in another CPU's cache.
       const Move move = leg->move();
       const Activation frame = *top;
       if (leg->function != frame.function) break;
