@@ -54,6 +54,8 @@ void Flags::add(std::string_view names, Takes takes, std::string_view value_name
       entry.letter = name.back();
     }
   }
+  constexpr std::size_t most_usual = 128;  // Growing step by step would touch twice as many pages.
+  entries_.reserve(most_usual);
   entries_.push_back(std::move(entry));
 }
 

@@ -99,6 +99,7 @@ void FileCache::keep(std::string_view key, const Contents& contents) {
   keep(key, contents.bytes.size(), [&](int file) {
     for (Bytes rest = contents.bytes; !rest.empty();) {
       const Bytes piece = rest.first(std::min(rest.size(), most_resident));
+      if (contents.mapped != nullptr) contents.mapped->prefetch(piece);
       if (const int code = write_fully(file, piece)) return code;
       if (contents.mapped != nullptr) contents.mapped->release(piece);
       rest = rest.subspan(piece.size());
