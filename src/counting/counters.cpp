@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "counting/live_set.hpp"
+#include "events/host_resolver.hpp"
 #include "kernel/signals.hpp"
 
 namespace hodo {
@@ -49,7 +50,7 @@ class __attribute__((visibility("hidden"))) Counters::Impl {
     if (started_) throw Error{"cannot add a set", "another is started", "add all sets before start()"};
     if (active_) set(*active_).make_way();
     sets_.emplace_back(
-        counting::make_event_set(resolver_, lists, groups), std::move(targets),
+        counting::make_event_set(resolver_.get(), lists, groups), std::move(targets),
         counting::OpenOptions{.inherit = scope_ == Scope::with_children || scope_ == Scope::threads_with_children,
                               .user_reads = scope_ == Scope::this_thread});
     return static_cast<int>(sets_.size()) - 1;
@@ -164,8 +165,7 @@ class __attribute__((visibility("hidden"))) Counters::Impl {
   std::vector<int> ids_;
   const pid_t pid_ = ::getpid();
   const void* const owner_ = counting::SelfReader::this_thread();
-  const events::Machine machine_ = events::Machine::host();
-  const events::Resolver resolver_{machine_};
+  const events::HostResolver resolver_;
   std::deque<counting::LiveSet> sets_;
   std::optional<int> active_;
   bool started_ = false;

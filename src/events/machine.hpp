@@ -20,6 +20,8 @@ struct MachineDescription {
   std::optional<CpuId> cpu{};       ///< Unset: the CPU that runs this code.
   std::string event_path{};         ///< Folders with a mapfile.csv, separated by colons.
   std::string installed_tables{};   ///< Holds such a folder for each CPU, for when `event_path` is empty.
+
+  bool operator==(const MachineDescription&) const = default;
 };
 
 /// A machine's CPU, topology and PMUs. Nothing is read until asked for, and then only once, so
@@ -50,6 +52,7 @@ class Machine {
   /// Empty when tracefs cannot be read. Where it is not mounted, a privileged process gets a private
   /// mount that no other process sees and that lasts as long as the machine.
   [[nodiscard]] const std::string& tracefs_root() const;
+  [[nodiscard]] bool holds_tracefs() const { return static_cast<bool>(private_tracefs_); }
 
   /// Null when absent. Pointers to PMUs stay valid as long as the machine.
   [[nodiscard]] const Pmu* pmu(std::string_view name) const;

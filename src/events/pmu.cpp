@@ -100,9 +100,8 @@ std::optional<FormatField> Pmu::format(std::string_view term) const {
 std::vector<std::string> Pmu::format_terms() const { return files_in("format"); }
 
 std::vector<std::string> Pmu::alias_names() const {
-  auto names = files_in("events");
-  std::erase_if(names, describes_another_alias);
-  return names;
+  if (!listed_aliases) std::erase_if(listed_aliases.emplace(files_in("events")), describes_another_alias);
+  return *listed_aliases;
 }
 
 std::optional<PmuAlias> Pmu::alias(std::string_view alias_name) const {

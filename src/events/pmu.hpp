@@ -44,6 +44,8 @@ struct Pmu {
   std::string directory;   ///< Empty for a PMU that is only assumed to exist.
   /// Words such as "format/event=config:0-7" that stand in for the files of an assumed PMU.
   std::string assumed_files;
+  /// Every event's name is looked for among them.
+  mutable std::optional<std::vector<std::string>> listed_aliases{};
 
   /// Nothing when `directory` is no PMU.
   static std::optional<Pmu> read(const std::string& directory);

@@ -111,6 +111,11 @@ std::vector<TableEvent> Tables::find_in_files(std::string_view name, Side side) 
 }
 
 std::vector<TableEvent> Tables::find(std::string_view name) const {
+  const auto known = found_.find(name);
+  return (known != found_.end() ? known : found_.emplace(name, search(name)).first)->second;
+}
+
+std::vector<TableEvent> Tables::search(std::string_view name) const {
   const auto key = spelling_key(name);
   if (key.empty()) return {};
   const Side side = key.starts_with("UNC_") ? Side::uncore : Side::core;

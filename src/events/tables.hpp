@@ -47,12 +47,14 @@ class Tables {
     std::unordered_multimap<std::string, std::size_t> by_key;
   };
 
+  [[nodiscard]] std::vector<TableEvent> search(std::string_view name) const;
   [[nodiscard]] const IntelTable& intel(Side side) const;
   [[nodiscard]] std::vector<TableEvent> find_in_files(std::string_view name, Side side) const;
   [[nodiscard]] const std::vector<LibpfmTable>& libpfm(Side side) const;
 
   const Machine& machine_;
   mutable Ledger ledger_;
+  mutable std::map<std::string, std::vector<TableEvent>, std::less<>> found_;
   mutable std::vector<CoreModel> cores_;
   mutable std::optional<std::vector<std::string>> names_;
   mutable std::optional<std::vector<MappedFileRow>> intel_files_;

@@ -12,6 +12,7 @@
 #include "base/text/text.hpp"
 #include "counting/collector.hpp"
 #include "counting/plan.hpp"
+#include "events/host_resolver.hpp"
 #include "kernel/counter_page.hpp"
 #include "kernel/tick_clock.hpp"
 #include "regions/arena/description.hpp"
@@ -209,11 +210,10 @@ std::unique_ptr<RegionPlan> plan_regions(const counting::EventSet& set, const Op
 }
 
 std::unique_ptr<RegionPlan> plan_regions(const Options& options) {
-  const auto machine = events::Machine::host();
-  const events::Resolver resolver{machine};
+  const events::HostResolver resolver;
   std::vector<std::string> groups;
   for (const auto group : split(options.metrics, ",")) groups.emplace_back(group);
-  return plan_regions(counting::make_event_set(resolver, list_of(options.events), groups), options);
+  return plan_regions(counting::make_event_set(resolver.get(), list_of(options.events), groups), options);
 }
 
 std::vector<std::size_t> crowded_out_events(const counting::EventSet& set, const RegionPlan& plan,

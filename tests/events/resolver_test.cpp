@@ -3,6 +3,7 @@
 #include <random>
 
 #include "events/described_machine.hpp"
+#include "events/host_resolver.hpp"
 
 namespace hodo::test {
 namespace {
@@ -226,6 +227,28 @@ TEST(FormatField, LoadsWhatItStoredAndTouchesNothingElse) {
     ASSERT_EQ(field.load(attr), value);
     ASSERT_EQ(attr.config & ~field.mask, before & ~field.mask);
   }
+}
+
+TEST(HostResolver, PassesOnWhatItLearntButNotToAnotherUserOrMachine) {
+  const TempDir sysfs;
+  const auto type_of_unit = [](const events::HostResolver& resolver) {
+    const events::Pmu* unit = resolver.get().machine().pmu("unit");
+    return unit != nullptr ? unit->type : 0;
+  };
+  ::setenv("HODO_SYSFS", sysfs.path().c_str(), 1);
+  // A stall of a second lets it forget, so one of a few tries is enough.
+  bool was_passed_on = false;
+  for (std::uint32_t type = 40; type < 50 && !was_passed_on; ++type) {
+    const std::uint32_t learnt = type_of_unit({});
+    sysfs.write("bus/event_source/devices/unit/type", std::to_string(type));
+    const events::HostResolver next;
+    was_passed_on = type_of_unit(next) == learnt;
+    EXPECT_EQ(type_of_unit({}), type) << "one that is in use is not shared";
+  }
+  EXPECT_TRUE(was_passed_on);
+  EXPECT_EQ(events::HostResolver{}.get().machine().description().sysfs_root, sysfs.path());
+  ::unsetenv("HODO_SYSFS");
+  EXPECT_EQ(type_of_unit({}), 0U);
 }
 
 }  // namespace

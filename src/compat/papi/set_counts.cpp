@@ -49,14 +49,14 @@ int SetCounts::try_out(const std::vector<std::string>& names) {
 }
 
 SetCounts::SetCounts(const std::vector<std::string>& names, const Subject& subject, bool is_multiplexed)
-    : own_base_(names.size()),
+    : own_{subject.scope == Counters::Scope::this_thread ? hodo_compat_open_counts(list_of(names).c_str()) : nullptr,
+           hodo_compat_close_counts},
+      own_base_(names.size()),
       counters_{open_counters(names, subject)},
       is_multiplexed_{is_multiplexed},
       peeked_(names.size()),
       now_(names.size()),
-      base_(names.size()) {
-  if (subject.scope == Counters::Scope::this_thread) own_.reset(hodo_compat_open_counts(list_of(names).c_str()));
-}
+      base_(names.size()) {}
 
 bool SetCounts::look() {
   if (!is_multiplexed_) {

@@ -42,7 +42,7 @@ class SetCounts {
   };
   [[nodiscard]] bool look();
 
-  std::unique_ptr<hodo_compat_counts, void (*)(hodo_compat_counts*)> own_{nullptr, hodo_compat_close_counts};
+  std::unique_ptr<hodo_compat_counts, void (*)(hodo_compat_counts*)> own_;
   std::vector<long long> own_base_;
   const void* owner_ = __builtin_thread_pointer();
   Counters counters_;  ///< Beside `own_`, these serve other threads.

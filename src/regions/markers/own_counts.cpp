@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/core/c_interface.hpp"
+#include "events/host_resolver.hpp"
 #include "regions/arena/description.hpp"
 #include "regions/markers/compat_hooks.h"
 #include "regions/markers/counter_reader.hpp"
@@ -15,9 +16,23 @@ struct hodo_compat_counts {
   std::vector<std::size_t> columns{};
 };
 
+namespace {
+
+/// Asking this first saves planning, which tries the counters and times the clock.
+bool are_all_software(std::string_view list) {
+  const hodo::events::HostResolver resolver;
+  return std::ranges::all_of(resolver.get().resolve_list(list), [](const auto& group) {
+    return std::ranges::all_of(group.events,
+                               [](const auto& event) { return event.kind == hodo::events::EventKind::software; });
+  });
+}
+
+}  // namespace
+
 hodo_compat_counts* hodo_compat_open_counts(const char* list) {
   using namespace hodo::regions;
   return hodo::c_pointer([&]() -> hodo_compat_counts* {
+    if (!are_all_software(list)) return nullptr;
     auto plan = plan_regions({.events = list});
     const auto needs_no_call = [](const CounterPlan& one) {
       return one.source == Source::ring || one.source == Source::task_clock;
