@@ -68,7 +68,7 @@ TEST_P(Slow, NamesNoneWhenNoneIsPlanted) {
 }
 
 TEST_P(Slow, KeepsOnlyTheSlowCallsAndASample) {
-  const auto planted = record("--keep-slow handle_request --slower-than 12ms", "sleep convoy");
+  const auto planted = record("--keep-slow handle_request --slower-than 5ms", "sleep convoy");
   const JsonValue slow = view("slow");
   EXPECT_EQ(slow["call_count"].to_uint(), 3000U);
   EXPECT_TRUE(contains(codes_of(slow), "slow-calls-only"));
