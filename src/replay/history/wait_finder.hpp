@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/ledger.hpp"
 #include "replay/history/sched_samples.hpp"
 #include "replay/history/time_ranges.hpp"
 
