@@ -116,7 +116,7 @@ target_link_libraries(hodo_toy PUBLIC hodo_test_support hodo_trace ipt)
 
 hodo_test(itrace USES hodo_toy RUNS hodo)
 
-hodo_test(stream USES hodo_toy hodo_perfdata_write RUNS hodo packet_pipeline)
+hodo_test(stream USES hodo_toy hodo_perfdata_write RUNS hodo packet_pipeline short_lives)
 
 hodo_test(profile USES hodo_live)
 

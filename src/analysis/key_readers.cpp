@@ -32,7 +32,7 @@ std::string describe_comm(const Session& session, std::uint64_t id) {
 
 std::string describe_region(const Session& session, std::uint64_t number) {
   const auto names = session.recording().header().region_names();
-  return std::string{number < names.size() ? names[number] : "[unknown]"};
+  return std::string{number < names.size() ? names[number] : store::unknown_region_name};
 }
 
 std::uint64_t process_of(const History& history, const Sample& sample) {

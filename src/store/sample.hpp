@@ -14,6 +14,7 @@ using perfdata::EventId;
 enum class CommId : std::uint32_t {};
 
 inline constexpr std::uint32_t unknown_region = UINT32_MAX;
+inline constexpr std::string_view unknown_region_name = "[unknown]";
 
 /// A thread's name. It lives as long as its Session.
 struct Comm {

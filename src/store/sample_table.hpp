@@ -5,6 +5,7 @@
 
 #include "store/account.hpp"
 #include "store/catalog.hpp"
+#include "store/sample.hpp"
 #include "store/stack_tree.hpp"
 #include "store/thread_time.hpp"
 
@@ -74,7 +75,7 @@ struct SampleTable {
     return (batches[sample / SampleBatch::most_samples].*column)[sample % SampleBatch::most_samples];
   }
   [[nodiscard]] std::string_view region_name(std::uint32_t number) const {
-    return number < regions.size() ? std::string_view{regions[number]} : "[unknown]";
+    return number < regions.size() ? std::string_view{regions[number]} : unknown_region_name;
   }
 };
 

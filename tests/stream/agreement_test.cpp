@@ -213,6 +213,23 @@ TEST_P(OneAnswerLive, InEveryView) {
   ask_every_way();
 }
 
+// Any recording gets such rows on a busy machine. These always have them.
+TEST_F(OneAnswer, WithRowsForWhatWasNotSampled) {
+  HODO_NEED(events);
+  for (const char* line : {"-e page-faults:u -c 1000 -g -- short_lives faults",
+                           "-e cpu-clock:u -g --off-cpu -- sh -c 'short_lives threads; short_lives spin 20'",
+                           "-e cpu-clock:u --unwind -- sh -c 'short_lives faults; packet_pipeline 0.01'"}) {
+    SCOPED_TRACE(line);
+    const auto recorded = shell(fmt::format("ASAN_OPTIONS=detect_leaks=0 hodo record -q {}", line), folder_.path());
+    ASSERT_EQ(recorded.status, 0) << recorded.err;
+    ASSERT_TRUE(contains(run_hodo({"report", "--format", "csv", "-i", recording_}).out, "[unsampled"));
+    ask_every_way(2);
+  }
+  const Answer unplaced =
+      from_json(run_hodo({"report", "--format", "json", "--region", "[unknown]", "-i", recording_}).json());
+  EXPECT_GT(unplaced.at("cpu-clock:u").at("[unsampled]"), 0U);
+}
+
 TEST_F(OneAnswer, WithSkidAndBranchRecords) {
   write_skewed_recording(recording_, built_program("packet_pipeline"));
   ask_every_way(6);

@@ -280,7 +280,8 @@ Answer from_diff(const JsonValue& result) {
   for (const JsonValue& row : result["rows"].items()) {
     EXPECT_EQ(row["old"].to_uint(), row["new"].to_uint());
     const std::string& binary = row["dso"].text();
-    const bool is_unnamed = row["name"].text() == (binary.starts_with('[') ? binary : "[" + binary + "]");
+    const bool is_unnamed =
+        binary != "[unsampled]" && row["name"].text() == (binary.starts_with('[') ? binary : "[" + binary + "]");
     add(answer, row["event"].text(), is_unnamed ? "[unknown]" : row["name"].text(), row["new"].to_uint().value());
   }
   for (const JsonValue& total : result["totals"].items())

@@ -79,8 +79,9 @@ void RowPrinter::add(const store::Sample& sample) {
   begin_field(R"(,"period":)");
   out_->decimal(sample.period);
   begin_field(R"(,"region":)");
-  sample.region == 0 ? out_->append(is_json_ ? "null" : "")
-                     : append_text(sample.region < regions_.size() ? regions_[sample.region] : "[unknown]");
+  sample.region == 0
+      ? out_->append(is_json_ ? "null" : "")
+      : append_text(sample.region < regions_.size() ? regions_[sample.region] : store::unknown_region_name);
   const store::Location& location = *(sample.stack.empty() ? sample.leaf : sample.stack.front()).location;
   begin_field(R"(,"symbol":)");
   append_text(location.function->name);

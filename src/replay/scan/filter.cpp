@@ -79,7 +79,8 @@ std::vector<std::string> names_in(const std::vector<std::string>& texts) {
 /// A name may hold commas itself, so the longest one that the recording has is taken each time.
 void add_region_numbers(std::string_view text, const perfdata::Recording& recording,
                         std::vector<std::uint32_t>& numbers) {
-  const auto names = recording.header().region_names();
+  auto names = recording.header().region_names();
+  names.push_back(store::unknown_region_name);
   do {
     std::optional<std::size_t> best;
     for (std::size_t number = 0; number < names.size(); ++number) {
@@ -92,6 +93,7 @@ void add_region_numbers(std::string_view text, const perfdata::Recording& record
                   "", "see its regions with 'hodo report --sort region'"};
     }
     numbers.push_back(static_cast<std::uint32_t>(*best));
+    if (names[*best] == store::unknown_region_name) numbers.push_back(store::unknown_region);
     text.remove_prefix(std::min(text.find_first_not_of(", ", names[*best].size()), text.size()));
   } while (!text.empty());
 }
