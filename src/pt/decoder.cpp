@@ -55,13 +55,14 @@ void Decoder::warm_up(std::size_t begin) {
   read_psb_group();
 }
 
-Batch Decoder::next(PathCache& cache, const CodeSource& code, const Outlining* outlining) {
+Batch Decoder::next(PathCache& cache, const CodeSource& code, const Outlining* outlining, FilledList<Step>* kept) {
   cache_ = &cache;
   code_ = &code;
   cache.trim();
   cache.select(code, mode_);
   if (outlining != nullptr) outlining->graph.select(code, mode_);
   const std::uint64_t walked_before = walked_;
+  steps_ = kept != nullptr ? kept->room_for(room_->steps.size()) : room_->steps.data();
   step_count_ = 0;
   events_.clear();
   batch_over_ = done_;
@@ -78,7 +79,8 @@ Batch Decoder::next(PathCache& cache, const CodeSource& code, const Outlining* o
     }
     read_packet();
   }
-  return {std::span{room_->steps}.first(step_count_), events_};
+  if (kept != nullptr) kept->extend_to(steps_ + step_count_);
+  return {{steps_, step_count_}, events_};
 }
 
 bool Decoder::is_routine() const {
@@ -150,7 +152,7 @@ Followed Decoder::follow_paths(std::span<const BranchPacket> packets) {
   PathCache& cache = *cache_;
   const BranchPacket* next = packets.data();
   const BranchPacket* const end = next + packets.size();
-  Step* step = room_->steps.data() + step_count_;
+  Step* step = steps_ + step_count_;
   Tsc tsc = tsc_;
   std::uint64_t cycles = cycles_;
   Address ip = ip_;
@@ -199,7 +201,7 @@ Followed Decoder::follow_paths(std::span<const BranchPacket> packets) {
     walked += path.instructions;
     *step++ = {&path, ip, tsc, cycles};
   }
-  step_count_ = static_cast<std::size_t>(step - room_->steps.data());
+  step_count_ = static_cast<std::size_t>(step - steps_);
   returns_.top = top;
   followed.packets = static_cast<std::size_t>(next - packets.data());
   followed.rest = static_cast<std::uint8_t>(bits);
@@ -214,8 +216,8 @@ bool Decoder::follow_until_timing() {
   const Bytes bytes = reader_.bytes();
   const std::byte* const first = bytes.data() + reader_.position();
   const std::byte* const safe_end = bytes.data() + std::min(end_, less_by(bytes.size(), PacketForm::reach));
-  Step* const first_step = room_->steps.data() + step_count_;
-  const Step* const steps_end = room_->steps.data() + steps_per_batch;
+  Step* const first_step = steps_ + step_count_;
+  const Step* const steps_end = steps_ + steps_per_batch;
   if (clock_ahead_) return false;
   PathCache& cache = *cache_;
   const std::byte* at = first;
@@ -312,7 +314,7 @@ void Decoder::adopt_time() {
 void Decoder::take_step(const Path& path, Address to) {
   if (path.instructions == 0) return;
   returns_.apply(path, returns_.top);
-  room_->steps[step_count_++] = {&path, to, tsc_, cycles_};
+  steps_[step_count_++] = {&path, to, tsc_, cycles_};
   walked_ += path.instructions;
   ip_ = to != 0 ? to : path.runs.back().last;
 }
@@ -328,7 +330,7 @@ void Decoder::finish_walk(const Path& path, const Goal& goal) {
     case Ending::far_target: take_target(path); return;
     case Ending::compressed_return:
       take_step(path, returns_.newest());
-      if (room_->steps[step_count_ - 1].to == 0) open_gap(GapCause::mismatch);
+      if (steps_[step_count_ - 1].to == 0) open_gap(GapCause::mismatch);
       return;
     case Ending::disabled: take_disable(path); return;
     case Ending::unfinished:

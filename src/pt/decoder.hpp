@@ -50,8 +50,9 @@ class Decoder {
   Decoder& operator=(const Decoder&) = delete;
   ~Decoder() = default;
 
-  /// The batch may be empty.
-  [[nodiscard]] Batch next(PathCache& cache, const CodeSource& code, const Outlining* outlining = nullptr);
+  /// The batch may be empty. If `kept` is given, its steps are added there.
+  [[nodiscard]] Batch next(PathCache& cache, const CodeSource& code, const Outlining* outlining = nullptr,
+                           FilledList<Step>* kept = nullptr);
   [[nodiscard]] bool done() const { return done_; }
   /// Also ends the batch when time advances to `tsc` or beyond, before any step at that time.
   void pause_at(Tsc tsc) { pause_at_ = tsc; }
@@ -157,6 +158,7 @@ class Decoder {
 
   std::unique_ptr<Room> room_;
   std::size_t window_ = BlockGraph::max_packets;  ///< How many branch packets to read ahead.
+  Step* steps_ = nullptr;                         ///< The batch's.
   std::size_t step_count_ = 0;
   std::vector<FlowEvent> events_;
   bool batch_over_ = false;

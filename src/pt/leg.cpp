@@ -9,16 +9,6 @@ Counts Counts::of(std::uint16_t flags, Transfer transfer) {
   return {1, 1, (flags & flag::call) != 0 ? 1U : 0U, (flags & flag::ret) != 0 ? 1U : 0U};
 }
 
-Leg* LegList::room_for(std::size_t count) {
-  if (capacity_ - size_ < count) {
-    capacity_ = 2 * (size_ + count);
-    auto larger = std::make_unique_for_overwrite<Leg[]>(capacity_);  // NOLINT(modernize-avoid-c-arrays)
-    std::copy_n(legs_.get(), size_, larger.get());
-    legs_ = std::move(larger);
-  }
-  return legs_.get() + size_;
-}
-
 /// Every other field is masked out, which leaves the rest room to grow, so two additions sum all four.
 Totals sum_of(std::span<const Leg> legs) {
   using Pair = std::uint64_t __attribute__((vector_size(16)));

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <span>
 
 #include "pt/event.hpp"
+#include "pt/filled_list.hpp"
 
 // The outline of a trace: how much ran, and where it went from one function to another.
 
@@ -114,26 +114,7 @@ struct Leg {
   }
 };
 
-/// Legs that are written in place.
-class LegList {
- public:
-  [[nodiscard]] std::span<const Leg> all() const { return {legs_.get(), size_}; }
-  [[nodiscard]] std::size_t size() const { return size_; }
-  void clear() { size_ = 0; }
-
-  /// Where the next ones go. They count once `extend_to` is told where they end.
-  [[nodiscard]] Leg* room_for(std::size_t count);
-  void extend_to(const Leg* end) { size_ = static_cast<std::size_t>(end - legs_.get()); }
-  void push_back(const Leg& leg) {
-    *room_for(1) = leg;
-    ++size_;
-  }
-
- private:
-  std::unique_ptr<Leg[]> legs_;  // NOLINT(modernize-avoid-c-arrays): a vector would fill it with zeros.
-  std::size_t size_ = 0;
-  std::size_t capacity_ = 0;
-};
+using LegList = FilledList<Leg>;
 
 struct Totals {
   std::uint64_t instructions = 0;

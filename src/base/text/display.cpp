@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <clocale>
 #include <cmath>
 #include <cwchar>
+#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -37,6 +40,7 @@ struct TextExtent {
 
 /// The longest start of `text` that fits. Combining marks take no room, so they stay with their letter.
 TextExtent start_that_fits(std::string_view text, std::size_t width) {
+  if (is_plain_ascii(text)) return {std::min(text.size(), width), std::min(text.size(), width)};
   TextExtent start;
   while (start.bytes < text.size()) {
     // A stray byte is shown as one replacement character.
@@ -49,9 +53,17 @@ TextExtent start_that_fits(std::string_view text, std::size_t width) {
   return start;
 }
 
+/// Several times as fast as fmt, which shows in a table of thousands of functions.
+std::string with_decimals(double value, int decimals, std::string_view suffix) {
+  std::array<char, std::numeric_limits<double>::max_exponent10 + 8> digits;
+  return std::string{digits.begin(),
+                     std::to_chars(digits.begin(), digits.end(), value, std::chars_format::fixed, decimals).ptr}
+      .append(suffix);
+}
+
 std::string three_digits(double value, std::string_view unit) {
   const double size = std::abs(value);
-  return fmt::format("{:.{}f} {}", value, size < 9.995 ? 2 : size < 99.95 ? 1 : 0, unit);
+  return with_decimals(value, size < 9.995 ? 2 : size < 99.95 ? 1 : 0, " ").append(unit);
 }
 
 }  // namespace
@@ -68,7 +80,7 @@ std::string counted(std::uint64_t number, std::string_view noun) {
 
 std::string duration_text(double nanoseconds) {
   const double size = std::abs(nanoseconds);
-  if (size < 999.5) return fmt::format("{:.0f} ns", nanoseconds);
+  if (size < 999.5) return with_decimals(nanoseconds, 0, " ns");
   if (size < 999.5e3) return three_digits(nanoseconds / 1e3, "us");
   if (size < 999.5e6) return three_digits(nanoseconds / 1e6, "ms");
   return three_digits(nanoseconds / 1e9, "s");
@@ -85,7 +97,7 @@ std::string size_text(std::uint64_t bytes) {
 }
 
 std::string percent_text(std::uint64_t part, std::uint64_t whole) {
-  return fmt::format("{:.2f}%", whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole));
+  return with_decimals(whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole), 2, "%");
 }
 
 std::size_t display_width(std::string_view text) { return start_that_fits(text, SIZE_MAX).columns; }
@@ -135,7 +147,10 @@ std::vector<std::size_t> Table::column_widths(std::size_t width) const {
   std::vector<std::size_t> widths;
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     widths.push_back(display_width(printable(columns_[i].title)));
-    for (const auto& row : rows_) widths[i] = std::max(widths[i], display_width(printable(row[i])));
+  }
+  for (const auto& row : rows_) {
+    for (std::size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], is_plain_ascii(row[i]) ? row[i].size() : display_width(printable(row[i])));
   }
   auto total = std::accumulate(widths.begin(), widths.end(), column_gap * (widths.size() - 1));
   for (; width > 0 && total > width; --total) {
@@ -151,11 +166,13 @@ std::vector<std::size_t> Table::column_widths(std::size_t width) const {
 
 void Table::write_text(TextBuffer& out, std::size_t width) const {
   const auto widths = column_widths(width);
+  std::string fitted;
   const auto write_row = [&](const std::vector<std::string>& cells) {
     std::size_t owed = 0;  // Spaces are written only before text, so that no line ends in them.
     for (std::size_t i = 0; i < cells.size(); ++i) {
-      const auto cell = fit_width(printable(cells[i]), widths[i]);
-      const auto slack = padding_for(cell, widths[i]);
+      const bool is_ready = cells[i].size() <= widths[i] && is_plain_ascii(cells[i]);
+      const std::string_view cell = is_ready ? cells[i] : fitted = fit_width(printable(cells[i]), widths[i]);
+      const auto slack = is_ready ? widths[i] - cell.size() : padding_for(cell, widths[i]);
       const bool at_right = columns_[i].align == Align::right;
       owed += at_right ? slack : 0;
       if (!cell.empty()) out.fill(std::exchange(owed, 0));

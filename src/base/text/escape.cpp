@@ -100,6 +100,7 @@ std::string valid_utf8(std::string_view text) {
 }
 
 std::string printable(std::string_view text) {
+  if (is_plain_ascii(text)) return std::string{text};
   std::string result;
   result.reserve(text.size());
   const auto wide = [&](std::string_view character) { result += is_wide_control(character) ? "?" : character; };

@@ -1,11 +1,17 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string_view>
 
 namespace hodo {
 
 [[nodiscard]] constexpr bool is_ascii(char byte) { return static_cast<unsigned char>(byte) < 0x80; }
+
+/// Whether each byte is a visible ASCII character or a space, and so takes one column.
+[[nodiscard]] inline bool is_plain_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; });
+}
 
 /// The length of the well-formed multi-byte character that starts `text`, or 0 (Unicode, table 3-7).
 [[nodiscard]] inline std::size_t multibyte_length(std::string_view text) {

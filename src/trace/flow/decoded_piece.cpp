@@ -44,8 +44,9 @@ void SegmentDecoder::fill(DecodedPiece& piece, WorkerCode& code) {
     if (now_ >= running_.until) running_ = input_.code_on(queue_, now_);
     decoder_.pause_at(next_pause());
     const std::size_t first = piece.end().step;
-    add_batch(decoder_.next(*code.paths, *running_.code, outlining ? &*outlining : nullptr), first,
-              code.functions.get(), piece);
+    add_batch(outlining ? decoder_.next(*code.paths, *running_.code, &*outlining)
+                        : decoder_.next(*code.paths, *running_.code, nullptr, &piece.steps),
+              first, code.functions.get(), piece);
     if (!wanted_.legs && (piece.paths.empty() || piece.paths.back() != code.paths->paths()))
       piece.paths.push_back(code.paths->paths());
   }
@@ -62,9 +63,8 @@ void SegmentDecoder::add_batch(const pt::Batch& batch, std::size_t first, Functi
   if (wanted_.legs) {
     for (const pt::Step& step : batch.steps) add_legs(step, *running_.code, functions, piece.legs);
     if (wanted_.switches.switch_to != 0) mark_switches_in_legs(first, *functions, piece);
-  } else {
-    piece.steps.insert(piece.steps.end(), batch.steps.begin(), batch.steps.end());
-    if (wanted_.switches.switch_to != 0) mark_switches(first, piece);
+  } else if (wanted_.switches.switch_to != 0) {
+    mark_switches(first, piece);
   }
   now_ = std::max(now_, decoder_.tsc());
   if (wanted_.ticks && decoder_.tsc() != last_tick_) mark_tick(piece);
@@ -88,7 +88,7 @@ void SegmentDecoder::add_batch(const pt::Batch& batch, std::size_t first, Functi
 
 void SegmentDecoder::mark_switches(std::size_t first_step, DecodedPiece& piece) const {
   for (auto index = static_cast<std::uint32_t>(first_step); index < piece.steps.size(); ++index) {
-    const pt::Step& step = piece.steps[index];
+    const pt::Step& step = piece.steps.all()[index];
     if (!input_.is_kernel(step.path->start)) continue;
     std::uint32_t next_run = 0;
     for (const pt::Run& run : step.path->runs) {
@@ -124,7 +124,7 @@ void SegmentDecoder::mark_tick(DecodedPiece& piece) {
   last_tick_ = decoder_.tsc();
   FlowPosition position = piece.end();
   for (std::uint64_t late = decoder_.instructions_since_tsc(); late > 0 && position.step > 0;) {
-    late -= std::min<std::uint64_t>(late, piece.steps[--position.step].path->instructions);
+    late -= std::min<std::uint64_t>(late, piece.steps.all()[--position.step].path->instructions);
   }
   const auto later = std::partition_point(piece.marks.begin(), piece.marks.end(),
                                           [&](auto& mark) { return mark.position <= position; });

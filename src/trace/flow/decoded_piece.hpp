@@ -36,7 +36,7 @@ struct FlowMark {
 
 /// The control flow of a segment, or of a part of a very long one.
 struct DecodedPiece {
-  std::vector<pt::Step> steps;  ///< Or else legs.
+  pt::FilledList<pt::Step> steps;  ///< Or else legs.
   pt::LegList legs;
   std::vector<FlowMark> marks;
   bool starts_in_transaction = false;

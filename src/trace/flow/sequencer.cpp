@@ -182,7 +182,7 @@ bool Sequencer::pass_flow(Track& track, FlowPosition end, pt::Tsc limit) {
     }
     return true;
   }
-  const std::span<const pt::Step> steps = track.tasks.front()->piece->steps;
+  const std::span<const pt::Step> steps = track.tasks.front()->piece->steps.all();
   for (FlowPosition& at = track.position; at < end;) {
     const pt::Step& step = steps[at.step];
     if (!reach_time(track.lane, step.tsc, limit)) return false;

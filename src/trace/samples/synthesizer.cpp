@@ -65,6 +65,8 @@ Synthesizer::Synthesizer(const TraceInput& input, const ItraceOptions& options, 
                             ? std::bit_ceil(options.last_branch_entries + branches_until_recorded)
                         : options.last_branches ? std::bit_ceil(options.last_branch_entries)
                                                 : 0},
+      useful_branches_{static_cast<std::uint16_t>(wanted_branches_ | (tracks_calls_ ? ThreadStack::followed : 0) |
+                                                  (last_branch_room_ != 0 ? UINT16_MAX : 0))},
       has_extras_{options.chains || options.chains_on_recorded || last_branch_room_ != 0 || options.count_cycles},
       to_skip_{options.skip} {
   const auto [period, in_ticks] = period_of(input, options);
@@ -150,7 +152,8 @@ inline bool Synthesizer::skips(pt::Address ip) {
   return to_skip_ != 0 && to_skip_-- != 0;
 }
 
-inline void Synthesizer::take_branch(pt::Address from, std::uint8_t size, pt::Address to, std::uint16_t flags) {
+[[gnu::always_inline]] inline void Synthesizer::take_branch(pt::Address from, std::uint8_t size, pt::Address to,
+                                                            std::uint16_t flags) {
   if (tracks_calls_) thread_->stack.follow(flags, from + size, to);
   if (last_branch_room_ != 0) thread_->last_branches.add({from, to, flags}, last_branch_room_);
   if ((flags & wanted_branches_) == 0 || skips(from)) return;
@@ -189,17 +192,18 @@ void Synthesizer::list_branches(std::span<const pt::Step> steps) {
   }
 }
 
-inline void Synthesizer::walk(const pt::Step& step, std::span<const pt::Run> runs) {
+[[gnu::always_inline]] inline void Synthesizer::walk(const pt::Step& step, std::span<const pt::Run> runs) {
   set_time(step.tsc);
   queue_->cycles = lane_->cycle_base + step.cycles;
   const std::uint16_t in_tx = lane_->in_transaction ? flag::in_tx : 0;
+  const std::uint16_t useful = useful_branches_;
   for (const pt::Run& run : runs) {
     if (queue_->instructions + run.instructions >= next_sample_) {
       sample_instructions(run, step.target(run));
     } else {
       queue_->instructions += run.instructions;
     }
-    if (run.flags != 0) take_branch(run.last, run.last_size, step.target(run), run.flags | in_tx);
+    if ((run.flags & useful) != 0) take_branch(run.last, run.last_size, step.target(run), run.flags | in_tx);
   }
 }
 
@@ -219,6 +223,7 @@ void Synthesizer::on_steps(std::span<const pt::Step> steps) {
   std::uint64_t due = next_sample_;
   for (const pt::Step& step : steps) {
     const pt::Path& path = *step.path;
+    if (wants_calls) prefetch_ahead(step, steps);
     done += path.instructions;
     if (done < due && (!wants_calls || only_jumps(path))) continue;
     queue_->instructions = done - path.instructions;

@@ -86,6 +86,7 @@ class Synthesizer final : public FlowListener {
   std::uint16_t wanted_branches_;
   bool tracks_calls_;
   std::size_t last_branch_room_;
+  std::uint16_t useful_branches_;  ///< The flags of those that `take_branch` has any use for.
   bool has_extras_;
   std::uint64_t to_skip_;
   std::size_t bulk_ = 0;  ///< What indents and chains add to the block's text, in samples' worth.

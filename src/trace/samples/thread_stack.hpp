@@ -15,6 +15,9 @@ class ThreadStack {
   /// Beyond this, the older half of the calls is forgotten.
   static constexpr std::size_t max_depth = 1 << 14;
 
+  /// A branch with none of these flags changes nothing.
+  static constexpr std::uint16_t followed = pt::flag::call | pt::flag::ret | pt::flag::trace_begin;
+
   struct Call {
     pt::Address return_address = 0;
     bool left_trace = false;  ///< Its return will not be traced.

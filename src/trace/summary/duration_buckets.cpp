@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <span>
 #include <utility>
 
@@ -52,29 +53,43 @@ void DurationBuckets::settle() {
 
 std::vector<std::optional<Durations>> DurationBuckets::percentiles(const std::vector<std::uint64_t>& calls) {
   settle();
-  std::vector<std::vector<const Bucket*>> by_function(calls.size());
+  std::vector<std::uint32_t> starts(calls.size() + 1);
+  for (const Bucket& bucket : slots_) starts[bucket.key >> 32U] += bucket.key != 0 ? 1 : 0;
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<Bucket> by_function(used_);
   for (const Bucket& bucket : slots_) {
-    if (bucket.key != 0) by_function[bucket.key >> 32U].push_back(&bucket);
+    if (bucket.key != 0) by_function[--starts[bucket.key >> 32U]] = bucket;
   }
   brief_.resize(calls.size());
   std::vector<std::optional<Durations>> all(calls.size());
-  std::vector<Bucket> falling;
   for (std::size_t function = 0; function < calls.size(); ++function) {
-    falling.clear();
-    for (pt::Tsc duration = exact_durations - 1; duration != 0; --duration) {
-      if (const unsigned count = brief_[function][duration]) falling.push_back({0, duration, count});
-    }
-    for (const Bucket* bucket : by_function[function]) falling.push_back(*bucket);
+    const auto falling = std::span{by_function}.subspan(starts[function], starts[function + 1] - starts[function]);
     std::ranges::sort(falling, std::greater{}, &Bucket::longest);
+    // The percentiles are asked for from the top down, so each goes on where the last one stopped.
+    auto next = falling.begin();
+    pt::Tsc brief = exact_durations;
+    pt::Tsc reached = 0;
+    std::uint64_t passed = 0;
     const auto percentile = [&](std::uint64_t percent) -> pt::Tsc {
-      std::uint64_t above = calls[function] - (calls[function] * percent + 99) / 100;
-      for (const Bucket& bucket : falling) {
-        if (bucket.calls > above) return bucket.longest;
-        above -= bucket.calls;
+      while (passed <= calls[function] - (calls[function] * percent + 99) / 100) {
+        if (next != falling.end() && next->longest >= brief - 1) {
+          reached = next->longest;
+          passed += next++->calls;
+        } else if (brief > 1) {
+          reached = --brief;
+          passed += brief_[function][brief];
+        } else {
+          return 0;
+        }
       }
-      return 0;
+      return reached;
     };
-    if (calls[function] != 0) all[function] = {percentile(50), percentile(90), percentile(99), percentile(100)};
+    if (calls[function] == 0) continue;
+    Durations& durations = all[function].emplace();
+    durations.max = percentile(100);
+    durations.p99 = percentile(99);
+    durations.p90 = percentile(90);
+    durations.p50 = percentile(50);
   }
   return all;
 }
