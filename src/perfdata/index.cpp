@@ -4,6 +4,7 @@
 
 #include "base/io/progress.hpp"
 #include "base/text/text.hpp"
+#include "perfdata/run_sorter.hpp"
 
 namespace hodo::perfdata {
 namespace {
@@ -38,7 +39,9 @@ class Indexer {
       if (raw(index_.first_sample_time) >= summed_waits_time) index_.first_sample_time = {};
     }
     std::sort(index_.deferred_chains.begin(), index_.deferred_chains.end());
-    std::sort(index_.side_band.begin(), index_.side_band.end());
+    RunSorter<Moment> side_band{std::move(index_.side_band)};
+    side_band.sort();
+    index_.side_band = std::move(side_band.items);
     if (!index_.aux_buffers.empty() || container_.header.metadata_value("off_cpu")) cover_side_band();
     return std::move(index_);
   }

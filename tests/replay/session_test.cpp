@@ -65,7 +65,8 @@ TEST(AddressSpaces, EveryOldStateAgreesWithAPlainArray) {
   for (std::uint64_t step = 1; step < 400; ++step) {
     auto [space, offsets] = states[states.size() - 1 - random() % std::min<std::size_t>(states.size(), 3)];
     const std::uint64_t start = random() % 170;
-    const std::uint64_t end = start + random() % 30;
+    // Small ones seldom overlap, and pile up on top.
+    const std::uint64_t end = start + random() % (step < 200 ? 3 : 30);
     for (auto at = start; at < end; ++at) offsets[at] = step * 1000 + at - start;
     states.emplace_back(spaces.with(space, {RuntimeAddress{start}, RuntimeAddress{end}, FileOffset{step * 1000}}),
                         offsets);

@@ -24,6 +24,33 @@ const Mapping* AddressSpaces::find(SpaceId space, RuntimeAddress address) const 
 
 SpaceId AddressSpaces::with(SpaceId space, const Mapping& mapping) {
   if (mapping.end <= mapping.start) return space;
+  if (!may_put_on_top(space, mapping)) return lay_into(as_treap(space), mapping);
+  mappings_.push_back(mapping);
+  return make({static_cast<std::uint32_t>(mappings_.size() - 1), space, space});
+}
+
+bool AddressSpaces::may_put_on_top(SpaceId space, const Mapping& added) const {
+  constexpr unsigned most_on_top = 12;
+  for (unsigned on_top = 0; space != empty_space;) {
+    const Node& node = nodes_[raw(space)];
+    const Mapping& mapping = mappings_[node.mapping];
+    if (added.start < mapping.end && mapping.start < added.end) return false;
+    if (node.is_on_top() && ++on_top == most_on_top) return false;
+    space = added.start < mapping.start ? node.below : node.above;
+  }
+  return true;
+}
+
+SpaceId AddressSpaces::as_treap(SpaceId space) {
+  const Node node = nodes_[raw(space)];
+  if (!node.is_on_top()) return space;
+  if (const auto known = treaps_.find(space); known != treaps_.end()) return known->second;
+  const SpaceId beneath = as_treap(node.below);
+  const SpaceId treap = lay_into(beneath, mappings_[node.mapping]);
+  return treaps_[space] = treap;
+}
+
+SpaceId AddressSpaces::lay_into(SpaceId space, Mapping mapping) {
   const auto cut_at = [&](RuntimeAddress address) {
     const Mapping* found = find(space, address);
     return found != nullptr && found->start < address ? std::optional{*found} : std::nullopt;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <vector>
 
 #include "replay/history/vocabulary.hpp"
@@ -20,6 +22,8 @@ inline constexpr SpaceId empty_space{};
 
 /// Every state that any process's mappings were ever in, as one persistent treap. A new mapping copies one path, a fork
 /// copies nothing, and old states stay valid, so samples can be resolved in any order.
+///
+/// Most processes map a few files and end. Those mappings are only put on top of the treap, with one node each.
 class AddressSpaces {
  public:
   /// `space` with `mapping` laid over whatever was there.
@@ -31,8 +35,14 @@ class AddressSpaces {
     std::uint32_t mapping = 0;
     SpaceId below{};
     SpaceId above{};
+
+    [[nodiscard]] bool is_on_top() const { return below == above && below != empty_space; }
   };
 
+  [[nodiscard]] bool may_put_on_top(SpaceId space, const Mapping& added) const;
+  /// The same mappings, with none on top.
+  SpaceId as_treap(SpaceId space);
+  SpaceId lay_into(SpaceId space, Mapping mapping);
   SpaceId make(Node node);
   SpaceId leaf(const Mapping& mapping);
   /// The mappings that start below `address`, or else those that do not.
@@ -41,6 +51,7 @@ class AddressSpaces {
 
   std::vector<Node> nodes_{1};
   std::vector<Mapping> mappings_;
+  absl::flat_hash_map<SpaceId, SpaceId> treaps_;  ///< What `as_treap` has made.
   std::size_t first_unshared_ = 1;  ///< Nodes from here on belong to no finished space yet, and may be changed.
 };
 

@@ -12,8 +12,8 @@ RuntimeAddress end_of(RuntimeAddress start, std::uint64_t size) {
 }
 
 /// The entry in force at `moment`, or null. Narrows `state` to the time for which that stays so.
-template <class Entry>
-const Entry* entry_at(const std::vector<Entry>& entries, Moment moment, ThreadState& state) {
+template <class Entries, class Entry = typename Entries::value_type>
+const Entry* entry_at(const Entries& entries, Moment moment, ThreadState& state) {
   const auto next = std::upper_bound(entries.begin(), entries.end(), moment,
                                      [](Moment wanted, const Entry& entry) { return wanted < entry.from; });
   if (next != entries.end()) state.until = std::min(state.until, next->from);
@@ -49,12 +49,12 @@ void History::apply(const perfdata::RecordView& record, Moment moment) {
     case PERF_RECORD_COMM:
       if (const auto comm = perfdata::CommRecord::parse(record)) {
         rename(*comm, moment);
-        if ((record.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) program_texts_[comm->pid] = {};
+        if ((record.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) task(raw(comm->pid)).program_text.emplace();
       }
       break;
     case PERF_RECORD_FORK:
-      if (const auto task = perfdata::TaskRecord::parse(record)) {
-        fork(*task, (record.header.misc & PERF_RECORD_MISC_FORK_EXEC) == 0, moment);
+      if (const auto forked = perfdata::TaskRecord::parse(record)) {
+        fork(*forked, (record.header.misc & PERF_RECORD_MISC_FORK_EXEC) == 0, moment);
       }
       break;
     case PERF_RECORD_KSYMBOL:
@@ -67,22 +67,33 @@ void History::apply(const perfdata::RecordView& record, Moment moment) {
   }
 }
 
+History::Task& History::task(std::int32_t id) {
+  Task*& known = tasks_by_id_[id];
+  if (known == nullptr) known = &tasks_.emplace_back();
+  return *known;
+}
+
+const History::Task* History::find_task(std::int32_t id) const {
+  const auto found = tasks_by_id_.find(id);
+  return found != tasks_by_id_.end() ? found->second : nullptr;
+}
+
 void History::add_user_mapping(const perfdata::MmapRecord& map, Moment moment) {
   if (symbols::is_jitdump_path(map.path)) jitdumps_[map.pid] = map.path;
   // A program never unloads itself, so anonymous memory there is a copy of its code, as in huge pages.
-  const auto program = program_texts_.find(map.pid);
-  const bool is_in_program = program != program_texts_.end() && program->second.contains(map.start) &&
-                             map.size <= program->second.end - map.start;
+  Task& process = task(raw(map.pid));
+  std::optional<Mapping>& program = process.program_text;
+  const bool is_in_program = program && program->contains(map.start) && map.size <= program->end - map.start;
   if (is_in_program && is_anonymous_memory(map.path)) return;
   const Module& module = modules_.user(map);
-  if (program != program_texts_.end() && program->second.module == nullptr && map.executable &&
-      map.path.starts_with('/') && module.kind == Module::Kind::file)
-    program->second = {map.start, end_of(map.start, map.size), map.offset, &module};
+  if (program && program->module == nullptr && map.executable && map.path.starts_with('/') &&
+      module.kind == Module::Kind::file)
+    *program = {map.start, end_of(map.start, map.size), map.offset, &module};
   // Old kernels give the vDSO's address as its offset.
   const FileOffset offset = module.kind == Module::Kind::anonymous ? FileOffset{raw(map.start)}
                             : map.path.starts_with("[vdso")        ? FileOffset{}
                                                                    : map.offset;
-  lay_over(layouts_[map.pid], {map.start, end_of(map.start, map.size), offset, &module}, moment);
+  lay_over(process.layouts, {map.start, end_of(map.start, map.size), offset, &module}, moment);
 }
 
 void History::add_kernel_mapping(const perfdata::MmapRecord& map, Moment moment) {
@@ -99,12 +110,12 @@ void History::add_kernel_mapping(const perfdata::MmapRecord& map, Moment moment)
   }
 }
 
-void History::lay_over(std::vector<Layout>& layouts, const Mapping& mapping, Moment moment) {
+void History::lay_over(Layouts& layouts, const Mapping& mapping, Moment moment) {
   layouts.push_back({moment, spaces_.with(layouts.empty() ? empty_space : layouts.back().space, mapping)});
 }
 
 void History::rename(const perfdata::CommRecord& comm, Moment moment) {
-  auto& namings = threads_[comm.tid];
+  auto& namings = task(raw(comm.tid)).namings;
   const Comm* name = intern(comm.name);
   if (namings.empty() && moment != Moment{}) namings.push_back({{}, comm.pid});
   if (!namings.empty() && namings.back().name == nullptr) namings.back().first_name = name;
@@ -112,33 +123,32 @@ void History::rename(const perfdata::CommRecord& comm, Moment moment) {
   if (raw(comm.pid) == raw(comm.tid)) processes_.rename(comm.pid, comm.name);
 }
 
-void History::fork(const perfdata::TaskRecord& task, bool inherits_mappings, Moment moment) {
-  const auto parent = threads_.find(task.parent_tid);
-  const bool parent_known = parent != threads_.end() && parent->second.back().pid == task.parent_pid;
-  const Comm* name = parent_known ? parent->second.back().name : nullptr;
-  threads_[task.tid].push_back({moment, task.pid, name, name});
-  if (raw(task.pid) != raw(task.tid) || task.pid == task.parent_pid) return;
-  processes_.fork(task.pid, task.parent_pid, moment.time);
-  program_texts_.erase(task.pid);
-  if (const auto program = program_texts_.find(task.parent_pid); program != program_texts_.end())
-    program_texts_.emplace(task.pid, Mapping{program->second});
-  const auto layouts = layouts_.find(task.parent_pid);
-  const SpaceId space = inherits_mappings && layouts != layouts_.end() ? layouts->second.back().space : empty_space;
-  layouts_[task.pid].push_back({moment, space});
+void History::fork(const perfdata::TaskRecord& forked, bool inherits_mappings, Moment moment) {
+  const auto& parents_names = task(raw(forked.parent_tid)).namings;
+  const bool parent_known = !parents_names.empty() && parents_names.back().pid == forked.parent_pid;
+  const Comm* name = parent_known ? parents_names.back().name : nullptr;
+  Task& child = task(raw(forked.tid));
+  child.namings.push_back({moment, forked.pid, name, name});
+  if (raw(forked.pid) != raw(forked.tid) || forked.pid == forked.parent_pid) return;
+  processes_.fork(forked.pid, forked.parent_pid, moment.time);
+  const Task& parent = task(raw(forked.parent_pid));
+  child.program_text = parent.program_text;
+  child.layouts.push_back(
+      {moment, inherits_mappings && !parent.layouts.empty() ? parent.layouts.back().space : empty_space});
 }
 
 ThreadState History::thread_at(Pid pid, Tid tid, Moment moment) const {
   ThreadState state{pid, tid, {}, perfdata::end_of_time};
-  const auto thread = threads_.find(tid);
-  if (const Naming* naming = thread == threads_.end() ? nullptr : entry_at(thread->second, moment, state)) {
+  const Task* thread = find_task(raw(tid));
+  if (const Naming* naming = thread == nullptr ? nullptr : entry_at(thread->namings, moment, state)) {
     state.comm = naming->first_name;
     state.comm_then = naming->name;
     if (pid == no_pid) state.pid = naming->pid;
   }
   if (state.comm_then == nullptr) state.comm_then = intern(":" + std::to_string(raw(tid)));
   if (state.comm == nullptr) state.comm = state.comm_then;
-  const auto process = layouts_.find(state.pid);
-  if (const Layout* layout = process == layouts_.end() ? nullptr : entry_at(process->second, moment, state)) {
+  const Task* process = raw(state.pid) == raw(tid) ? thread : find_task(raw(state.pid));
+  if (const Layout* layout = process == nullptr ? nullptr : entry_at(process->layouts, moment, state)) {
     state.space = layout->space;
   }
   if (const Layout* layout = entry_at(kernel_layouts_, moment, state)) state.kernel_space = layout->space;

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
 
 #include <array>
 #include <deque>
 #include <mutex>
+#include <optional>
 
 #include "base/core/lazy.hpp"
 #include "perfdata/recording.hpp"
@@ -83,23 +85,32 @@ class History {
     Moment from;
     SpaceId space{};
   };
+  /// Kept in place for a process that maps a few files and ends, as most do.
+  using Layouts = absl::InlinedVector<Layout, 5>;
+  /// What is known of an id, as a thread's and as a process's.
+  struct Task {
+    absl::InlinedVector<Naming, 2> namings;
+    Layouts layouts;
+    std::optional<Mapping> program_text;  ///< After an exec: the first code that it mapped, once it has.
+  };
 
+  [[nodiscard]] Task& task(std::int32_t id);
+  [[nodiscard]] const Task* find_task(std::int32_t id) const;
   void add_user_mapping(const perfdata::MmapRecord& map, Moment moment);
   void add_kernel_mapping(const perfdata::MmapRecord& map, Moment moment);
-  void lay_over(std::vector<Layout>& layouts, const Mapping& mapping, Moment moment);
+  void lay_over(Layouts& layouts, const Mapping& mapping, Moment moment);
   void rename(const perfdata::CommRecord& comm, Moment moment);
-  void fork(const perfdata::TaskRecord& task, bool inherits_mappings, Moment moment);
+  void fork(const perfdata::TaskRecord& forked, bool inherits_mappings, Moment moment);
 
   const perfdata::Recording* recording_ = nullptr;
   Lazy<CallLog> calls_;
   Modules modules_;
   Processes processes_;
   AddressSpaces spaces_;
-  absl::flat_hash_map<Tid, std::vector<Naming>> threads_;
-  absl::flat_hash_map<Pid, std::vector<Layout>> layouts_;
-  absl::flat_hash_map<Pid, Mapping> program_texts_;  ///< The first code that each process mapped after its exec.
+  std::deque<Task> tasks_;
+  absl::flat_hash_map<std::int32_t, Task*> tasks_by_id_;
   absl::flat_hash_map<Pid, std::string> jitdumps_;
-  std::vector<Layout> kernel_layouts_;
+  Layouts kernel_layouts_;
   Mapping kernel_;
   KernelReference kernel_reference_;
 

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
 
+#include <deque>
 #include <string>
-#include <vector>
 
 #include "replay/history/vocabulary.hpp"
 
@@ -42,8 +43,8 @@ class Processes {
  private:
   void add(Process process);
 
-  std::vector<Process> all_{1};
-  absl::flat_hash_map<Pid, std::vector<ProcessId>> lives_;  ///< The oldest first.
+  std::deque<Process> all_{1};
+  absl::flat_hash_map<Pid, absl::InlinedVector<ProcessId, 2>> lives_;  ///< The oldest first.
   bool has_command_lines_ = false;
 };
 

@@ -16,10 +16,11 @@ WaitReader::WaitReader(const perfdata::Recording& recording, SampleReader& reade
       runnable_{reader.resolver().marker("[runnable]")},
       fields_{.event = &event} {}
 
-const WaitReader::Clues& WaitReader::clues_of(const Location& location) {
+const WaitReader::Clues& WaitReader::find_clues(const Location& location) {
   if (location.index >= clues_.size()) clues_.resize(2 * std::size_t{location.index} + 1);
   Clues& clues = clues_[location.index];
-  if (std::exchange(clues.is_known, true) || !location.in_kernel() || !location.resolved()) return clues;
+  clues.is_known = true;
+  if (!location.in_kernel() || !location.resolved()) return clues;
   const std::string_view name = location.function->name;
   const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
   clues.is_scheduler = (has("schedule") && !has("io_schedule") && !has("poll")) || has("sched_switch") ||

@@ -49,7 +49,11 @@ class alignas(64) WaitReader {
   [[nodiscard]] bool knows(RecordedStack stack) const {
     return stack.digest != RecordedStack::no_digest && known_stacks_[stack.digest % known_count].digest == stack.digest;
   }
-  [[nodiscard]] const Clues& clues_of(const Location& location);
+  [[nodiscard]] const Clues& clues_of(const Location& location) {
+    const bool is_known = location.index < clues_.size() && clues_[location.index].is_known;
+    return is_known ? clues_[location.index] : find_clues(location);
+  }
+  [[nodiscard]] const Clues& find_clues(const Location& location);
   /// Null if there is none. Valid until the next call.
   [[nodiscard]] const KnownStack* stack_at(RecordedStack stack);
   void study(const Sample& sample, KnownStack& known);

@@ -45,11 +45,20 @@ void ThreadTimer::add_wait(const Wait& wait) {
 }
 
 std::vector<store::ThreadTime> ThreadTimer::finish(std::span<const ThreadSpan> spans) const {
-  std::vector<store::ThreadTime> threads;
-  const Processes& processes = history_.processes();
+  // A build has tens of thousands, so they are ordered before they get their texts.
+  std::vector<std::tuple<std::uint64_t, Tid, Timestamp, std::size_t>> longest_first;
   for (std::size_t index = 0; index < std::min(spans.size(), sums_.size()); ++index) {
+    const Sums& sums = sums_[index];
+    if (sums.running_ns + sums.waits != 0)
+      longest_first.emplace_back(~(sums.running_ns + sums.blocked_ns + sums.runnable_ns), spans[index].tid,
+                                 spans[index].start, index);
+  }
+  std::ranges::sort(longest_first);
+  std::vector<store::ThreadTime> threads;
+  threads.reserve(longest_first.size());
+  const Processes& processes = history_.processes();
+  for (const auto& [length, tid, start, index] : longest_first) {
     const auto& [running_ns, blocked_ns, runnable_ns, preempted_ns, waits] = sums_[index];
-    if (running_ns + waits == 0) continue;
     const ThreadSpan& span = spans[index];
     const Process& process = processes[processes.at(span.pid, span.start)];
     const std::string& comm = history_.thread_at(span.pid, span.tid, {span.end, 0}).comm->name;
@@ -58,9 +67,6 @@ std::vector<store::ThreadTime> ThreadTimer::finish(std::span<const ThreadSpan> s
                        runnable_ns, preempted_ns, waits, span.start, span.end, span.parent,
                        processes[process.parent].pid, process.command_line, is_step ? process.step() : comm});
   }
-  std::ranges::sort(threads, [](const store::ThreadTime& a, const store::ThreadTime& b) {
-    return std::tuple{b.wall_ns, a.tid, a.start} < std::tuple{a.wall_ns, b.tid, b.start};
-  });
   return threads;
 }
 
