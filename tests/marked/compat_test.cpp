@@ -108,15 +108,32 @@ TEST_F(Compat, GetKeepsEachEventInItsPlace) {
       "2 0 100\n");
 }
 
+/// Two groups that cannot be counted together.
+constexpr std::string_view write_rival_groups = R"(for g in 0 1; do
+      { printf 'SHORT x\n\nEVENTSET\n'; for k in 0 1 2 3; do echo "E$k mem:$((watched + 32 * g + 8 * k))/8:w:u"; done; printf '\nMETRICS\nSum E0+E1+E2+E3\n'; } >G$g.txt
+    done; )";
+
 TEST_F(Compat, SwitchGivesEveryGroupItsTurn) {
   HODO_NEED(breakpoints);
   HODO_NEED(under_six_breakpoints);
-  const JsonValue result = sh(std::string{find_watched} + R"(for g in 0 1; do
-      { printf 'SHORT x\n\nEVENTSET\n'; for k in 0 1 2 3; do echo "E$k mem:$((watched + 32 * g + 8 * k))/8:w:u"; done; printf '\nMETRICS\nSum E0+E1+E2+E3\n'; } >G$g.txt
-    done
-    hodo stat --regions -M ./G0.txt -M ./G1.txt --format json -o - -- likwid_groups switch)")
-                               .json();
+  const JsonValue result =
+      sh(fmt::format("{}{}hodo stat --regions -M ./G0.txt -M ./G1.txt --format json -o - -- likwid_groups switch",
+                     find_watched, write_rival_groups))
+          .json();
   for (const std::size_t group : {0U, 1U}) EXPECT_EQ(result["regions"][0]["metrics"][group]["value"].to_double(), 2400);
+}
+
+TEST_F(Compat, GetCoversEveryCallWhenGroupsTakeTurnsByTheClock) {
+  HODO_NEED(breakpoints);
+  HODO_NEED(under_six_breakpoints);
+  EXPECT_EQ(sh(fmt::format("{}{}hodo stat --regions -M ./G0.txt -M ./G1.txt -- likwid_groups turns", find_watched,
+                           write_rival_groups))
+                .out,
+            "8 5 1 1 1\n");
+  EXPECT_EQ(
+      sh(fmt::format("{}{}LIKWID_EVENTS='./G0.txt|./G1.txt' likwid_groups turns", find_watched, write_rival_groups))
+          .out,
+      "4 5 1 1 1\n");
 }
 
 TEST_F(Compat, PinThreadsGivesEachThreadItsCpu) {

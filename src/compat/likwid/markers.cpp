@@ -3,8 +3,10 @@
 #include <hodo/regions.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <climits>
 #include <hodo/regions.hpp>
 #include <memory>
 
@@ -50,16 +52,35 @@ std::string results_text() {
   return text.get();
 }
 
-/// Several groups may share a turn, and the program expects the events of the active one alone.
-int fill_active_group(std::string_view tag, double* events, int room) {
-  const Group& group = entry(groups(), active_marker_group(), "group");
+/// The calling thread's row of the results, which covers all turns.
+results::Region own_row(std::string_view tag) {
   const auto rows = *results::parse_result(results_text(), "the regions").regions;
   const auto row =
       std::ranges::find_if(rows, [&](const auto& one) { return one.name == tag && one.thread == ::gettid(); });
-  const int count = std::min(room, static_cast<int>(group.events.size()));
-  for (int index = 0; index < count; ++index)
-    events[index] = row != rows.end() ? count_in(*row, group, entry(group.events, index, "event")) : 0;
-  return count;
+  return row != rows.end() ? *row : results::Region{};
+}
+
+std::vector<double> counts_for_program(const results::Region& row) {
+  std::vector<double> counts;
+  if (measures_itself) {
+    // Several groups may share a turn, and the program expects the events of the active one alone.
+    const Group& group = entry(groups(), active_marker_group(), "group");
+    for (const Group::Event& event : group.events) counts.push_back(count_in(row, group, event));
+    return counts;
+  }
+  for (const results::Count& count : row.values.counts)
+    counts.push_back(count.value().value_or(count.status == results::Status::unsupported ? 0 : no_value));
+  return counts;
+}
+
+int totals_of_all_turns(std::string_view tag, double* events, int room, double* time, int* calls) {
+  const results::Region row = own_row(tag);
+  if (time != nullptr) *time = static_cast<double>(row.time_ns) / 1e9;
+  if (calls != nullptr) *calls = static_cast<int>(std::min<std::uint64_t>(row.calls, INT_MAX));
+  const std::vector<double> counts = counts_for_program(row);
+  const int filled = std::clamp(room, 0, static_cast<int>(counts.size()));
+  std::copy_n(counts.begin(), filled, events);
+  return filled;
 }
 
 }  // namespace
@@ -96,7 +117,8 @@ void likwid_markerGetRegion(const char* tag, int* nr_events, double* events, dou
   follow_switches();
   const int room = nr_events != nullptr && events != nullptr ? *nr_events : 0;
   int filled = hodo_compat_totals(tag, events, room, time, count);
-  if (measures_itself && tag != nullptr) filled = or_else(0, [&] { return fill_active_group(tag, events, room); });
+  if (measures_itself || filled < 0)
+    filled = or_else(0, [&] { return totals_of_all_turns(tag != nullptr ? tag : "", events, room, time, count); });
   if (nr_events != nullptr) *nr_events = filled;
 }
 

@@ -19,7 +19,8 @@ HODO_API void hodo_compat_follow_switches(unsigned count);
 HODO_API void hodo_compat_reset(const char* name);
 /* Charges the open call's cost so far to the row "NAME (read)". Returns -1 if there is no such call. */
 HODO_API int hodo_compat_checkpoint(const char* name);
-/* The totals of the present set of events. Fills at most `capacity` counts, and returns how many. */
+/* The totals of the present set of events. Fills at most `capacity` counts, and returns how many; or -1 if the
+ * sets take turns by the clock, so that the present one is a matter of chance. */
 HODO_API int hodo_compat_totals(const char* name, double* counts, int capacity, double* seconds, int* calls);
 
 /* If nothing else measures the process, counts the events of PAPI_EVENTS, or else those given, if any, and writes the

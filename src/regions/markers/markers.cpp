@@ -131,6 +131,7 @@ int hodo_compat_totals(const char* name, double* counts, int capacity, double* s
       meter != nullptr ? meter->totals(regions::id_of_text(regions::text_of(name))) : regions::Meter::Totals{};
   if (seconds != nullptr) *seconds = static_cast<double>(totals.values[0]) / 1e9;
   if (calls != nullptr) *calls = static_cast<int>(std::min<std::uint64_t>(totals.calls, INT_MAX));
+  if (meter != nullptr && meter->changes_turn_by_itself()) return -1;
   if (meter == nullptr || counts == nullptr) return 0;
   const regions::InsideLibrary inside;
   try {

@@ -234,7 +234,7 @@ void Meter::open_turn(std::size_t turn) noexcept {
   }
   choose_markers();
   const std::uint64_t turn_end_ns = reader_.clock().now() + arena_->plan().turn_ns;
-  next_change_ns_ = geometry.turns() == 1 || is_switched_by_hand_ ? end_ns_ : std::min(end_ns_, turn_end_ns);
+  next_change_ns_ = changes_turn_by_itself() ? std::min(end_ns_, turn_end_ns) : end_ns_;
 }
 
 Tally* Meter::tally_of(const Slot& slot, std::size_t bank, std::size_t turn) const noexcept {

@@ -61,6 +61,7 @@ class Meter : public Gate {
   /// could skip one.
   void follow_switches(std::size_t count) noexcept;
   [[nodiscard]] std::size_t turn() const { return turn_; }
+  [[nodiscard]] bool changes_turn_by_itself() const { return arena_->geometry().turns() > 1 && !is_switched_by_hand_; }
 
   struct Totals {
     std::uint64_t calls = 0;

@@ -1,5 +1,5 @@
 /* "get": prints what LIKWID_MARKER_GET gives after 100 writes to `watched`. "switch": changes group after each long
- * call. "threads": prints each thread's CPU. */
+ * call. "turns": the same calls with no change, and then what GET gives. "threads": prints each thread's CPU. */
 #define _GNU_SOURCE
 #include <likwid-marker.h>
 #include <omp.h>
@@ -32,6 +32,13 @@ int main(int argc, char** argv) {
   for (int call = 0; call < 6 && strcmp(argv[1], "switch") == 0; ++call) {
     write_all();
     LIKWID_MARKER_SWITCH;
+  }
+  if (strcmp(argv[1], "turns") == 0) {
+    double all[16] = {0};
+    events = 16;
+    for (int call = 0; call < 5; ++call) write_all();
+    LIKWID_MARKER_GET("writes", &events, all, &seconds, &calls);
+    printf("%d %d %d %d %d\n", events, calls, seconds >= 0.1, all[0] >= 100, all[events - 1] >= 100);
   }
   if (strcmp(argv[1], "threads") == 0) {
 #pragma omp parallel
