@@ -30,7 +30,7 @@ class FilledList {
   using Items = Item[];  // NOLINT(modernize-avoid-c-arrays)
 
   [[gnu::noinline]] void grow(std::size_t count) {
-    capacity_ = 2 * (size_ + count);
+    capacity_ = std::max(2 * capacity_, size_ + count);
     auto larger = std::make_unique_for_overwrite<Items>(capacity_);
     std::copy_n(items_.get(), size_, larger.get());
     items_ = std::move(larger);

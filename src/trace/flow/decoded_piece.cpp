@@ -39,6 +39,9 @@ void SegmentDecoder::fill(DecodedPiece& piece, WorkerCode& code) {
   piece.starts_in_transaction = in_transaction_;
   const auto outlining = code.graph ? std::optional{pt::Outlining{*code.graph, piece.legs}} : std::nullopt;
   static_assert(sizeof(pt::Leg) == sizeof(pt::Step));
+  // Untouched room costs nothing, and growing step by step would leave copies behind.
+  const std::size_t room = wanted_.bytes_a_piece / sizeof(pt::Step) + pt::Counts::max_blocks;
+  if (wanted_.legs) static_cast<void>(piece.legs.room_for(room));
   while (!done() &&
          piece.end().step * sizeof(pt::Step) + piece.marks.size() * sizeof(FlowMark) < wanted_.bytes_a_piece) {
     if (now_ >= running_.until) running_ = input_.code_on(queue_, now_);

@@ -39,7 +39,7 @@ void TraceWorkers::split_streams() {
   // The cuts must not depend on the number of workers, so that the result cannot.
   const std::size_t queues = std::max<std::size_t>(input_.timed() ? input_.queues().size() : 1, 1);
   // Each byte may make a step or a leg, and those of a segment should fit the CPU's cache.
-  const std::size_t most = !wanted_.legs ? 24 << 10 : wanted_.functions != nullptr ? 60 << 10 : 256 << 10;
+  const std::size_t most = wanted_.legs && wanted_.functions == nullptr ? 256 << 10 : 24 << 10;
   const std::size_t size =
       wanted_.segment_size != 0
           ? wanted_.segment_size

@@ -70,7 +70,7 @@ class CallStack {
     for (const pt::Leg* const end = leg + legs.size(); leg != end; ++leg) {
       __builtin_prefetch(reinterpret_cast<const std::byte*>(leg) + 4096);  // They may be in another CPU's cache.
       const Move move = leg->move();
-      const Activation frame = *top;
+      const Activation& frame = *top;
       if (leg->function != frame.function) break;
       const auto run = [&] {
         const pt::Tsc before = std::exchange(now, std::max(now, leg->tsc));

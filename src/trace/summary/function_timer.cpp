@@ -5,13 +5,17 @@
 
 namespace hodo::trace {
 
-/// Counts the regular legs of a selected thread.
+/// Counts the regular legs of a selected thread. Without CYC packets the clock seldom ticks, and a branch round the
+/// times then pays. With them it would be mispredicted.
+template <bool seldom_ticks>
 struct FunctionTimer::Tally {
   Row* rows;
   DurationBuckets& durations;
 
   void run(const Activation& frame, pt::Counts counts, pt::Tsc time) const {
     rows[frame.function].instructions += counts.instructions();
+    if (seldom_ticks && time == 0) [[likely]]
+      return;
     rows[frame.function].exclusive += time;
   }
   void call(std::uint32_t function) const {
@@ -25,7 +29,10 @@ struct FunctionTimer::Tally {
   void close(const Activation& frame, pt::Tsc end, bool has_duration = true) const {
     Row& row = rows[frame.function];
     const pt::Tsc duration = end - frame.start;
-    row.inclusive += --row.open_frames == 0 ? duration : 0;
+    --row.open_frames;
+    if (seldom_ticks && duration == 0) [[likely]]
+      return;
+    row.inclusive += row.open_frames == 0 ? duration : 0;
     if (has_duration && !frame.inferred && frame.selected) [[likely]]
       durations.add(frame.function, duration);
   }
@@ -40,7 +47,7 @@ void FunctionTimer::on_open(Activation& frame, std::size_t depth) {
 }
 
 void FunctionTimer::on_close(const Activation& frame, pt::Tsc end, store::CallEnd closure) {
-  Tally{rows_.data(), durations_}.close(frame, end, closure != store::CallEnd::cut);
+  Tally<false>{rows_.data(), durations_}.close(frame, end, closure != store::CallEnd::cut);
   if (frame.inferred || !frame.selected) return;
   if (closure == store::CallEnd::skipped) ++rare_[frame.function].skipped_calls;
   if (closure == store::CallEnd::cut) ++rare_[frame.function].cut_calls;
@@ -79,9 +86,14 @@ void FunctionTimer::add(std::span<const pt::Leg> legs) {
     for (const pt::Leg& leg : legs) thread.stack.apply(leg.move(), 0);
     return;
   }
+  const auto apply_regular = [&](auto tally) {
+    return thread.stack.apply_regular(legs, thread.unselected_time, max_depth_, tally);
+  };
   while (!legs.empty()) {
-    const Tally tally{rows_.data(), durations_};
-    legs = legs.subspan(thread.stack.apply_regular(legs, thread.unselected_time, max_depth_, tally));
+    constexpr std::size_t legs_to_judge_by = 16;
+    const bool seldom_ticks = legs[std::min(legs_to_judge_by, legs.size() - 1)].tsc == legs.front().tsc;
+    legs = legs.subspan(seldom_ticks ? apply_regular(Tally<true>{rows_.data(), durations_})
+                                     : apply_regular(Tally<false>{rows_.data(), durations_}));
     if (legs.empty()) break;
     rows_[legs.front().function].instructions += legs.front().counts.instructions();
     add(legs.front().move(), legs.front().tsc);

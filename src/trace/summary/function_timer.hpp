@@ -62,6 +62,7 @@ class FunctionTimer {
     std::uint64_t cut_calls = 0;
     std::uint64_t inferred_frames = 0;
   };
+  template <bool seldom_ticks>
   struct Tally;
 
   void make_rows();
