@@ -62,7 +62,7 @@ TEST(AddressSpaces, EveryOldStateAgreesWithAPlainArray) {
   AddressSpaces spaces;
   using Offsets = std::array<std::uint64_t, 200>;  // 0 where nothing is mapped.
   std::vector<std::pair<SpaceId, Offsets>> states(1);
-  for (std::uint64_t step = 1; step < 400; ++step) {
+  for (std::uint64_t step = 1; step < 600; ++step) {
     auto [space, offsets] = states[states.size() - 1 - random() % std::min<std::size_t>(states.size(), 3)];
     const std::uint64_t start = random() % 170;
     // Small ones seldom overlap, and pile up on top.
