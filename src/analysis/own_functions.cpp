@@ -92,19 +92,13 @@ profile::Waker WakerSums::Identity::named() const {
           comm != nullptr ? comm->name : ""};
 }
 
-void WakerSums::add(const Identity& waker, std::uint64_t wait_ns, std::span<const store::ResolvedAddress> stack) {
-  Sum& sum = sums_[{waker.function, waker.comm, waker.interrupt.data()}];
-  ++sum.count;
-  sum.total_ns += wait_ns;
-  if (wait_ns <= sum.max_ns) return;
-  sum.who = waker;
-  sum.max_ns = wait_ns;
-  sum.stack.assign(stack);
+WakerSums::Sum& WakerSums::of(const Identity& waker) {
+  return sums_.try_emplace({waker.function, waker.comm, waker.interrupt.data()}, Sum{waker}).first->second;
 }
 
 void WakerSums::add(const WakerSums& other) {
   for (const auto& [key, part] : other.sums_) {
-    Sum& sum = sums_[key];
+    Sum& sum = of(part.who);
     const auto [count, total_ns] = std::pair{sum.count + part.count, sum.total_ns + part.total_ns};
     if (part.max_ns > sum.max_ns) sum = part;
     sum.count = count;

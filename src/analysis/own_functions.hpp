@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
 
 #include "profile/waits.hpp"
 #include "store/sample.hpp"
@@ -56,21 +57,28 @@ class WakerSums {
     [[nodiscard]] profile::Waker named() const;
   };
 
-  void add(const Identity& waker, std::uint64_t wait_ns, std::span<const store::ResolvedAddress> stack);
-  void add(const WakerSums& other);
-  /// Heaviest first.
-  [[nodiscard]] std::vector<profile::Waker> named() const;
-
- private:
   struct Sum {
     Identity who;
     std::uint64_t count = 0;
     std::uint64_t total_ns = 0;
     std::uint64_t max_ns = 0;
     KeptStack stack;
+
+    void add(std::uint64_t wait_ns, std::span<const store::ResolvedAddress> waker_stack) {
+      ++count;
+      total_ns += wait_ns;
+      if (wait_ns > std::exchange(max_ns, std::max(max_ns, wait_ns))) stack.assign(waker_stack);
+    }
   };
 
-  absl::flat_hash_map<std::tuple<const store::Function*, const store::Comm*, const char*>, Sum> sums_;
+  /// It never moves.
+  [[nodiscard]] Sum& of(const Identity& waker);
+  void add(const WakerSums& other);
+  /// Heaviest first.
+  [[nodiscard]] std::vector<profile::Waker> named() const;
+
+ private:
+  absl::node_hash_map<std::tuple<const store::Function*, const store::Comm*, const char*>, Sum> sums_;
 };
 
 }  // namespace hodo::analysis

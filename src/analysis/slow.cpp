@@ -66,7 +66,7 @@ class alignas(64) CallSummer final : public store::SampleSink {
                                                   wait->cause};
           add_part(call, cause, start, end - start);
           if (!waker || comparison_.ranks[call] >= left_out) return;
-          causes[cause].wakers.add(*waker, end - start, wait->waker_stack);
+          causes[cause].wakers.of(*waker).add(end - start, wait->waker_stack);
           if (comparison_.ranks[call] == comparison_.shown_rank) timeline.back().waker = waker->named();
         });
   }

@@ -51,15 +51,14 @@ class alignas(64) WaitSummer final : public store::SampleSink {
 
   void add(const store::Sample& sample) override {
     const store::WaitDetails& wait = *sample.wait;
-    const store::Function& function = functions_.of(sample);
-    const auto waker = WakerSums::Identity::of(wait, functions_);
-    auto& known = rows[{&function, wait.cause}];
-    if (!known) known = std::make_unique<RowSum>();
-    RowSum& row = *known;
+    Target& target = recent_[wait.digest >> (64 - recent_bits)];
+    if (wait.digest == 0 || wait.digest != target.digest) target = target_of(sample);
+    const store::Function& function = *target.function;
+    RowSum& row = *target.row;
     ++row.count;
     row.total_ns += sample.period;
     ++row.buckets[results::bucket_of(sample.period)];
-    if (waker) row.wakers.add(*waker, sample.period, wait.waker_stack);
+    if (target.waker != nullptr) target.waker->add(sample.period, wait.waker_stack);
     if (sample.period > row.max_ns) {
       row.max_ns = sample.period;
       row.system_call = wait.system_call;
@@ -78,7 +77,7 @@ class alignas(64) WaitSummer final : public store::SampleSink {
                                                      .waker_tid = wait.waker},
                                                     sample.comm,
                                                     &function,
-                                                    waker});
+                                                    WakerSums::Identity::of(wait, functions_)});
     added.stack.assign(sample.stack);
     added.waker_stack.assign(wait.waker_stack);
     std::push_heap(longest.begin(), longest.end());
@@ -92,8 +91,26 @@ class alignas(64) WaitSummer final : public store::SampleSink {
   std::vector<PathLink> links;
 
  private:
+  /// Where waits of one digest are summed.
+  struct Target {
+    std::uint64_t digest = 0;
+    const store::Function* function = nullptr;
+    RowSum* row = nullptr;
+    WakerSums::Sum* waker = nullptr;
+  };
+  static constexpr unsigned recent_bits = 10;
+
+  Target target_of(const store::Sample& sample) {
+    const store::Function& function = functions_.of(sample);
+    auto& row = rows[{&function, sample.wait->cause}];
+    if (!row) row = std::make_unique<RowSum>();
+    const auto waker = WakerSums::Identity::of(*sample.wait, functions_);
+    return {sample.wait->digest, &function, row.get(), waker ? &row->wakers.of(*waker) : nullptr};
+  }
+
   const WaitsRequest& request_;
   OwnFunctions functions_;
+  std::array<Target, 1 << recent_bits> recent_;
 };
 
 std::vector<profile::WaitRow> join_rows(const std::deque<WaitSummer>& summers) {

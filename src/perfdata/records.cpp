@@ -52,8 +52,14 @@ std::string_view record_name(std::uint32_t type) {
 
 std::optional<MmapRecord> MmapRecord::parse(const RecordView& record) {
   Cursor cursor{record.body};
-  MmapRecord map{cursor.read<Pid>(), cursor.read<Tid>(), cursor.read<RuntimeAddress>(), cursor.u64(),
-                 cursor.read<FileOffset>()};
+  // It is filled where it is returned, as copying takes longer than reading.
+  std::optional<MmapRecord> whole{std::in_place};
+  MmapRecord& map = *whole;
+  map.pid = cursor.read<Pid>();
+  map.tid = cursor.read<Tid>();
+  map.start = cursor.read<RuntimeAddress>();
+  map.size = cursor.u64();
+  map.offset = cursor.read<FileOffset>();
   map.executable = (record.header.misc & PERF_RECORD_MISC_MMAP_DATA) == 0;
   if (record.header.type == PERF_RECORD_MMAP2) {
     Cursor identity{cursor.take(24)};
@@ -71,7 +77,8 @@ std::optional<MmapRecord> MmapRecord::parse(const RecordView& record) {
     cursor.skip(4);
   }
   map.path = text_before_nul(cursor.rest());
-  return if_whole(cursor, map);
+  if (!cursor.ok()) whole.reset();
+  return whole;
 }
 
 std::optional<CommRecord> CommRecord::parse(const RecordView& record) {

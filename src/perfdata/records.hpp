@@ -28,6 +28,10 @@ struct Moment {
   std::uint64_t position = 0;  ///< In `Recording::data()`.
 
   friend auto operator<=>(const Moment&, const Moment&) = default;
+  /// The same, in two instructions and with no branch.
+  friend bool operator<(const Moment& a, const Moment& b) {
+    return (Uint128{raw(a.time)} << 64 | a.position) < (Uint128{raw(b.time)} << 64 | b.position);
+  }
 };
 inline constexpr Moment end_of_time{Timestamp{UINT64_MAX}, UINT64_MAX};
 

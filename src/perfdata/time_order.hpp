@@ -21,12 +21,13 @@ class TimeOrder {
 
   /// Valid until the next call; empty at the end.
   [[nodiscard]] std::span<const Item> next_wave() {
-    while (begin_round(1) != 0) {
+    wave_.clear();
+    while (wave_.empty() && begin_round(1) != 0) {
       read(0, [](const RecordView& /*record*/, Moment moment, std::vector<Item>& items) { items.push_back(moment); });
       end_round();
-      if (const auto wave = hand_out(); !wave.empty()) return wave;
+      hand_out([&](const Item& item) { wave_.push_back(item); });
     }
-    return {};
+    return wave_;
   }
 
   // The same in steps. Within a round, `hand_out` and each batch's `read` may run side by side.
@@ -54,18 +55,30 @@ class TimeOrder {
     reading_[batch].sort();
   }
 
-  /// Of what earlier rounds read, all that nothing unread can precede. Valid until the next call.
-  [[nodiscard]] std::span<const Item> hand_out() {
+  /// Calls `visit(item)` in order for all that earlier rounds read and that nothing unread can precede.
+  template <class Visit>
+  void hand_out(Visit visit) {
     const Moment bound{earliest_from_[chunks_read_], UINT64_MAX};
-    wave_.items.clear();
+    due_.clear();
     for (auto& [items, handed_out] : held_) {
       const auto rest = std::span{items}.subspan(handed_out);
-      const auto end = std::upper_bound(rest.begin(), rest.end(), bound);
-      wave_.items.insert(wave_.items.end(), rest.begin(), end);
-      handed_out += static_cast<std::size_t>(end - rest.begin());
+      const auto due = std::span{rest.begin(), std::upper_bound(rest.begin(), rest.end(), bound)};
+      if (!due.empty()) due_.push_back(due);
+      handed_out += due.size();
     }
-    wave_.sort();
-    return wave_.items;
+    // A sorted list is a heap too.
+    std::sort(due_.begin(), due_.end(), [](const Run& a, const Run& b) { return a.front() < b.front(); });
+    while (due_.size() > 1) {
+      Run& first = due_.front();
+      const Moment limit = due_[earlier_child(0)].front();
+      const Item* item = first.data();
+      const Item* const end = item + first.size();
+      for (; item != end && !(limit < *item); ++item) visit(*item);
+      first = item != end ? Run{item, end} : due_.back();
+      if (item == end) due_.pop_back();
+      sink_first();
+    }
+    if (!due_.empty()) std::ranges::for_each(due_.front(), visit);
   }
 
   void end_round() {
@@ -92,6 +105,22 @@ class TimeOrder {
     std::size_t handed_out = 0;
   };
 
+  using Run = std::span<const Item>;
+
+  [[nodiscard]] std::size_t earlier_child(std::size_t parent) const {
+    const std::size_t left = 2 * parent + 1;
+    return left + 1 < due_.size() && due_[left + 1].front() < due_[left].front() ? left + 1 : left;
+  }
+  /// The standard heap has no way to change its top in one step.
+  void sink_first() {
+    for (std::size_t at = 0; 2 * at + 1 < due_.size();) {
+      const std::size_t child = earlier_child(at);
+      if (due_[at].front() < due_[child].front()) return;
+      std::swap(due_[at], due_[child]);
+      at = child;
+    }
+  }
+
   const Recording& recording_;
   std::span<const Chunk> chunks_;
   std::vector<Timestamp> earliest_from_;  ///< For each chunk: of it and all later ones.
@@ -101,7 +130,8 @@ class TimeOrder {
   std::vector<Sorter> reading_;
   std::vector<Held> held_;
   std::vector<std::vector<Item>> emptied_;  ///< For their room.
-  Sorter wave_;
+  std::vector<Run> due_;                    ///< A heap, with the earliest first.
+  std::vector<Item> wave_;
 };
 
 }  // namespace hodo::perfdata

@@ -55,6 +55,8 @@ struct WaitDetails {
   const Comm* waker_comm = nullptr;
   std::string_view interrupt;  ///< "[timer]" or "[interrupt]", if no thread woke it.
   std::span<const ResolvedAddress> waker_stack;
+  /// A hash of the stack, the cause, and the waker's stack and name, for a reader's caches. 0 if there is none.
+  std::uint64_t digest = 0;
 };
 
 /// What every source yields. It is valid during the call that it is passed to, and has only the columns that the query

@@ -197,7 +197,7 @@ TEST(TimeOrder, SortsRingsThatWereWrittenInTurn) {
     for (std::size_t batch = batches; batch-- > 0;)
       in_rounds.read(batch,
                      [](const RecordView&, Moment moment, std::vector<Moment>& items) { items.push_back(moment); });
-    std::ranges::copy(in_rounds.hand_out(), std::back_inserter(again));
+    in_rounds.hand_out([&](Moment moment) { again.push_back(moment); });
   }
   EXPECT_EQ(again, all);
 }

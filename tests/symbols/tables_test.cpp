@@ -80,8 +80,33 @@ TEST(KernelSymbols, GuessAtNoLineThatTheKernelWouldNotWrite) {
   for (const char* line :
        {"# copy", "81000000,T,f", "81000000 T", "81000000 TT f", "8100000g T f", "0x81000000 T f",
         "1ffffffff81000000 T f", "81000000 T two words", "81000000 T f [cut", "81000000 T f [m] x"}) {
-    EXPECT_FALSE(parse_kallsyms_line(line)) << line;
+    EXPECT_EQ(KallsymsReader{line}.next(), nullptr) << line;
   }
+}
+
+TEST(KernelSymbols, LinesAsTheKernelWritesThemReadAsAnyOthersDo) {
+  const auto read_all = [](const std::string& text) {
+    std::vector<std::string> lines;
+    KallsymsReader reader{text};
+    while (const KallsymsLine* line = reader.next())
+      lines.push_back(fmt::format("{:x} {} {} {}", line->address, line->type, line->name, line->module));
+    return std::pair{lines, reader.malformed_lines()};
+  };
+  std::mt19937_64 random{5};
+  std::string usual;
+  std::string with_crlf;  // No line of this is read the quick way.
+  for (int count = 0; count < 20'000; ++count) {
+    std::string line = fmt::format("{:016x} t {}{}", random(), std::string(1 + random() % 20, 'n'),
+                                   random() % 2 == 0 ? "\t[ext4]" : "");
+    const char wrong = static_cast<char>(random());
+    if (count % 2 != 0 && wrong != '\n' && wrong != '\r') line[random() % line.size()] = wrong;
+    usual += line + "\n";
+    with_crlf += line + "\r\n";
+  }
+  const auto read = read_all(usual);
+  EXPECT_EQ(read, read_all(with_crlf));
+  EXPECT_GT(read.first.size(), 10'000);
+  EXPECT_GT(read.second, 1'000);
 }
 
 std::string warnings_of(const auto& table) {

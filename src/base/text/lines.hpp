@@ -1,6 +1,7 @@
 // Lines and their words, taken one at a time, so that a file of any length costs no memory.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string_view>
@@ -22,6 +23,12 @@ class LineReader {
     if (at_ == next_feed_) ++at_;
     ++number_;
     return line;
+  }
+  /// For a reader that knows its usual line: what `next` has yet to give, and a way past a line with its LF.
+  [[nodiscard]] std::string_view rest() const { return text_.substr(std::min(at_, text_.size())); }
+  void skip_line(std::size_t size) {
+    at_ += size + 1;
+    ++number_;
   }
   /// Of the line that `next` last gave, from 1.
   [[nodiscard]] std::size_t number() const { return number_; }

@@ -49,7 +49,7 @@ void History::apply(const perfdata::RecordView& record, Moment moment) {
     case PERF_RECORD_COMM:
       if (const auto comm = perfdata::CommRecord::parse(record)) {
         rename(*comm, moment);
-        if ((record.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) task(raw(comm->pid)).program_text.emplace();
+        if ((record.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) memories_[comm->pid].program_text.emplace();
       }
       break;
     case PERF_RECORD_FORK:
@@ -67,21 +67,10 @@ void History::apply(const perfdata::RecordView& record, Moment moment) {
   }
 }
 
-History::Task& History::task(std::int32_t id) {
-  Task*& known = tasks_by_id_[id];
-  if (known == nullptr) known = &tasks_.emplace_back();
-  return *known;
-}
-
-const History::Task* History::find_task(std::int32_t id) const {
-  const auto found = tasks_by_id_.find(id);
-  return found != tasks_by_id_.end() ? found->second : nullptr;
-}
-
 void History::add_user_mapping(const perfdata::MmapRecord& map, Moment moment) {
   if (symbols::is_jitdump_path(map.path)) jitdumps_[map.pid] = map.path;
   // A program never unloads itself, so anonymous memory there is a copy of its code, as in huge pages.
-  Task& process = task(raw(map.pid));
+  Memory& process = memories_[map.pid];
   std::optional<Mapping>& program = process.program_text;
   const bool is_in_program = program && program->contains(map.start) && map.size <= program->end - map.start;
   if (is_in_program && is_anonymous_memory(map.path)) return;
@@ -115,7 +104,7 @@ void History::lay_over(Layouts& layouts, const Mapping& mapping, Moment moment) 
 }
 
 void History::rename(const perfdata::CommRecord& comm, Moment moment) {
-  auto& namings = task(raw(comm.tid)).namings;
+  Namings& namings = threads_[comm.tid];
   const Comm* name = intern(comm.name);
   if (namings.empty() && moment != Moment{}) namings.push_back({{}, comm.pid});
   if (!namings.empty() && namings.back().name == nullptr) namings.back().first_name = name;
@@ -124,14 +113,14 @@ void History::rename(const perfdata::CommRecord& comm, Moment moment) {
 }
 
 void History::fork(const perfdata::TaskRecord& forked, bool inherits_mappings, Moment moment) {
-  const auto& parents_names = task(raw(forked.parent_tid)).namings;
+  const Namings& parents_names = threads_[forked.parent_tid];
   const bool parent_known = !parents_names.empty() && parents_names.back().pid == forked.parent_pid;
   const Comm* name = parent_known ? parents_names.back().name : nullptr;
-  Task& child = task(raw(forked.tid));
-  child.namings.push_back({moment, forked.pid, name, name});
+  threads_[forked.tid].push_back({moment, forked.pid, name, name});
   if (raw(forked.pid) != raw(forked.tid) || forked.pid == forked.parent_pid) return;
   processes_.fork(forked.pid, forked.parent_pid, moment.time);
-  const Task& parent = task(raw(forked.parent_pid));
+  const Memory& parent = memories_[forked.parent_pid];
+  Memory& child = memories_[forked.pid];
   child.program_text = parent.program_text;
   child.layouts.push_back(
       {moment, inherits_mappings && !parent.layouts.empty() ? parent.layouts.back().space : empty_space});
@@ -139,15 +128,15 @@ void History::fork(const perfdata::TaskRecord& forked, bool inherits_mappings, M
 
 ThreadState History::thread_at(Pid pid, Tid tid, Moment moment) const {
   ThreadState state{pid, tid, {}, perfdata::end_of_time};
-  const Task* thread = find_task(raw(tid));
-  if (const Naming* naming = thread == nullptr ? nullptr : entry_at(thread->namings, moment, state)) {
+  const Namings* namings = threads_.find(tid);
+  if (const Naming* naming = namings == nullptr ? nullptr : entry_at(*namings, moment, state)) {
     state.comm = naming->first_name;
     state.comm_then = naming->name;
     if (pid == no_pid) state.pid = naming->pid;
   }
   if (state.comm_then == nullptr) state.comm_then = intern(":" + std::to_string(raw(tid)));
   if (state.comm == nullptr) state.comm = state.comm_then;
-  const Task* process = raw(state.pid) == raw(tid) ? thread : find_task(raw(state.pid));
+  const Memory* process = memories_.find(state.pid);
   if (const Layout* layout = process == nullptr ? nullptr : entry_at(process->layouts, moment, state)) {
     state.space = layout->space;
   }

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 
+#include "base/core/id_map.hpp"
 #include "base/core/lazy.hpp"
 #include "perfdata/recording.hpp"
 #include "replay/history/address_spaces.hpp"
@@ -87,15 +88,13 @@ class History {
   };
   /// Kept in place for a process that maps a few files and ends, as most do.
   using Layouts = absl::InlinedVector<Layout, 5>;
-  /// What is known of an id, as a thread's and as a process's.
-  struct Task {
-    absl::InlinedVector<Naming, 2> namings;
+  using Namings = absl::InlinedVector<Naming, 2>;
+  /// Of a process.
+  struct Memory {
     Layouts layouts;
     std::optional<Mapping> program_text;  ///< After an exec: the first code that it mapped, once it has.
   };
 
-  [[nodiscard]] Task& task(std::int32_t id);
-  [[nodiscard]] const Task* find_task(std::int32_t id) const;
   void add_user_mapping(const perfdata::MmapRecord& map, Moment moment);
   void add_kernel_mapping(const perfdata::MmapRecord& map, Moment moment);
   void lay_over(Layouts& layouts, const Mapping& mapping, Moment moment);
@@ -107,8 +106,8 @@ class History {
   Modules modules_;
   Processes processes_;
   AddressSpaces spaces_;
-  std::deque<Task> tasks_;
-  absl::flat_hash_map<std::int32_t, Task*> tasks_by_id_;
+  IdMap<Tid, Namings> threads_;
+  IdMap<Pid, Memory> memories_;
   absl::flat_hash_map<Pid, std::string> jitdumps_;
   Layouts kernel_layouts_;
   Mapping kernel_;
@@ -135,6 +134,30 @@ class RecentThreads {
  private:
   const History& history_;
   std::array<ThreadState, 512> states_;
+};
+
+/// The same for mappings of user space.
+class RecentMappings {
+ public:
+  explicit RecentMappings(const History& history) : history_{history} {}
+
+  /// Valid until the next call.
+  const Mapping* find(SpaceId space, RuntimeAddress address) {
+    Recent& recent = recent_[(raw(address) >> 25) * 0x9E3779B97F4A7C15 >> 60];
+    if (recent.space == space && recent.mapping.contains(address)) return &recent.mapping;
+    const Mapping* mapping = history_.find(space, address);
+    if (mapping != nullptr) recent = {space, *mapping};
+    return mapping;
+  }
+
+ private:
+  struct Recent {
+    SpaceId space{};
+    Mapping mapping;
+  };
+
+  const History& history_;
+  std::array<Recent, 16> recent_;
 };
 
 }  // namespace hodo::replay

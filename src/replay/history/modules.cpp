@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/core/mix.hpp"
 #include "base/text/text.hpp"
 #include "store/books.hpp"
 
@@ -75,6 +76,16 @@ const Module& Modules::user(const perfdata::MmapRecord& map) {
                     .pid = map.pid};
     });
   }
+  const std::array<std::uint64_t, 4> identity{map.inode, map.generation, raw(map.offset),
+                                              (map.executable ? 1U : 0U) | (raw(map.start) <= UINT32_MAX ? 2U : 0U)};
+  RecentFile& recent = recent_files_[mix(mix(map.inode, raw(map.offset)), map.size) >> 58];
+  if (recent.module == nullptr || recent.identity != identity || recent.build_id != map.build_id ||
+      recent.module->path != map.path)
+    recent = {identity, map.build_id, &file(map)};
+  return *recent.module;
+}
+
+const Module& Modules::file(const perfdata::MmapRecord& map) {
   const BuildId build_id = build_id_of(map, map.path);
   key_.assign("f").append(map.path).append(1, '\0').append(as_text(build_id.bytes()));
   const ContentId content =

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <deque>
 
 #include "perfdata/header.hpp"
@@ -28,6 +29,14 @@ class Modules {
   [[nodiscard]] const std::deque<Module>& all() const { return modules_; }
 
  private:
+  /// All of a record that decides its module. Each process of a build maps the same few files.
+  struct RecentFile {
+    std::array<std::uint64_t, 4> identity{};
+    BuildId build_id;
+    const Module* module = nullptr;
+  };
+
+  const Module& file(const perfdata::MmapRecord& map);
   /// Adds the module that `describe` gives unless `key` is known.
   template <class Describe>
   const Module& intern(std::string_view key, Describe describe);
@@ -39,6 +48,7 @@ class Modules {
   absl::flat_hash_map<std::string, BuildId> build_ids_;
   std::string kernel_path_ = "[kernel.kallsyms]";
   std::string key_;
+  std::array<RecentFile, 64> recent_files_;
 };
 
 }  // namespace hodo::replay

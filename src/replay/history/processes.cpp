@@ -34,7 +34,7 @@ void Processes::fork(Pid pid, Pid parent, Timestamp time) {
 }
 
 void Processes::rename(Pid pid, std::string_view name) {
-  if (!lives_.contains(pid)) add({pid});
+  if (lives_.find(pid) == nullptr) add({pid});
   all_[raw(lives_[pid].back())].name = name;
 }
 
@@ -49,10 +49,9 @@ void Processes::add_command_line(std::string_view note) {
 }
 
 ProcessId Processes::at(Pid pid, Timestamp time) const {
-  const auto found = lives_.find(pid);
-  if (found == lives_.end()) return unknown_process;
-  const auto& lives = found->second;
-  return std::partition_point(lives.begin() + 1, lives.end(),
+  const auto* lives = lives_.find(pid);
+  if (lives == nullptr) return unknown_process;
+  return std::partition_point(lives->begin() + 1, lives->end(),
                               [&](ProcessId id) { return (*this)[id].born <= time; })[-1];
 }
 

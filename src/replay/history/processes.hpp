@@ -1,11 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 
 #include <deque>
 #include <string>
 
+#include "base/core/id_map.hpp"
 #include "replay/history/vocabulary.hpp"
 
 namespace hodo::replay {
@@ -44,7 +44,7 @@ class Processes {
   void add(Process process);
 
   std::deque<Process> all_{1};
-  absl::flat_hash_map<Pid, absl::InlinedVector<ProcessId, 2>> lives_;  ///< The oldest first.
+  IdMap<Pid, absl::InlinedVector<ProcessId, 2>> lives_;  ///< The oldest first.
   bool has_command_lines_ = false;
 };
 

@@ -1,6 +1,6 @@
 #include "replay/history/sched_samples.hpp"
 
-#include <absl/hash/hash.h>
+#include "base/core/mix.hpp"
 
 namespace hodo::replay {
 
@@ -38,16 +38,17 @@ void SchedSampleReader::read(const perfdata::RecordView& record, Moment moment, 
   if (kind == other && (events_.looks == nullptr || events_.wakings != nullptr)) return;
   if (perfdata::parse_sample(*event, record, fields_) != perfdata::SampleFault::none) return;
 
+  const std::uint64_t digest = digest_of_fields(moment);
   SchedSample& sample = samples.emplace_back();
   sample.time = moment.time;
   sample.position = moment.position;
-  sample.digest = digest_of_fields(moment);
+  sample.digest = digest;
   sample.pid = fields_.pid;
   sample.tid = fields_.tid;
   sample.cpu = fields_.cpu;
   sample.kind = kind;
   sample.is_for_waits_alone = event->serves_waits && kind != look;
-  const auto id_in = [&](const perfdata::TracepointField& field) {
+  const auto id_in = [&](const perfdata::TracepointField& field) __attribute__((always_inline)) {
     return Tid{static_cast<std::int32_t>(field.number(fields_.raw).value_or(raw(no_tid)))};
   };
   if (kind == switching) {
@@ -63,13 +64,33 @@ void SchedSampleReader::read(const perfdata::RecordView& record, Moment moment, 
 std::uint64_t SchedSampleReader::digest_of_fields(Moment moment) {
   if (!fields_.user_state.empty() || !fields_.branches.empty()) return RecordedStack::no_digest;
   const ThreadState& thread = threads_.at(fields_.pid, fields_.tid, moment);
-  const std::string_view chain = as_text(fields_.callchain.bytes());
-  std::uint64_t digest = absl::Hash<absl::string_view>{}({chain.data(), chain.size()});
-  const auto address = [](const void* pointer) { return std::uint64_t{reinterpret_cast<std::uintptr_t>(pointer)}; };
-  for (const std::uint64_t word : {address(fields_.event), raw(fields_.ip), address(thread.comm),
-                                   std::uint64_t{raw(thread.space)} << 32 | raw(thread.kernel_space)})
-    digest = absl::Hash<std::uint64_t>{}(digest ^ word);
+  const perfdata::Packed<std::uint64_t> chain = fields_.callchain;
+  // A sum, so that no word has to wait for the one before. Each place has a key of its own.
+  std::uint64_t digest = 0;
+  std::uint64_t key = 0;
+  const auto add = [&](std::uint64_t word) { digest += mix(key += 0xA0761D6478BD642F, word); };
+  const auto is_by_code = [&](bool is_in_user) { return is_in_user && !keeps_addresses_; };
+  bool by_code = is_by_code(fields_.cpu_mode() == PERF_RECORD_MISC_USER);
+  add(std::uint64_t{raw(fields_.event->id)} << 32 | raw(thread.comm->id));
+  add(std::uint64_t{raw(thread.kernel_space)} << 32 | (keeps_addresses_ ? raw(thread.space) : 0));
+  add(by_code ? digest_of_code(thread.space, raw(fields_.ip)) : raw(fields_.ip));
+  for (std::size_t index = 0; index < chain.size(); ++index) {
+    const std::uint64_t entry = chain[index];
+    if (entry >= static_cast<std::uint64_t>(PERF_CONTEXT_MAX)) {
+      by_code = is_by_code(entry == static_cast<std::uint64_t>(PERF_CONTEXT_USER));
+      add(entry == perfdata::context_user_deferred ? raw(thread.space) : entry);
+    } else {
+      add(by_code ? digest_of_code(thread.space, entry) : entry);
+    }
+  }
   return digest;
+}
+
+std::uint64_t SchedSampleReader::digest_of_code(SpaceId space, std::uint64_t address) {
+  // Above any address of user space, an entry says something of the chain itself.
+  if (address >> 60 != 0) return address;
+  const Mapping* mapping = mappings_.find(space, RuntimeAddress{address});
+  return mapping != nullptr ? mix(raw(mapping->module->id), raw(mapping->offset_of(RuntimeAddress{address}))) : 0;
 }
 
 }  // namespace hodo::replay

@@ -53,19 +53,25 @@ struct SchedEvents {
 /// One worker's way from SAMPLE records to SchedSamples.
 class alignas(64) SchedSampleReader {
  public:
-  SchedSampleReader(const perfdata::EventList& all, const SchedEvents& events, const History& history)
-      : all_{all}, events_{events}, threads_{history} {}
+  /// Unless it `keeps_addresses`, stacks of the same code have one digest, wherever each process has loaded it.
+  SchedSampleReader(const perfdata::EventList& all, const SchedEvents& events, const History& history,
+                    bool keeps_addresses)
+      : all_{all}, events_{events}, history_{history}, keeps_addresses_{keeps_addresses}, threads_{history} {}
 
   /// Adds none if the record says nothing of use.
   void read(const perfdata::RecordView& record, Moment moment, std::vector<SchedSample>& samples);
 
  private:
   [[nodiscard]] std::uint64_t digest_of_fields(Moment moment);
+  [[nodiscard]] std::uint64_t digest_of_code(SpaceId space, std::uint64_t address);
 
   const perfdata::EventList& all_;
   const SchedEvents& events_;
+  const History& history_;
+  bool keeps_addresses_;
   perfdata::SampleFields fields_;
   RecentThreads threads_;
+  RecentMappings mappings_{history_};
 };
 
 }  // namespace hodo::replay

@@ -59,13 +59,6 @@ void WaitFinder::take_side_band_before(Moment limit) {
   }
 }
 
-void WaitFinder::take(std::span<const SchedSample> samples) {
-  for (const SchedSample& sample : samples) {
-    take_side_band_before(sample);
-    take_sample(sample);
-  }
-}
-
 bool WaitFinder::take_rest() {
   constexpr std::size_t records_at_once = 1 << 16;
   take_side_band_before(side_band_.size() > records_at_once ? side_band_[records_at_once] : perfdata::end_of_time);
@@ -114,7 +107,8 @@ void WaitFinder::take_side_band(Moment moment) {
   }
 }
 
-void WaitFinder::take_sample(const SchedSample& sample) {
+void WaitFinder::take(const SchedSample& sample) {
+  if (!side_band_.empty() && side_band_.front() < sample) take_side_band_before(sample);
   serving_samples_ += sample.is_for_waits_alone ? 1 : 0;
   if (sample.kind == SchedSample::Kind::switching) return take_switch_sample(sample);
   if (sample.kind == SchedSample::Kind::waking) return take_waking(sample);
@@ -162,7 +156,7 @@ void WaitFinder::take_waking(const SchedSample& sample) {
 
 void WaitFinder::take_look(const perfdata::ThreadLook& look, const perfdata::Trailer& trailer, Moment moment) {
   const bool is_blocked = look.cause != perfdata::WaitCause::runnable;
-  const bool is_new = !lives_.contains(trailer.tid);
+  const bool is_new = lives_.find(trailer.tid) == nullptr;
   Life* life = life_of(trailer.pid, trailer.tid, moment.time, is_blocked);
   if (life == nullptr) return;
   if (is_new && !is_blocked) life->is_confirmed = false;  // It may be running or only ready.
@@ -183,8 +177,8 @@ void WaitFinder::take_look(const perfdata::ThreadLook& look, const perfdata::Tra
 void WaitFinder::take_exec(Pid pid, Timestamp now) {
   const Tid tid{raw(pid)};
   if (living(tid) != nullptr) return;
-  for (std::size_t index = lives_.contains(tid) ? lives_[tid].wait.thread : spans_.size(); index < spans_.size();
-       ++index) {
+  const Life* first = lives_.find(tid);
+  for (std::size_t index = first != nullptr ? first->wait.thread : spans_.size(); index < spans_.size(); ++index) {
     if (Life* caller = spans_[index].pid == pid ? living(spans_[index].tid) : nullptr) end_life(*caller, now);
   }
   begin_life(pid, tid, now, Life::State::running);
@@ -218,14 +212,13 @@ WaitFinder::Life& WaitFinder::begin_life(Pid pid, Tid tid, Timestamp start, Life
 }
 
 WaitFinder::Life* WaitFinder::living(Tid tid) {
-  const auto found = lives_.find(tid);
-  return found != lives_.end() && found->second.state != Life::State::ended ? &found->second : nullptr;
+  Life* life = lives_.find(tid);
+  return life != nullptr && life->state != Life::State::ended ? life : nullptr;
 }
 
 WaitFinder::Life* WaitFinder::life_of(Pid pid, Tid tid, Timestamp now, bool was_off) {
   if (raw(tid) <= 0) return nullptr;  // The idle task, or one that has exited.
-  if (const auto found = lives_.find(tid); found != lives_.end())
-    return found->second.state != Life::State::ended ? &found->second : nullptr;
+  if (Life* life = lives_.find(tid)) return life->state != Life::State::ended ? life : nullptr;
   return &begin_life(pid, tid, attached_ != Timestamp{} ? std::min(attached_, now) : now,
                      was_off ? Life::State::off : Life::State::running);
 }
@@ -330,13 +323,13 @@ void WaitFinder::give_run(const Life& life, Timestamp end) {
   });
 }
 
-void WaitFinder::give(const Wait& wait) {
-  for_each_part(sampled_times_, wait.start, wait.end, [&](Timestamp from, Timestamp to) {
-    Wait part = wait;
-    part.start = from;
-    part.woken = std::clamp(wait.woken, from, to);
-    part.end = to;
-    listener_.waited(part);
+/// It is used up: its times become those of each part in turn.
+void WaitFinder::give(Wait& wait) {
+  for_each_part(sampled_times_, wait.start, wait.end, [&, woken = wait.woken](Timestamp from, Timestamp to) {
+    wait.start = from;
+    wait.woken = std::clamp(woken, from, to);
+    wait.end = to;
+    listener_.waited(wait);
   });
 }
 

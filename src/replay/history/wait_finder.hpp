@@ -54,8 +54,8 @@ class WaitFinder {
   WaitFinder(const perfdata::Recording& recording, const SchedEvents& events, const History& history,
              Listener& listener);
 
-  /// Takes the next samples, and the other records that precede them.
-  void take(std::span<const SchedSample> samples);
+  /// Takes the next sample, and the other records that precede it.
+  void take(const SchedSample& sample);
   /// After the last sample, takes some more of the other records. Returns false once all are taken.
   bool take_rest();
   [[nodiscard]] const std::vector<ThreadSpan>& threads() const { return spans_; }
@@ -81,7 +81,6 @@ class WaitFinder {
 
   void take_side_band_before(Moment limit);
   void take_side_band(Moment moment);
-  void take_sample(const SchedSample& sample);
   void take_switch_sample(const SchedSample& sample);
   void take_waking(const SchedSample& sample);
   void take_look(const perfdata::ThreadLook& look, const perfdata::Trailer& trailer, Moment moment);
@@ -97,7 +96,7 @@ class WaitFinder {
   void end_life(Life& life, Timestamp now);
   void settle(Life& life, std::uint64_t delay_ns);
   void give_run(const Life& life, Timestamp end);
-  void give(const Wait& wait);
+  void give(Wait& wait);
 
   const perfdata::Recording& recording_;
   const History& history_;
@@ -109,7 +108,7 @@ class WaitFinder {
 
   std::span<const Moment> side_band_;
   std::vector<ThreadSpan> spans_;
-  absl::flat_hash_map<Tid, Life> lives_;
+  IdMap<Tid, Life> lives_;
   /// Tracepoints give the ids of the first PID namespace, which the recorder may not have been in.
   absl::flat_hash_map<Tid, Tid> local_ids_;
   Timestamp last_;

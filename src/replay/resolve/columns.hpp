@@ -14,7 +14,8 @@ struct Columns {
   /// Also those of the C library, whose debug data takes long to unpack.
   bool inlined_in_libc = true;
   bool lines = false;
-  /// Without this, all addresses of a function may share one Location, which then has no offsets.
+  /// Without this, all addresses of a function may share one Location, which then has no offsets, and the frames of a
+  /// wait may have their addresses in another process.
   bool offsets = false;
   /// Without this, kernel addresses may all be one function, and the kernel's symbols need not be read.
   bool kernel_names = true;

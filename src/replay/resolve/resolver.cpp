@@ -39,12 +39,7 @@ const Location& Resolver::marker(std::string_view name, const Module* module) {
 }
 
 const Mapping* Resolver::find_mapping(SpaceId space, bool kernel, RuntimeAddress address) {
-  if (kernel) return history_.find_in_kernel(space, address);
-  RecentMapping& recent = recent_mappings_[(raw(address) >> 25) * 0x9E3779B97F4A7C15 >> 60];
-  if (recent.space == space && recent.mapping.contains(address)) return &recent.mapping;
-  const Mapping* mapping = history_.find(space, address);
-  if (mapping != nullptr) recent = {space, *mapping};
-  return mapping;
+  return kernel ? history_.find_in_kernel(space, address) : mappings_.find(space, address);
 }
 
 Resolver::Place Resolver::place_of(const Mapping& mapping, RuntimeAddress address, Role role) const {

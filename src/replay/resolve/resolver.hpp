@@ -92,10 +92,6 @@ class Resolver {
     const Location* location = nullptr;
     std::uint32_t context = UINT32_MAX;
   };
-  struct RecentMapping {
-    SpaceId space{};
-    Mapping mapping;
-  };
 
   struct RecentUnnamed {
     const Module* module = nullptr;
@@ -153,7 +149,7 @@ class Resolver {
   std::vector<Recent> recent_;
   unsigned recent_shift_ = 64 - first_recent_bits;
   std::uint64_t misses_ = 0;
-  std::array<RecentMapping, 16> recent_mappings_;
+  RecentMappings mappings_{history_};
   std::vector<RecentUnnamed> recent_unnamed_;
   std::vector<Expected> expected_;
   absl::flat_hash_map<Place, const Location*> locations_by_place_;

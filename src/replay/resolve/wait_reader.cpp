@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/core/mix.hpp"
 #include "perfdata/wait_causes.hpp"
 
 namespace hodo::replay {
@@ -12,8 +13,10 @@ WaitReader::WaitReader(const perfdata::Recording& recording, SampleReader& reade
     : recording_{recording},
       reader_{reader},
       event_{event},
-      no_stack_{reader.resolver().marker("[waiting: no stack]")},
       runnable_{reader.resolver().marker("[runnable]")},
+      no_stack_{.digest = 1,
+                .frames = {{{}, &reader.resolver().marker("[waiting: no stack]")}},
+                .runnable_frames = {{{}, &runnable_}}},
       fields_{.event = &event} {}
 
 const WaitReader::Clues& WaitReader::find_clues(const Location& location) {
@@ -40,6 +43,10 @@ void WaitReader::study(const Sample& sample, KnownStack& known) {
   known.scheduler_frames = 0;
   while (known.scheduler_frames + 1 < frames.size() && clues_of(*frames[known.scheduler_frames].location).is_scheduler)
     ++known.scheduler_frames;
+  const auto is_in_kernel = [](const ResolvedAddress& frame) { return frame.location->in_kernel(); };
+  known.runnable_frames.assign(1, {{}, &runnable_});
+  known.runnable_frames.insert(known.runnable_frames.end(), std::ranges::find_if_not(frames, is_in_kernel),
+                               frames.end());
 
   Clues& wait = known.of_wait = {};
   Clues& waking = known.of_waking = {};
@@ -60,37 +67,30 @@ void WaitReader::study(const Sample& sample, KnownStack& known) {
   }
 }
 
-const WaitReader::KnownStack* WaitReader::stack_at(RecordedStack stack) {
-  if (!stack.exists()) return nullptr;
-  KnownStack& known = known_stacks_[stack.digest % known_count];
-  if (knows(stack)) return &known;
+const WaitReader::KnownStack& WaitReader::stack_in(KnownStacks& stacks, RecordedStack stack) {
+  if (!stack.exists()) return no_stack_;
+  KnownStack& known = slot_in(stacks, stack);
+  if (known.is(stack)) [[likely]]
+    return known;
   // Its function must not depend on whether the reader wants stacks.
   const Sample* sample = reader_.peek(stack.position, /*needs_stack=*/true);
-  if (sample == nullptr) return nullptr;
+  if (sample == nullptr) return no_stack_;
   study(*sample, known);
   const auto may_change = [](const ResolvedAddress& frame) { return frame.location->depends_on_time; };
   known.digest = std::ranges::any_of(known.frames, may_change) ? RecordedStack::no_digest : stack.digest;
   known.comm = sample->comm;
-  return &known;
+  return known;
 }
 
 void WaitReader::resolve(const Wait& wait) {
   if (std::exchange(resolved_, {wait.thread, wait.start}) == std::pair{wait.thread, wait.start}) return;
-  const KnownStack* known = stack_at(wait.stack);
-  own_clues_ = known != nullptr ? known->of_wait : Clues{};
-  const auto frames =
-      known != nullptr ? std::span{known->frames}.subspan(known->scheduler_frames) : std::span<const ResolvedAddress>{};
-  stack_.resize(1);
-  stack_.insert(stack_.end(), frames.begin(), frames.end());
+  stack_ = &stack_in(waiters_, wait.stack);
   const ThreadState& thread = reader_.resolver().thread(wait.pid, wait.tid, {wait.start, UINT64_MAX});
-  sample_ = {.event = &event_,
-             .pid = wait.pid,
-             .tid = wait.tid,
-             .region = wait.region,
-             .comm = thread.comm,
-             .comm_then = thread.comm_then,
-             .fields = &fields_,
-             .wait = &details_};
+  sample_.pid = wait.pid;
+  sample_.tid = wait.tid;
+  sample_.region = wait.region;
+  sample_.comm = thread.comm;
+  sample_.comm_then = thread.comm_then;
 }
 
 void WaitReader::give(Timestamp start, Timestamp end, Cpu cpu, std::span<const ResolvedAddress> stack,
@@ -99,7 +99,8 @@ void WaitReader::give(Timestamp start, Timestamp end, Cpu cpu, std::span<const R
   sample_.period = end - start;
   sample_.cpu = cpu;
   sample_.leaf = stack.front();
-  sample_.stack = reader_.resolver().columns().stacks && stack_.size() > 1 ? stack : std::span<const ResolvedAddress>{};
+  sample_.stack =
+      reader_.resolver().columns().stacks && stack_ != &no_stack_ ? stack : std::span<const ResolvedAddress>{};
   sink.add(sample_);
 }
 
@@ -107,43 +108,36 @@ void WaitReader::read_blocked(const Wait& wait, SampleSink& sink) {
   resolve(wait);
   details_ = {};
   if (reader_.resolver().columns().wait_causes) find_cause(wait);
-  stack_[0] = {{}, &no_stack_};
-  give(wait.start, wait.woken, wait.cpu, std::span{stack_}.subspan(stack_.size() > 1 ? 1 : 0), sink);
+  give(wait.start, wait.woken, wait.cpu, std::span{stack_->frames}.subspan(stack_->scheduler_frames), sink);
 }
 
 void WaitReader::read_runnable(const Wait& wait, SampleSink& sink) {
   resolve(wait);
-  details_ = {.is_runnable = true, .cause = WaitCause::runnable};
-  const auto marker =
-      std::find_if(stack_.begin() + 1, stack_.end(), [](const auto& frame) { return !frame.location->in_kernel(); }) -
-      1;
-  const ResolvedAddress covered = std::exchange(*marker, {{}, &runnable_});
-  give(wait.woken, wait.end, wait.next_cpu, {marker, stack_.end()}, sink);
-  *marker = covered;
+  details_ = {.is_runnable = true, .cause = WaitCause::runnable, .digest = stack_->digest};
+  give(wait.woken, wait.end, wait.next_cpu, stack_->runnable_frames, sink);
 }
 
-WaitReader::Clues WaitReader::find_waker(const Wait& wait) {
-  if (wait.waker == no_tid && !wait.waker_stack.exists()) return {};
-  const KnownStack* waking = stack_at(wait.waker_stack);
-  Clues all = waking != nullptr ? waking->of_waking : Clues{};
-  if (waking != nullptr) details_.waker_stack = waking->frames;
-  if (wait.woken_in_interrupt || all.serves_interrupt || all.serves_timer) {
-    details_.interrupt = all.serves_timer ? "[timer]" : "[interrupt]";
-    details_.waker_stack = {};  // It is of whatever was interrupted.
-    all.ends_thread = false;
-  } else {
-    details_.waker = wait.waker;
-    details_.waker_comm =
-        waking != nullptr ? waking->comm : reader_.resolver().thread(no_pid, wait.waker, {wait.woken, UINT64_MAX}).comm;
+const WaitReader::KnownStack& WaitReader::find_waker(const Wait& wait) {
+  const KnownStack& waking = stack_in(wakers_, wait.waker_stack);
+  if (wait.waker == no_tid && !wait.waker_stack.exists()) return waking;
+  if (wait.woken_in_interrupt || waking.of_waking.serves_interrupt || waking.of_waking.serves_timer) {
+    // Its stack is of whatever was interrupted.
+    details_.interrupt = waking.of_waking.serves_timer ? "[timer]" : "[interrupt]";
+    return waking;
   }
-  return all;
+  details_.waker = wait.waker;
+  if (&waking != &no_stack_) details_.waker_stack = waking.frames;
+  details_.waker_comm = &waking != &no_stack_
+                            ? waking.comm
+                            : reader_.resolver().thread(no_pid, wait.waker, {wait.woken, UINT64_MAX}).comm;
+  return waking;
 }
 
 void WaitReader::find_cause(const Wait& wait) {
-  const bool has_kernel_names = own_clues_.is_known;
-  bool polls = own_clues_.polls;
-  WaitCause& cause = details_.cause = own_clues_.cause;
-  details_.system_call = own_clues_.system_call;
+  const bool has_kernel_names = stack_->of_wait.is_known;
+  bool polls = stack_->of_wait.polls;
+  WaitCause& cause = details_.cause = stack_->of_wait.cause;
+  details_.system_call = stack_->of_wait.system_call;
   if (wait.look != no_record && !has_kernel_names) {
     const auto record = recording_.record_at(wait.look);
     perfdata::for_each_own_item<perfdata::ThreadLook>(record, [&](const perfdata::ThreadLook& look) {
@@ -156,14 +150,16 @@ void WaitReader::find_cause(const Wait& wait) {
   }
   if (cause == WaitCause::unknown && has_kernel_names) cause = WaitCause::other;
 
-  const Clues waking = find_waker(wait);
+  const KnownStack& waker_stack = find_waker(wait);
+  const Clues& waking = waker_stack.of_waking;
+  const bool waker_ends = waking.ends_thread && details_.interrupt.empty();
   const bool is_guess = !wait.waker_stack.exists() && wait.waker != no_tid;
   const bool waits_for_signal = cause == WaitCause::sleep && details_.system_call.find("sig") != std::string_view::npos;
   if (is_guess && (cause == WaitCause::sleep || cause == WaitCause::network) && !polls && !waits_for_signal) {
     // A child ended meanwhile, by chance.
     details_.waker = no_tid;
     details_.waker_comm = nullptr;
-  } else if ((waking.ends_thread && cause != WaitCause::file && (polls || cause != WaitCause::network)) ||
+  } else if ((waker_ends && cause != WaitCause::file && (polls || cause != WaitCause::network)) ||
              (is_guess && (polls || waits_for_signal))) {
     cause = WaitCause::child;
   } else if (polls && wait.waker_stack.exists()) {
@@ -172,6 +168,10 @@ void WaitReader::find_cause(const Wait& wait) {
                 ? waking.cause
                 : cause;
   }
+  if (stack_->digest == RecordedStack::no_digest || waker_stack.digest == RecordedStack::no_digest) return;
+  const std::uint64_t waker = details_.waker_comm != nullptr ? raw(details_.waker_comm->id) + std::uint64_t{1} : 0;
+  details_.digest =
+      mix(mix(stack_->digest, waker_stack.digest), waker << 16 | details_.interrupt.size() << 8 | raw(cause));
 }
 
 }  // namespace hodo::replay

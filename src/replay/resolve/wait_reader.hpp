@@ -11,10 +11,11 @@ class alignas(64) WaitReader {
   WaitReader(const perfdata::Recording& recording, SampleReader& reader, const Event& event);
 
   /// Starts to fetch its records, which another worker read, and long ago.
-  [[gnu::always_inline]] void expect(const Wait& wait) const {
-    for (const RecordedStack stack : {wait.stack, wait.waker_stack}) {
-      if (stack.exists() && !knows(stack)) recording_.expect_record(stack.position);
-    }
+  [[gnu::always_inline]] void expect(const Wait& wait) {
+    if (wait.stack.exists() && !slot_in(waiters_, wait.stack).is(wait.stack))
+      recording_.expect_record(wait.stack.position);
+    if (wait.waker_stack.exists() && !slot_in(wakers_, wait.waker_stack).is(wait.waker_stack))
+      recording_.expect_record(wait.waker_stack.position);
   }
   /// The time for which the thread was blocked, under the kernel's function that made it wait.
   void read_blocked(const Wait& wait, SampleSink& sink);
@@ -38,45 +39,51 @@ class alignas(64) WaitReader {
   struct KnownStack {
     std::uint64_t digest = RecordedStack::no_digest;  ///< None if it cannot be used again.
     std::vector<ResolvedAddress> frames;
+    std::vector<ResolvedAddress> runnable_frames;  ///< The marker in place of the kernel's.
     std::size_t scheduler_frames = 0;
     Clues of_wait;  ///< `is_known` if the kernel's frames have names.
     Clues of_waking;
     const Comm* comm = nullptr;
+
+    [[nodiscard]] bool is(RecordedStack stack) const {
+      return stack.digest != RecordedStack::no_digest && digest == stack.digest;
+    }
   };
 
-  static constexpr std::size_t known_count = 1024;
+  static constexpr unsigned known_bits = 10;
+  using KnownStacks = std::array<KnownStack, 1 << known_bits>;
 
-  [[nodiscard]] bool knows(RecordedStack stack) const {
-    return stack.digest != RecordedStack::no_digest && known_stacks_[stack.digest % known_count].digest == stack.digest;
+  [[nodiscard]] static KnownStack& slot_in(KnownStacks& stacks, RecordedStack stack) {
+    return stacks[stack.digest >> (64 - known_bits)];
   }
   [[nodiscard]] const Clues& clues_of(const Location& location) {
     const bool is_known = location.index < clues_.size() && clues_[location.index].is_known;
     return is_known ? clues_[location.index] : find_clues(location);
   }
   [[nodiscard]] const Clues& find_clues(const Location& location);
-  /// Null if there is none. Valid until the next call.
-  [[nodiscard]] const KnownStack* stack_at(RecordedStack stack);
+  /// `no_stack_` if there is none. Valid until the next call with these `stacks`.
+  [[nodiscard]] const KnownStack& stack_in(KnownStacks& stacks, RecordedStack stack);
   void study(const Sample& sample, KnownStack& known);
   /// Sets `sample_` and `stack_`, unless they are of this wait already.
   void resolve(const Wait& wait);
   void find_cause(const Wait& wait);
-  /// Returns the clues of its stack together.
-  Clues find_waker(const Wait& wait);
+  /// Returns its stack.
+  const KnownStack& find_waker(const Wait& wait);
   void give(Timestamp start, Timestamp end, Cpu cpu, std::span<const ResolvedAddress> stack, SampleSink& sink);
 
   const perfdata::Recording& recording_;
   SampleReader& reader_;
   const Event& event_;
-  const Location& no_stack_;
   const Location& runnable_;
   std::vector<Clues> clues_;  ///< By Location::index.
   std::pair<std::uint32_t, Timestamp> resolved_{UINT32_MAX, {}};
-  std::vector<KnownStack> known_stacks_{known_count};  ///< By their digests.
-  Clues own_clues_;                                    ///< Of `stack_`.
-  Sample sample_;
+  KnownStack no_stack_;
+  KnownStacks waiters_;
+  KnownStacks wakers_;
+  const KnownStack* stack_ = &no_stack_;
   perfdata::SampleFields fields_;
   store::WaitDetails details_;
-  std::vector<ResolvedAddress> stack_;  ///< After a spare entry.
+  Sample sample_{.event = &event_, .fields = &fields_, .wait = &details_};
 };
 
 }  // namespace hodo::replay

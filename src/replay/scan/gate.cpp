@@ -40,6 +40,11 @@ void Gate::add_branches(const Sample& sample, store::EventTotals& totals) {
 
 /// A wait is cut to the chosen times.
 void Gate::add_wait(const Sample& sample, store::EventTotals& totals) {
+  if (filter_.accepts_all()) {
+    totals.blocked_ns += sample.wait->is_runnable ? 0 : sample.period;
+    last_time_ = std::max(last_time_, sample.time + sample.period - 1U);
+    return pass(sample, totals);
+  }
   Sample part = sample;
   std::uint64_t outside_ns = sample.period;
   const bool is_blocked = !sample.wait->is_runnable && filter_.accepts_at_any_time(sample);

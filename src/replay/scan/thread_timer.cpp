@@ -54,18 +54,33 @@ std::vector<store::ThreadTime> ThreadTimer::finish(std::span<const ThreadSpan> s
                                  spans[index].start, index);
   }
   std::ranges::sort(longest_first);
-  std::vector<store::ThreadTime> threads;
-  threads.reserve(longest_first.size());
+  // In the order of their starts, what is known of them lies together.
+  constexpr std::size_t left_out = SIZE_MAX;
+  std::vector<std::size_t> ranks(spans.size(), left_out);
+  for (std::size_t rank = 0; rank < longest_first.size(); ++rank) ranks[std::get<3>(longest_first[rank])] = rank;
+  std::vector<store::ThreadTime> threads(longest_first.size());
   const Processes& processes = history_.processes();
-  for (const auto& [length, tid, start, index] : longest_first) {
+  for (std::size_t index = 0; index < spans.size(); ++index) {
+    if (ranks[index] == left_out) continue;
     const auto& [running_ns, blocked_ns, runnable_ns, preempted_ns, waits] = sums_[index];
     const ThreadSpan& span = spans[index];
     const Process& process = processes[processes.at(span.pid, span.start)];
     const std::string& comm = history_.thread_at(span.pid, span.tid, {span.end, 0}).comm->name;
     const bool is_step = raw(span.tid) == raw(span.pid) && !process.command_line.empty();
-    threads.push_back({span.pid, span.tid, comm, running_ns + blocked_ns + runnable_ns, blocked_ns + runnable_ns,
-                       runnable_ns, preempted_ns, waits, span.start, span.end, span.parent,
-                       processes[process.parent].pid, process.command_line, is_step ? process.step() : comm});
+    threads[ranks[index]] = {span.pid,
+                             span.tid,
+                             comm,
+                             running_ns + blocked_ns + runnable_ns,
+                             blocked_ns + runnable_ns,
+                             runnable_ns,
+                             preempted_ns,
+                             waits,
+                             span.start,
+                             span.end,
+                             span.parent,
+                             processes[process.parent].pid,
+                             process.command_line,
+                             is_step ? process.step() : comm};
   }
   return threads;
 }

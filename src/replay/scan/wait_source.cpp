@@ -33,7 +33,7 @@ class WaitSource::Pass final : WaitFinder::Listener {
                                    source.session_.recording().header().metadata_value(perfdata::probes_key)},
         timer_{history_, scan.filter()},
         events_{source.session_.recording()},
-        readers_(scan.workers(), {source.session_.recording().events(), events_, history_}),
+        readers_(scan.workers(), {source.session_.recording().events(), events_, history_, scan.columns().offsets}),
         order_{source.session_.recording()},
         finder_{source.session_.recording(), events_, history_, *this} {
     source.readers_.clear();
@@ -62,7 +62,7 @@ class WaitSource::Pass final : WaitFinder::Listener {
  private:
   void find(bool is_all_read) {
     if (!has_more_) return;
-    finder_.take(order_.hand_out());
+    order_.hand_out([&](const SchedSample& sample) { finder_.take(sample); });
     if (!is_all_read || finder_.take_rest()) return;
     has_more_ = false;
     // Between the calls that were kept, nothing is known of a thread.

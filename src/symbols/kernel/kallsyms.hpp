@@ -4,6 +4,8 @@
 #include <optional>
 #include <string_view>
 
+#include "base/text/lines.hpp"
+
 namespace hodo::symbols {
 
 struct KallsymsLine {
@@ -13,7 +15,25 @@ struct KallsymsLine {
   std::string_view module;
 };
 
-/// "ffffffffc0a01000 t ext4_read\t[ext4]", as the kernel writes it. Nothing for any other line.
-[[nodiscard]] std::optional<KallsymsLine> parse_kallsyms_line(std::string_view text);
+/// Reads lines such as "ffffffffc0a01000 t ext4_read\t[ext4]", as the kernel writes them, and counts any others.
+class KallsymsReader {
+ public:
+  explicit KallsymsReader(std::string_view text) : lines_{text} {}
+
+  /// Null at the end. Valid until the next call.
+  [[nodiscard]] const KallsymsLine* next();
+
+  [[nodiscard]] std::uint64_t line_count() const { return lines_.number(); }
+  [[nodiscard]] std::uint64_t malformed_lines() const { return malformed_lines_; }
+  [[nodiscard]] std::uint64_t first_malformed_line() const { return first_malformed_line_; }
+
+ private:
+  [[nodiscard]] bool take_usual_line();
+
+  LineReader lines_;
+  KallsymsLine line_;
+  std::uint64_t malformed_lines_ = 0;
+  std::uint64_t first_malformed_line_ = 0;
+};
 
 }  // namespace hodo::symbols

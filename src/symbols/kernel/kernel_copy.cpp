@@ -25,10 +25,8 @@ constexpr std::uint64_t code_page_size = 4096;
 std::set<std::uint64_t> pages_of_code(std::string_view kallsyms) {
   constexpr std::uint64_t longest_function = 1 << 18;
   std::vector<std::pair<std::uint64_t, bool>> symbols;
-  for (const auto text : split_lines(kallsyms)) {
-    const auto line = parse_kallsyms_line(text);
-    if (line) symbols.emplace_back(line->address, std::string_view{"tTwW"}.find(line->type) != std::string_view::npos);
-  }
+  for (KallsymsReader lines{kallsyms}; const KallsymsLine* line = lines.next();)
+    symbols.emplace_back(line->address, std::string_view{"tTwW"}.find(line->type) != std::string_view::npos);
   std::ranges::sort(symbols);
   std::set<std::uint64_t> pages;
   for (std::size_t index = 0; index < symbols.size(); ++index) {

@@ -10,9 +10,7 @@
 #include "base/core/error.hpp"
 #include "base/core/huge_pages.hpp"
 #include "base/text/display.hpp"
-#include "base/text/lines.hpp"
 #include "base/text/text.hpp"
-#include "symbols/kernel/kallsyms.hpp"
 
 namespace hodo::symbols {
 namespace {
@@ -40,32 +38,31 @@ std::string module_name_of(std::string_view mapping) {
 
 }  // namespace
 
-KernelSymbols::KernelSymbols(Contents kallsyms, const Binary* vmlinux) : text_{std::move(kallsyms)}, vmlinux_{vmlinux} {
+KernelSymbols::KernelSymbols(Contents kallsyms, const Binary* vmlinux)
+    : text_{std::move(kallsyms)}, lines_{as_text(text_.bytes)}, vmlinux_{vmlinux} {
   // kallsyms has no sizes. No function is this long, so what lies further beyond a symbol is not part of it.
   constexpr std::uint64_t longest_function = 1 << 20;
   constexpr std::size_t shortest_usual_line = 32;
   std::vector<SymbolTable::Entry> entries;
   entries.reserve(std::min(text_.bytes.size() / shortest_usual_line, max_kernel_symbols));
   prefer_huge_pages(entries.data(), entries.capacity() * sizeof(SymbolTable::Entry));
-  LineReader lines{as_text(text_.bytes)};
-  while (const auto text = lines.next()) {
-    const auto line = parse_kallsyms_line(*text);
-    if (!line && !trim(*text).empty() && malformed_lines_++ == 0) first_malformed_line_ = lines.number();
-    if (!line || !names_a_place(*line)) continue;
+  while (const KallsymsLine* line = lines_.next()) {
+    if (!names_a_place(*line)) continue;
     if (entries.size() == max_kernel_symbols) {
       throw Error{fmt::format("cannot read '{}'", text_.origin),
                   fmt::format("it has more than the limit of {}", counted(max_kernel_symbols, "symbol")),
                   "check that it is a copy of /proc/kallsyms"};
     }
     const bool ends_text = line->name == "_etext" || line->name == "_einittext";
-    entries.push_back({{line->address, ends_text ? kernel_page_size : longest_function, line->name},
-                       SymbolTable::Rank::global,
-                       true});
+    SymbolTable::Entry& entry = entries.emplace_back();
+    entry.start = line->address;
+    entry.size = ends_text ? kernel_page_size : longest_function;
+    entry.name = line->name;
+    entry.open_ended = true;
     if (line->module.empty() || !is_kernel_code(line->type)) continue;
     auto& start = module_starts_.try_emplace(line->module, line->address).first->second;
     start = std::min(start, line->address);
   }
-  line_count_ = lines.number();
   table_ = SymbolTable{std::move(entries)};
 
   if (vmlinux_ == nullptr || table_.entries().empty()) return;
@@ -79,12 +76,13 @@ KernelSymbols::KernelSymbols(Contents kallsyms, const Binary* vmlinux) : text_{s
 }
 
 void KernelSymbols::add_warnings(Ledger& ledger) const {
-  if (malformed_lines_ == 0) return;
-  ledger.add({"kallsyms-damaged",
-              "'{subject}' has {count:line} not of the form 'ADDRESS TYPE name' (the first is line {detail}), so a "
-              "function may get the name of the one before it",
-              "copy /proc/kallsyms again, unchanged",
-              {text_.origin, malformed_lines_, line_count_, std::to_string(first_malformed_line_)}});
+  if (lines_.malformed_lines() == 0) return;
+  ledger.add(
+      {"kallsyms-damaged",
+       "'{subject}' has {count:line} not of the form 'ADDRESS TYPE name' (the first is line {detail}), so a "
+       "function may get the name of the one before it",
+       "copy /proc/kallsyms again, unchanged",
+       {text_.origin, lines_.malformed_lines(), lines_.line_count(), std::to_string(lines_.first_malformed_line())}});
 }
 
 std::uint64_t KernelSymbols::slide(std::string_view reference, RuntimeAddress recorded) const {

@@ -7,6 +7,7 @@
 #include "base/core/ids.hpp"
 #include "symbols/binary.hpp"
 #include "symbols/contents.hpp"
+#include "symbols/kernel/kallsyms.hpp"
 #include "symbols/symbol_table.hpp"
 
 namespace hodo::symbols {
@@ -41,11 +42,9 @@ class KernelSymbols {
 
  private:
   Contents text_;
+  KallsymsReader lines_;
   SymbolTable table_;
   std::unordered_map<std::string_view, std::uint64_t> module_starts_;
-  std::uint64_t line_count_ = 0;
-  std::uint64_t malformed_lines_ = 0;
-  std::size_t first_malformed_line_ = 0;
   const Binary* vmlinux_;
   std::uint64_t vmlinux_slide_ = 0;
 };

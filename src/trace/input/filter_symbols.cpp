@@ -28,10 +28,8 @@ std::vector<pt::FilterSymbol> filter_symbols_in_kernel(std::string_view name) {
   }
   // Only the listing has every namesake, and tells the global one.
   std::vector<pt::FilterSymbol> found;
-  for (const std::string_view line : split_lines(as_text(listing->bytes))) {
-    if (line.find(name) == std::string_view::npos) continue;
-    const auto entry = symbols::parse_kallsyms_line(line);
-    if (!entry || entry->name != name) continue;
+  for (symbols::KallsymsReader lines{as_text(listing->bytes)}; const auto* entry = lines.next();) {
+    if (entry->name != name) continue;
     const symbols::Symbol* symbol = kernel.symbol_at(entry->address);
     if (symbol != nullptr) found.push_back({symbol->start, symbol->size, entry->type == 'T'});
   }
