@@ -20,7 +20,8 @@ class CallPicker final : public store::CallSink {
   [[nodiscard]] bool wants_functions() const override { return chosen_.are_of_function; }
   void add_region_call(const store::CallingThread& thread, const RegionCall& call) override {
     if (call.region != region_ || call.ending == RegionCall::Ending::cut) return;
-    chosen_.calls.push_back({thread.tid, thread.pid, call.start, call.end, thread.comm, call.was_kept_as_slow != 0});
+    chosen_.calls.push_back(
+        {thread.tid, thread.pid, call.start, call.end, thread.comm, std::uint64_t{1} << call.weight_bits % 64});
   }
   void name_function(std::uint32_t /*function*/, const std::string& name) override {
     is_wanted_.push_back(symbols::is_named(name, chosen_.name));
@@ -52,7 +53,8 @@ std::vector<std::uint64_t> time_by_region(const replay::Session& session, std::s
   return times;
 }
 
-Error no_calls(const perfdata::Recording& recording, const std::string& name, std::span<const std::uint64_t> times) {
+Error no_calls(const replay::Session& session, const std::string& name, std::span<const std::uint64_t> times) {
+  const perfdata::Recording& recording = session.recording();
   constexpr std::size_t most_listed = 12;
   const auto names = recording.header().region_names();
   std::vector<std::string_view> others;
@@ -64,6 +66,9 @@ Error no_calls(const perfdata::Recording& recording, const std::string& name, st
   if (!recording.complete() && others.empty())
     return {failure, "it is cut short or damaged", "see 'hodo check', and record again"};
   if (std::ranges::count(others, name) != 0) return {failure, "the filters leave none", "leave them out"};
+  const auto is_of_name = [&](const RegionCall& call) { return name.empty() || names[call.region] == name; };
+  if (std::ranges::any_of(session.history().calls().calls(), is_of_name))
+    return {failure, "no call's end was seen", "probe fewer functions at once or record as root, or probe a caller"};
   if (!others.empty()) return {failure, "", fmt::format("name one of its regions: {}", fmt::join(others, ", "))};
   if (!recording.index().aux_buffers.empty())
     return {failure, "", "name a function that 'hodo report' shows, in a trace that has times"};
@@ -83,7 +88,7 @@ ChosenCalls ChosenCalls::of(replay::Session& session, const replay::FilterOption
   CallPicker picker{chosen, region};
   if (region != 0) session.scan({.filter = filter}, {.calls = &picker});
   auto& calls = chosen.calls;
-  if (calls.empty()) throw no_calls(session.recording(), chosen.name, times);
+  if (calls.empty()) throw no_calls(session, chosen.name, times);
   std::ranges::sort(calls, [](const Call& a, const Call& b) {
     return std::tie(a.tid, a.start, b.end) < std::tie(b.tid, b.start, a.end);
   });

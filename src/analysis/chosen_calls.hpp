@@ -12,7 +12,7 @@ struct ChosenCalls {
     Timestamp start{};
     Timestamp end{};
     const store::Comm* comm = nullptr;
-    bool was_kept_as_slow = false;
+    std::uint64_t weight = 1;  ///< The calls that it stands for, if only a sample was kept.
 
     [[nodiscard]] std::uint64_t duration_ns() const { return end - start; }
   };

@@ -22,10 +22,16 @@ class PathWalker {
                                                                                                       : thread.end;
   }
 
+  /// The time from `start` to the end of a thread's life, for all of which it was blocked.
+  void add_last_wait(const ThreadTime& thread, Timestamp start) {
+    const PathLink* link = link_before(thread, thread.end);
+    if (link != nullptr) add_block(thread, *link, start, thread.end);
+  }
+
   std::vector<profile::PathStep> walk(const ThreadTime* thread, Timestamp now) {
     // Time goes back with each link, and only so many wakings can be at one moment.
     for (std::size_t steps = 0; thread != nullptr && steps <= 2 * (links_.size() + lives_.size()); ++steps) {
-      auto& [step, longest_ns] = steps_[thread];
+      profile::PathStep& step = steps_[thread].first;
       const PathLink* link = link_before(*thread, now);
       const Timestamp ran_from = link != nullptr ? std::min(link->end, now) : thread->start;
       step.running_ns += now - ran_from;
@@ -39,11 +45,8 @@ class PathWalker {
         step.runnable_ns += now - link->start;
         step.start = now = link->start;
       } else {
-        step.blocked_ns += now - link->start;
-        if (now - link->start > longest_ns)
-          std::tie(longest_ns, step.blocked_in, step.cause) =
-              std::tuple{now - link->start, link->function->name, link->cause};
-        step.start = now = link->start;
+        add_block(*thread, *link, link->start, now);
+        now = link->start;
       }
     }
     std::vector<profile::PathStep> path;
@@ -55,6 +58,14 @@ class PathWalker {
   }
 
  private:
+  void add_block(const ThreadTime& thread, const PathLink& link, Timestamp start, Timestamp end) {
+    auto& [step, longest_ns] = steps_[&thread];
+    step.blocked_ns += end - start;
+    step.start = start;
+    if (end - start > longest_ns)
+      std::tie(longest_ns, step.blocked_in, step.cause) = std::tuple{end - start, link.function->name, link.cause};
+  }
+
   [[nodiscard]] const PathLink* link_before(const ThreadTime& thread, Timestamp time) const {
     const auto next = std::ranges::lower_bound(links_, std::pair{thread.tid, time}, {},
                                                [](const PathLink& link) { return std::pair{link.tid, link.start}; });
@@ -79,7 +90,12 @@ std::vector<profile::PathStep> critical_path(std::vector<PathLink> links, std::s
   PathWalker walker{std::move(links), threads};
   const auto last =
       std::ranges::max_element(threads, {}, [&](const ThreadTime& thread) { return walker.last_activity(thread); });
-  return walker.walk(&*last, walker.last_activity(*last));
+  // If all were blocked when the recording ended, the path ends with the wait of the one that ran last.
+  const auto survivor = std::ranges::max_element(
+      threads, {}, [&](const ThreadTime& thread) { return std::pair{thread.end, walker.last_activity(thread)}; });
+  const Timestamp end = walker.last_activity(*last);
+  if (survivor->end > end) walker.add_last_wait(*survivor, end);
+  return walker.walk(&*last, end);
 }
 
 }  // namespace hodo::analysis

@@ -64,9 +64,9 @@ class WakerSums {
     std::uint64_t max_ns = 0;
     KeptStack stack;
 
-    void add(std::uint64_t wait_ns, std::span<const store::ResolvedAddress> waker_stack) {
-      ++count;
-      total_ns += wait_ns;
+    void add(std::uint64_t wait_ns, std::span<const store::ResolvedAddress> waker_stack, std::uint64_t weight = 1) {
+      count += weight;
+      total_ns += wait_ns * weight;
       if (wait_ns > std::exchange(max_ns, std::max(max_ns, wait_ns))) stack.assign(waker_stack);
     }
   };

@@ -18,9 +18,8 @@ namespace {
 using perfdata::WaitCause;
 using profile::Spent;
 
-/// The slow calls have their ranks, from 0 for the slowest. The others have one of these.
+/// The slow calls have their ranks, from 0 for the slowest. The others have this.
 constexpr std::uint32_t ordinary = UINT32_MAX;
-constexpr std::uint32_t left_out = UINT32_MAX - 1;
 
 struct Comparison {
   ChosenCalls chosen;
@@ -33,7 +32,7 @@ struct Comparison {
 template <class Name>
 using CauseOf = std::tuple<Spent, Name, WaitCause>;
 
-/// On a CPU, in the sampled event's unit, and otherwise in nanoseconds.
+/// On a CPU, in the sampled event's unit, and otherwise in nanoseconds. Each call counts as often as its weight says.
 struct CauseSum {
   std::uint64_t in_ordinary = 0;
   absl::flat_hash_map<std::uint32_t, std::uint64_t> by_rank;
@@ -65,17 +64,16 @@ class alignas(64) CallSummer final : public store::SampleSink {
           const CauseOf<const std::string*> cause{wait->is_runnable ? Spent::runnable : Spent::blocked, &symbol,
                                                   wait->cause};
           add_part(call, cause, start, end - start);
-          if (!waker || comparison_.ranks[call] >= left_out) return;
-          causes[cause].wakers.of(*waker).add(end - start, wait->waker_stack);
+          if (!waker || comparison_.ranks[call] == ordinary) return;
+          causes[cause].wakers.of(*waker).add(end - start, wait->waker_stack, comparison_.chosen.calls[call].weight);
           if (comparison_.ranks[call] == comparison_.shown_rank) timeline.back().waker = waker->named();
         });
   }
 
   void add_part(std::size_t call, const CauseOf<const std::string*>& cause, Timestamp start, std::uint64_t amount) {
     const std::uint32_t rank = comparison_.ranks[call];
-    if (rank == left_out) return;
     CauseSum& sum = causes[cause];
-    (rank == ordinary ? sum.in_ordinary : sum.by_rank[rank]) += amount;
+    (rank == ordinary ? sum.in_ordinary : sum.by_rank[rank]) += amount * comparison_.chosen.calls[call].weight;
     if (rank == comparison_.shown_rank)
       timeline.push_back({start, amount, std::get<0>(cause), *std::get<1>(cause), std::get<2>(cause)});
   }
@@ -168,7 +166,8 @@ class Explainer {
     comparison_.chosen = ChosenCalls::of(session, request.query.filter, request.region);
     comparison_.shown_rank = slow_.shown_call = request.shown_call;
     slow_.region = comparison_.chosen.name;
-    slow_.call_count = kept ? kept->of_count : comparison_.chosen.calls.size();
+    for (const ChosenCalls::Call& call : comparison_.chosen.calls) slow_.call_count += call.weight;
+    if (kept && request.query.filter.empty()) slow_.call_count = kept->of_count;
     slow_.threshold_ns = request.slower_than_ns ? *request.slower_than_ns
                          : kept                 ? kept->threshold_ns
                                                 : p99_of(comparison_.chosen.calls);
@@ -196,28 +195,26 @@ class Explainer {
     for (const ChosenCalls::Call& call : calls) {
       const bool is_slow = call.duration_ns() > slow_.threshold_ns;
       if (is_slow) slowest.push_back(static_cast<std::uint32_t>(comparison_.ranks.size()));
-      // One that was kept for being among the slowest so far is no fair sample of the ordinary ones.
-      comparison_.ranks.push_back(is_slow || call.was_kept_as_slow ? left_out : ordinary);
-      if (comparison_.ranks.back() != ordinary) continue;
-      ++ordinary_count_;
-      ordinary_ns_ += call.duration_ns();
+      comparison_.ranks.push_back(ordinary);
+      (is_slow ? slow_.slow_count : ordinary_count_) += call.weight;
+      (is_slow ? slow_ns_ : ordinary_ns_) += call.duration_ns() * call.weight;
     }
     std::ranges::stable_sort(slowest, std::greater{}, [&](std::uint32_t index) { return calls[index].duration_ns(); });
     for (const std::uint32_t index : slowest) {
       const ChosenCalls::Call& call = calls[index];
       comparison_.ranks[index] = static_cast<std::uint32_t>(slow_.calls.size());
       slow_.calls.push_back({call.pid, call.tid, call.comm->name, call.start, call.duration_ns()});
-      slow_ns_ += call.duration_ns();
+      weights_.push_back(call.weight);
     }
     slow_.ordinary_mean_ns =
         static_cast<double>(ordinary_ns_) / static_cast<double>(std::max<std::uint64_t>(ordinary_count_, 1));
     slow_.slow_mean_ns =
-        static_cast<double>(slow_ns_) / static_cast<double>(std::max<std::uint64_t>(slow_.calls.size(), 1));
+        static_cast<double>(slow_ns_) / static_cast<double>(std::max<std::uint64_t>(slow_.slow_count, 1));
     slow_.excess_ns = excess(static_cast<double>(slow_ns_), static_cast<double>(ordinary_ns_));
   }
 
   [[nodiscard]] std::int64_t excess(double in_slow, double in_ordinary) const {
-    return std::llround(in_slow - in_ordinary * static_cast<double>(slow_.calls.size()) /
+    return std::llround(in_slow - in_ordinary * static_cast<double>(slow_.slow_count) /
                                       static_cast<double>(std::max<std::uint64_t>(ordinary_count_, 1)));
   }
 
@@ -271,13 +268,17 @@ class Explainer {
     for (const auto& [key, sum] : causes) {
       const auto& [kind, symbol, cause] = key;
       double in_slow = 0;
-      for (const auto& [rank, amount] : sum.by_rank) in_slow += static_cast<double>(amount) * scale_of(kind);
+      std::uint64_t calls = 0;
+      for (const auto& [rank, amount] : sum.by_rank) {
+        in_slow += static_cast<double>(amount) * scale_of(kind);
+        calls += weights_[rank];
+      }
       const std::int64_t excess_ns = excess(in_slow, static_cast<double>(sum.in_ordinary) * scale_of(kind));
       slow_.unexplained_ns -= excess_ns;
+      slow_.saved_ns -= std::min<std::int64_t>(excess_ns, 0);
       if (excess_ns > 0)
-        found.push_back({{kind, symbol, cause, static_cast<std::uint64_t>(in_slow), excess_ns, sum.by_rank.size(),
-                          sum.wakers.named()},
-                         &sum});
+        found.push_back(
+            {{kind, symbol, cause, static_cast<std::uint64_t>(in_slow), excess_ns, calls, sum.wakers.named()}, &sum});
     }
     std::ranges::stable_sort(found, std::greater{}, [](const auto& entry) { return entry.first.excess_ns; });
     std::vector<double> largest(slow_.calls.size());
@@ -285,7 +286,8 @@ class Explainer {
       const double usual =
           static_cast<double>(sum->in_ordinary) / static_cast<double>(std::max<std::uint64_t>(ordinary_count_, 1));
       for (const auto& [rank, amount] : sum->by_rank) {
-        const double extra_ns = (static_cast<double>(amount) - usual) * scale_of(cause.kind);
+        const double extra_ns =
+            (static_cast<double>(amount) / static_cast<double>(weights_[rank]) - usual) * scale_of(cause.kind);
         if (extra_ns > std::exchange(largest[rank], std::max(largest[rank], extra_ns)))
           slow_.calls[rank].main_cause = slow_.causes.size();
       }
@@ -322,6 +324,13 @@ class Explainer {
   }
 
   void add_warnings() {
+    if (slow_.is_estimate()) {
+      slow_.ledger.add(
+          {"slow-estimated",
+           "{count} of the about {total} slow calls were kept, so the counts and times are scaled up from those",
+           "to keep every slow call, record with a longer --slower-than, or without --keep-slow",
+           {.count = slow_.calls.size(), .total = slow_.slow_count}});
+    }
     if (!session_.has_waits()) {
       slow_.ledger.add({"slow-no-waits", "the recording has no context switches, so time off a CPU stays unexplained",
                         "record with --off-cpu"});
@@ -338,6 +347,7 @@ class Explainer {
   Comparison comparison_;
   profile::SlowCalls slow_;
   std::vector<profile::Stretch> parts_;  ///< Of the shown call.
+  std::vector<std::uint64_t> weights_;   ///< By rank.
   std::uint64_t ordinary_count_ = 0;
   std::uint64_t ordinary_ns_ = 0;
   std::uint64_t slow_ns_ = 0;

@@ -159,6 +159,10 @@ profile::Waits sum_waits(replay::Session& session, const WaitsRequest& request) 
   profile::Waits waits{join_rows(summers),        join_longest(summers, request.longest),
                        session.thread_times(),    {},
                        account.recording_cost_ns, account.ledger};
+  if (waits.rows.empty() && waits.threads.empty() && !query.filter.empty()) {
+    waits.ledger.add({"no-match", "the filters match no thread at any time",
+                      "'hodo waits --format json' lists the threads, with the start_ns and wall_ns of each"});
+  }
   if (request.critical_path) {
     std::vector<PathLink> links;
     for (WaitSummer& summer : summers) std::ranges::copy(std::exchange(summer.links, {}), std::back_inserter(links));

@@ -7,10 +7,10 @@
 
 namespace hodo::cli {
 
-void explain_if_empty(const profile::Profile& profile) {
+void explain_if_empty(const Ledger& ledger, std::string_view source) {
   const Finding* cause = nullptr;
   Ledger others;
-  for (const auto& warning : profile.ledger.findings()) {
+  for (const auto& warning : ledger.findings()) {
     if (warning.code == "no-samples" || warning.code == "no-match" || warning.code == "no-branches") {
       cause = &warning;
     } else {
@@ -19,7 +19,7 @@ void explain_if_empty(const profile::Profile& profile) {
   }
   if (!cause) return;
   print_warnings(others);
-  throw Error{fmt::format("nothing to show from '{}'", profile.source), cause->message(), cause->remedy};
+  throw Error{fmt::format("nothing to show from '{}'", source), cause->message(), cause->remedy};
 }
 
 }  // namespace hodo::cli

@@ -52,7 +52,7 @@ struct ExportJob {
   profile::Profile aggregate() {
     request.joins_core_types = true;
     auto profile = analysis::aggregate(*session, request);
-    explain_if_empty(profile);
+    explain_if_empty(profile.ledger, profile.source);
     if (profile.has_kernel_addresses()) out.keep_private();
     if (!flags.with_arguments) profile.command_line = without_arguments(profile.command_line);
     return profile;

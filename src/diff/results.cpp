@@ -134,7 +134,7 @@ class ResultComparer {
     for (const auto& count : region.values.counts) {
       if (count.has_value()) add(row(count.event, count.unit, true), reading_of(count));
     }
-    add(row("time", "ns", true), {static_cast<double>(region.time_ns)});
+    if (region.has_time()) add(row("time", "ns", true), {static_cast<double>(region.time_ns)});
     add(row("calls", "", false), {static_cast<double>(region.calls)});
     if (region.items > 0) add(row("items", "", false), {static_cast<double>(region.items)});
   }

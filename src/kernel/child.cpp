@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -138,12 +139,24 @@ void Child::send_signal(int number) const noexcept {
   if (pid_ > 0 && !status_) ::kill(pid_, number);
 }
 
+/// If we trace it, every wait reports its stops too. One that is taken from the Tracer is never resumed, and its signal
+/// is lost.
 void Child::reap(int flags) noexcept {
-  int status = 0;
-  rusage usage{};
-  if (status_ || TEMP_FAILURE_RETRY(::wait4(pid_, &status, flags, &usage)) != pid_) return;
-  status_ = ExitStatus{WIFEXITED(status) ? WEXITSTATUS(status) : 0, WIFSIGNALED(status) ? WTERMSIG(status) : 0,
-                       static_cast<std::uint64_t>(usage.ru_maxrss) * 1024};
+  while (!status_) {
+    siginfo_t info{};
+    if (TEMP_FAILURE_RETRY(::waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOWAIT | flags)) != 0 ||
+        info.si_pid == 0 || (info.si_code == CLD_TRAPPED && flags == WNOHANG))
+      return;
+    int status = 0;
+    rusage usage{};
+    if (TEMP_FAILURE_RETRY(::wait4(pid_, &status, flags, &usage)) != pid_) return;
+    if (WIFSTOPPED(status)) {
+      ::ptrace(PTRACE_DETACH, pid_, nullptr, status >> 16 == 0 ? long{WSTOPSIG(status)} : 0L);
+    } else {
+      status_ = ExitStatus{WIFEXITED(status) ? WEXITSTATUS(status) : 0, WIFSIGNALED(status) ? WTERMSIG(status) : 0,
+                           static_cast<std::uint64_t>(usage.ru_maxrss) * 1024};
+    }
+  }
 }
 
 ExitStatus Child::wait() {

@@ -80,7 +80,7 @@ struct RegionCall {
   Tid tid{};
   std::uint16_t region = 0;  ///< As in a sample.
   Ending ending = Ending::returned;
-  std::uint8_t was_kept_as_slow = 0;  ///< Otherwise it was kept by chance, or as all were.
+  std::uint8_t weight_bits = 0;  ///< It stands for 2 to this power, where only a sample of the calls was kept.
 };
 
 enum class WaitCause : std::uint8_t { unknown, lock, sleep, file, network, child, runnable, other };

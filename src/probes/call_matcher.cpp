@@ -38,7 +38,10 @@ void CallMatcher::add(const Hit& hit, Role role, RegionIndex region) {
   const bool is_go = role == Role::go_enter || role == Role::go_leave;
   Stack& stack = is_go ? goroutines_[{hit.pid, hit.goroutine}] : threads_[hit.tid];
   switch (role) {
+    case Role::pass:
+      return take_({region, hit.pid, hit.tid, Timestamp{hit.amounts.columns[Amounts::time]}, Ending::cut});
     case Role::enter:
+    case Role::enter_or_loop:
     case Role::begin:
     case Role::go_enter: return start(stack, hit, role, region);
     case Role::leave: return leave_frame(stack, hit, hit.stack_pointer);
@@ -62,10 +65,22 @@ void CallMatcher::start(Stack& stack, const Hit& hit, Role role, RegionIndex reg
   const auto is_replaced = [&](const OpenCall& call) {
     return call.region == region && call.start.stack_pointer == hit.stack_pointer;
   };
-  if (const auto index = role == Role::go_enter ? std::nullopt : find_latest(stack, is_replaced))
-    close(stack, *index, stack[*index].start, Ending::cut);
-  if (stack.size() == most_open) close(stack, stack.size() - 1, stack.back().start, Ending::cut);
-  stack.push_back({hit, region, role});
+  if (const auto index = role == Role::go_enter ? std::nullopt : find_latest(stack, is_replaced)) {
+    if (role == Role::enter_or_loop) return static_cast<void>(++stack[*index].loop_rounds);
+    lose(stack, *index);
+  }
+  if (stack.size() == most_open) lose(stack, stack.size() - 1);
+  stack.push_back({hit, region, role == Role::enter_or_loop ? Role::enter : role});
+}
+
+void CallMatcher::lose(Stack& stack, std::size_t index) {
+  losing_.insert(stack[index].region);
+  close(stack, index, stack[index].start, Ending::cut);
+}
+
+void CallMatcher::cut(Stack& stack, std::size_t index, const Hit& last) {
+  // Where others were left unseen, this one may have been too, and long ago.
+  close(stack, index, losing_.contains(stack[index].region) ? stack[index].start : last, Ending::cut);
 }
 
 void CallMatcher::leave_frame(Stack& stack, const Hit& hit, std::uint64_t stack_pointer) {
@@ -75,7 +90,7 @@ void CallMatcher::leave_frame(Stack& stack, const Hit& hit, std::uint64_t stack_
          })) {
     while (stack.size() > *index + 1 && stack.back().role == Role::enter &&
            stack.back().start.stack_pointer < stack_pointer)
-      close(stack, stack.size() - 1, stack.back().start, Ending::cut);
+      lose(stack, stack.size() - 1);
     close(stack, *index, hit, Ending::returned);
   }
 }
@@ -86,6 +101,7 @@ void CallMatcher::close(Stack& stack, std::size_t index, const Hit& end, Ending 
             open.start.tid, Timestamp{open.start.amounts.columns[Amounts::time]},
             ending,         end.amounts - open.start.amounts,
             open.nested};
+  call.loop_rounds = open.loop_rounds;
   if (end.tid != call.tid) std::fill(call.amounts.columns.begin() + 1, call.amounts.columns.end(), 0);
   call.has_counts = ending != Ending::cut && end.tid == call.tid && call.amounts.columns[Amounts::migrations] == 0;
   const auto around = std::span{stack}.first(index);
@@ -107,22 +123,21 @@ void CallMatcher::end_thread(const Hit& last, bool is_exec) {
   Stack& stack = found->second;
   for (std::size_t index = stack.size(); index-- > 0;) {
     if (is_exec && stack[index].role == Role::begin && index + 1 == stack.size()) continue;
-    close(stack, index, last, Ending::cut);
+    cut(stack, index, last);
   }
   if (!is_exec) threads_.erase(found);
 }
 
 void CallMatcher::cut_all(const std::function<Amounts(Tid)>& now) {
-  const auto cut = [&](auto& stacks) {
+  const auto cut_each = [&](auto& stacks) {
     for (auto& [key, stack] : stacks) {
       while (!stack.empty())
-        close(stack, stack.size() - 1, {.tid = stack.back().start.tid, .amounts = now(stack.back().start.tid)},
-              Ending::cut);
+        cut(stack, stack.size() - 1, {.tid = stack.back().start.tid, .amounts = now(stack.back().start.tid)});
     }
     stacks.clear();
   };
-  cut(threads_);
-  cut(goroutines_);
+  cut_each(threads_);
+  cut_each(goroutines_);
 }
 
 }  // namespace hodo::probes

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <array>
 
@@ -41,6 +42,11 @@ struct Call {
   bool is_recursive = false;
   /// The counters are each CPU's own, so they say nothing of a call that moved.
   bool has_counts = true;
+  std::uint64_t loop_rounds = 0;  ///< Hits of its start that were no calls.
+
+  [[nodiscard]] bool is_timed() const {
+    return ending != perfdata::RegionCall::Ending::cut || amounts.columns[Amounts::time] != 0;
+  }
 };
 
 /// Pairs hits, which come in order of time, as calls.
@@ -60,14 +66,20 @@ class CallMatcher {
     RegionIndex region{};
     Role role{};
     Amounts nested;
+    std::uint64_t loop_rounds = 0;
   };
   using Stack = std::vector<OpenCall>;
 
   void start(Stack& stack, const Hit& hit, Role role, RegionIndex region);
   void leave_frame(Stack& stack, const Hit& hit, std::uint64_t stack_pointer);
   void close(Stack& stack, std::size_t index, const Hit& end, perfdata::RegionCall::Ending ending);
+  /// It was left at some time that no probe saw.
+  void lose(Stack& stack, std::size_t index);
+  /// It has not been seen to end, and no more hits will come.
+  void cut(Stack& stack, std::size_t index, const Hit& last);
 
   std::function<void(const Call&)> take_;
+  absl::flat_hash_set<RegionIndex> losing_;  ///< The regions that have lost a call.
   absl::flat_hash_map<Tid, Stack> threads_;
   absl::flat_hash_map<std::pair<Pid, std::uint64_t>, Stack> goroutines_;
 };

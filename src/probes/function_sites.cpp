@@ -23,8 +23,8 @@ class SiteFinder {
     if (!starts_.insert(function.start).second) return;
     if (binary_.elf().section(".go.buildinfo") != nullptr && function.name.find('.') != std::string_view::npos)
       return add_go_function(function);
-    add(function.start, Role::enter);
-    add_exits(function);
+    const bool loops = add_exits(function);
+    add(function.start, loops ? Role::enter_or_loop : Role::enter);
   }
 
   std::vector<Site> finish() && {
@@ -50,8 +50,9 @@ class SiteFinder {
     }
   }
 
-  /// A function that ends in a jump returns by another's `ret`.
-  void add_exits(const Symbol& first) {
+  /// A function that ends in a jump returns by another's `ret`. Returns whether it jumps to its own start.
+  bool add_exits(const Symbol& first) {
+    bool loops = false;
     constexpr std::size_t most_followed = 24;
     std::vector<const Symbol*> functions{&first};
     for (std::size_t next = 0; next < functions.size(); ++next) {
@@ -62,6 +63,8 @@ class SiteFinder {
         has_unseen_exits_ |= instruction.transfer == pt::Transfer::indirect;
         const bool is_jump =
             instruction.transfer == pt::Transfer::direct || instruction.transfer == pt::Transfer::conditional;
+        loops |= is_jump && instruction.target == first.start &&
+                 (next == 0 || function.name.find(".cold") != std::string_view::npos);
         if (!is_jump || function.contains(instruction.target)) return;
         const Symbol* target = binary_.symbol_at(ElfAddress{instruction.target});
         if (target == nullptr || target->name.ends_with("@plt") || functions.size() == most_followed) {
@@ -71,6 +74,7 @@ class SiteFinder {
         }
       });
     }
+    return loops;
   }
 
   /// Bytes that look like a call prove nothing, so their function is decoded from its start.

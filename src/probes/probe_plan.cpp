@@ -19,6 +19,18 @@ UsageError bad_probe(std::string_view text, const std::string& cause) {
 /// DTrace's "query-start" is stored as "query__start".
 std::string stored_sdt_name(std::string_view typed) { return fmt::format("{}", fmt::join(split(typed, "-"), "__")); }
 
+/// Reports show some of a library's functions with their versions, as "fopen@@GLIBC_2.2.5". All versions are probed.
+std::string without_version(std::string text) {
+  const std::size_t at = text.find('@');
+  const std::size_t start = text.find_first_not_of('@', at);
+  if (start == std::string::npos) return text;
+  const std::string version = text.substr(start, text.find('@', start) - start);
+  const bool is_version = version.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.") == std::string::npos &&
+                          version.find('_') != std::string::npos &&
+                          (version.find('.') != std::string::npos || version.ends_with("_PRIVATE") || start > at + 1);
+  return is_version ? text.erase(at, start + version.size() - at) : text;
+}
+
 class Planner {
  public:
   explicit Planner(Images& images) : images_{images} {}
@@ -41,7 +53,7 @@ class Planner {
       }
       return false;
     };
-    if (std::ranges::count(sites, Role::enter, &Site::role) != 0)
+    if (std::ranges::any_of(sites, &Site::enters_frame))
       static_cast<void>(images_.find(add_catch, /*only_libraries_of_cpp=*/true));
     const auto key = [](const Site& site) {
       return std::tuple{site.image->file.get(), site.offset, site.role, site.region};
@@ -144,7 +156,7 @@ class Planner {
 
 ProbePlan ProbePlan::of(std::span<const std::string> probes, Images& images) {
   Planner planner{images};
-  for (const std::string& text : probes) planner.add(text);
+  for (const std::string& text : probes) planner.add(without_version(text));
   return std::move(planner).finish();
 }
 
@@ -168,9 +180,12 @@ void ProbePlan::fit_to_breakpoints(std::size_t most) {
       fits_without([](const Site& site) { return site.role == Role::after_call; }))
     return;
   constexpr auto remedy = "probe less, or run as root, who has no such limit";
-  if (!fits_without([](const Site& site) { return !site.starts_call(); }))
+  // Only its exits tell the calls of a function that begins with a loop from that loop's rounds.
+  if (!fits_without([](const Site& site) { return !site.starts_call(); }) ||
+      std::ranges::count(sites, Role::enter_or_loop, &Site::role) != 0)
     throw Error{"cannot set the probes",
                 fmt::format("they need {} breakpoints, and the processor has {}", needed, most), remedy};
+  for (Site& site : sites) site.role = Role::pass;
   ledger.add(
       {"probe-breakpoints",
        "calls are counted but not timed: their ends would need {count} breakpoints, and the processor has {total}",

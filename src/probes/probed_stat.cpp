@@ -33,6 +33,11 @@ std::optional<std::size_t> derived_column(const counting::SetEvent& event) {
   return std::nullopt;
 }
 
+/// Scales up what the timed calls took.
+std::uint64_t for_all_calls(std::uint64_t amount, const results::Region& region) {
+  return results::Amount::of(amount, region.calls, region.calls - region.untimed_calls).estimate;
+}
+
 }  // namespace
 
 ProbedStat::ProbedStat(std::vector<std::string> probes, const counting::EventSet& set, counting::StatRequest& request)
@@ -93,11 +98,14 @@ void ProbedStat::add(const Call& call) {
       std::ranges::fill(std::span{amounts->columns}.subspan(Amounts::first_counter), 0);
   }
   ++row.region.calls;
+  if (!call.is_timed()) {
+    ++row.region.untimed_calls;
+    return;
+  }
   row.exclusive += exclusive;
   if (!call.is_recursive) row.inclusive += inclusive;
   if (!call.is_recursive && call.has_counts) row.counted_on_cpu_ns += inclusive.columns[Amounts::on_cpu];
   const std::uint64_t time_ns = inclusive.columns[Amounts::time];
-  if (call.ending == perfdata::RegionCall::Ending::cut && time_ns == 0) return;
   ++row.buckets[results::bucket_of(time_ns)];
   row.max_ns = std::max(row.max_ns, time_ns);
 }
@@ -114,8 +122,11 @@ results::Count ProbedStat::count_of(std::size_t event, const Row& row, const Amo
                        .user_only = column.user_only};
   if (!column.index) return count;
   const std::uint64_t on_cpu_ns = row.inclusive.columns[Amounts::on_cpu];
-  count.set(results::Amount::of(amounts.columns[*column.index], on_cpu_ns,
+  // With no time enabled, a count would be exact.
+  const std::uint64_t enabled_ns = row.region.has_time() ? for_all_calls(on_cpu_ns, row.region) : 1;
+  count.set(results::Amount::of(amounts.columns[*column.index], enabled_ns,
                                 *column.index >= Amounts::first_counter ? row.counted_on_cpu_ns : on_cpu_ns));
+  if (!row.region.has_time()) count.reason = "no call's end was seen";
   return count;
 }
 
@@ -126,8 +137,8 @@ void ProbedStat::add_regions_to(results::StatResult& result) const {
     if (!result.runs.empty() && row.region.run >= result.runs.size()) continue;
     results::Region& region = result.regions->emplace_back(row.region);
     if (result.runs.empty()) region.run.reset();
-    region.time_ns = row.inclusive.columns[Amounts::time];
-    region.exclusive_time_ns = row.exclusive.columns[Amounts::time];
+    region.time_ns = for_all_calls(row.inclusive.columns[Amounts::time], region);
+    region.exclusive_time_ns = for_all_calls(row.exclusive.columns[Amounts::time], region);
     for (std::size_t event = 0; event < columns_.size(); ++event) {
       region.values.counts.push_back(count_of(event, row, row.inclusive));
       region.exclusive_counts.push_back(count_of(event, row, row.exclusive));

@@ -132,7 +132,9 @@ void Prober::open(pid_t launched, std::optional<clockid_t> clock) {
     Totals& totals = totals_[raw(call.region)];
     const bool is_cut = call.ending == perfdata::RegionCall::Ending::cut;
     ++totals.calls;
-    totals.unended += is_cut && call.amounts.columns[Amounts::time] == 0 ? 1 : 0;
+    totals.unended += call.is_timed() ? 0 : 1;
+    totals.open_ns += is_cut ? call.amounts.columns[Amounts::time] : 0;
+    totals.loop_rounds += call.loop_rounds;
     totals.time_ns += call.amounts.columns[Amounts::time];
     take_(call);
   });
@@ -264,23 +266,43 @@ void Prober::add_warnings(Ledger& ledger) const {
   }
   std::vector<std::string_view> too_short;
   for (std::size_t index = 0; index < totals_.size(); ++index) {
-    const auto& [calls, unended, time_ns] = totals_[index];
+    const auto& [calls, unended, time_ns, open_ns, loop_rounds] = totals_[index];
     const std::string& name = name_of(id_at<RegionIndex>(index));
-    if (calls == 0 && std::ranges::count(plan_.sites, id_at<RegionIndex>(index), &Site::region) != 0) {
+    const auto site = std::ranges::find_if(
+        plan_.sites, [&](const Site& one) { return raw(one.region) == index && one.starts_call(); });
+    if (calls == 0 && site != plan_.sites.end()) {
+      ledger.add({"probe-never-hit",
+                  "the probe '{subject}' was never hit",
+                  !uses_breakpoints()         ? "check with 'hodo report' that this code runs, and without -i"
+                  : raw(site->semaphore) != 0 ? "a semaphore guards it, which only root's probes can raise: run as root"
+                  : request_.scope.attaches()
+                      ? "check with 'hodo report' that this code runs; for a child's exec, run as root"
+                      : "for code that is loaded late or run by a child's exec, use -p or run as root",
+                  {.subject = name}});
+    }
+    if (open_ns > time_ns / 10) {
+      ledger.add({"probe-open",
+                  "{share} of the time of '{subject}' is in calls that were not seen to end, and count until their "
+                  "thread or the measuring did",
+                  "measure for longer; if a jump leaves them, probe its caller",
+                  {.subject = name, .count = open_ns, .total = time_ns}});
+    }
+    if (loop_rounds != 0) {
       ledger.add(
-          {"probe-never-hit",
-           "the probe '{subject}' was never hit",
-           uses_breakpoints()
-               ? "for code that is loaded late, run by a child's exec or guarded by a semaphore, use -p or run as root"
-               : "check with 'hodo report' that this code runs, and without -i",
-           {.subject = name}});
+          {"probe-loops",
+           "'{subject}' begins with a loop, whose {count:round} hit the probe too and add about {detail} to its time",
+           "its count is exact; for its time, probe a caller or sample with 'hodo record'",
+           {.subject = name,
+            .count = loop_rounds,
+            .detail = duration_text(cost_.inside_ns * static_cast<double>(loop_rounds))}});
     }
     if (unended != 0 && !ledger.has("probe-breakpoints")) {
-      ledger.add({"probe-unended",
-                  "{count} of the {total:call} of '{subject}' are counted but not timed: they were left by a jump or "
-                  "an exception that no probe saw",
-                  uses_breakpoints() ? "run as root, or probe its caller" : "probe its caller",
-                  {.subject = name, .count = unended, .total = calls}});
+      ledger.add(
+          {"probe-unended",
+           "{count} of the {total:call} of '{subject}' were left by a jump or an exception that no probe saw, so they "
+           "are counted but not timed, and totals take them to be like the others",
+           uses_breakpoints() ? "run as root, or probe its caller" : "probe its caller",
+           {.subject = name, .count = unended, .total = calls}});
     }
     if (calls > unended &&
         static_cast<double>(time_ns) < least_times_the_cost * cost_.inside_ns * static_cast<double>(calls - unended))

@@ -56,6 +56,8 @@ class Prober final : public kernel::Attendant {
     std::uint64_t calls = 0;
     std::uint64_t unended = 0;
     std::uint64_t time_ns = 0;
+    std::uint64_t open_ns = 0;  ///< In calls that had not ended.
+    std::uint64_t loop_rounds = 0;
   };
 
   [[nodiscard]] bool uses_breakpoints() const { return !uprobes_ && !plan_.sites.empty(); }

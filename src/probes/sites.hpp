@@ -18,8 +18,10 @@ enum class Role : std::uint8_t {
   after_call,  ///< A call has just returned here.
   caught,      ///< An exception has left the frames below the caller's.
   enter,
-  begin,     ///< Of a pair of USDT probes, or a system call.
-  go_enter,  ///< Go moves stacks, so its calls are matched by goroutine.
+  enter_or_loop,  ///< The function jumps back to its first instruction.
+  pass,           ///< Any start of a call whose end has no probe.
+  begin,          ///< Of a pair of USDT probes, or a system call.
+  go_enter,       ///< Go moves stacks, so its calls are matched by goroutine.
   leave,
   end,
   go_leave,
@@ -32,9 +34,8 @@ struct Site {
   RegionIndex region{};
   FileOffset semaphore{};  ///< What tells the program that a USDT probe is on, or 0.
 
-  [[nodiscard]] bool starts_call() const {
-    return role == Role::enter || role == Role::begin || role == Role::go_enter;
-  }
+  [[nodiscard]] bool starts_call() const { return role >= Role::enter && role <= Role::go_enter; }
+  [[nodiscard]] bool enters_frame() const { return role == Role::enter || role == Role::enter_or_loop; }
   [[nodiscard]] bool is_at(const Site& other) const { return image == other.image && offset == other.offset; }
 };
 

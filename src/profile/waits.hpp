@@ -105,16 +105,21 @@ struct Stretch {
 struct SlowCalls {
   std::string region;
   std::uint64_t call_count = 0;
+  std::uint64_t slow_count = 0;    ///< More than `calls` has, if those are a sample.
   std::uint64_t threshold_ns = 0;  ///< Slow calls take longer.
   double ordinary_mean_ns = 0;
   double slow_mean_ns = 0;
   std::int64_t excess_ns = 0;
+  std::int64_t saved_ns =
+      0;  ///< Where they spent less than ordinary calls. The causes less this, and the next, make the excess.
   std::int64_t unexplained_ns = 0;
   std::vector<SlowCause> causes;  ///< Those with an excess, largest first.
   std::vector<SlowCall> calls;    ///< Slowest first.
   std::size_t shown_call = 0;     ///< Whose timeline this is.
   std::vector<Stretch> timeline;
   Ledger ledger;
+
+  [[nodiscard]] bool is_estimate() const { return slow_count != calls.size(); }
 };
 
 }  // namespace hodo::profile

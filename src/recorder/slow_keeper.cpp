@@ -1,6 +1,8 @@
 #include "recorder/slow_keeper.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <deque>
 #include <queue>
 #include <random>
@@ -24,19 +26,17 @@ class CallChooser {
   explicit CallChooser(std::uint64_t least_ns) : least_ns_{least_ns} {}
 
   [[nodiscard]] bool keeps(RegionCall& call) {
-    constexpr std::uint64_t ordinary_calls = 300;
     constexpr std::size_t slow_calls = 100;
     const std::uint64_t duration = call.end - call.start;
     ++buckets_[results::bucket_of(duration)];
     max_ns_ = std::max(max_ns_, duration);
-    const bool is_by_chance = random_() % ++count_ < ordinary_calls;
+    ++count_;
     // With the margin, calls that get ever slower cannot all be kept.
     const bool is_slow =
         duration > least_ns_ && (slowest_.size() < slow_calls || duration > slowest_.top() + slowest_.top() / 32);
     if (is_slow) slowest_.push(duration);
     if (slowest_.size() > slow_calls) slowest_.pop();
-    call.was_kept_as_slow = is_slow && !is_by_chance ? 1 : 0;
-    return is_slow || is_by_chance;
+    return is_slow || draws(strata_[2 * std::bit_width(duration) + (duration > least_ns_ ? 1 : 0)], call);
   }
   [[nodiscard]] std::uint64_t count() const { return count_; }
   [[nodiscard]] std::uint64_t threshold_ns() const {
@@ -44,7 +44,28 @@ class CallChooser {
   }
 
  private:
+  /// Calls of a like length. Sampling each apart keeps the common ones from crowding out the rare.
+  struct Stratum {
+    std::uint64_t count = 0;
+    std::uint64_t block_end = 0;
+    std::uint64_t drawn = 0;
+    std::uint8_t block_bits = 0;
+  };
+
+  /// One call of each block stands for it, and blocks grow with the count. So the weights add up to within 1% of it.
+  [[nodiscard]] bool draws(Stratum& stratum, RegionCall& call) {
+    constexpr std::uint64_t blocks_of_a_size = 100;
+    if (stratum.count == stratum.block_end) {
+      const std::uint64_t size = std::bit_floor(std::max<std::uint64_t>(stratum.count / blocks_of_a_size, 1));
+      stratum = {stratum.count, stratum.count + size, stratum.count + random_() % size,
+                 static_cast<std::uint8_t>(std::countr_zero(size))};
+    }
+    call.weight_bits = stratum.block_bits;
+    return stratum.count++ == stratum.drawn;
+  }
+
   std::uint64_t least_ns_;
+  std::array<Stratum, 2 * 65> strata_;
   std::uint64_t count_ = 0;
   std::uint64_t max_ns_ = 0;
   results::Buckets buckets_{};

@@ -81,7 +81,10 @@ void WaitWatcher::follow(const perfdata::RecordView& record) {
     if (raw(tid) > 0 && !threads_.contains(tid) && named_wakers_.insert(tid).second)
       new_wakers_.emplace_back(pid, tid, time);
   } else if (const auto task = type == PERF_RECORD_EXIT ? perfdata::TaskRecord::parse(record) : std::nullopt) {
-    threads_.erase(task->tid);
+    // The rings come one after another, and a thread that calls exec takes the id of one that has just ended.
+    if (const auto found = threads_.find(task->tid);
+        found != threads_.end() && found->second.last_switch <= events_.trailer(record).time)
+      threads_.erase(found);
     named_wakers_.insert(task->tid);  // It has yet to wake its parent.
   } else if (type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE) {
     const perfdata::Trailer trailer = events_.trailer(record);
@@ -137,7 +140,10 @@ void WaitWatcher::look_at(Pid pid, Tid tid, perfdata::ByteBuilder& out, bool fol
   refusals_ += found->was_refused ? 1 : 0;
   if (!kernel_gives_wakers_) found->look.run_delay_ns = run_delay_of(pid, tid);
   const Timestamp time = before + (now() - before) / 2;
-  sideband_.put_look(out, pid, tid, time, found->look);
+  // Until it switches, nothing else says where it is.
+  const auto facts =
+      thread.last_switch == Timestamp{} ? process_facts(Pid{raw(tid)}, /*first_thread_only=*/true) : std::nullopt;
+  sideband_.put_look(out, pid, tid, time, found->look, facts ? facts->last_cpu : no_cpu);
   if (found->stack_size != 0) {
     const std::size_t record = out.begin_record(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
     out.u64(sample_id_);

@@ -20,6 +20,8 @@ constexpr std::size_t most_threads_unasked = 8;
 
 /// In the table of counts: the name, and what add_figures gives.
 constexpr std::size_t cells_before_note = 9;
+/// In the table of times: the region, the thread, the calls and the items.
+constexpr std::ptrdiff_t cells_before_time = 4;
 
 /// Three digits that matter, or a whole number with commas: "0.0312", "4.50", "1,234".
 std::string figure_text(double value) {
@@ -94,6 +96,8 @@ Table time_table(const std::vector<Line>& lines) {
   const bool has_idle =
       std::any_of(lines.begin(), lines.end(), [](const Line& line) { return line.row->idle_calls != 0; });
   Cells titles{"Calls", "Items", "Time", "Self", "Per call", "Per item", "p50", "p99", "p99.9", "Max"};
+  const bool has_untimed = std::ranges::any_of(lines, [](const Line& line) { return line.row->untimed_calls != 0; });
+  if (has_untimed) titles.emplace_back("Untimed calls");
   if (has_idle) titles.insert(titles.end(), {"Idle calls", "Idle time"});
   Table table = make_table({"Region", "Thread"}, titles);
   for (const auto& [row, region, thread, is_detail] : lines) {
@@ -105,6 +109,8 @@ Table time_table(const std::vector<Line>& lines) {
                 work.items == 0 ? "-" : work_text(row->items, work.items)};
     add_figures(cells, *row, "time", "ns", static_cast<double>(row->time_ns),
                 static_cast<double>(row->exclusive_time_ns));
+    if (!row->has_time()) std::fill(cells.begin() + cells_before_time, cells.end(), "-");
+    if (has_untimed) cells.push_back(row->untimed_calls == 0 ? "-" : with_commas(row->untimed_calls));
     if (has_idle) {
       cells.push_back(row->idle_calls == 0 ? "-" : with_commas(row->idle_calls));
       cells.push_back(row->idle_calls == 0 ? "-" : duration_text(static_cast<double>(row->idle_time_ns)));

@@ -92,7 +92,10 @@ struct Region {
   /// In a sum, the wall-clock time that its rates are over. Threads that work side by side do not add to it.
   std::optional<std::uint64_t> wall_ns;
   std::optional<MeanWork> mean_work;  ///< Set if the figures are means over repeats.
+  /// Those of `calls` whose ends no probe saw. Times and counts are scaled up from the others.
+  std::uint64_t untimed_calls = 0;
 
+  [[nodiscard]] bool has_time() const { return untimed_calls == 0 || untimed_calls < calls; }
   [[nodiscard]] std::uint64_t rate_time_ns() const { return wall_ns.value_or(time_ns); }
 };
 

@@ -110,8 +110,11 @@ class ResultCsv {
     const Where where{interval_end, thread, region.name};
     write_figure(where, "calls", region.calls, "");
     write_figure(where, "items", region.items, "");
-    write_figure(where, "time", region.time_ns, "ns", region.time_spreads);
-    write_figure(where, "exclusive-time", region.exclusive_time_ns, "ns");
+    if (region.untimed_calls != 0) write_figure(where, "untimed-calls", region.untimed_calls, "");
+    if (region.has_time()) {
+      write_figure(where, "time", region.time_ns, "ns", region.time_spreads);
+      write_figure(where, "exclusive-time", region.exclusive_time_ns, "ns");
+    }
     write_values(where, region.values);
     write_counts("exclusive-count", where, region.exclusive_counts);
     write_shares("per-call", where, region, region.calls);

@@ -164,7 +164,8 @@ Region read_region(const JsonValue& json) {
           .turns = read_list(json, "turns", read_region_turn),
           .first_ns = optional_whole(json, "first_ns"),
           .run = optional_whole(json, "run"),
-          .wall_ns = optional_whole(json, "wall_ns")};
+          .wall_ns = optional_whole(json, "wall_ns"),
+          .untimed_calls = whole(json, "untimed_calls")};
 }
 
 Interval read_interval(const JsonValue& json) {

@@ -93,7 +93,11 @@ void write_distribution(JsonWriter& json, const Distribution& distribution) {
 void write_region(JsonWriter& json, const Region& region) {
   json.field("name", region.name).field("thread", region.thread).field("thread_name", region.thread_name);
   json.field("pid", region.pid).field("calls", region.calls).field("items", region.items);
-  json.field("time_ns", region.time_ns).field("exclusive_time_ns", region.exclusive_time_ns);
+  const auto if_timed = [&](std::uint64_t time_ns) {
+    return region.has_time() ? std::optional{time_ns} : std::nullopt;
+  };
+  json.field("time_ns", if_timed(region.time_ns)).field("exclusive_time_ns", if_timed(region.exclusive_time_ns));
+  if (region.untimed_calls != 0) json.field("untimed_calls", region.untimed_calls);
   write_spreads(json, region.time_spreads, "time_");
   write_objects(json, "counts", region.values.counts, [&](JsonWriter& into, const Count& count) {
     write_count(into, count);

@@ -17,9 +17,9 @@ namespace hodo::results {
 namespace {
 
 /// What a region has besides its lists of counts, metrics and distributions.
-constexpr std::array region_figures{&Region::calls,      &Region::items,
-                                    &Region::time_ns,    &Region::exclusive_time_ns,
-                                    &Region::idle_calls, &Region::idle_time_ns};
+constexpr std::array region_figures{
+    &Region::calls,      &Region::items,        &Region::time_ns,      &Region::exclusive_time_ns,
+    &Region::idle_calls, &Region::idle_time_ns, &Region::untimed_calls};
 
 bool is_same_entry(const Count& left, const Count& right) {
   return left.event == right.event && left.group == right.group && left.scale == right.scale;

@@ -141,6 +141,9 @@ std::string bare_name(std::string_view name) { return NameCutter{name, TemplateA
 
 bool is_named(std::string_view raw_name, std::string_view typed) {
   if (raw_name == typed) return true;
+  // A library's full symbol table gives a name its version, as in "fopen@@GLIBC_2.2.5".
+  if (!raw_name.ends_with("@plt")) raw_name = raw_name.substr(0, raw_name.find('@'));
+  if (raw_name == typed) return true;
   const auto name = demangle(raw_name);
   if (name == typed) return true;
   constexpr std::array forms{TemplateArguments::keep, TemplateArguments::abbreviate, TemplateArguments::drop};

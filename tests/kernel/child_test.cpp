@@ -2,10 +2,13 @@
 
 #include <gtest/gtest.h>
 #include <poll.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "kernel/signals.hpp"
 #include "kernel/system.hpp"
+#include "support/needs.hpp"
 
 namespace hodo::kernel {
 namespace {
@@ -38,6 +41,18 @@ TEST(Child, ReportsAProgramThatCannotRun) {
 TEST(Child, IsKilledIfNeverReleased) {
   const pid_t pid = Child::hold({"true"}).pid();
   EXPECT_FALSE(is_alive(pid));
+}
+
+TEST(Child, TakesNoStopUnderATracerForItsEnd) {
+  HODO_NEED(ptrace);
+  auto child = Child::hold({"sleep", "30"});
+  child.release();
+  ASSERT_EQ(ptrace(PTRACE_SEIZE, child.pid(), nullptr, nullptr), 0);
+  child.send_signal(SIGTERM);
+  siginfo_t stop{};
+  ASSERT_EQ(waitid(P_PID, child.pid(), &stop, WSTOPPED | WNOWAIT), 0);
+  EXPECT_FALSE(child.try_wait());
+  EXPECT_EQ(child.wait().signal, SIGTERM);
 }
 
 TEST(SignalWatch, QueuesSignalsWithoutBlockingThemInAChild) {

@@ -54,6 +54,8 @@ TEST_P(Probes, NestAndCountEvents) {
 
 TEST_P(Probes, ReachLibrariesAndUsdtProbes) {
   expect_sleeping_calls(count("--probe usleep@libc", "probed_calls sleeps"), "usleep", 100);
+  for (const std::string version : {"", "@GLIBC_2.2.5", "@@GLIBC_2.34@libc"})
+    EXPECT_EQ(of(count("--probe pthread_join" + version, "probed_calls threads"), "pthread_join", "calls"), 100);
   expect_sleeping_calls(count("--probe sleeps@probed_calls", "env probed_calls sleeps"), "sleeps", 100);
   expect_sleeping_calls(count("--probe sdt:shop:buy-start,buy-done", "probed_calls buys"),
                         "sdt:shop:buy-start,buy-done", 100);
@@ -66,10 +68,52 @@ TEST_P(Probes, SayWhatTheyCannotTime) {
   const JsonValue jumped = count("--probe long_jumps", "probed_calls long_jumps");
   EXPECT_EQ(of(jumped, "long_jumps", "calls"), 100);
   EXPECT_TRUE(contains(codes_of(jumped), "probe-unended"));
+  EXPECT_TRUE(jumped["regions"][0]["time_ns"].is_null());
+  EXPECT_TRUE(jumped["regions"][0]["counts"][0]["value"].is_null());
   const JsonValue tiny = count("--probe is_tiny", "probed_calls is_tiny 20000");
   EXPECT_EQ(of(tiny, "is_tiny", "calls"), 20'000);
   EXPECT_TRUE(contains(codes_of(tiny), "probe-too-short"));
   EXPECT_GT(number_of(tiny["empty_region"]["pair_ns"]), 100);
+}
+
+TEST_P(Probes, GiveNoTimeToTheLastCallThatAJumpLeft) {
+  const JsonValue result = count("--probe long_jumps_in_turns", "probed_calls long_jumps_in_turns");
+  const JsonValue& region = result["regions"][0];
+  EXPECT_EQ(region["calls"].to_uint(), 100U);
+  EXPECT_EQ(region["untimed_calls"].to_uint(), 50U);
+  EXPECT_GT(number_of(region["time_ns"]), 100e6);
+  EXPECT_LT(number_of(region["distributions"][0]["max"]), 500e6) << "the program lives that much longer";
+  EXPECT_EQ(region["counts"][0]["status"].text(), "estimated");
+  EXPECT_NEAR(number_of(region["counts"][0]["coverage"]), 0.5, 0.001);
+}
+
+TEST_P(Probes, ShowNoTimeWhereTheExitsDoNotFit) {
+  const std::string probes = "--probe nests --probe sleeps --probe is_tiny";
+  const JsonValue result = count(probes, "probed_calls nests 10");
+  EXPECT_EQ(of(result, "nests", "calls"), 10);
+  EXPECT_EQ(of(result, "sleeps", "calls"), 10);
+  for (const JsonValue& region : result["regions"].items()) EXPECT_EQ(region["time_ns"].is_null(), !is_root());
+  if (is_root()) return;
+  EXPECT_TRUE(contains(as_them("hodo record -q " + probes + " -- probed_calls nests 10; ! hodo slow 2>&1").out,
+                       "no call's end was seen"));
+}
+
+TEST_P(Probes, TakeNoRoundOfALoopForACall) {
+  const JsonValue result = count("--probe begins_with_loop", "probed_calls begins_with_loop");
+  EXPECT_EQ(of(result, "begins_with_loop", "calls"), 100);
+  EXPECT_TRUE(contains(codes_of(result), "probe-loops"));
+  EXPECT_FALSE(contains(codes_of(result), "probe-unended"));
+}
+
+TEST_P(Probes, CutNoStackThatIsSampledInTheirTraps) {
+  as_them("hodo record --unwind -e cpu-clock --probe is_tiny -- probed_calls is_tiny 30000");
+  const auto samples = [&](const char* pattern) {
+    return number(
+        fmt::format("hodo export --to folded -o - | awk '/{}/ {{s += $NF}} END {{printf \"%.0f\", s}}'", pattern));
+  };
+  EXPECT_LE(samples("truncated.*unwind data"), samples("main") / 200);
+  EXPECT_FALSE(contains(codes_of(view("report")), "inferred-frames"));
+  EXPECT_FALSE(contains(sh("hodo report 2>&1").out, "missing: [uprobes]"));
 }
 
 TEST_P(Probes, RefuseWhatCannotBeProbedAndKeepTheEarlierFile) {

@@ -83,6 +83,33 @@ TEST_P(Slow, KeepsOnlyTheSlowCallsAndASample) {
   EXPECT_LT(number("stat -c %s 200000.data"), 6 * number("stat -c %s 20000.data"));
 }
 
+TEST_P(Slow, ScalesUpTheSampleOfManySlowCalls) {
+  as_them("hodo record --keep-slow varies --slower-than 400us --probe varies -- probed_calls varies 3000");
+  const JsonValue slow = view("slow --rows 0");
+  EXPECT_TRUE(contains(codes_of(slow), "slow-estimated"));
+  EXPECT_LT(slow["calls"].items().size(), 700U);
+  // A busy machine makes more calls slow, and each of them slower.
+  EXPECT_GT(number_of(slow["slow_count"]), 740);
+  EXPECT_GT(number_of(slow["excess_ns"]), 0.95 * (750 * 0.5e6 + 10 * 20e6));
+  if (is_root()) {
+    const auto& causes = slow["causes"].items();
+    const auto naps = std::ranges::find_if(causes, [](const JsonValue& cause) {
+      return cause["symbol"].text() == "naps_often" && cause["kind"].text() == "blocked";
+    });
+    ASSERT_NE(naps, causes.end());
+    EXPECT_NEAR(number_of((*naps)["calls"]), 750, 75);
+  }
+  double rows_ns = number_of(slow["unexplained_ns"]) - number_of(slow["saved_ns"]);
+  for (const JsonValue& cause : slow["causes"].items()) rows_ns += number_of(cause["excess_ns"]);
+  EXPECT_EQ(rows_ns, number_of(slow["excess_ns"]));
+  const auto calls_in = [&](const char* time) {
+    return number_of(view(fmt::format("slow --time {}", time))["call_count"]);
+  };
+  EXPECT_NEAR(calls_in("0%-50%") + calls_in("50%-100%"), 3000, 60);
+
+  EXPECT_TRUE(contains(as_them("hodo record --keep-slow varies -- probed_calls varies 10 2>&1").out, "--probe"));
+}
+
 using SlowMarkers = InFolder;
 
 TEST_F(SlowMarkers, AreExplainedAsProbesAre) {

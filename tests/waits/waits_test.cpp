@@ -74,6 +74,10 @@ TEST_P(Waits, ShowAProcessThatIsBlockedThroughout) {
   EXPECT_GE(asleep, 300e6);
   EXPECT_EQ(asleep, number_of(waits["threads"][0]["wall_ns"]));
   EXPECT_NEAR(sum_of(view("waits --time 10%/5")["rows"], "total_ns", "cause", "sleep"), asleep / 10, asleep / 100);
+  EXPECT_EQ(sum_of(view("waits -C $(cat /sys/devices/system/cpu/online)")["rows"], "total_ns", "cause", "sleep"),
+            asleep);
+  EXPECT_EQ(number_of(view("waits --critical-path")["critical_path"][0]["blocked_ns"]), asleep);
+  EXPECT_TRUE(contains(attempt("hodo waits --comms absent").err, "the filters match no thread"));
 }
 
 TEST_P(Waits, FindTheStepsThatMadeARunLong) {
@@ -82,6 +86,23 @@ TEST_P(Waits, FindTheStepsThatMadeARunLong) {
   EXPECT_TRUE(contains(path[0]["step"].text(), "0.3"));
   EXPECT_TRUE(contains(path[1]["step"].text(), "0.2"));
   EXPECT_LT(number_of(path[2]["total_ns"]), 60e6);
+}
+
+TEST_P(Waits, FollowThePathThroughAThreadsExec) {
+  as_them("hodo record --off-cpu -- probed_calls exec_in_thread");
+  const JsonValue path = view("waits --critical-path")["critical_path"];
+  EXPECT_GE(sum_of(path, "total_ns", "cause", "sleep"), 300e6);
+}
+
+TEST_P(Waits, KeepEachProcesssOwnAddressesForScript) {
+  as_them("hodo record --off-cpu -- sh -c 'for i in 1 2 3 4; do probed_calls varies 2; done'");
+  const std::string naps =
+      "hodo script -e off-cpu -F pid,ip,sym | awk 'NF == 1 {pid = $1} $2 == \"naps_seldom\" {print pid, $1}' | sort -u";
+  const double processes = number(naps + " | wc -l");
+  EXPECT_GT(processes, 1);
+  if (number("cat /proc/sys/kernel/randomize_va_space") != 0) {
+    EXPECT_EQ(number(naps + " | cut -d ' ' -f 2 | sort -u | wc -l"), processes);
+  }
 }
 
 using TracepointFields = InFolder;

@@ -79,7 +79,8 @@ std::optional<ProcessFacts> process_facts(Pid pid, bool first_thread_only) {
                       .name = text.substr(name_start, name_end - name_start),
                       .start_ns = nanoseconds_of_ticks(field(22)),
                       .own = {nanoseconds_of_ticks(field(14)), nanoseconds_of_ticks(field(15))},
-                      .of_ended_children = {nanoseconds_of_ticks(field(16)), nanoseconds_of_ticks(field(17))}};
+                      .of_ended_children = {nanoseconds_of_ticks(field(16)), nanoseconds_of_ticks(field(17))},
+                      .last_cpu = Cpu{integer(39)}};
 }
 
 std::vector<ProcessFacts> all_processes() {

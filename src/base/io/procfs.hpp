@@ -33,6 +33,7 @@ struct ProcessFacts {
   std::uint64_t start_ns = 0;  ///< Since boot.
   CpuTime own;
   CpuTime of_ended_children;
+  Cpu last_cpu = no_cpu;
 };
 
 [[nodiscard]] std::optional<ProcessFacts> process_facts(Pid pid, bool first_thread_only = false);

@@ -159,7 +159,7 @@ class ReportCommand final : public Command {
     auto profile = header_only_ ? profile::Profile{} : analysis::aggregate(*session, request_);
     if (asks_for_stacks) warn_unless_stacks(profile);
     // Scripts get an empty result with the reason among its warnings.
-    if (result_.format() == Format::text) explain_if_empty(profile);
+    if (result_.format() == Format::text) explain_if_empty(profile.ledger, profile.source);
 
     if (profile.has_kernel_addresses()) out.keep_private();
     const profile::Rows rows{profile, options};
@@ -195,7 +195,7 @@ class ReportCommand final : public Command {
     analysis::Annotator annotator{*session, replay_.query};
     auto profile = std::make_shared<profile::Profile>(
         analysis::aggregate(*session, {replay_.query, output::Browser::keys_needed(request_.keys)}));
-    explain_if_empty(*profile);
+    explain_if_empty(profile->ledger, profile->source);
     output::Browser browser{{request_.keys, by_children_, style_.full_names},
                             std::bind_front(&analysis::Annotator::annotate_exactly, &annotator)};
     browser.show(profile, output::recording_heading);

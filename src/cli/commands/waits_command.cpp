@@ -2,6 +2,7 @@
 
 #include "analysis/waits.hpp"
 #include "cli/command.hpp"
+#include "cli/empty_profile.hpp"
 #include "cli/flags/wait_view_flags.hpp"
 #include "cli/leave_to_exit.hpp"
 
@@ -46,6 +47,7 @@ class WaitsCommand final : public Command {
                   "record with 'hodo record --off-cpu'"};
     }
     const profile::Waits waits = analysis::sum_waits(*session, request_);
+    if (view_.result.format() == Format::text) explain_if_empty(waits.ledger, session->recording().name());
     leave_to_exit(std::move(session));
     return view_.deliver(out, waits, output::write_waits_text, output::write_waits_json, output::write_waits_csv);
   }

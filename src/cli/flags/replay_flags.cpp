@@ -72,7 +72,8 @@ void add_thread_filter_flags(Flags& flags, replay::FilterOptions& filter) {
   flags.option("-c,--comms", "NAMES", filter.comms, "Only threads of these names");
   flags.option("--pid", "IDS", filter.pids, "Only these processes");
   flags.option("--tid", "IDS", filter.tids, "Only these threads");
-  flags.option("--time", "RANGE", filter.time, "Only this time: START,STOP in seconds, or 0%-50%, or 10%/2");
+  flags.option("--time", "RANGE", filter.time,
+               "Only this time: START,STOP in seconds as script prints them, or 0%-50%, or 10%/2");
 }
 
 void add_filter_flags(Flags& flags, replay::FilterOptions& filter, bool with_cpus) {

@@ -115,9 +115,13 @@ void expose_region(Exposition& all, const results::Region& region) {
                      metric_label("run", region.run ? std::to_string(*region.run) : "");
   all.add("region_calls", "How often a region was entered.", where, region.calls);
   all.add("region_items", "The items of work that a region handled.", where, region.items);
-  all.add_seconds("region_time", "The time in a region and those inside it.", where, region.time_ns);
-  all.add_seconds("region_exclusive_time", "The time in a region but not those inside it.", where,
-                  region.exclusive_time_ns);
+  if (region.untimed_calls != 0)
+    all.add("region_untimed_calls", "The calls whose ends were not seen.", where, region.untimed_calls);
+  if (region.has_time()) {
+    all.add_seconds("region_time", "The time in a region and those inside it.", where, region.time_ns);
+    all.add_seconds("region_exclusive_time", "The time in a region but not those inside it.", where,
+                    region.exclusive_time_ns);
+  }
   expose_spreads(all, "region_time", where, region.time_spreads, 1e-9);
   expose_values(all, "region_", where, region.values);
   expose_counts(all, "region_exclusive_", where, region.exclusive_counts);

@@ -186,7 +186,7 @@ class StatTextView final : public StatView {
       auto lines = stat_lines(region.values);
       StatLine time{.name = "time", .unit = "ms", .spreads = &region.time_spreads, .divisor = 1e6};
       time.value = time.format(static_cast<double>(region.time_ns));
-      lines.insert(lines.begin(), std::move(time));
+      if (region.has_time()) lines.insert(lines.begin(), std::move(time));
       write_totals(lines, true);
     }
   }

@@ -15,15 +15,19 @@ std::string kind_name(Spent kind) {
 }
 
 void write_causes_text(Output& out, const profile::SlowCalls& slow, const WaitsStyle& style) {
+  // Of all that took longer, as what took less has no share in that.
+  const std::int64_t longer_ns = slow.excess_ns + slow.saved_ns - std::min<std::int64_t>(slow.unexplained_ns, 0);
   const auto share = [&](std::int64_t part) {
-    return fmt::format(
-        "{:.1f}%", 100 * static_cast<double>(part) / static_cast<double>(std::max<std::int64_t>(slow.excess_ns, 1)));
+    return part < 0 ? ""
+                    : fmt::format("{:.1f}%", 100 * static_cast<double>(part) /
+                                                 static_cast<double>(std::max<std::int64_t>(longer_ns, 1)));
   };
   Table table{{{"Extra", right}, {"Share", right}, {"Calls", right}, {"State"}, {"Function"}, {"Ended by"}}};
   for (const profile::SlowCause& cause : first_rows(slow.causes, style)) {
     table.add_row({time_text(cause.excess_ns), share(cause.excess_ns), with_commas(cause.calls), state_text(cause),
                    shown_name(cause.symbol, style), wakers_text(cause.wakers, cause.slow_ns, style)});
   }
+  if (slow.saved_ns > longer_ns / 200) table.add_row({time_text(-slow.saved_ns), "", "", "less elsewhere", "", ""});
   table.add_row({time_text(slow.unexplained_ns), share(slow.unexplained_ns), "", "unexplained", "", ""});
   table.write_text(out, out.terminal_width());
 }
@@ -75,8 +79,8 @@ void write_spent_json(JsonWriter& json, const auto& spent) {
 }  // namespace
 
 void write_slow_text(Output& out, const profile::SlowCalls& slow, const WaitsStyle& style) {
-  out.print("{}: {} of {} took longer than {}\n", printable(slow.region), with_commas(slow.calls.size()),
-            counted(slow.call_count, "call"), time_text(slow.threshold_ns));
+  out.print("{}: {}{} of {} took longer than {}\n", printable(slow.region), slow.is_estimate() ? "about " : "",
+            with_commas(slow.slow_count), counted(slow.call_count, "call"), time_text(slow.threshold_ns));
   if (slow.calls.empty()) return;
   out.print("They took {} on average and the others {}, which makes {} extra\n\n", time_text(slow.slow_mean_ns),
             time_text(slow.ordinary_mean_ns), time_text(slow.excess_ns));
@@ -92,11 +96,14 @@ void write_slow_json(Output& out, const profile::SlowCalls& slow, const WaitsSty
   json.begin_result()
       .field("region", slow.region)
       .field("call_count", slow.call_count)
-      .field("slow_count", slow.calls.size());
+      .field("slow_count", slow.slow_count);
   json.field("threshold_ns", slow.threshold_ns)
       .field("ordinary_mean_ns", slow.ordinary_mean_ns)
       .field("slow_mean_ns", slow.slow_mean_ns);
-  json.field("excess_ns", slow.excess_ns).field("unexplained_ns", slow.unexplained_ns).begin_array("causes");
+  json.field("excess_ns", slow.excess_ns)
+      .field("saved_ns", slow.saved_ns)
+      .field("unexplained_ns", slow.unexplained_ns)
+      .begin_array("causes");
   for (const profile::SlowCause& cause : first_rows(slow.causes, style)) {
     write_spent_json(json.begin_object(), cause);
     json.field("excess_ns", cause.excess_ns).field("slow_ns", cause.slow_ns).field("calls", cause.calls);
@@ -129,6 +136,7 @@ void write_slow_csv(Output& out, const profile::SlowCalls& slow, const WaitsStyl
                    to_string(cause.slow_ns), to_string(cause.calls),
                    cause.wakers.empty() ? "" : cause.wakers[0].symbol});
   }
+  table.add_row({"saved", "", "", to_string(-slow.saved_ns), "", "", ""});
   table.add_row({"unexplained", "", "", to_string(slow.unexplained_ns), "", "", ""});
   table.write_csv(out);
 }

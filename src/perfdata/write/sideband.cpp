@@ -200,11 +200,11 @@ void Sideband::put_calls(ByteBuilder& out, std::span<const RegionCall> calls) co
   }
 }
 
-void Sideband::put_look(ByteBuilder& out, Pid pid, Tid tid, Timestamp time, const ThreadLook& look) const {
+void Sideband::put_look(ByteBuilder& out, Pid pid, Tid tid, Timestamp time, const ThreadLook& look, Cpu cpu) const {
   const auto record = out.begin_record(PERF_RECORD_BPF_EVENT);
   out.put(bytes_of(OwnRecordHead{.count = 1, .tag = ThreadLook::tag}));
   out.put(bytes_of(look));
-  end_record(out, record, pid, tid, id_, time);
+  end_record(out, record, pid, tid, id_, time, cpu);
 }
 
 void Sideband::put_lost(ByteBuilder& out, std::uint64_t count) const {
@@ -231,13 +231,13 @@ void Sideband::put_count(ByteBuilder& out, Pid pid, Tid tid, Timestamp time, con
 }
 
 /// Time 0 makes readers apply a record at once, ahead of all that they are still sorting.
-void Sideband::end_record(ByteBuilder& out, std::size_t start, Pid pid, Tid tid, std::uint64_t id,
-                          Timestamp time) const {
+void Sideband::end_record(ByteBuilder& out, std::size_t start, Pid pid, Tid tid, std::uint64_t id, Timestamp time,
+                          Cpu cpu) const {
   if (sample_type_ & PERF_SAMPLE_TID) out.put(bytes_of(std::array{raw(pid), raw(tid)}));
   if (sample_type_ & PERF_SAMPLE_TIME) out.u64(raw(time));
   if (sample_type_ & PERF_SAMPLE_ID) out.u64(id);
   if (sample_type_ & PERF_SAMPLE_STREAM_ID) out.u64(id);
-  if (sample_type_ & PERF_SAMPLE_CPU) out.u64(0);
+  if (sample_type_ & PERF_SAMPLE_CPU) out.put(bytes_of(std::array{raw(cpu), 0}));
   if (sample_type_ & PERF_SAMPLE_IDENTIFIER) out.u64(id);
   out.end_record(start);
 }

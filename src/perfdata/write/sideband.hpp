@@ -27,7 +27,7 @@ class Sideband {
   /// With a time, it names a thread that is not recorded, and its trailer has no thread.
   void put_name(ByteBuilder& out, Pid pid, Tid tid, std::string_view name, Timestamp time = {}) const;
   void put_calls(ByteBuilder& out, std::span<const RegionCall> calls) const;
-  void put_look(ByteBuilder& out, Pid pid, Tid tid, Timestamp time, const ThreadLook& look) const;
+  void put_look(ByteBuilder& out, Pid pid, Tid tid, Timestamp time, const ThreadLook& look, Cpu cpu = no_cpu) const;
   /// Records of any kind that did not fit a ring.
   void put_lost(ByteBuilder& out, std::uint64_t count) const;
   /// One event's share of them.
@@ -47,7 +47,8 @@ class Sideband {
   void put_kernel_mapping(ByteBuilder& out, std::string_view name, std::uint64_t start, std::uint64_t size,
                           std::uint64_t offset) const;
   const BuildId& build_id_of(Pid pid, const Mapping& mapping);
-  void end_record(ByteBuilder& out, std::size_t start, Pid pid, Tid tid, std::uint64_t id, Timestamp time = {}) const;
+  void end_record(ByteBuilder& out, std::size_t start, Pid pid, Tid tid, std::uint64_t id, Timestamp time = {},
+                  Cpu cpu = {}) const;
 
   std::uint64_t sample_type_;
   std::uint64_t id_;

@@ -98,7 +98,7 @@ void WaitFinder::take_side_band(Moment moment) {
     life.wait.woken = now;
     life.is_confirmed = false;
     life.known_delay_ns = 0;
-    spans_.back().parent = task->parent_tid;
+    spans_.back().parent = life.forked_by = task->parent_tid;
   } else if (const auto ended = type == PERF_RECORD_EXIT ? perfdata::TaskRecord::parse(record) : std::nullopt) {
     take_exit(*ended, now);
   } else {
@@ -159,6 +159,7 @@ void WaitFinder::take_look(const perfdata::ThreadLook& look, const perfdata::Tra
   const bool is_new = lives_.find(trailer.tid) == nullptr;
   Life* life = life_of(trailer.pid, trailer.tid, moment.time, is_blocked);
   if (life == nullptr) return;
+  if (is_new) life->wait.cpu = trailer.cpu;
   if (is_new && !is_blocked) life->is_confirmed = false;  // It may be running or only ready.
   if (look.run_delay_ns != perfdata::ThreadLook::no_delay) {
     const auto before = std::exchange(life->known_delay_ns, look.run_delay_ns);
@@ -178,10 +179,16 @@ void WaitFinder::take_exec(Pid pid, Timestamp now) {
   const Tid tid{raw(pid)};
   if (living(tid) != nullptr) return;
   const Life* first = lives_.find(tid);
+  const Tid forked_by = first != nullptr ? first->forked_by : no_tid;
+  Tid caller = no_tid;
   for (std::size_t index = first != nullptr ? first->wait.thread : spans_.size(); index < spans_.size(); ++index) {
-    if (Life* caller = spans_[index].pid == pid ? living(spans_[index].tid) : nullptr) end_life(*caller, now);
+    Life* other = spans_[index].pid == pid ? living(spans_[index].tid) : nullptr;
+    if (other == nullptr) continue;
+    caller = other->wait.tid;
+    end_life(*other, now);
   }
-  begin_life(pid, tid, now, Life::State::running);
+  begin_life(pid, tid, now, Life::State::running).forked_by = forked_by;
+  spans_.back().parent = caller;
 }
 
 void WaitFinder::take_exit(const perfdata::TaskRecord& task, Timestamp now) {
@@ -192,9 +199,8 @@ void WaitFinder::take_exit(const perfdata::TaskRecord& task, Timestamp now) {
     life->wait.end = life->wait.start;
     life->state = Life::State::running;
   }
-  const ThreadSpan span = spans_[life->wait.thread];
   end_life(*life, now);
-  if (Life* parent = raw(span.pid) == raw(span.tid) ? living(span.parent) : nullptr) {
+  if (Life* parent = raw(life->wait.pid) == raw(task.tid) ? living(life->forked_by) : nullptr) {
     parent->last_ended_child = task.tid;
     parent->child_ended_at = now;
   }

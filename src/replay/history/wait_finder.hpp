@@ -72,6 +72,7 @@ class WaitFinder {
     Wait wait;                 ///< While it runs, `end` is when it began to, and the rest is for the next wait.
     Timestamp sampled_at{};    ///< At `wait.stack`.
     RecordedStack last_sample;
+    Tid forked_by = no_tid;
     Tid last_ended_child = no_tid;
     Timestamp child_ended_at{};
     // Without wakings, the time spent ready is known only from one look to the next.

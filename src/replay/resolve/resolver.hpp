@@ -127,7 +127,8 @@ class Resolver {
   [[nodiscard]] const symbols::Symbol* unnamed_function(const Module& module, ElfAddress address);
   /// A module without them is one function.
   [[nodiscard]] bool has_symbols(const Module& module) const {
-    return module.kind != Module::Kind::kernel_program && (columns_.kernel_names || !module.in_kernel());
+    return module.kind != Module::Kind::kernel_program &&
+           (module.in_kernel() ? columns_.kernel_names : module.name != "[uprobes]");
   }
   const Location& location_of(const symbols::Symbol* symbol, const Module& module,
                               const symbols::Binary* binary = nullptr);

@@ -46,6 +46,8 @@ bool is_recorded_end(std::uint64_t entry) {
 std::optional<unwind::Step> step_without_rule(unwind::Walk& walk, const Location& location, unwind::Step arrival,
                                               unwind::Arch arch) {
   if (location.function->name.ends_with("@plt")) return walk.leave_plt_entry(location.offset_in_function);
+  // The kernel runs a probed instruction on a page of its own. Most are a function's first or its `ret`.
+  if (location.module().name == "[uprobes]") return walk.leave_plt_entry(0);
   if (arch == unwind::Arch::arm64 && arrival == unwind::Step::called && location.module().name == "[vdso]") {
     return walk.leave_arm64_signal_frame();
   }
@@ -248,7 +250,25 @@ std::span<const ResolvedAddress> StackBuilder::unwind_user(const perfdata::Sampl
   return {frames_.data(), size_};
 }
 
+/// While the kernel takes a probe's trap, the program counter is one byte past the probe. After a `ret`, other code is
+/// there.
 void StackBuilder::add_unwound(const perfdata::SampleFields& fields, const ThreadState& thread) {
+  const StackEnd end_of_chain = end_;
+  unwind_from(0, fields, thread);
+  if (fields.cpu_mode() != PERF_RECORD_MISC_KERNEL || arch_ != unwind::Arch::x86_64 || size_ <= first_user_frame_)
+    return;
+  const auto [address, location] = frames_[first_user_frame_];
+  const bool is_in_padding = !location->resolved() && resolver_.rule(*location).kind == unwind::Rule::Kind::missing;
+  if (!is_in_padding && (size_ != first_user_frame_ + 1 || end_ != StackEnd::bad_unwind_data)) return;
+  // The kernel puts its `int3` into the recorder's own mapping of the file too.
+  const std::string_view before = as_text(resolver_.code_before(thread, address, 1));
+  if (before != "\xc3" && before != "\xcc") return;
+  end_ = end_of_chain;
+  inferred_ = false;
+  unwind_from(1, fields, thread);
+}
+
+void StackBuilder::unwind_from(unsigned bytes_back, const perfdata::SampleFields& fields, const ThreadState& thread) {
   size_ = std::min(size_, first_user_frame_);
   first_user_frame_ = size_;
   const auto& sampled = fields.user_registers;
@@ -261,7 +281,7 @@ void StackBuilder::add_unwound(const perfdata::SampleFields& fields, const Threa
   bool guessing = false;
   for (auto step = unwind::Step::interrupted; size_ + 2 < frames_.size();) {
     // Like perf, show an address inside the call and not the one after it.
-    const RuntimeAddress address = walk.pc() - (step == unwind::Step::interrupted ? 0U : 1U);
+    const RuntimeAddress address = walk.pc() - (step == unwind::Step::interrupted ? std::exchange(bytes_back, 0) : 1U);
     push(thread, PERF_RECORD_MISC_USER, address, Role::first_frame, fields.time);
     const Location& location = *frames_[size_ - 1].location;
     const unwind::Rule& rule = resolver_.rule(location);

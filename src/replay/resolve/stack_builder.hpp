@@ -36,6 +36,7 @@ class StackBuilder {
   void end_with(StackEnd end);
   void add_lbr(const perfdata::SampleFields& fields, const ThreadState& thread);
   void add_unwound(const perfdata::SampleFields& fields, const ThreadState& thread);
+  void unwind_from(unsigned bytes_back, const perfdata::SampleFields& fields, const ThreadState& thread);
   [[nodiscard]] bool starts_fiber(RuntimeAddress return_address, const perfdata::SampleFields& fields,
                                   const ThreadState& thread);
   void find_frame_pointer(unwind::Walk& walk, const Location& location, const perfdata::SampleFields& fields,

@@ -182,7 +182,15 @@ void warn_of_coverage(const Recording& recording, const Account& account, Ledger
     ledger.add({"kernel-unseen", "time in the kernel is missing: the recorder lacked the privilege to sample it",
                 "record as root or with CAP_PERFMON, or set kernel.perf_event_paranoid to 1"});
   }
-  if (const auto kept = recording.header().kept_calls()) {
+  const auto kept = recording.header().kept_calls();
+  if (kept && kept->of_count == 0) {
+    ledger.add({"no-samples",
+                "no call of '{subject}' was seen, so --keep-slow kept nothing",
+                "unless the program marks that region itself, give its name to --probe too",
+                {.subject = std::string{kept->region}}});
+    return;
+  }
+  if (kept) {
     ledger.add({"slow-calls-only",
                 "the recording holds only the slowest of the {total:call} of '{subject}', and a sample of the others",
                 "'hodo slow' compares them; for shares of all the time, record without --keep-slow",

@@ -47,6 +47,31 @@ KEPT void throws() {
 KEPT void long_jumps() {
   if (sink == 0) std::longjmp(landing, 1);  // NOLINT(cert-err52-cpp)
 }
+KEPT void long_jumps_in_turns(int call) {
+  ::usleep(1000);
+  if (call % 2 != 0) std::longjmp(landing, 1);  // NOLINT(cert-err52-cpp)
+}
+#if defined(__x86_64__)
+extern "C" void begins_with_loop(int rounds);
+asm(".pushsection .text; .globl begins_with_loop; .type begins_with_loop, @function; begins_with_loop: dec %edi; "
+    "jnz begins_with_loop; ret; .size begins_with_loop, . - begins_with_loop; .popsection");
+#else
+static void begins_with_loop(int /*rounds*/) {}
+#endif
+KEPT void naps_often() {
+  ::usleep(500);
+  sink = 1;
+}
+KEPT void naps_seldom() {
+  ::usleep(20'000);
+  sink = 2;
+}
+/// Of 3,000 calls, 750 take the short nap and 10 the long one.
+KEPT void varies(int call) {
+  if (call % 4 == 0) naps_often();
+  if (call % 300 == 1) naps_seldom();
+  sink = 3;
+}
 KEPT void is_tiny() { sink = 1; }
 KEPT void faults() {
   static std::vector<char*> kept;
@@ -55,7 +80,7 @@ KEPT void faults() {
 }
 [[gnu::always_inline]] static inline void is_inlined() { sink = 2; }
 
-static void run(const std::string& name) {
+static void run(const std::string& name, int call = 0) {
   if (name == "sleeps") sleeps();
   if (name == "nests") nests();
   if (name == "jumps_inside") jumps_inside();
@@ -65,7 +90,10 @@ static void run(const std::string& name) {
   if (name == "faults") faults();
   if (name == "is_inlined") is_inlined();
   if (name == "threads") std::thread{sleeps}.join();
-  if (name == "long_jumps" && setjmp(landing) == 0) long_jumps();  // NOLINT(cert-err52-cpp)
+  if (name == "long_jumps" && setjmp(landing) == 0) long_jumps();                        // NOLINT(cert-err52-cpp)
+  if (name == "long_jumps_in_turns" && setjmp(landing) == 0) long_jumps_in_turns(call);  // NOLINT(cert-err52-cpp)
+  if (name == "begins_with_loop") begins_with_loop(7);
+  if (name == "varies") varies(call);
   if (name == "forks" && ::fork() == 0) {
     sleeps();
     ::_exit(0);
@@ -101,11 +129,18 @@ static void run_siblings() {
 
 int main(int argc, char** argv) {
   if (argv[1] == std::string{"siblings"}) run_siblings();
+  if (argv[1] == std::string{"exec_in_thread"}) {
+    std::thread{[] {
+      ::usleep(200'000);
+      ::execlp("sleep", "sleep", "0.1", nullptr);
+    }}.join();
+  }
   if (argc > 2 && argv[2] == std::string{"until"}) {
     while (::access(argv[3], F_OK) != 0) run(argv[1]);
   } else {
     const int calls = argc > 2 ? std::stoi(argv[2]) : 100;
-    for (int call = 0; call < calls; ++call) run(argv[1]);
+    for (int call = 0; call < calls; ++call) run(argv[1], call);
   }
+  if (argv[1] == std::string{"long_jumps_in_turns"}) ::usleep(500'000);
   std::puts("done");
 }
