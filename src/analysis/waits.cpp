@@ -98,7 +98,7 @@ class alignas(64) WaitSummer final : public store::SampleSink {
     RowSum* row = nullptr;
     WakerSums::Sum* waker = nullptr;
   };
-  static constexpr unsigned recent_bits = 10;
+  static constexpr unsigned recent_bits = 12;
 
   Target target_of(const store::Sample& sample) {
     const store::Function& function = functions_.of(sample);
@@ -156,10 +156,13 @@ profile::Waits sum_waits(replay::Session& session, const WaitsRequest& request) 
   std::deque<WaitSummer> summers;
   while (summers.size() < session.workers()) summers.emplace_back(request);
   const store::Account account = session.scan(query, {store::pointers_to(summers)});
-  profile::Waits waits{join_rows(summers),        join_longest(summers, request.longest),
-                       session.thread_times(),    {},
-                       account.recording_cost_ns, account.ledger};
-  if (waits.rows.empty() && waits.threads.empty() && !query.filter.empty()) {
+  profile::Waits waits{.rows = join_rows(summers),
+                       .longest = join_longest(summers, request.longest),
+                       .all_threads = session.all_threads_time(),
+                       .recording_cost_ns = account.recording_cost_ns,
+                       .ledger = account.ledger};
+  if (request.lists_threads || request.critical_path) waits.threads = session.thread_times();
+  if (waits.rows.empty() && waits.all_threads.count == 0 && !query.filter.empty()) {
     waits.ledger.add({"no-match", "the filters match no thread at any time",
                       "'hodo waits --format json' lists the threads, with the start_ns and wall_ns of each"});
   }

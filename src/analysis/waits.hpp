@@ -8,6 +8,7 @@ namespace hodo::analysis {
 struct WaitsRequest {
   replay::Query query;
   std::size_t longest = 10;
+  bool lists_threads = true;
   bool critical_path = false;
 };
 

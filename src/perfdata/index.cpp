@@ -1,7 +1,9 @@
 #include "perfdata/index.hpp"
 
 #include <algorithm>
+#include <deque>
 
+#include "base/core/parallel.hpp"
 #include "base/io/progress.hpp"
 #include "base/text/text.hpp"
 #include "perfdata/run_sorter.hpp"
@@ -10,27 +12,68 @@ namespace hodo::perfdata {
 namespace {
 
 constexpr std::size_t chunk_size = 256 << 10;
-/// Files are mapped in windows, and large ones unmapped again, so that the resident set stays small.
-constexpr std::size_t window_size = 8 << 20;
 constexpr std::size_t max_damage_entries = 1000;
 
-class Indexer {
+class alignas(64) Indexer {
  public:
-  Indexer(Container& container, const MappedFile& file)
-      : container_{container}, file_{file}, data_{container.data}, framer_{data_, false, container.header.pipe_mode} {}
+  /// One that starts at a `guess` of where a record does goes only as far as records leave the container as it is.
+  Indexer(Container& container, const MappedFile& file, std::optional<std::size_t> guess = std::nullopt)
+      : container_{container},
+        file_{file},
+        data_{container.data},
+        framer_{data_, false, container.header.pipe_mode},
+        guess_{guess},
+        position_{guess.value_or(0)},
+        chunk_{position_} {}
 
-  std::optional<Index> run() {
-    Progress progress{"Indexing", data_.size()};
-    while (position_ < data_.size()) {
-      const auto window = data_.subspan(position_, std::min(window_size, data_.size() - position_));
+  /// Up to the first record that starts at `limit` or later. Returns false if it cannot go on.
+  bool walk(std::size_t limit, std::size_t window_size, Progress& progress) {
+    while (position_ < limit) {
+      const auto window = data_.subspan(position_, std::min(window_size, limit - position_));
       file_.prefetch(window);
-      for (const std::size_t end = position_ + window.size(); position_ < end;) {
+      bool goes_on = true;
+      for (const std::size_t end = position_ + window.size(); goes_on && position_ < end;) {
         take_samples(end);
-        if (position_ < end && !take_other()) return std::nullopt;
+        goes_on = position_ >= end || take_other();
       }
       if (data_.size() > resident_file_limit) file_.release(window);
+      if (!goes_on) return false;
       progress.advance(window.size());
     }
+    return true;
+  }
+
+  /// Skips what `later` has walked, if that began where this one is, and found what this one would.
+  void take_over(Indexer& later) {
+    const std::array settled{settled_, round_latest_, index_.last_sample_time};
+    if (later.guess_ != position_ || index_.count(record_type::attr) != 0 ||
+        !std::ranges::equal(settled, later.earliest_by_round_, std::less_equal{}))
+      return;
+    close_chunk(later.position_);
+    position_ = later.position_;
+    later.close_chunk(position_);
+    Index& found = later.index_;
+    const auto append = [](auto& to, auto& from) {
+      to.insert(to.end(), from.begin(), from.end());
+      from = std::remove_reference_t<decltype(from)>{};
+    };
+    append(index_.chunks, found.chunks);
+    append(index_.side_band, found.side_band);
+    append(index_.deferred_chains, found.deferred_chains);
+    for (const auto& [type, count] : found.counts) index_.counts[type] += count;
+    for (const auto& [type, count] : found.unknown_counts) index_.unknown_counts[type] += count;
+    samples_ += later.samples_;
+    index_.out_of_order += found.out_of_order;
+    index_.map_timeouts += found.map_timeouts;
+    index_.has_kernel_samples |= found.has_kernel_samples;
+    if (later.rounds_ > 0) {
+      settled_ = later.rounds_ == 1 ? round_latest_ : std::max(later.settled_, index_.last_sample_time);
+      round_latest_ = std::max(later.round_latest_, index_.last_sample_time);
+    }
+    index_.last_sample_time = std::max(index_.last_sample_time, found.last_sample_time);
+  }
+
+  [[nodiscard]] Index finish() {
     close_chunk(position_);
     if (samples_ > 0) index_.counts[PERF_RECORD_SAMPLE] = samples_;
     if (!index_.chunks.empty()) {
@@ -74,7 +117,7 @@ class Indexer {
     std::uint64_t count = 0;
     std::uint64_t late = 0;
     unsigned modes = 0;
-    Timestamp earliest = chunk_.earliest;
+    Timestamp earliest{UINT64_MAX};
     Timestamp latest = index_.last_sample_time;
     while (position < end && data_.size() - position >= sizeof(perf_event_header)) {
       const std::byte* const start = data_.data() + position;
@@ -95,7 +138,9 @@ class Indexer {
     position_ = position;
     samples_ += count;
     chunk_samples_ += count;
-    chunk_.earliest = earliest;
+    chunk_.earliest = std::min(chunk_.earliest, earliest);
+    Timestamp& of_round = earliest_by_round_[std::min(rounds_, earliest_by_round_.size() - 1)];
+    of_round = std::min(of_round, earliest);
     index_.last_sample_time = latest;
     index_.out_of_order += late;
     index_.has_kernel_samples |= (modes >> PERF_RECORD_MISC_KERNEL & 1) != 0;
@@ -116,6 +161,9 @@ class Indexer {
 
   bool take_other() {
     const auto extent = framer_.at(position_);
+    const auto type = extent.header.type;
+    if (guess_ && (extent.size == 0 || (type >= record_type::attr && type != record_type::finished_round)))
+      return false;
     if (extent.size == 0) {
       auto damage = framer_.skip_damage(position_);
       keep_start_of_trace(extent, data_.subspan(position_, damage.size));
@@ -124,7 +172,6 @@ class Indexer {
       if (container_.damage.size() < max_damage_entries) container_.damage.push_back(std::move(damage));
       return true;
     }
-    const auto type = extent.header.type;
     const auto whole = data_.subspan(position_, extent.size);
     const RecordView record{extent.header, whole.first(extent.record_size).subspan(sizeof extent.header)};
     const bool is_compressed = type == record_type::compressed || type == record_type::compressed2;
@@ -175,7 +222,10 @@ class Indexer {
             {payload, body.u64(), body.u64(), body.u32(), body.read<Tid>(), body.read<Cpu>(), position_});
         return;
       case record_type::callchain_deferred: index_.deferred_chains.emplace_back(body.u64(), position_); return;
-      case record_type::finished_round: settled_ = std::exchange(round_latest_, index_.last_sample_time); return;
+      case record_type::finished_round:
+        ++rounds_;
+        settled_ = std::exchange(round_latest_, index_.last_sample_time);
+        return;
       case record_type::compressed:
       case record_type::compressed2: return;
       case PERF_RECORD_MMAP2:
@@ -213,18 +263,55 @@ class Indexer {
   Bytes data_;
   Framer framer_;
   Index index_;
-  std::size_t position_ = 0;
+  std::optional<std::size_t> guess_;
+  std::size_t position_;
   Chunk chunk_;
   std::uint64_t chunk_samples_ = 0;
   std::uint64_t samples_ = 0;
   Timestamp round_latest_{};  ///< The latest time at the end of the last round,
   Timestamp settled_{};       ///< and of the one before: nothing should now be older.
+  std::size_t rounds_ = 0;
+  /// Of the first round, the second, and all others. They tell whether a sample is late for what came before a guess.
+  std::array<Timestamp, 3> earliest_by_round_{end_of_time.time, end_of_time.time, end_of_time.time};
 };
 
 }  // namespace
 
-std::optional<Index> build_index(Container& container, const MappedFile& file) {
-  return Indexer{container, file}.run();
+std::optional<Index> build_index(Container& container, const MappedFile& file, unsigned threads) {
+  const std::size_t size = container.data.size();
+  // A trace can look like anything, and is stepped over at no cost.
+  const bool can_share =
+      size >= threads && !container.events.all().empty() && container.header.feature(feature::auxtrace).empty();
+  const std::size_t shares = can_share ? std::max(threads, 1U) : 1;
+  // Files are mapped in windows, and large ones unmapped again, so that the resident set stays small.
+  const std::size_t window_size = shares == 1 ? 8 << 20 : 4 << 20;
+
+  // Only a walk from the start shows where records begin. So other threads guess, and the first checks each guess.
+  Container unchanging{.events = shares > 1 ? container.events : EventList{}, .data = container.data};
+  unchanging.header.pipe_mode = container.header.pipe_mode;
+  std::deque<Indexer> indexers;
+  indexers.emplace_back(container, file);
+  std::vector<std::size_t> limits;
+  for (std::size_t share = 1; share < shares; ++share) {
+    constexpr std::size_t most_searched = 1 << 20;
+    const std::size_t from = size / shares * share;
+    limits.push_back(from + Framer{container.data.first(from + std::min(most_searched, size / shares)), false, false}
+                                .skip_damage(from)
+                                .size);
+    indexers.emplace_back(unchanging, file, limits.back());
+  }
+  limits.push_back(size);
+
+  Progress progress{"Indexing", size};
+  Indexer& first = indexers.front();
+  parallel_for(threads, shares, [&](unsigned /*worker*/, std::size_t share) {
+    indexers[share].walk(limits[share], window_size, progress);
+  });
+  for (std::size_t share = 0; share < shares; ++share) {
+    if (share > 0) first.take_over(indexers[share]);
+    if (!first.walk(limits[share], window_size, progress)) return std::nullopt;
+  }
+  return first.finish();
 }
 
 }  // namespace hodo::perfdata

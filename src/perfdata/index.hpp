@@ -54,6 +54,6 @@ struct Index {
 
 /// Walks `container.data`, which lies in `file` unless that is empty, and adds to the container what pipe-mode records
 /// say and any damage. Gives nothing if the data has to be flattened first.
-[[nodiscard]] std::optional<Index> build_index(Container& container, const MappedFile& file);
+[[nodiscard]] std::optional<Index> build_index(Container& container, const MappedFile& file, unsigned threads);
 
 }  // namespace hodo::perfdata

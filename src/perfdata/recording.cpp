@@ -28,7 +28,7 @@ MappedFile map_piped_recording(int fd, const std::string& name) {
 
 }  // namespace
 
-Recording Recording::open(const std::string& path, const HeaderHook& before_index) {
+Recording Recording::open(const std::string& path, unsigned threads, const HeaderHook& before_index) {
   Recording recording;
   recording.name_ = path == "-" ? "standard input" : path;
   if (path == "perf.data" && ::access(path.c_str(), F_OK) != 0) {
@@ -52,7 +52,7 @@ Recording Recording::open(const std::string& path, const HeaderHook& before_inde
     recording.file_ = map_piped_recording(fd.get(), recording.name_);
   }
   try {
-    recording.read(more_streams, before_index);
+    recording.read(more_streams, threads, before_index);
   } catch (const std::bad_alloc&) {
     throw system_error(fmt::format("cannot index the records of '{}'", recording.name_), ENOMEM);
   }
@@ -63,15 +63,19 @@ Recording Recording::from_bytes(std::string bytes, std::string name) {
   Recording recording;
   recording.name_ = std::move(name);
   recording.memory_ = std::make_unique<const std::string>(std::move(bytes));
-  recording.read({}, {});
+  recording.read({}, 1, {});
   return recording;
 }
 
-void Recording::read(const std::vector<MappedFile>& more_streams, const HeaderHook& before_index) {
+void Recording::read(const std::vector<MappedFile>& more_streams, unsigned threads, const HeaderHook& before_index) {
   container_ = read_container(file(), name_);
+  // A smaller file is indexed before the kernel has listed its symbols, which needs a CPU too.
+  constexpr std::size_t least_bytes_a_thread = 64 << 20;
+  threads =
+      static_cast<unsigned>(std::clamp<std::size_t>(data().size() / least_bytes_a_thread, 1, std::max(threads, 1U)));
   if (before_index) before_index(header());
   std::optional<Index> index;
-  if (!header().big_endian && more_streams.empty()) index = build_index(container_, file_);
+  if (!header().big_endian && more_streams.empty()) index = build_index(container_, file_, threads);
   if (!index) {
     container_ = read_container(file(), name_);
     Flattener flattener{container_, name_};
@@ -79,7 +83,7 @@ void Recording::read(const std::vector<MappedFile>& more_streams, const HeaderHo
     for (const auto& stream : more_streams) flattener.add_stream(stream.bytes(), 0);
     flat_ = flattener.finish();
     container_.data = flat_.bytes();
-    index = build_index(container_, flat_);
+    index = build_index(container_, flat_, threads);
   }
   if (!index || events().all().empty()) {
     throw Error{fmt::format("cannot read '{}'", name_),

@@ -18,7 +18,8 @@ class Recording {
   /// A file, "-" for standard input, or the folder that `perf record --threads` makes.
   /// Throws an Error that names it only if nothing in it can be read. `before_index` may start work that needs only the
   /// header.
-  [[nodiscard]] static Recording open(const std::string& path, const HeaderHook& before_index = {});
+  [[nodiscard]] static Recording open(const std::string& path, unsigned threads = 1,
+                                      const HeaderHook& before_index = {});
   [[nodiscard]] static Recording from_bytes(std::string bytes, std::string name = "recording");
 
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -76,7 +77,7 @@ class Recording {
 
  private:
   Recording() = default;
-  void read(const std::vector<MappedFile>& more_streams, const HeaderHook& before_index);
+  void read(const std::vector<MappedFile>& more_streams, unsigned threads, const HeaderHook& before_index);
   void name_events();
   [[nodiscard]] Bytes stored() const { return memory_ ? to_bytes(*memory_) : file_.bytes(); }
 

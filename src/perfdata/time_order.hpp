@@ -46,6 +46,7 @@ class TimeOrder {
   template <class Take>
   void read(std::size_t batch, Take take) {
     const auto rest = chunks_.subspan(chunks_read_ + batch * chunks_a_batch);
+    if (reading_[batch].items.capacity() == 0) reading_[batch].items.reserve(largest_batch_ + largest_batch_ / 4);
     for (const Chunk& chunk : rest.first(std::min(chunks_a_batch, rest.size()))) {
       recording_.will_read(recording_.data().subspan(chunk.begin, chunk.end - chunk.begin));
       recording_.for_each_sample(chunk, [&](const RecordView& record, std::uint64_t position) {
@@ -55,44 +56,54 @@ class TimeOrder {
     reading_[batch].sort();
   }
 
-  /// Calls `visit(item)` in order for all that earlier rounds read and that nothing unread can precede.
+  /// Calls `visit(item)` in order for what earlier rounds read and nothing unread can precede, but for no more than
+  /// `most`. Returns whether that was all.
   template <class Visit>
-  void hand_out(Visit visit) {
+  bool hand_out(Visit visit, std::size_t most = SIZE_MAX) {
     const Moment bound{earliest_from_[chunks_read_], UINT64_MAX};
     due_.clear();
-    for (auto& [items, handed_out] : held_) {
-      const auto rest = std::span{items}.subspan(handed_out);
-      const auto due = std::span{rest.begin(), std::upper_bound(rest.begin(), rest.end(), bound)};
-      if (!due.empty()) due_.push_back(due);
-      handed_out += due.size();
+    for (Held& held : held_) {
+      const auto rest = std::span{held.items}.subspan(held.handed_out);
+      const Run due{rest.data(), std::to_address(std::upper_bound(rest.begin(), rest.end(), bound)), &held};
+      if (due.next != due.end) due_.push_back(due);
     }
     // A sorted list is a heap too.
-    std::sort(due_.begin(), due_.end(), [](const Run& a, const Run& b) { return a.front() < b.front(); });
-    while (due_.size() > 1) {
+    std::sort(due_.begin(), due_.end(), [](const Run& a, const Run& b) { return *a.next < *b.next; });
+    while (!due_.empty() && most != 0) {
       Run& first = due_.front();
-      const Moment limit = due_[earlier_child(0)].front();
-      const Item* item = first.data();
-      const Item* const end = item + first.size();
+      const Moment limit = due_.size() > 1 ? Moment{*due_[earlier_child(0)].next} : end_of_time;
+      const Item* item = first.next;
+      const Item* const end = item + std::min(most, static_cast<std::size_t>(first.end - item));
       for (; item != end && !(limit < *item); ++item) visit(*item);
-      first = item != end ? Run{item, end} : due_.back();
-      if (item == end) due_.pop_back();
+      const auto count = static_cast<std::size_t>(item - std::exchange(first.next, item));
+      first.held->handed_out += count;
+      most -= count;
+      if (item == first.end) {
+        first = due_.back();
+        due_.pop_back();
+      }
       sink_first();
     }
-    if (!due_.empty()) std::ranges::for_each(due_.front(), visit);
+    return due_.empty();
   }
 
-  void end_round() {
+  /// Returns how many items it read.
+  std::size_t end_round() {
+    std::size_t count = 0;
     for (auto& [items, handed_out] : held_) {
       if (handed_out == items.size()) emptied_.emplace_back(std::exchange(items, {})).clear();
     }
     std::erase_if(held_, [](const Held& held) { return held.items.empty(); });
     for (Sorter& batch : std::span{reading_}.first(batch_count_)) {
+      count += batch.items.size();
+      largest_batch_ = std::max(largest_batch_, batch.items.size());
       held_.push_back({std::exchange(batch.items, {})});
       if (emptied_.empty()) continue;
       batch.items.swap(emptied_.back());
       emptied_.pop_back();
     }
     chunks_read_ = std::min(chunks_.size(), chunks_read_ + batch_count_ * chunks_a_batch);
+    return count;
   }
 
  private:
@@ -105,17 +116,22 @@ class TimeOrder {
     std::size_t handed_out = 0;
   };
 
-  using Run = std::span<const Item>;
+  /// What is due of one.
+  struct Run {
+    const Item* next = nullptr;
+    const Item* end = nullptr;
+    Held* held = nullptr;
+  };
 
   [[nodiscard]] std::size_t earlier_child(std::size_t parent) const {
     const std::size_t left = 2 * parent + 1;
-    return left + 1 < due_.size() && due_[left + 1].front() < due_[left].front() ? left + 1 : left;
+    return left + 1 < due_.size() && *due_[left + 1].next < *due_[left].next ? left + 1 : left;
   }
   /// The standard heap has no way to change its top in one step.
   void sink_first() {
     for (std::size_t at = 0; 2 * at + 1 < due_.size();) {
       const std::size_t child = earlier_child(at);
-      if (due_[at].front() < due_[child].front()) return;
+      if (*due_[at].next < *due_[child].next) return;
       std::swap(due_[at], due_[child]);
       at = child;
     }
@@ -127,6 +143,7 @@ class TimeOrder {
   std::size_t chunks_read_ = 0;           ///< By the rounds that have ended.
   std::size_t last_round_start_ = 0;      ///< In the data.
   std::size_t batch_count_ = 0;
+  std::size_t largest_batch_ = 0;
   std::vector<Sorter> reading_;
   std::vector<Held> held_;
   std::vector<std::vector<Item>> emptied_;  ///< For their room.

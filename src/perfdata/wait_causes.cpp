@@ -1,6 +1,7 @@
 #include "perfdata/wait_causes.hpp"
 
-#include <string>
+#include <algorithm>
+#include <vector>
 
 #include "base/text/text.hpp"
 
@@ -18,21 +19,23 @@ bool is_polling(std::string_view name) {
 WaitCause cause_by_name(std::string_view name) {
   using enum WaitCause;
   // Each is the start of a word in the name. The first that is found counts.
-  constexpr std::pair<WaitCause, std::string_view> rules[] = {
-      {lock, "futex semop semtimedop rwsem mutex rt_mutex flock fcntl locks_"},
-      {sleep, "nanosleep pause sigsuspend sigtimedwait timerfd send_signal"},
-      {child, "do_wait wait4 waitid vfork kernel_clone"},
-      {network, "sk_ skb_ sock inet tcp_ udp_ unix_ accept connect recv send"},
+  static const std::pair<WaitCause, std::vector<std::string_view>> rules[] = {
+      {lock, split("futex semop semtimedop rwsem mutex rt_mutex flock fcntl locks_", " ")},
+      {sleep, split("nanosleep pause sigsuspend sigtimedwait timerfd send_signal", " ")},
+      {child, split("do_wait wait4 waitid vfork kernel_clone", " ")},
+      {network, split("sk_ skb_ sock inet tcp_ udp_ unix_ accept connect recv send", " ")},
       {file,
-       "pipe tty_ io_schedule folio_ filemap_ jbd2 vfs_ read write pread pwrite sync fsync fdatasync msync open "
-       "getdents io_getevents io_uring splice"},
+       split("pipe tty_ io_schedule folio_ filemap_ jbd2 vfs_ read write pread pwrite sync fsync fdatasync msync open "
+             "getdents io_getevents io_uring splice",
+             " ")},
   };
   if (name.find("wake_up") != std::string_view::npos) return unknown;  // All kinds of waking go through these.
   if (is_polling(name)) return network;
-  const std::string words = "_" + std::string{name};
+  const auto words = split(name, "_");
   for (const auto& [cause, starts] : rules) {
-    for (const auto start : split(starts, " ")) {
-      if (words.find("_" + std::string{start}) != std::string::npos) return cause;
+    for (const std::string_view word : words) {
+      const std::string_view rest = name.substr(static_cast<std::size_t>(word.data() - name.data()));
+      if (std::ranges::any_of(starts, [&](std::string_view start) { return rest.starts_with(start); })) return cause;
     }
   }
   return unknown;

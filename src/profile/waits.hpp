@@ -65,7 +65,8 @@ struct PathStep {
 struct Waits {
   std::vector<WaitRow> rows;        ///< Heaviest first.
   std::vector<SingleWait> longest;  ///< Longest first.
-  std::vector<store::ThreadTime> threads;
+  store::AllThreadsTime all_threads;
+  std::vector<store::ThreadTime> threads;              ///< If asked for.
   std::optional<std::vector<PathStep>> critical_path;  ///< Heaviest first.
   std::optional<std::uint64_t> recording_cost_ns;
   Ledger ledger;

@@ -28,4 +28,11 @@ struct ThreadTime {
   [[nodiscard]] std::uint64_t blocked_ns() const { return off_cpu_ns - runnable_ns; }
 };
 
+struct AllThreadsTime {
+  std::uint64_t count = 0;
+  std::uint64_t on_cpu_ns = 0;
+  std::uint64_t runnable_ns = 0;
+  std::uint64_t blocked_ns = 0;
+};
+
 }  // namespace hodo::store

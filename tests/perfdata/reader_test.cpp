@@ -197,9 +197,53 @@ TEST(TimeOrder, SortsRingsThatWereWrittenInTurn) {
     for (std::size_t batch = batches; batch-- > 0;)
       in_rounds.read(batch,
                      [](const RecordView&, Moment moment, std::vector<Moment>& items) { items.push_back(moment); });
-    in_rounds.hand_out([&](Moment moment) { again.push_back(moment); });
+    while (!in_rounds.hand_out([&](Moment moment) { again.push_back(moment); }, 1 + random() % 500)) {
+    }
   }
   EXPECT_EQ(again, all);
+}
+
+TEST(Index, IsTheSameOnAnyNumberOfThreads) {
+  const auto facts_of = [](const std::string& file, unsigned threads) {
+    Container container = read_container(to_bytes(file), "recording");
+    const Index index = build_index(container, {}, threads).value();
+    std::vector<std::uint64_t> positions;
+    for (const Chunk& chunk : index.chunks) {
+      for (auto position = chunk.begin; position < chunk.end;) {
+        const auto header = load<perf_event_header>(&container.data[position]);
+        if (header.type == PERF_RECORD_SAMPLE) positions.push_back(position);
+        position += header.size;
+      }
+    }
+    return std::tuple{index.counts,
+                      index.unknown_counts,
+                      index.side_band,
+                      index.first_sample_time,
+                      index.last_sample_time,
+                      index.out_of_order,
+                      container.damage.size(),
+                      container.header.metadata,
+                      positions};
+  };
+  // Every word of these chains looks like the header of a small record, which leads guesses astray.
+  const std::vector<std::uint64_t> decoys(40, std::uint64_t{16} << 48 | PERF_RECORD_SAMPLE);
+  const std::vector<std::uint64_t> plain(4, 1);
+  for (unsigned seed = 0; seed < 400; ++seed) {
+    std::mt19937 random{seed};
+    RecordingBuilder builder;
+    const unsigned samples_a_round = std::array{3U, 40U, 100U, 100'000U}[seed % 4];
+    for (std::uint64_t time = 1; time <= 300; ++time) {
+      const bool is_late = seed % 3 != 0 && random() % 100 == 0;
+      builder.sample({.time = is_late ? 1 + random() % time : time, .chain = seed % 7 == 0 ? decoys : plain});
+      if (random() % samples_a_round == 0) builder.record(record_type::finished_round, 0, "");
+      if (random() % 20 == 0) builder.comm(1, "name", time);
+      if (seed % 5 == 0 && random() % 100 == 0) builder.metadata(fmt::format("note={}\n", time));
+    }
+    std::string file = builder.file();
+    if (seed % 11 == 0) file.replace(file.size() / 8 * (1 + random() % 6), 200, 200, '\0');
+    for (const unsigned threads : {2U, 5U})
+      EXPECT_TRUE(facts_of(file, threads) == facts_of(file, 1)) << seed << " on " << threads;
+  }
 }
 
 TEST(SideBand, OfRingsFarApartInALargeFileIsNotMappedAgainAtEveryStep) {

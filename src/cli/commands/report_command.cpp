@@ -154,7 +154,7 @@ class ReportCommand final : public Command {
     const replay::FilterOptions& filter = replay_.query.filter;
     if (session->has_waits() && !header_only_ && !is_plain && result_.format() != Format::csv &&
         (filter.event.empty() || filter.event == "off-cpu"))
-      style_.waits = analysis::sum_waits(*session, {.query = replay_.query, .longest = 0});
+      style_.waits = analysis::sum_waits(*session, {.query = replay_.query, .longest = 0, .lists_threads = false});
 
     auto profile = header_only_ ? profile::Profile{} : analysis::aggregate(*session, request_);
     if (asks_for_stacks) warn_unless_stacks(profile);

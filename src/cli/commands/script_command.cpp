@@ -77,7 +77,7 @@ class ScriptCommand final : public Command {
       throw UsageError{"--format has fixed columns and holds only samples", "",
                        "leave out the flags that shape the text, or use 'hodo query'"};
     auto out = Output::open(output_);
-    auto recording = perfdata::Recording::open(replay_.input);
+    auto recording = perfdata::Recording::open(replay_.input, replay_.options.session.threads);
     if (recording.may_have_kernel_addresses()) out.keep_private();
     if (header_ || header_only_) {
       // The Firefox Profiler knows this text by its first line.

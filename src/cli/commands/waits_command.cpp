@@ -39,6 +39,7 @@ class WaitsCommand final : public Command {
     if (request_.critical_path && !request_.query.filter.empty())
       throw UsageError{"--critical-path cannot go with filters", "the path may lead through any thread at any time",
                        "leave them out"};
+    request_.lists_threads = view_.result.format() == Format::json;
     auto out = view_.result.open();
     view_.replay.options.itrace.reset();
     auto session = view_.open(out);

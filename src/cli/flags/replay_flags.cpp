@@ -55,7 +55,7 @@ void ReplayFlags::set_itrace(std::string_view letters) {
 std::unique_ptr<replay::Session> ReplayFlags::open(const std::string& path) const {
   analysis::OpenOptions own = options;
   // The kernel takes as long to list its symbols as a large file takes to index. Our own recordings keep a copy.
-  auto recording = perfdata::Recording::open(path, [&](const perfdata::Header& header) {
+  auto recording = perfdata::Recording::open(path, own.session.threads, [&](const perfdata::Header& header) {
     if (is_sure_to_name_kernel && own.session.threads > 1 && own.session.search.kallsyms.empty() &&
         header.os_release == symbols::running_kernel_release() && !header.metadata_value(perfdata::kernel_layout_key))
       own.session.search.running_kallsyms =

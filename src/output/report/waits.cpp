@@ -106,15 +106,9 @@ void write_wait_rows_text(Output& out, const profile::Waits& waits, const WaitsS
 
 void write_waits_text(Output& out, const profile::Waits& waits, const WaitsStyle& style) {
   if (waits.critical_path) return write_path_text(out, *waits.critical_path, style);
-  store::ThreadTime all;
-  for (const store::ThreadTime& thread : waits.threads) {
-    all.wall_ns += thread.wall_ns;
-    all.off_cpu_ns += thread.off_cpu_ns;
-    all.runnable_ns += thread.runnable_ns;
-  }
-  if (!waits.threads.empty()) {
-    out.print("{}: {} on a CPU, {} runnable, {} blocked\n\n", counted(waits.threads.size(), "thread"),
-              time_text(all.on_cpu_ns()), time_text(all.runnable_ns), time_text(all.blocked_ns()));
+  if (const store::AllThreadsTime& all = waits.all_threads; all.count != 0) {
+    out.print("{}: {} on a CPU, {} runnable, {} blocked\n\n", counted(all.count, "thread"), time_text(all.on_cpu_ns),
+              time_text(all.runnable_ns), time_text(all.blocked_ns));
   }
   write_wait_rows_text(out, waits, style);
   write_longest_text(out, waits, style);

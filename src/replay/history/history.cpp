@@ -1,11 +1,14 @@
 #include "replay/history/history.hpp"
 
 #include <algorithm>
+#include <future>
 
 #include "symbols/library.hpp"
 
 namespace hodo::replay {
 namespace {
+
+using Change = Layouts::Change::Kind;
 
 RuntimeAddress end_of(RuntimeAddress start, std::uint64_t size) {
   return start + std::min(size, UINT64_MAX - raw(start));
@@ -26,15 +29,38 @@ const Entry* entry_at(const Entries& entries, Moment moment, ThreadState& state)
 
 History::History(const perfdata::Header& header) : modules_{header} { rename({Pid{0}, Tid{0}, "swapper"}, {}); }
 
-History::History(const perfdata::Recording& recording) : History{recording.header()} {
+History::History(const perfdata::Recording& recording, unsigned threads) : History{recording.header()} {
   recording_ = &recording;
-  recording.for_each_side_band([this](const perfdata::RecordView& record, Moment moment) { apply(record, moment); });
+  // A build has a hundred thousand mappings. One thread lays out a batch of them while another reads the next.
+  constexpr std::size_t batch_size = 1 << 12;
+  std::vector<Layouts::Change> batch;
+  std::future<void> laying_out;
+  const auto start_batch = [&](std::launch where) {
+    if (laying_out.valid()) laying_out.get();
+    batch.swap(changes_);
+    changes_.clear();
+    laying_out = std::async(where | std::launch::deferred, [&] {
+      for (const Layouts::Change& change : batch) layouts_.apply(change);
+    });
+  };
+  recording.for_each_side_band([&](const perfdata::RecordView& record, Moment moment) {
+    read(record, moment);
+    if (changes_.size() == batch_size) start_batch(threads > 1 ? std::launch::async : std::launch::deferred);
+  });
+  start_batch(std::launch::deferred);
+  laying_out.get();
   for (const auto& [key, value] : recording.header().metadata) {
     if (key == perfdata::command_line_key) processes_.add_command_line(value);
   }
 }
 
 void History::apply(const perfdata::RecordView& record, Moment moment) {
+  read(record, moment);
+  for (const Layouts::Change& change : changes_) layouts_.apply(change);
+  changes_.clear();
+}
+
+void History::read(const perfdata::RecordView& record, Moment moment) {
   switch (record.header.type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
@@ -49,7 +75,7 @@ void History::apply(const perfdata::RecordView& record, Moment moment) {
     case PERF_RECORD_COMM:
       if (const auto comm = perfdata::CommRecord::parse(record)) {
         rename(*comm, moment);
-        if ((record.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) memories_[comm->pid].program_text.emplace();
+        if ((record.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) programs_[comm->pid].emplace();
       }
       break;
     case PERF_RECORD_FORK:
@@ -60,7 +86,9 @@ void History::apply(const perfdata::RecordView& record, Moment moment) {
     case PERF_RECORD_KSYMBOL:
       if (const auto symbol = perfdata::KsymbolRecord::parse(record); symbol) {
         const Module& module = symbol->removed ? modules_.unknown() : modules_.kernel_program(symbol->name);
-        lay_over(kernel_layouts_, {symbol->start, end_of(symbol->start, symbol->size), {}, &module}, moment);
+        changes_.push_back({.kind = Change::map_in_kernel,
+                            .moment = moment,
+                            .mapping = {symbol->start, end_of(symbol->start, symbol->size), {}, &module}});
       }
       break;
     default: break;
@@ -70,8 +98,7 @@ void History::apply(const perfdata::RecordView& record, Moment moment) {
 void History::add_user_mapping(const perfdata::MmapRecord& map, Moment moment) {
   if (symbols::is_jitdump_path(map.path)) jitdumps_[map.pid] = map.path;
   // A program never unloads itself, so anonymous memory there is a copy of its code, as in huge pages.
-  Memory& process = memories_[map.pid];
-  std::optional<Mapping>& program = process.program_text;
+  std::optional<Mapping>& program = programs_[map.pid];
   const bool is_in_program = program && program->contains(map.start) && map.size <= program->end - map.start;
   if (is_in_program && is_anonymous_memory(map.path)) return;
   const Module& module = modules_.user(map);
@@ -82,7 +109,7 @@ void History::add_user_mapping(const perfdata::MmapRecord& map, Moment moment) {
   const FileOffset offset = module.kind == Module::Kind::anonymous ? FileOffset{raw(map.start)}
                             : map.path.starts_with("[vdso")        ? FileOffset{}
                                                                    : map.offset;
-  lay_over(process.layouts, {map.start, end_of(map.start, map.size), offset, &module}, moment);
+  changes_.push_back({Change::map, moment, map.pid, no_pid, {map.start, end_of(map.start, map.size), offset, &module}});
 }
 
 void History::add_kernel_mapping(const perfdata::MmapRecord& map, Moment moment) {
@@ -95,12 +122,8 @@ void History::add_kernel_mapping(const perfdata::MmapRecord& map, Moment moment)
     kernel_reference_ = {std::string{map.path.substr(map.path.find(']') + 1)}, RuntimeAddress{raw(map.offset)}};
   } else if (map.path.starts_with('/') || map.path.starts_with('[')) {
     mapping.module = &modules_.kernel_module(map);
-    lay_over(kernel_layouts_, mapping, moment);
+    changes_.push_back({.kind = Change::map_in_kernel, .moment = moment, .mapping = mapping});
   }
-}
-
-void History::lay_over(Layouts& layouts, const Mapping& mapping, Moment moment) {
-  layouts.push_back({moment, spaces_.with(layouts.empty() ? empty_space : layouts.back().space, mapping)});
 }
 
 void History::rename(const perfdata::CommRecord& comm, Moment moment) {
@@ -119,11 +142,8 @@ void History::fork(const perfdata::TaskRecord& forked, bool inherits_mappings, M
   threads_[forked.tid].push_back({moment, forked.pid, name, name});
   if (raw(forked.pid) != raw(forked.tid) || forked.pid == forked.parent_pid) return;
   processes_.fork(forked.pid, forked.parent_pid, moment.time);
-  const Memory& parent = memories_[forked.parent_pid];
-  Memory& child = memories_[forked.pid];
-  child.program_text = parent.program_text;
-  child.layouts.push_back(
-      {moment, inherits_mappings && !parent.layouts.empty() ? parent.layouts.back().space : empty_space});
+  programs_[forked.pid] = programs_[forked.parent_pid];
+  changes_.push_back({inherits_mappings ? Change::inherit : Change::clear, moment, forked.pid, forked.parent_pid});
 }
 
 ThreadState History::thread_at(Pid pid, Tid tid, Moment moment) const {
@@ -136,11 +156,8 @@ ThreadState History::thread_at(Pid pid, Tid tid, Moment moment) const {
   }
   if (state.comm_then == nullptr) state.comm_then = intern(":" + std::to_string(raw(tid)));
   if (state.comm == nullptr) state.comm = state.comm_then;
-  const Memory* process = memories_.find(state.pid);
-  if (const Layout* layout = process == nullptr ? nullptr : entry_at(process->layouts, moment, state)) {
-    state.space = layout->space;
-  }
-  if (const Layout* layout = entry_at(kernel_layouts_, moment, state)) state.kernel_space = layout->space;
+  if (const auto* layout = entry_at(layouts_.of(state.pid), moment, state)) state.space = layout->space;
+  if (const auto* layout = entry_at(layouts_.of_kernel(), moment, state)) state.kernel_space = layout->space;
   return state;
 }
 

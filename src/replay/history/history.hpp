@@ -11,8 +11,8 @@
 #include "base/core/id_map.hpp"
 #include "base/core/lazy.hpp"
 #include "perfdata/recording.hpp"
-#include "replay/history/address_spaces.hpp"
 #include "replay/history/call_log.hpp"
+#include "replay/history/layouts.hpp"
 #include "replay/history/modules.hpp"
 #include "replay/history/processes.hpp"
 
@@ -43,7 +43,7 @@ class History {
     RuntimeAddress address{};
   };
 
-  explicit History(const perfdata::Recording& recording);
+  explicit History(const perfdata::Recording& recording, unsigned threads = 1);
   /// An empty history, for `apply` to extend while no other thread asks.
   explicit History(const perfdata::Header& header);
   [[nodiscard]] static bool is_changed_by(const perfdata::RecordView& record) {
@@ -57,7 +57,7 @@ class History {
   /// With `no_pid`, the thread's own process is used.
   [[nodiscard]] ThreadState thread_at(Pid pid, Tid tid, Moment moment) const;
   [[nodiscard]] const Mapping* find(SpaceId space, RuntimeAddress address) const {
-    return spaces_.find(space, address);
+    return layouts_.spaces().find(space, address);
   }
   /// Modules and programs come before the kernel itself, whose recorded range often covers theirs.
   [[nodiscard]] const Mapping* find_in_kernel(SpaceId kernel_space, RuntimeAddress address) const;
@@ -82,22 +82,12 @@ class History {
     const Comm* name = nullptr;
     const Comm* first_name = nullptr;  ///< Of this life of the thread id.
   };
-  struct Layout {
-    Moment from;
-    SpaceId space{};
-  };
-  /// Kept in place for a process that maps a few files and ends, as most do.
-  using Layouts = absl::InlinedVector<Layout, 5>;
   using Namings = absl::InlinedVector<Naming, 2>;
-  /// Of a process.
-  struct Memory {
-    Layouts layouts;
-    std::optional<Mapping> program_text;  ///< After an exec: the first code that it mapped, once it has.
-  };
 
+  /// As `apply`, but the changes of layouts are left in `changes_`.
+  void read(const perfdata::RecordView& record, Moment moment);
   void add_user_mapping(const perfdata::MmapRecord& map, Moment moment);
   void add_kernel_mapping(const perfdata::MmapRecord& map, Moment moment);
-  void lay_over(Layouts& layouts, const Mapping& mapping, Moment moment);
   void rename(const perfdata::CommRecord& comm, Moment moment);
   void fork(const perfdata::TaskRecord& forked, bool inherits_mappings, Moment moment);
 
@@ -105,11 +95,12 @@ class History {
   Lazy<CallLog> calls_;
   Modules modules_;
   Processes processes_;
-  AddressSpaces spaces_;
+  Layouts layouts_;
+  std::vector<Layouts::Change> changes_;
   IdMap<Tid, Namings> threads_;
-  IdMap<Pid, Memory> memories_;
+  /// After an exec: the first code that the process mapped, once it has.
+  IdMap<Pid, std::optional<Mapping>> programs_;
   absl::flat_hash_map<Pid, std::string> jitdumps_;
-  Layouts kernel_layouts_;
   Mapping kernel_;
   KernelReference kernel_reference_;
 

@@ -27,6 +27,7 @@ SchedEvents::SchedEvents(const perfdata::Recording& recording) {
 void SchedSampleReader::read(const perfdata::RecordView& record, Moment moment, std::vector<SchedSample>& samples) {
   using enum SchedSample::Kind;
   constexpr std::uint64_t sleeping_states = 0xff;
+  constexpr std::uint64_t ended_states = 0x30;
   constexpr std::uint64_t in_hard_interrupt = 0x08;
   const Event* event = all_.of_sample(record.body);
   if (event == nullptr) return;
@@ -38,11 +39,9 @@ void SchedSampleReader::read(const perfdata::RecordView& record, Moment moment, 
   if (kind == other && (events_.looks == nullptr || events_.wakings != nullptr)) return;
   if (perfdata::parse_sample(*event, record, fields_) != perfdata::SampleFault::none) return;
 
-  const std::uint64_t digest = digest_of_fields(moment);
   SchedSample& sample = samples.emplace_back();
   sample.time = moment.time;
   sample.position = moment.position;
-  sample.digest = digest;
   sample.pid = fields_.pid;
   sample.tid = fields_.tid;
   sample.cpu = fields_.cpu;
@@ -54,11 +53,15 @@ void SchedSampleReader::read(const perfdata::RecordView& record, Moment moment, 
   if (kind == switching) {
     sample.previous = id_in(events_.previous);
     sample.next = id_in(events_.next);
-    sample.is_preemption = (events_.previous_state.number(fields_.raw).value_or(0) & sleeping_states) == 0;
+    const std::uint64_t state = events_.previous_state.number(fields_.raw).value_or(0);
+    sample.is_preemption = (state & sleeping_states) == 0;
+    // Neither the idle task nor a thread that has ended begins a wait.
+    if (raw(sample.previous) == 0 || (state & ended_states) != 0) return;
   } else if (kind == waking) {
     sample.next = id_in(events_.woken);
     sample.in_interrupt = (events_.flags.number(fields_.raw).value_or(0) & in_hard_interrupt) != 0;
   }
+  sample.digest = digest_of_fields(moment);
 }
 
 std::uint64_t SchedSampleReader::digest_of_fields(Moment moment) {

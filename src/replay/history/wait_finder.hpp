@@ -59,6 +59,8 @@ class WaitFinder {
   /// After the last sample, takes some more of the other records. Returns false once all are taken.
   bool take_rest();
   [[nodiscard]] const std::vector<ThreadSpan>& threads() const { return spans_; }
+  /// At the end.
+  [[nodiscard]] std::vector<ThreadSpan> take_threads() { return std::move(spans_); }
   /// What the kernel spent on the samples that serve the waits.
   [[nodiscard]] std::optional<std::uint64_t> recording_cost_ns() const;
   void add_warnings(Ledger& ledger) const;

@@ -69,12 +69,13 @@ void WaitReader::study(const Sample& sample, KnownStack& known) {
 
 const WaitReader::KnownStack& WaitReader::stack_in(KnownStacks& stacks, RecordedStack stack) {
   if (!stack.exists()) return no_stack_;
-  KnownStack& known = slot_in(stacks, stack);
-  if (known.is(stack)) [[likely]]
-    return known;
+  auto& slot = stacks[slot_of(stack)];
+  if (knows(stacks, stack)) return *slot;
   // Its function must not depend on whether the reader wants stacks.
   const Sample* sample = reader_.peek(stack.position, /*needs_stack=*/true);
   if (sample == nullptr) return no_stack_;
+  if (!slot) slot = std::make_unique<KnownStack>();
+  KnownStack& known = *slot;
   study(*sample, known);
   const auto may_change = [](const ResolvedAddress& frame) { return frame.location->depends_on_time; };
   known.digest = std::ranges::any_of(known.frames, may_change) ? RecordedStack::no_digest : stack.digest;

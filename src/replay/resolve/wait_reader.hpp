@@ -11,10 +11,9 @@ class alignas(64) WaitReader {
   WaitReader(const perfdata::Recording& recording, SampleReader& reader, const Event& event);
 
   /// Starts to fetch its records, which another worker read, and long ago.
-  [[gnu::always_inline]] void expect(const Wait& wait) {
-    if (wait.stack.exists() && !slot_in(waiters_, wait.stack).is(wait.stack))
-      recording_.expect_record(wait.stack.position);
-    if (wait.waker_stack.exists() && !slot_in(wakers_, wait.waker_stack).is(wait.waker_stack))
+  [[gnu::always_inline]] void expect(const Wait& wait) const {
+    if (wait.stack.exists() && !knows(waiters_, wait.stack)) recording_.expect_record(wait.stack.position);
+    if (wait.waker_stack.exists() && !knows(wakers_, wait.waker_stack))
       recording_.expect_record(wait.waker_stack.position);
   }
   /// The time for which the thread was blocked, under the kernel's function that made it wait.
@@ -44,17 +43,16 @@ class alignas(64) WaitReader {
     Clues of_wait;  ///< `is_known` if the kernel's frames have names.
     Clues of_waking;
     const Comm* comm = nullptr;
-
-    [[nodiscard]] bool is(RecordedStack stack) const {
-      return stack.digest != RecordedStack::no_digest && digest == stack.digest;
-    }
   };
 
-  static constexpr unsigned known_bits = 10;
-  using KnownStacks = std::array<KnownStack, 1 << known_bits>;
+  /// Far more slots than a program has usual stacks, so that few of those share one.
+  static constexpr unsigned slot_bits = 13;
+  using KnownStacks = std::array<std::unique_ptr<KnownStack>, 1 << slot_bits>;
 
-  [[nodiscard]] static KnownStack& slot_in(KnownStacks& stacks, RecordedStack stack) {
-    return stacks[stack.digest >> (64 - known_bits)];
+  [[nodiscard]] static std::size_t slot_of(RecordedStack stack) { return stack.digest >> (64 - slot_bits); }
+  [[nodiscard]] static bool knows(const KnownStacks& stacks, RecordedStack stack) {
+    const KnownStack* known = stacks[slot_of(stack)].get();
+    return known != nullptr && known->digest == stack.digest && stack.digest != RecordedStack::no_digest;
   }
   [[nodiscard]] const Clues& clues_of(const Location& location) {
     const bool is_known = location.index < clues_.size() && clues_[location.index].is_known;

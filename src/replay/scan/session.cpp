@@ -35,7 +35,7 @@ class DiscardingSink final : public SampleSink {
 Session::Session(perfdata::Recording recording, SessionOptions options)
     : recording_{std::move(recording)},
       options_{with_library(std::move(options), recording_)},
-      history_{recording_},
+      history_{recording_, options_.threads},
       names_{recording_.header(), history_, *options_.library, options_.search} {
   for (const Event& event : recording_.events().all()) events_.push_back(&event);
   add_source(std::make_unique<RecordedSource>(*this));
@@ -82,6 +82,10 @@ bool Session::selects(const Function& function) const { return scan_->filter().a
 
 std::vector<store::ThreadTime> Session::thread_times() const {
   return waits_ != nullptr ? waits_->threads() : std::vector<store::ThreadTime>{};
+}
+
+store::AllThreadsTime Session::all_threads_time() const {
+  return waits_ != nullptr ? waits_->all_threads() : store::AllThreadsTime{};
 }
 
 store::Account Session::account() const {

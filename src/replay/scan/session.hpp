@@ -51,6 +51,7 @@ class Session {
   [[nodiscard]] bool selects(const Function& function) const;
   /// Longest first. Empty without waits.
   [[nodiscard]] std::vector<store::ThreadTime> thread_times() const;
+  [[nodiscard]] store::AllThreadsTime all_threads_time() const;
 
   /// The figures of the last scan, if any, and the findings up to now.
   [[nodiscard]] store::Account account() const;

@@ -44,7 +44,18 @@ void ThreadTimer::add_wait(const Wait& wait) {
   sums.waits += blocked_ns + runnable_ns != 0 ? 1 : 0;
 }
 
-std::vector<store::ThreadTime> ThreadTimer::finish(std::span<const ThreadSpan> spans) const {
+store::AllThreadsTime ThreadTimer::sum(std::size_t thread_count) const {
+  store::AllThreadsTime all;
+  for (const Sums& sums : std::span{sums_}.first(std::min(thread_count, sums_.size()))) {
+    all.count += sums.running_ns + sums.waits != 0 ? 1 : 0;
+    all.on_cpu_ns += sums.running_ns;
+    all.runnable_ns += sums.runnable_ns;
+    all.blocked_ns += sums.blocked_ns;
+  }
+  return all;
+}
+
+std::vector<store::ThreadTime> ThreadTimer::by_thread(std::span<const ThreadSpan> spans) const {
   // A build has tens of thousands, so they are ordered before they get their texts.
   std::vector<std::tuple<std::uint64_t, Tid, Timestamp, std::size_t>> longest_first;
   for (std::size_t index = 0; index < std::min(spans.size(), sums_.size()); ++index) {

@@ -16,7 +16,8 @@ class ThreadTimer {
                std::uint32_t region);
   void add_wait(const Wait& wait);
   /// Longest first. Those with no selected time are left out.
-  [[nodiscard]] std::vector<store::ThreadTime> finish(std::span<const ThreadSpan> spans) const;
+  [[nodiscard]] std::vector<store::ThreadTime> by_thread(std::span<const ThreadSpan> spans) const;
+  [[nodiscard]] store::AllThreadsTime sum(std::size_t thread_count) const;
 
  private:
   struct Sums {

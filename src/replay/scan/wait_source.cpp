@@ -7,7 +7,6 @@
 #include "perfdata/time_order.hpp"
 #include "replay/scan/scan.hpp"
 #include "replay/scan/session.hpp"
-#include "replay/scan/thread_timer.hpp"
 
 namespace hodo::replay {
 namespace {
@@ -31,11 +30,12 @@ class WaitSource::Pass final : WaitFinder::Listener {
         keeps_waits_{scan.wants(source.event_)},
         regions_follow_from_calls_{scan.columns().context &&
                                    source.session_.recording().header().metadata_value(perfdata::probes_key)},
-        timer_{history_, scan.filter()},
+        timer_{source.timer_.emplace(history_, scan.filter())},
         events_{source.session_.recording()},
         readers_(scan.workers(), {source.session_.recording().events(), events_, history_, scan.columns().offsets}),
         order_{source.session_.recording()},
         finder_{source.session_.recording(), events_, history_, *this} {
+    source.spans_.clear();
     source.readers_.clear();
     source.readers_.resize(scan.workers());
   }
@@ -54,7 +54,10 @@ class WaitSource::Pass final : WaitFinder::Listener {
                      readers_[worker].read(record, moment, samples);
                    });
                  });
-    order_.end_round();
+    // A CPU's samples are held until the others' come, and then all are due at once. Taken a little faster than they
+    // are read, their waits stay in the CPU's cache, and each round has work of every kind.
+    const std::size_t count = order_.end_round();
+    most_a_round_ = std::max(most_a_round_, count + count / 4);
   }
 
   std::vector<Wait> found;
@@ -62,12 +65,11 @@ class WaitSource::Pass final : WaitFinder::Listener {
  private:
   void find(bool is_all_read) {
     if (!has_more_) return;
-    order_.hand_out([&](const SchedSample& sample) { finder_.take(sample); });
-    if (!is_all_read || finder_.take_rest()) return;
+    const bool took_all = order_.hand_out([&](const SchedSample& sample) { finder_.take(sample); }, most_a_round_);
+    if (!took_all || !is_all_read || finder_.take_rest()) return;
     has_more_ = false;
     // Between the calls that were kept, nothing is known of a thread.
-    const bool has_gaps = source_.session_.recording().header().kept_calls().has_value();
-    source_.threads_ = has_gaps ? std::vector<store::ThreadTime>{} : timer_.finish(finder_.threads());
+    if (!source_.session_.recording().header().kept_calls()) source_.spans_ = finder_.take_threads();
     source_.recording_cost_ns_ = finder_.recording_cost_ns();
     finder_.add_warnings(source_.ledger_);
   }
@@ -87,7 +89,8 @@ class WaitSource::Pass final : WaitFinder::Listener {
   bool keeps_waits_;
   bool regions_follow_from_calls_;
   bool has_more_ = true;
-  ThreadTimer timer_;
+  std::size_t most_a_round_ = 1 << 12;
+  ThreadTimer& timer_;
   SchedEvents events_;
   std::vector<SchedSampleReader> readers_;
   perfdata::TimeOrder<SchedSample> order_;
@@ -111,6 +114,9 @@ void WaitSource::read_unordered(Scan& scan) {
   constexpr std::size_t lead = 4;
   Pass pass{*this, scan};
   std::vector<Wait> waits;
+  // Untouched pages cost nothing, and growing would touch twice as many.
+  for (auto* list : {&waits, &pass.found})
+    list->reserve(std::min<std::size_t>(most_waiting + most_waiting / 2, session_.recording().data().size() / 64));
   while (pass.has_more() || !pass.found.empty()) {
     waits.clear();
     // Naming cannot begin without the kernel's symbols, so meanwhile more are found.
@@ -146,6 +152,14 @@ void WaitSource::read_listed(Scan& scan, unsigned worker, std::span<const Moment
     listed.position % 2 == 0 ? reader(scan, worker).read_blocked(wait, sink)
                              : reader(scan, worker).read_runnable(wait, sink);
   }
+}
+
+std::vector<store::ThreadTime> WaitSource::threads() const {
+  return timer_ ? timer_->by_thread(spans_) : std::vector<store::ThreadTime>{};
+}
+
+store::AllThreadsTime WaitSource::all_threads() const {
+  return timer_ ? timer_->sum(spans_.size()) : store::AllThreadsTime{};
 }
 
 void WaitSource::add_figures_to(store::Account& account) const {

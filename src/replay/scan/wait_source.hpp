@@ -4,6 +4,7 @@
 
 #include "replay/resolve/wait_reader.hpp"
 #include "replay/scan/source.hpp"
+#include "replay/scan/thread_timer.hpp"
 #include "store/account.hpp"
 #include "store/thread_time.hpp"
 
@@ -18,7 +19,8 @@ class WaitSource final : public Source {
   explicit WaitSource(Session& session);
 
   // Of the last scan.
-  [[nodiscard]] const std::vector<store::ThreadTime>& threads() const { return threads_; }
+  [[nodiscard]] std::vector<store::ThreadTime> threads() const;
+  [[nodiscard]] store::AllThreadsTime all_threads() const;
   void add_figures_to(store::Account& account) const;
 
   void read_unordered(Scan& scan) override;
@@ -34,7 +36,8 @@ class WaitSource final : public Source {
   Session& session_;
   Event& event_;
   std::vector<std::unique_ptr<WaitReader>> readers_;
-  std::vector<store::ThreadTime> threads_;
+  std::optional<ThreadTimer> timer_;
+  std::vector<ThreadSpan> spans_;
   std::optional<std::uint64_t> recording_cost_ns_;
   Ledger ledger_;
   // For a scan by time.
