@@ -29,7 +29,7 @@ contend() {
   figure "$work" "$(awk -v bare="$(median bare.ns)" -v theirs="$(median theirs.ns)" -v ours="$(median ours.ns)" \
     'BEGIN {printf "slowdown: peer %.1f%%, hodo %.1f%%", 100 * (theirs / bare - 1), 100 * (ours / bare - 1)}'
   ); samples lost: peer $their_loss, hodo $our_loss"
-  if [[ -e earlier.ns ]]; then ratio "  its time beside the earlier build" 1 "$(median earlier.ns)" "$(median ours.ns)" ns; fi
+  if [[ -e earlier.ns ]]; then paired "  its time beside the earlier build" 1 earlier.ns ours.ns; fi
 }
 
 contend "record -g, 4 kHz" -g -F 4000

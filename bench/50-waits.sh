@@ -28,7 +28,7 @@ beside_floor "listing the kernel's symbols" "cat /proc/kallsyms"
 in_turns() {
   local entry
   rm -f ./*.ns
-  for _ in {1..15}; do
+  for _ in {1..31}; do
     for entry; do bash -c "${entry#*=}" >>"${entry%%=*}.ns" 2>/dev/null; done
     rm -f ./*.data*
   done
@@ -38,8 +38,7 @@ record="$perf record -q -N -B --no-bpf-event -m 8M"
 copies=call-graph=dwarf,stack-size=2048
 in_turns "bare=$work switch 5000" "ours=$hodo record --off-cpu $work switch 5000" \
   "theirs=$record --switch-events -e cpu-clock/call-graph=dwarf/ -e sched:sched_switch/$copies/ -e sched:sched_waking/$copies/ $work switch 5000"
-ratio "a program that switches, recorded" 1 "$(median theirs.ns)" "$(median ours.ns)" ns \
-  "alone $(median bare.ns) ns for 10,000 switches"
+paired "a program that switches, recorded" 1 theirs.ns ours.ns "alone $(median bare.ns) ns for 10,000 switches"
 
 trap '"$perf" probe -q --del "hodo_bench:*"; rm -rf "$scratch"' EXIT
 "$perf" probe -q -x "$work" --add hodo_bench:in=work --add 'hodo_bench:out=work%return'
@@ -49,5 +48,5 @@ done
 in_turns "ours=$hodo record --probe work $work call 10000" \
   "theirs=$record -e cpu-clock -e hodo_bench:in -e 'hodo_bench:ret_*' $work call 10000" \
   "returning=$record -e cpu-clock -e hodo_bench:in -e 'hodo_bench:out*' $work call 10000"
-ratio "10,000 probed calls, the same uprobes" 0.83 "$(median theirs.ns)" "$(median ours.ns)" ns
+paired "10,000 probed calls, the same uprobes" 0.83 theirs.ns ours.ns
 figure "  with perf's return probe" "$(median returning.ns) ns"

@@ -23,9 +23,14 @@ recordings() {
 
 # measure COMMAND...: prints a line for each, with its median wall time in seconds and its peak resident memory in MB.
 # They run in turns, so that all meet the same noise, and their output is discarded. There are three turns, or more
-# within five seconds; a command that takes over ten seconds has one.
+# within five seconds; a command that takes over ten seconds has one. While the ratio of the first two is within a tenth of
+# $target, on either side, the turns go on for up to 25 seconds.
 measure() {
-  local commands=("$@") seconds=() kilobytes=() index turn end=$((SECONDS + 5))
+  local commands=("$@") seconds=() kilobytes=() index turn start=$SECONDS
+  is_close() {
+    [[ -n ${target-} ]] && awk -v peer="$(median "$scratch/times0")" -v ours="$(median "$scratch/times1")" -v target="$target" \
+      'BEGIN {exit !(peer / ours > 0.9 * target && peer / ours < 1.1 * target)}'
+  }
   for index in "${!commands[@]}"; do
     rm -rf "$HODO_CACHE_DIR"
     /usr/bin/time -f '%e %M' -o "$scratch/time" bash -c "exec ${commands[index]}" >/dev/null 2>"$scratch/errors" ||
@@ -34,7 +39,8 @@ measure() {
     # The first run warms the page cache, and its time is kept only where that cannot matter.
     awk '$1 >= 2 {print $1}' "$scratch/time" >"$scratch/times$index"
   done
-  for ((turn = 0; turn < 3 || SECONDS < end; ++turn)); do
+  for ((turn = 0; turn < 3 || SECONDS < start + 25; ++turn)); do
+    ((turn < 3 || SECONDS < start + 5)) || is_close || break
     for index in "${!commands[@]}"; do
       ((${seconds[index]%.*} < 2 || (${seconds[index]%.*} < 10 && turn > 0))) || continue
       hyperfine -N --runs "$(awk '{print 1 + int(0.2 / ($1 + 0.005))}' <<<"${seconds[index]}")" \
@@ -57,6 +63,17 @@ ratio() {
   }'
 }
 
+# paired WORK TARGET PEERS_FILE OUR_FILE [NOTE]: for nanoseconds that were taken in turns, where both tools leave the same
+# work to the kernel. It gives the 95% interval of the turns' median ratio too, which tells a tie from a loss.
+paired() {
+  local interval
+  interval=$(paste "$3" "$4" | awk '{print $1 / $2}' | sort -g | awk '{ratios[NR] = $1} END {
+    low = int((NR + 1) / 2 - 0.98 * sqrt(NR))
+    printf "%.3f to %.3f", ratios[low], ratios[NR + 1 - low]
+  }')
+  ratio "$1" "$2" "$(median "$3")" "$(median "$4")" ns "turn by turn $interval${5:+; $5}"
+}
+
 # row WORK TARGET PEERS_MEASURE OUR_MEASURE
 row() {
   compared=$4
@@ -68,7 +85,7 @@ row() {
 compare() {
   [[ -z ${HODO_EARLIER_BIN-} ]] || set -- "$1" 1 "${4//$bin/$HODO_EARLIER_BIN}" "$4"
   local both
-  both=$(measure "$3" "$4")
+  both=$(target=$2 measure "$3" "$4")
   local theirs=${both%$'\n'*}
   row "$1" "$2" "$theirs" "${both#*$'\n'}"
   if (($# > 4)); then ratio "  its memory" "$5" "${theirs#* }" "${compared#* }" MB; fi

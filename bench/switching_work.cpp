@@ -15,8 +15,13 @@ extern "C" [[gnu::noinline]] void work(long turns) {
 
 namespace {
 
+/// By the clock, so that only the switches take longer on a slower machine, or while they are recorded.
+void work_20_us() {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds{20};
+  while (std::chrono::steady_clock::now() < end) work(50);
+}
+
 void hand_over(long rounds) {
-  constexpr long turns_in_20_us = 50'000;
   cpu_set_t cpus{};
   CPU_SET(0, &cpus);
   std::array<int, 2> there{};
@@ -26,7 +31,7 @@ void hand_over(long rounds) {
   const auto serve = [rounds](int in, int out) {
     char token = 0;
     for (long round = 0; round < rounds && ::read(in, &token, 1) == 1; ++round) {
-      work(turns_in_20_us);
+      work_20_us();
       if (::write(out, &token, 1) != 1) return;
     }
   };
