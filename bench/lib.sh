@@ -23,32 +23,44 @@ recordings() {
 
 # measure COMMAND...: prints a line for each, with its median wall time in seconds and its peak resident memory in MB.
 # They run in turns, so that all meet the same noise, and their output is discarded. There are three turns, or more
-# within five seconds; a command that takes over ten seconds has one. While the ratio of the first two is within a tenth of
-# $target, on either side, the turns go on for up to 25 seconds.
+# within five seconds; a command that takes over ten seconds has one.
+#
+# A host's speed can change by half from one second to the next. So where a pair of short commands has a $target for its
+# ratio, the turns go on for up to 40 seconds until they show on which side of that it lies, and the times are those of
+# the turn with the median ratio.
 measure() {
-  local commands=("$@") seconds=() kilobytes=() index turn start=$SECONDS
-  is_close() {
-    [[ -n ${target-} ]] && awk -v peer="$(median "$scratch/times0")" -v ours="$(median "$scratch/times1")" -v target="$target" \
-      'BEGIN {exit !(peer / ours > 0.9 * target && peer / ours < 1.1 * target)}'
-  }
+  local commands=("$@") seconds=() kilobytes=() index turn start=$SECONDS in_pairs=${target-}
   for index in "${!commands[@]}"; do
-    rm -rf "$HODO_CACHE_DIR"
+    rm -rf "$HODO_CACHE_DIR" "$scratch/turns$index"
     /usr/bin/time -f '%e %M' -o "$scratch/time" bash -c "exec ${commands[index]}" >/dev/null 2>"$scratch/errors" ||
       { cat "$scratch/errors" >&2 && return 1; }
     read -r "seconds[index]" "kilobytes[index]" <"$scratch/time"
     # The first run warms the page cache, and its time is kept only where that cannot matter.
     awk '$1 >= 2 {print $1}' "$scratch/time" >"$scratch/times$index"
+    ((${seconds[index]%.*} < 2)) || in_pairs=
   done
-  for ((turn = 0; turn < 3 || SECONDS < start + 25; ++turn)); do
-    ((turn < 3 || SECONDS < start + 5)) || is_close || break
+  for ((turn = 0; turn < 3 || SECONDS < start + 40; ++turn)); do
+    ((turn < 3 || SECONDS < start + 5)) || { [[ -n $in_pairs ]] && is_undecided; } || break
     for index in "${!commands[@]}"; do
       ((${seconds[index]%.*} < 2 || (${seconds[index]%.*} < 10 && turn > 0))) || continue
       hyperfine -N --runs "$(awk '{print 1 + int(0.2 / ($1 + 0.005))}' <<<"${seconds[index]}")" \
         --prepare "rm -rf $HODO_CACHE_DIR" --export-json "$scratch/runs.json" "${commands[index]}" >/dev/null 2>&1
       jq '.results[0].times[]' "$scratch/runs.json" >>"$scratch/times$index"
+      jq '.results[0].median' "$scratch/runs.json" >>"$scratch/turns$index"
     done
   done
+  if [[ -n $in_pairs ]]; then
+    paste "$scratch"/turns[01] | awk '{print $1 / $2, $1, $2}' | sort -g | sed -n "$(((turn + 1) / 2))p" >"$scratch/middle"
+    for index in 0 1; do cut -d ' ' -f $((index + 2)) "$scratch/middle" >"$scratch/times$index"; done
+  fi
   for index in "${!commands[@]}"; do echo "$(median "$scratch/times$index") $((kilobytes[index] / 1024))"; done
+}
+
+# is_undecided: whether the turns so far fail a sign test against $target. One that is twice as far counts double.
+is_undecided() {
+  paste "$scratch"/turns[01] | awk -v target="$target" '
+    {ratio = $1 / $2 / target; lead += (ratio > 1) + (ratio > 2) - (ratio < 1) - (ratio < 0.5)}
+    END {exit lead * lead > 6 * NR}'
 }
 
 # median FILE [COLUMN]
