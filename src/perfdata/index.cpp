@@ -73,6 +73,12 @@ class alignas(64) Indexer {
     index_.last_sample_time = std::max(index_.last_sample_time, found.last_sample_time);
   }
 
+  void sort_side_band() {
+    RunSorter<Moment> side_band{std::move(index_.side_band)};
+    side_band.sort();
+    index_.side_band = std::move(side_band.items);
+  }
+
   [[nodiscard]] Index finish() {
     close_chunk(position_);
     if (samples_ > 0) index_.counts[PERF_RECORD_SAMPLE] = samples_;
@@ -82,9 +88,7 @@ class alignas(64) Indexer {
       if (raw(index_.first_sample_time) >= summed_waits_time) index_.first_sample_time = {};
     }
     std::sort(index_.deferred_chains.begin(), index_.deferred_chains.end());
-    RunSorter<Moment> side_band{std::move(index_.side_band)};
-    side_band.sort();
-    index_.side_band = std::move(side_band.items);
+    sort_side_band();
     if (!index_.aux_buffers.empty() || container_.header.metadata_value("off_cpu")) cover_side_band();
     return std::move(index_);
   }
@@ -306,6 +310,7 @@ std::optional<Index> build_index(Container& container, const MappedFile& file, u
   Indexer& first = indexers.front();
   parallel_for(threads, shares, [&](unsigned /*worker*/, std::size_t share) {
     indexers[share].walk(limits[share], window_size, progress);
+    indexers[share].sort_side_band();
   });
   for (std::size_t share = 0; share < shares; ++share) {
     if (share > 0) first.take_over(indexers[share]);

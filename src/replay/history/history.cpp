@@ -32,7 +32,7 @@ History::History(const perfdata::Header& header) : modules_{header} { rename({Pi
 History::History(const perfdata::Recording& recording, unsigned threads) : History{recording.header()} {
   recording_ = &recording;
   // A build has a hundred thousand mappings. One thread lays out a batch of them while another reads the next.
-  constexpr std::size_t batch_size = 1 << 12;
+  constexpr std::size_t batch_size = 1 << 14;
   std::vector<Layouts::Change> batch;
   std::future<void> laying_out;
   const auto start_batch = [&](std::launch where) {
