@@ -50,7 +50,7 @@ TEST(Child, TakesNoStopUnderATracerForItsEnd) {
   ASSERT_EQ(ptrace(PTRACE_SEIZE, child.pid(), nullptr, nullptr), 0);
   child.send_signal(SIGTERM);
   siginfo_t stop{};
-  ASSERT_EQ(waitid(P_PID, child.pid(), &stop, WSTOPPED | WNOWAIT), 0);
+  ASSERT_EQ(waitid(P_PID, static_cast<id_t>(child.pid()), &stop, WSTOPPED | WNOWAIT), 0);
   EXPECT_FALSE(child.try_wait());
   EXPECT_EQ(child.wait().signal, SIGTERM);
 }

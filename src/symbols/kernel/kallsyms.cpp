@@ -12,7 +12,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 constexpr std::uint64_t each_byte = 0x0101'0101'0101'0101;
 
-std::uint64_t eight_bytes_at(const char* text) { return load<std::uint64_t>(reinterpret_cast<const std::byte*>(text)); }
+std::uint64_t eight_bytes_at(std::string_view text, std::size_t at) { return load<std::uint64_t>(&to_bytes(text)[at]); }
 
 /// Eight hex digits at once. Anything else, capitals too, sets bits in `wrong`.
 std::uint64_t value_of_digits(std::uint64_t digits, std::uint64_t& wrong) {
@@ -57,7 +57,7 @@ bool KallsymsReader::take_usual_line() {
   // Where the word from `at` ends, unless that is in the last few bytes.
   const auto end_of_word = [&](std::size_t at) {
     for (; at + 8 < text.size(); at += 8) {
-      const std::uint64_t bytes = eight_bytes_at(&text[at]);
+      const std::uint64_t bytes = eight_bytes_at(text, at);
       if (const std::uint64_t blanks = (bytes - '!' * each_byte) & ~bytes & 0x80 * each_byte; blanks != 0)
         return at + static_cast<std::size_t>(std::countr_zero(blanks)) / 8;
     }
@@ -67,7 +67,7 @@ bool KallsymsReader::take_usual_line() {
   if (end <= name_start || text[16] != ' ' || text[17] <= ' ' || text[18] != ' ') return false;
   std::uint64_t wrong = 0;
   line_.address =
-      value_of_digits(eight_bytes_at(text.data()), wrong) << 32 | value_of_digits(eight_bytes_at(&text[8]), wrong);
+      value_of_digits(eight_bytes_at(text, 0), wrong) << 32 | value_of_digits(eight_bytes_at(text, 8), wrong);
   line_.type = text[17];
   line_.name = {&text[name_start], end - name_start};
   line_.module = {};
