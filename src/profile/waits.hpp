@@ -111,8 +111,8 @@ struct SlowCalls {
   double ordinary_mean_ns = 0;
   double slow_mean_ns = 0;
   std::int64_t excess_ns = 0;
-  std::int64_t saved_ns =
-      0;  ///< Where they spent less than ordinary calls. The causes less this, and the next, make the excess.
+  /// Where they spent less than ordinary calls. The excess is the causes, less this, plus what is unexplained.
+  std::int64_t saved_ns = 0;
   std::int64_t unexplained_ns = 0;
   std::vector<SlowCause> causes;  ///< Those with an excess, largest first.
   std::vector<SlowCall> calls;    ///< Slowest first.

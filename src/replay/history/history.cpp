@@ -8,7 +8,7 @@
 namespace hodo::replay {
 namespace {
 
-using Change = Layouts::Change::Kind;
+using ChangeKind = Layouts::Change::Kind;
 
 RuntimeAddress end_of(RuntimeAddress start, std::uint64_t size) {
   return start + std::min(size, UINT64_MAX - raw(start));
@@ -86,7 +86,7 @@ void History::read(const perfdata::RecordView& record, Moment moment) {
     case PERF_RECORD_KSYMBOL:
       if (const auto symbol = perfdata::KsymbolRecord::parse(record); symbol) {
         const Module& module = symbol->removed ? modules_.unknown() : modules_.kernel_program(symbol->name);
-        changes_.push_back({.kind = Change::map_in_kernel,
+        changes_.push_back({.kind = ChangeKind::map_in_kernel,
                             .moment = moment,
                             .mapping = {symbol->start, end_of(symbol->start, symbol->size), {}, &module}});
       }
@@ -109,7 +109,8 @@ void History::add_user_mapping(const perfdata::MmapRecord& map, Moment moment) {
   const FileOffset offset = module.kind == Module::Kind::anonymous ? FileOffset{raw(map.start)}
                             : map.path.starts_with("[vdso")        ? FileOffset{}
                                                                    : map.offset;
-  changes_.push_back({Change::map, moment, map.pid, no_pid, {map.start, end_of(map.start, map.size), offset, &module}});
+  changes_.push_back(
+      {ChangeKind::map, moment, map.pid, no_pid, {map.start, end_of(map.start, map.size), offset, &module}});
 }
 
 void History::add_kernel_mapping(const perfdata::MmapRecord& map, Moment moment) {
@@ -122,7 +123,7 @@ void History::add_kernel_mapping(const perfdata::MmapRecord& map, Moment moment)
     kernel_reference_ = {std::string{map.path.substr(map.path.find(']') + 1)}, RuntimeAddress{raw(map.offset)}};
   } else if (map.path.starts_with('/') || map.path.starts_with('[')) {
     mapping.module = &modules_.kernel_module(map);
-    changes_.push_back({.kind = Change::map_in_kernel, .moment = moment, .mapping = mapping});
+    changes_.push_back({.kind = ChangeKind::map_in_kernel, .moment = moment, .mapping = mapping});
   }
 }
 
@@ -143,7 +144,8 @@ void History::fork(const perfdata::TaskRecord& forked, bool inherits_mappings, M
   if (raw(forked.pid) != raw(forked.tid) || forked.pid == forked.parent_pid) return;
   processes_.fork(forked.pid, forked.parent_pid, moment.time);
   programs_[forked.pid] = programs_[forked.parent_pid];
-  changes_.push_back({inherits_mappings ? Change::inherit : Change::clear, moment, forked.pid, forked.parent_pid});
+  changes_.push_back(
+      {inherits_mappings ? ChangeKind::inherit : ChangeKind::clear, moment, forked.pid, forked.parent_pid});
 }
 
 ThreadState History::thread_at(Pid pid, Tid tid, Moment moment) const {

@@ -56,7 +56,7 @@ class alignas(64) SchedSampleReader {
   /// Unless it `keeps_addresses`, stacks of the same code have one digest, wherever each process has loaded it.
   SchedSampleReader(const perfdata::EventList& all, const SchedEvents& events, const History& history,
                     bool keeps_addresses)
-      : all_{all}, events_{events}, history_{history}, keeps_addresses_{keeps_addresses}, threads_{history} {}
+      : all_{all}, events_{events}, keeps_addresses_{keeps_addresses}, threads_{history}, mappings_{history} {}
 
   /// Adds none if the record says nothing of use.
   void read(const perfdata::RecordView& record, Moment moment, std::vector<SchedSample>& samples);
@@ -67,11 +67,10 @@ class alignas(64) SchedSampleReader {
 
   const perfdata::EventList& all_;
   const SchedEvents& events_;
-  const History& history_;
   bool keeps_addresses_;
   perfdata::SampleFields fields_;
   RecentThreads threads_;
-  RecentMappings mappings_{history_};
+  RecentMappings mappings_;
 };
 
 }  // namespace hodo::replay
