@@ -20,7 +20,6 @@ std::string Process::step() const {
     const bool is_new = std::find(kept.begin(), kept.end(), file) == kept.end();
     if (kept.size() < most_words && (kept.empty() || runs_script || (looks_like_file && is_new))) kept.push_back(file);
   }
-  if (kept.size() == 1 && words.size() == 2 && !words[1].starts_with('-')) kept.push_back(base_name(words[1]));
   return kept.empty() ? name : fmt::format("{}", fmt::join(kept, " "));
 }
 

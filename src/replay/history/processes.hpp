@@ -24,7 +24,7 @@ struct Process {
   /// The command line, or else the name.
   [[nodiscard]] const std::string& command() const { return command_line.empty() ? name : command_line; }
   /// The program and those of its arguments that look like files, without their folders: "cc1plus main.cpp main.s".
-  /// A lone argument is kept unless it is a flag. For "sh -c", the start of the script.
+  /// For "sh -c", the start of the script.
   [[nodiscard]] std::string step() const;
 };
 
