@@ -15,9 +15,10 @@ extern "C" [[gnu::noinline]] void work(long turns) {
 
 namespace {
 
-/// By the clock, so that only the switches take longer on a slower machine, or while they are recorded.
-void work_20_us() {
-  const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds{20};
+/// By the clock, so that only the switches take longer on a slower machine, or while they are recorded. Turns of one
+/// length would fall into step with a sampling timer, which hides small costs.
+void work_about_20_us(long round) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::nanoseconds{10'000 + round * round * 7919 % 20'011};
   while (std::chrono::steady_clock::now() < end) work(50);
 }
 
@@ -31,7 +32,7 @@ void hand_over(long rounds) {
   const auto serve = [rounds](int in, int out) {
     char token = 0;
     for (long round = 0; round < rounds && ::read(in, &token, 1) == 1; ++round) {
-      work_20_us();
+      work_about_20_us(round);
       if (::write(out, &token, 1) != 1) return;
     }
   };

@@ -72,18 +72,12 @@ void EventList::add_sample_id(EventId event, std::uint64_t sample_id) {
   near_ids_[sample_id % near_ids_.size()] = {sample_id, event};
 }
 
-const Event* EventList::with_sample_id(std::uint64_t sample_id) const {
+const Event* EventList::with_far_id(std::uint64_t sample_id) const {
   if (const auto found = by_sample_id_.find(sample_id); found != by_sample_id_.end()) {
     return &events_[raw(found->second)];
   }
   // Records that a tool made up have id 0.
   return events_.size() == 1 || (sample_id == 0 && !events_.empty()) ? events_.data() : nullptr;
-}
-
-const Event* EventList::at_offset(Bytes body, std::size_t offset) const {
-  if (id_offset_ == no_id) return events_.empty() ? nullptr : events_.data();
-  const auto id = slice(body, offset, 8);
-  return id.empty() ? nullptr : with_sample_id(load<std::uint64_t>(id.data()));
 }
 
 Trailer EventList::trailer(const RecordView& record) const {
@@ -100,7 +94,8 @@ Trailer EventList::trailer(const RecordView& record) const {
   }
   if (layout.has(PERF_SAMPLE_TIME)) trailer.time = cursor.read<Timestamp>();
   if (raw(trailer.time) == UINT64_MAX) trailer.time = {};
-  cursor.skip(size_of_fields(layout.attr.sample_type, PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+  if (layout.has(PERF_SAMPLE_ID)) cursor.skip(8);
+  if (layout.has(PERF_SAMPLE_STREAM_ID)) cursor.skip(8);
   if (layout.has(PERF_SAMPLE_CPU)) {
     trailer.cpu = cursor.read<Cpu>();
     trailer.region = cursor.u32();

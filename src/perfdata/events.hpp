@@ -98,17 +98,14 @@ class EventList {
 
   [[nodiscard]] const std::vector<Event>& all() const { return events_; }
   [[nodiscard]] Event& operator[](EventId id) { return events_[raw(id)]; }
-  [[nodiscard]] const Event* with_sample_id(std::uint64_t sample_id) const;
+  [[nodiscard]] const Event* with_sample_id(std::uint64_t sample_id) const {
+    const NearId& near = near_ids_[sample_id % near_ids_.size()];
+    return near.id == sample_id && sample_id != 0 ? &events_[raw(near.event)] : with_far_id(sample_id);
+  }
 
   /// The event of a SAMPLE record's body; null if its id is unknown.
   [[nodiscard]] const Event* of_sample(Bytes body) const {
-    if (events_.size() == 1) return events_.data();
-    if (body.size() >= 8 && id_offset_ <= body.size() - 8) {
-      const auto id = load<std::uint64_t>(body.data() + id_offset_);
-      if (const NearId& near = near_ids_[id % near_ids_.size()]; near.id == id && id != 0)
-        return &events_[raw(near.event)];
-    }
-    return at_offset(body, id_offset_);
+    return events_.size() == 1 ? events_.data() : at_offset(body, id_offset_);
   }
   [[nodiscard]] Trailer trailer(const RecordView& record) const;
 
@@ -119,12 +116,21 @@ class EventList {
     return body.size() >= 8 && time_offset_ <= body.size() - 8 ? load<Timestamp>(body.data() + time_offset_)
                                                                : find_time(body);
   }
+  /// The same for any other record.
+  [[nodiscard]] Timestamp order_of_other(const RecordView& record) const {
+    return timed_ ? trailer(record).time : Timestamp{};
+  }
 
  private:
   static constexpr std::size_t no_id = SIZE_MAX;
 
   [[nodiscard]] Timestamp find_time(Bytes body) const;
-  [[nodiscard]] const Event* at_offset(Bytes body, std::size_t offset) const;
+  [[nodiscard]] const Event* with_far_id(std::uint64_t sample_id) const;
+  [[nodiscard]] const Event* at_offset(Bytes body, std::size_t offset) const {
+    if (body.size() >= 8 && offset <= body.size() - 8 && id_offset_ != no_id) [[likely]]
+      return with_sample_id(load<std::uint64_t>(body.data() + offset));
+    return id_offset_ == no_id && !events_.empty() ? events_.data() : nullptr;
+  }
 
   std::vector<Event> events_;
   absl::flat_hash_map<std::uint64_t, EventId> by_sample_id_;

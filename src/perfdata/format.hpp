@@ -98,6 +98,9 @@ struct ThreadLook {
 
 /// Those that have a name, bear on a result, and are not read by a scan.
 inline constexpr std::array<std::uint32_t, 1> unused_record_types{record_type::stat};
+[[nodiscard]] constexpr bool is_switch(std::uint32_t type) {
+  return type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE;
+}
 /// The number of PERF_SAMPLE_ bits, up to PERF_SAMPLE_WEIGHT_STRUCT.
 inline constexpr unsigned known_sample_fields = 25;
 

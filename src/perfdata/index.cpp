@@ -14,6 +14,20 @@ namespace {
 constexpr std::size_t chunk_size = 256 << 10;
 constexpr std::size_t max_damage_entries = 1000;
 
+struct SwitchTally {
+  std::uint64_t of_threads = 0;
+  std::uint64_t of_cpus = 0;
+  Timestamp first{UINT64_MAX};  ///< Of those that have a time.
+  Timestamp last{};
+
+  void add(const SwitchTally& other) {
+    of_threads += other.of_threads;
+    of_cpus += other.of_cpus;
+    first = std::min(first, other.first);
+    last = std::max(last, other.last);
+  }
+};
+
 class alignas(64) Indexer {
  public:
   /// One that starts at a `guess` of where a record does goes only as far as records leave the container as it is.
@@ -58,11 +72,13 @@ class alignas(64) Indexer {
       from = std::remove_reference_t<decltype(from)>{};
     };
     append(index_.chunks, found.chunks);
+    append(index_.chunks_with_switches, found.chunks_with_switches);
     append(index_.side_band, found.side_band);
     append(index_.deferred_chains, found.deferred_chains);
     for (const auto& [type, count] : found.counts) index_.counts[type] += count;
     for (const auto& [type, count] : found.unknown_counts) index_.unknown_counts[type] += count;
     samples_ += later.samples_;
+    switches_.add(later.switches_);
     index_.out_of_order += found.out_of_order;
     index_.map_timeouts += found.map_timeouts;
     index_.has_kernel_samples |= found.has_kernel_samples;
@@ -82,6 +98,8 @@ class alignas(64) Indexer {
   [[nodiscard]] Index finish() {
     close_chunk(position_);
     if (samples_ > 0) index_.counts[PERF_RECORD_SAMPLE] = samples_;
+    if (switches_.of_threads > 0) index_.counts[PERF_RECORD_SWITCH] = switches_.of_threads;
+    if (switches_.of_cpus > 0) index_.counts[PERF_RECORD_SWITCH_CPU_WIDE] = switches_.of_cpus;
     if (!index_.chunks.empty()) {
       const auto by_time = [](const Chunk& a, const Chunk& b) { return a.earliest < b.earliest; };
       index_.first_sample_time = std::min_element(index_.chunks.begin(), index_.chunks.end(), by_time)->earliest;
@@ -108,11 +126,22 @@ class alignas(64) Indexer {
       cover(first->time);
       cover(moments.back().time);
     }
+    if (switches_.first <= switches_.last) {
+      cover(switches_.first);
+      cover(switches_.last);
+    }
     for (const char* key : {"attach_time_ns", "end_time_ns"})
       cover(Timestamp{parse_unsigned(container_.header.metadata_value(key).value_or("")).value_or(0)});
   }
 
-  /// The hot loop: all the samples in a row.
+  void take_switch(const RecordView& record) {
+    const Timestamp time = container_.events.order_of_other(record);
+    ++(record.header.type == PERF_RECORD_SWITCH ? switches_.of_threads : switches_.of_cpus);
+    if (time != Timestamp{}) switches_.add({.first = time, .last = time});
+    earliest_switch_ = std::min(earliest_switch_.value_or(time), time);
+  }
+
+  /// The hot loop: all the samples and switches in a row.
   void take_samples(std::size_t window_end) {
     const auto& events = container_.events;
 
@@ -127,10 +156,14 @@ class alignas(64) Indexer {
       const std::byte* const start = data_.data() + position;
       const auto header = load<perf_event_header>(start);
       read_ahead(start, header.size);
-      if (header.type != PERF_RECORD_SAMPLE || header.size < sizeof header || header.size > data_.size() - position) {
-        break;
-      }
+      if (header.size < sizeof header || header.size > data_.size() - position) break;
       const Bytes body{start + sizeof header, header.size - sizeof header};
+      if (header.type != PERF_RECORD_SAMPLE) {
+        if (!is_switch(header.type)) break;
+        take_switch({header, body});
+        position += header.size;
+        continue;
+      }
       const Timestamp time = events.order_of_sample(body);
       earliest = std::min(earliest, time);
       latest = std::max(latest, raw(time) < summed_waits_time ? time : Timestamp{});
@@ -235,9 +268,7 @@ class alignas(64) Indexer {
       case PERF_RECORD_MMAP2:
         index_.map_timeouts += record.header.misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT ? 1 : 0;
         [[fallthrough]];
-      default:
-        index_.side_band.push_back(
-            {container_.events.timed() ? container_.events.trailer(record).time : Timestamp{}, position_});
+      default: index_.side_band.push_back({container_.events.order_of_other(record), position_});
     }
   }
 
@@ -258,8 +289,12 @@ class alignas(64) Indexer {
 
   void close_chunk(std::size_t next_begin) {
     chunk_.end = position_;
-    if (std::exchange(chunk_samples_, 0) > 0) index_.chunks.push_back(chunk_);
+    if (chunk_samples_ > 0) index_.chunks.push_back(chunk_);
+    if (earliest_switch_) chunk_.earliest = std::min(chunk_.earliest, *earliest_switch_);
+    if (chunk_samples_ > 0 || earliest_switch_) index_.chunks_with_switches.push_back(chunk_);
     chunk_ = {next_begin};
+    chunk_samples_ = 0;
+    earliest_switch_.reset();
   }
 
   Container& container_;
@@ -271,7 +306,9 @@ class alignas(64) Indexer {
   std::size_t position_;
   Chunk chunk_;
   std::uint64_t chunk_samples_ = 0;
+  std::optional<Timestamp> earliest_switch_;  ///< In the chunk.
   std::uint64_t samples_ = 0;
+  SwitchTally switches_;
   Timestamp round_latest_{};  ///< The latest time at the end of the last round,
   Timestamp settled_{};       ///< and of the one before: nothing should now be older.
   std::size_t rounds_ = 0;

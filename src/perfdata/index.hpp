@@ -21,19 +21,20 @@ inline constexpr std::size_t resident_file_limit = 32 << 20;
   for (std::size_t offset = 0; offset < size; offset += line) __builtin_prefetch(record + lead + offset);
 }
 
-/// A run of whole records with samples in it: the unit of parallel work. Every record's size is its header's.
+/// A run of whole records: the unit of parallel work. Every record's size is its header's.
 struct Chunk {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
-  Timestamp earliest{UINT64_MAX};  ///< Of its samples, as `EventList::order_of_sample` gives.
+  Timestamp earliest{UINT64_MAX};  ///< Of the records that it is listed for, in the order that EventList gives.
 };
 
-/// What one pass over the records finds. Its size follows the side-band records, not the samples.
+/// What one pass over the records finds. Its size follows the side-band records, not the samples or switches.
 struct Index {
   std::map<std::uint32_t, std::uint64_t> counts;  ///< By type, for the types that we know.
   std::map<std::uint32_t, std::uint64_t> unknown_counts;
-  std::vector<Chunk> chunks;
-  /// Every known record but samples and those that only shape the file, in order.
+  std::vector<Chunk> chunks;                ///< Those with samples.
+  std::vector<Chunk> chunks_with_switches;  ///< Those with samples or context switches.
+  /// Every known record but samples, switches and those that only shape the file, in order.
   std::vector<Moment> side_band;
   /// The cookie and the position of each CALLCHAIN_DEFERRED record, in that order.
   std::vector<std::pair<std::uint64_t, std::uint64_t>> deferred_chains;
@@ -49,6 +50,9 @@ struct Index {
   [[nodiscard]] std::uint64_t count(std::uint32_t type) const {
     const auto found = counts.find(type);
     return found == counts.end() ? 0 : found->second;
+  }
+  [[nodiscard]] std::uint64_t switch_count() const {
+    return count(PERF_RECORD_SWITCH) + count(PERF_RECORD_SWITCH_CPU_WIDE);
   }
 };
 

@@ -146,6 +146,16 @@ void Recording::have_read(Bytes part) const {
   if (data().size() > resident_file_limit) data_file().release(part);
 }
 
+void Recording::for_each_switch(const std::function<void(const RecordView&, Moment)>& visit) const {
+  if (index_.switch_count() == 0) return;
+  for (const Chunk& chunk : index_.chunks_with_switches) {
+    for_each_record(chunk, [&](const RecordView& record, std::uint64_t position) {
+      if (is_switch(record.header.type)) visit(record, {events().order_of_other(record), position});
+    });
+    have_read(data().subspan(chunk.begin, chunk.end - chunk.begin));
+  }
+}
+
 void Recording::for_each_side_band(const std::function<void(const RecordView&, Moment)>& visit) const {
   // Each CPU's records lie together, so the order of time reads in many windows at once. A window is as large as what
   // one page fault can map, and is released after its last record.

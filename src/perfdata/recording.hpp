@@ -51,16 +51,24 @@ class Recording {
     for (std::size_t offset = 0; offset <= 256; offset += 64) __builtin_prefetch(data().data() + position + offset);
   }
 
-  /// Calls `visit(record, position)` for each sample in a chunk.
+  /// Calls `visit(record, position)` for each record in a chunk.
   template <class Visit>
-  void for_each_sample(const Chunk& chunk, Visit visit) const {
+  [[gnu::always_inline]] void for_each_record(const Chunk& chunk, Visit visit) const {
     for (auto position = chunk.begin; position < chunk.end;) {
       const auto record = record_at(position);
       read_ahead(data().data() + position, record.header.size);
-      if (record.header.type == PERF_RECORD_SAMPLE) visit(record, position);
+      visit(record, position);
       position += record.header.size;
     }
   }
+  template <class Visit>
+  void for_each_sample(const Chunk& chunk, Visit visit) const {
+    for_each_record(chunk, [&](const RecordView& record, std::uint64_t position) {
+      if (record.header.type == PERF_RECORD_SAMPLE) visit(record, position);
+    });
+  }
+  /// Calls `visit(record, moment)` for each context switch, in the file's order.
+  void for_each_switch(const std::function<void(const RecordView&, Moment)>& visit) const;
   /// Calls `visit(record, moment)` for each side-band record, in order.
   void for_each_side_band(const std::function<void(const RecordView&, Moment)>& visit) const;
   /// The user frames that the kernel gave later for a thread's samples with this cookie; nothing if they were lost.

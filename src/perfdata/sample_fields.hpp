@@ -82,6 +82,11 @@ struct SampleFields {
   [[nodiscard]] unsigned cpu_mode() const { return misc & PERF_RECORD_MISC_CPUMODE_MASK; }
 };
 
+/// Whether an entry of a call chain is no address, but says whose the next ones are.
+[[nodiscard]] inline bool is_context(std::uint64_t entry) {
+  return entry >= static_cast<std::uint64_t>(PERF_CONTEXT_MAX);
+}
+
 enum class SampleFault { none, invalid_chain, malformed };
 
 /// Fills `fields`, which should be reused from sample to sample. After a fault, the fields before it are good.

@@ -8,12 +8,16 @@
 
 namespace hodo::perfdata {
 
-/// Gives an item for each of a recording's samples in exact time order, in waves. The index says when nothing earlier
-/// can still come, so memory follows the file's disorder, with or without FINISHED_ROUND records.
+/// Gives an item for each of a recording's samples, and perhaps its context switches, in exact time order, in waves.
+/// The index says when nothing earlier can still come, so memory follows the file's disorder, with or without
+/// FINISHED_ROUND records.
 template <std::derived_from<Moment> Item = Moment>
 class TimeOrder {
  public:
-  explicit TimeOrder(const Recording& recording) : recording_{recording}, chunks_{recording.index().chunks} {
+  explicit TimeOrder(const Recording& recording, bool takes_switches = false)
+      : recording_{recording},
+        chunks_{takes_switches ? recording.index().chunks_with_switches : recording.index().chunks},
+        takes_switches_{takes_switches} {
     earliest_from_.assign(chunks_.size() + 1, end_of_time.time);
     for (std::size_t i = chunks_.size(); i-- > 0;)
       earliest_from_[i] = std::min(earliest_from_[i + 1], chunks_[i].earliest);
@@ -42,15 +46,19 @@ class TimeOrder {
     return batch_count_;
   }
 
-  /// `take(record, moment, items)` sees each sample while it is in the CPU's cache, and adds an item for it or none.
+  /// `take(record, moment, items)` sees each record while it is in the CPU's cache, and adds an item for it or none.
   template <class Take>
   void read(std::size_t batch, Take take) {
     const auto rest = chunks_.subspan(chunks_read_ + batch * chunks_a_batch);
     if (reading_[batch].items.capacity() == 0) reading_[batch].items.reserve(largest_batch_ + largest_batch_ / 4);
     for (const Chunk& chunk : rest.first(std::min(chunks_a_batch, rest.size()))) {
       recording_.will_read(recording_.data().subspan(chunk.begin, chunk.end - chunk.begin));
-      recording_.for_each_sample(chunk, [&](const RecordView& record, std::uint64_t position) {
-        take(record, Moment{recording_.events().order_of_sample(record.body), position}, reading_[batch].items);
+      recording_.for_each_record(chunk, [&](const RecordView& record, std::uint64_t position) {
+        if (record.header.type == PERF_RECORD_SAMPLE) {
+          take(record, Moment{recording_.events().order_of_sample(record.body), position}, reading_[batch].items);
+        } else if (takes_switches_ && is_switch(record.header.type)) {
+          take(record, Moment{recording_.events().order_of_other(record), position}, reading_[batch].items);
+        }
       });
     }
     reading_[batch].sort();
@@ -139,6 +147,7 @@ class TimeOrder {
 
   const Recording& recording_;
   std::span<const Chunk> chunks_;
+  bool takes_switches_;
   std::vector<Timestamp> earliest_from_;  ///< For each chunk: of it and all later ones.
   std::size_t chunks_read_ = 0;           ///< By the rounds that have ended.
   std::size_t last_round_start_ = 0;      ///< In the data.

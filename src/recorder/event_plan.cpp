@@ -129,7 +129,9 @@ void add_wait_events(EventPlan& plan, EventChooser& chooser, const Settings& set
     auto attr = chooser.attr_for(event, event.encodings[0]);
     attr.sample_type &= perfdata::trailer_fields | PERF_SAMPLE_IP | PERF_SAMPLE_RAW;
     attr.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    attr.sample_regs_user = perfdata::native_registers;
+    // Each register costs the program time. A waker is in a system call, but a CPU may be lost at any instruction.
+    const bool is_waking = event.name == "sched:sched_waking";
+    attr.sample_regs_user = is_waking ? perfdata::registers_kept_by_calls : perfdata::general_registers;
     attr.sample_regs_intr = 0;
     attr.exclude_callchain_user = settings.call_graph.is_unasked;
     attr.sample_stack_user =
@@ -137,10 +139,12 @@ void add_wait_events(EventPlan& plan, EventChooser& chooser, const Settings& set
     attr.sample_period = 1;
     add(event.name, attr);
     // A waking happens in the waker, which may be any program or an interrupt.
-    plan.events.back().is_on_whole_cpu = event.name == "sched:sched_waking" && !settings.scope.is_system_wide();
+    plan.events.back().is_on_whole_cpu = is_waking && !settings.scope.is_system_wide();
   }
   add(std::string{perfdata::looks_event_name}, attr_of_looks(settings));
+  // It only lends its id to samples that we write, so the threads need not carry it.
   plan.events.back().cpus = {kernel::online_cpus().front()};
+  plan.events.back().is_on_whole_cpu = has_tracepoints && !settings.scope.is_system_wide();
   if (has_tracepoints) return;
   plan.ledger.add({"off-cpu-no-wakers",
                    "who ended a wait is known only for mutexes, joins and children, and the time spent waiting for a "

@@ -10,6 +10,7 @@
 #include "base/core/error.hpp"
 #include "base/io/rank.hpp"
 #include "base/text/display.hpp"
+#include "kernel/priority.hpp"
 #include "kernel/spare_descriptors.hpp"
 #include "kernel/system.hpp"
 #include "perfdata/losses.hpp"
@@ -127,6 +128,8 @@ class Session {
   }
 
   Outcome run(perfdata::Sink& sink) {
+    // With an equal share among hundreds of busy threads, the rings would overflow.
+    std::optional<kernel::RaisedPriority> priority{std::in_place};
     RecordStream& stream = stream_.emplace(sink, preamble_);
     if (trace_) trace_->describe(stream);
     start(stream);
@@ -137,6 +140,7 @@ class Session {
 
     perfdata::Notes notes = pauses_;
     stop(notes);
+    priority.reset();
     drain(stream);
     if (waits_) waits_->add_warnings(ledger_);
     if (hooks_.attendant != nullptr) hooks_.attendant->finish(ledger_);

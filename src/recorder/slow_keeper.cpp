@@ -160,7 +160,7 @@ class SlowKeeper final : public RecordFilter {
           event == wakings_ ? Tid{static_cast<std::int32_t>(woken_.number(fields_.raw).value_or(0))} : fields_.tid,
           fields_.time);
     }
-    bool is_of_thread = type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE;
+    bool is_of_thread = perfdata::is_switch(type);
     bool has_calls = false;
     perfdata::for_each_own_item<perfdata::ThreadLook>(record, [&](const auto& /*look*/) { is_of_thread = true; });
     perfdata::for_each_own_item<RegionCall>(record, [&](RegionCall call) {

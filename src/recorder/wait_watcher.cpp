@@ -86,7 +86,7 @@ void WaitWatcher::follow(const perfdata::RecordView& record) {
         found != threads_.end() && found->second.last_switch <= events_.trailer(record).time)
       threads_.erase(found);
     named_wakers_.insert(task->tid);  // It has yet to wake its parent.
-  } else if (type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE) {
+  } else if (perfdata::is_switch(type)) {
     const perfdata::Trailer trailer = events_.trailer(record);
     if (raw(trailer.tid) <= 0) return;
     Thread& thread = threads_[trailer.tid];

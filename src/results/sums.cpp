@@ -79,15 +79,33 @@ void add_distributions(std::vector<Distribution>& sum, std::span<const Region* c
   }
 }
 
+/// The rows in which no call was timed are taken to be like the others.
+void scale_up(Region& sum, std::uint64_t calls_in_timed_rows) {
+  if (calls_in_timed_rows == sum.calls) return;
+  const auto scale = [&](std::uint64_t& value) { value = Amount::of(value, sum.calls, calls_in_timed_rows).estimate; };
+  scale(sum.time_ns);
+  scale(sum.exclusive_time_ns);
+  for (auto* counts : {&sum.values.counts, &sum.exclusive_counts}) {
+    for (Count& count : *counts) {
+      scale(count.amount.estimate);
+      scale(count.amount.time_enabled_ns);
+    }
+  }
+}
+
 void add_regions(Region& sum, std::span<const Region* const> parts, std::optional<std::uint64_t> rank) {
   sum.name = parts.front()->name;
+  std::uint64_t calls_in_timed_rows = sum.has_time() ? sum.calls : 0;
   for (const Region* part : parts) {
+    calls_in_timed_rows += part->has_time() ? part->calls : 0;
     for (const auto figure : region_figures) sum.*figure += part->*figure;
-    if (rank) add_to_spread(sum.time_spreads, Over::ranks, static_cast<double>(part->time_ns), *rank);
+    if (rank && part->has_time())
+      add_to_spread(sum.time_spreads, Over::ranks, static_cast<double>(part->time_ns), *rank);
     add_values(sum.values, part->values, rank);
     add_counts(sum.exclusive_counts, part->exclusive_counts, rank);
     add_counts(sum.idle_counts, part->idle_counts, std::nullopt);
   }
+  scale_up(sum, calls_in_timed_rows);
   add_distributions(sum.distributions, parts);
 }
 

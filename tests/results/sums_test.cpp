@@ -62,6 +62,25 @@ TEST(RegionSums, AreTheSameOverRanksAsOverThreads) {
   EXPECT_EQ(over_ranks.time_spreads.at(0).max_at, 1U);
 }
 
+TEST(RegionSums, TakeAThreadWithNoTimedCallToBeLikeTheOthers) {
+  Count unseen{.event = "a"};
+  unseen.set(Amount::of(0, 1, 0));
+  const Region untimed{.name = "loop", .thread = 2, .calls = 3, .values = {{unseen}}, .untimed_calls = 3};
+  const Region timed = call_in(1, 1000, {counted("a", 6)});
+  for (const auto& rows : {std::vector{timed, untimed}, std::vector{untimed, timed}}) {
+    Region over_ranks;
+    for (std::size_t rank = 0; rank < rows.size(); ++rank) add_rank(over_ranks, rows[rank], rank);
+    for (const Region& sum : {sum_over_threads(result_of(rows)).at(0), over_ranks}) {
+      EXPECT_EQ(sum.time_ns, 4000U);
+      EXPECT_EQ(sum.values.counts.at(0).value(), 24);
+      EXPECT_EQ(sum.values.counts.at(0).status, Status::estimated);
+      EXPECT_NEAR(sum.values.counts.at(0).amount.coverage(), 0.25, 0.01);
+    }
+    EXPECT_EQ(over_ranks.time_spreads.at(0).min, 1000);
+  }
+  EXPECT_FALSE(sum_over_threads(result_of({untimed, untimed})).at(0).has_time());
+}
+
 TEST(Formulas, KeepTwoMetricsOfOneNameApart) {
   const std::vector<MetricRecipe> recipes{{.name = "traffic", .formula = "a"},
                                           {.name = "traffic", .formula = "a / time"}};

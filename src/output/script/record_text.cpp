@@ -56,7 +56,7 @@ void append_record(TextBuffer& out, const perfdata::RecordView& record) {
                                    ? perfdata::TaskRecord::parse(record)
                                    : std::nullopt) {
     out.print("({}:{}):({}:{})", raw(task->pid), raw(task->tid), raw(task->parent_pid), raw(task->parent_tid));
-  } else if (type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE) {
+  } else if (perfdata::is_switch(type)) {
     append_switch(out, record);
   } else if (type == PERF_RECORD_LOST) {
     out.print(" lost {}", Cursor{record.body}.read<std::array<std::uint64_t, 2>>()[1]);

@@ -3,6 +3,17 @@
 #include "base/core/mix.hpp"
 
 namespace hodo::replay {
+namespace {
+
+/// A sum, so that no word has to wait for the one before. Each place has a key of its own.
+struct Digest {
+  std::uint64_t sum = 0;
+  std::uint64_t key = 0;
+
+  void add(std::uint64_t word) { sum += mix(key += 0xA0761D6478BD642F, word); }
+};
+
+}  // namespace
 
 SchedEvents::SchedEvents(const perfdata::Recording& recording) {
   for (const Event& event : recording.events().all()) {
@@ -29,6 +40,7 @@ void SchedSampleReader::read(const perfdata::RecordView& record, Moment moment, 
   constexpr std::uint64_t sleeping_states = 0xff;
   constexpr std::uint64_t ended_states = 0x30;
   constexpr std::uint64_t in_hard_interrupt = 0x08;
+  if (record.header.type != PERF_RECORD_SAMPLE) return read_switch(record, moment, samples.emplace_back());
   const Event* event = all_.of_sample(record.body);
   if (event == nullptr) return;
   const auto kind = event == events_.switches  ? switching
@@ -64,36 +76,53 @@ void SchedSampleReader::read(const perfdata::RecordView& record, Moment moment, 
   sample.digest = digest_of_fields(moment);
 }
 
+void SchedSampleReader::read_switch(const perfdata::RecordView& record, Moment moment, SchedSample& sample) const {
+  const perfdata::Trailer trailer = all_.trailer(record);
+  const bool leaves = (record.header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
+  sample.time = moment.time;
+  sample.position = moment.position;
+  sample.pid = trailer.pid;
+  sample.tid = trailer.tid;
+  sample.cpu = trailer.cpu;
+  sample.region = trailer.region;
+  sample.kind = leaves ? SchedSample::Kind::switch_out : SchedSample::Kind::switch_in;
+  sample.is_preemption = (record.header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0;
+}
+
 std::uint64_t SchedSampleReader::digest_of_fields(Moment moment) {
   if (!fields_.user_state.empty() || !fields_.branches.empty()) return RecordedStack::no_digest;
   const ThreadState& thread = threads_.at(fields_.pid, fields_.tid, moment);
+  const std::uint64_t names = mix(std::uint64_t{raw(fields_.event->id)} << 32 | raw(thread.comm->id),
+                                  std::uint64_t{raw(thread.kernel_space)} << 32 | fields_.cpu_mode());
   const perfdata::Packed<std::uint64_t> chain = fields_.callchain;
-  // A sum, so that no word has to wait for the one before. Each place has a key of its own.
-  std::uint64_t digest = 0;
-  std::uint64_t key = 0;
-  const auto add = [&](std::uint64_t word) { digest += mix(key += 0xA0761D6478BD642F, word); };
-  const auto is_by_code = [&](bool is_in_user) { return is_in_user && !keeps_addresses_; };
-  bool by_code = is_by_code(fields_.cpu_mode() == PERF_RECORD_MISC_USER);
-  add(std::uint64_t{raw(fields_.event->id)} << 32 | raw(thread.comm->id));
-  add(std::uint64_t{raw(thread.kernel_space)} << 32 | (keeps_addresses_ ? raw(thread.space) : 0));
-  add(by_code ? digest_of_code(thread.space, raw(fields_.ip)) : raw(fields_.ip));
-  for (std::size_t index = 0; index < chain.size(); ++index) {
-    const std::uint64_t entry = chain[index];
-    if (entry >= static_cast<std::uint64_t>(PERF_CONTEXT_MAX)) {
-      by_code = is_by_code(entry == static_cast<std::uint64_t>(PERF_CONTEXT_USER));
-      add(entry == perfdata::context_user_deferred ? raw(thread.space) : entry);
-    } else {
-      add(by_code ? digest_of_code(thread.space, entry) : entry);
-    }
-  }
-  return digest;
+  Digest by_address;
+  by_address.add(names);
+  by_address.add(raw(thread.space));
+  by_address.add(raw(fields_.ip));
+  for (std::size_t index = 0; index < chain.size(); ++index) by_address.add(chain[index]);
+  if (keeps_addresses_) return by_address.sum;
+  KnownDigest& known = known_[by_address.sum >> (64 - known_bits)];
+  if (known.by_address != by_address.sum) known = {by_address.sum, digest_by_code(names, thread.space)};
+  return known.by_code;
 }
 
-std::uint64_t SchedSampleReader::digest_of_code(SpaceId space, std::uint64_t address) {
-  // Above any address of user space, an entry says something of the chain itself.
-  if (address >> 60 != 0) return address;
-  const Mapping* mapping = mappings_.find(space, RuntimeAddress{address});
-  return mapping != nullptr ? mix(raw(mapping->module->id), raw(mapping->offset_of(RuntimeAddress{address}))) : 0;
+std::uint64_t SchedSampleReader::digest_by_code(std::uint64_t names, SpaceId space) {
+  bool is_in_user = fields_.cpu_mode() == PERF_RECORD_MISC_USER;
+  const auto code_at = [&](std::uint64_t entry) -> std::uint64_t {
+    // Above any address of user space, an entry says something of the chain itself.
+    if (!is_in_user || entry >> 60 != 0) return entry == perfdata::context_user_deferred ? raw(space) : entry;
+    const Mapping* mapping = mappings_.find(space, RuntimeAddress{entry});
+    return mapping != nullptr ? mix(raw(mapping->module->id), raw(mapping->offset_of(RuntimeAddress{entry}))) : 0;
+  };
+  Digest digest;
+  digest.add(names);
+  digest.add(code_at(raw(fields_.ip)));
+  for (std::size_t index = 0; index < fields_.callchain.size(); ++index) {
+    const std::uint64_t entry = fields_.callchain[index];
+    if (perfdata::is_context(entry)) is_in_user = entry == static_cast<std::uint64_t>(PERF_CONTEXT_USER);
+    digest.add(code_at(entry));
+  }
+  return digest.sum;
 }
 
 }  // namespace hodo::replay

@@ -21,14 +21,15 @@ struct RecordedStack {
   [[nodiscard]] bool exists() const { return position != no_record; }
 };
 
-/// What a sample says of the scheduler.
+/// What a sample or the record of a context switch says of the scheduler.
 struct SchedSample : Moment {
-  enum class Kind : std::uint8_t { other, switching, waking, look };
+  enum class Kind : std::uint8_t { other, switching, waking, look, switch_in, switch_out };
 
   std::uint64_t digest = RecordedStack::no_digest;
   Pid pid = no_pid;
   Tid tid = no_tid;
   Cpu cpu = no_cpu;
+  std::uint32_t region = 0;  ///< Of a switch's record.
   // These two are ids of the first PID namespace.
   Tid previous = no_tid;  ///< The thread that leaves the CPU.
   Tid next = no_tid;      ///< The one that gets it, or is woken.
@@ -50,7 +51,7 @@ struct SchedEvents {
   perfdata::TracepointField flags, woken, previous, previous_state, next;
 };
 
-/// One worker's way from SAMPLE records to SchedSamples.
+/// One worker's way from SAMPLE and SWITCH records to SchedSamples.
 class alignas(64) SchedSampleReader {
  public:
   /// Unless it `keeps_addresses`, stacks of the same code have one digest, wherever each process has loaded it.
@@ -62,8 +63,16 @@ class alignas(64) SchedSampleReader {
   void read(const perfdata::RecordView& record, Moment moment, std::vector<SchedSample>& samples);
 
  private:
+  /// A process repeats a few stacks, and finding their addresses' mappings costs more than hashing them.
+  struct KnownDigest {
+    std::uint64_t by_address = RecordedStack::no_digest;
+    std::uint64_t by_code = RecordedStack::no_digest;
+  };
+  static constexpr unsigned known_bits = 12;
+
+  void read_switch(const perfdata::RecordView& record, Moment moment, SchedSample& sample) const;
   [[nodiscard]] std::uint64_t digest_of_fields(Moment moment);
-  [[nodiscard]] std::uint64_t digest_of_code(SpaceId space, std::uint64_t address);
+  [[nodiscard]] std::uint64_t digest_by_code(std::uint64_t names, SpaceId space);
 
   const perfdata::EventList& all_;
   const SchedEvents& events_;
@@ -71,6 +80,7 @@ class alignas(64) SchedSampleReader {
   perfdata::SampleFields fields_;
   RecentThreads threads_;
   RecentMappings mappings_;
+  std::array<KnownDigest, 1 << known_bits> known_;
 };
 
 }  // namespace hodo::replay

@@ -28,8 +28,7 @@ std::vector<TimeRange> times_of_sampling(const perfdata::Header& header) {
 }
 
 bool has_switch_records(const perfdata::Recording& recording) {
-  return recording.header().metadata_value("off_cpu") ||
-         recording.index().count(PERF_RECORD_SWITCH) + recording.index().count(PERF_RECORD_SWITCH_CPU_WIDE) > 0;
+  return recording.header().metadata_value("off_cpu") || recording.index().switch_count() > 0;
 }
 
 }  // namespace
@@ -75,15 +74,7 @@ void WaitFinder::take_side_band(Moment moment) {
   const std::uint32_t type = record.header.type;
   const Timestamp now = moment.time;
   last_ = std::max(last_, now);
-  if (type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE) {
-    const auto trailer = recording_.events().trailer(record);
-    const bool leaves = (record.header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
-    Life* life = life_of(trailer.pid, trailer.tid, now, !leaves);
-    if (life == nullptr) return;
-    if (!leaves) return switch_in(*life, now, trailer.cpu);
-    switch_out(*life, now, trailer.cpu, trailer.region,
-               (record.header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0);
-  } else if (const auto comm = type == PERF_RECORD_COMM ? perfdata::CommRecord::parse(record) : std::nullopt) {
+  if (const auto comm = type == PERF_RECORD_COMM ? perfdata::CommRecord::parse(record) : std::nullopt) {
     if ((record.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) {
       take_exec(comm->pid, now);
     } else if (now == Timestamp{} && attached_ != Timestamp{} && events_.looks == nullptr) {
@@ -109,6 +100,7 @@ void WaitFinder::take_side_band(Moment moment) {
 
 void WaitFinder::take(const SchedSample& sample) {
   if (!side_band_.empty() && side_band_.front() < sample) take_side_band_before(sample);
+  if (sample.kind >= SchedSample::Kind::switch_in) return take_switch_record(sample);
   serving_samples_ += sample.is_for_waits_alone ? 1 : 0;
   if (sample.kind == SchedSample::Kind::switching) return take_switch_sample(sample);
   if (sample.kind == SchedSample::Kind::waking) return take_waking(sample);
@@ -117,6 +109,15 @@ void WaitFinder::take(const SchedSample& sample) {
   life->last_sample = sample.stack();
   if (sample.kind == SchedSample::Kind::look && life->state == Life::State::off && !life->wait.stack.exists())
     life->wait.stack = sample.stack();
+}
+
+void WaitFinder::take_switch_record(const SchedSample& record) {
+  const bool comes = record.kind == SchedSample::Kind::switch_in;
+  last_ = std::max(last_, record.time);
+  Life* life = life_of(record.pid, record.tid, record.time, comes);
+  if (life == nullptr) return;
+  if (comes) return switch_in(*life, record.time, record.cpu);
+  switch_out(*life, record.time, record.cpu, record.region, record.is_preemption);
 }
 
 void WaitFinder::take_switch_sample(const SchedSample& sample) {
@@ -217,14 +218,19 @@ WaitFinder::Life& WaitFinder::begin_life(Pid pid, Tid tid, Timestamp start, Life
                                  .tid = tid}};
 }
 
+inline WaitFinder::Life* WaitFinder::last_life(Tid tid) {
+  Life*& recent = recent_lives_[static_cast<std::uint32_t>(raw(tid)) % recent_lives_.size()];
+  return recent != nullptr && recent->wait.tid == tid ? recent : recent = lives_.find(tid);
+}
+
 WaitFinder::Life* WaitFinder::living(Tid tid) {
-  Life* life = lives_.find(tid);
+  Life* life = last_life(tid);
   return life != nullptr && life->state != Life::State::ended ? life : nullptr;
 }
 
 WaitFinder::Life* WaitFinder::life_of(Pid pid, Tid tid, Timestamp now, bool was_off) {
   if (raw(tid) <= 0) return nullptr;  // The idle task, or one that has exited.
-  if (Life* life = lives_.find(tid)) return life->state != Life::State::ended ? life : nullptr;
+  if (Life* life = last_life(tid)) return life->state != Life::State::ended ? life : nullptr;
   return &begin_life(pid, tid, attached_ != Timestamp{} ? std::min(attached_, now) : now,
                      was_off ? Life::State::off : Life::State::running);
 }

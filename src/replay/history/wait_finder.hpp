@@ -54,7 +54,7 @@ class WaitFinder {
   WaitFinder(const perfdata::Recording& recording, const SchedEvents& events, const History& history,
              Listener& listener);
 
-  /// Takes the next sample, and the other records that precede it.
+  /// Takes the next sample or switch, and the other records that precede it.
   void take(const SchedSample& sample);
   /// After the last sample, takes some more of the other records. Returns false once all are taken.
   bool take_rest();
@@ -84,6 +84,7 @@ class WaitFinder {
 
   void take_side_band_before(Moment limit);
   void take_side_band(Moment moment);
+  void take_switch_record(const SchedSample& record);
   void take_switch_sample(const SchedSample& sample);
   void take_waking(const SchedSample& sample);
   void take_look(const perfdata::ThreadLook& look, const perfdata::Trailer& trailer, Moment moment);
@@ -93,6 +94,7 @@ class WaitFinder {
   Life& begin_life(Pid pid, Tid tid, Timestamp start, Life::State state);
   /// Null once it has ended. `was_off` is its state before this record, if it is new.
   Life* life_of(Pid pid, Tid tid, Timestamp now, bool was_off);
+  Life* last_life(Tid tid);
   Life* living(Tid tid);
   void switch_out(Life& life, Timestamp now, Cpu cpu, std::uint32_t region, bool was_preempted);
   void switch_in(Life& life, Timestamp now, Cpu cpu);
@@ -112,6 +114,7 @@ class WaitFinder {
   std::span<const Moment> side_band_;
   std::vector<ThreadSpan> spans_;
   IdMap<Tid, Life> lives_;
+  std::array<Life*, 1024> recent_lives_{};
   /// Tracepoints give the ids of the first PID namespace, which the recorder may not have been in.
   absl::flat_hash_map<Tid, Tid> local_ids_;
   Timestamp last_;

@@ -49,18 +49,38 @@ bool SampleReader::accept(const perfdata::RecordView& record) {
   return !in_guest;
 }
 
-const Sample* SampleReader::peek(std::uint64_t position, bool needs_stack) {
+bool SampleReader::parse_uncounted(std::uint64_t position) {
   const auto record = recording_.record_at(position);
   const Event* event = events_.of_sample(record.body);
-  if (event == nullptr || parse_sample(*event, record, fields_) != perfdata::SampleFault::none) return nullptr;
+  return event != nullptr && parse_sample(*event, record, fields_) == perfdata::SampleFault::none;
+}
+
+inline const ThreadState& SampleReader::thread_of_fields(std::uint64_t position) {
+  return resolver_.thread(fields_.pid, fields_.tid, {events_.timed() ? fields_.time : Timestamp{}, position});
+}
+
+const Sample* SampleReader::peek(std::uint64_t position, bool needs_stack) {
+  if (!parse_uncounted(position)) return nullptr;
   resolve(position, uncounted_, needs_stack);
   return &sample_;
 }
 
+void SampleReader::load_user_code(std::uint64_t position) {
+  if (!parse_uncounted(position)) return;
+  const ThreadState& thread = thread_of_fields(position);
+  bool is_in_user = false;
+  for (std::size_t index = 0; index < fields_.callchain.size(); ++index) {
+    if (const std::uint64_t entry = fields_.callchain[index]; perfdata::is_context(entry)) {
+      is_in_user = entry == static_cast<std::uint64_t>(PERF_CONTEXT_USER);
+    } else if (is_in_user) {
+      resolver_.locate(thread, PERF_RECORD_MISC_USER, RuntimeAddress{entry}, Resolver::Role::first_frame, fields_.time);
+    }
+  }
+}
+
 void SampleReader::resolve(std::uint64_t position, Tally& tally, bool needs_stack) {
   const Event& event = *fields_.event;
-  const ThreadState& thread =
-      resolver_.thread(fields_.pid, fields_.tid, {events_.timed() ? fields_.time : Timestamp{}, position});
+  const ThreadState& thread = thread_of_fields(position);
   sample_.event = &event;
   sample_.time = event.is_perfs_off_cpu ? std::min(fields_.time, recording_.index().last_sample_time) : fields_.time;
   sample_.pid = fields_.pid;

@@ -39,6 +39,8 @@ class SampleReader {
 
   /// The sample of the record at `position`, without counting it or reading its counters. Null for a bad record.
   const Sample* peek(std::uint64_t position, bool needs_stack = false);
+  /// Loads the binaries of that sample's user frames, which need not wait for the kernel's symbols.
+  void load_user_code(std::uint64_t position);
   /// A record's fields, unresolved and valid until the next read. Null for a bad record, which is tallied.
   const perfdata::SampleFields* parse(const perfdata::RecordView& record) {
     return accept(record) ? &fields_ : nullptr;
@@ -53,6 +55,8 @@ class SampleReader {
   void resolve(std::uint64_t position, Tally& tally, bool needs_stack = false);
   [[nodiscard]] bool wants_stack(const Event& event) const;
   bool accept(const perfdata::RecordView& record);
+  [[nodiscard]] bool parse_uncounted(std::uint64_t position);
+  [[nodiscard]] const ThreadState& thread_of_fields(std::uint64_t position);
   void resolve_branches(const ThreadState& thread);
   bool read_counters();
 

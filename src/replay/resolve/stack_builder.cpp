@@ -5,6 +5,7 @@
 namespace hodo::replay {
 namespace {
 
+using perfdata::is_context;
 using Role = Resolver::Role;
 
 constexpr std::array<std::string_view, store::stack_end_count> marker_names = {"",
@@ -36,7 +37,6 @@ std::optional<unsigned> cpu_mode_of_context(std::uint64_t context) {
   }
 }
 
-bool is_context(std::uint64_t entry) { return entry >= static_cast<std::uint64_t>(PERF_CONTEXT_MAX); }
 bool is_recorded_end(std::uint64_t entry) {
   return (entry & ~recorded_inference) - recorded_stack_end < store::stack_end_count;
 }

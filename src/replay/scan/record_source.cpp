@@ -11,9 +11,13 @@ namespace {
 class RecordSource final : public Source {
  public:
   RecordSource(const Session& session, std::span<const std::uint32_t> types) : session_{session} {
-    session.recording().for_each_side_band([&](const perfdata::RecordView& record, Moment moment) {
+    const auto take = [&](const perfdata::RecordView& record, Moment moment) {
       if (std::ranges::count(types, record.header.type) != 0) moments_.push_back(moment);
-    });
+    };
+    session.recording().for_each_side_band(take);
+    if (std::ranges::none_of(types, perfdata::is_switch)) return;
+    session.recording().for_each_switch(take);
+    std::ranges::stable_sort(moments_);
   }
 
   void read_unordered(Scan& /*scan*/) override {}

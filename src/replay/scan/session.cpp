@@ -39,10 +39,6 @@ Session::Session(perfdata::Recording recording, SessionOptions options)
       names_{recording_.header(), history_, *options_.library, options_.search} {
   for (const Event& event : recording_.events().all()) events_.push_back(&event);
   add_source(std::make_unique<RecordedSource>(*this));
-  Balance balance = balance_books(recording_, history_, options_.threads);
-  books_ = std::move(balance.books);
-  if (!balance.stand_ins.empty()) add_source(std::make_unique<StandInSource>(*this, std::move(balance.stand_ins)));
-  sampled_sources_ = sources_.size();
   add_source(std::make_unique<CallSource>(history_));
   using enum SessionOptions::Waits;
   if (options_.waits == if_possible ? !WaitFinder::can_read(recording_)
@@ -66,8 +62,18 @@ Event& Session::add_event(std::string name, const perf_event_attr& attr) {
   return added_events_.back();
 }
 
+void Session::balance_books_once() {
+  if (books_) return;
+  Balance balance = balance_books(recording_, history_, options_.threads);
+  books_ = std::move(balance.books);
+  if (balance.stand_ins.empty()) return;
+  sources_.insert(sources_.begin() + 1, std::make_unique<StandInSource>(*this, std::move(balance.stand_ins)));
+  ++sampled_sources_;
+}
+
 store::Account Session::scan(const Query& query, const Reader& reader) {
   scan_.reset();
+  if (!query.skips_samples) balance_books_once();
   scan_ = std::make_unique<Scan>(*this, query, reader);
   scan_->run(query.skips_samples ? std::span{sources_}.subspan(sampled_sources_) : sources_);
   return account();
@@ -89,7 +95,7 @@ store::AllThreadsTime Session::all_threads_time() const {
 }
 
 store::Account Session::account() const {
-  store::Account account{.books = books_};
+  store::Account account{.books = books_.value_or(std::vector<store::Book>{})};
   for (const Event* event : events_) account.events.push_back({.event = *event});
   if (scan_) scan_->add_figures_to(account);
   take_account(recording_, history_, names_, account);

@@ -64,6 +64,8 @@ class Session {
   [[nodiscard]] Ledger& notes() { return notes_; }
 
  private:
+  void balance_books_once();
+
   perfdata::Recording recording_;
   SessionOptions options_;
   History history_;
@@ -71,10 +73,10 @@ class Session {
   std::vector<const Event*> events_;
   std::deque<Event> added_events_;
   const WaitSource* waits_ = nullptr;
-  std::vector<store::Book> books_;
+  std::optional<std::vector<store::Book>> books_;  ///< From the first scan of the recorded samples.
   Ledger notes_;
   std::vector<std::unique_ptr<Source>> sources_;
-  std::size_t sampled_sources_ = 0;  ///< The first ones give the recorded samples and their stand-ins.
+  std::size_t sampled_sources_ = 1;  ///< The first ones give the recorded samples and their stand-ins.
   std::unique_ptr<Scan> scan_;
 };
 

@@ -18,7 +18,7 @@ void estimate_lost_samples(const perfdata::Recording& recording, std::uint64_t n
   const bool is_exact = recording.header().metadata_value(perfdata::cpu_time_key) &&
                         (recording.events().all().front().attr.read_format & PERF_FORMAT_LOST) != 0;
   account.lost = less_by(is_exact ? by_event : all, not_samples);
-  const std::uint64_t switches = index.count(PERF_RECORD_SWITCH) + index.count(PERF_RECORD_SWITCH_CPU_WIDE);
+  const std::uint64_t switches = index.switch_count();
   const auto tracks_apart = [](const Event& event) { return event.is_placeholder() && event.attr.context_switch; };
   if (!is_exact && switches > 0 && !(by_event > 0 && std::ranges::any_of(recording.events().all(), tracks_apart))) {
     const std::uint64_t samples = index.count(PERF_RECORD_SAMPLE);

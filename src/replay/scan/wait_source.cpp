@@ -1,5 +1,7 @@
 #include "replay/scan/wait_source.hpp"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 
 #include "base/core/parallel.hpp"
@@ -19,6 +21,14 @@ perf_event_attr attr_of_waits(const perfdata::EventList& events) {
   return attr;
 }
 
+void load_binaries_until_kernel_is_ready(Scan& scan, std::span<const Wait> waits) {
+  absl::flat_hash_set<std::uint64_t> seen;
+  for (auto wait = waits.begin(); wait != waits.end() && scan.kernel_is_loading(); ++wait) {
+    if (wait->stack.exists() && seen.insert(wait->stack.digest).second)
+      scan.reader(0).load_user_code(wait->stack.position);
+  }
+}
+
 }  // namespace
 
 /// One reading of the switches.
@@ -33,7 +43,7 @@ class WaitSource::Pass final : WaitFinder::Listener {
         timer_{source.timer_.emplace(history_, scan.filter())},
         events_{source.session_.recording()},
         readers_(scan.workers(), {source.session_.recording().events(), events_, history_, scan.columns().offsets}),
-        order_{source.session_.recording()},
+        order_{source.session_.recording(), /*takes_switches=*/true},
         finder_{source.session_.recording(), events_, history_, *this} {
     source.spans_.clear();
     source.readers_.clear();
@@ -119,6 +129,7 @@ void WaitSource::read_unordered(Scan& scan) {
     list->reserve(std::min<std::size_t>(most_waiting + most_waiting / 2, session_.recording().data().size() / 64));
   while (pass.has_more() || !pass.found.empty()) {
     waits.clear();
+    if (!pass.has_more()) load_binaries_until_kernel_is_ready(scan, pass.found);
     // Naming cannot begin without the kernel's symbols, so meanwhile more are found.
     if (!pass.has_more() || !scan.kernel_is_loading() || pass.found.size() >= most_waiting) waits.swap(pass.found);
     pass.run_round((waits.size() + batch - 1) / batch, [&](unsigned worker, std::size_t task) {

@@ -51,26 +51,24 @@ std::vector<ContextSwitch> read_context_switches(const perfdata::Recording& reco
   }
 
   std::vector<ContextSwitch> context_switches;
-  recording.for_each_side_band([&](const perfdata::RecordView& record, perfdata::Moment moment) {
-    const std::uint32_t type = record.header.type;
-    if (type != PERF_RECORD_ITRACE_START && type != PERF_RECORD_SWITCH && type != PERF_RECORD_SWITCH_CPU_WIDE) return;
-    const auto trailer = recording.events().trailer(record);
-    const bool leaves = (record.header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
+  const auto add_named = [&](const perfdata::RecordView& record, perfdata::Moment moment, ContextSwitch::Kind kind) {
     Cursor body{record.body};
-    if (type == PERF_RECORD_ITRACE_START) {
-      context_switches.push_back(
-          {moment, ContextSwitch::Kind::trace_start, trailer.cpu, body.read<Pid>(), body.read<Tid>()});
-    } else if (!leaves) {
+    context_switches.push_back(
+        {moment, kind, recording.events().trailer(record).cpu, body.read<Pid>(), body.read<Tid>()});
+  };
+  recording.for_each_side_band([&](const perfdata::RecordView& record, perfdata::Moment moment) {
+    if (record.header.type == PERF_RECORD_ITRACE_START) add_named(record, moment, ContextSwitch::Kind::trace_start);
+  });
+  recording.for_each_switch([&](const perfdata::RecordView& record, perfdata::Moment moment) {
+    if ((record.header.misc & PERF_RECORD_MISC_SWITCH_OUT) == 0) {
+      const auto trailer = recording.events().trailer(record);
       context_switches.push_back({moment, ContextSwitch::Kind::completed, trailer.cpu, trailer.pid, trailer.tid});
-    } else if (type == PERF_RECORD_SWITCH_CPU_WIDE && source == SwitchSource::cpu_wide) {
-      context_switches.push_back(
-          {moment, ContextSwitch::Kind::announced, trailer.cpu, body.read<Pid>(), body.read<Tid>()});
+    } else if (record.header.type == PERF_RECORD_SWITCH_CPU_WIDE && source == SwitchSource::cpu_wide) {
+      add_named(record, moment, ContextSwitch::Kind::announced);
     }
   });
-  if (source == SwitchSource::tracepoint) {
-    add_tracepoint_switches(recording, context_switches);
-    std::sort(context_switches.begin(), context_switches.end(), [](auto& a, auto& b) { return a.moment < b.moment; });
-  }
+  if (source == SwitchSource::tracepoint) add_tracepoint_switches(recording, context_switches);
+  std::ranges::stable_sort(context_switches, {}, &ContextSwitch::moment);
   return context_switches;
 }
 
