@@ -47,6 +47,7 @@ Event& EventList::add(Bytes attr) {
   event.id = id_at<EventId>(events_.size() - 1);
   std::copy_n(attr.data(), std::min(attr.size(), sizeof event.attr), reinterpret_cast<std::byte*>(&event.attr));
   const auto type = event.attr.sample_type;
+  trailer_sizes_.push_back(size_of_fields(type, trailer_fields));
   const auto time_offset = event.has(PERF_SAMPLE_TIME) ? size_of_fields(type, fields_before_time) : SIZE_MAX;
   if (events_.size() > 1) {
     if (time_offset != time_offset_) time_offset_ = SIZE_MAX;
@@ -78,29 +79,6 @@ const Event* EventList::with_far_id(std::uint64_t sample_id) const {
   }
   // Records that a tool made up have id 0.
   return events_.size() == 1 || (sample_id == 0 && !events_.empty()) ? events_.data() : nullptr;
-}
-
-Trailer EventList::trailer(const RecordView& record) const {
-  Trailer trailer;
-  if (events_.empty() || !events_[0].attr.sample_id_all || record.header.type >= record_type::attr) return trailer;
-  trailer.event = at_offset(record.body, record.body.size() - id_offset_from_end_);
-  const Event& layout = trailer.event != nullptr ? *trailer.event : events_[0];
-  const auto size = size_of_fields(layout.attr.sample_type, trailer_fields);
-  if (size > record.body.size()) return trailer;
-  Cursor cursor{record.body.last(size)};
-  if (layout.has(PERF_SAMPLE_TID)) {
-    trailer.pid = cursor.read<Pid>();
-    trailer.tid = cursor.read<Tid>();
-  }
-  if (layout.has(PERF_SAMPLE_TIME)) trailer.time = cursor.read<Timestamp>();
-  if (raw(trailer.time) == UINT64_MAX) trailer.time = {};
-  if (layout.has(PERF_SAMPLE_ID)) cursor.skip(8);
-  if (layout.has(PERF_SAMPLE_STREAM_ID)) cursor.skip(8);
-  if (layout.has(PERF_SAMPLE_CPU)) {
-    trailer.cpu = cursor.read<Cpu>();
-    trailer.region = cursor.u32();
-  }
-  return trailer;
 }
 
 Timestamp EventList::find_time(Bytes body) const {

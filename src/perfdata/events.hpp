@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "perfdata/records.hpp"
@@ -107,7 +108,7 @@ class EventList {
   [[nodiscard]] const Event* of_sample(Bytes body) const {
     return events_.size() == 1 ? events_.data() : at_offset(body, id_offset_);
   }
-  [[nodiscard]] Trailer trailer(const RecordView& record) const;
+  [[nodiscard, gnu::always_inline]] inline Trailer trailer(const RecordView& record) const;
 
   /// Whether samples and other records all carry a time. If not, their order in the file is the only order.
   [[nodiscard]] bool timed() const { return timed_; }
@@ -133,6 +134,7 @@ class EventList {
   }
 
   std::vector<Event> events_;
+  std::vector<std::size_t> trailer_sizes_;  ///< By event.
   absl::flat_hash_map<std::uint64_t, EventId> by_sample_id_;
   /// The kernel gives ids in a row, so most have a slot here to themselves, and need no hashing.
   struct NearId {
@@ -145,6 +147,31 @@ class EventList {
   std::size_t time_offset_ = SIZE_MAX;      ///< In a sample's body, if all events agree.
   bool timed_ = false;
 };
+
+/// Inline, as a caller that wants only the time then reads nothing else.
+inline Trailer EventList::trailer(const RecordView& record) const {
+  Trailer trailer;
+  if (events_.empty() || !events_[0].attr.sample_id_all || record.header.type >= record_type::attr) return trailer;
+  trailer.event = at_offset(record.body, record.body.size() - id_offset_from_end_);
+  const Event& layout = trailer.event != nullptr ? *trailer.event : events_[0];
+  const std::size_t size = trailer_sizes_[raw(layout.id)];
+  if (size > record.body.size()) return trailer;
+  const std::byte* field = record.body.last(size).data();
+  if (layout.has(PERF_SAMPLE_TID)) {
+    trailer.pid = load<Pid>(field);
+    trailer.tid = load<Tid>(field + 4);
+    field += 8;
+  }
+  if (layout.has(PERF_SAMPLE_TIME)) trailer.time = load<Timestamp>(std::exchange(field, field + 8));
+  if (raw(trailer.time) == UINT64_MAX) trailer.time = {};
+  if (layout.has(PERF_SAMPLE_ID)) field += 8;
+  if (layout.has(PERF_SAMPLE_STREAM_ID)) field += 8;
+  if (layout.has(PERF_SAMPLE_CPU)) {
+    trailer.cpu = load<Cpu>(field);
+    trailer.region = load<std::uint32_t>(field + 4);
+  }
+  return trailer;
+}
 
 /// The bytes that those of `fields` which `sample_type` has take up, at a word each.
 [[nodiscard]] inline std::size_t size_of_fields(std::uint64_t sample_type, std::uint64_t fields) {

@@ -17,7 +17,8 @@ class TimeOrder {
   explicit TimeOrder(const Recording& recording, bool takes_switches = false)
       : recording_{recording},
         chunks_{takes_switches ? recording.index().chunks_with_switches : recording.index().chunks},
-        takes_switches_{takes_switches} {
+        takes_switches_{takes_switches},
+        chunks_a_batch_{takes_switches && recording.index().switch_count() != 0 ? 2U : 10U} {
     earliest_from_.assign(chunks_.size() + 1, end_of_time.time);
     for (std::size_t i = chunks_.size(); i-- > 0;)
       earliest_from_[i] = std::min(earliest_from_[i + 1], chunks_[i].earliest);
@@ -41,7 +42,7 @@ class TimeOrder {
     // The last round's samples may still be in use. Those held back for longer fault their pages in again.
     recording_.have_read(recording_.data().first(last_round_start_));
     if (chunks_read_ < chunks_.size()) last_round_start_ = chunks_[chunks_read_].begin;
-    batch_count_ = std::min(most_batches, (chunks_.size() - chunks_read_ + chunks_a_batch - 1) / chunks_a_batch);
+    batch_count_ = std::min(most_batches, (chunks_.size() - chunks_read_ + chunks_a_batch_ - 1) / chunks_a_batch_);
     reading_.resize(std::max(reading_.size(), batch_count_));
     return batch_count_;
   }
@@ -49,9 +50,9 @@ class TimeOrder {
   /// `take(record, moment, items)` sees each record while it is in the CPU's cache, and adds an item for it or none.
   template <class Take>
   void read(std::size_t batch, Take take) {
-    const auto rest = chunks_.subspan(chunks_read_ + batch * chunks_a_batch);
+    const auto rest = chunks_.subspan(chunks_read_ + batch * chunks_a_batch_);
     if (reading_[batch].items.capacity() == 0) reading_[batch].items.reserve(largest_batch_ + largest_batch_ / 4);
-    for (const Chunk& chunk : rest.first(std::min(chunks_a_batch, rest.size()))) {
+    for (const Chunk& chunk : rest.first(std::min(chunks_a_batch_, rest.size()))) {
       recording_.will_read(recording_.data().subspan(chunk.begin, chunk.end - chunk.begin));
       recording_.for_each_record(chunk, [&](const RecordView& record, std::uint64_t position) {
         if (record.header.type == PERF_RECORD_SAMPLE) {
@@ -110,13 +111,11 @@ class TimeOrder {
       batch.items.swap(emptied_.back());
       emptied_.pop_back();
     }
-    chunks_read_ = std::min(chunks_.size(), chunks_read_ + batch_count_ * chunks_a_batch);
+    chunks_read_ = std::min(chunks_.size(), chunks_read_ + batch_count_ * chunks_a_batch_);
     return count;
   }
 
  private:
-  static constexpr std::size_t chunks_a_batch = 10;
-
   using Sorter = RunSorter<Item>;
   /// A sorted batch. It stays where it is, however long it is held back.
   struct Held {
@@ -148,6 +147,7 @@ class TimeOrder {
   const Recording& recording_;
   std::span<const Chunk> chunks_;
   bool takes_switches_;
+  std::size_t chunks_a_batch_;            ///< Switches are small, and a batch's items should fit the CPU's cache.
   std::vector<Timestamp> earliest_from_;  ///< For each chunk: of it and all later ones.
   std::size_t chunks_read_ = 0;           ///< By the rounds that have ended.
   std::size_t last_round_start_ = 0;      ///< In the data.
