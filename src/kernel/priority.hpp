@@ -5,8 +5,9 @@
 
 namespace hodo::kernel {
 
-/// While it lives, the calling thread has the greatest share of a CPU that it may ask for. Nothing that the thread
-/// starts inherits that, and a priority that the user chose is left alone.
+/// For a thread that empties rings, which would overflow if it had only an equal share among hundreds of busy ones. If
+/// permitted, the caller has the greatest share while this lives. Nothing that it starts inherits that, and a priority
+/// that the user chose is left alone.
 class RaisedPriority {
  public:
   RaisedPriority() {

@@ -125,6 +125,7 @@ void Prober::measure_cost() {
 
 void Prober::open(pid_t launched, std::optional<clockid_t> clock) {
   ++runs_;
+  priority_.emplace();
   clock_ = clock;
   is_enabled_ = request_.scope.launches() && !request_.starts_paused;
   reader_.emplace(plan_, [this](const Call& call) {
@@ -245,6 +246,7 @@ void Prober::attend() {
 }
 
 void Prober::finish(Ledger& ledger) {
+  priority_.reset();
   set_enabled(false);
   totals_.resize(plan_.regions.size());
   add_warnings(ledger);

@@ -2,6 +2,7 @@
 
 #include "events/machine.hpp"
 #include "kernel/attendant.hpp"
+#include "kernel/priority.hpp"
 #include "probes/hit_reader.hpp"
 #include "probes/uprobe_event.hpp"
 #include "recorder/cpu_rings.hpp"
@@ -83,6 +84,7 @@ class Prober final : public kernel::Attendant {
   std::uint64_t runs_ = 0;
   std::optional<clockid_t> clock_;
   bool is_enabled_ = false;
+  std::optional<kernel::RaisedPriority> priority_;
   std::deque<Placement> placements_;
   std::optional<HitReader> reader_;
   std::vector<pollfd> watched_;

@@ -128,7 +128,6 @@ class Session {
   }
 
   Outcome run(perfdata::Sink& sink) {
-    // With an equal share among hundreds of busy threads, the rings would overflow.
     std::optional<kernel::RaisedPriority> priority{std::in_place};
     RecordStream& stream = stream_.emplace(sink, preamble_);
     if (trace_) trace_->describe(stream);

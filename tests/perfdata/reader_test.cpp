@@ -208,11 +208,14 @@ TEST(Index, IsTheSameOnAnyNumberOfThreads) {
     Container container = read_container(to_bytes(file), "recording");
     const Index index = build_index(container, {}, threads).value();
     std::vector<std::uint64_t> positions;
-    for (const Chunk& chunk : index.chunks) {
-      for (auto position = chunk.begin; position < chunk.end;) {
-        const auto header = load<perf_event_header>(&container.data[position]);
-        if (header.type == PERF_RECORD_SAMPLE) positions.push_back(position);
-        position += header.size;
+    for (const auto* chunks : {&index.chunks, &index.chunks_with_switches}) {
+      for (const Chunk& chunk : *chunks) {
+        for (auto position = chunk.begin; position < chunk.end;) {
+          const auto header = load<perf_event_header>(&container.data[position]);
+          if (header.type == PERF_RECORD_SAMPLE || (is_switch(header.type) && chunks != &index.chunks))
+            positions.push_back(position);
+          position += header.size;
+        }
       }
     }
     return std::tuple{index.counts,
@@ -237,6 +240,7 @@ TEST(Index, IsTheSameOnAnyNumberOfThreads) {
       builder.sample({.time = is_late ? 1 + random() % time : time, .chain = seed % 7 == 0 ? decoys : plain});
       if (random() % samples_a_round == 0) builder.record(record_type::finished_round, 0, "");
       if (random() % 20 == 0) builder.comm(1, "name", time);
+      if (random() % 3 == 0) builder.words(PERF_RECORD_SWITCH, {}, 0, 1, time + 5);
       if (seed % 5 == 0 && random() % 100 == 0) builder.metadata(fmt::format("note={}\n", time));
     }
     std::string file = builder.file();

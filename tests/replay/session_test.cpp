@@ -6,6 +6,7 @@
 #include <random>
 
 #include "perfdata/write/sink.hpp"
+#include "replay/books/thread_lives.hpp"
 #include "replay/scan/filter.hpp"
 #include "support/recording_builder.hpp"
 #include "support/support.hpp"
@@ -295,6 +296,46 @@ TEST(Account, NamesTheBinariesThatHideSamples) {
   const auto account = account_of(with_samples(200).mmap(42, 0x400000, 0x10000, "/absent/app"));
   ASSERT_EQ(account.ledger.warnings().size(), 1U);
   EXPECT_TRUE(test::contains(warning_text(account, "unresolved"), "missing: /absent/app (100.00%)"));
+}
+
+TEST(ThreadLives, AnExecWhoseMappingsWereLostIsNoDetachment) {
+  const auto is_detached = [](std::uint64_t exit_ns, bool loses_later) {
+    RecordingBuilder builder = with_samples(1);
+    builder.words(PERF_RECORD_COMM, {42 | std::uint64_t{42} << 32, 'x'}, PERF_RECORD_MISC_COMM_EXEC, 42, 1000);
+    builder.task(PERF_RECORD_EXIT, 42, 1, exit_ns);
+    if (loses_later) builder.words(PERF_RECORD_LOST, {1, 9}, 0, 7, exit_ns + 1);
+    return ThreadLives{perfdata::Recording::from_bytes(builder.file())}.all().back().was_detached;
+  };
+  EXPECT_TRUE(is_detached(50'000'000, false));
+  EXPECT_TRUE(is_detached(2000, true));
+  EXPECT_FALSE(is_detached(50'000'000, true));
+}
+
+TEST(ThreadLives, LeaveOutAWakerOfAnotherProgram) {
+  RecordingBuilder builder = with_samples(1).comm(42, "app", 1000);
+  builder.words(PERF_RECORD_COMM, {7 | std::uint64_t{7} << 32, 'x'}, 0, UINT32_MAX, 2000);
+  EXPECT_EQ(ThreadLives{perfdata::Recording::from_bytes(builder.file())}.all().back().tid, Tid{42});
+}
+
+TEST(Waits, OfSwitchesAloneAreTheSameOnAnyNumberOfThreads) {
+  // Each of two rings has a thread that runs for 30 ns and waits for 70. The second ring is written first.
+  constexpr std::uint64_t rounds = 40'000;
+  RecordingBuilder builder;
+  builder.metadata("off_cpu=1");
+  for (const std::uint32_t tid : {43U, 42U}) {
+    for (std::uint64_t round = 0; round < rounds; ++round) {
+      builder.words(PERF_RECORD_SWITCH, {}, 0, tid, 1000 + 100 * round);
+      builder.words(PERF_RECORD_SWITCH, {}, PERF_RECORD_MISC_SWITCH_OUT, tid, 1030 + 100 * round);
+    }
+  }
+  for (const unsigned threads : {1U, 3U}) {
+    Session session{perfdata::Recording::from_bytes(builder.file()), {.threads = threads}};
+    EXPECT_TRUE(session.recording().index().side_band.empty()) << "memory would grow with them";
+    session.check({});
+    ASSERT_EQ(session.thread_times().size(), 2U);
+    for (const store::ThreadTime& thread : session.thread_times())
+      EXPECT_EQ(std::tuple(thread.on_cpu_ns(), thread.waits), std::tuple(30 * rounds, rounds - 1));
+  }
 }
 
 TEST(Waits, RunningAndWaitingAddUpAndAnOpenWaitEndsWithTheRecording) {

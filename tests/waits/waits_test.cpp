@@ -37,6 +37,16 @@ class Waits : public AsRootAndUser {
 };
 HODO_AS_ROOT_AND_USER(Waits);
 
+TEST_P(Waits, AreRecordedAheadOfBusyThreadsWhichKeepTheirPriority) {
+  const std::string print_both = R"( -- sh -c 'nice; cut -d" " -f19 /proc/$PPID/stat')";
+  const std::string own = as_them("nice").out;
+  const std::string both = own + (own == "0\n" ? as_them("nice -n -20 nice").out : own);
+  EXPECT_EQ(as_them("hodo record -q --off-cpu" + print_both).out, both);
+  EXPECT_EQ(as_them("hodo stat -r 2 --probe getppid" + print_both).out, both + both);
+  const std::string chosen = as_them("nice -n 5 nice").out;
+  EXPECT_EQ(as_them("nice -n 5 hodo record -q" + print_both).out, chosen + chosen);
+}
+
 TEST_P(Waits, AddUpToEachThreadsWallTimeInAnyRange) {
   std::mt19937 random{18};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
   for (const std::string prefix :

@@ -1,14 +1,14 @@
 #include "replay/books/thread_lives.hpp"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 
 namespace hodo::replay {
 
 ThreadLives::ThreadLives(const perfdata::Recording& recording) {
-  add({Pid{0}, Tid{0}, Tid{0}});  // The idle task, which no record tells of.
-  absl::flat_hash_set<Tid> in_exec;
+  add({Pid{0}, Tid{0}, Tid{0}});                // The idle task, which no record tells of.
+  absl::flat_hash_map<Tid, Timestamp> in_exec;  // Since then, with nothing mapped yet.
+  const bool has_losses =
+      recording.index().count(PERF_RECORD_LOST) + recording.index().count(PERF_RECORD_LOST_SAMPLES) != 0;
   recording.for_each_side_band([&](const perfdata::RecordView& record, Moment moment) {
     Cursor body{record.body};
     const auto type = record.header.type;
@@ -16,17 +16,22 @@ ThreadLives::ThreadLives(const perfdata::Recording& recording) {
       body.skip(sizeof(Pid));
       in_exec.erase(body.read<Tid>());
     } else if (const auto comm = type == PERF_RECORD_COMM ? perfdata::CommRecord::parse(record) : std::nullopt) {
+      // The recorder names a waker in a record of no thread, and it may be of another program.
+      if (moment.time != Timestamp{} && recording.events().trailer(record).tid == no_tid) return;
       ThreadLife& life = latest(comm->pid, comm->tid);
       if (moment.time > life.born) life.renamings.push_back(moment.time);
       if ((record.header.misc & PERF_RECORD_MISC_COMM_EXEC) == 0) return;
       life.ended.reset();  // Another thread has taken the first one's id.
-      in_exec.insert(comm->tid);
+      in_exec[comm->tid] = moment.time;
     } else if (const auto task = perfdata::TaskRecord::parse(record); task && type == PERF_RECORD_FORK) {
       add({task->pid, task->tid, latest(task->parent_pid, task->parent_tid).founder, moment.time});
     } else if (task && type == PERF_RECORD_EXIT) {
       ThreadLife& life = latest(task->pid, task->tid);
       life.ended = moment.time;
-      life.was_detached = in_exec.erase(task->tid) != 0 && losses_.empty();
+      // Mappings that one CPU lost may be reported only after the thread has ended on another.
+      constexpr std::uint64_t longest_exec_ns = 1'000'000;
+      const auto exec = in_exec.extract(task->tid);
+      life.was_detached = exec && losses_.empty() && (!has_losses || moment.time - exec.mapped() < longest_exec_ns);
     } else if (type == PERF_RECORD_READ) {
       const auto pid = body.read<Pid>();
       const std::size_t life = by_id_[latest(pid, body.read<Tid>()).tid].back();

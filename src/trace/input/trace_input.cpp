@@ -70,6 +70,9 @@ TraceInput::TraceInput(const perfdata::Recording& recording, const History& hist
             info_.filter.empty() ? std::vector<pt::AddressFilter>{} : pt::parse_filters(info_.filter)},
       regions_{*this, history.calls()} {
   context_switches_ = read_context_switches(recording, info_.switches);
+  records_ = recording.index().side_band;
+  recording.for_each_switch([&](const perfdata::RecordView& /*record*/, Moment moment) { records_.push_back(moment); });
+  std::ranges::stable_sort(records_);
   kernel_start_ = code_.kernel_start;
   trace_.config = make_config(options);
   if (recording.data().size() > perfdata::resident_file_limit) trace_.file = &recording.data_file();

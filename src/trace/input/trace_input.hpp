@@ -37,7 +37,7 @@ class TraceInput final : public Schedule {
   [[nodiscard]] pt::Tsc tsc_of(Moment moment) const override;
   [[nodiscard]] bool follows_records(const TraceQueue& queue) const override;
   [[nodiscard]] SwitchAddresses switch_addresses() const override;
-  [[nodiscard]] std::span<const Moment> records() const override { return recording_.index().side_band; }
+  [[nodiscard]] std::span<const Moment> records() const override { return records_; }
   [[nodiscard]] std::optional<perfdata::Trailer> loss_in(Moment record) const override;
   [[nodiscard]] std::uint64_t gaps_reported(const pt::CodeSource& code, pt::Address address) const override;
 
@@ -52,6 +52,7 @@ class TraceInput final : public Schedule {
   const Event& event_;
   TracedCode::Shared code_;
   RegionChanges regions_;
+  std::vector<Moment> records_;  ///< The side band and the switches. As in perf, each ends the CPUs' turns.
   std::map<Cpu, std::vector<const ContextSwitch*>> context_switches_by_cpu_;
   mutable std::mutex mutex_;
   mutable std::map<TracedCode::Version, TracedCode> versions_;
