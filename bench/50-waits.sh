@@ -6,14 +6,21 @@ source "$(dirname "$0")/lib.sh"
 cd "$scratch"
 work=$bin/switching_work
 
-# reading WORK COMMAND...
-reading() {
-  "$perf" sched record -q -N -g -m 64M -o sched.data -- "${@:2}" >/dev/null 2>&1
+# compare_on_file WORK
+compare_on_file() {
   local switches
   switches=$("$perf" script -i sched.data -G -F event 2>/dev/null | grep -c sched_switch)
   same "the switches" "$switches" "$("$hodo" script -i sched.data -e sched:sched_switch -F event 2>/dev/null | grep -c sched_switch)"
   compare "$1, $switches switches" 10 "$perf sched timehist -i sched.data" "$hodo waits -i sched.data"
   rm sched.data*
+}
+
+# reading WORK COMMAND...
+reading() {
+  "$perf" sched record -q -N -g -m 64M -o sched.data -- "${@:2}" >/dev/null 2>&1
+  compare_on_file "$1"
+  "$hodo" record -q --off-cpu -o sched.data -- "${@:2}" >/dev/null 2>&1
+  compare_on_file "  our own recording"
 }
 
 for scale in 10 1; do

@@ -209,7 +209,7 @@ symbols::SearchOptions HeldFiles::search_options() const {
 }
 
 bool HeldFiles::lacks_kernel_symbols() const {
-  return cache_.is_on() && !cache_.has("kallsyms " + symbols::running_kernel_layout());
+  return cache_.is_on() && !cache_.has(symbols::kallsyms_key(symbols::running_kernel_layout()));
 }
 
 void HeldFiles::keep(symbols::Library& library, Ledger& ledger) {

@@ -99,7 +99,7 @@ class EventList {
 
   [[nodiscard]] const std::vector<Event>& all() const { return events_; }
   [[nodiscard]] Event& operator[](EventId id) { return events_[raw(id)]; }
-  [[nodiscard]] const Event* with_sample_id(std::uint64_t sample_id) const {
+  [[nodiscard, gnu::always_inline]] const Event* with_sample_id(std::uint64_t sample_id) const {
     const NearId& near = near_ids_[sample_id % near_ids_.size()];
     return near.id == sample_id && sample_id != 0 ? &events_[raw(near.event)] : with_far_id(sample_id);
   }
@@ -127,7 +127,7 @@ class EventList {
 
   [[nodiscard]] Timestamp find_time(Bytes body) const;
   [[nodiscard]] const Event* with_far_id(std::uint64_t sample_id) const;
-  [[nodiscard]] const Event* at_offset(Bytes body, std::size_t offset) const {
+  [[nodiscard, gnu::always_inline]] const Event* at_offset(Bytes body, std::size_t offset) const {
     if (body.size() >= 8 && offset <= body.size() - 8 && id_offset_ != no_id) [[likely]]
       return with_sample_id(load<std::uint64_t>(body.data() + offset));
     return id_offset_ == no_id && !events_.empty() ? events_.data() : nullptr;

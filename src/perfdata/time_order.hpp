@@ -28,6 +28,7 @@ class TimeOrder {
   [[nodiscard]] std::span<const Item> next_wave() {
     wave_.clear();
     while (wave_.empty() && begin_round(1) != 0) {
+      release_earlier_rounds();
       read(0, [](const RecordView& /*record*/, Moment moment, std::vector<Item>& items) { items.push_back(moment); });
       end_round();
       hand_out([&](const Item& item) { wave_.push_back(item); });
@@ -35,17 +36,19 @@ class TimeOrder {
     return wave_;
   }
 
-  // The same in steps. Within a round, `hand_out` and each batch's `read` may run side by side.
+  // The same in steps. Within a round, `hand_out`, the release and each batch's `read` may run side by side.
 
   /// Returns how many batches are to be read: none at the end of the file.
   std::size_t begin_round(std::size_t most_batches) {
-    // The last round's samples may still be in use. Those held back for longer fault their pages in again.
-    recording_.have_read(recording_.data().first(last_round_start_));
+    earlier_rounds_end_ = last_round_start_;
     if (chunks_read_ < chunks_.size()) last_round_start_ = chunks_[chunks_read_].begin;
     batch_count_ = std::min(most_batches, (chunks_.size() - chunks_read_ + chunks_a_batch_ - 1) / chunks_a_batch_);
     reading_.resize(std::max(reading_.size(), batch_count_));
     return batch_count_;
   }
+
+  /// The last round's samples may still be in use. Those held back for longer fault their pages in again.
+  void release_earlier_rounds() const { recording_.have_read(recording_.data().first(earlier_rounds_end_)); }
 
   /// `take(record, moment, items)` sees each record while it is in the CPU's cache, and adds an item for it or none.
   template <class Take>
@@ -151,6 +154,7 @@ class TimeOrder {
   std::vector<Timestamp> earliest_from_;  ///< For each chunk: of it and all later ones.
   std::size_t chunks_read_ = 0;           ///< By the rounds that have ended.
   std::size_t last_round_start_ = 0;      ///< In the data.
+  std::size_t earlier_rounds_end_ = 0;
   std::size_t batch_count_ = 0;
   std::size_t largest_batch_ = 0;
   std::vector<Sorter> reading_;

@@ -1,3 +1,4 @@
+#include "base/core/parallel.hpp"
 #include "base/core/parallel_text.hpp"
 #include "base/io/files.hpp"
 #include "base/io/output.hpp"
@@ -48,6 +49,25 @@ TEST(Cursor, FailsForGoodPastTheEnd) {
   EXPECT_TRUE(cursor.take(UINT64_MAX / 2 + 1, 2).empty());
   EXPECT_EQ(cursor.u8(), 0);
   EXPECT_FALSE(cursor.ok());
+}
+
+TEST(Parallel, APoolDoesEachTaskOnceInEveryRound) {
+  constexpr unsigned workers = 5;
+  ThreadPool pool{workers};
+  for (std::size_t round = 0; round < 3000; ++round) {
+    std::vector<int> calls(round % 9);
+    std::array<std::atomic<bool>, workers> is_busy{};
+    const auto task = [&](unsigned worker, std::size_t index) {
+      EXPECT_FALSE(is_busy.at(worker).exchange(true));
+      if (round % 50 == 0) std::this_thread::sleep_for(std::chrono::microseconds{400});  // The others fall asleep.
+      ++calls.at(index);
+      is_busy.at(worker) = false;
+    };
+    pool.run(calls.size(), task);
+    ASSERT_EQ(calls, std::vector(calls.size(), 1));
+    if (round % 100 != 0) continue;
+    EXPECT_THROW(pool.run(4, [](unsigned, std::size_t) { throw Error{"failed", "on purpose"}; }), Error);
+  }
 }
 
 TEST(Parallel, TextComesInOrder) {

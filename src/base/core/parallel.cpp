@@ -3,12 +3,8 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <atomic>
-#include <exception>
-#include <mutex>
-#include <system_error>
-#include <thread>
-#include <vector>
+#include <chrono>
+#include <utility>
 
 namespace hodo {
 
@@ -19,30 +15,73 @@ unsigned default_thread_count() {
   return static_cast<unsigned>(std::clamp(CPU_COUNT(&allowed), 1, most));
 }
 
-void parallel_for(unsigned workers, std::size_t count, const std::function<void(unsigned, std::size_t)>& task) {
-  std::atomic<std::size_t> next{0};
-  std::mutex mutex;
-  std::exception_ptr failure;
-  const auto work = [&](unsigned worker) {
-    try {
-      for (std::size_t index = next++; index < count; index = next++) task(worker, index);
-    } catch (...) {
-      next = count;
-      const std::lock_guard lock{mutex};
-      if (!failure) failure = std::current_exception();
-    }
-  };
-  std::vector<std::thread> threads;
-  for (unsigned worker = 1; worker < workers && worker < count; ++worker) {
-    try {
-      threads.emplace_back(work, worker);
-    } catch (const std::system_error&) {
-      break;  // At the limit on threads, those we have do the work.
-    }
+ThreadPool::~ThreadPool() {
+  {
+    const std::lock_guard lock{mutex_};
+    is_ending_ = true;
+    ++round_;
   }
-  work(0);
-  for (auto& thread : threads) thread.join();
-  if (failure) std::rethrow_exception(failure);
+  changed_.notify_all();
+  for (auto& thread : threads_) thread.join();
+}
+
+void ThreadPool::run(std::size_t count, const Task& task) {
+  std::unique_lock lock{mutex_};
+  task_ = &task;
+  count_ = count;
+  next_ = 0;
+  ++round_;
+  lock.unlock();
+  changed_.notify_all();
+  try {
+    for (auto worker = static_cast<unsigned>(threads_.size()) + 1; worker < workers_ && worker < count; ++worker)
+      threads_.emplace_back(&ThreadPool::serve, this, worker);
+  } catch (const std::exception&) {
+    workers_ = 1;  // At the limit on threads, those we have do the work.
+  }
+  work(0, task);
+  lock.lock();
+  task_ = nullptr;
+  lock.unlock();
+  await([&] { return busy_ == 0; });
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void ThreadPool::serve(unsigned worker) {
+  for (;;) {
+    std::unique_lock lock{mutex_};
+    if (is_ending_) return;
+    const unsigned round = round_;
+    const Task* const task = task_;
+    if (task != nullptr) ++busy_;
+    lock.unlock();
+    if (task != nullptr) {
+      work(worker, *task);
+      lock.lock();
+      --busy_;
+      lock.unlock();
+      changed_.notify_all();
+    }
+    await([&] { return round_ != round; });
+  }
+}
+
+/// A CPU that has gone idle is slow to wake, above all in a VM, so a short wait is spent awake.
+void ThreadPool::await(const std::function<bool()>& is_over) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds{200};
+  while (!is_over() && std::chrono::steady_clock::now() < end) std::this_thread::yield();
+  std::unique_lock lock{mutex_};
+  changed_.wait(lock, is_over);
+}
+
+void ThreadPool::work(unsigned worker, const Task& task) {
+  try {
+    for (std::size_t index = next_++; index < count_; index = next_++) task(worker, index);
+  } catch (...) {
+    next_ = count_;
+    const std::lock_guard lock{mutex_};
+    if (!failure_) failure_ = std::current_exception();
+  }
 }
 
 }  // namespace hodo

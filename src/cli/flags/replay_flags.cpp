@@ -2,6 +2,7 @@
 
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/symbol_flags.hpp"
+#include "symbols/locate/file_cache.hpp"
 #include "symbols/locate/this_machine.hpp"
 
 namespace hodo::cli {
@@ -56,8 +57,10 @@ std::unique_ptr<replay::Session> ReplayFlags::open(const std::string& path) cons
   analysis::OpenOptions own = options;
   // The kernel takes as long to list its symbols as a large file takes to index. Our own recordings keep a copy.
   auto recording = perfdata::Recording::open(path, own.session.threads, [&](const perfdata::Header& header) {
+    const auto layout = header.metadata_value(perfdata::kernel_layout_key);
     if (is_sure_to_name_kernel && own.session.threads > 1 && own.session.search.kallsyms.empty() &&
-        header.os_release == symbols::running_kernel_release() && !header.metadata_value(perfdata::kernel_layout_key))
+        header.os_release == symbols::running_kernel_release() &&
+        !(layout && symbols::FileCache{}.has(symbols::kallsyms_key(*layout))))
       own.session.search.running_kallsyms =
           std::async(std::launch::async | std::launch::deferred, symbols::running_kallsyms);
   });

@@ -126,7 +126,8 @@ void WaitFinder::take_switch_sample(const SchedSample& sample) {
   Life* life = life_of(has_switch_records_ ? sample.pid : no_pid, tid, sample.time, false);
   if (life != nullptr && has_switch_records_) {
     if (life->state == Life::State::off) return;
-    life->wait.stack = life->last_sample = sample.stack();
+    life->wait.stack = sample.stack();
+    life->last_sample = sample.stack();
     life->sampled_at = sample.time;
   }
   if (has_switch_records_) return;

@@ -44,7 +44,8 @@ class WaitSource::Pass final : WaitFinder::Listener {
         events_{source.session_.recording()},
         readers_(scan.workers(), {source.session_.recording().events(), events_, history_, scan.columns().offsets}),
         order_{source.session_.recording(), /*takes_switches=*/true},
-        finder_{source.session_.recording(), events_, history_, *this} {
+        finder_{source.session_.recording(), events_, history_, *this},
+        pool_{scan.workers()} {
     source.spans_.clear();
     source.readers_.clear();
     source.readers_.resize(scan.workers());
@@ -56,14 +57,14 @@ class WaitSource::Pass final : WaitFinder::Listener {
   void run_round(std::size_t other_count, const std::function<void(unsigned worker, std::size_t task)>& others) {
     constexpr std::size_t most_batches = 8;
     const std::size_t batches = order_.begin_round(std::min(2 * readers_.size(), most_batches));
-    parallel_for(static_cast<unsigned>(readers_.size()), 1 + batches + other_count,
-                 [&](unsigned worker, std::size_t task) {
-                   if (task == 0) return find(/*is_all_read=*/batches == 0);
-                   if (task > batches) return others(worker, task - batches - 1);
-                   order_.read(task - 1, [&](const auto& record, Moment moment, auto& samples) {
-                     readers_[worker].read(record, moment, samples);
-                   });
-                 });
+    pool_.run(2 + batches + other_count, [&](unsigned worker, std::size_t task) {
+      if (task == 0) return find(/*is_all_read=*/batches == 0);
+      if (task == 1) return order_.release_earlier_rounds();
+      if (task - 2 >= batches) return others(worker, task - 2 - batches);
+      order_.read(task - 2, [&](const auto& record, Moment moment, auto& samples) {
+        readers_[worker].read(record, moment, samples);
+      });
+    });
     // A CPU's samples are held until the others' come, and then all are due at once. Taken a little faster than they
     // are read, their waits stay in the CPU's cache, and each round has work of every kind.
     const std::size_t count = order_.end_round();
@@ -105,6 +106,7 @@ class WaitSource::Pass final : WaitFinder::Listener {
   std::vector<SchedSampleReader> readers_;
   perfdata::TimeOrder<SchedSample> order_;
   WaitFinder finder_;
+  ThreadPool pool_;
 };
 
 WaitSource::WaitSource(Session& session)

@@ -99,7 +99,7 @@ std::string save_kernel(Ledger& ledger) {
     std::string name = fmt::format("{:016x}", std::hash<std::string>{}(kcore));
     FileCache cache;
     if (!cache.has("kcore " + name)) cache.keep("kcore " + name, {to_bytes(kcore)});
-    if (const auto key = "kallsyms " + running_kernel_layout(); !cache.has(key)) cache.keep(key, *kallsyms);
+    if (const auto key = kallsyms_key(running_kernel_layout()); !cache.has(key)) cache.keep(key, *kallsyms);
     cache.trim();
     return name;
   } catch (const Error& error) {

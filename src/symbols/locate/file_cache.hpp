@@ -11,6 +11,9 @@
 
 namespace hodo::symbols {
 
+/// The key of the symbols of a kernel that is laid out so.
+[[nodiscard]] inline std::string kallsyms_key(std::string_view layout) { return "kallsyms " + std::string{layout}; }
+
 /// Copies of the files that name recordings' addresses, under their keys in a FileStore. The folder is its owner's
 /// alone, and the files that were used longest ago make room for new ones.
 class FileCache {

@@ -65,7 +65,7 @@ std::optional<Contents> FileStore::find_of_run(const std::string& key,
 
 std::string FileStore::cache_key(const std::string& key) const {
   const std::string role = key.substr(0, key.find(' '));
-  if (role == "kallsyms") return options_.kernel_layout.empty() ? "" : "kallsyms " + options_.kernel_layout;
+  if (role == "kallsyms") return options_.kernel_layout.empty() ? "" : kallsyms_key(options_.kernel_layout);
   if (role == "kcore") return options_.kernel_copy.empty() ? "" : "kcore " + options_.kernel_copy;
   if (role == "jitdump" || role == "perf-map")
     return options_.recording_id.empty() ? "" : fmt::format("{}-{}", key, options_.recording_id);
