@@ -59,7 +59,9 @@ class WaitSource::Pass final : WaitFinder::Listener {
     const std::size_t batches = order_.begin_round(std::min(2 * readers_.size(), most_batches));
     pool_.run(2 + batches + other_count, [&](unsigned worker, std::size_t task) {
       if (task == 0) return find(/*is_all_read=*/batches == 0);
-      if (task == 1) return order_.release_earlier_rounds();
+      // Again among many others, as waits that were held for the kernel's symbols bring back the pages of their stacks.
+      if (task % 32 == 1) order_.release_earlier_rounds();
+      if (task == 1) return;
       if (task - 2 >= batches) return others(worker, task - 2 - batches);
       order_.read(task - 2, [&](const auto& record, Moment moment, auto& samples) {
         readers_[worker].read(record, moment, samples);
