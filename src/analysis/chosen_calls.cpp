@@ -20,8 +20,8 @@ class CallPicker final : public store::CallSink {
   [[nodiscard]] bool wants_functions() const override { return chosen_.are_of_function; }
   void add_region_call(const store::CallingThread& thread, const RegionCall& call) override {
     if (call.region != region_ || call.ending == RegionCall::Ending::cut) return;
-    chosen_.calls.push_back(
-        {thread.tid, thread.pid, call.start, call.end, thread.comm, std::uint64_t{1} << call.weight_bits % 64});
+    chosen_.calls.push_back({thread.tid, thread.pid, call.start, call.end, thread.comm,
+                             std::uint64_t{1} << call.weight_bits, call.is_outermost != 0});
   }
   void name_function(std::uint32_t /*function*/, const std::string& name) override {
     is_wanted_.push_back(symbols::is_named(name, chosen_.name));
@@ -92,14 +92,12 @@ ChosenCalls ChosenCalls::of(replay::Session& session, const replay::FilterOption
   std::ranges::sort(calls, [](const Call& a, const Call& b) {
     return std::tie(a.tid, a.start, b.end) < std::tie(b.tid, b.start, a.end);
   });
-  const auto overlaps = [](const Call& kept, const Call& next) {
-    return kept.tid == next.tid && next.start < kept.end;
-  };
-  std::size_t kept = 1;
-  for (const Call& call : std::span{calls}.subspan(1)) {
-    if (!overlaps(calls[kept - 1], call)) calls[kept++] = call;
-  }
-  calls.resize(kept);
+  std::pair<Tid, Timestamp> kept_until{no_tid, {}};
+  std::erase_if(calls, [&](const Call& call) {
+    if (!call.is_outermost && std::pair{call.tid, call.start} < kept_until) return true;
+    kept_until = std::max(kept_until, {call.tid, call.end});
+    return false;
+  });
   return chosen;
 }
 

@@ -15,8 +15,9 @@ class PathWalker {
     for (const ThreadTime& thread : threads) lives_[{thread.tid, thread.start}] = &thread;
   }
 
-  /// When the thread last ran. One that is blocked at the end holds up nothing.
+  /// When the thread last ran. One that is blocked at the end, or has never run, holds up nothing.
   [[nodiscard]] Timestamp last_activity(const ThreadTime& thread) const {
+    if (thread.on_cpu_ns() == 0) return thread.start;
     const PathLink* last = link_before(thread, thread.end);
     return last != nullptr && last->end == thread.end && last->cause != perfdata::WaitCause::runnable ? last->start
                                                                                                       : thread.end;
@@ -85,9 +86,12 @@ class PathWalker {
 
 }  // namespace
 
-std::vector<profile::PathStep> critical_path(std::vector<PathLink> links, std::span<const ThreadTime> threads) {
+std::vector<profile::PathStep> critical_path(std::vector<PathLink> links, std::span<const ThreadTime> threads,
+                                             Tid command) {
   if (threads.empty()) return {};
   PathWalker walker{std::move(links), threads};
+  if (const auto own = std::ranges::find(threads, command, &ThreadTime::tid); own != threads.end())
+    return walker.walk(&*own, own->end);
   const auto last =
       std::ranges::max_element(threads, {}, [&](const ThreadTime& thread) { return walker.last_activity(thread); });
   // If all were blocked when the recording ended, the path ends with the wait of the one that ran last.

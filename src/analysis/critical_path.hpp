@@ -15,9 +15,9 @@ struct PathLink {
   const store::Function* function = nullptr;
 };
 
-/// Goes back from the thread that ran last. At each wait that a recorded thread ended, it goes on in that thread, and
-/// at a thread's start, in the one that started it.
+/// Goes back from the end of the thread `command`, or without that, from the one that ran last. At each wait that a
+/// recorded thread ended, it goes on in that thread, and at a thread's start, in the one that started it.
 [[nodiscard]] std::vector<profile::PathStep> critical_path(std::vector<PathLink> links,
-                                                           std::span<const store::ThreadTime> threads);
+                                                           std::span<const store::ThreadTime> threads, Tid command);
 
 }  // namespace hodo::analysis

@@ -260,11 +260,20 @@ class Explainer {
     return static_cast<double>(less_by(slow_ns_ + ordinary_ns_, waited_ns)) / static_cast<double>(units);
   }
 
+  [[nodiscard]] double usual_in(const CauseSum& sum) const {
+    return static_cast<double>(sum.in_ordinary) / static_cast<double>(std::max<std::uint64_t>(ordinary_count_, 1));
+  }
+
   void weigh(const Causes& causes) {
     const double cpu_scale = nanoseconds_a_unit(causes);
     const auto scale_of = [&](Spent kind) { return kind == Spent::cpu ? cpu_scale : 1; };
     std::vector<std::pair<profile::SlowCause, const CauseSum*>> found;
     slow_.unexplained_ns = slow_.excess_ns;
+    // For each slow call, the extra time that a cause must beat to be its main one: first, what none explains.
+    std::vector<double> largest;
+    largest.reserve(slow_.calls.size());
+    for (const profile::SlowCall& call : slow_.calls) largest.push_back(static_cast<double>(call.duration_ns));
+    double usual_unexplained_ns = slow_.ordinary_mean_ns;
     for (const auto& [key, sum] : causes) {
       const auto& [kind, symbol, cause] = key;
       double in_slow = 0;
@@ -272,7 +281,9 @@ class Explainer {
       for (const auto& [rank, amount] : sum.by_rank) {
         in_slow += static_cast<double>(amount) * scale_of(kind);
         calls += weights_[rank];
+        largest[rank] -= static_cast<double>(amount) / static_cast<double>(weights_[rank]) * scale_of(kind);
       }
+      usual_unexplained_ns -= usual_in(sum) * scale_of(kind);
       const std::int64_t excess_ns = excess(in_slow, static_cast<double>(sum.in_ordinary) * scale_of(kind));
       slow_.unexplained_ns -= excess_ns;
       slow_.saved_ns -= std::min<std::int64_t>(excess_ns, 0);
@@ -281,10 +292,9 @@ class Explainer {
             {{kind, symbol, cause, static_cast<std::uint64_t>(in_slow), excess_ns, calls, sum.wakers.named()}, &sum});
     }
     std::ranges::stable_sort(found, std::greater{}, [](const auto& entry) { return entry.first.excess_ns; });
-    std::vector<double> largest(slow_.calls.size());
+    for (double& extra_ns : largest) extra_ns = std::max(extra_ns - usual_unexplained_ns, 0.0);
     for (auto& [cause, sum] : found) {
-      const double usual =
-          static_cast<double>(sum->in_ordinary) / static_cast<double>(std::max<std::uint64_t>(ordinary_count_, 1));
+      const double usual = usual_in(*sum);
       for (const auto& [rank, amount] : sum->by_rank) {
         const double extra_ns =
             (static_cast<double>(amount) / static_cast<double>(weights_[rank]) - usual) * scale_of(cause.kind);

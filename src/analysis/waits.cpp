@@ -5,6 +5,7 @@
 
 #include "analysis/critical_path.hpp"
 #include "analysis/own_functions.hpp"
+#include "base/text/text.hpp"
 #include "results/histogram.hpp"
 
 namespace hodo::analysis {
@@ -169,7 +170,10 @@ profile::Waits sum_waits(replay::Session& session, const WaitsRequest& request) 
   if (request.critical_path) {
     std::vector<PathLink> links;
     for (WaitSummer& summer : summers) std::ranges::copy(std::exchange(summer.links, {}), std::back_inserter(links));
-    waits.critical_path = critical_path(std::move(links), waits.threads);
+    const auto command =
+        parse_unsigned(session.recording().header().metadata_value(perfdata::command_pid_key).value_or(""));
+    waits.critical_path =
+        critical_path(std::move(links), waits.threads, command ? Tid{static_cast<std::int32_t>(*command)} : no_tid);
   }
   return waits;
 }

@@ -80,7 +80,9 @@ struct RegionCall {
   Tid tid{};
   std::uint16_t region = 0;  ///< As in a sample.
   Ending ending = Ending::returned;
-  std::uint8_t weight_bits = 0;  ///< It stands for 2 to this power, where only a sample of the calls was kept.
+  std::uint8_t weight_bits : 6 = 0;  ///< It stands for 2 to this power, where only a sample of the calls was kept.
+  /// It is known to be no recursive call, though goroutines' and fibers' calls overlap on their thread.
+  std::uint8_t is_outermost : 2 = 0;
 };
 
 enum class WaitCause : std::uint8_t { unknown, lock, sleep, file, network, child, runnable, other };
@@ -172,6 +174,8 @@ inline constexpr std::string_view calls_left_out_key = "calls_left_out";
 /// Only some calls of one region were kept: its name, how many it had, and the time that their slowest hundredth
 /// exceeds.
 inline constexpr std::string_view slow_calls_key = "slow_calls";
+/// The process of the command that a recording of whole CPUs ran.
+inline constexpr std::string_view command_pid_key = "command_pid";
 inline constexpr std::string_view short_threads_key = "short_threads";
 
 /// The flag in a build-id entry's misc field that says byte 20 of the id holds its length.

@@ -29,7 +29,10 @@ WaitCause cause_by_name(std::string_view name) {
              "getdents io_getevents io_uring splice",
              " ")},
   };
-  if (name.find("wake_up") != std::string_view::npos) return unknown;  // All kinds of waking go through these.
+  // All kinds of waking and waiting go through these.
+  if (name.find("wake_up") != std::string_view::npos || name.starts_with("do_wait_") ||
+      name.starts_with("synchronize_"))
+    return unknown;
   if (is_polling(name)) return network;
   const auto words = split(name, "_");
   for (const auto& [cause, starts] : rules) {

@@ -42,8 +42,8 @@ void CallMatcher::add(const Hit& hit, Role role, RegionIndex region) {
       return take_({region, hit.pid, hit.tid, Timestamp{hit.amounts.columns[Amounts::time]}, Ending::cut});
     case Role::enter:
     case Role::enter_or_loop:
-    case Role::begin:
-    case Role::go_enter: return start(stack, hit, role, region);
+    case Role::begin: return start(stack, hit, role, region);
+    case Role::go_enter: return start_in_go(stack, hit, region);
     case Role::leave: return leave_frame(stack, hit, hit.stack_pointer);
     case Role::after_call: return leave_frame(stack, hit, hit.stack_pointer - sizeof hit.stack_pointer);
     case Role::caught:
@@ -52,12 +52,31 @@ void CallMatcher::add(const Hit& hit, Role role, RegionIndex region) {
              stack.back().start.stack_pointer <= hit.stack_pointer)
         close(stack, stack.size() - 1, hit, Ending::thrown);
       return;
-    case Role::end:
-    case Role::go_leave:
-      if (const auto index = find_latest(
-              stack, [&](const OpenCall& call) { return call.region == region && call.role != Role::enter; }))
-        close(stack, *index, hit, Ending::returned);
+    case Role::end: return end_latest(stack, hit, region);
+    case Role::go_leave: return leave_in_go(stack, hit, region);
   }
+}
+
+void CallMatcher::end_latest(Stack& stack, const Hit& hit, RegionIndex region) {
+  if (const auto index =
+          find_latest(stack, [&](const OpenCall& call) { return call.region == region && call.role != Role::enter; }))
+    close(stack, *index, hit, Ending::returned);
+}
+
+/// Stacks move, so a stack pointer is compared only with that of the goroutine's last hit.
+void CallMatcher::start_in_go(Stack& stack, const Hit& hit, RegionIndex region) {
+  if (!stack.empty() && stack.back().region == region && stack.back().start.stack_pointer == hit.stack_pointer) {
+    if (hit.may_be_repeat) return;
+    lose(stack, stack.size() - 1);  // It was left by a panic.
+  }
+  if (!stack.empty()) stack.back().inner_left_at = 0;
+  start(stack, hit, Role::go_enter, region);
+}
+
+void CallMatcher::leave_in_go(Stack& stack, const Hit& hit, RegionIndex region) {
+  if (stack.empty() || (hit.may_be_repeat && stack.back().inner_left_at == hit.stack_pointer)) return;
+  end_latest(stack, hit, region);
+  if (!stack.empty()) stack.back().inner_left_at = hit.stack_pointer;
 }
 
 void CallMatcher::start(Stack& stack, const Hit& hit, Role role, RegionIndex region) {

@@ -29,6 +29,7 @@ struct Hit {
   std::uint64_t stack_pointer = 0;
   std::uint64_t goroutine = 0;
   Amounts amounts;
+  bool may_be_repeat = false;  ///< A goroutine that is preempted at a breakpoint hits it again.
 };
 
 struct Call {
@@ -67,10 +68,14 @@ class CallMatcher {
     Role role{};
     Amounts nested;
     std::uint64_t loop_rounds = 0;
+    std::uint64_t inner_left_at = 0;  ///< A goroutine's stack pointer, if its last hit ended a call inside this one.
   };
   using Stack = std::vector<OpenCall>;
 
   void start(Stack& stack, const Hit& hit, Role role, RegionIndex region);
+  void start_in_go(Stack& stack, const Hit& hit, RegionIndex region);
+  void leave_in_go(Stack& stack, const Hit& hit, RegionIndex region);
+  void end_latest(Stack& stack, const Hit& hit, RegionIndex region);
   void leave_frame(Stack& stack, const Hit& hit, std::uint64_t stack_pointer);
   void close(Stack& stack, std::size_t index, const Hit& end, perfdata::RegionCall::Ending ending);
   /// It was left at some time that no probe saw.

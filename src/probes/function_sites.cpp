@@ -33,8 +33,9 @@ class SiteFinder {
   }
 
  private:
-  void add(std::uint64_t address, Role role) {
-    if (const auto offset = binary_.offset_of(ElfAddress{address})) sites_.push_back({&image_, *offset, role, region_});
+  void add(std::uint64_t address, Role role, bool is_stack_check = false) {
+    if (const auto offset = binary_.offset_of(ElfAddress{address}))
+      sites_.push_back({&image_, *offset, role, region_, {}, is_stack_check});
   }
 
   /// Calls `visit(address, instruction)` for each.
@@ -101,7 +102,8 @@ class SiteFinder {
     }
   }
 
-  /// A function that finds its stack too small begins again, so its call starts after that check.
+  /// A function that finds its stack too small begins again, so its call starts at that check's last jump. Go preempts
+  /// no goroutine there, which would hit a breakpoint twice.
   void add_go_function(const Symbol& function) {
     constexpr std::uint64_t longest_check = 40;
     std::vector<std::pair<std::uint64_t, std::uint64_t>> checks;
@@ -111,14 +113,14 @@ class SiteFinder {
       const std::uint64_t next = address + instruction.size;
       if (instruction.transfer == pt::Transfer::near_return) add(address, Role::go_leave);
       if (instruction.transfer == pt::Transfer::conditional && address - function.start < longest_check)
-        checks.emplace_back(instruction.target, next);
+        checks.emplace_back(instruction.target, address);
       if (instruction.transfer == pt::Transfer::none) return;
       const Symbol* callee = is_call(instruction) ? binary_.symbol_at(ElfAddress{instruction.target}) : nullptr;
       if (callee != nullptr && callee->name.starts_with("runtime.morestack")) growth_start = block_start;
       block_start = next;
     });
     std::erase_if(checks, [&](const auto& check) { return growth_start == 0 || check.first < growth_start; });
-    add(checks.empty() ? function.start : checks.back().second, Role::go_enter);
+    add(checks.empty() ? function.start : checks.back().second, Role::go_enter, !checks.empty());
   }
 
   const Image& image_;

@@ -112,8 +112,10 @@ void HitReader::take_sample(const perfdata::RecordView& record) {
   for (std::size_t counter = 0; counter < counters_; ++counter)
     thread.amounts.columns[Amounts::first_counter + counter] = fields_.counters.value(first + counter);
   const auto& registers = fields_.user_registers.values;
-  const Hit hit{fields_.pid, fields_.tid, registers.empty() ? 0 : registers[0], registers.size() < 2 ? 0 : registers[1],
-                advance(thread, fields_.time)};
+  const auto register_at = [&](std::size_t index) { return index < registers.size() ? registers[index] : 0; };
+  constexpr std::uint64_t carry_or_zero = 0x41;
+  const bool is_below_or_equal = (register_at(1) & carry_or_zero) != 0;
+  Hit hit{fields_.pid, fields_.tid, register_at(0), register_at(2), advance(thread, fields_.time)};
   const HitSource& source = sources_[raw(event->id)];
   const std::uint64_t number =
       source.kind == breakpoint ? source.place : source.field.number(fields_.raw).value_or(UINT64_MAX);
@@ -124,7 +126,10 @@ void HitReader::take_sample(const perfdata::RecordView& record) {
     matcher_.add(hit, source.kind == system_call_entry ? Role::begin : Role::end,
                  region_of_system_call(number == UINT64_MAX ? signal_return : number));
   } else if (number < places_.size()) {
-    for (const Site& site : places_[number]) matcher_.add(hit, site.role, site.region);
+    for (const Site& site : places_[number]) {
+      hit.may_be_repeat = source.kind == breakpoint && !site.is_stack_check;
+      if (!site.is_stack_check || !is_below_or_equal) matcher_.add(hit, site.role, site.region);
+    }
   }
 }
 

@@ -22,7 +22,7 @@ namespace {
 
 constexpr std::uint64_t stack_pointer =
     perfdata::stack_pointer_and_program_counter & -perfdata::stack_pointer_and_program_counter;
-constexpr std::uint64_t goroutine_register = perfdata::native_arch == "x86_64" ? 1 << 22 : 0;  // r14
+constexpr std::uint64_t flags_and_goroutine = perfdata::native_arch == "x86_64" ? 1 << 9 | 1 << 22 : 0;  // r14
 
 perf_event_attr tracepoint_attr(std::uint64_t id) {
   return {.type = PERF_TYPE_TRACEPOINT, .config = id, .sample_type = PERF_SAMPLE_RAW};
@@ -31,7 +31,7 @@ perf_event_attr tracepoint_attr(std::uint64_t id) {
 perf_event_attr sampling(perf_event_attr attr) {
   attr.sample_period = 1;
   attr.sample_type |= PERF_SAMPLE_REGS_USER;
-  attr.sample_regs_user = stack_pointer | goroutine_register;
+  attr.sample_regs_user = stack_pointer | flags_and_goroutine;
   return attr;
 }
 
@@ -258,8 +258,9 @@ void Prober::finish(Ledger& ledger) {
 void Prober::add_warnings(Ledger& ledger) const {
   constexpr double least_times_the_cost = 10;
   ledger.merge(plan_.ledger);
-  if (reader_->lost_records() != 0 ||
-      std::ranges::any_of(placements_, [](const Placement& placement) { return placement.rings->ended_full(); })) {
+  if (reader_->lost_records() != 0 || std::ranges::any_of(placements_, [](const Placement& placement) {
+        return !placement.rings->cpus_ended_full().empty();
+      })) {
     ledger.add(
         {"probe-hits-lost",
          "calls are missing: the probes were hit faster than we kept up, and at least {count:record} found no room",
@@ -299,12 +300,18 @@ void Prober::add_warnings(Ledger& ledger) const {
             .detail = duration_text(cost_.inside_ns * static_cast<double>(loop_rounds))}});
     }
     if (unended != 0 && !ledger.has("probe-breakpoints")) {
-      ledger.add(
-          {"probe-unended",
-           "{count} of the {total:call} of '{subject}' were left by a jump or an exception that no probe saw, so they "
-           "are counted but not timed, and totals take them to be like the others",
-           uses_breakpoints() ? "run as root, or probe its caller" : "probe its caller",
-           {.subject = name, .count = unended, .total = calls}});
+      const bool has_losses = ledger.has("probe-hits-lost");
+      ledger.add({"probe-unended",
+                  "{count} of the {total:call} of '{subject}' {detail}, so they are counted but not timed, and totals "
+                  "take them to be like the others",
+                  has_losses           ? "leave a CPU free"
+                  : uses_breakpoints() ? "run as root, or probe its caller"
+                                       : "probe its caller",
+                  {.subject = name,
+                   .count = unended,
+                   .total = calls,
+                   .detail = has_losses ? "have no end among the hits that were kept"
+                                        : "were left by a jump or an exception that no probe saw"}});
     }
     if (calls > unended &&
         static_cast<double>(time_ns) < least_times_the_cost * cost_.inside_ns * static_cast<double>(calls - unended))

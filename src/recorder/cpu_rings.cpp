@@ -208,7 +208,13 @@ void CpuRings::drain(perfdata::ByteBuilder& out) {
   }
 }
 
-bool CpuRings::ended_full() const { return std::ranges::any_of(rings_, &Ring::was_full); }
+std::vector<Cpu> CpuRings::cpus_ended_full() const {
+  std::vector<Cpu> cpus;
+  for (const Ring& ring : rings_) {
+    if (ring.was_full) cpus.push_back(Cpu{ring.cpu});
+  }
+  return cpus;
+}
 
 std::vector<CpuRings::Loss> CpuRings::read_losses() const {
   std::vector<Loss> losses;

@@ -60,7 +60,7 @@ class CpuRings {
   /// Moves every waiting record to `out`.
   void drain(perfdata::ByteBuilder& out);
   /// Whether records may have been dropped since the kernel last reported that.
-  [[nodiscard]] bool ended_full() const;
+  [[nodiscard]] std::vector<Cpu> cpus_ended_full() const;
   /// What each event has lost, as the kernel counts it. Its LOST records miss a loss after which nothing was written.
   [[nodiscard]] std::vector<Loss> read_losses() const;
   /// In order of event and thread.

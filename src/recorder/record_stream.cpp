@@ -49,13 +49,17 @@ void RecordStream::add_snapshot(const Scope& scope, bool with_kernel) {
   for (const auto pid : scope.list_processes()) sideband_.put_process(pending_, pid);
 }
 
-void RecordStream::add_losses(std::vector<CpuRings::Loss> losses, bool ended_full) {
+void RecordStream::add_losses(std::vector<CpuRings::Loss> losses, std::span<const Cpu> ended_full) {
   std::uint64_t total = 0;
   for (const auto& loss : losses) total += loss.records;
-  if (total > lost_ && ended_full) sideband_.put_lost(pending_, total - lost_);
+  if (total > lost_) {
+    // Readers of waits need to know each such CPU. The first has the count for all.
+    std::uint64_t untold = total - lost_;
+    for (const Cpu cpu : ended_full) sideband_.put_lost(pending_, std::exchange(untold, 0), cpu);
+  }
   // Newer kernels also count the periods by which a clock's timer came late. No buffer is at fault then, and the
   // books show whatever the samples lack.
-  std::uint64_t late = ended_full ? 0 : less_by(total, lost_);
+  std::uint64_t late = ended_full.empty() ? less_by(total, lost_) : 0;
   for (auto& loss : losses) {
     const std::uint64_t own = loss.of_clock ? std::min(late, loss.records) : 0;
     late -= own;

@@ -26,7 +26,7 @@ class RecordStream {
   /// The names and mappings that existed before the events were enabled.
   void add_snapshot(const Scope& scope, bool with_kernel);
   /// The final figures. Call it after the last `write` of the kernel's records.
-  void add_losses(std::vector<CpuRings::Loss> losses, bool ended_full);
+  void add_losses(std::vector<CpuRings::Loss> losses, std::span<const Cpu> ended_full);
   /// What a thread had counted of the event with this id when it ended.
   void add_thread_count(Pid pid, Tid tid, Timestamp time, const perfdata::Preamble::Attr& event, std::uint64_t value);
 

@@ -113,6 +113,8 @@ class Session {
     if (settings.off_cpu) {
       first_notes_.add("off_cpu", 1);
       first_notes_.add(perfdata::wait_events_key, preamble_.wait_events);
+      if (settings.scope.is_system_wide() && workload.pid() > 0)
+        first_notes_.add(perfdata::command_pid_key, static_cast<std::uint64_t>(workload.pid()));
       if (settings.starts_paused()) first_notes_.add(perfdata::sampling_key, {"0", "0"});
       // A trace's clock is none that we can read.
       if (preamble_.events.front().attr.use_clockid) waits_.emplace(preamble_, settings);
@@ -143,7 +145,7 @@ class Session {
     drain(stream);
     if (waits_) waits_->add_warnings(ledger_);
     if (hooks_.attendant != nullptr) hooks_.attendant->finish(ledger_);
-    stream.add_losses(rings_.read_losses(), rings_.ended_full());
+    stream.add_losses(rings_.read_losses(), rings_.cpus_ended_full());
     stream.write();
     if (settings_.keeps_books) close_books(notes);
     if (!was_cut_short() && settings_.scope.launches() && settings_.scope.follow_children)

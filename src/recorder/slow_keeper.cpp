@@ -60,7 +60,7 @@ class CallChooser {
       stratum = {stratum.count, stratum.count + size, stratum.count + random_() % size,
                  static_cast<std::uint8_t>(std::countr_zero(size))};
     }
-    call.weight_bits = stratum.block_bits;
+    call.weight_bits = stratum.block_bits % 64U;
     return stratum.count++ == stratum.drawn;
   }
 
@@ -188,13 +188,34 @@ class SlowKeeper final : public RecordFilter {
       for (const RegionCall& call : ended.calls) {
         auto entry = std::ranges::lower_bound(round.entries, Round::Entry{call.tid, call.start});
         for (; entry != round.entries.end() && entry->tid == call.tid && entry->time <= call.end; ++entry) {
-          const Bytes rest = round.records.bytes().subspan(entry->offset);
-          if (!std::exchange(entry->was_passed, true)) out_.put(rest.first(first_record_view(rest).header.size));
+          perfdata::for_each_own_item<perfdata::ThreadLook>(pass(round, *entry), [&](const perfdata::ThreadLook& look) {
+            if (look.holder != no_tid) pass_stacks_of(look.holder, entry->time, call.end);
+          });
         }
       }
     }
     sideband_->put_calls(out_, std::exchange(ended.calls, {}));
     RecordFilter::write(out_.bytes());
+  }
+
+  perfdata::RecordView pass(Round& round, Round::Entry& entry) {
+    const Bytes rest = round.records.bytes().subspan(entry.offset);
+    const perfdata::RecordView record = first_record_view(rest);
+    if (!std::exchange(entry.was_passed, true)) out_.put(rest.first(record.header.size));
+    return record;
+  }
+
+  /// A lock's holder is named by its last sample, so this passes the one before `start`, and those up to `end`.
+  void pass_stacks_of(Tid holder, Timestamp start, Timestamp end) {
+    for (std::size_t index = rounds_.size(); index-- > 0;) {
+      Round& round = rounds_[index];
+      auto entry = std::ranges::lower_bound(round.entries, Round::Entry{holder, end});
+      while (entry != round.entries.begin() && (--entry)->tid == holder) {
+        if (first_record_view(round.records.bytes().subspan(entry->offset)).header.type != PERF_RECORD_SAMPLE) continue;
+        pass(round, *entry);
+        if (entry->time < start) return;
+      }
+    }
   }
 
   void note_count() {

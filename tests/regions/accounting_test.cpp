@@ -398,7 +398,8 @@ TEST_F(Regions, BadOptionsAreRefusedByName) {
   const hodo_regions_options options{.events = "no-such-event"};
   EXPECT_EQ(hodo_regions_start(&options), -EINVAL);
   EXPECT_TRUE(contains(hodo_error(), "no-such-event"));
-  EXPECT_TRUE(contains(hodo_error(), "hodo list")) << "the remedy comes too";
+  // The remedy comes too. It is another one on a CPU that has no tables.
+  EXPECT_TRUE(contains(hodo_error(), contains(hodo_error(), "tables for the CPU") ? "hodo tables" : "hodo list"));
 }
 
 TEST_F(Regions, TheCInterfaceGivesResultsAsValues) {

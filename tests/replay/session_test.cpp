@@ -338,6 +338,29 @@ TEST(Waits, OfSwitchesAloneAreTheSameOnAnyNumberOfThreads) {
   }
 }
 
+TEST(Waits, LeaveOutTheTimeInWhichRecordsWereLost) {
+  // 42 seems to wait from 1100 to 9200, and 43 to run from 1200 to 9300. The ring was full from 1200 to 9000.
+  for (const bool is_full_at_the_end : {false, true}) {
+    RecordingBuilder builder;
+    builder.metadata("off_cpu=1\nattach_time_ns=1000\nend_time_ns=10000");
+    builder.words(PERF_RECORD_SWITCH, {}, PERF_RECORD_MISC_SWITCH_OUT, 42, 1100);
+    builder.words(PERF_RECORD_SWITCH, {}, 0, 43, 1199);
+    builder.words(PERF_RECORD_LOST, {1, 500}, 0, 7, 9000);
+    builder.words(PERF_RECORD_SWITCH, {}, 0, 42, 9200);
+    builder.words(PERF_RECORD_SWITCH, {}, 0, 43, 9499);
+    if (is_full_at_the_end) builder.words(PERF_RECORD_LOST, {1, 5});
+    Session session{perfdata::Recording::from_bytes(builder.file()), {}};
+    EXPECT_TRUE(
+        test::contains(warning_text(session.check({}), "waits-unknown"), is_full_at_the_end ? "8.30 us" : "7.80 us"));
+    const std::uint64_t end = is_full_at_the_end ? 9500 : 10000;
+    ASSERT_EQ(session.thread_times().size(), 2U);
+    for (const store::ThreadTime& thread : session.thread_times()) {
+      EXPECT_EQ(thread.wall_ns, 200 + end - 9000);
+      EXPECT_EQ(thread.on_cpu_ns(), thread.tid == Tid{42} ? 100 + end - 9200 : 1 + end - 9499);
+    }
+  }
+}
+
 TEST(Waits, RunningAndWaitingAddUpAndAnOpenWaitEndsWithTheRecording) {
   RecordingBuilder builder;
   builder.metadata("off_cpu=1\nend_time_ns=2000").comm(42, "app", 1000);

@@ -182,6 +182,43 @@ func main() {
   EXPECT_FALSE(contains(codes_of(result), "probe-unended"));
 }
 
+TEST_P(Probes, KeepEveryCallOfGoroutinesThatOverlapPanicAndArePreempted) {
+  HODO_NEED_PROGRAM("go");
+  folder_.write("main.go", R"(package main
+import ("fmt"; "runtime"; "sync"; "time")
+//go:noinline
+func handle(i int) {
+  if i%10 == 1 { panic(i) }
+  if i == 50 { time.Sleep(300 * time.Millisecond) } else { time.Sleep(time.Millisecond) }
+}
+func try(i int) { defer func() { recover() }(); handle(i) }
+//go:noinline
+func leaf(i int) int { return i + 1 }
+//go:noinline
+func caller(i int) int { return leaf(i) + 1 }
+func main() {
+  go func() { for { runtime.GC() } }()
+  var group sync.WaitGroup
+  for k := 0; k < 4; k++ {
+    group.Add(1)
+    go func(k int) { defer group.Done(); for i := 0; i < 100; i++ { try(100*k + i) } }(k)
+  }
+  group.Wait()
+  for i := 0; i < 5000; i++ { caller(i) }
+  fmt.Println("done")
+})");
+  sh("GOCACHE=$PWD/cache go build -o app main.go");
+  const JsonValue result = count("--probe main.leaf --probe main.caller", "./app");
+  EXPECT_EQ(of(result, "main.leaf", "calls"), 5000);
+  EXPECT_EQ(of(result, "main.caller", "calls"), 5000);
+  EXPECT_EQ(of(count("--probe main.handle", "./app"), "main.handle", "calls"), 400);
+  as_them("hodo record --probe main.handle -- ./app");
+  const JsonValue slow = view("slow");
+  EXPECT_EQ(slow["call_count"].to_uint(), 360U);
+  EXPECT_GT(number_of(slow["calls"][0]["duration_ns"]), 300e6);
+  EXPECT_TRUE(slow["calls"][0]["main_cause"].is_null()) << "nothing that was recorded explains a sleep";
+}
+
 TEST_P(Probes, AreRegionsInRecordingsAndComparisons) {
   as_them("hodo record --off-cpu --probe sleeps -- probed_calls nests");
   const auto blocked = [&](const char* filter) {

@@ -75,6 +75,7 @@ TEST_P(Slow, KeepsOnlyTheSlowCallsAndASample) {
   for (const auto& [fault, time] : planted)
     EXPECT_NEAR(sum_of(slow["causes"], "excess_ns", "symbol", functions.at(fault)), time, time / 10 + unplaced_in(slow))
         << fault;
+  EXPECT_TRUE(contains(sh("hodo slow").out, "compact_sessions")) << "the lock's holder";
 
   EXPECT_TRUE(contains(attempt("hodo record --probe sleeps --keep-slow slepes -- probed_calls sleeps").err, "slepes"));
   as_them(

@@ -98,6 +98,28 @@ TEST_P(Waits, FindTheStepsThatMadeARunLong) {
   EXPECT_LT(number_of(path[2]["total_ns"]), 60e6);
 }
 
+TEST_P(Waits, ThatResembleOneForAChildKeepTheirCauses) {
+  folder_.write("main.c", R"(#include <fcntl.h>
+#include <sys/eventfd.h>
+#include <sys/file.h>
+#include <unistd.h>
+#define OWN __attribute__((noipa)) long
+OWN reads_event(int event) { long value; return read(event, &value, 8) + 1; }
+OWN takes_lock(void) { return flock(open("main.c", O_RDONLY), LOCK_EX) + 1; }
+int main(void) {
+  const int event = eventfd(0, 0);
+  if (fork() == 0) { takes_lock(); usleep(100000); eventfd_write(event, 1); usleep(100000); _exit(0); }
+  reads_event(event);
+  takes_lock();
+})");
+  sh("cc -O1 -o app main.c");
+  as_them("hodo record --off-cpu ./app");
+  const JsonValue waits = view("waits");
+  EXPECT_GT(sum_of(waits["rows"], "total_ns", "cause", "file"), 50e6);
+  EXPECT_GT(sum_of(waits["rows"], "total_ns", "cause", "lock"), 50e6);
+  EXPECT_EQ(sum_of(waits["rows"], "total_ns", "cause", "child"), 0);
+}
+
 TEST_P(Waits, FollowThePathThroughAThreadsExec) {
   as_them("hodo record --off-cpu -- probed_calls exec_in_thread");
   const JsonValue path = view("waits --critical-path")["critical_path"];
@@ -113,6 +135,28 @@ TEST_P(Waits, KeepEachProcesssOwnAddressesForScript) {
   if (number("cat /proc/sys/kernel/randomize_va_space") != 0) {
     EXPECT_EQ(number(naps + " | cut -d ' ' -f 2 | sort -u | wc -l"), processes);
   }
+}
+
+using WaitsOnWholeCpus = InFolder;
+
+TEST_F(WaitsOnWholeCpus, HaveThePathOfTheCommand) {
+  HODO_NEED(tracepoints);
+  HODO_NEED(whole_cpus);
+  const JsonValue waits = sh("timeout 20 sh -c 'while :; do :; done' & trap 'kill $!' EXIT; hodo record -a --off-cpu "
+                             "-- sleep 0.3; hodo waits --critical-path --format json")
+                              .json();
+  EXPECT_GE(sum_of(waits["critical_path"], "blocked_ns", "comm", "sleep"), 290e6);
+}
+
+TEST_F(WaitsOnWholeCpus, GiveACpuToOneThreadAtATimeWhenSwitchesAreMissing) {
+  HODO_NEED(tracepoints);
+  HODO_NEED(whole_cpus);
+  HODO_NEED(cpu_zero);
+  HODO_NEED_PROGRAM("perf");
+  sh(R"(perf record -N -B --no-bpf-event -a -e sched:sched_switch --filter 'prev_comm != "sleep"' -- taskset -c 0 sh -c 'sleep 0.6 & tail -f /dev/null -s 0.005 --pid $! & wait')");
+  const JsonValue threads = sh("hodo waits --format json").json()["threads"];
+  EXPECT_GT(sum_of(threads, "wall_ns", "comm", "sleep"), 590e6);
+  EXPECT_LT(sum_of(threads, "on_cpu_ns", "comm", "sleep"), 200e6);
 }
 
 using TracepointFields = InFolder;

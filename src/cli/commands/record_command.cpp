@@ -282,7 +282,8 @@ class RecordCommand final : public Command {
       calls.add(numbers[raw(call.region)], {.start = call.start,
                                             .end = call.start + call.amounts.columns[probes::Amounts::time],
                                             .tid = call.tid,
-                                            .ending = call.ending});
+                                            .ending = call.ending,
+                                            .is_outermost = !call.is_recursive});
     };
     prober_.emplace(probes::ProbeRequest{probes_, scope, settings_.starts_paused()}, store);
     if (!quiet_) notice(fmt::format("a probe adds about {} to each call", duration_text(prober_->cost().pair_ns)));

@@ -113,7 +113,7 @@ void write_waits_text(Output& out, const profile::Waits& waits, const WaitsStyle
   write_wait_rows_text(out, waits, style);
   write_longest_text(out, waits, style);
   if (waits.recording_cost_ns)
-    out.print("\nRecording the waits took about {} of the time on a CPU.\n", time_text(*waits.recording_cost_ns));
+    out.print("\nRecording the waits took at least {} of the time on a CPU.\n", time_text(*waits.recording_cost_ns));
 }
 
 void write_wait_rows_json(JsonWriter& json, std::string_view key, const profile::Waits& waits,

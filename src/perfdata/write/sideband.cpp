@@ -207,11 +207,11 @@ void Sideband::put_look(ByteBuilder& out, Pid pid, Tid tid, Timestamp time, cons
   end_record(out, record, pid, tid, id_, time, cpu);
 }
 
-void Sideband::put_lost(ByteBuilder& out, std::uint64_t count) const {
+void Sideband::put_lost(ByteBuilder& out, std::uint64_t count, Cpu cpu) const {
   const auto start = out.begin_record(PERF_RECORD_LOST);
   out.u64(id_);
   out.u64(count);
-  end_record(out, start, no_pid, no_tid, id_);
+  end_record(out, start, no_pid, no_tid, id_, {}, cpu);
 }
 
 void Sideband::put_lost_samples(ByteBuilder& out, std::uint64_t id, std::uint64_t count) const {

@@ -29,7 +29,7 @@ class Sideband {
   void put_calls(ByteBuilder& out, std::span<const RegionCall> calls) const;
   void put_look(ByteBuilder& out, Pid pid, Tid tid, Timestamp time, const ThreadLook& look, Cpu cpu = no_cpu) const;
   /// Records of any kind that did not fit a ring.
-  void put_lost(ByteBuilder& out, std::uint64_t count) const;
+  void put_lost(ByteBuilder& out, std::uint64_t count, Cpu cpu) const;
   /// One event's share of them.
   void put_lost_samples(ByteBuilder& out, std::uint64_t id, std::uint64_t count) const;
   /// A READ record, as `perf record -s` stores for a thread that ends. `event` has ids and no group in its read format.

@@ -1,7 +1,9 @@
 #include "replay/history/wait_finder.hpp"
 
 #include "base/core/arithmetic.hpp"
+#include "base/text/display.hpp"
 #include "base/text/text.hpp"
+#include "replay/history/loss_times.hpp"
 
 namespace hodo::replay {
 namespace {
@@ -27,6 +29,19 @@ std::vector<TimeRange> times_of_sampling(const perfdata::Header& header) {
   return ranges;
 }
 
+/// `times` without `losses`. As there, no ranges are all of time.
+std::vector<TimeRange> without(std::span<const TimeRange> losses, std::vector<TimeRange> times) {
+  if (losses.empty()) return times;
+  constexpr Timestamp never{UINT64_MAX};
+  std::vector<TimeRange> rest;
+  const auto keep = [&](Timestamp from, Timestamp to) { rest.emplace_back(from, to - 1U); };
+  Timestamp start{};
+  for (const auto& [first, last] : losses) for_each_part(times, std::exchange(start, last + 1U), first, keep);
+  for_each_part(times, start, never, keep);
+  rest.emplace_back(never, never);
+  return rest;
+}
+
 bool has_switch_records(const perfdata::Recording& recording) {
   return recording.header().metadata_value("off_cpu") || recording.index().switch_count() > 0;
 }
@@ -46,7 +61,9 @@ WaitFinder::WaitFinder(const perfdata::Recording& recording, const SchedEvents& 
       events_{events},
       has_switch_records_{has_switch_records(recording)},
       attached_{stated_time(recording.header(), "attach_time_ns")},
-      sampled_times_{times_of_sampling(recording.header())},
+      // Where only some calls were kept, a CPU's last record is not the last that it wrote.
+      losses_{recording.header().kept_calls() ? std::vector<TimeRange>{} : times_of_loss(recording)},
+      sampled_times_{without(losses_, times_of_sampling(recording.header()))},
       side_band_{recording.index().side_band},
       last_{std::max(stated_time(recording.header(), "end_time_ns"), recording.index().last_sample_time)} {}
 
@@ -63,6 +80,7 @@ bool WaitFinder::take_rest() {
   take_side_band_before(side_band_.size() > records_at_once ? side_band_[records_at_once] : perfdata::end_of_time);
   recording_.have_read(recording_.data());
   if (!side_band_.empty()) return true;
+  pass_losses(last_);
   for (const ThreadSpan& span : spans_) {
     if (Life* life = living(span.tid)) end_life(*life, last_);
   }
@@ -74,6 +92,7 @@ void WaitFinder::take_side_band(Moment moment) {
   const std::uint32_t type = record.header.type;
   const Timestamp now = moment.time;
   last_ = std::max(last_, now);
+  pass_losses(now);
   if (const auto comm = type == PERF_RECORD_COMM ? perfdata::CommRecord::parse(record) : std::nullopt) {
     if ((record.header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) {
       take_exec(comm->pid, now);
@@ -100,6 +119,7 @@ void WaitFinder::take_side_band(Moment moment) {
 
 void WaitFinder::take(const SchedSample& sample) {
   if (!side_band_.empty() && side_band_.front() < sample) take_side_band_before(sample);
+  pass_losses(sample.time);
   if (sample.kind >= SchedSample::Kind::switch_in) return take_switch_record(sample);
   serving_samples_ += sample.is_for_waits_alone ? 1 : 0;
   if (sample.kind == SchedSample::Kind::switching) return take_switch_sample(sample);
@@ -131,11 +151,32 @@ void WaitFinder::take_switch_sample(const SchedSample& sample) {
     life->sampled_at = sample.time;
   }
   if (has_switch_records_) return;
+  if (LastSwitch& last = last_switches_[static_cast<std::uint32_t>(raw(sample.cpu)) % last_switches_.size()];
+      sample.cpu != no_cpu) {
+    if (last.next != tid && last.cpu == sample.cpu && last.losses_passed == losses_passed_)
+      add_unseen_switch(last, life, sample.time);
+    last = {sample.time, sample.cpu, sample.next, losses_passed_};
+  }
   if (life != nullptr) {
     switch_out(*life, sample.time, sample.cpu, 0, sample.is_preemption);
     life->wait.stack = sample.stack();
   }
   if (Life* next = life_of(no_pid, sample.next, sample.time, true)) switch_in(*next, sample.time, sample.cpu);
+}
+
+/// A CPU runs one thread at a time. So the one that last got it has left, and the one that is `leaving` came since.
+void WaitFinder::add_unseen_switch(const LastSwitch& last, Life* leaving, Timestamp now) {
+  const bool came_unseen = leaving != nullptr && leaving->state == Life::State::off;
+  const Timestamp time =
+      came_unseen ? std::min(std::max({last.time, leaving->wait.start, leaving->wait.woken}), now) : last.time;
+  if (Life* gone = living(last.next);
+      gone != nullptr && gone->state == Life::State::running && gone->wait.end == last.time) {
+    switch_out(*gone, time, last.cpu, 0, /*was_preempted=*/false);
+    ++missing_switches_;
+  }
+  if (!came_unseen) return;
+  missing_switches_ += leaving->is_confirmed ? 1 : 0;
+  switch_in(*leaving, time, last.cpu);
 }
 
 void WaitFinder::take_waking(const SchedSample& sample) {
@@ -212,6 +253,7 @@ WaitFinder::Life& WaitFinder::begin_life(Pid pid, Tid tid, Timestamp start, Life
   if (pid == no_pid) pid = history_.thread_at(no_pid, tid, {start, UINT64_MAX}).pid;
   spans_.push_back({.pid = pid, .tid = tid, .start = start, .end = start});
   return lives_[tid] = {.state = state,
+                        .losses_passed = losses_passed_,
                         .wait = {.start = start,
                                  .end = start,
                                  .thread = static_cast<std::uint32_t>(spans_.size() - 1),
@@ -221,7 +263,27 @@ WaitFinder::Life& WaitFinder::begin_life(Pid pid, Tid tid, Timestamp start, Life
 
 inline WaitFinder::Life* WaitFinder::last_life(Tid tid) {
   Life*& recent = recent_lives_[static_cast<std::uint32_t>(raw(tid)) % recent_lives_.size()];
-  return recent != nullptr && recent->wait.tid == tid ? recent : recent = lives_.find(tid);
+  if (recent == nullptr || recent->wait.tid != tid) recent = lives_.find(tid);
+  if (recent != nullptr && recent->losses_passed != losses_passed_) [[unlikely]]
+    forget_over_losses(*recent);
+  return recent;
+}
+
+inline void WaitFinder::pass_losses(Timestamp now) {
+  while (losses_passed_ < losses_.size() && losses_[losses_passed_].second < now) ++losses_passed_;
+}
+
+/// Its switches may have been lost, so what it was doing ends with the first loss since its last record. What it does
+/// after the last loss shows in its next record.
+void WaitFinder::forget_over_losses(Life& life) {
+  const Timestamp known_until = losses_[std::exchange(life.losses_passed, losses_passed_)].second;
+  if (life.state == Life::State::ended) return;
+  if (life.is_confirmed || life.state == Life::State::off) give_rest(life, known_until);
+  const Timestamp start = losses_[losses_passed_ - 1].second + 1U;
+  const Wait& wait = life.wait;
+  life.wait = {.start = start, .end = start, .thread = wait.thread, .pid = wait.pid, .tid = wait.tid};
+  life.is_confirmed = life.is_ready = false;
+  life.known_delay_ns.reset();
 }
 
 WaitFinder::Life* WaitFinder::living(Tid tid) {
@@ -232,7 +294,9 @@ WaitFinder::Life* WaitFinder::living(Tid tid) {
 WaitFinder::Life* WaitFinder::life_of(Pid pid, Tid tid, Timestamp now, bool was_off) {
   if (raw(tid) <= 0) return nullptr;  // The idle task, or one that has exited.
   if (Life* life = last_life(tid)) return life->state != Life::State::ended ? life : nullptr;
-  return &begin_life(pid, tid, attached_ != Timestamp{} ? std::min(attached_, now) : now,
+  // Its start may have been lost.
+  const Timestamp since = losses_passed_ != 0 ? losses_[losses_passed_ - 1].second + 1U : attached_;
+  return &begin_life(pid, tid, attached_ != Timestamp{} ? std::min(since, now) : now,
                      was_off ? Life::State::off : Life::State::running);
 }
 
@@ -297,6 +361,13 @@ void WaitFinder::switch_in(Life& life, Timestamp now, Cpu cpu) {
 }
 
 void WaitFinder::end_life(Life& life, Timestamp now) {
+  give_rest(life, now);
+  spans_[life.wait.thread].end = now;
+  life.state = Life::State::ended;
+  life.unsettled = {};
+}
+
+void WaitFinder::give_rest(Life& life, Timestamp now) {
   const bool follows_children = !has_switch_records_ || recording_.events().all().front().attr.inherit ||
                                 recording_.index().count(PERF_RECORD_SWITCH_CPU_WIDE) > 0;
   settle(life, 0);
@@ -308,9 +379,6 @@ void WaitFinder::end_life(Life& life, Timestamp now) {
     if (!life.is_ready) life.wait.woken = now;
     give(life.wait);
   }
-  spans_[life.wait.thread].end = now;
-  life.state = Life::State::ended;
-  life.unsettled = {};
 }
 
 /// What preemption does not explain of the delay came at the ends of the other waits.
@@ -352,11 +420,24 @@ std::optional<std::uint64_t> WaitFinder::recording_cost_ns() const {
 }
 
 void WaitFinder::add_warnings(Ledger& ledger) const {
+  const Timestamp first = attached_ != Timestamp{} ? attached_ : recording_.index().first_sample_time;
+  std::uint64_t lost_ns = 0;
+  if (!losses_.empty())
+    for_each_part(losses_, first, last_, [&](Timestamp from, Timestamp to) { lost_ns += to - from; });
+  if (lost_ns != 0) {
+    ledger.add(
+        {"waits-unknown",
+         "records were being lost for {detail}, {share} of the recording, so threads' times and waits leave that "
+         "out, and a wait that goes on after it has no stack",
+         "record with a larger buffer (-m), or as root",
+         {.count = lost_ns, .total = last_ - first, .detail = duration_text(static_cast<double>(lost_ns))}});
+  }
   if (missing_switches_ * 100 <= switch_count_) return;
-  ledger.add({"switches-missing",
-              "{count} of {total} switches lack their counterpart, so the waits between them count as running",
-              "record with 'hodo record --off-cpu', and if records were lost, with a larger buffer (-m)",
-              {.count = missing_switches_, .total = std::max(switch_count_, missing_switches_)}});
+  ledger.add(
+      {"switches-missing",
+       "{count} of {total} switches lack their counterpart, so some waiting may count as running, or the reverse",
+       "record with 'hodo record --off-cpu', and if records were lost, with a larger buffer (-m)",
+       {.count = missing_switches_, .total = std::max(switch_count_, missing_switches_)}});
 }
 
 }  // namespace hodo::replay

@@ -37,7 +37,8 @@ struct Wait {
 };
 
 /// Follows each thread through a recording's switches, wakings and looks, in order of time. Every moment of a thread's
-/// life goes to the listener once, as running or as part of a wait, unless sampling was then paused.
+/// life goes to the listener once, as running or as part of a wait, unless sampling was then paused or records
+/// were being lost.
 class WaitFinder {
  public:
   class Listener {
@@ -69,10 +70,11 @@ class WaitFinder {
   struct Life {
     enum class State : std::uint8_t { running, off, ended };
     State state = State::running;
-    bool is_confirmed = true;  ///< Otherwise it has had no record of its own, and may not be followed.
-    bool is_ready = false;     ///< It is off, and known not to be blocked.
-    Wait wait;                 ///< While it runs, `end` is when it began to, and the rest is for the next wait.
-    Timestamp sampled_at{};    ///< At `wait.stack`.
+    bool is_confirmed = true;         ///< Otherwise it has had no record of its own, and may not be followed.
+    bool is_ready = false;            ///< It is off, and known not to be blocked.
+    std::uint32_t losses_passed = 0;  ///< By the time of its last record.
+    Wait wait;                        ///< While it runs, `end` is when it began to, and the rest is for the next wait.
+    Timestamp sampled_at{};           ///< At `wait.stack`.
     RecordedStack last_sample;
     Tid forked_by = no_tid;
     Tid last_ended_child = no_tid;
@@ -82,10 +84,18 @@ class WaitFinder {
     std::vector<Wait> unsettled;
   };
 
+  struct LastSwitch {
+    Timestamp time{};
+    Cpu cpu = no_cpu;
+    Tid next = no_tid;
+    std::uint32_t losses_passed = 0;
+  };
+
   void take_side_band_before(Moment limit);
   void take_side_band(Moment moment);
   void take_switch_record(const SchedSample& record);
   void take_switch_sample(const SchedSample& sample);
+  void add_unseen_switch(const LastSwitch& last, Life* leaving, Timestamp now);
   void take_waking(const SchedSample& sample);
   void take_look(const perfdata::ThreadLook& look, const perfdata::Trailer& trailer, Moment moment);
   void take_exec(Pid pid, Timestamp now);
@@ -99,6 +109,10 @@ class WaitFinder {
   void switch_out(Life& life, Timestamp now, Cpu cpu, std::uint32_t region, bool was_preempted);
   void switch_in(Life& life, Timestamp now, Cpu cpu);
   void end_life(Life& life, Timestamp now);
+  /// Gives what it has been doing, up to `now`.
+  void give_rest(Life& life, Timestamp now);
+  void pass_losses(Timestamp now);
+  void forget_over_losses(Life& life);
   void settle(Life& life, std::uint64_t delay_ns);
   void give_run(const Life& life, Timestamp end);
   void give(Wait& wait);
@@ -109,12 +123,15 @@ class WaitFinder {
   const SchedEvents& events_;
   bool has_switch_records_;
   Timestamp attached_;
+  std::vector<TimeRange> losses_;
   std::vector<TimeRange> sampled_times_;
 
+  std::uint32_t losses_passed_ = 0;
   std::span<const Moment> side_band_;
   std::vector<ThreadSpan> spans_;
   IdMap<Tid, Life> lives_;
   std::array<Life*, 1024> recent_lives_{};
+  std::array<LastSwitch, 1024> last_switches_{};  ///< By CPU, where a tracepoint alone tells of them.
   /// Tracepoints give the ids of the first PID namespace, which the recorder may not have been in.
   absl::flat_hash_map<Tid, Tid> local_ids_;
   Timestamp last_;

@@ -31,7 +31,7 @@ const WaitReader::Clues& WaitReader::find_clues(const Location& location) {
   clues.polls = perfdata::is_polling(name);
   clues.ends_thread = name == "do_exit";
   clues.serves_interrupt = has("irq_exit") || has("ksoftirqd") || has("sysvec_") || has("_interrupt") || has("el1_irq");
-  clues.serves_timer = name == "hrtimer_wakeup" || name == "process_timeout";
+  clues.serves_timer = name == "hrtimer_wakeup" || name == "process_timeout" || name == "timerfd_tmrproc";
   clues.cause = perfdata::cause_by_name(name);
   if (has("_sys_") || name.starts_with("ksys_")) clues.system_call = name.substr(name.find("sys_") + 4);
   return clues;
@@ -153,7 +153,10 @@ void WaitReader::find_cause(const Wait& wait) {
 
   const KnownStack& waker_stack = find_waker(wait);
   const Clues& waking = waker_stack.of_waking;
-  const bool waker_ends = waking.ends_thread && details_.interrupt.empty();
+  // A thread is joined through a futex. Other locks are only given up when their holder ends.
+  const bool is_no_join =
+      cause == WaitCause::lock && !details_.system_call.empty() && !details_.system_call.starts_with("futex");
+  const bool waker_ends = waking.ends_thread && details_.interrupt.empty() && !is_no_join;
   const bool is_guess = !wait.waker_stack.exists() && wait.waker != no_tid;
   const bool waits_for_signal = cause == WaitCause::sleep && details_.system_call.find("sig") != std::string_view::npos;
   if (is_guess && (cause == WaitCause::sleep || cause == WaitCause::network) && !polls && !waits_for_signal) {

@@ -185,7 +185,7 @@ void WaitSource::add_figures_to(store::Account& account) const {
   const std::uint64_t duration_ns = index.last_sample_time - index.first_sample_time;
   if (recording_cost_ns_.value_or(0) < std::max(least_notable_ns, duration_ns / 20)) return;
   account.ledger.add({"recording-cost",
-                      "recording the waits took about {detail} of the threads' own time, {share} of the recording's "
+                      "recording the waits took at least {detail} of the threads' own time, {share} of the recording's "
                       "length, which counts as running",
                       "its threads switch very often; for their speed alone, record without --off-cpu",
                       {.count = *recording_cost_ns_,
