@@ -1,5 +1,7 @@
 #include "recorder/wait_watcher.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/io/procfs.hpp"
@@ -168,7 +170,9 @@ void WaitWatcher::add_warnings(Ledger& ledger) const {
   if (refusals_ == 0) return;
   ledger.add({"off-cpu-no-stacks",
               "the stacks of {count:blocked thread} could not be read: that needs the right to attach a debugger",
-              "launch the program under 'hodo record', run as root, or set kernel.yama.ptrace_scope to 0",
+              ::geteuid() == 0
+                  ? "a security policy or a missing CAP_SYS_PTRACE denies it even to root; their times are still right"
+                  : "launch the program under 'hodo record', run as root, or set kernel.yama.ptrace_scope to 0",
               {.count = refusals_}});
 }
 

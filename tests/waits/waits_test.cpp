@@ -142,10 +142,12 @@ using WaitsOnWholeCpus = InFolder;
 TEST_F(WaitsOnWholeCpus, HaveThePathOfTheCommand) {
   HODO_NEED(tracepoints);
   HODO_NEED(whole_cpus);
-  const JsonValue waits = sh("timeout 20 sh -c 'while :; do :; done' & trap 'kill $!' EXIT; hodo record -a --off-cpu "
-                             "-- sleep 0.3; hodo waits --critical-path --format json")
-                              .json();
+  sh("hodo record -a --off-cpu -- sleep 0.3");
+  const JsonValue waits = sh("hodo waits --critical-path --format json | tee waits.json").json();
   EXPECT_GE(sum_of(waits["critical_path"], "blocked_ns", "comm", "sleep"), 290e6);
+  sh(R"(jq -e '.critical_path as $path | first($path[] | select(.comm == "sleep")).tid as $tid |
+        (.threads[] | select(.tid == $tid) | .start_ns + .wall_ns) - ([$path[].start_ns] | min) - ([$path[].total_ns] | add) |
+        fabs < 100' waits.json)");
 }
 
 TEST_F(WaitsOnWholeCpus, GiveACpuToOneThreadAtATimeWhenSwitchesAreMissing) {
