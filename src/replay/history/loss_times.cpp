@@ -1,7 +1,8 @@
+#include "replay/history/loss_times.hpp"
+
 #include <map>
 
 #include "perfdata/sample_fields.hpp"
-#include "replay/history/loss_times.hpp"
 
 namespace hodo::replay {
 namespace {
