@@ -142,7 +142,9 @@ using WaitsOnWholeCpus = InFolder;
 TEST_F(WaitsOnWholeCpus, HaveThePathOfTheCommand) {
   HODO_NEED(tracepoints);
   HODO_NEED(whole_cpus);
-  sh("hodo record -a --off-cpu -- sleep 0.3");
+  // What else runs on the machine may fill the rings.
+  sh("for _ in 1 2 3 4 5; do hodo record -a -m 64M -e cpu-clock --off-cpu -- sleep 0.3; "
+     "hodo waits 2>&1 | grep -q waits-unknown || break; done");
   const JsonValue waits = sh("hodo waits --critical-path --format json | tee waits.json").json();
   EXPECT_GE(sum_of(waits["critical_path"], "blocked_ns", "comm", "sleep"), 290e6);
   sh(R"(jq -e '.critical_path as $path | first($path[] | select(.comm == "sleep")).tid as $tid |
