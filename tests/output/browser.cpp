@@ -84,8 +84,11 @@ void Browser::go_away_and_back() {
   open("elsewhere.html", "<p>Elsewhere");
   address_ = page;
   incidents_ = earlier_incidents;
+  // A script that went back might be gone before it could reply.
+  const JsonValue history = call("Page.getNavigationHistory");
+  const JsonValue& earlier = history["entries"][history["currentIndex"].to_uint().value() - 1];
   loaded_ = false;
-  call("Runtime.evaluate", R"json({"expression":"history.back()"})json");
+  call("Page.navigateToHistoryEntry", fmt::format(R"({{"entryId":{}}})", earlier["id"].to_uint().value()));
   while (!loaded_) receive();
 }
 
