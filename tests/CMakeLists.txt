@@ -165,3 +165,6 @@ add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/install_test $
 set_tests_properties(docs references layers install PROPERTIES LABELS release-only)
 
 add_subdirectory(fuzz)
+
+# It sets a breakpoint on whole CPUs, which fails while another test's thread has all four.
+set_tests_properties(stat PROPERTIES RUN_SERIAL ON)

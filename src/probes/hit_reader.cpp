@@ -76,7 +76,7 @@ void HitReader::take(const perfdata::RecordView& record, Timestamp time) {
   if (type == PERF_RECORD_LOST) {
     lost_records_ += Cursor{record.body}.read<std::array<std::uint64_t, 2>>()[1];
     cut_all(time);
-  } else if (type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE) {
+  } else if (perfdata::is_switch(type)) {
     const perfdata::Trailer trailer = events_.trailer(record);
     const auto found = threads_.find(trailer.tid);
     if (found == threads_.end()) return;

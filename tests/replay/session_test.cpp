@@ -339,7 +339,7 @@ TEST(Waits, OfSwitchesAloneAreTheSameOnAnyNumberOfThreads) {
 }
 
 TEST(Waits, LeaveOutTheTimeInWhichRecordsWereLost) {
-  // 42 seems to wait from 1100 to 9200, and 43 to run from 1200 to 9300. The ring was full from 1200 to 9000.
+  // 42 seems to wait from 1100 to 9200, and 43 to run from 1199 on. The ring was full from 1200 to 9000.
   for (const bool is_full_at_the_end : {false, true}) {
     RecordingBuilder builder;
     builder.metadata("off_cpu=1\nattach_time_ns=1000\nend_time_ns=10000");

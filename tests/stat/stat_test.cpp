@@ -164,15 +164,14 @@ TEST_F(Stat, SaysSoWhenAThreadStartsAfterAttaching) {
 
 TEST_F(Stat, CountsWholeCpusCoresSocketsAndCgroups) {
   HODO_NEED(whole_cpus);
-  // A breakpoint on a whole CPU would compete with those of tests that run meanwhile.
   for (const auto* breakdown : {"-A", "--per-core", "--per-socket"}) {
-    const auto result = stat(fmt::format("-a {} -e page-faults counted_workload 1 40", breakdown));
+    const auto result = stat(fmt::format("-a {} -e {} counted_workload 1 40", breakdown, first_word));
     EXPECT_GE(value(result.values), 40U);
     EXPECT_EQ(result.values.counts[0].spreads.at(0).sum, static_cast<double>(value(result.values)));
   }
   EXPECT_TRUE(contains(shell("hodo stat -G no-such-cgroup true").err, "no-such-cgroup"));
   HODO_NEED(cgroup2);
-  EXPECT_GE(value(stat("-G / -e page-faults counted_workload 1 40").values), 40U);
+  EXPECT_GE(value(stat(fmt::format("-G / -e {} counted_workload 1 40", first_word)).values), 40U);
 }
 
 TEST_F(Stat, PassesOnTheCommandsOutputAndStatus) {

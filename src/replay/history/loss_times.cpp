@@ -56,13 +56,7 @@ std::vector<TimeRange> times_of_loss(const perfdata::Recording& recording) {
     const Timestamp start = last_time_on(cpu, recording, since, moment.position) + 1U;
     if (start <= end) losses.emplace_back(start, end);
   });
-  std::ranges::sort(losses);
-  std::vector<TimeRange> joined;
-  for (const TimeRange& loss : losses) {
-    if (joined.empty() || joined.back().second < loss.first) joined.push_back(loss);
-    joined.back().second = std::max(joined.back().second, loss.second);
-  }
-  return joined;
+  return joined(std::move(losses));
 }
 
 }  // namespace hodo::replay

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <vector>
 
 #include "base/core/ids.hpp"
 
@@ -9,6 +10,17 @@ namespace hodo::replay {
 
 /// Both ends are included.
 using TimeRange = std::pair<Timestamp, Timestamp>;
+
+/// The same times, in order and apart.
+[[nodiscard]] inline std::vector<TimeRange> joined(std::vector<TimeRange> ranges) {
+  std::ranges::sort(ranges);
+  std::vector<TimeRange> apart;
+  for (const TimeRange& range : ranges) {
+    if (apart.empty() || range.first > apart.back().second) apart.push_back(range);
+    apart.back().second = std::max(apart.back().second, range.second);
+  }
+  return apart;
+}
 
 /// Calls `visit(start, end)` for the parts of the time from `start` to before `end` that lie in `ranges`, which are in
 /// order and apart. With no ranges, that is all of it.

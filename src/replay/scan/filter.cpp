@@ -157,11 +157,7 @@ Filter::Filter(FilterOptions options, const perfdata::Recording& recording, std:
     }
     times_.push_back(*range);
   }
-  std::ranges::sort(times_);
-  for (const TimeRange& range : std::exchange(times_, {})) {
-    if (times_.empty() || range.first > times_.back().second) times_.push_back(range);
-    times_.back().second = std::max(times_.back().second, range.second);
-  }
+  times_ = joined(std::move(times_));
   if (!times_.empty() && std::ranges::any_of(events, [&](const Event* event) {
         return accepts(*event) && event->is_perfs_off_cpu && !event->embeds_wait();
       })) {
