@@ -92,10 +92,13 @@ ChosenCalls ChosenCalls::of(replay::Session& session, const replay::FilterOption
   std::ranges::sort(calls, [](const Call& a, const Call& b) {
     return std::tie(a.tid, a.start, b.end) < std::tie(b.tid, b.start, a.end);
   });
+  // Goroutines share threads and move between them, so time tells only where no probe has.
+  const bool is_told = std::ranges::any_of(calls, &Call::is_outermost);
   std::pair<Tid, Timestamp> kept_until{no_tid, {}};
   std::erase_if(calls, [&](const Call& call) {
-    if (!call.is_outermost && std::pair{call.tid, call.start} < kept_until) return true;
-    kept_until = std::max(kept_until, {call.tid, call.end});
+    if (is_told) return !call.is_outermost;
+    if (std::pair{call.tid, call.start} < kept_until) return true;
+    kept_until = {call.tid, call.end};
     return false;
   });
   return chosen;

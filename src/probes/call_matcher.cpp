@@ -34,16 +34,21 @@ Amounts Amounts::operator-(const Amounts& earlier) const {
   return change;
 }
 
+bool GoCallers::may_include(RuntimeAddress start, std::uint64_t size) const {
+  bool found = !are_all || raw(direct) - raw(start) <= size;
+  for (std::size_t index = 0; index < further.size() && !found; ++index) found = further[index] - raw(start) <= size;
+  return found;
+}
+
 void CallMatcher::add(const Hit& hit, Role role, RegionIndex region) {
-  const bool is_go = role == Role::go_enter || role == Role::go_leave;
-  Stack& stack = is_go ? goroutines_[{hit.pid, hit.goroutine}] : threads_[hit.tid];
+  Stack& stack = role == Role::go_leave ? goroutines_[{hit.pid, hit.goroutine}] : threads_[hit.tid];
   switch (role) {
     case Role::pass:
       return take_({region, hit.pid, hit.tid, Timestamp{hit.amounts.columns[Amounts::time]}, Ending::cut});
     case Role::enter:
     case Role::enter_or_loop:
+    case Role::go_enter:
     case Role::begin: return start(stack, hit, role, region);
-    case Role::go_enter: return start_in_go(stack, hit, region);
     case Role::leave: return leave_frame(stack, hit, hit.stack_pointer);
     case Role::after_call: return leave_frame(stack, hit, hit.stack_pointer - sizeof hit.stack_pointer);
     case Role::caught:
@@ -63,19 +68,30 @@ void CallMatcher::end_latest(Stack& stack, const Hit& hit, RegionIndex region) {
     close(stack, *index, hit, Ending::returned);
 }
 
-/// Stacks move, so a stack pointer is compared only with that of the goroutine's last hit.
-void CallMatcher::start_in_go(Stack& stack, const Hit& hit, RegionIndex region) {
-  if (!stack.empty() && stack.back().region == region && stack.back().start.stack_pointer == hit.stack_pointer) {
+/// No probe sees a panic or a goroutine's end, and stacks move. So only the callers tell which calls are still open.
+void CallMatcher::start_in_go(const Hit& hit, const Site& site, const GoCallers& callers) {
+  Stack& stack = goroutines_[{hit.pid, hit.goroutine}];
+  if (!stack.empty() && stack.back().region == site.region && stack.back().start.stack_pointer == hit.stack_pointer) {
     if (hit.may_be_repeat) return;
-    lose(stack, stack.size() - 1);  // It was left by a panic.
+    lose(stack, stack.size() - 1);
   }
+  while (!stack.empty() && !callers.may_include(stack.back().start.address, stack.back().code_after))
+    lose(stack, stack.size() - 1);
   if (!stack.empty()) stack.back().inner_left_at = 0;
-  start(stack, hit, Role::go_enter, region);
+  start(stack, hit, Role::go_enter, site.region);
+  stack.back().code_after = site.code_after;
 }
 
 void CallMatcher::leave_in_go(Stack& stack, const Hit& hit, RegionIndex region) {
   if (stack.empty() || (hit.may_be_repeat && stack.back().inner_left_at == hit.stack_pointer)) return;
-  end_latest(stack, hit, region);
+  // Every stack's top is a multiple of the smallest one's size, and a move keeps the distance from the top.
+  constexpr std::uint64_t smallest_stack = 2048;
+  const auto index = find_latest(stack, [&](const OpenCall& call) {
+    return call.region == region && (call.start.stack_pointer - hit.stack_pointer) % smallest_stack == 0;
+  });
+  if (!index) return;
+  while (stack.size() > *index + 1) lose(stack, stack.size() - 1);
+  close(stack, *index, hit, Ending::returned);
   if (!stack.empty()) stack.back().inner_left_at = hit.stack_pointer;
 }
 

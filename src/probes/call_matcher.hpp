@@ -6,6 +6,7 @@
 #include <array>
 
 #include "perfdata/format.hpp"
+#include "perfdata/sample_fields.hpp"
 #include "probes/sites.hpp"
 
 namespace hodo::probes {
@@ -30,6 +31,16 @@ struct Hit {
   std::uint64_t goroutine = 0;
   Amounts amounts;
   bool may_be_repeat = false;  ///< A goroutine that is preempted at a breakpoint hits it again.
+  RuntimeAddress address{};    ///< In Go.
+};
+
+/// The return addresses on a goroutine's stack, where a function begins.
+struct GoCallers {
+  RuntimeAddress direct{};
+  perfdata::Packed<std::uint64_t> further;
+  bool are_all = false;
+
+  [[nodiscard]] bool may_include(RuntimeAddress start, std::uint64_t size) const;
 };
 
 struct Call {
@@ -56,6 +67,7 @@ class CallMatcher {
   explicit CallMatcher(std::function<void(const Call&)> take) : take_{std::move(take)} {}
 
   void add(const Hit& hit, Role role, RegionIndex region);
+  void start_in_go(const Hit& hit, const Site& site, const GoCallers& callers);
   /// Its program is gone, by exec or exit. A system call outlasts an exec.
   void end_thread(const Hit& last, bool is_exec);
   /// Hits may be missing from here on. `now` gives a thread's amounts.
@@ -69,11 +81,11 @@ class CallMatcher {
     Amounts nested;
     std::uint64_t loop_rounds = 0;
     std::uint64_t inner_left_at = 0;  ///< A goroutine's stack pointer, if its last hit ended a call inside this one.
+    std::uint64_t code_after = 0;
   };
   using Stack = std::vector<OpenCall>;
 
   void start(Stack& stack, const Hit& hit, Role role, RegionIndex region);
-  void start_in_go(Stack& stack, const Hit& hit, RegionIndex region);
   void leave_in_go(Stack& stack, const Hit& hit, RegionIndex region);
   void end_latest(Stack& stack, const Hit& hit, RegionIndex region);
   void leave_frame(Stack& stack, const Hit& hit, std::uint64_t stack_pointer);

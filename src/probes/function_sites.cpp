@@ -33,9 +33,9 @@ class SiteFinder {
   }
 
  private:
-  void add(std::uint64_t address, Role role, bool is_stack_check = false) {
+  void add(std::uint64_t address, Role role, bool is_stack_check = false, std::uint64_t code_after = 0) {
     if (const auto offset = binary_.offset_of(ElfAddress{address}))
-      sites_.push_back({&image_, *offset, role, region_, {}, is_stack_check});
+      sites_.push_back({&image_, *offset, role, region_, {}, is_stack_check, code_after});
   }
 
   /// Calls `visit(address, instruction)` for each.
@@ -120,7 +120,8 @@ class SiteFinder {
       block_start = next;
     });
     std::erase_if(checks, [&](const auto& check) { return growth_start == 0 || check.first < growth_start; });
-    add(checks.empty() ? function.start : checks.back().second, Role::go_enter, !checks.empty());
+    const std::uint64_t start = checks.empty() ? function.start : checks.back().second;
+    add(start, Role::go_enter, !checks.empty(), function.start + function.size - start);
   }
 
   const Image& image_;

@@ -7,6 +7,19 @@
 #include "recorder/system_calls.hpp"
 
 namespace hodo::probes {
+namespace {
+
+/// The function has no frame yet, so the chain of frame pointers skips its caller.
+GoCallers go_callers(const perfdata::SampleFields& fields) {
+  constexpr std::size_t context_and_function = 2 * sizeof(std::uint64_t);
+  const Bytes chain = fields.callchain.bytes();
+  if (fields.user_stack.size() < sizeof(RuntimeAddress) || chain.size() < context_and_function) return {};
+  return {load<RuntimeAddress>(fields.user_stack.data()),
+          perfdata::Packed<std::uint64_t>{chain.subspan(context_and_function)},
+          fields.callchain.size() <= fields.event->attr.sample_max_stack};
+}
+
+}  // namespace
 
 void HitReader::add_event(const perf_event_attr& attr, std::span<const std::uint64_t> ids, HitSource source,
                           std::size_t counters) {
@@ -116,6 +129,7 @@ void HitReader::take_sample(const perfdata::RecordView& record) {
   constexpr std::uint64_t carry_or_zero = 0x41;
   const bool is_below_or_equal = (register_at(1) & carry_or_zero) != 0;
   Hit hit{fields_.pid, fields_.tid, register_at(0), register_at(2), advance(thread, fields_.time)};
+  hit.address = fields_.ip;
   const HitSource& source = sources_[raw(event->id)];
   const std::uint64_t number =
       source.kind == breakpoint ? source.place : source.field.number(fields_.raw).value_or(UINT64_MAX);
@@ -128,7 +142,12 @@ void HitReader::take_sample(const perfdata::RecordView& record) {
   } else if (number < places_.size()) {
     for (const Site& site : places_[number]) {
       hit.may_be_repeat = source.kind == breakpoint && !site.is_stack_check;
-      if (!site.is_stack_check || !is_below_or_equal) matcher_.add(hit, site.role, site.region);
+      if (site.is_stack_check && is_below_or_equal) continue;
+      if (site.role == Role::go_enter) {
+        matcher_.start_in_go(hit, site, go_callers(fields_));
+      } else {
+        matcher_.add(hit, site.role, site.region);
+      }
     }
   }
 }

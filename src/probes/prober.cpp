@@ -35,6 +35,15 @@ perf_event_attr sampling(perf_event_attr attr) {
   return attr;
 }
 
+void ask_for_callers(perf_event_attr& attr) {
+  const auto deepest = parse_unsigned(read_attribute("/proc/sys/kernel/perf_event_max_stack").value_or(""));
+  attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER;
+  attr.exclude_callchain_kernel = 1;
+  attr.sample_stack_user = sizeof(RuntimeAddress);
+  attr.sample_max_stack =
+      static_cast<std::uint16_t>(std::min<std::uint64_t>(deepest.value_or(1), PERF_MAX_STACK_DEPTH));
+}
+
 /// Since Linux 6.12.
 bool reads_inherited_counters() {
   perf_event_attr attr = kernel::dummy_event_attr();
@@ -182,6 +191,8 @@ void Prober::place(const recorder::Scope& scope, pid_t launched, std::span<const
       attr.sample_type |= PERF_SAMPLE_READ;
       attr.read_format = PERF_FORMAT_GROUP;
     }
+    if (attr.sample_period != 0 && std::ranges::count(plan_.sites, Role::go_enter, &Site::role) != 0)
+      ask_for_callers(attr);
     attr.disabled = placement.events.empty();
     attr.sample_id_all = 1;
     attr.inherit = !scope.is_system_wide() && request_.scope.follow_children && scope.threads.empty();

@@ -32,8 +32,9 @@ struct Site {
   FileOffset offset{};
   Role role{};
   RegionIndex region{};
-  FileOffset semaphore{};       ///< What tells the program that a USDT probe is on, or 0.
-  bool is_stack_check = false;  ///< Go's `jbe`. If that jumps, the stack grows and the function begins again.
+  FileOffset semaphore{};        ///< What tells the program that a USDT probe is on, or 0.
+  bool is_stack_check = false;   ///< Go's `jbe`. If that jumps, the stack grows and the function begins again.
+  std::uint64_t code_after = 0;  ///< Of a Go function's start: the bytes from there to its end.
 
   [[nodiscard]] bool starts_call() const { return role >= Role::enter && role <= Role::go_enter; }
   [[nodiscard]] bool enters_frame() const { return role == Role::enter || role == Role::enter_or_loop; }

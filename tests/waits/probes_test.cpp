@@ -219,6 +219,55 @@ func main() {
   EXPECT_TRUE(slow["calls"][0]["main_cause"].is_null()) << "nothing that was recorded explains a sleep";
 }
 
+TEST_P(Probes, KnowWhichCallsAPanicLeftWhenTheStackMovesOrThePathChanges) {
+  HODO_NEED_PROGRAM("go");
+  folder_.write("main.go", R"(package main
+import ("fmt"; "runtime"; "time")
+//go:noinline
+func handle(how int) {
+  if how == 1 { panic(how) }
+  if how == 2 { runtime.Goexit() }
+  if how == 3 {
+    try(1); grow(2000)
+    for i := 0; i < 3; i++ { changeThread(); handle(0) }
+  }
+  time.Sleep(10 * time.Millisecond)
+}
+func try(how int) { defer func() { recover() }(); handle(how) }
+func changeThread() {
+  taken := make(chan bool)
+  go func() { runtime.LockOSThread(); close(taken); select {} }()
+  <-taken
+}
+//go:noinline
+func grow(depth int) int { if depth == 0 { return 0 }; return grow(depth-1) + 1 }
+//go:noinline
+func deeper(depth int) { if depth == 0 { handle(0) } else { deeper(depth - 1) } }
+func main() {
+  done := make(chan bool)
+  for round := 1; round <= 4; round++ {
+    try(1); grow(100 << round); try(0)
+    try(1); deeper(round - 1)
+    ended := make(chan bool)
+    go func() { defer close(ended); handle(2) }()
+    <-ended
+    go func() { deeper(3); done <- true }()
+    <-done
+  }
+  go func() { handle(3); done <- true }()
+  <-done
+  fmt.Println("done")
+})");
+  sh("GOCACHE=$PWD/cache go build -o app main.go");
+  as_them("hodo record --probe main.handle -- ./app");
+  const JsonValue slow = view("slow");
+  EXPECT_EQ(slow["call_count"].to_uint(), 13U);
+  EXPECT_GT(number_of(slow["calls"][0]["duration_ns"]), 40e6);
+  const JsonValue result = count("--probe main.handle", "./app");
+  EXPECT_EQ(of(result, "main.handle", "calls"), 29);
+  EXPECT_GT(of(result, "main.handle", "time_ns"), 160e6);
+}
+
 TEST_P(Probes, AreRegionsInRecordingsAndComparisons) {
   as_them("hodo record --off-cpu --probe sleeps -- probed_calls nests");
   const auto blocked = [&](const char* filter) {
