@@ -49,14 +49,20 @@ Event& EventList::add(Bytes attr) {
   const auto type = event.attr.sample_type;
   trailer_sizes_.push_back(size_of_fields(type, trailer_fields));
   const auto time_offset = event.has(PERF_SAMPLE_TIME) ? size_of_fields(type, fields_before_time) : SIZE_MAX;
+  const auto time_from_end = event.has(PERF_SAMPLE_TIME) ? size_of_fields(type, trailer_fields & ~PERF_SAMPLE_TID) : 0;
   if (events_.size() > 1) {
+    largest_trailer_ = std::max(largest_trailer_, time_from_end == time_from_end_ ? trailer_sizes_.back() : SIZE_MAX);
     if (time_offset != time_offset_) time_offset_ = SIZE_MAX;
     return event;
   }
 
   // Events may differ in layout, but perf makes them agree on where the id is.
   timed_ = event.attr.sample_id_all && event.has(PERF_SAMPLE_TIME);
-  if (timed_) time_offset_ = time_offset;
+  if (timed_) {
+    time_offset_ = time_offset;
+    time_from_end_ = time_from_end;
+    largest_trailer_ = trailer_sizes_.back();
+  }
   if (event.has(PERF_SAMPLE_IDENTIFIER)) {
     id_offset_ = 0;
     id_offset_from_end_ = 8;
@@ -66,6 +72,8 @@ Event& EventList::add(Bytes attr) {
   }
   return event;
 }
+
+Timestamp EventList::find_time(const RecordView& other) const { return timed_ ? trailer(other).time : Timestamp{}; }
 
 void EventList::add_sample_id(EventId event, std::uint64_t sample_id) {
   if (!by_sample_id_.try_emplace(sample_id, event).second) return;

@@ -105,7 +105,7 @@ class EventList {
   }
 
   /// The event of a SAMPLE record's body; null if its id is unknown.
-  [[nodiscard]] const Event* of_sample(Bytes body) const {
+  [[nodiscard, gnu::always_inline]] const Event* of_sample(Bytes body) const {
     return events_.size() == 1 ? events_.data() : at_offset(body, id_offset_);
   }
   [[nodiscard, gnu::always_inline]] inline Trailer trailer(const RecordView& record) const;
@@ -118,14 +118,17 @@ class EventList {
                                                                : find_time(body);
   }
   /// The same for any other record.
-  [[nodiscard]] Timestamp order_of_other(const RecordView& record) const {
-    return timed_ ? trailer(record).time : Timestamp{};
+  [[nodiscard, gnu::always_inline]] Timestamp order_of_other(const RecordView& record) const {
+    if (record.body.size() < largest_trailer_ || record.header.type >= record_type::attr) return find_time(record);
+    const auto time = load<Timestamp>(record.body.last(time_from_end_).data());
+    return raw(time) == UINT64_MAX ? Timestamp{} : time;
   }
 
  private:
   static constexpr std::size_t no_id = SIZE_MAX;
 
   [[nodiscard]] Timestamp find_time(Bytes body) const;
+  [[nodiscard]] Timestamp find_time(const RecordView& other) const;
   [[nodiscard]] const Event* with_far_id(std::uint64_t sample_id) const;
   [[nodiscard, gnu::always_inline]] const Event* at_offset(Bytes body, std::size_t offset) const {
     if (body.size() >= 8 && offset <= body.size() - 8 && id_offset_ != no_id) [[likely]]
@@ -145,6 +148,8 @@ class EventList {
   std::size_t id_offset_ = no_id;           ///< From the start of a sample's body.
   std::size_t id_offset_from_end_ = no_id;  ///< From the end of another record.
   std::size_t time_offset_ = SIZE_MAX;      ///< In a sample's body, if all events agree.
+  std::size_t time_from_end_ = 0;           ///< In another record.
+  std::size_t largest_trailer_ = SIZE_MAX;  ///< If all events agree on that.
   bool timed_ = false;
 };
 

@@ -71,9 +71,9 @@ void Recording::read(const std::vector<MappedFile>& more_streams, unsigned threa
   container_ = read_container(file(), name_);
   // A smaller file is indexed before the kernel has listed its symbols, which needs a CPU too.
   constexpr std::size_t least_bytes_a_thread = 64 << 20;
-  threads =
-      static_cast<unsigned>(std::clamp<std::size_t>(data().size() / least_bytes_a_thread, 1, std::max(threads, 1U)));
-  if (before_index) before_index(header());
+  const bool takes_all_cpus = threads <= data().size() / least_bytes_a_thread;
+  if (!takes_all_cpus) threads = std::max(static_cast<unsigned>(data().size() / least_bytes_a_thread), 1U);
+  if (before_index && !takes_all_cpus) before_index(header());
   std::optional<Index> index;
   if (!header().big_endian && more_streams.empty()) index = build_index(container_, file_, threads);
   if (!index) {
@@ -90,6 +90,7 @@ void Recording::read(const std::vector<MappedFile>& more_streams, unsigned threa
                 fmt::format("it describes no event; it is damaged or cut off, and has {} bytes", file().size()),
                 "record it again"};
   }
+  if (before_index && takes_all_cpus) before_index(header());
   index_ = std::move(*index);
   name_events();
 }

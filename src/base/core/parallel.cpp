@@ -1,5 +1,6 @@
 #include "base/core/parallel.hpp"
 
+#include <pthread.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -13,6 +14,16 @@ unsigned default_thread_count() {
   cpu_set_t allowed;
   if (::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return most;  // More CPUs than the set holds.
   return static_cast<unsigned>(std::clamp(CPU_COUNT(&allowed), 1, most));
+}
+
+void move_aside(std::jthread& thread) {
+  cpu_set_t allowed;
+  const int here = ::sched_getcpu();
+  if (here < 0 || ::sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(static_cast<std::size_t>(here), &others);
+  if (::pthread_setaffinity_np(thread.native_handle(), sizeof others, &others) == 0)
+    ::pthread_setaffinity_np(thread.native_handle(), sizeof allowed, &allowed);
 }
 
 ThreadPool::~ThreadPool() {
@@ -35,7 +46,7 @@ void ThreadPool::run(std::size_t count, const Task& task) {
   changed_.notify_all();
   try {
     for (auto worker = static_cast<unsigned>(threads_.size()) + 1; worker < workers_ && worker < count; ++worker)
-      threads_.emplace_back(&ThreadPool::serve, this, worker);
+      move_aside(threads_.emplace_back([this, worker] { serve(worker); }));
   } catch (const std::exception&) {
     workers_ = 1;  // At the limit on threads, those we have do the work.
   }

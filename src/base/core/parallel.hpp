@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <exception>
 #include <functional>
+#include <future>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -13,6 +14,25 @@ namespace hodo {
 
 /// The CPUs this process may run on, up to a number past which memory bandwidth is the limit.
 [[nodiscard]] unsigned default_thread_count();
+
+/// Moves a new thread off the caller's CPU, and leaves it free from there. In a VM an idle CPU looks taken, so the
+/// scheduler often leaves the two on one CPU for several ticks.
+void move_aside(std::jthread& thread);
+
+/// As std::async, whose future waits when it is destroyed. At the limit on threads, `get` does the work.
+template <std::invocable Work>
+[[nodiscard]] auto in_background(Work work) {
+  std::packaged_task<decltype(work())()> task{work};
+  auto result = task.get_future();
+  try {
+    std::jthread thread{std::move(task)};
+    move_aside(thread);
+    return std::async(std::launch::deferred,
+                      [thread = std::move(thread), result = std::move(result)]() mutable { return result.get(); });
+  } catch (const std::system_error&) {
+    return std::async(std::launch::deferred, work);
+  }
+}
 
 /// Up to `workers` threads, the caller among them, for work that comes in many short rounds.
 class ThreadPool {
@@ -34,7 +54,7 @@ class ThreadPool {
   void work(unsigned worker, const Task& task);
 
   unsigned workers_;
-  std::vector<std::thread> threads_;
+  std::vector<std::jthread> threads_;
   std::mutex mutex_;
   std::condition_variable changed_;
   const Task* task_ = nullptr;  ///< Null once a round has no more to hand out, so it need not wait for a late thread.

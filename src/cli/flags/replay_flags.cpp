@@ -1,5 +1,6 @@
 #include "cli/flags/replay_flags.hpp"
 
+#include "base/core/parallel.hpp"
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/symbol_flags.hpp"
 #include "symbols/locate/file_cache.hpp"
@@ -61,8 +62,7 @@ std::unique_ptr<replay::Session> ReplayFlags::open(const std::string& path) cons
     if (is_sure_to_name_kernel && own.session.threads > 1 && own.session.search.kallsyms.empty() &&
         header.os_release == symbols::running_kernel_release() &&
         !(layout && symbols::FileCache{}.has(symbols::kallsyms_key(*layout))))
-      own.session.search.running_kallsyms =
-          std::async(std::launch::async | std::launch::deferred, symbols::running_kallsyms);
+      own.session.search.running_kallsyms = in_background(symbols::running_kallsyms);
   });
   return open_session(std::move(recording), own);
 }

@@ -1,8 +1,8 @@
 #include "replay/history/history.hpp"
 
 #include <algorithm>
-#include <future>
 
+#include "base/core/parallel.hpp"
 #include "symbols/library.hpp"
 
 namespace hodo::replay {
@@ -35,20 +35,20 @@ History::History(const perfdata::Recording& recording, unsigned threads) : Histo
   constexpr std::size_t batch_size = 1 << 14;
   std::vector<Layouts::Change> batch;
   std::future<void> laying_out;
-  const auto start_batch = [&](std::launch where) {
+  const auto start_batch = [&](bool is_beside) {
     if (laying_out.valid()) laying_out.get();
     batch.swap(changes_);
     changes_.clear();
-    laying_out = std::async(where | std::launch::deferred, [&] {
+    const auto lay_out = [&] {
       for (const Layouts::Change& change : batch) layouts_.apply(change);
-    });
+    };
+    is_beside ? void(laying_out = in_background(lay_out)) : lay_out();
   };
   recording.for_each_side_band([&](const perfdata::RecordView& record, Moment moment) {
     read(record, moment);
-    if (changes_.size() == batch_size) start_batch(threads > 1 ? std::launch::async : std::launch::deferred);
+    if (changes_.size() == batch_size) start_batch(/*is_beside=*/threads > 1);
   });
-  start_batch(std::launch::deferred);
-  laying_out.get();
+  start_batch(/*is_beside=*/false);
   for (const auto& [key, value] : recording.header().metadata) {
     if (key == perfdata::command_line_key) processes_.add_command_line(value);
   }

@@ -35,12 +35,15 @@ SchedEvents::SchedEvents(const perfdata::Recording& recording) {
   next = field(switches, "next_pid");
 }
 
-void SchedSampleReader::read(const perfdata::RecordView& record, Moment moment, std::vector<SchedSample>& samples) {
+void SchedSampleReader::read(const perfdata::RecordView& record, Timestamp time, std::uint64_t position,
+                             std::vector<SchedSample>& samples) {
   using enum SchedSample::Kind;
   constexpr std::uint64_t sleeping_states = 0xff;
   constexpr std::uint64_t ended_states = 0x30;
   constexpr std::uint64_t in_hard_interrupt = 0x08;
-  if (record.header.type != PERF_RECORD_SAMPLE) return read_switch(record, moment, samples.emplace_back());
+  // Another CPU read the items that were here.
+  __builtin_prefetch(samples.data() + std::min(samples.size() + 8, samples.capacity()), 1);
+  if (record.header.type != PERF_RECORD_SAMPLE) return read_switch(record, time, position, samples.emplace_back());
   const Event* event = all_.of_sample(record.body);
   if (event == nullptr) return;
   const auto kind = event == events_.switches  ? switching
@@ -52,8 +55,8 @@ void SchedSampleReader::read(const perfdata::RecordView& record, Moment moment, 
   if (perfdata::parse_sample(*event, record, fields_) != perfdata::SampleFault::none) return;
 
   SchedSample& sample = samples.emplace_back();
-  sample.time = moment.time;
-  sample.position = moment.position;
+  sample.time = time;
+  sample.position = position;
   sample.pid = fields_.pid;
   sample.tid = fields_.tid;
   sample.cpu = fields_.cpu;
@@ -73,14 +76,15 @@ void SchedSampleReader::read(const perfdata::RecordView& record, Moment moment, 
     sample.next = id_in(events_.woken);
     sample.in_interrupt = (events_.flags.number(fields_.raw).value_or(0) & in_hard_interrupt) != 0;
   }
-  sample.digest = digest_of_fields(moment);
+  sample.digest = digest_of_fields({time, position});
 }
 
-void SchedSampleReader::read_switch(const perfdata::RecordView& record, Moment moment, SchedSample& sample) const {
+void SchedSampleReader::read_switch(const perfdata::RecordView& record, Timestamp time, std::uint64_t position,
+                                    SchedSample& sample) const {
   const perfdata::Trailer trailer = all_.trailer(record);
   const bool leaves = (record.header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
-  sample.time = moment.time;
-  sample.position = moment.position;
+  sample.time = time;
+  sample.position = position;
   sample.pid = trailer.pid;
   sample.tid = trailer.tid;
   sample.cpu = trailer.cpu;

@@ -60,7 +60,8 @@ class alignas(64) SchedSampleReader {
       : all_{all}, events_{events}, keeps_addresses_{keeps_addresses}, threads_{history}, mappings_{history} {}
 
   /// Adds none if the record says nothing of use.
-  void read(const perfdata::RecordView& record, Moment moment, std::vector<SchedSample>& samples);
+  void read(const perfdata::RecordView& record, Timestamp time, std::uint64_t position,
+            std::vector<SchedSample>& samples);
 
  private:
   /// A process repeats a few stacks, and finding their addresses' mappings costs more than hashing them.
@@ -70,7 +71,8 @@ class alignas(64) SchedSampleReader {
   };
   static constexpr unsigned known_bits = 12;
 
-  void read_switch(const perfdata::RecordView& record, Moment moment, SchedSample& sample) const;
+  void read_switch(const perfdata::RecordView& record, Timestamp time, std::uint64_t position,
+                   SchedSample& sample) const;
   [[nodiscard]] std::uint64_t digest_of_fields(Moment moment);
   [[nodiscard]] std::uint64_t digest_by_code(std::uint64_t names, SpaceId space);
 

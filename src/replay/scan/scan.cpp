@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/core/parallel.hpp"
 #include "base/core/parallel_text.hpp"
 #include "base/io/progress.hpp"
 #include "replay/scan/sample_order.hpp"
@@ -55,7 +56,7 @@ void Scan::load_kernel_in_background() {
   const Mapping* kernel = session_.history().kernel_mapping();
   if (kernel == nullptr || !session_.recording().index().has_kernel_samples || !columns_.kernel_names) return;
   kernel_loading_ = true;
-  kernel_loader_ = std::async(std::launch::async | std::launch::deferred, [this, kernel] {
+  kernel_loader_ = in_background([this, kernel] {
     static_cast<void>(session_.names().source(*kernel));
     kernel_loading_ = false;
   });

@@ -64,7 +64,7 @@ class WaitSource::Pass final : WaitFinder::Listener {
       if (task == 1) return;
       if (task - 2 >= batches) return others(worker, task - 2 - batches);
       order_.read(task - 2, [&](const auto& record, Moment moment, auto& samples) {
-        readers_[worker].read(record, moment, samples);
+        readers_[worker].read(record, moment.time, moment.position, samples);
       });
     });
     // A CPU's samples are held until the others' come, and then all are due at once. Taken a little faster than they
