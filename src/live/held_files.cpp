@@ -212,6 +212,17 @@ bool HeldFiles::lacks_kernel_symbols() const {
   return cache_.is_on() && !cache_.has(symbols::kallsyms_key(symbols::running_kernel_layout()));
 }
 
+std::optional<symbols::Contents> HeldFiles::kernel_symbols() {
+  const std::string key = symbols::kallsyms_key(symbols::running_kernel_layout());
+  if (auto kept = cache_.find(key)) return kept;
+  auto listed = symbols::running_kallsyms();
+  try {
+    if (listed && cache_.is_on()) cache_.keep(key, *listed);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the recording has what it needs.
+  }
+  return listed;
+}
+
 void HeldFiles::keep(symbols::Library& library, Ledger& ledger) {
   if (!cache_.is_on()) return;
   library.keep_files(cache_, ledger_);

@@ -28,6 +28,8 @@ class HeldFiles {
   /// For a Library, which must not outlive this. Its calls must not overlap with `add` or `copy_some`.
   [[nodiscard]] symbols::SearchOptions search_options() const;
   [[nodiscard]] bool lacks_kernel_symbols() const;
+  /// The running kernel's, which are then kept.
+  [[nodiscard]] std::optional<symbols::Contents> kernel_symbols();
   /// Keeps what `library` has found.
   void keep(symbols::Library& library, Ledger& ledger);
   /// For a recording that cannot be read again: keeps what names any code that was mapped.

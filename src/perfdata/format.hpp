@@ -156,6 +156,7 @@ inline constexpr std::string_view command_line_key = "command_line";
 inline constexpr std::string_view recording_id_key = "recording_id";
 inline constexpr std::string_view kernel_layout_key = "kernel_layout";
 inline constexpr std::string_view kernel_copy_key = "kernel_copy";
+inline constexpr std::string_view kernel_symbols_key = "kernel_symbols";
 /// Those of the books; docs/recording.md has their values.
 inline constexpr std::string_view counted_key = "counted";
 inline constexpr std::string_view cpu_time_key = "cpu_time";

@@ -28,7 +28,7 @@ MappedFile map_piped_recording(int fd, const std::string& name) {
 
 }  // namespace
 
-Recording Recording::open(const std::string& path, unsigned threads, const HeaderHook& before_index) {
+Recording Recording::open(const std::string& path, unsigned threads, const SideWork& side_work) {
   Recording recording;
   recording.name_ = path == "-" ? "standard input" : path;
   if (path == "perf.data" && ::access(path.c_str(), F_OK) != 0) {
@@ -52,7 +52,7 @@ Recording Recording::open(const std::string& path, unsigned threads, const Heade
     recording.file_ = map_piped_recording(fd.get(), recording.name_);
   }
   try {
-    recording.read(more_streams, threads, before_index);
+    recording.read(more_streams, threads, side_work);
   } catch (const std::bad_alloc&) {
     throw system_error(fmt::format("cannot index the records of '{}'", recording.name_), ENOMEM);
   }
@@ -67,13 +67,14 @@ Recording Recording::from_bytes(std::string bytes, std::string name) {
   return recording;
 }
 
-void Recording::read(const std::vector<MappedFile>& more_streams, unsigned threads, const HeaderHook& before_index) {
+void Recording::read(const std::vector<MappedFile>& more_streams, unsigned threads, const SideWork& side_work) {
   container_ = read_container(file(), name_);
-  // A smaller file is indexed before the kernel has listed its symbols, which needs a CPU too.
-  constexpr std::size_t least_bytes_a_thread = 64 << 20;
-  const bool takes_all_cpus = threads <= data().size() / least_bytes_a_thread;
-  if (!takes_all_cpus) threads = std::max(static_cast<unsigned>(data().size() / least_bytes_a_thread), 1U);
-  if (before_index && !takes_all_cpus) before_index(header());
+  const bool has_side_work = side_work.is_needed && side_work.is_needed(header());
+  // A smaller file is indexed before the side work is done.
+  const std::size_t shares = data().size() / (has_side_work ? 64 << 20 : 2 << 20);
+  const bool leaves_a_cpu = shares < threads;
+  threads = std::max(leaves_a_cpu ? static_cast<unsigned>(shares) : threads, 1U);
+  if (has_side_work && leaves_a_cpu) side_work.start();
   std::optional<Index> index;
   if (!header().big_endian && more_streams.empty()) index = build_index(container_, file_, threads);
   if (!index) {
@@ -90,7 +91,7 @@ void Recording::read(const std::vector<MappedFile>& more_streams, unsigned threa
                 fmt::format("it describes no event; it is damaged or cut off, and has {} bytes", file().size()),
                 "record it again"};
   }
-  if (before_index && takes_all_cpus) before_index(header());
+  if (has_side_work && !leaves_a_cpu) side_work.start();
   index_ = std::move(*index);
   name_events();
 }

@@ -19,6 +19,9 @@ class TimeOrder {
         chunks_{takes_switches ? recording.index().chunks_with_switches : recording.index().chunks},
         takes_switches_{takes_switches},
         chunks_a_batch_{takes_switches && recording.index().switch_count() != 0 ? 2U : 10U} {
+    const Index& index = recording.index();
+    const std::size_t items = index.count(PERF_RECORD_SAMPLE) + (takes_switches ? index.switch_count() : 0);
+    largest_batch_ = items * chunks_a_batch_ / (chunks_.size() + chunks_a_batch_);
     earliest_from_.assign(chunks_.size() + 1, end_of_time.time);
     for (std::size_t i = chunks_.size(); i-- > 0;)
       earliest_from_[i] = std::min(earliest_from_[i + 1], chunks_[i].earliest);

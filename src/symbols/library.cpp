@@ -108,11 +108,14 @@ OpenedKernel Library::State::open_kernel(const KernelRequest& request) {
 
   const std::string key = "kallsyms";
   if (given_kallsyms) store.put(key, *given_kallsyms);
-  const auto kallsyms = given_kallsyms ? given_kallsyms : store.find_of_run(key, [&] {
+  const auto search = [&] {
     const auto& asked = store.options().running_kallsyms;
     auto text = !is_running ? std::nullopt : asked.valid() ? asked.get() : running_kallsyms();
     return text || id.empty() ? text : first_file({store.cache_entry(id) + "/kallsyms", store.cache_entry(id)});
-  });
+  };
+  const auto kallsyms = given_kallsyms             ? given_kallsyms
+                        : !request.excerpt.empty() ? Contents::of_text(request.excerpt, "the recording")
+                                                   : store.find_of_run(key, search);
   auto symbols = std::make_unique<KernelSymbols>(kallsyms.value_or(Contents{}), vmlinux.get());
   if (symbols->empty() && store.debuginfod() != nullptr) {
     const auto download = store.find(vmlinux_key, [&] { return store.debuginfod()->debug_file(id); });
@@ -159,7 +162,7 @@ Found<Binary> Library::open(const BinaryRequest& request) {
 }
 
 Found<KernelSymbols> Library::kernel(const KernelRequest& request) {
-  const auto key = fmt::format("{} {}", request.build_id.hex(), request.release);
+  const auto key = fmt::format("{} {} {}", request.build_id.hex(), request.release, request.excerpt);
   const auto& opened = state_->slot(state_->kernels, key).get([&] { return state_->open_kernel(request); });
   return {opened.symbols.get(), opened.problem};
 }

@@ -18,6 +18,7 @@
 #include "cli/perf_spellings.hpp"
 #include "kernel/family.hpp"
 #include "live/held_files.hpp"
+#include "live/kernel_namer.hpp"
 #include "live/piece_writer.hpp"
 #include "live/unwinding_filter.hpp"
 #include "perfdata/registers.hpp"
@@ -171,6 +172,7 @@ class RecordCommand final : public Command {
     if (archive_ && !is_file_name(path)) throw UsageError{"--archive needs a file", "", "name one with -o"};
     live::HeldFiles files;
     auto sink = open_output(path, hooks);
+    if (settings_.off_cpu) sink = live::make_kernel_namer(std::move(sink), files);
     if (!slow_region_.empty())
       sink = recorder::make_slow_keeper(
           std::move(sink), slow_region_,

@@ -26,6 +26,11 @@ inline constexpr SpaceId empty_space{};
 /// Most processes map a few files and end. Those mappings are only put on top of the treap, with one node each.
 class AddressSpaces {
  public:
+  /// Untouched pages cost nothing, and growing would touch twice as many.
+  void reserve(std::size_t mappings) {
+    mappings_.reserve(2 * mappings);
+    nodes_.reserve(4 * mappings);
+  }
   /// `space` with `mapping` laid over whatever was there.
   [[nodiscard]] SpaceId with(SpaceId space, const Mapping& mapping);
   [[nodiscard]] const Mapping* find(SpaceId space, RuntimeAddress address) const;

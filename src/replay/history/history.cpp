@@ -32,8 +32,10 @@ History::History(const perfdata::Header& header) : modules_{header} { rename({Pi
 History::History(const perfdata::Recording& recording, unsigned threads) : History{recording.header()} {
   recording_ = &recording;
   // A build has a hundred thousand mappings. One thread lays out a batch of them while another reads the next.
-  constexpr std::size_t batch_size = 1 << 14;
+  constexpr std::size_t batch_size = 1 << 12;
   std::vector<Layouts::Change> batch;
+  for (auto* changes : {&batch, &changes_}) changes->reserve(batch_size);
+  layouts_.reserve(recording.index().count(PERF_RECORD_MMAP) + recording.index().count(PERF_RECORD_MMAP2));
   std::future<void> laying_out;
   const auto start_batch = [&](bool is_beside) {
     if (laying_out.valid()) laying_out.get();

@@ -24,6 +24,7 @@ class alignas(64) Layouts {
     SpaceId space{};
   };
 
+  void reserve(std::size_t mappings) { spaces_.reserve(mappings); }
   /// Moments must not go back.
   void apply(const Change& change);
 

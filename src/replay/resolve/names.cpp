@@ -40,6 +40,15 @@ bool ends_as_mapped(const symbols::KernelSymbols& table, const Mapping& kernel) 
   });
 }
 
+std::string kernel_excerpt_in(const perfdata::Header& header) {
+  std::string lines;
+  for (const auto& [key, value] : header.metadata) {
+    if (key == perfdata::kernel_symbols_key) (lines += value) += '\n';
+  }
+  std::ranges::replace(lines, '\t', '\n');
+  return lines;
+}
+
 }  // namespace
 
 Names::Names(const perfdata::Header& header, const History& history, symbols::Library& library,
@@ -80,7 +89,7 @@ ModuleSource Names::load(const Mapping& mapping) {
 ModuleSource Names::load_kernel(const Mapping& mapping) {
   const Mapping* kernel = history_.kernel_mapping();
   const BuildId build_id = kernel != nullptr ? kernel->module->build_id : BuildId{};
-  const auto found = library_.kernel({build_id, header_.os_release});
+  const auto found = library_.kernel({build_id, header_.os_release, kernel_excerpt_in(header_)});
   if (found.table == nullptr) return {found.problem};
   const auto& reference = history_.kernel_reference();
   const std::uint64_t kernel_slide = found.table->slide(reference.symbol, reference.address);

@@ -11,8 +11,10 @@ auto find_for_role(std::uint64_t address, Resolver::Role role, Find find) {
   return before != nullptr ? before : find(address);
 }
 
+bool is_standard_library(const Module& module) { return module.is_runtime || module.name.starts_with("libm."); }
+
 bool wants_inlined(const Columns& columns, const Module& module) {
-  return columns.inlined && (columns.inlined_in_libc || !module.is_runtime);
+  return columns.inlined && (columns.inlined_in_libc || !is_standard_library(module));
 }
 
 }  // namespace
@@ -257,9 +259,7 @@ void Resolver::set_function(Location& location, const Module& module, const symb
 void Resolver::note_folding(Location& location, const symbols::Binary* binary) {
   // The C library gives one function several unlike names on purpose.
   const Module& module = location.module();
-  if (binary == nullptr || location.symbol == nullptr || module.is_runtime || module.name.starts_with("libm.") ||
-      module.name == "[vdso]")
-    return;
+  if (binary == nullptr || location.symbol == nullptr || is_standard_library(module) || module.name == "[vdso]") return;
   const auto [known, is_new] = folded_.try_emplace(location.symbol);
   if (is_new) known->second = binary->folded_with(*location.symbol);
   location.folded_with = known->second;

@@ -9,6 +9,8 @@
 namespace hodo::symbols {
 
 struct KallsymsLine {
+  static constexpr char end_of_last = '/';  ///< The type of a line of ours that stands for those left out.
+
   std::uint64_t address = 0;
   char type = 0;  ///< As for nm: 'T' is global code.
   std::string_view name;

@@ -47,6 +47,8 @@ KernelSymbols::KernelSymbols(Contents kallsyms, const Binary* vmlinux)
   entries.reserve(std::min(text_.bytes.size() / shortest_usual_line, max_kernel_symbols));
   prefer_huge_pages(entries.data(), entries.capacity() * sizeof(SymbolTable::Entry));
   while (const KallsymsLine* line = lines_.next()) {
+    if (line->type == KallsymsLine::end_of_last && !entries.empty())
+      entries.back().size = std::min(entries.back().size, line->address - entries.back().start);
     if (!names_a_place(*line)) continue;
     if (entries.size() == max_kernel_symbols) {
       throw Error{fmt::format("cannot read '{}'", text_.origin),

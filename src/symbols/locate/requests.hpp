@@ -51,7 +51,8 @@ struct BinaryRequest {
 
 struct KernelRequest {
   BuildId build_id;
-  std::string release;  ///< As `uname -r`. With neither this nor a build id, the running kernel is assumed.
+  std::string release;    ///< As `uname -r`. With neither this nor a build id, the running kernel is assumed.
+  std::string excerpt{};  ///< The lines of kallsyms that the recording holds.
 };
 
 }  // namespace hodo::symbols
