@@ -21,6 +21,14 @@ inline constexpr std::size_t resident_file_limit = 32 << 20;
   for (std::size_t offset = 0; offset < size; offset += line) __builtin_prefetch(record + lead + offset);
 }
 
+/// Maps the pages of `part`, as prefetching would not. MADV_POPULATE_READ makes the same faults, and then looks at
+/// every page.
+inline void fault_in(Bytes part) {
+  constexpr std::size_t mapped_by_a_fault = 64 << 10;
+  for (std::size_t offset = 0; offset < part.size(); offset += mapped_by_a_fault) [[maybe_unused]]
+    const std::byte touched = *static_cast<const volatile std::byte*>(&part[offset]);
+}
+
 /// A run of whole records: the unit of parallel work. Every record's size is its header's.
 struct Chunk {
   std::uint64_t begin = 0;

@@ -28,7 +28,7 @@ MappedFile map_piped_recording(int fd, const std::string& name) {
 
 }  // namespace
 
-Recording Recording::open(const std::string& path, unsigned threads, const SideWork& side_work) {
+Recording Recording::open(const std::string& path, unsigned threads, const HeaderHook& before_index) {
   Recording recording;
   recording.name_ = path == "-" ? "standard input" : path;
   if (path == "perf.data" && ::access(path.c_str(), F_OK) != 0) {
@@ -52,7 +52,7 @@ Recording Recording::open(const std::string& path, unsigned threads, const SideW
     recording.file_ = map_piped_recording(fd.get(), recording.name_);
   }
   try {
-    recording.read(more_streams, threads, side_work);
+    recording.read(more_streams, threads, before_index);
   } catch (const std::bad_alloc&) {
     throw system_error(fmt::format("cannot index the records of '{}'", recording.name_), ENOMEM);
   }
@@ -67,14 +67,12 @@ Recording Recording::from_bytes(std::string bytes, std::string name) {
   return recording;
 }
 
-void Recording::read(const std::vector<MappedFile>& more_streams, unsigned threads, const SideWork& side_work) {
+void Recording::read(const std::vector<MappedFile>& more_streams, unsigned threads, const HeaderHook& before_index) {
   container_ = read_container(file(), name_);
-  const bool has_side_work = side_work.is_needed && side_work.is_needed(header());
-  // A smaller file is indexed before the side work is done.
-  const std::size_t shares = data().size() / (has_side_work ? 64 << 20 : 2 << 20);
-  const bool leaves_a_cpu = shares < threads;
-  threads = std::max(leaves_a_cpu ? static_cast<unsigned>(shares) : threads, 1U);
-  if (has_side_work && leaves_a_cpu) side_work.start();
+  // A smaller file is indexed before the kernel has listed its symbols, which needs a CPU too.
+  const std::size_t least_bytes_a_thread = before_index && before_index(header()) ? 64 << 20 : 2 << 20;
+  threads =
+      static_cast<unsigned>(std::clamp<std::size_t>(data().size() / least_bytes_a_thread, 1, std::max(threads, 1U)));
   std::optional<Index> index;
   if (!header().big_endian && more_streams.empty()) index = build_index(container_, file_, threads);
   if (!index) {
@@ -91,7 +89,6 @@ void Recording::read(const std::vector<MappedFile>& more_streams, unsigned threa
                 fmt::format("it describes no event; it is damaged or cut off, and has {} bytes", file().size()),
                 "record it again"};
   }
-  if (has_side_work && !leaves_a_cpu) side_work.start();
   index_ = std::move(*index);
   name_events();
 }
@@ -141,7 +138,7 @@ bool Recording::may_have_kernel_addresses() const {
 }
 
 void Recording::will_read(Bytes part) const {
-  if (data().size() > resident_file_limit) data_file().prefetch(part);
+  if (data().size() > resident_file_limit) fault_in(part);
 }
 
 void Recording::have_read(Bytes part) const {

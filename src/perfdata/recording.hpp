@@ -10,18 +10,16 @@
 
 namespace hodo::perfdata {
 
-/// Work that needs only a recording's header, and a CPU of its own.
-struct SideWork {
-  std::function<bool(const Header&)> is_needed;
-  std::function<void()> start;
-};
-
 /// Any perf.data, opened as one flat range of native-endian records with an index. Immutable, so any thread may read.
 class Recording {
  public:
+  using HeaderHook = std::function<bool(const Header&)>;
+
   /// A file, "-" for standard input, or the folder that `perf record --threads` makes.
-  /// Throws an Error that names it only if nothing in it can be read.
-  [[nodiscard]] static Recording open(const std::string& path, unsigned threads = 1, const SideWork& side_work = {});
+  /// Throws an Error that names it only if nothing in it can be read. `before_index` may start work that needs only the
+  /// header, and returns whether it has.
+  [[nodiscard]] static Recording open(const std::string& path, unsigned threads = 1,
+                                      const HeaderHook& before_index = {});
   [[nodiscard]] static Recording from_bytes(std::string bytes, std::string name = "recording");
 
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -87,7 +85,7 @@ class Recording {
 
  private:
   Recording() = default;
-  void read(const std::vector<MappedFile>& more_streams, unsigned threads, const SideWork& side_work);
+  void read(const std::vector<MappedFile>& more_streams, unsigned threads, const HeaderHook& before_index);
   void name_events();
   [[nodiscard]] Bytes stored() const { return memory_ ? to_bytes(*memory_) : file_.bytes(); }
 

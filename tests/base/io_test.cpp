@@ -70,6 +70,23 @@ TEST(Parallel, APoolDoesEachTaskOnceInEveryRound) {
   }
 }
 
+TEST(Parallel, BackgroundWorkIsAwaitedAndMayThenRunOnAnyCpu) {
+  std::promise<void> go;
+  auto cpus = in_background([started = go.get_future().share()] {
+    started.wait();
+    return default_thread_count();
+  });
+  go.set_value();
+  EXPECT_EQ(cpus.get(), default_thread_count());
+  EXPECT_THROW(in_background([] { throw Error{"failed", "on purpose"}; }).get(), Error);
+  bool is_done = false;
+  static_cast<void>(in_background([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds{5});
+    is_done = true;
+  }));
+  EXPECT_TRUE(is_done);
+}
+
 TEST(Parallel, TextComesInOrder) {
   std::string text;
   std::string expected;

@@ -152,6 +152,24 @@ TEST_F(Record, LeavesAReadableFileWhenThereIsNoMoreRoom) {
   expect_perf_agrees();
 }
 
+TEST_F(Record, LosesNothingToTheRoomThatALargeFileGrowsBy) {
+  const std::string record = "hodo record -e cpu-clock -F 1000 --call-graph dwarf,16384 -- ";
+  const auto is_ending_in_zeros = [&] { return sh("cmp -s -n 8 <(tail -c 8 perf.data) /dev/zero").status == 0; };
+  ASSERT_EQ(sh(record + "$work spin 1000").status, 0);
+  ASSERT_EQ(sh("test $(stat -c %s perf.data) -gt $((4 << 20))").status, 0);
+  EXPECT_EQ(check()["complete"].to_bool(), true);
+  EXPECT_FALSE(is_ending_in_zeros());
+  expect_perf_agrees();
+  for (const std::string& cut : {"ulimit -f 7000; " + record + "$work spin 60000",
+                                 record + R"(sh -c "$work spin 1000; sleep 0.5; kill -KILL \$PPID" & wait)"}) {
+    SCOPED_TRACE(cut);
+    sh(cut);
+    EXPECT_EQ(check()["warnings"][0]["code"].text(), "unfinished");
+    EXPECT_GT(check()["samples"].to_uint(), 256U);
+    expect_perf_agrees();
+  }
+}
+
 TEST_F(Record, EndsQuietlyWhenItsPipeCloses) {
   EXPECT_EQ(sh("hodo record -o - $work spin 60000 | head -c 8; exit ${PIPESTATUS[0]}").status, 141);
 }

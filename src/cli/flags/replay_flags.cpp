@@ -57,15 +57,15 @@ void ReplayFlags::set_itrace(std::string_view letters) {
 std::unique_ptr<replay::Session> ReplayFlags::open(const std::string& path) const {
   analysis::OpenOptions own = options;
   // The kernel takes as long to list its symbols as a large file takes to index. Our own recordings keep a copy.
-  const auto needs_list = [&](const perfdata::Header& header) {
+  auto recording = perfdata::Recording::open(path, own.session.threads, [&](const perfdata::Header& header) {
     const auto layout = header.metadata_value(perfdata::kernel_layout_key);
-    return is_sure_to_name_kernel && own.session.threads > 1 && own.session.search.kallsyms.empty() &&
-           header.os_release == symbols::running_kernel_release() &&
-           !header.metadata_value(perfdata::kernel_symbols_key) &&
-           !(layout && symbols::FileCache{}.has(symbols::kallsyms_key(*layout)));
-  };
-  const auto list = [&] { own.session.search.running_kallsyms = in_background(symbols::running_kallsyms); };
-  auto recording = perfdata::Recording::open(path, own.session.threads, {needs_list, list});
+    const bool lists = is_sure_to_name_kernel && own.session.threads > 1 && own.session.search.kallsyms.empty() &&
+                       header.os_release == symbols::running_kernel_release() &&
+                       !header.metadata_value(perfdata::kernel_symbols_key) &&
+                       !(layout && symbols::FileCache{}.has(symbols::kallsyms_key(*layout)));
+    if (lists) own.session.search.running_kallsyms = in_background(symbols::running_kallsyms);
+    return lists;
+  });
   return open_session(std::move(recording), own);
 }
 

@@ -52,6 +52,7 @@ class FileSink final : public Sink {
   void write(Bytes records) override {
     const auto overlap = std::min(records.size(), trailer_size_ - over_trailer_.size());
     over_trailer_.put(records.first(overlap));
+    make_room(data_end() + pending_size_ + records.size());
     write_at(data_end() + pending_size_ + overlap, records.subspan(overlap));
     pending_size_ += records.size();
   }
@@ -69,6 +70,8 @@ class FileSink final : public Sink {
   void commit() override { publish("unfinished=1\n"); }
   void finish() override {
     publish("unfinished=0\n");
+    if (::ftruncate(file_.get(), static_cast<off_t>(data_end() + trailer_size_)) != 0)
+      throw system_error("cannot write '" + path_ + "'", errno);
     release_claim(file_.get());
   }
 
@@ -151,6 +154,17 @@ class FileSink final : public Sink {
     return out;
   }
 
+  /// The kernel caches a file in pieces no larger than the writes that made them, and a reader maps huge pages several
+  /// times as fast. So a large file grows by those. If there is no room, the records' own write says so.
+  void make_room(std::uint64_t end) {
+    constexpr std::size_t huge_page = 2 << 20;
+    if (end <= room_end_) return;
+    zeros_.resize(huge_page);
+    const std::uint64_t start = (end - 1) / huge_page * huge_page;
+    [[maybe_unused]] const auto written = ::pwrite(file_.get(), zeros_.data(), huge_page, static_cast<off_t>(start));
+    room_end_ = start + huge_page;
+  }
+
   void write_at(std::uint64_t offset, Bytes bytes) const {
     constexpr auto remedy = "the file holds all but the last moments; to record more, make room or use -z";
     while (!bytes.empty()) {
@@ -172,6 +186,8 @@ class FileSink final : public Sink {
   std::size_t trailer_size_ = 0;
   ByteBuilder over_trailer_;        ///< The first of the pending bytes, which will replace the trailer.
   std::uint64_t pending_size_ = 0;  ///< Bytes since the last commit.
+  std::uint64_t room_end_ = 4 << 20;
+  std::vector<std::byte> zeros_;
 };
 
 }  // namespace
