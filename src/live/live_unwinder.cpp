@@ -69,11 +69,15 @@ Bytes LiveUnwinder::end_round() {
   recorder::for_each_record_view(held_back_.bytes(),
                                  [&](const perfdata::RecordView& record, Bytes) { rewrite(record, false); });
   held_back_.clear();
+  const Timestamp settled = newest_sample_;
   recorder::for_each_record_view(round_.bytes(), [&](const perfdata::RecordView& record, Bytes whole) {
     if (is_unwanted(record)) return;
     tasks_.add(record, whole);
     if (record.header.type != PERF_RECORD_SAMPLE) return result_.put(whole);
-    if (!rewrite(record, true)) held_back_.put(whole);
+    const Timestamp time = events_.order_of_sample(record.body);
+    newest_sample_ = std::max(newest_sample_, time);
+    // All mappings before an older one have come, and a round later it would be out of order.
+    if (!rewrite(record, /*may_wait=*/time >= settled)) held_back_.put(whole);
   });
   round_.clear();
   tasks_.forget_the_past();

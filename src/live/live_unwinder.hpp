@@ -51,6 +51,7 @@ class LiveUnwinder {
   std::uint64_t renewal_due_ = 0;  ///< At this many records learnt.
   perfdata::SampleFields fields_;
   perfdata::Moment learnt_up_to_;
+  Timestamp newest_sample_{};
   std::vector<perfdata::Moment> side_band_;
   perfdata::ByteBuilder round_;
   perfdata::ByteBuilder held_back_;
