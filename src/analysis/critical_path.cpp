@@ -10,7 +10,9 @@ using store::ThreadTime;
 
 class PathWalker {
  public:
-  PathWalker(std::vector<PathLink> links, std::span<const ThreadTime> threads) : links_{std::move(links)} {
+  PathWalker(std::span<const replay::TimeRange> recorded, std::vector<PathLink> links,
+             std::span<const ThreadTime> threads)
+      : recorded_{recorded}, links_{std::move(links)} {
     std::ranges::sort(links_, {}, [](const PathLink& link) { return std::pair{link.tid, link.start}; });
     for (const ThreadTime& thread : threads) lives_[{thread.tid, thread.start}] = &thread;
   }
@@ -35,7 +37,7 @@ class PathWalker {
       profile::PathStep& step = steps_[thread].first;
       const PathLink* link = link_before(*thread, now);
       const Timestamp ran_from = link != nullptr ? std::min(link->end, now) : thread->start;
-      step.running_ns += now - ran_from;
+      step.running_ns += recorded_ns(ran_from, now);
       step.start = now = ran_from;
       if (link == nullptr) {
         thread = life_at(thread->started_by, now);
@@ -59,12 +61,19 @@ class PathWalker {
   }
 
  private:
+  [[nodiscard]] std::uint64_t recorded_ns(Timestamp start, Timestamp end) const {
+    std::uint64_t sum = 0;
+    replay::for_each_part(recorded_, start, end, [&](Timestamp from, Timestamp to) { sum += to - from; });
+    return sum;
+  }
+
   void add_block(const ThreadTime& thread, const PathLink& link, Timestamp start, Timestamp end) {
     auto& [step, longest_ns] = steps_[&thread];
-    step.blocked_ns += end - start;
+    const std::uint64_t blocked_ns = recorded_ns(start, end);
+    step.blocked_ns += blocked_ns;
     step.start = start;
-    if (end - start > longest_ns)
-      std::tie(longest_ns, step.blocked_in, step.cause) = std::tuple{end - start, link.function->name, link.cause};
+    if (blocked_ns > longest_ns)
+      std::tie(longest_ns, step.blocked_in, step.cause) = std::tuple{blocked_ns, link.function->name, link.cause};
   }
 
   [[nodiscard]] const PathLink* link_before(const ThreadTime& thread, Timestamp time) const {
@@ -79,6 +88,7 @@ class PathWalker {
     return next != lives_.begin() && std::prev(next)->first.first == tid ? std::prev(next)->second : nullptr;
   }
 
+  std::span<const replay::TimeRange> recorded_;
   std::vector<PathLink> links_;
   std::map<std::pair<Tid, Timestamp>, const ThreadTime*> lives_;
   std::map<const ThreadTime*, std::pair<profile::PathStep, std::uint64_t>> steps_;  ///< Each with its longest block.
@@ -86,10 +96,10 @@ class PathWalker {
 
 }  // namespace
 
-std::vector<profile::PathStep> critical_path(std::vector<PathLink> links, std::span<const ThreadTime> threads,
-                                             Tid command) {
+std::vector<profile::PathStep> critical_path(std::span<const replay::TimeRange> recorded, std::vector<PathLink> links,
+                                             std::span<const ThreadTime> threads, Tid command) {
   if (threads.empty()) return {};
-  PathWalker walker{std::move(links), threads};
+  PathWalker walker{recorded, std::move(links), threads};
   if (const auto own = std::ranges::find(threads, command, &ThreadTime::tid); own != threads.end())
     return walker.walk(&*own, own->end);
   const auto last =

@@ -172,8 +172,8 @@ profile::Waits sum_waits(replay::Session& session, const WaitsRequest& request) 
     for (WaitSummer& summer : summers) std::ranges::copy(std::exchange(summer.links, {}), std::back_inserter(links));
     const auto command =
         parse_unsigned(session.recording().header().metadata_value(perfdata::command_pid_key).value_or(""));
-    waits.critical_path =
-        critical_path(std::move(links), waits.threads, command ? Tid{static_cast<std::int32_t>(*command)} : no_tid);
+    waits.critical_path = critical_path(session.times_of_waits(), std::move(links), waits.threads,
+                                        command ? Tid{static_cast<std::int32_t>(*command)} : no_tid);
   }
   return waits;
 }

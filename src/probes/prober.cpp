@@ -294,7 +294,8 @@ void Prober::add_warnings(Ledger& ledger) const {
                       : "for code that is loaded late or run by a child's exec, use -p or run as root",
                   {.subject = name}});
     }
-    if (open_ns > time_ns / 10) {
+    const bool never_returns = site == plan_.sites.end() && (name == "exit" || name == "exit_group");
+    if (open_ns > time_ns / 10 && !never_returns) {
       ledger.add({"probe-open",
                   "{share} of the time of '{subject}' is in calls that were not seen to end, and count until their "
                   "thread or the measuring did",

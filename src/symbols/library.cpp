@@ -260,9 +260,6 @@ void warn_not_kept(std::string_view path, const Error& error, Ledger& ledger) {
               {.subject = std::string{path}, .detail = error.what()}});
 }
 
-bool is_jitdump_path(std::string_view path) {
-  const auto name = base_name(path);
-  return name.starts_with("jit-") && name.ends_with(".dump");
-}
+bool is_jitdump_path(std::string_view path) { return path.ends_with(".dump") && base_name(path).starts_with("jit-"); }
 
 }  // namespace hodo::symbols

@@ -4,6 +4,7 @@
 
 #include "symbols/jit/jit_files.hpp"
 #include "symbols/kernel/kallsyms.hpp"
+#include "symbols/kernel/kernel_excerpt.hpp"
 #include "symbols/shapes_build.hpp"
 
 namespace hodo::symbols {
@@ -68,6 +69,38 @@ TEST(KernelSymbols, FollowsAKernelAndAModuleThatWereLoadedElsewhere) {
   EXPECT_EQ(name_or_empty(kernel.symbol_at(0xffffffffc0500020 + module.value())), "snd_read");
   EXPECT_EQ(kernel.module_slide("[snd_hda]", RuntimeAddress{0xffffffffc0001000}, 0x2000), 0U);
   EXPECT_EQ(kernel.module_slide("[ext4]", RuntimeAddress{0xffffffffc0001000}, 0x2000), std::nullopt);
+}
+
+TEST(KernelSymbols, AnExcerptNamesItsAddressesAsTheWholeDoesAndMisnamesNoOthers) {
+  constexpr std::uint64_t text = 0xffffffff81000000;
+  std::mt19937_64 random{7};
+  std::string listing = fmt::format("{:016x} T _text\n", text);
+  std::uint64_t end = text;
+  for (int count = 0; count < 2000; ++count) {
+    end += random() % 100 == 0 ? 3 << 19 : random() % 4 * 16;
+    listing += fmt::format("{:016x} {} {}{}\n", end, "tTwr"[random() % 4],
+                           count == 1500 ? "_etext" : fmt::format("f{}", count), count > 1500 ? "\t[ext4]" : "");
+  }
+  const KernelSymbols whole{Contents::of_text(listing)};
+  std::vector<std::uint64_t> addresses;
+  for (KallsymsReader lines{listing}; const KallsymsLine* line = lines.next();)
+    addresses.push_back(line->address + (random() % 10 == 0 ? random() % (2 << 20) : random() % 2 * 8));
+  std::ranges::shuffle(addresses, random);
+  const auto used = std::span{addresses}.first(200);
+  const auto lines = kernel_excerpt(Contents::of_text(listing), used);
+  EXPECT_LT(lines.size(), 1000U);
+  const KernelSymbols part{Contents::of_text(fmt::format("{}\n", fmt::join(lines, "\n")))};
+  for (const std::uint64_t address : used) {
+    for (const std::uint64_t at : {address, address - 1})
+      EXPECT_EQ(name_or_empty(part.symbol_at(at)), name_or_empty(whole.symbol_at(at)));
+  }
+  for (const std::uint64_t address : addresses) {
+    if (const Symbol* found = part.symbol_at(address)) {
+      EXPECT_EQ(found->name, name_or_empty(whole.symbol_at(address)));
+    }
+  }
+  EXPECT_EQ(part.slide("_text", RuntimeAddress{text - 4096}), 4096U);
+  EXPECT_EQ(part.module_slide("[ext4]", RuntimeAddress{text}, end - text + 1), 0U);
 }
 
 TEST(KernelSymbols, ReadsACopyThatCameThroughATerminal) {

@@ -138,7 +138,9 @@ TEST_P(Probes, NameSystemCalls) {
     EXPECT_TRUE(contains(as_them("! hodo stat --probe syscalls -- true 2>&1").out, "read@libc"));
     return;
   }
-  EXPECT_EQ(of(count("--probe syscalls", "probed_calls sleeps"), "clock_nanosleep", "calls"), 100);
+  const JsonValue all = count("--probe syscalls", "probed_calls sleeps");
+  EXPECT_EQ(of(all, "clock_nanosleep", "calls"), 100);
+  EXPECT_FALSE(contains(codes_of(all), "probe-open"));
   const JsonValue some = count("--probe syscalls:clock_nanosleep", "probed_calls sleeps");
   EXPECT_EQ(some["regions"].items().size(), 1U);
   expect_sleeping_calls(some, "clock_nanosleep", 100);

@@ -98,6 +98,34 @@ TEST_P(Waits, FindTheStepsThatMadeARunLong) {
   EXPECT_LT(number_of(path[2]["total_ns"]), 60e6);
 }
 
+TEST_P(Waits, LeavePausedTimeOffThePath) {
+  as_them("hodo record --off-cpu -D 300 -- sh -c 'sleep 0.6; true'");
+  const JsonValue waits = view("waits --critical-path");
+  double on_path = 0;
+  for (const JsonValue& step : waits["critical_path"].items()) on_path += number_of(step["total_ns"]);
+  EXPECT_GT(on_path, 0);
+  EXPECT_LE(on_path, sum_of(waits["threads"], "wall_ns", "comm", "sh"));
+}
+
+using WaitsOfRoot = InFolder;
+
+TEST_F(WaitsOfRoot, HaveTheirCausesForAReaderWhoCannotSeeTheKernel) {
+  HODO_NEED(tracepoints);
+  HODO_NEED(kernel_addresses);
+  HODO_NEED(other_user);
+  HODO_NEED(paranoid_two);
+  HODO_NEED_PROGRAM("setpriv");
+  for (const std::string output : {"-o perf.data", "-z -o - >perf.data"}) {
+    sh("HODO_CACHE_MIB=0 hodo record --off-cpu " + output +
+       " -- sh -c 'ls -R /usr/include | sort | wc; sleep 0.2' && "
+       "cp $(command -v hodo) . && chmod -R a+rX .");
+    const std::string reader = "HODO_CACHE_MIB=0 setpriv --reuid=65534 --regid=65534 --clear-groups ./hodo ";
+    EXPECT_GE(sum_of(sh(reader + "waits --format json").json()["rows"], "total_ns", "syscall", "clock_nanosleep"),
+              190e6);
+    EXPECT_EQ(sh(reader + "script").out, sh("hodo script --kallsyms /proc/kallsyms").out);
+  }
+}
+
 TEST_P(Waits, ThatResembleOneForAChildKeepTheirCauses) {
   folder_.write("main.c", R"(#include <fcntl.h>
 #include <sys/eventfd.h>

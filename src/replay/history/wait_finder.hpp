@@ -60,6 +60,8 @@ class WaitFinder {
   /// After the last sample, takes some more of the other records. Returns false once all are taken.
   bool take_rest();
   [[nodiscard]] const std::vector<ThreadSpan>& threads() const { return spans_; }
+  /// Those in which sampling was on and no records were lost.
+  [[nodiscard]] const std::vector<TimeRange>& sampled_times() const { return sampled_times_; }
   /// At the end.
   [[nodiscard]] std::vector<ThreadSpan> take_threads() { return std::move(spans_); }
   /// What the kernel spent on the samples that serve the waits.

@@ -94,6 +94,10 @@ store::AllThreadsTime Session::all_threads_time() const {
   return waits_ != nullptr ? waits_->all_threads() : store::AllThreadsTime{};
 }
 
+std::span<const TimeRange> Session::times_of_waits() const {
+  return waits_ != nullptr ? waits_->sampled_times() : std::span<const TimeRange>{};
+}
+
 store::Account Session::account() const {
   store::Account account{.books = books_.value_or(std::vector<store::Book>{})};
   for (const Event* event : events_) account.events.push_back({.event = *event});

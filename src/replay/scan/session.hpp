@@ -3,6 +3,7 @@
 #include <deque>
 #include <memory>
 
+#include "replay/history/time_ranges.hpp"
 #include "replay/resolve/names.hpp"
 #include "replay/scan/query.hpp"
 #include "replay/scan/source.hpp"
@@ -52,6 +53,8 @@ class Session {
   /// Longest first. Empty without waits.
   [[nodiscard]] std::vector<store::ThreadTime> thread_times() const;
   [[nodiscard]] store::AllThreadsTime all_threads_time() const;
+  /// What those cover: not the times that were paused or lost.
+  [[nodiscard]] std::span<const TimeRange> times_of_waits() const;
 
   /// The figures of the last scan, if any, and the findings up to now.
   [[nodiscard]] store::Account account() const;

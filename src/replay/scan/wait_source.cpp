@@ -47,6 +47,7 @@ class WaitSource::Pass final : WaitFinder::Listener {
         finder_{source.session_.recording(), events_, history_, *this},
         pool_{scan.workers()} {
     source.spans_.clear();
+    source.sampled_times_ = finder_.sampled_times();
     source.readers_.clear();
     source.readers_.resize(scan.workers());
   }

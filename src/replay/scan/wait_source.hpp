@@ -21,6 +21,7 @@ class WaitSource final : public Source {
   // Of the last scan.
   [[nodiscard]] std::vector<store::ThreadTime> threads() const;
   [[nodiscard]] store::AllThreadsTime all_threads() const;
+  [[nodiscard]] std::span<const TimeRange> sampled_times() const { return sampled_times_; }
   void add_figures_to(store::Account& account) const;
 
   void read_unordered(Scan& scan) override;
@@ -38,6 +39,7 @@ class WaitSource final : public Source {
   std::vector<std::unique_ptr<WaitReader>> readers_;
   std::optional<ThreadTimer> timer_;
   std::vector<ThreadSpan> spans_;
+  std::vector<TimeRange> sampled_times_;
   std::optional<std::uint64_t> recording_cost_ns_;
   Ledger ledger_;
   // For a scan by time.
