@@ -319,17 +319,18 @@ TEST_F(Runtimes, DotnetHasMethodsAndWholeStacks) {
   const std::string dotnet = source_path("build/dotnet/lib/dotnet/dotnet");
   if (::access(dotnet.c_str(), X_OK) != 0) GTEST_SKIP() << "tools/install-runtimes has not been run";
   // The SDK's own command is a .NET program, most of it compiled ahead of time.
-  const auto record = [&](std::string_view setting) {
+  const auto record = [&](std::string_view setting, int frequency) {
     return sh(fmt::format(R"(export DOTNET_CLI_HOME=$PWD DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1
         export DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 {}
-        hodo record -g -e cpu-clock:u {} --version
+        hodo record -g -e cpu-clock:u -F {} {} --version
         pid=$(hodo script -F pid 2>/dev/null | awk 'NR == 1 {{ print $1 }}'); rm -f /tmp/perf{{,info}}-$pid.map)",
-                          setting, dotnet));
+                          setting, frequency, dotnet));
   };
-  const auto as_it_is = record("");
+  // It runs for a twentieth of a second, and only a thirtieth of that in such code.
+  const auto as_it_is = record("", 20000);
   EXPECT_TRUE(contains(as_it_is.err, "asking .NET"));
   EXPECT_TRUE(contains(as_it_is.err, "set DOTNET_ReadyToRun=0"));
-  EXPECT_FALSE(contains(record("DOTNET_ReadyToRun=0").err, "ahead of time"));
+  EXPECT_FALSE(contains(record("DOTNET_ReadyToRun=0", 4000).err, "ahead of time"));
   const std::string stack = stack_with("Program::Main");
   EXPECT_TRUE(contains(stack, "[dotnet]"));
   EXPECT_FALSE(contains(stack, "truncated"));
