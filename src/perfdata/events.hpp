@@ -149,7 +149,7 @@ class EventList {
   std::size_t id_offset_from_end_ = no_id;  ///< From the end of another record.
   std::size_t time_offset_ = SIZE_MAX;      ///< In a sample's body, if all events agree.
   std::size_t time_from_end_ = 0;           ///< In another record.
-  std::size_t largest_trailer_ = SIZE_MAX;  ///< If all events agree on that.
+  std::size_t largest_trailer_ = SIZE_MAX;  ///< Unless events disagree on where the time is.
   bool timed_ = false;
 };
 

@@ -25,8 +25,10 @@ inline constexpr std::size_t resident_file_limit = 32 << 20;
 /// every page.
 inline void fault_in(Bytes part) {
   constexpr std::size_t mapped_by_a_fault = 64 << 10;
-  for (std::size_t offset = 0; offset < part.size(); offset += mapped_by_a_fault) [[maybe_unused]]
-    const std::byte touched = *static_cast<const volatile std::byte*>(&part[offset]);
+  const volatile std::byte* const bytes = part.data();
+  for (std::size_t offset = 0; offset < part.size(); offset += mapped_by_a_fault) {
+    [[maybe_unused]] const std::byte touched = bytes[offset];
+  }
 }
 
 /// A run of whole records: the unit of parallel work. Every record's size is its header's.

@@ -3,6 +3,8 @@
 // its writer must always have one. New records therefore go past the old trailer first, and overwrite it last.
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
 #include <algorithm>
 #include <array>
@@ -27,6 +29,13 @@ ByteBuilder event_section(const Preamble& preamble, std::uint32_t attr_size) {
     out.put(std::as_bytes(std::span{event.ids}));
   }
   return out;
+}
+
+/// Some of the others pass each write on at once, as to a VM's host.
+bool may_cache_huge_pages(int fd) {
+  struct statfs system{};
+  return ::fstatfs(fd, &system) == 0 && (system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_SUPER_MAGIC ||
+                                         system.f_type == OVERLAYFS_SUPER_MAGIC);
 }
 
 class FileSink final : public Sink {
@@ -92,6 +101,7 @@ class FileSink final : public Sink {
   }
 
   void create(const Preamble& preamble) {
+    if (may_cache_huge_pages(file_.get())) room_end_ = 4 << 20;
     const auto attr_size = smallest_attr_size(preamble);
     write_events(preamble, attr_size);
     features_ = preamble.features;
@@ -186,7 +196,7 @@ class FileSink final : public Sink {
   std::size_t trailer_size_ = 0;
   ByteBuilder over_trailer_;        ///< The first of the pending bytes, which will replace the trailer.
   std::uint64_t pending_size_ = 0;  ///< Bytes since the last commit.
-  std::uint64_t room_end_ = 4 << 20;
+  std::uint64_t room_end_ = UINT64_MAX;
   std::vector<std::byte> zeros_;
 };
 

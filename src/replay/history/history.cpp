@@ -44,7 +44,8 @@ History::History(const perfdata::Recording& recording, unsigned threads) : Histo
     const auto lay_out = [&] {
       for (const Layouts::Change& change : batch) layouts_.apply(change);
     };
-    is_beside ? void(laying_out = in_background(lay_out)) : lay_out();
+    if (!is_beside) return lay_out();
+    laying_out = in_background(lay_out);
   };
   recording.for_each_side_band([&](const perfdata::RecordView& record, Moment moment) {
     read(record, moment);

@@ -59,7 +59,7 @@ class alignas(64) SchedSampleReader {
                     bool keeps_addresses)
       : all_{all}, events_{events}, keeps_addresses_{keeps_addresses}, threads_{history}, mappings_{history} {}
 
-  /// Adds none if the record says nothing of use.
+  /// Adds none if the record says nothing of use. A Moment would be passed through memory, and stall on each record.
   void read(const perfdata::RecordView& record, Timestamp time, std::uint64_t position,
             std::vector<SchedSample>& samples);
 

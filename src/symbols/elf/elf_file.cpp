@@ -5,6 +5,7 @@
 #include <gelf.h>
 #include <libdeflate.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <bit>
 #include <cerrno>
@@ -21,14 +22,23 @@ using ElfHandle = std::unique_ptr<Elf, decltype(&elf_end)>;
 
 constexpr std::uint32_t elf_compress_zstd = 2;  // ELFCOMPRESS_ZSTD, which glibc 2.36 lacks.
 
+/// libelf gives null for a damaged file and for want of memory alike. The second must not pass for a lack of names.
+template <class... Parameters, class Result>
+Result* call_libelf(Result* (*function)(Parameters...), std::type_identity_t<Parameters>... arguments) {
+  errno = 0;
+  Result* const result = function(arguments...);
+  if (result == nullptr && errno == ENOMEM) throw std::bad_alloc{};
+  return result;
+}
+
 ElfHandle open_elf(Bytes bytes) {
   [[maybe_unused]] static const auto version = elf_version(EV_CURRENT);
   // libelf writes to the image only when asked to change it.
-  return {elf_memory(const_cast<char*>(as_text(bytes).data()), bytes.size()), elf_end};
+  return {call_libelf(elf_memory, const_cast<char*>(as_text(bytes).data()), bytes.size()), elf_end};
 }
 
 Elf_Data* section_data(const ElfHandle& elf, std::size_t index) {
-  return elf_getdata(elf_getscn(elf.get(), index), nullptr);
+  return call_libelf(elf_getdata, elf_getscn(elf.get(), index), nullptr);
 }
 
 std::vector<ElfSection> read_section_headers(Elf* elf, Bytes file) {
@@ -37,7 +47,8 @@ std::vector<ElfSection> read_section_headers(Elf* elf, Bytes file) {
   };
   GElf_Shdr header{};
   std::size_t names_index = 0;
-  if (elf_getshdrstrndx(elf, &names_index) != 0 || gelf_getshdr(elf_getscn(elf, names_index), &header) == nullptr)
+  if (elf_getshdrstrndx(elf, &names_index) != 0 ||
+      call_libelf(gelf_getshdr, elf_getscn(elf, names_index), &header) == nullptr)
     return {};
   const auto names = stored_bytes(header);
   std::vector<ElfSection> sections;
@@ -53,7 +64,8 @@ std::vector<ElfSegment> read_segment_headers(Elf* elf) {
   if (elf_getphdrnum(elf, &count) != 0) return {};
   std::vector<ElfSegment> segments;
   GElf_Phdr header{};
-  while (segments.size() < count && gelf_getphdr(elf, static_cast<int>(segments.size()), &header) != nullptr) {
+  while (segments.size() < count &&
+         call_libelf(gelf_getphdr, elf, static_cast<int>(segments.size()), &header) != nullptr) {
     segments.push_back({header.p_type, (header.p_flags & PF_X) != 0, header.p_offset, header.p_vaddr, header.p_filesz,
                         header.p_memsz, header.p_align});
   }
@@ -67,8 +79,11 @@ BuildId build_id_in_notes(const Elf_Data* notes) {
 }
 
 bool inflate_exactly(std::uint32_t method, Bytes packed, std::span<std::byte> out) {
-  if (method == elf_compress_zstd)
-    return ZSTD_decompress(out.data(), out.size(), packed.data(), packed.size()) == out.size();
+  if (method == elf_compress_zstd) {
+    const std::size_t size = ZSTD_decompress(out.data(), out.size(), packed.data(), packed.size());
+    if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation) throw std::bad_alloc{};
+    return size == out.size();
+  }
   if (method != ELFCOMPRESS_ZLIB) return false;
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater{
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor};

@@ -60,6 +60,7 @@ std::optional<ElfFile> mini_debug_info(const ElfFile& file) {
     const lzma_ret result = lzma_stream_buffer_decode(
         &memory, 0, nullptr, reinterpret_cast<const std::uint8_t*>(section->bytes.data()), &read, section->bytes.size(),
         reinterpret_cast<std::uint8_t*>(text.data()), &written, text.size());
+    if (result == LZMA_MEM_ERROR) throw std::bad_alloc{};
     if (result == LZMA_BUF_ERROR) continue;
     text.resize(written);
     return result == LZMA_OK ? ElfFile::parse(Contents::of_text(std::move(text))) : std::nullopt;
