@@ -49,7 +49,7 @@ Event& EventList::add(Bytes attr) {
   const auto type = event.attr.sample_type;
   trailer_sizes_.push_back(size_of_fields(type, trailer_fields));
   const auto time_offset = event.has(PERF_SAMPLE_TIME) ? size_of_fields(type, fields_before_time) : SIZE_MAX;
-  const auto time_from_end = event.has(PERF_SAMPLE_TIME) ? size_of_fields(type, trailer_fields & ~PERF_SAMPLE_TID) : 0;
+  const auto time_from_end = event.has(PERF_SAMPLE_TIME) ? size_of_fields(type, trailer_fields ^ PERF_SAMPLE_TID) : 0;
   if (events_.size() > 1) {
     largest_trailer_ = std::max(largest_trailer_, time_from_end == time_from_end_ ? trailer_sizes_.back() : SIZE_MAX);
     if (time_offset != time_offset_) time_offset_ = SIZE_MAX;
