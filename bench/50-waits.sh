@@ -19,6 +19,7 @@ compare_on_file() {
 reading() {
   "$perf" sched record -q -N -g -m 64M -o sched.data -- "${@:2}" >/dev/null 2>&1
   compare_on_file "$1"
+  ((scale > 1)) || beside_floor "listing the kernel's symbols" "cat /proc/kallsyms"
   "$hodo" record -q --off-cpu -o sched.data -- "${@:2}" >/dev/null 2>&1
   compare_on_file "  our own recording"
 }
@@ -29,7 +30,6 @@ for scale in 10 1; do
   reading "waits, a shell's pipelines" bash -c \
     "for _ in {1..$((100 * scale))}; do find /usr/include | sort | xargs -n 400 echo | wc; done"
 done
-beside_floor "listing the kernel's symbols" "cat /proc/kallsyms"
 
 # in_turns NAME=COMMAND...: leaves the workload's own times in NAME.ns.
 in_turns() {

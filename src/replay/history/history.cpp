@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/core/parallel.hpp"
+#include "base/core/prefetch.hpp"
 #include "symbols/library.hpp"
 
 namespace hodo::replay {
@@ -48,6 +49,7 @@ History::History(const perfdata::Recording& recording, unsigned threads) : Histo
     laying_out = in_background(lay_out);
   };
   recording.for_each_side_band([&](const perfdata::RecordView& record, Moment moment) {
+    expect_more(changes_);
     read(record, moment);
     if (changes_.size() == batch_size) start_batch(/*is_beside=*/threads > 1);
   });

@@ -1,6 +1,7 @@
 #include "replay/history/sched_samples.hpp"
 
 #include "base/core/mix.hpp"
+#include "base/core/prefetch.hpp"
 
 namespace hodo::replay {
 namespace {
@@ -41,8 +42,7 @@ void SchedSampleReader::read(const perfdata::RecordView& record, Timestamp time,
   constexpr std::uint64_t sleeping_states = 0xff;
   constexpr std::uint64_t ended_states = 0x30;
   constexpr std::uint64_t in_hard_interrupt = 0x08;
-  // Another CPU read the items that were here.
-  __builtin_prefetch(samples.data() + std::min(samples.size() + 8, samples.capacity()), 1);
+  expect_more(samples);
   if (record.header.type != PERF_RECORD_SAMPLE) return read_switch(record, time, position, samples.emplace_back());
   const Event* event = all_.of_sample(record.body);
   if (event == nullptr) return;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/core/parallel.hpp"
+#include "base/core/prefetch.hpp"
 #include "base/text/display.hpp"
 #include "perfdata/time_order.hpp"
 #include "replay/scan/scan.hpp"
@@ -92,6 +93,7 @@ class WaitSource::Pass final : WaitFinder::Listener {
     timer_.add_run(finder_.threads()[thread], thread, start, end, cpu, region);
   }
   void waited(const Wait& wait) override {
+    expect_more(found);
     Wait& added = found.emplace_back(wait);
     if (regions_follow_from_calls_) added.region = history_.calls().region_at(wait.tid, wait.start);
     timer_.add_wait(added);
