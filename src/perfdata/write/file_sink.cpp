@@ -79,7 +79,7 @@ class FileSink final : public Sink {
   void commit() override { publish("unfinished=1\n"); }
   void finish() override {
     publish("unfinished=0\n");
-    if (::ftruncate(file_.get(), static_cast<off_t>(data_end() + trailer_size_)) != 0)
+    if (!zeros_.empty() && ::ftruncate(file_.get(), static_cast<off_t>(data_end() + trailer_size_)) != 0)
       throw system_error("cannot write '" + path_ + "'", errno);
     release_claim(file_.get());
   }
