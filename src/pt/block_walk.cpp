@@ -7,6 +7,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/core/prefetch.hpp"
 #include "pt/block_graph.hpp"
 
 namespace hodo::pt {
@@ -77,6 +78,7 @@ bool BlockGraph::walk_to(const Answer* end, Walk& walk) {
     if constexpr (lists_legs) {
       Counts own = counts;
       own -= std::exchange(counts_in_legs, counts);
+      expect_writes_after(leg);
       *leg++ = {packets[number_of_packet(at[-1])].tsc, extent_of(addressed).start, own, entry(nodes, id).landing >> 1U,
                 entry(nodes, to).landing | Leg::pack({}, kind)};
     }
