@@ -325,7 +325,7 @@ std::optional<Index> build_index(Container& container, const MappedFile& file, u
       size >= threads && !container.events.all().empty() && container.header.feature(feature::auxtrace).empty();
   const std::size_t shares = can_share ? std::max(threads, 1U) : 1;
   // Files are mapped in windows, and large ones unmapped again, so that the resident set stays small.
-  const std::size_t window_size = shares == 1 ? 8 << 20 : 4 << 20;
+  const std::size_t window_size = shares == 1 ? 8 << 20 : size < 4 * resident_file_limit ? 2 << 20 : 4 << 20;
 
   // Only a walk from the start shows where records begin. So other threads guess, and the first checks each guess.
   Container unchanging{.events = shares > 1 ? container.events : EventList{}, .data = container.data};
