@@ -37,7 +37,7 @@ class PathWalker {
       profile::PathStep& step = steps_[thread].first;
       const PathLink* link = link_before(*thread, now);
       const Timestamp ran_from = link != nullptr ? std::min(link->end, now) : thread->start;
-      step.running_ns += recorded_ns(ran_from, now);
+      step.running_ns += replay::ns_within(recorded_, ran_from, now);
       step.start = now = ran_from;
       if (link == nullptr) {
         thread = life_at(thread->started_by, now);
@@ -61,15 +61,9 @@ class PathWalker {
   }
 
  private:
-  [[nodiscard]] std::uint64_t recorded_ns(Timestamp start, Timestamp end) const {
-    std::uint64_t sum = 0;
-    replay::for_each_part(recorded_, start, end, [&](Timestamp from, Timestamp to) { sum += to - from; });
-    return sum;
-  }
-
   void add_block(const ThreadTime& thread, const PathLink& link, Timestamp start, Timestamp end) {
     auto& [step, longest_ns] = steps_[&thread];
-    const std::uint64_t blocked_ns = recorded_ns(start, end);
+    const std::uint64_t blocked_ns = replay::ns_within(recorded_, start, end);
     step.blocked_ns += blocked_ns;
     step.start = start;
     if (blocked_ns > longest_ns)

@@ -33,4 +33,11 @@ void for_each_part(std::span<const TimeRange> ranges, Timestamp start, Timestamp
     visit(std::max(start, range->first), std::min(end - 1U, range->second) + 1U);
 }
 
+/// The sum of those parts.
+[[nodiscard]] inline std::uint64_t ns_within(std::span<const TimeRange> ranges, Timestamp start, Timestamp end) {
+  std::uint64_t sum = 0;
+  for_each_part(ranges, start, end, [&](Timestamp from, Timestamp to) { sum += to - from; });
+  return sum;
+}
+
 }  // namespace hodo::replay

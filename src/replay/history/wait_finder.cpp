@@ -421,9 +421,7 @@ std::optional<std::uint64_t> WaitFinder::recording_cost_ns() const {
 
 void WaitFinder::add_warnings(Ledger& ledger) const {
   const Timestamp first = attached_ != Timestamp{} ? attached_ : recording_.index().first_sample_time;
-  std::uint64_t lost_ns = 0;
-  if (!losses_.empty())
-    for_each_part(losses_, first, last_, [&](Timestamp from, Timestamp to) { lost_ns += to - from; });
+  const std::uint64_t lost_ns = losses_.empty() ? 0 : ns_within(losses_, first, last_);
   if (lost_ns != 0) {
     ledger.add(
         {"waits-unknown",

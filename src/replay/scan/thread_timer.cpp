@@ -9,10 +9,7 @@ ThreadTimer::Sums& ThreadTimer::sums_of(std::uint32_t thread) {
 
 std::uint64_t ThreadTimer::selected_ns(Sample context, Timestamp named_at, Timestamp start, Timestamp end) {
   context.comm = history_.thread_at(context.pid, context.tid, {named_at, UINT64_MAX}).comm;
-  std::uint64_t sum = 0;
-  if (filter_.accepts_at_any_time(context))
-    for_each_part(filter_.times(), start, end, [&](Timestamp from, Timestamp to) { sum += to - from; });
-  return sum;
+  return filter_.accepts_at_any_time(context) ? ns_within(filter_.times(), start, end) : 0;
 }
 
 void ThreadTimer::add_run(const ThreadSpan& span, std::uint32_t thread, Timestamp start, Timestamp end, Cpu cpu,
