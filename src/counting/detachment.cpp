@@ -8,16 +8,29 @@
 namespace hodo::counting {
 namespace {
 
-/// Counters also miss the fork before the command's exec, the end of each thread, and the freeing of each
-/// process's memory.
-bool is_beyond_start_and_exit(std::uint64_t missed_ns, const kernel::Usage& usage) {
+/// What the counters saw.
+struct Followed {
+  std::uint64_t time_ns = 0;
+  std::uint64_t context_switches = 0;  ///< At most.
+};
+
+/// Counters that stay on still miss the fork before the command's exec, the end of each thread, the freeing of each
+/// process's memory, and the time that an idle CPU takes to start a thread that was woken.
+std::uint64_t most_missed_anyway_ns(const Followed& followed, const kernel::Usage& usage) {
   constexpr std::uint64_t forks_an_exec = 8;
   const std::uint64_t fork_ns = std::max<std::uint64_t>(1'000'000, forks_an_exec * usage.fork_ns);
   constexpr std::uint64_t ending_ns_a_task = 100'000;
   constexpr std::uint64_t freeing_ns_a_fault = 3'000;
+  // In a VM, waking takes up to 30 us, and up to 1.5 times as long as the counted part of going back to sleep.
+  const std::uint64_t waking_ns = std::min(fork_ns / 20 * followed.context_switches, 3 * followed.time_ns);
   const std::uint64_t all_ns = usage.time.total_ns();
-  return missed_ns > std::min(all_ns - all_ns / 10, fork_ns + all_ns / 20 + ending_ns_a_task * usage.tasks_started +
-                                                        freeing_ns_a_fault * (usage.minor_faults + usage.major_faults));
+  return std::min(all_ns - all_ns / 10, fork_ns + all_ns / 20 + waking_ns + ending_ns_a_task * usage.tasks_started +
+                                            freeing_ns_a_fault * (usage.minor_faults + usage.major_faults));
+}
+
+bool counts_every_switch(const perf_event_attr& attr, const results::Count& count) {
+  return attr.type == PERF_TYPE_SOFTWARE && attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES && !attr.exclude_kernel &&
+         !count.user_only;
 }
 
 std::optional<std::uint64_t> known_total(const perf_event_attr& attr, const kernel::Usage& usage) {
@@ -36,15 +49,18 @@ std::optional<std::uint64_t> known_total(const perf_event_attr& attr, const kern
 std::optional<Detachment> Detachment::find(const EventSet& set, const results::Values& totals,
                                            const kernel::Usage& usage, std::uint64_t resolution_ns) {
   std::optional<std::uint64_t> followed_ns;
+  std::uint64_t switches = usage.context_switches;
   for (std::size_t index = 0; index < set.events.size(); ++index) {
     const auto& sources = set.events[index].sources;
     const results::Count& count = totals.counts[index];
     if (sources.empty() || count.socket_wide || !count.has_value()) continue;
     if (sources[0].resource == Resource::core && sources.size() < set.core_types) continue;
     followed_ns = std::max(followed_ns.value_or(0), count.amount.time_enabled_ns);
+    if (counts_every_switch(sources[0].attr, count)) switches = count.amount.estimate;
   }
-  const std::uint64_t missed_ns = followed_ns ? less_by(usage.time.total_ns(), *followed_ns) : 0;
-  if (!is_beyond_start_and_exit(less_by(missed_ns, resolution_ns), usage)) return std::nullopt;
+  if (!followed_ns) return std::nullopt;
+  const std::uint64_t missed_ns = less_by(usage.time.total_ns(), *followed_ns);
+  if (missed_ns <= resolution_ns + most_missed_anyway_ns({*followed_ns, switches}, usage)) return std::nullopt;
   return Detachment{missed_ns, usage};
 }
 

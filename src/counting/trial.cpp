@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/core/arithmetic.hpp"
 #include "base/core/error.hpp"
 #include "kernel/tracer.hpp"
 
@@ -80,9 +81,10 @@ class Trial final : private kernel::Tracer::Observer {
                       .interrupted = ending_->interrupted()};
     if (request_.interval && intervals_ != request_.interval_count) close_interval(stopped);
     if (child_) reap(trial);
-    if (attached_)
-      trial.usage = {.time = attached_->look(),
-                     .tasks_started = machine_time().tasks_started - usage_at_start_.tasks_started};
+    if (attached_) {
+      trial.usage = attached_->look();
+      trial.usage->tasks_started = machine_time().tasks_started - usage_at_start_.tasks_started;
+    }
     if (exits_) add_thread_rows(trial);
     // Births are reported in no particular order.
     const auto by_id = [](const RowLayout& left, const RowLayout& right) { return left.row.thread < right.row.thread; };
@@ -319,9 +321,11 @@ class Trial final : private kernel::Tracer::Observer {
     trial.usage = followed;
     if (request_.delay)
       trial.usage = {.time = followed.time.since(usage_at_start_.time), .tasks_started = followed.tasks_started};
-    const CpuTime time = cut_short ? family_->usage().time : usage.time;
-    trial.times.user_ns = time.user_ns;
-    trial.times.system_ns = time.system_ns;
+    const kernel::Usage last = cut_short ? family_->usage() : usage;
+    // Those of ended threads and children come out only when their process is collected.
+    trial.usage->context_switches = less_by(last.context_switches, usage_at_start_.context_switches);
+    trial.times.user_ns = last.time.user_ns;
+    trial.times.system_ns = last.time.system_ns;
   }
 
   void add_thread_rows(TrialResult& trial) {

@@ -42,6 +42,13 @@ CpuTime time_of(Pid pid, bool with_children) {
   return time += process.of_ended_children;
 }
 
+std::uint64_t switches_of(Pid pid, bool with_children) {
+  std::uint64_t switches = context_switches_of(pid);
+  if (!with_children) return switches;
+  for (const Pid child : children_of(pid)) switches += switches_of(child, true);
+  return switches;
+}
+
 std::vector<ProcessFacts> still_running(std::vector<ProcessFacts> processes) {
   std::erase_if(processes, [](const ProcessFacts& process) { return !process.is_running; });
   return processes;
@@ -121,7 +128,10 @@ Usage Family::usage() {
               all.context_switches - usage_before_.context_switches,
               all.tasks_started - usage_before_.tasks_started,
               fork_ns_};
-  for (const ProcessFacts& process : uncollected) (usage.time += process.own) += process.of_ended_children;
+  for (const ProcessFacts& process : uncollected) {
+    (usage.time += process.own) += process.of_ended_children;
+    usage.context_switches += context_switches_of(process.pid);
+  }
   return usage;
 }
 
@@ -181,16 +191,23 @@ AttachedTime::AttachedTime(std::span<const pid_t> processes) {
     const Pid pid{number};
     const bool with_children = threads_of(number).size() == 1 && children_of(pid).empty();
     const CpuTime time = time_of(pid, with_children);
-    watched_.push_back({pid, with_children, time, time});
+    const std::uint64_t switches = switches_of(pid, with_children);
+    watched_.push_back({pid, with_children, time, time, switches, switches});
   }
 }
 
-CpuTime AttachedTime::look() {
-  CpuTime sum;
+Usage AttachedTime::look() {
+  Usage sum;
   for (Watched& process : watched_) {
     if (const CpuTime now = time_of(process.pid, process.with_children); now.total_ns() > process.latest.total_ns())
       process.latest = now;
-    sum += process.latest.since(process.at_start);
+    const CpuTime used = process.latest.since(process.at_start);
+    // With many threads they are dear to read, and need not be exact.
+    if (used.total_ns() > process.switches_due_ns) {
+      process.most_switches = std::max(process.most_switches, switches_of(process.pid, process.with_children));
+      process.switches_due_ns = used.total_ns() + used.total_ns() / 4;
+    }
+    sum += {.time = used, .context_switches = process.most_switches - process.switches_at_start};
   }
   return sum;
 }

@@ -15,12 +15,11 @@ namespace hodo::kernel {
 /// What the kernel charges to processes, whether or not counters follow them.
 struct Usage {
   CpuTime time;
-  // These leave out the processes that still run.
-  std::uint64_t minor_faults = 0;
+  std::uint64_t minor_faults = 0;  ///< Faults leave out the processes that still run.
   std::uint64_t major_faults = 0;
-  std::uint64_t context_switches = 0;
-  std::uint64_t tasks_started = 0;  ///< On the whole machine, as nothing cheap counts those of one family.
-  std::uint64_t fork_ns = 0;        ///< What forking the command cost us, which shows how slow this machine is.
+  std::uint64_t context_switches = 0;  ///< Of a process that still runs, only those of its living threads.
+  std::uint64_t tasks_started = 0;     ///< On the whole machine, as nothing cheap counts those of one family.
+  std::uint64_t fork_ns = 0;           ///< What forking the command cost us, which shows how slow this machine is.
 
   Usage& operator+=(const Usage& other);
   void divide(std::uint64_t runs);
@@ -78,8 +77,8 @@ class AttachedTime {
   AttachedTime() = default;
   explicit AttachedTime(std::span<const pid_t> processes);
 
-  /// The time since it was made.
-  CpuTime look();
+  /// The time and the context switches since it was made.
+  Usage look();
 
  private:
   struct Watched {
@@ -87,6 +86,9 @@ class AttachedTime {
     bool with_children = false;  ///< It had none at the start, so counters follow all that it has.
     CpuTime at_start;
     CpuTime latest;
+    std::uint64_t switches_at_start = 0;
+    std::uint64_t most_switches = 0;
+    std::uint64_t switches_due_ns = 0;  ///< The time used at which they are read again.
   };
 
   std::vector<Watched> watched_;

@@ -22,7 +22,7 @@ Bookkeeper::Clocks Bookkeeper::read_clocks() {
   const MachineTime machine = machine_time();
   const CpuTime used = scope.launches()         ? family_->usage().time
                        : scope.is_system_wide() ? machine.used
-                                                : attached_.look();
+                                                : attached_.look().time;
   return {settings_.now_ns().value_or(0), used, machine.stolen_ns};
 }
 

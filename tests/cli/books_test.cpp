@@ -141,6 +141,31 @@ TEST_F(Books, ThreadsThatComeAndGoAreNotTakenForDetachedCounters) {
   EXPECT_FALSE(contains(sh("hodo stat --per-thread -- short_lives threads").err, "counters-detached"));
 }
 
+TEST_F(Books, WakingIsNotTakenForDetachedCounters) {
+  // Without the count of switches, as for an ordinary user, they are the kernel's figure.
+  for (const char* events : {"task-clock", "task-clock,context-switches"}) {
+    for (const char* line : {"hodo stat -e $e -- short_lives doze 30", "hodo stat -e $e -D 1 -- short_lives doze 120",
+                             "hodo stat -e $e -i -- short_lives doze 120",
+                             "hodo stat -e $e --duration 600ms -- sh -c 'short_lives doze 60; short_lives doze 9999'",
+                             "short_lives doze 150 & hodo stat -e $e -p $!"}) {
+      EXPECT_FALSE(contains(sh(fmt::format("e={}; {}", events, line)).err, "counters-detached")) << events << line;
+    }
+  }
+}
+
+TEST_F(Books, ADetachedProgramCannotHideBehindItsWaking) {
+  HODO_NEED(other_user);
+  HODO_NEED(paranoid_two);
+  HODO_NEED_PROGRAM("setpriv");
+  // Where switches are counted, only those that were seen excuse any time.
+  const auto counted = sh(R"(chmod 777 .; cp $(command -v short_lives) open
+      hodo stat -- sh -c './open spin 50; setpriv --euid 65534 ./open doze 50; :')");
+  EXPECT_TRUE(contains(counted.err, "[counters-detached]"));
+  const auto uncounted =
+      sh(fmt::format("{}./hodo stat -- sh -c './open spin 20; ./short_lives doze 200; :'", as_nobody));
+  EXPECT_TRUE(contains(uncounted.err, "[counters-detached]"));
+}
+
 TEST_F(Books, ChildrenThatOutliveTheCommandAreNamedOrAwaited) {
   for (const std::string_view command : {"stat -e page-faults:u -o out.json", "record -e page-faults:u -c 1 -m 8M"}) {
     const auto outlived =

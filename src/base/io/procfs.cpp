@@ -52,6 +52,19 @@ std::optional<Pid> process_of(Tid thread) { return id_in_status(raw(thread), "Tg
 
 Pid innermost_pid(Pid pid) { return id_in_status(raw(pid), "NSpid:").value_or(pid); }
 
+std::uint64_t context_switches_of(Pid pid) {
+  const auto tasks = fmt::format("/proc/{}/task/", raw(pid));
+  std::uint64_t switches = 0;
+  for (const auto& thread : list_folder(tasks)) {
+    const auto status = try_read_file(tasks + thread + "/status").value_or("");
+    for (const auto line : split_lines(status)) {
+      if (line.starts_with("voluntary_ctxt_switches:") || line.starts_with("nonvoluntary_ctxt_switches:"))
+        switches += parse_unsigned(split(line, " \t").back()).value_or(0);
+    }
+  }
+  return switches;
+}
+
 std::vector<Pid> children_of(Pid pid) {
   const auto text = try_read_file(fmt::format("/proc/{0}/task/{0}/children", raw(pid))).value_or("");
   std::vector<Pid> children;

@@ -37,6 +37,8 @@ struct ProcessFacts {
 };
 
 [[nodiscard]] std::optional<ProcessFacts> process_facts(Pid pid, bool first_thread_only = false);
+/// Of those of its threads that have not ended. It reads a file for each.
+[[nodiscard]] std::uint64_t context_switches_of(Pid pid);
 /// Those that its first thread has started.
 [[nodiscard]] std::vector<Pid> children_of(Pid pid);
 /// Empty if /proc is that of another PID namespace, whose numbers mean other processes here.

@@ -1,6 +1,7 @@
 // Work that sampling tends to miss. The first argument picks it.
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <ctime>
@@ -31,6 +32,10 @@ int main(int argc, char** argv) {
   const std::string_view mode = argc > 1 ? argv[1] : "";
   if (mode == "spin") {
     while (std::clock() < CLOCKS_PER_SEC / 1000 * std::atol(argv[2])) spin_briefly();
+    return 0;
+  }
+  if (mode == "doze") {
+    while (std::clock() < CLOCKS_PER_SEC / 1000 * std::atol(argv[2])) ::usleep(1);
     return 0;
   }
   for (int thread = 0; thread < 400; ++thread) {
