@@ -36,7 +36,11 @@ class ScopeTree::Builder {
   /// Gives `none` for a function that the linker dropped, so that the calls inlined into it are left out too.
   std::uint32_t add_scope(const Abbreviation& entry, Scope scope) {
     CodeAttributes code;
+    Value origin;
+    bool is_named = false;
     unit_.read_attributes(cursor_, entry, [&](std::uint32_t name, const Value& value) {
+      if (name == DW_AT_abstract_origin) origin = value;
+      is_named |= name == DW_AT_name || name == DW_AT_linkage_name || name == DW_AT_MIPS_linkage_name;
       if (name == DW_AT_call_file) scope.call_file = static_cast<std::uint32_t>(value.number);
       if (name == DW_AT_call_line) scope.call_line = static_cast<std::uint32_t>(value.number);
       code.note(name, value);
@@ -47,6 +51,8 @@ class ScopeTree::Builder {
                   [&](const AddressRange& range) { return range.low < code_start_ || range.low >= range.high; });
     if (ranges_.empty() && scope.caller == none) return none;
 
+    // Calls are many and their functions few, so going straight to those saves most misses of the cache.
+    if (!is_named && origin.form == DW_FORM_ref4) scope.entry = unit_.header().offset + origin.number;
     // A scope comes after those around it, so the greatest number is the innermost.
     const auto number = static_cast<std::uint32_t>(scopes_.size());
     scopes_.push_back(scope);

@@ -11,7 +11,7 @@ namespace hodo::symbols::dwarf {
 class ScopeTree {
  public:
   struct Scope {
-    std::uint64_t entry = 0;  ///< Its offset in .debug_info.
+    std::uint64_t entry = 0;  ///< The offset in .debug_info of the entry that names it, or leads to one that does.
     std::uint32_t caller = none;
     std::uint32_t call_file = 0;
     std::uint32_t call_line = 0;
