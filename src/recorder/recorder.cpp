@@ -191,6 +191,7 @@ class Session {
     enable_at_ = after(settings_.delay);
     end_at_ =
         after(settings_.duration ? std::optional{*settings_.duration + settings_.delay.value_or(0ns)} : std::nullopt);
+    thread_counts_.close_if_silent();
   }
 
   void pump(RecordStream& stream, perfdata::Sink& sink) {

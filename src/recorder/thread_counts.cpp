@@ -31,10 +31,7 @@ ThreadCounts::ThreadCounts(std::span<const PlannedEvent> events, const Settings&
   const auto is_counted = [](const PlannedEvent& event) {
     return event.is_in_books() && event.attr.type == PERF_TYPE_SOFTWARE;
   };
-  if (!settings.scope.launches() || !settings.counts_each_thread || std::ranges::none_of(events, is_counted) ||
-      !kernel::reports_counts_at_exit()) {
-    return;
-  }
+  if (!settings.scope.launches() || !settings.counts_each_thread || std::ranges::none_of(events, is_counted)) return;
   for (const int cpu : settings.scope.list_cpus()) {
     const std::size_t leader = counters_.size();
     for (std::size_t index = 0; index < events.size(); ++index) {
@@ -64,6 +61,10 @@ void ThreadCounts::map_rings() {
     if (maps_all(pages)) return;
   }
   counters_.clear();
+}
+
+void ThreadCounts::close_if_silent() {
+  if (!counters_.empty() && !kernel::reports_counts_at_exit()) counters_.clear();
 }
 
 void ThreadCounts::set_counting(bool on) const {

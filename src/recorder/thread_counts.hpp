@@ -18,11 +18,14 @@ namespace hodo::recorder {
 /// ring takes only one writer at a time. So each counter has a small ring of its own.
 class ThreadCounts {
  public:
-  /// Open them before all other events of the held process `pid`. Where the kernel makes no such reports, or refuses
-  /// anything, nothing is counted.
+  /// Open them before all other events of the held process `pid`. Where the kernel refuses anything, nothing is
+  /// counted.
   ThreadCounts(std::span<const PlannedEvent> events, const Settings& settings, pid_t pid);
   /// After the sampling events have taken the locked memory that they want.
   void map_rings();
+  /// Stops counting where the kernel makes no such reports. That takes a while to find out, so call it while the
+  /// command is being loaded.
+  void close_if_silent();
 
   void set_counting(bool on) const;
   void add_to_poll(std::vector<pollfd>& entries) const;

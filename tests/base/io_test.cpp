@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "base/core/parallel.hpp"
 #include "base/core/parallel_text.hpp"
 #include "base/io/files.hpp"
@@ -29,6 +31,18 @@ TEST(Output, KeepsTheEarlierFile) {
   EXPECT_EQ(list_folder(folder.path()), (Names{"result", "result.old"}));
   EXPECT_EQ(read_file(path), "later");
   EXPECT_EQ(read_file(path + ".old"), "earlier");
+}
+
+TEST(Output, AnOlderFileMakesWayButAFolderDoesNot) {
+  const test::TempDir folder;
+  folder.write("result.old", "oldest");
+  keep_as_old(folder.write("result", "earlier"));
+  EXPECT_EQ(list_folder(folder.path()), Names{"result.old"});
+  EXPECT_EQ(read_file(folder / "result.old"), "earlier");
+
+  std::filesystem::create_directory(folder / "other.old");
+  EXPECT_TRUE(test::contains(test::error_of([&] { keep_as_old(folder.write("other", "kept")); }), "Is a directory"));
+  EXPECT_EQ(list_folder(folder.path()), (Names{"other", "other.old", "result.old"}));
 }
 
 TEST(Output, NamesAFullDisk) {

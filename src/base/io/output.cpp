@@ -25,6 +25,18 @@ void take_over_mode(int fd, const struct stat& old) {
   ::fchmod(fd, old.st_mode & (has_same_group ? 0777U : 0707U));
 }
 
+/// As rename(2), and gives its errno. Before ext4 renames a file onto another it writes all of it out, so the other is
+/// first moved away.
+int rename_unflushed(const std::string& path, const std::string& new_path) {
+  const std::string aside = draft_name(new_path);
+  std::error_code absent;
+  const bool is_aside = std::filesystem::is_regular_file(new_path, absent) &&
+                        ::renameat2(AT_FDCWD, new_path.c_str(), AT_FDCWD, aside.c_str(), RENAME_NOREPLACE) == 0;
+  const int code = std::rename(path.c_str(), new_path.c_str()) == 0 ? 0 : errno;
+  if (is_aside) static_cast<void>(code == 0 ? ::unlink(aside.c_str()) : std::rename(aside.c_str(), new_path.c_str()));
+  return code;
+}
+
 void keep_as(const std::string& path, const std::string& new_path) {
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) return;
@@ -32,8 +44,7 @@ void keep_as(const std::string& path, const std::string& new_path) {
   if (old) claim(old.get(), path);
   // Another run may have moved it first.
   if (old && !is_same_file(old.get(), path)) return;
-  if (std::rename(path.c_str(), new_path.c_str()) != 0 && errno != ENOENT) {
-    const int code = errno;
+  if (const int code = rename_unflushed(path, new_path); code != 0 && code != ENOENT) {
     throw system_error(fmt::format("cannot keep the existing '{}' as '{}'", path, new_path), code,
                        "choose another name");
   }
