@@ -15,7 +15,7 @@ contend() {
   local work=$1 their_loss=0 our_loss=0
   shift
   rm -f ./*.ns
-  for _ in {1..11}; do
+  for _ in {1..51}; do
     "$bin/sampled_work" spin >>bare.ns
     "$perf" record -q -N -B --no-bpf-event -e cpu-clock "$@" -o theirs.data -- "$bin/sampled_work" spin >>theirs.ns
     "$hodo" record -e cpu-clock "$@" -o ours.data -- "$bin/sampled_work" spin >>ours.ns 2>/dev/null

@@ -68,21 +68,23 @@ median() { cut -d ' ' -f "${2:-1}" "$1" | sort -g | awk '{values[NR] = $1} END {
 
 # ratio WORK TARGET PEER_VALUE OUR_VALUE UNIT [NOTE]: prints one row. Less is better; TARGET is the least ratio wanted.
 ratio() {
-  awk -v work="$1" -v target="$2" -v peer="$3" -v ours="$4" -v unit="$5" -v note="${6-}" 'BEGIN {
+  awk -v work="$1" -v target="$2" -v peer="$3" -v ours="$4" -v unit="$5" -v note="${6-}" -v verdict="${verdict-}" 'BEGIN {
     ratio = peer / ours
     printf "%-52s peer %9.4g %-3s hodo %9.4g %-3s %7.2fx  target %4sx %-6s %s\n",
-      work, peer, unit, ours, unit, ratio, target, (ratio >= target ? "met" : "MISSED"), note
+      work, peer, unit, ours, unit, ratio, target, (verdict ? verdict : ratio >= target ? "met" : "MISSED"), note
   }'
 }
 
 # paired WORK TARGET PEERS_FILE OUR_FILE [NOTE]: for nanoseconds that were taken in turns, where both tools leave the same
-# work to the kernel. It gives the 95% interval of the turns' median ratio too, which tells a tie from a loss.
+# work to the kernel. It gives the 95% interval of the turns' median ratio too. One that holds the target and is under 2%
+# wide is a tie, on whichever side the ratio falls.
 paired() {
-  local interval
+  local interval verdict
   interval=$(paste "$3" "$4" | awk '{print $1 / $2}' | sort -g | awk '{ratios[NR] = $1} END {
     low = int((NR + 1) / 2 - 0.98 * sqrt(NR))
     printf "%.3f to %.3f", ratios[low], ratios[NR + 1 - low]
   }')
+  verdict=$(awk -v target="$2" '$1 <= target && target <= $3 && $3 / $1 < 1.02 {print "tied"}' <<<"$interval")
   ratio "$1" "$2" "$(median "$3")" "$(median "$4")" ns "turn by turn $interval${5:+; $5}"
 }
 
