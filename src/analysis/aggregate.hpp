@@ -52,7 +52,7 @@ class Aggregation {
   bool joins_core_types_;
   std::deque<Collector> collectors_;
   CatalogIds ids_;
-  absl::flat_hash_map<Tid, std::uint32_t> thread_indexes_;
+  HashMap<Tid, std::uint32_t> thread_indexes_;
   unsigned bucket_shift_ = 0;
   std::uint64_t first_bucket_ = 0;
 };

@@ -18,7 +18,7 @@ namespace {
 std::vector<SampledFunction> sampled_functions(const profile::Profile& profile, const Aggregation& aggregation) {
   std::vector<SampledFunction> functions;
   for (std::size_t event = 0; event < profile.events.size(); ++event) {
-    absl::flat_hash_map<const symbols::Symbol*, std::size_t> indexes;
+    HashMap<const symbols::Symbol*, std::size_t> indexes;
     for (const auto& [frame, weight] : profile.self_weights(event)) {
       const store::Location& location = *aggregation.origin(frame).location;
       if (location.symbol == nullptr) continue;

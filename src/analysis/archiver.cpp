@@ -14,7 +14,7 @@ class SampledFunctionSink final : public store::SampleSink {
     if (location.symbol != nullptr) functions.try_emplace(location.symbol, &location.module());
   }
 
-  absl::flat_hash_map<const symbols::Symbol*, const store::Module*> functions;
+  HashMap<const symbols::Symbol*, const store::Module*> functions;
 };
 
 /// A trace may run through any mapped file, and cannot be followed without that file's code.

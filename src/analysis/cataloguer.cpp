@@ -100,7 +100,7 @@ class FrameNamer {
   const replay::Session& session_;
   bool has_lines_;
   store::Catalog& catalog_;
-  absl::flat_hash_map<store::ModuleId, store::BinaryId> binary_ids_;
+  HashMap<store::ModuleId, store::BinaryId> binary_ids_;
 };
 
 }  // namespace

@@ -34,7 +34,7 @@ class alignas(64) Collector final : public store::SampleSink {
   [[nodiscard]] const WorkerFrames& frames() const { return frames_; }
   [[nodiscard]] std::deque<RawGroup>& groups() { return groups_; }
   /// Empty without a timeline.
-  [[nodiscard]] const absl::flat_hash_map<Tid, RawThread>& threads() const { return threads_; }
+  [[nodiscard]] const HashMap<Tid, RawThread>& threads() const { return threads_; }
 
  private:
   RawGroup& group_of(const store::Sample& sample);
@@ -46,10 +46,10 @@ class alignas(64) Collector final : public store::SampleSink {
   const bool is_by_time_;
   WorkerFrames frames_;
   std::deque<RawGroup> groups_;
-  absl::flat_hash_map<std::vector<std::uint64_t>, RawGroup*> groups_by_key_;
+  HashMap<std::vector<std::uint64_t>, RawGroup*> groups_by_key_;
   std::vector<std::uint64_t> key_;
   RawGroup* last_group_ = nullptr;
-  absl::flat_hash_map<Tid, RawThread> threads_;
+  HashMap<Tid, RawThread> threads_;
 };
 
 }  // namespace hodo::analysis

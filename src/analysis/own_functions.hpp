@@ -1,8 +1,6 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/node_hash_map.h>
-
+#include "base/core/hash_map.hpp"
 #include "profile/waits.hpp"
 #include "store/sample.hpp"
 
@@ -31,7 +29,7 @@ class OwnFunctions {
   [[nodiscard]] const store::Function* find_own_at(const store::Location& location);
 
   std::vector<std::optional<const store::Function*>> by_location_;
-  absl::flat_hash_map<const store::Function*, bool> is_own_;
+  HashMap<const store::Function*, bool> is_own_;
 };
 
 /// A stack that outlives its sample.
@@ -78,7 +76,7 @@ class WakerSums {
   [[nodiscard]] std::vector<profile::Waker> named() const;
 
  private:
-  absl::node_hash_map<std::tuple<const store::Function*, const store::Comm*, const char*>, Sum> sums_;
+  NodeHashMap<std::tuple<const store::Function*, const store::Comm*, const char*>, Sum> sums_;
 };
 
 }  // namespace hodo::analysis

@@ -35,7 +35,7 @@ using CauseOf = std::tuple<Spent, Name, WaitCause>;
 /// On a CPU, in the sampled event's unit, and otherwise in nanoseconds. Each call counts as often as its weight says.
 struct CauseSum {
   std::uint64_t in_ordinary = 0;
-  absl::flat_hash_map<std::uint32_t, std::uint64_t> by_rank;
+  HashMap<std::uint32_t, std::uint64_t> by_rank;
   WakerSums wakers;
 
   void add(const CauseSum& other) {
@@ -78,7 +78,7 @@ class alignas(64) CallSummer final : public store::SampleSink {
       timeline.push_back({start, amount, std::get<0>(cause), *std::get<1>(cause), std::get<2>(cause)});
   }
 
-  absl::flat_hash_map<CauseOf<const std::string*>, CauseSum> causes;
+  HashMap<CauseOf<const std::string*>, CauseSum> causes;
   std::vector<profile::Stretch> timeline;
   std::vector<std::tuple<Tid, Timestamp, Timestamp>> waits;  ///< Only beside a trace.
 

@@ -73,7 +73,7 @@ class alignas(64) RowWriter final : public store::SampleSink {
   GrowingStacks stacks;
   using SumKey = std::tuple<perfdata::EventId, const store::Comm*, const store::Function*>;
   using Sum = std::pair<TableRow, std::uint64_t>;  ///< With the rows that it stands for.
-  absl::flat_hash_map<SumKey, Sum> sums;
+  HashMap<SumKey, Sum> sums;
 
  private:
   WaitPart wait_part(const store::Sample& sample) {
@@ -178,7 +178,7 @@ class ColumnWriter final : public store::CallSink {
   std::size_t size_ = 0;
   std::deque<std::tuple<std::size_t, std::size_t, WaitPart>> waits_;  ///< With its sample and its worker.
   std::vector<std::pair<std::size_t, std::size_t>> stretches_;  ///< A worker, and how many samples in a row are its.
-  absl::flat_hash_map<ThreadKey, store::ThreadId> thread_ids_;
+  HashMap<ThreadKey, store::ThreadId> thread_ids_;
   std::array<std::pair<ThreadKey, store::ThreadId>, 64> recent_{};
   std::vector<const store::Comm*> comms_;
 };

@@ -44,8 +44,8 @@ class StreakSink final : public store::SampleSink {
     double variance = 0;
   };
   struct EventStreaks {
-    absl::flat_hash_map<std::int32_t, Streak> last_on_stream;
-    absl::flat_hash_map<const store::Function*, double> variances;
+    HashMap<std::int32_t, Streak> last_on_stream;
+    HashMap<const store::Function*, double> variances;
   };
 
   std::vector<EventStreaks> events_;

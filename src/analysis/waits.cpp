@@ -87,7 +87,7 @@ class alignas(64) WaitSummer final : public store::SampleSink {
     longest.pop_back();
   }
 
-  absl::flat_hash_map<std::pair<const store::Function*, WaitCause>, std::unique_ptr<RowSum>> rows;
+  HashMap<std::pair<const store::Function*, WaitCause>, std::unique_ptr<RowSum>> rows;
   std::vector<LongWait> longest;  ///< A heap, with the shortest first.
   std::vector<PathLink> links;
 

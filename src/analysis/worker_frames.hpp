@@ -1,7 +1,6 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
+#include "base/core/hash_map.hpp"
 #include "replay/resolve/columns.hpp"
 #include "store/sample.hpp"
 #include "store/stack_tree_builder.hpp"
@@ -90,8 +89,7 @@ class WorkerFrames {
   std::vector<store::FrameId> expanded_;
   std::vector<RawFrame> frames_;
   std::vector<store::FrameId> frame_of_function_;  ///< By FunctionId, where frames are told apart by nothing else.
-  absl::flat_hash_map<std::tuple<const store::Function*, const char*, std::uint32_t, FileOffset>, store::FrameId>
-      frame_ids_;
+  HashMap<std::tuple<const store::Function*, const char*, std::uint32_t, FileOffset>, store::FrameId> frame_ids_;
 };
 
 }  // namespace hodo::analysis

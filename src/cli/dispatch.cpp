@@ -31,18 +31,20 @@ const CommandEntry& find_command(const std::string& name) {
 }
 
 int run_command(const CommandEntry& entry, std::span<const std::string> words) {
-  auto [command, flags] = DeclaredCommand{entry};
   bool wants_help = false;
-  flags.flag("-h,--help", wants_help, "Show this help");
-  Flags with_perfs = flags;
-  add_perfs_flags(entry.name, with_perfs);
-  const Flags::Files files = with_perfs.parse(without_perfs_letters(entry.name, words));
+  const auto add_help = [&](Flags& flags) { flags.flag("-h,--help", wants_help, "Show this help"); };
+  auto [command, flags] = DeclaredCommand{entry};
+  add_help(flags);
+  add_perfs_flags(entry.name, flags);
+  const Flags::Files files = flags.parse(without_perfs_letters(entry.name, words));
   if (!wants_help) {
     refuse_to_replace_inputs(files);
     return command->run();
   }
+  DeclaredCommand without_perfs{entry};
+  add_help(without_perfs.flags);
   auto out = Output::open("-");
-  write_command_help(out, entry.name, command->help(), flags);
+  write_command_help(out, entry.name, command->help(), without_perfs.flags);
   out.commit();
   return exit_ok;
 }
@@ -86,7 +88,7 @@ int dispatch(std::span<const std::string> words) {
   } catch (const Error& error) {
     print_diagnostic("error", error.what(), error.remedy());
   } catch (const std::bad_alloc&) {
-    print_diagnostic("error", "out of memory", "free some memory, raise 'ulimit -v', or use fewer --threads");
+    exit_for_lack_of_memory();
   } catch (const std::exception& error) {
     print_diagnostic("error", error.what(), "");
   }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -34,9 +35,19 @@ void require_spare_descriptors() {
   if (kernel::reserve_descriptors(needed).size() < needed) throw system_error("cannot start", EMFILE);
 }
 
-/// Each thread's heap would take 64 MiB of address space before it holds anything.
-void fit_heap_to_limit() {
-  if (rlimit limit{}; ::getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) ::mallopt(M_ARENA_MAX, 1);
+/// A stack that cannot grow is a crash. This grows it by a system call's write, which only fails.
+void grow_stack() {
+  constexpr std::uintptr_t deepest_use = 1 << 20;
+  const auto here = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  if (rlimit limit{}; ::getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur < 2 * deepest_use) return;
+  if (::syscall(SYS_uname, here - deepest_use) != 0) throw std::bad_alloc{};
+}
+
+void fit_to_address_limit() {
+  if (rlimit limit{}; ::getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return;
+  // Each thread's heap would take 64 MiB of address space before it holds anything.
+  ::mallopt(M_ARENA_MAX, 1);
+  grow_stack();
 }
 
 /// The system call then fails with an error. Unlike SIG_IGN, a handler does not outlive exec.
@@ -63,7 +74,7 @@ void explain_bus_error(int /*signal*/) {
 void set_up_process() {
   occupy_closed_streams();
   require_spare_descriptors();
-  fit_heap_to_limit();
+  fit_to_address_limit();
   survive(SIGPIPE);
   survive(SIGXFSZ);
   (void)std::signal(SIGBUS, explain_bus_error);

@@ -29,10 +29,13 @@ UniqueFd open_regular_file(const std::string& path, struct stat& status) {
 }
 
 BuildId build_id_in(int fd) {
-  // The kernel too looks for it only near the start.
-  std::vector<std::byte> start(64 << 10);
-  start.resize(static_cast<std::size_t>(std::max<ssize_t>(::pread(fd, start.data(), start.size(), 0), 0)));
-  return BuildId::from_elf(start);
+  // The kernel too looks for it only near the start. Nearly always it is in the first page.
+  for (const std::size_t size : {4U << 10, 64U << 10}) {
+    std::vector<std::byte> start(size);
+    start.resize(static_cast<std::size_t>(std::max<ssize_t>(::pread(fd, start.data(), size, 0), 0)));
+    if (const BuildId id = BuildId::from_elf(start); !id.empty()) return id;
+  }
+  return {};
 }
 
 bool has_room_for_descriptor(std::size_t held) {

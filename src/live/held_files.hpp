@@ -1,12 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 #include <sys/stat.h>
 
 #include <deque>
 #include <memory>
 
+#include "base/core/hash_map.hpp"
 #include "perfdata/records.hpp"
 #include "perfdata/write/sink.hpp"
 #include "symbols/library.hpp"
@@ -52,12 +51,12 @@ class HeldFiles {
   [[nodiscard]] std::optional<symbols::Contents> contents_of(const std::string& key) const;
 
   symbols::FileCache cache_;
-  absl::flat_hash_map<std::string, Held> held_;                       ///< By key.
-  absl::flat_hash_map<std::string, symbols::BinaryRequest> settled_;  ///< The binaries that are held or kept.
-  absl::flat_hash_map<std::tuple<dev_t, ino_t, std::uint64_t>, ContentId> content_ids_;
+  HashMap<std::string, Held> held_;                       ///< By key.
+  HashMap<std::string, symbols::BinaryRequest> settled_;  ///< The binaries that are held or kept.
+  HashMap<std::tuple<dev_t, ino_t, std::uint64_t>, ContentId> content_ids_;
   std::deque<std::pair<std::string, std::uint64_t>> to_copy_;  ///< Keys and sizes.
   std::vector<dev_t> lasting_devices_;
-  absl::flat_hash_set<Pid> generators_;
+  HashSet<Pid> generators_;
   std::string recording_id_;
   Ledger ledger_;
 };

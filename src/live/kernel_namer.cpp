@@ -66,7 +66,7 @@ class KernelNamer final : public recorder::RecordFilter {
   perfdata::SampleFields fields_;
   bool sees_all_ = false;
   std::array<std::uint64_t, 1024> recent_{};
-  absl::flat_hash_set<std::uint64_t> addresses_;
+  HashSet<std::uint64_t> addresses_;
 };
 
 }  // namespace

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "base/core/hash_map.hpp"
 #include "perfdata/events.hpp"
 #include "perfdata/write/preamble.hpp"
 
@@ -33,7 +32,7 @@ class RunningTasks {
   };
   struct Process {
     std::string fork;
-    absl::flat_hash_map<Tid, std::string> namings;  ///< Empty for a thread with no name.
+    HashMap<Tid, std::string> namings;  ///< Empty for a thread with no name.
     std::multimap<RuntimeAddress, Mapping> mappings;
   };
 
@@ -42,7 +41,7 @@ class RunningTasks {
   [[nodiscard]] std::string without_time(Bytes whole) const;
 
   perfdata::EventList events_;
-  absl::flat_hash_map<Pid, Process> processes_;
+  HashMap<Pid, Process> processes_;
   std::map<RuntimeAddress, std::string> kernel_programs_;
   std::uint64_t mappings_seen_ = 0;
   perfdata::ByteBuilder recent_;  ///< Not yet applied, as another ring may still hold earlier ones.

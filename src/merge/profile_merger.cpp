@@ -25,7 +25,7 @@ void ProfileMerger::add(const std::string& file, const profile::Profile& part) {
     EventTallies& tallies = events_[ids.events[event]];
     add_to(tallies.all, part.events[event].selected);
     // Binaries of one name are one in the sum, so a rank may have a function twice.
-    absl::flat_hash_map<store::FrameId, Weight> functions;
+    HashMap<store::FrameId, Weight> functions;
     for (const auto& [frame, self] : part.self_weights(event)) functions[ids.frames[raw(frame)]] += self;
     for (const auto& [frame, self] : functions) add_to(tallies.functions[frame], self);
   }

@@ -43,7 +43,7 @@ class ProfileMerger {
   };
   struct EventTallies {
     Tally all;
-    absl::flat_hash_map<store::FrameId, Tally> functions;
+    HashMap<store::FrameId, Tally> functions;
   };
 
   void add_to(Tally& tally, Weight weight) const;

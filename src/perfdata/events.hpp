@@ -1,11 +1,10 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "base/core/hash_map.hpp"
 #include "perfdata/records.hpp"
 
 namespace hodo::perfdata {
@@ -138,7 +137,7 @@ class EventList {
 
   std::vector<Event> events_;
   std::vector<std::size_t> trailer_sizes_;  ///< By event.
-  absl::flat_hash_map<std::uint64_t, EventId> by_sample_id_;
+  HashMap<std::uint64_t, EventId> by_sample_id_;
   /// The kernel gives ids in a row, so most have a slot here to themselves, and need no hashing.
   struct NearId {
     std::uint64_t id = 0;

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
-
 #include <array>
 
+#include "base/core/hash_map.hpp"
 #include "perfdata/format.hpp"
 #include "perfdata/sample_fields.hpp"
 #include "probes/sites.hpp"
@@ -96,9 +94,9 @@ class CallMatcher {
   void cut(Stack& stack, std::size_t index, const Hit& last);
 
   std::function<void(const Call&)> take_;
-  absl::flat_hash_set<RegionIndex> losing_;  ///< The regions that have lost a call.
-  absl::flat_hash_map<Tid, Stack> threads_;
-  absl::flat_hash_map<std::pair<Pid, std::uint64_t>, Stack> goroutines_;
+  HashSet<RegionIndex> losing_;  ///< The regions that have lost a call.
+  HashMap<Tid, Stack> threads_;
+  HashMap<std::pair<Pid, std::uint64_t>, Stack> goroutines_;
 };
 
 }  // namespace hodo::probes

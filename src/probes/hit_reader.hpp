@@ -64,8 +64,8 @@ class HitReader {
   std::vector<std::byte> held_;
   std::vector<std::byte> still_held_;
   Timestamp newest_{};
-  absl::flat_hash_map<Tid, Thread> threads_;
-  absl::flat_hash_map<std::uint64_t, RegionIndex> system_calls_;
+  HashMap<Tid, Thread> threads_;
+  HashMap<std::uint64_t, RegionIndex> system_calls_;
   std::uint64_t lost_records_ = 0;
 };
 

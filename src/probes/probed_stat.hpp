@@ -37,7 +37,7 @@ class ProbedStat {
   std::vector<Column> columns_;  ///< For each event.
   Prober prober_;
   std::uint64_t start_ns_ = monotonic_ns();
-  absl::flat_hash_map<std::tuple<std::uint64_t, Tid, RegionIndex>, Row*> rows_by_key_;
+  HashMap<std::tuple<std::uint64_t, Tid, RegionIndex>, Row*> rows_by_key_;
   std::deque<Row> rows_;
 };
 

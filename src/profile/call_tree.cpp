@@ -75,7 +75,7 @@ CallTree callees_of(const StackTree& stacks, std::vector<WeightedNode> starts, s
 
 CallTree paths_to(const StackTree& stacks, const std::vector<WeightedNode>& ends, std::uint64_t least_period) {
   store::StackTreeBuilder builder;
-  absl::flat_hash_map<NodeId, NodeId> copies{{root_node, root_node}};
+  HashMap<NodeId, NodeId> copies{{root_node, root_node}};
   std::vector<NodeId> uncopied;
   for (const auto& end : ends) {
     auto node = end.node;

@@ -1,8 +1,8 @@
 #include "profile/neighbours.hpp"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
+
+#include "base/core/hash_map.hpp"
 
 namespace hodo::profile {
 
@@ -21,7 +21,7 @@ std::vector<Occurrence> occurrences_of(std::span<const Group* const> groups, con
 
 std::vector<Neighbour> neighbours_of(std::span<const Occurrence> occurrences, CallOrder order) {
   std::vector<Neighbour> neighbours;
-  absl::flat_hash_map<FrameId, std::size_t> places;
+  HashMap<FrameId, std::size_t> places;
   const auto add = [&](const Occurrence& next) {
     const FrameId frame = (*next.stacks)[next.node].frame;
     const auto [place, is_new] = places.try_emplace(frame, neighbours.size());

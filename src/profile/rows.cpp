@@ -1,10 +1,9 @@
 #include "profile/rows.hpp"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "base/core/hash_map.hpp"
 #include "base/core/parallel.hpp"
 
 namespace hodo::profile {
@@ -47,7 +46,7 @@ class FrameClasses {
   bool by_instruction_ = false;
   std::vector<std::uint32_t> of_frame_;
   std::vector<FrameValues> values_;
-  absl::flat_hash_map<FrameValues, std::uint32_t> numbers_;
+  HashMap<FrameValues, std::uint32_t> numbers_;
 };
 
 /// Finds the nodes that count towards each class, in one pass over a tree.
@@ -188,7 +187,7 @@ Rows::Rows(const Profile& profile, RowOptions options)
     sort(events_[event]);
     if (!options_.trees || !profile.events[event].has_stacks) continue;
     const auto least = part_of(profile.events[event].selected.period, options_.trees->least_share);
-    absl::flat_hash_map<const Group*, std::vector<Row*>> wanted;
+    HashMap<const Group*, std::vector<Row*>> wanted;
     for (std::size_t count = 0; auto& row : events_[event]) {
       if (period(row) < least) continue;
       wanted[row.group].push_back(&row);

@@ -65,7 +65,7 @@ void join_by_binary(Profile& profile, std::span<const FrameId> frames) {
   if (frames.empty()) return;
   std::vector<FrameId> replacements(profile.catalog.frames.size());
   for (std::size_t index = 0; index < replacements.size(); ++index) replacements[index] = id_at<FrameId>(index);
-  absl::flat_hash_map<std::pair<store::BinaryId, FrameKind>, FrameId> joined;
+  HashMap<std::pair<store::BinaryId, FrameKind>, FrameId> joined;
   for (const auto frame : frames) {
     const auto binary = profile[frame].binary;
     const auto kind = profile[frame].kind;

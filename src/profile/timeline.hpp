@@ -1,9 +1,8 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <vector>
 
+#include "base/core/hash_map.hpp"
 #include "profile/profile.hpp"
 
 namespace hodo::profile {
@@ -36,7 +35,7 @@ class TimelineBuilder {
 
   void widen(Timestamp time);
 
-  absl::flat_hash_map<Key, Bucket> buckets_;
+  HashMap<Key, Bucket> buckets_;
   unsigned shift_ = 0;
   Timestamp first_{UINT64_MAX};
   Timestamp last_{0};

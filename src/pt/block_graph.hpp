@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -9,6 +7,7 @@
 #include <tuple>
 #include <vector>
 
+#include "base/core/hash_map.hpp"
 #include "pt/blocks.hpp"
 #include "pt/branch_packets.hpp"
 #include "pt/leg.hpp"
@@ -88,7 +87,7 @@ class BlockGraph {
 
   struct Region {
     CodeRegion code;
-    absl::flat_hash_map<std::uint32_t, NodeId> nodes;  ///< By offset.
+    HashMap<std::uint32_t, NodeId> nodes;  ///< By offset.
   };
   struct RecentTarget {
     Address address = 0;

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <array>
 #include <cstdint>
 #include <memory_resource>
 #include <span>
 
+#include "base/core/hash_map.hpp"
 #include "pt/path.hpp"
 
 namespace hodo::pt {
@@ -42,7 +41,7 @@ class RegionBlocks : public KnownRegion {
 
  private:
   std::pmr::memory_resource* memory_;
-  absl::flat_hash_map<Address, const Block*> blocks_;
+  HashMap<Address, const Block*> blocks_;
   std::size_t block_bytes_ = 0;
 };
 

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
-
 #include <chrono>
 
+#include "base/core/hash_map.hpp"
 #include "perfdata/events.hpp"
 #include "perfdata/write/sideband.hpp"
 #include "recorder/settings.hpp"
@@ -51,9 +49,9 @@ class WaitWatcher {
   bool kernel_gives_stacks_;
   bool kernel_gives_wakers_;
   bool is_sampling_;
-  absl::flat_hash_map<Tid, Thread> threads_;
+  HashMap<Tid, Thread> threads_;
   std::vector<Tid> due_;
-  absl::flat_hash_set<Tid> named_wakers_;
+  HashSet<Tid> named_wakers_;
   std::vector<std::tuple<Pid, Tid, Timestamp>> new_wakers_;
   std::vector<std::byte> stack_;
   std::uint64_t refusals_ = 0;

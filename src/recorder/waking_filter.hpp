@@ -1,7 +1,6 @@
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
+#include "base/core/hash_map.hpp"
 #include "perfdata/sample_fields.hpp"
 #include "perfdata/tracepoint_field.hpp"
 #include "perfdata/write/preamble.hpp"
@@ -28,7 +27,7 @@ class WakingFilter {
   perfdata::TracepointField woken_;
   perfdata::SampleFields fields_;
   /// By the ids that tracepoints give, which in a container are not ours.
-  absl::flat_hash_set<std::uint64_t> recorded_;
+  HashSet<std::uint64_t> recorded_;
 };
 
 }  // namespace hodo::recorder

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <tuple>
 
+#include "base/core/hash_map.hpp"
 #include "store/catalog.hpp"
 
 namespace hodo::store {
@@ -35,8 +34,8 @@ class CatalogUnion {
 
   Match match_;
   Catalog all_;  ///< In the order of arrival.
-  absl::flat_hash_map<TextId, BinaryId> binary_ids_;
-  absl::flat_hash_map<std::tuple<TextId, BinaryId, FrameKind, TextId, TextId>, FrameId> frame_ids_;
+  HashMap<TextId, BinaryId> binary_ids_;
+  HashMap<std::tuple<TextId, BinaryId, FrameKind, TextId, TextId>, FrameId> frame_ids_;
 };
 
 /// What stands for all the code of a binary that has no symbol: "[libfoo.so]".

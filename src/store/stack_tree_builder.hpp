@@ -1,10 +1,9 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <span>
 #include <vector>
 
+#include "base/core/hash_map.hpp"
 #include "store/stack_tree.hpp"
 
 namespace hodo::store {
@@ -61,7 +60,7 @@ class StackTreeBuilder {
   std::vector<Weight> weights_{1};
   NodeId pending_node_{};
   Weight pending_weight_;
-  absl::flat_hash_map<std::pair<NodeId, FrameId>, NodeId> later_children_;
+  HashMap<std::pair<NodeId, FrameId>, NodeId> later_children_;
 };
 
 }  // namespace hodo::store

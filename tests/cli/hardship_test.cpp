@@ -165,6 +165,10 @@ TEST_F(Hardship, LittleMemoryNeverChangesAResult) {
     SCOPED_TRACE(kibibytes);
     expect_result_or_refusal(fmt::format("ulimit -v {}", kibibytes), "ulimit -v");
   }
+  // Few limits run out just as the stack grows, so see that it need not.
+  const auto stack =
+      shell(R"(ulimit -s 8192 -v 200000; hodo stat -- sh -c 'grep VmStk /proc/$PPID/status' | tr -dc 0-9)");
+  EXPECT_GE(std::stoi(stack.out), 1024);
 }
 
 TEST_F(Hardship, AnInputThatShrinksIsAnError) {

@@ -1,5 +1,6 @@
 #include <zstd.h>
 
+#include "base/core/hash_map.hpp"
 #include "base/io/files.hpp"
 #include "perfdata/recording.hpp"
 #include "support/recording_builder.hpp"
@@ -49,6 +50,11 @@ TEST(ReaderLimits, AllowSoManyEventsAndNoMore) {
   ++builder.event_count;
   EXPECT_TRUE(
       test::contains(test::error_of([&] { return Recording::from_bytes(builder.pipe()); }), "limit of 65,536 events"));
+}
+
+TEST(ReaderLimits, ATableThatCannotGrowEndsInAMessage) {
+  HODO_NEED(no_sanitizer);
+  EXPECT_EXIT(HashSet<std::string>{}.reserve(std::size_t{1} << 52), testing::ExitedWithCode(1), "out of memory");
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include "base/core/error.hpp"
 
 #include <cerrno>
+#include <cstdio>
+#include <cstdlib>
 #include <system_error>
 
 namespace hodo {
@@ -30,6 +32,15 @@ const char* usual_remedy(int code) {
 
 Error system_error(const std::string& failure, int code, std::string remedy) {
   return {failure, std::generic_category().message(code), remedy.empty() ? usual_remedy(code) : std::move(remedy)};
+}
+
+void exit_for_lack_of_memory() {
+  ::flockfile(stderr);  // Never unlocked, so that of several threads only one speaks.
+  (void)std::fputs(
+      "hodo: error: out of memory\n"
+      "  remedy: free some memory, raise 'ulimit -v', or use fewer --threads\n",
+      stderr);
+  std::_Exit(EXIT_FAILURE);
 }
 
 }  // namespace hodo

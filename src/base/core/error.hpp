@@ -20,4 +20,7 @@ class ClosedPipe : public Error {
 /// An error for a failed system call, with the usual remedy for that `errno` unless one is given.
 [[nodiscard]] Error system_error(const std::string& failure, int code, std::string remedy = {});
 
+/// Says so on standard error, and exits with status 1. Only for the command.
+[[noreturn]] void exit_for_lack_of_memory();
+
 }  // namespace hodo

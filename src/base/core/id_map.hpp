@@ -1,10 +1,9 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <array>
 #include <deque>
 
+#include "base/core/hash_map.hpp"
 #include "base/core/ids.hpp"
 
 namespace hodo {
@@ -36,7 +35,7 @@ class IdMap {
     return row != rows_.end() ? row->second[number(id) % row_size] : nullptr;
   }
 
-  absl::flat_hash_map<std::uint32_t, std::array<Value*, row_size>> rows_;
+  HashMap<std::uint32_t, std::array<Value*, row_size>> rows_;
   std::deque<Value> values_;
 };
 

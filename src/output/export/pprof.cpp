@@ -1,12 +1,12 @@
 #include "output/export/pprof.hpp"
 
-#include <absl/container/flat_hash_map.h>
 #include <libdeflate.h>
 
 #include <algorithm>
 #include <memory>
 #include <protozero/pbf_writer.hpp>
 
+#include "base/core/hash_map.hpp"
 #include "base/text/escape.hpp"
 #include "profile/sort_key.hpp"
 
@@ -251,8 +251,8 @@ class PprofEncoder {
   std::vector<std::size_t> events_;
   std::vector<MappedRange> mappings_;
   std::vector<Location> locations_{1};
-  absl::flat_hash_map<std::pair<std::uint32_t, store::FrameId>, std::uint32_t> location_ids_;
-  absl::flat_hash_map<std::pair<store::TextId, store::TextId>, std::uint64_t> function_ids_;
+  HashMap<std::pair<std::uint32_t, store::FrameId>, std::uint32_t> location_ids_;
+  HashMap<std::pair<store::TextId, store::TextId>, std::uint64_t> function_ids_;
 };
 
 }  // namespace

@@ -1,9 +1,8 @@
 // Turns a saved result into the tables and plots that html/counts.js draws.
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 
+#include "base/core/hash_map.hpp"
 #include "base/text/display.hpp"
 #include "output/html/html.hpp"
 #include "output/html/html_page.hpp"
@@ -104,7 +103,7 @@ std::string thread_text(const results::Region& region) {
 /// Each region that several threads entered comes first as their sum.
 std::vector<results::Region> regions_with_sums(const results::StatResult& result) {
   if (!result.regions) return {};
-  absl::flat_hash_map<std::string_view, std::size_t> threads;
+  HashMap<std::string_view, std::size_t> threads;
   for (const auto& region : *result.regions) ++threads[region.name];
   auto shown = results::sum_over_threads(result);
   std::erase_if(shown, [&](const results::Region& sum) { return threads[sum.name] < 2; });
@@ -174,7 +173,7 @@ void write_breakdown_tables(JsonWriter& json, const results::StatResult& result)
 
 /// Times come first, and among them whole regions, each with its worst tail first. What is always 0 gets no plot.
 void write_histograms(JsonWriter& json, const std::vector<results::Region>& regions) {
-  absl::flat_hash_map<std::string_view, const results::Region*> wholes;
+  HashMap<std::string_view, const results::Region*> wholes;
   std::vector<std::pair<const results::Region*, const results::Distribution*>> plots;
   for (const auto& region : regions) {
     wholes.try_emplace(region.name, &region);

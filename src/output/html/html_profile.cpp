@@ -1,12 +1,12 @@
 // Packs a profile as html/model.js reads it.
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "base/core/hash_map.hpp"
 #include "base/text/text.hpp"
 #include "output/display_names.hpp"
 #include "output/html/html.hpp"
@@ -107,7 +107,7 @@ void write_profile_html(Output& out, const profile::Profile& profile, std::size_
         .begin_object("profile")
         .field("filter", profile.filter);
     write_page_extras(json, profile, extras);
-    absl::flat_hash_map<Tid, const store::ThreadTime*> lives;
+    HashMap<Tid, const store::ThreadTime*> lives;
     for (const store::ThreadTime& life : profile.thread_times) lives[life.tid] = &life;
     write_frame_table(json, profile, numbered.frames);
     json.begin_array("threads");

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "base/core/hash_map.hpp"
 #include "base/text/json_writer.hpp"
 
 namespace hodo::output {
@@ -61,7 +60,7 @@ class PageTable {
   std::string title_;
   std::string note_;
   std::vector<std::string> columns_;
-  absl::flat_hash_map<std::string, std::size_t> indices_;
+  HashMap<std::string, std::size_t> indices_;
   std::vector<std::vector<Cell>> rows_;
 };
 

@@ -1,10 +1,10 @@
 #include "output/report/perf_layout.hpp"
 
-#include <absl/container/flat_hash_set.h>
 #include <fmt/format.h>
 
 #include <map>
 
+#include "base/core/hash_map.hpp"
 #include "base/text/display.hpp"
 #include "base/text/escape.hpp"
 #include "output/display_names.hpp"
@@ -219,7 +219,7 @@ class PerfTable {
   DisplayNames names_;
   std::vector<std::string_view> fields_;
   std::vector<std::size_t> widths_;
-  absl::flat_hash_set<store::TextId> of_kernel_;  ///< The names of its functions and modules.
+  HashSet<store::TextId> of_kernel_;  ///< The names of its functions and modules.
 };
 
 }  // namespace

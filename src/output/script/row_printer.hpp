@@ -1,7 +1,6 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
+#include "base/core/hash_map.hpp"
 #include "perfdata/header.hpp"
 #include "perfdata/tracepoint_field.hpp"
 #include "store/sinks.hpp"
@@ -31,7 +30,7 @@ class alignas(64) RowPrinter final : public store::SampleSink {
   std::vector<std::string_view> regions_;
   perfdata::TracepointFormats formats_;
   std::vector<std::vector<perfdata::TracepointField>> fields_;  ///< By event.
-  absl::flat_hash_map<const char*, std::string> escaped_;
+  HashMap<const char*, std::string> escaped_;
   TextBuffer scratch_;
   TextBuffer* out_ = nullptr;
 };

@@ -1,11 +1,11 @@
 #include "output/terminal/rows_page.hpp"
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 #include <fmt/core.h>
 
 #include <cstring>
 
+#include "base/core/hash_map.hpp"
 #include "base/text/display.hpp"
 #include "base/text/text.hpp"
 
@@ -31,7 +31,7 @@ void RowsPage::show(const profile::Rows& all, DisplayNames& names, const RowChoi
   const std::size_t thread = place_of("tid");
   const std::size_t binary = place_of("dso");
   rows_.clear();
-  absl::flat_hash_map<absl::InlinedVector<store::TextId, 6>, std::size_t> places;
+  HashMap<absl::InlinedVector<store::TextId, 6>, std::size_t> places;
   absl::InlinedVector<store::TextId, 6> values(keys_.size());
   for (const profile::Row& row : all.of_event(choice.event)) {
     if ((!has_children_ && row.self.empty()) || !has(row, thread, choice.thread) || !has(row, binary, choice.binary))

@@ -240,7 +240,7 @@ class Balancer {
   /// The kernel may hand a running period from one thread to another, which then has more samples than its count. So
   /// gaps are first settled within each command.
   std::vector<std::uint64_t> share_out(std::uint64_t missing) {
-    absl::flat_hash_map<const Comm*, std::pair<double, double>> net_and_gross;
+    HashMap<const Comm*, std::pair<double, double>> net_and_gross;
     for (std::size_t life = 0; life < gaps_.size(); ++life) {
       auto& [net, gross] = net_and_gross[comms_[life]];
       net += gaps_[life];
@@ -332,7 +332,7 @@ class Balancer {
   /// As in sampling, a thread that lacks less than a period may get a stand-in or none. Each command's sum is exact.
   void add_stand_ins(const std::vector<std::uint64_t>& missing, bool is_kernel, std::vector<StandIn>& stand_ins) const {
     const std::uint64_t step = std::max(period_, book_.missing() / most_stand_ins);
-    absl::flat_hash_map<const Comm*, std::pair<std::uint64_t, std::size_t>> owed_and_last;
+    HashMap<const Comm*, std::pair<std::uint64_t, std::size_t>> owed_and_last;
     for (std::size_t index = 0; index < missing.size(); ++index) {
       if (missing[index] > 0) owed_and_last[phases_[index].comm].second = index;
     }
@@ -361,7 +361,7 @@ class Balancer {
   std::uint64_t period_ = 1;        ///< The mean.
   std::vector<const Comm*> comms_;  ///< The last of each life.
   Shares gaps_;
-  absl::flat_hash_map<const Comm*, store::Book::Command> commands_;
+  HashMap<const Comm*, store::Book::Command> commands_;
 };
 
 }  // namespace

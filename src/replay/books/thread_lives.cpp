@@ -5,8 +5,8 @@
 namespace hodo::replay {
 
 ThreadLives::ThreadLives(const perfdata::Recording& recording) {
-  add({Pid{0}, Tid{0}, Tid{0}});                // The idle task, which no record tells of.
-  absl::flat_hash_map<Tid, Timestamp> in_exec;  // Since then, with nothing mapped yet.
+  add({Pid{0}, Tid{0}, Tid{0}});    // The idle task, which no record tells of.
+  HashMap<Tid, Timestamp> in_exec;  // Since then, with nothing mapped yet.
   const bool has_losses =
       recording.index().count(PERF_RECORD_LOST) + recording.index().count(PERF_RECORD_LOST_SAMPLES) != 0;
   recording.for_each_side_band([&](const perfdata::RecordView& record, Moment moment) {

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <optional>
 #include <vector>
 
+#include "base/core/hash_map.hpp"
 #include "perfdata/recording.hpp"
 #include "replay/history/vocabulary.hpp"
 
@@ -55,7 +54,7 @@ class ThreadLives {
   ThreadLife& latest(Pid pid, Tid tid);
 
   std::vector<ThreadLife> lives_;
-  absl::flat_hash_map<Tid, std::vector<std::size_t>> by_id_;  ///< The oldest first.
+  HashMap<Tid, std::vector<std::size_t>> by_id_;  ///< The oldest first.
   std::size_t phase_count_ = 0;
   std::vector<Count> counts_;
   std::vector<std::pair<Timestamp, std::uint64_t>> losses_;

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <vector>
 
+#include "base/core/hash_map.hpp"
 #include "replay/history/vocabulary.hpp"
 
 namespace hodo::replay {
@@ -56,8 +55,8 @@ class AddressSpaces {
 
   std::vector<Node> nodes_{1};
   std::vector<Mapping> mappings_;
-  absl::flat_hash_map<SpaceId, SpaceId> treaps_;  ///< What `as_treap` has made.
-  std::size_t first_unshared_ = 1;  ///< Nodes from here on belong to no finished space yet, and may be changed.
+  HashMap<SpaceId, SpaceId> treaps_;  ///< What `as_treap` has made.
+  std::size_t first_unshared_ = 1;    ///< Nodes from here on belong to no finished space yet, and may be changed.
 };
 
 }  // namespace hodo::replay

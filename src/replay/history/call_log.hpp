@@ -1,9 +1,8 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <vector>
 
+#include "base/core/hash_map.hpp"
 #include "perfdata/recording.hpp"
 
 namespace hodo::replay {
@@ -27,11 +26,11 @@ class CallLog {
     Timestamp until{};
     return region_at(tid, time, until);
   }
-  [[nodiscard]] const absl::flat_hash_map<Tid, std::vector<Change>>& changes() const { return changes_; }
+  [[nodiscard]] const HashMap<Tid, std::vector<Change>>& changes() const { return changes_; }
 
  private:
   std::vector<perfdata::RegionCall> calls_;
-  absl::flat_hash_map<Tid, std::vector<Change>> changes_;
+  HashMap<Tid, std::vector<Change>> changes_;
 };
 
 }  // namespace hodo::replay

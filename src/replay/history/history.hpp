@@ -1,6 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 
 #include <array>
@@ -8,6 +7,7 @@
 #include <mutex>
 #include <optional>
 
+#include "base/core/hash_map.hpp"
 #include "base/core/id_map.hpp"
 #include "base/core/lazy.hpp"
 #include "perfdata/recording.hpp"
@@ -100,13 +100,13 @@ class History {
   IdMap<Tid, Namings> threads_;
   /// After an exec: the first code that the process mapped, once it has.
   IdMap<Pid, std::optional<Mapping>> programs_;
-  absl::flat_hash_map<Pid, std::string> jitdumps_;
+  HashMap<Pid, std::string> jitdumps_;
   Mapping kernel_;
   KernelReference kernel_reference_;
 
   mutable std::mutex comms_mutex_;  ///< Threads that no record names get their ":TID" when first asked for.
   mutable std::deque<Comm> comms_;
-  mutable absl::flat_hash_map<std::string_view, const Comm*> comms_by_name_;
+  mutable HashMap<std::string_view, const Comm*> comms_by_name_;
 };
 
 /// One worker's way to threads' states, as most samples are of a thread that had one just before.

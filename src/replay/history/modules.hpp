@@ -1,10 +1,9 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <array>
 #include <deque>
 
+#include "base/core/hash_map.hpp"
 #include "perfdata/header.hpp"
 #include "replay/history/vocabulary.hpp"
 
@@ -44,8 +43,8 @@ class Modules {
 
   bool has_content_ids_;
   std::deque<Module> modules_;
-  absl::flat_hash_map<std::string, const Module*> by_key_;
-  absl::flat_hash_map<std::string, BuildId> build_ids_;
+  HashMap<std::string, const Module*> by_key_;
+  HashMap<std::string, BuildId> build_ids_;
   std::string kernel_path_ = "[kernel.kallsyms]";
   std::string key_;
   std::array<RecentFile, 64> recent_files_;

@@ -135,7 +135,7 @@ class WaitFinder {
   std::array<Life*, 1024> recent_lives_{};
   std::array<LastSwitch, 1024> last_switches_{};  ///< By CPU, where a tracepoint alone tells of them.
   /// Tracepoints give the ids of the first PID namespace, which the recorder may not have been in.
-  absl::flat_hash_map<Tid, Tid> local_ids_;
+  HashMap<Tid, Tid> local_ids_;
   Timestamp last_;
   std::uint64_t switch_count_ = 0;
   std::uint64_t missing_switches_ = 0;

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <deque>
 #include <memory>
 #include <mutex>
 #include <unordered_map>
 
+#include "base/core/hash_map.hpp"
 #include "base/core/lazy.hpp"
 #include "replay/history/history.hpp"
 #include "symbols/library.hpp"
@@ -69,9 +68,9 @@ class Names {
 
   mutable std::mutex mutex_;
   std::deque<Function> functions_;
-  absl::flat_hash_map<std::tuple<ModuleId, std::string_view, FrameKind>, const Function*> by_name_;
-  absl::flat_hash_map<std::tuple<const char*, ModuleId, FrameKind>, const Function*> by_stored_name_;
-  absl::flat_hash_map<std::pair<ModuleId, FileOffset>, const Function*> by_place_;
+  HashMap<std::tuple<ModuleId, std::string_view, FrameKind>, const Function*> by_name_;
+  HashMap<std::tuple<const char*, ModuleId, FrameKind>, const Function*> by_stored_name_;
+  HashMap<std::pair<ModuleId, FileOffset>, const Function*> by_place_;
   std::unordered_map<const Function*, symbols::Symbol> unnamed_functions_;
 };
 

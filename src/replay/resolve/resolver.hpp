@@ -153,12 +153,12 @@ class Resolver {
   RecentMappings mappings_{history_};
   std::vector<RecentUnnamed> recent_unnamed_;
   std::vector<Expected> expected_;
-  absl::flat_hash_map<Place, const Location*> locations_by_place_;
-  absl::flat_hash_map<std::tuple<const void*, RuntimeAddress, Role>, const Location*> generated_;
-  absl::flat_hash_map<const symbols::Symbol*, const Function*> functions_;
-  absl::flat_hash_map<std::pair<const symbols::Symbol*, const Module*>, const Location*> locations_by_symbol_;
-  absl::flat_hash_map<const symbols::Symbol*, const symbols::Symbol*> folded_;
-  absl::flat_hash_map<std::string_view, const Location*> markers_;
+  HashMap<Place, const Location*> locations_by_place_;
+  HashMap<std::tuple<const void*, RuntimeAddress, Role>, const Location*> generated_;
+  HashMap<const symbols::Symbol*, const Function*> functions_;
+  HashMap<std::pair<const symbols::Symbol*, const Module*>, const Location*> locations_by_symbol_;
+  HashMap<const symbols::Symbol*, const symbols::Symbol*> folded_;
+  HashMap<std::string_view, const Location*> markers_;
   std::deque<Location> locations_;
   std::deque<std::vector<store::InlinedCall>> inlined_;
   std::deque<unwind::Rule> rules_;

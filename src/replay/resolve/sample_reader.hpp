@@ -71,7 +71,7 @@ class SampleReader {
   Sample sample_;
   std::vector<Branch> branches_;
   std::vector<std::pair<const Event*, std::uint64_t>> counters_;  ///< Each with its change since its last sample.
-  absl::flat_hash_map<std::pair<std::uint64_t, Tid>, std::uint64_t> last_values_;
+  HashMap<std::pair<std::uint64_t, Tid>, std::uint64_t> last_values_;
 };
 
 /// A branch's ends do not say which side of the kernel boundary they are on.

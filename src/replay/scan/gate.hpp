@@ -1,7 +1,6 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
+#include "base/core/hash_map.hpp"
 #include "replay/scan/filter.hpp"
 #include "store/account.hpp"
 
@@ -70,7 +69,7 @@ class alignas(64) Gate final : public SampleSink {
   std::vector<store::EventTotals> events_;
   std::size_t module_count_;
   std::vector<std::vector<Weight>> unresolved_;  ///< By event and module.
-  absl::flat_hash_map<std::pair<const Event*, const Location*>, std::uint64_t> folded_;
+  HashMap<std::pair<const Event*, const Location*>, std::uint64_t> folded_;
   std::uint64_t delivered_ = 0;
   Timestamp first_time_{UINT64_MAX};
   Timestamp last_time_{};

@@ -33,7 +33,7 @@ void add_side_band(const perfdata::Recording& recording, store::Account& account
   constexpr std::array troubles{PERF_RECORD_LOST, PERF_RECORD_LOST_SAMPLES, PERF_RECORD_AUX, PERF_RECORD_THROTTLE};
   if (std::ranges::none_of(troubles, [&](std::uint32_t type) { return index.count(type) != 0; })) return;
   std::uint64_t not_samples = 0;
-  absl::flat_hash_map<std::uint64_t, Timestamp> throttled_since;
+  HashMap<std::uint64_t, Timestamp> throttled_since;
   recording.for_each_side_band([&](const perfdata::RecordView& record, Moment) {
     Cursor body{record.body};
     const std::array words{body.u64(), body.u64(), body.u64()};

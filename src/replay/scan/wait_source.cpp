@@ -1,9 +1,8 @@
 #include "replay/scan/wait_source.hpp"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 
+#include "base/core/hash_map.hpp"
 #include "base/core/parallel.hpp"
 #include "base/core/prefetch.hpp"
 #include "base/text/display.hpp"
@@ -23,7 +22,7 @@ perf_event_attr attr_of_waits(const perfdata::EventList& events) {
 }
 
 void load_binaries_until_kernel_is_ready(Scan& scan, std::span<const Wait> waits) {
-  absl::flat_hash_set<std::uint64_t> seen;
+  HashSet<std::uint64_t> seen;
   for (auto wait = waits.begin(); wait != waits.end() && scan.kernel_is_loading(); ++wait) {
     if (wait->stack.exists() && seen.insert(wait->stack.digest).second)
       scan.reader(0).load_user_code(wait->stack.position);

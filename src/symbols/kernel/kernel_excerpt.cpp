@@ -1,18 +1,18 @@
 #include "symbols/kernel/kernel_excerpt.hpp"
 
-#include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "base/core/hash_map.hpp"
 #include "symbols/kernel/kernel_symbols.hpp"
 
 namespace hodo::symbols {
 
 std::vector<std::string> kernel_excerpt(const Contents& kallsyms, std::span<const std::uint64_t> addresses) {
   const KernelSymbols whole{kallsyms};
-  absl::flat_hash_set<std::uint64_t> starts;
-  absl::flat_hash_set<std::uint64_t> ends;
+  HashSet<std::uint64_t> starts;
+  HashSet<std::uint64_t> ends;
   const auto keep = [&](const Symbol* symbol) {
     if (symbol == nullptr) return;
     starts.insert(symbol->start);

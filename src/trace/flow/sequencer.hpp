@@ -1,10 +1,9 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <deque>
 #include <optional>
 
+#include "base/core/hash_map.hpp"
 #include "base/io/progress.hpp"
 #include "replay/scan/sample_order.hpp"
 #include "trace/flow/trace_workers.hpp"
@@ -121,10 +120,10 @@ class Sequencer {
   TraceLosses losses_;
   Progress progress_;
   std::vector<Track> tracks_;
-  absl::flat_hash_map<Cpu, std::vector<Track*>> tracks_by_cpu_;
+  HashMap<Cpu, std::vector<Track*>> tracks_by_cpu_;
   std::vector<Track*> timeless_;  ///< The one that is due first is last.
   TurnOrder waiting_;
-  absl::flat_hash_map<std::pair<Tid, Cpu>, std::uint32_t> thread_numbers_;
+  HashMap<std::pair<Tid, Cpu>, std::uint32_t> thread_numbers_;
   std::vector<ThreadSeen> threads_;
   std::size_t next_context_switch_ = 0;
   Moment moment_;

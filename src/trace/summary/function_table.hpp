@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <atomic>
 #include <cstdint>
 #include <mutex>
@@ -9,6 +7,7 @@
 #include <tuple>
 #include <vector>
 
+#include "base/core/hash_map.hpp"
 #include "pt/code.hpp"
 #include "pt/leg.hpp"
 
@@ -25,7 +24,7 @@ class FunctionTable {
 
  private:
   mutable std::mutex mutex_;
-  absl::flat_hash_map<std::tuple<std::string_view, std::string_view, std::uint64_t>, std::uint32_t> numbers_;
+  HashMap<std::tuple<std::string_view, std::string_view, std::uint64_t>, std::uint32_t> numbers_;
   std::vector<pt::FunctionName> names_;
   std::atomic<std::size_t> size_ = 0;
 };

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <protozero/pbf_writer.hpp>
 #include <string>
 #include <string_view>
 
+#include "base/core/hash_map.hpp"
 #include "base/core/ids.hpp"
 #include "base/io/output.hpp"
 
@@ -104,8 +103,8 @@ class Packets {
 
   Output& out_;
   std::string buffer_;
-  absl::flat_hash_map<std::tuple<Pid, Tid, Cpu>, Track> threads_;
-  absl::flat_hash_map<Pid, std::uint64_t> processes_;
+  HashMap<std::tuple<Pid, Tid, Cpu>, Track> threads_;
+  HashMap<Pid, std::uint64_t> processes_;
   std::uint64_t tracks_ = 0;
   Timestamp first_time_ = never;
 };

@@ -123,7 +123,7 @@ class SampleSequence {
   std::vector<bool> has_binary_;
   std::vector<bool> has_frame_;
   std::vector<bool> has_stack_;
-  absl::flat_hash_map<Cpu, std::uint64_t> counts_;
+  HashMap<Cpu, std::uint64_t> counts_;
   std::vector<store::FrameId> frames_;  ///< Of the stack in hand, outermost first.
 };
 
