@@ -44,7 +44,7 @@ class alignas(64) Indexer {
   bool walk(std::size_t limit, std::size_t window_size, Progress& progress) {
     while (position_ < limit) {
       const auto window = data_.subspan(position_, std::min(window_size, limit - position_));
-      fault_in(window);
+      if (index_.aux_buffers.empty()) fault_in(window);  // A trace is skipped unread.
       bool goes_on = true;
       for (const std::size_t end = position_ + window.size(); goes_on && position_ < end;) {
         take_samples(end);

@@ -186,6 +186,9 @@ std::uint64_t PacketReader::skip_branches(std::size_t end, bool& after_cyc) {
   std::uint64_t cycles = 0;
   unsigned cycs = after_cyc ? 1 : 0;
   std::size_t at = position_;
+  // Most traces have no CYC, and are read faster without looking for one.
+  for (std::size_t size = 0; at < end && (size = packet_sizes[byte_at(bytes_, at)]) != 0; at += size)
+    cycs &= packet_forms[byte_at(bytes_, at)].branches - 1U;
   while (at < end) {
     const auto word = load<std::uint32_t>(&bytes_[at]);
     const CycForm& cyc = cyc_forms[byte_at(bytes_, at)];

@@ -63,27 +63,33 @@ Tsc first_tsc_in(Bytes bytes, std::size_t from, Tsc reference) {
 
 }  // namespace
 
+Segment whole_stream(std::span<const Bytes> pieces, Tsc reference, std::uint64_t stream_offset) {
+  return {.pieces = {pieces.begin(), pieces.end()},
+          .stream_offset = stream_offset,
+          .end = PieceIndex{pieces}.size(),
+          .reference = reference};
+}
+
 std::vector<Segment> split_stream(std::span<const Bytes> pieces, std::size_t size, Tsc reference,
                                   std::uint64_t stream_offset) {
   std::vector<Segment> segments;
-  for_each_segment(pieces, size, reference, stream_offset,
+  for_each_segment(whole_stream(pieces, reference, stream_offset), size,
                    [&](Segment segment) { segments.push_back(std::move(segment)); });
   return segments;
 }
 
-void for_each_segment(std::span<const Bytes> pieces, std::size_t size, Tsc reference, std::uint64_t stream_offset,
-                      const std::function<void(Segment)>& visit) {
-  const PieceIndex stream{pieces};
+void for_each_segment(const Segment& whole, std::size_t size, const std::function<void(Segment)>& visit) {
+  const PieceIndex stream{whole.pieces};
   std::size_t lead = 0;
-  for (std::size_t begin = 0; begin < stream.size();) {
-    const std::size_t next_lead = size < stream.size() - begin ? stream.find_psb(begin + size) : stream.size();
-    const std::size_t end = stream.find_psb(next_lead + psb_size);
+  for (std::size_t begin = whole.begin; begin < whole.end;) {
+    const std::size_t next_lead = size < whole.end - begin ? stream.find_psb(begin + size) : stream.size();
+    const std::size_t end = std::min(stream.find_psb(next_lead + psb_size), whole.end);
     visit({.pieces = stream.range(lead, end + seam_lookahead),
-           .stream_offset = stream_offset + lead,
+           .stream_offset = whole.stream_offset + lead,
            .begin = begin - lead,
            .end = end - lead,
-           .continues = begin != 0,
-           .reference = reference});
+           .continues = whole.continues || begin != whole.begin,
+           .reference = whole.reference});
     lead = next_lead;
     begin = end;
   }

@@ -28,9 +28,9 @@ inline constexpr std::size_t default_segment_size = std::size_t{512} << 10U;
 /// It reads only the bytes near the cuts. An empty stream has no segment.
 [[nodiscard]] std::vector<Segment> split_stream(std::span<const Bytes> pieces, std::size_t size = default_segment_size,
                                                 Tsc reference = 0, std::uint64_t stream_offset = 0);
-/// The same one at a time, so that the caller can give back the pages that finding each cut has touched.
-void for_each_segment(std::span<const Bytes> pieces, std::size_t size, Tsc reference, std::uint64_t stream_offset,
-                      const std::function<void(Segment)>& visit);
+[[nodiscard]] Segment whole_stream(std::span<const Bytes> pieces, Tsc reference, std::uint64_t stream_offset);
+/// Cuts a segment further, one part at a time, so that the caller can give back the pages that each cut has touched.
+void for_each_segment(const Segment& whole, std::size_t size, const std::function<void(Segment)>& visit);
 
 /// The segment's bytes in one span, copied into `storage` only if they come in several pieces.
 [[nodiscard]] Bytes join_pieces(const Segment& segment, std::vector<std::byte>& storage);

@@ -116,7 +116,11 @@ Decoded decode(std::span<const Bytes> pieces, const CodeSource& code, const Conf
                std::size_t cache_limit) {
   Decoded decoded;
   PathCache cache{config, cache_limit};
-  for (const Segment& segment : split_stream(pieces, segment_size)) {
+  // In two steps, as the workers cut a trace.
+  std::vector<Segment> segments;
+  for (const Segment& part : split_stream(pieces, 20 * segment_size))
+    for_each_segment(part, segment_size, [&](Segment segment) { segments.push_back(std::move(segment)); });
+  for (const Segment& segment : segments) {
     for (Decoder decoder{config, segment}; !decoder.done();) {
       const Batch batch = decoder.next(cache, code);
       for (const Step& step : batch.steps) {

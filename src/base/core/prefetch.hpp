@@ -9,7 +9,7 @@ namespace hodo {
 /// being written. Between two chiplets, each takes hundreds of nanoseconds. It may reach past the end.
 template <class Item>
 [[gnu::always_inline]] inline void expect_writes_after(const Item* item) {
-  constexpr std::size_t lead = 1024;
+  constexpr std::size_t lead = 4096;
   for (std::size_t offset = lead; offset < lead + sizeof(Item); offset += 64) {
     const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(item) + offset;
 #if defined(__x86_64__)

@@ -44,13 +44,31 @@ void TraceWorkers::split_streams() {
       wanted_.segment_size != 0
           ? wanted_.segment_size
           : std::clamp<std::size_t>(memory_for_pieces / piece_bytes_a_trace_byte / queues, 4 << 10, most);
+  // Finding the cuts touches most pages of the trace, so the workers each do that for a long part at a time.
+  constexpr std::size_t part_size = 2 << 20;
+  std::vector<std::pair<std::uint32_t, pt::Segment>> parts;
   for (const pt::Stream& stream : input_.trace().streams) {
-    pt::for_each_segment(stream.pieces, size, stream.reference, stream.offset, [&](pt::Segment segment) {
-      const bool same_queue = !tasks_.empty() && tasks_.back().queue == stream.queue;
-      const pt::Tsc start = std::max(input_.timed() ? pt::first_tsc(segment) : 0, same_queue ? tasks_.back().start : 0);
-      have_read(segment);
-      by_start_.push_back(&tasks_.emplace_back(Task{stream.queue, !segment.continues, start, std::move(segment)}));
+    pt::for_each_segment(
+        pt::whole_stream(stream.pieces, stream.reference, stream.offset), part_size,
+        [&](pt::Segment part) { have_read(parts.emplace_back(stream.queue, std::move(part)).second, read_); });
+  }
+  std::vector<std::vector<Task>> tasks(parts.size());
+  std::vector<Bytes> read(std::min(workers_, 4U));
+  parallel_for(static_cast<unsigned>(read.size()), parts.size(), [&](unsigned worker, std::size_t part) {
+    pt::for_each_segment(parts[part].second, size, [&](pt::Segment segment) {
+      const pt::Tsc start = input_.timed() ? pt::first_tsc(segment) : 0;
+      have_read(segment, read[worker]);
+      tasks[part].push_back({parts[part].first, !segment.continues, start, std::move(segment)});
     });
+  });
+  for (const Bytes last : read) {
+    if (input_.trace().file != nullptr) input_.trace().file->release(last);
+  }
+  for (std::vector<Task>& of_part : tasks) {
+    for (Task& task : std::exchange(of_part, {})) {
+      if (!tasks_.empty() && tasks_.back().queue == task.queue) task.start = std::max(task.start, tasks_.back().start);
+      by_start_.push_back(&tasks_.emplace_back(std::move(task)));
+    }
   }
   std::stable_sort(by_start_.begin(), by_start_.end(), [&](const Task* a, const Task* b) {
     return input_.timed() ? a->start < b->start : input_.queues()[a->queue].due < input_.queues()[b->queue].due;
@@ -130,22 +148,23 @@ void TraceWorkers::advance(Task& task) {
 }
 
 /// Giving pages back is costly, so it is done for a long run of them at once.
-void TraceWorkers::have_read(const pt::Segment& segment) {
+void TraceWorkers::have_read(const pt::Segment& segment, Bytes& resident) const {
   constexpr std::size_t run_size = 4 << 20;
   const MappedFile* const file = input_.trace().file;
   if (file == nullptr) return;
   for (const Bytes piece : segment.pieces) {
-    if (piece.data() > read_.data() + read_.size() || piece.data() < read_.data() || read_.size() >= run_size) {
-      file->release(std::exchange(read_, piece));
+    if (piece.data() > resident.data() + resident.size() || piece.data() < resident.data() ||
+        resident.size() >= run_size) {
+      file->release(std::exchange(resident, piece));
     }
-    read_ = {read_.data(), piece.data() + piece.size()};
+    resident = {resident.data(), piece.data() + piece.size()};
   }
 }
 
 void TraceWorkers::release(Task& task) {
   task.decoder.reset();
   task.piece->paths.clear();
-  have_read(task.segment);
+  have_read(task.segment, read_);
   const Lock lock{mutex_};
   spare_pieces_.push_back(std::move(task.piece));
 }

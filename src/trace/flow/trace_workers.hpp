@@ -60,7 +60,7 @@ class TraceWorkers {
   using Lock = std::unique_lock<std::mutex>;
 
   void split_streams();
-  void have_read(const pt::Segment& segment);
+  void have_read(const pt::Segment& segment, Bytes& resident) const;
   void work_until(unsigned worker, Lock& lock, const std::function<bool()>& satisfied);
   [[nodiscard]] Task* next_to_decode();
   void decode(unsigned worker, Task& task, Lock& lock);
