@@ -6,6 +6,8 @@ set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 
 cd "$scratch"
+# PAPI counts nothing on a CPU that is newer than its libpfm4, so there it gets a later one.
+if [[ $(papi_component_avail) == *"no default PMU"* ]]; then export LD_PRELOAD=$root/build/papi/lib/libpfm.so.4; fi
 
 "$bin/marker_cost" papi >figures
 read -r _ peer ours < <(grep ^faults figures)

@@ -55,6 +55,8 @@ class CounterReader {
 
   /// Whether no event needs a register, so that try_read_software applies.
   [[nodiscard]] bool is_software() const { return is_software_; }
+  /// Whether some event takes a system call to read.
+  [[nodiscard]] bool polls() const { return polling_ != Polling::none; }
 
   /// Always gives values. Returns the gaps since the last call.
   Gaps read(Values& values) noexcept;
@@ -63,7 +65,8 @@ class CounterReader {
   [[nodiscard, gnu::always_inline]] bool try_read(std::uint64_t* values) const noexcept {
     return with_polled_group(values, [&]() __attribute__((always_inline)) { return read_mapped(values); });
   }
-  template <std::size_t count>
+  /// Unless it `may_poll`, the values can stay in registers.
+  template <std::size_t count, bool may_poll>
   [[nodiscard, gnu::always_inline]] bool try_read_software(std::uint64_t* values) const noexcept {
     const auto read_rest = [&]() __attribute__((always_inline)) {
       values[0] = clock_.now_by_ticks();
@@ -71,7 +74,8 @@ class CounterReader {
       for (std::size_t column = 1; column <= count; ++column) values[column] = unregistered(column, values[0]);
       return count == 0 || !has_changed(watches_[0]);
     };
-    return count == 0 ? read_rest() : with_polled_group(values, read_rest);
+    if constexpr (may_poll) return with_polled_group(values, read_rest);
+    return (count == 0 || !polls()) && read_rest();
   }
   template <std::size_t count>
   [[nodiscard, gnu::always_inline]] bool try_read_registers(std::uint64_t* values) const noexcept {

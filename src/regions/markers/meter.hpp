@@ -80,7 +80,7 @@ class Meter : public Gate {
   };
 
   // The common cases, compiled for each small number of `events` that are read in one way.
-  enum class Way : std::uint8_t { any, registers, software };
+  enum class Way : std::uint8_t { any, registers, software, polled_software };
   template <Way way, std::size_t events>
   [[nodiscard]] bool try_read(std::uint64_t* values) const noexcept;
   template <Way way, std::size_t events>

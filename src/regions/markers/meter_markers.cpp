@@ -17,12 +17,16 @@ namespace {
     for (std::size_t i = 0; i < count; ++i) note_in_buckets(buckets[i], values[i]);
     return;
   }
+  // All are found before any is changed, as a CPU may let no load pass a store whose address it does not know yet.
+  std::array<std::uint64_t*, max_columns> found;
 #pragma GCC unroll 5
   for (std::size_t i = 0; i < count; ++i, ++buckets) {
     asm("" : "+r"(buckets));  // Otherwise the compiler adds each column's large offset twice.
     if (values[i] > results::largest_bucketed_value) __builtin_unreachable();
-    note_in_buckets(*buckets, values[i]);
+    found[i] = &(*buckets)[results::bucket_of(values[i])];
   }
+#pragma GCC unroll 5
+  for (std::size_t i = 0; i < count; ++i) publish_sum(*found[i], 1);
 }
 
 }  // namespace
@@ -30,7 +34,8 @@ namespace {
 template <Meter::Way way, std::size_t events>
 [[gnu::always_inline]] inline bool Meter::try_read(std::uint64_t* values) const noexcept {
   if constexpr (way == Way::registers) return reader_.try_read_registers<events>(values);
-  return way == Way::software ? reader_.try_read_software<events>(values) : reader_.try_read(values);
+  if constexpr (way == Way::any) return reader_.try_read(values);
+  return reader_.try_read_software < events, way == Way::polled_software > (values);
 }
 
 template <Meter::Way way, std::size_t events>
@@ -96,9 +101,11 @@ void Meter::choose_markers() noexcept {
                                            markers<registers, 3>, markers<registers, 4>};
   static constexpr std::array by_events{markers<software, 0>, markers<software, 1>, markers<software, 2>,
                                         markers<software, 3>, markers<software, 4>};
+  static constexpr std::array polled{markers<any, 0>, markers<polled_software, 1>, markers<polled_software, 2>,
+                                     markers<polled_software, 3>, markers<polled_software, 4>};
   const std::size_t events = reader_.columns() - 1;
   static_cast<Gate&>(*this) = events >= by_events.size() ? markers<any, 0>
-                              : reader_.is_software()    ? by_events[events]
+                              : reader_.is_software()    ? (reader_.polls() ? polled : by_events)[events]
                                                          : by_registers[reader_.register_count()];
 }
 
