@@ -15,13 +15,10 @@ contend() {
   local work=$1 their_loss=0 our_loss=0
   shift
   rm -f ./*.ns
-  for _ in {1..51}; do
+  for _ in {1..11}; do
     "$bin/sampled_work" spin >>bare.ns
     "$perf" record -q -N -B --no-bpf-event -e cpu-clock "$@" -o theirs.data -- "$bin/sampled_work" spin >>theirs.ns
     "$hodo" record -e cpu-clock "$@" -o ours.data -- "$bin/sampled_work" spin >>ours.ns 2>/dev/null
-    if [[ -n ${HODO_EARLIER_BIN-} ]]; then
-      "$HODO_EARLIER_BIN/hodo" record -e cpu-clock "$@" -o earlier.data -- "$bin/sampled_work" spin >>earlier.ns 2>/dev/null
-    fi
     their_loss=$((their_loss + $(lost_in theirs.data)))
     our_loss=$((our_loss + $(lost_in ours.data)))
     rm -f ./*.data*
@@ -29,7 +26,7 @@ contend() {
   figure "$work" "$(awk -v bare="$(median bare.ns)" -v theirs="$(median theirs.ns)" -v ours="$(median ours.ns)" \
     'BEGIN {printf "slowdown: peer %.1f%%, hodo %.1f%%", 100 * (theirs / bare - 1), 100 * (ours / bare - 1)}'
   ); samples lost: peer $their_loss, hodo $our_loss"
-  if [[ -e earlier.ns ]]; then paired "  its time beside the earlier build" 1 earlier.ns ours.ns; fi
+  beside_earlier "  its time beside the earlier build" "$hodo" record -e cpu-clock "$@" -o ours.data -- "$bin/sampled_work" spin
 }
 
 contend "record -g, 4 kHz" -g -F 4000

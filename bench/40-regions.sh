@@ -14,6 +14,7 @@ read -r _ peer ours < <(grep ^faults figures)
 same "page faults in a region" "$peer" "$ours"
 read -r _ peer ours < <(grep ^software figures)
 ratio "region, 3 software events, vs two PAPI_read" 20 "$peer" "$ours" ns
+beside_earlier "  beside the earlier build" "$bin/marker_cost" papi
 read -r _ floor ours < <("$bin/marker_cost" bare)
 figure "  its floor, the bare reads" "$floor ns; hodo takes $(awk "BEGIN {printf \"%.1f\", $ours / $floor}") times that"
 
@@ -37,6 +38,7 @@ ratio "region, time only, vs a zone of Tracy" 1 "$peer" "$ours" ns
 "$bin/marker_cost" read >reads
 read -r _ peer ours <reads
 ratio "region, 2 breakpoints, vs two group reads" 0.91 "$peer" "$ours" ns "within 10%"
+beside_earlier "  beside the earlier build" "$bin/marker_cost" read
 
 # instructions MODE: what a million more passes of the loop add.
 instructions() {

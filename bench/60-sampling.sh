@@ -5,6 +5,12 @@ set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 cd "$scratch"
 
+if [[ -n ${HODO_EARLIER_BIN-} ]] &&
+  ! awk '{exit $1 > 1.2 * $2 || $2 > 1.2 * $1}' <<<"$("$bin/sampled_work" spin) $("$HODO_EARLIER_BIN/sampled_work" spin)"; then
+  echo "bench: the two builds do unlike work; build both from this bench/sampled_work.cpp" >&2
+  exit 1
+fi
+
 least() { sort -n "$1" | sed -n 1p; }
 
 # cost MEAN_PERIOD COMMAND...: microseconds for each sample, from the shortest round of three runs. Unsampled runs take
@@ -29,7 +35,11 @@ modes() {
   local run=("$bin/sampled_work" "$work") record=("$hodo" record -o ours.data -e "$event:u" -c "$period")
   theirs=$(cost "$period" "$perf" record -N -B --no-bpf-event -o theirs.data -e "$event:u" -c "$period" -- "${run[@]}")
   ratio "$event: self-sampling, jitter" 0.33 "$theirs" "$(cost "$mean" "${run[@]}" jitter "$period")" us
-  row() { figure "$event: $1" "$(cost "${@:2}") us a sample, against perf's $theirs"; }
+  beside_earlier "  its time beside the earlier build" "${run[@]}" jitter "$period"
+  row() {
+    figure "$event: $1" "$(cost "${@:2}") us a sample, against perf's $theirs"
+    beside_earlier "  its time beside the earlier build" "${@:3}"
+  }
   row "self-sampling, fixed" "$period" "${run[@]}" fixed "$period"
   for mode in callback companions sets hold; do
     row "self-sampling, jitter and $mode" "$mean" "${run[@]}" "$mode" "$period"

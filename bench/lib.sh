@@ -75,17 +75,37 @@ ratio() {
   }'
 }
 
+# interval PEERS_FILE OUR_FILE: the 95% interval of the turns' median ratio, and "narrow" if it is under 2% wide.
+interval() {
+  paste "$1" "$2" | awk '{print $1 / $2}' | sort -g | awk '{ratios[NR] = $1} END {
+    low = ratios[int((NR + 1) / 2 - 0.98 * sqrt(NR))]
+    high = ratios[NR + 1 - int((NR + 1) / 2 - 0.98 * sqrt(NR))]
+    printf "%.3f %.3f %s\n", low, high, (high / low < 1.02 ? "narrow" : "wide")
+  }'
+}
+
 # paired WORK TARGET PEERS_FILE OUR_FILE [NOTE]: for nanoseconds that were taken in turns, where both tools leave the same
-# work to the kernel. It gives the 95% interval of the turns' median ratio too. One that holds the target and is under 2%
-# wide is a tie, on whichever side the ratio falls.
+# work to the kernel. A narrow interval that holds the target is a tie, on whichever side the ratio falls.
 paired() {
-  local interval verdict
-  interval=$(paste "$3" "$4" | awk '{print $1 / $2}' | sort -g | awk '{ratios[NR] = $1} END {
-    low = int((NR + 1) / 2 - 0.98 * sqrt(NR))
-    printf "%.3f to %.3f", ratios[low], ratios[NR + 1 - low]
-  }')
-  verdict=$(awk -v target="$2" '$1 <= target && target <= $3 && $3 / $1 < 1.02 {print "tied"}' <<<"$interval")
-  ratio "$1" "$2" "$(median "$3")" "$(median "$4")" ns "turn by turn $interval${5:+; $5}"
+  local low high width verdict
+  read -r low high width < <(interval "$3" "$4")
+  [[ $width == wide ]] || verdict=$(awk -v target="$2" '$1 <= target && target <= $2 {print "tied"}' <<<"$low $high")
+  ratio "$1" "$2" "$(median "$3")" "$(median "$4")" ns "turn by turn $low to $high${5:+; $5}"
+}
+
+# beside_earlier WORK PROGRAM ARGUMENT...: with HODO_EARLIER_BIN, has a program of ours take turns with that build's for
+# ten seconds, or up to forty until the interval is narrow. It must print nanoseconds at the end of its first line.
+beside_earlier() {
+  [[ -n ${HODO_EARLIER_BIN-} ]] || return 0
+  local programs=("${2/#$bin/$HODO_EARLIER_BIN}" "$2") turn side start=$SECONDS
+  rm -f "$scratch"/side[01]
+  for ((turn = 0; turn < 11 || SECONDS < start + 40; ++turn)); do
+    ((turn < 11 || SECONDS < start + 10)) || [[ $(interval "$scratch"/side[01]) == *wide ]] || break
+    for side in $((turn % 2)) $((1 - turn % 2)); do
+      "${programs[side]}" "${@:3}" 2>/dev/null | awk 'NR == 1 {print $NF}' >>"$scratch/side$side"
+    done
+  done
+  paired "$1" 1 "$scratch"/side[01]
 }
 
 # row WORK TARGET PEERS_MEASURE OUR_MEASURE
