@@ -3,6 +3,7 @@
 add_executable(symbolize symbolize.cpp)
 hodo_target_defaults(symbolize)
 target_link_libraries(symbolize PRIVATE hodo_symbols)
+hodo_link_as_command(symbolize)
 hodo_example(sampled_work sampled_work.cpp)
 
 add_executable(marker_cost marker_cost.cpp)

@@ -30,6 +30,13 @@ function(hodo_precompile target set)
   target_precompile_headers(${target} REUSE_FROM ${set}_headers)
 endfunction()
 
+# hodo_link_as_command(TARGET): for a program that should start quickly and stay small.
+function(hodo_link_as_command target)
+  target_link_options(${target} PRIVATE LINKER:--gc-sections
+                      "$<$<BOOL:${HODO_HAS_STATIC_RUNTIME}>:-static-libstdc++;-static-libgcc>"
+                      "$<$<BOOL:${HODO_HAS_PACKED_RELOCATIONS}>:LINKER:-z,pack-relative-relocs>")
+endfunction()
+
 # hodo_component(NAME [FOLDER path] [EXCEPT subfolder] [USES target...]): the static library hodo_NAME, from a folder
 # of src/ (by default NAME) and those in it.
 function(hodo_component name)

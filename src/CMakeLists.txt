@@ -101,5 +101,4 @@ set_source_files_properties(cli/screen.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION
 add_executable(hodo main.cpp)
 hodo_target_defaults(hodo)
 target_link_libraries(hodo PRIVATE hodo_cli)
-target_link_options(hodo PRIVATE LINKER:--gc-sections "$<$<BOOL:${HODO_HAS_STATIC_RUNTIME}>:-static-libstdc++;-static-libgcc>"
-                                 "$<$<BOOL:${HODO_HAS_PACKED_RELOCATIONS}>:LINKER:-z,pack-relative-relocs>")
+hodo_link_as_command(hodo)
