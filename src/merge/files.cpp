@@ -1,5 +1,6 @@
 #include "merge/files.hpp"
 
+#include "base/core/error.hpp"
 #include "base/io/progress.hpp"
 #include "merge/count_merger.hpp"
 #include "results/result_json.hpp"
@@ -13,6 +14,9 @@ void add_each(const std::vector<std::string>& files, Roster& roster, Add add) {
   for (const std::string& file : files) {
     try {
       add(file);
+    } catch (const SystemError& error) {
+      if (error.is_shortage()) throw;
+      roster.reject(file, error);
     } catch (const Error& error) {
       roster.reject(file, error);
     }

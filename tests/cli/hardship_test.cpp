@@ -165,6 +165,11 @@ TEST_F(Hardship, LittleMemoryNeverChangesAResult) {
     SCOPED_TRACE(kibibytes);
     expect_result_or_refusal(fmt::format("ulimit -v {}", kibibytes), "ulimit -v");
   }
+  // A file that does not fit is not taken for a damaged one.
+  const TempDir folder;
+  const auto merged =
+      in(folder, "cp $in/run.data large; truncate -s 4G large; ulimit -v 1000000; hodo merge $in/run.data large");
+  EXPECT_EQ(merged.status, 1) << merged.err;
   // Few limits run out just as the stack grows, so see that it need not.
   const auto stack =
       shell(R"(ulimit -s 8192 -v 200000; hodo stat -- sh -c 'grep VmStk /proc/$PPID/status' | tr -dc 0-9)");

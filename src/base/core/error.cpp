@@ -30,8 +30,13 @@ const char* usual_remedy(int code) {
 
 }  // namespace
 
-Error system_error(const std::string& failure, int code, std::string remedy) {
-  return {failure, std::generic_category().message(code), remedy.empty() ? usual_remedy(code) : std::move(remedy)};
+SystemError::SystemError(const std::string& failure, int code, std::string remedy)
+    : Error{failure, std::generic_category().message(code), std::move(remedy)}, code_{code} {}
+
+bool SystemError::is_shortage() const { return code_ == ENOMEM || code_ == EMFILE || code_ == ENFILE; }
+
+SystemError system_error(const std::string& failure, int code, std::string remedy) {
+  return {failure, code, remedy.empty() ? usual_remedy(code) : std::move(remedy)};
 }
 
 void exit_for_lack_of_memory() {

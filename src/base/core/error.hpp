@@ -17,8 +17,19 @@ class ClosedPipe : public Error {
   ClosedPipe() : Error{"cannot write", "the pipe was closed"} {}
 };
 
+class SystemError : public Error {
+ public:
+  SystemError(const std::string& failure, int code, std::string remedy);
+
+  /// Whether memory or descriptors ran out, which is no fault of the input.
+  [[nodiscard]] bool is_shortage() const;
+
+ private:
+  int code_;
+};
+
 /// An error for a failed system call, with the usual remedy for that `errno` unless one is given.
-[[nodiscard]] Error system_error(const std::string& failure, int code, std::string remedy = {});
+[[nodiscard]] SystemError system_error(const std::string& failure, int code, std::string remedy = {});
 
 /// Says so on standard error, and exits with status 1. Only for the command.
 [[noreturn]] void exit_for_lack_of_memory();
