@@ -12,25 +12,49 @@ namespace {
 struct Followed {
   std::uint64_t time_ns = 0;
   std::uint64_t context_switches = 0;  ///< At most.
+  std::optional<std::uint64_t> faults;
+  bool has_kernels_faults = false;
 };
 
+/// In a VM, an idle CPU takes up to 30 us to start a thread that was woken, and up to 1.5 times as long as the counted
+/// part of going back to sleep. No program starts without page faults, so those that went uncounted tell whether a
+/// detached one could be behind that time.
+std::uint64_t most_waking_ns(const Followed& followed, const kernel::Usage& usage, std::uint64_t ns_a_switch) {
+  const std::uint64_t by_switches = ns_a_switch * followed.context_switches;
+  if (!followed.faults || !usage.is_final) return std::min(by_switches, 2 * followed.time_ns);
+  constexpr std::uint64_t faults_before_exec = 45;
+  const std::uint64_t faults_an_exec = followed.has_kernels_faults ? 1 : 4;
+  const std::uint64_t uncounted = less_by(usage.minor_faults + usage.major_faults, *followed.faults);
+  constexpr std::uint64_t least_faults_a_program = 25;
+  const std::uint64_t execs = std::min(usage.tasks_started, *followed.faults / least_faults_a_program);
+  if (uncounted <= faults_before_exec + faults_an_exec * execs) return by_switches;
+  // Reading into fresh memory faults in the kernel. A program that does is seldom one that only wakes and sleeps.
+  return followed.has_kernels_faults ? 0 : std::min(by_switches, followed.time_ns);
+}
+
 /// Counters that stay on still miss the fork before the command's exec, the end of each thread, the freeing of each
-/// process's memory, and the time that an idle CPU takes to start a thread that was woken.
+/// process's memory, and waking.
 std::uint64_t most_missed_anyway_ns(const Followed& followed, const kernel::Usage& usage) {
   constexpr std::uint64_t forks_an_exec = 8;
   const std::uint64_t fork_ns = std::max<std::uint64_t>(1'000'000, forks_an_exec * usage.fork_ns);
   constexpr std::uint64_t ending_ns_a_task = 100'000;
   constexpr std::uint64_t freeing_ns_a_fault = 3'000;
-  // In a VM, waking takes up to 30 us, and up to 1.5 times as long as the counted part of going back to sleep.
-  const std::uint64_t waking_ns = std::min(fork_ns / 20 * followed.context_switches, 3 * followed.time_ns);
+  // Most of the machine's tasks may be others'. Starting one takes longer than ending it, and is counted.
+  const std::uint64_t ending_ns = std::min(ending_ns_a_task * usage.tasks_started, followed.time_ns);
+  const std::uint64_t waking_ns = most_waking_ns(followed, usage, fork_ns / 20);
   const std::uint64_t all_ns = usage.time.total_ns();
-  return std::min(all_ns - all_ns / 10, fork_ns + all_ns / 20 + waking_ns + ending_ns_a_task * usage.tasks_started +
+  return std::min(all_ns - all_ns / 10, fork_ns + all_ns / 20 + waking_ns + ending_ns +
                                             freeing_ns_a_fault * (usage.minor_faults + usage.major_faults));
 }
 
-bool counts_every_switch(const perf_event_attr& attr, const results::Count& count) {
-  return attr.type == PERF_TYPE_SOFTWARE && attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES && !attr.exclude_kernel &&
-         !count.user_only;
+void note_count(Followed& followed, const perf_event_attr& attr, const results::Count& count) {
+  followed.time_ns = std::max(followed.time_ns, count.amount.time_enabled_ns);
+  if (attr.type != PERF_TYPE_SOFTWARE) return;
+  const bool sees_kernel = !attr.exclude_kernel && !count.user_only;
+  if (attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES && sees_kernel) followed.context_switches = count.amount.estimate;
+  if (attr.config != PERF_COUNT_SW_PAGE_FAULTS || attr.exclude_user || count.status != results::Status::counted) return;
+  followed.faults = std::max(followed.faults.value_or(0), count.amount.raw);
+  followed.has_kernels_faults |= sees_kernel;
 }
 
 std::optional<std::uint64_t> known_total(const perf_event_attr& attr, const kernel::Usage& usage) {
@@ -48,19 +72,18 @@ std::optional<std::uint64_t> known_total(const perf_event_attr& attr, const kern
 
 std::optional<Detachment> Detachment::find(const EventSet& set, const results::Values& totals,
                                            const kernel::Usage& usage, std::uint64_t resolution_ns) {
-  std::optional<std::uint64_t> followed_ns;
-  std::uint64_t switches = usage.context_switches;
+  std::optional<Followed> followed;
   for (std::size_t index = 0; index < set.events.size(); ++index) {
     const auto& sources = set.events[index].sources;
     const results::Count& count = totals.counts[index];
     if (sources.empty() || count.socket_wide || !count.has_value()) continue;
     if (sources[0].resource == Resource::core && sources.size() < set.core_types) continue;
-    followed_ns = std::max(followed_ns.value_or(0), count.amount.time_enabled_ns);
-    if (counts_every_switch(sources[0].attr, count)) switches = count.amount.estimate;
+    if (!followed) followed = {.context_switches = usage.context_switches};
+    note_count(*followed, sources[0].attr, count);
   }
-  if (!followed_ns) return std::nullopt;
-  const std::uint64_t missed_ns = less_by(usage.time.total_ns(), *followed_ns);
-  if (missed_ns <= resolution_ns + most_missed_anyway_ns({*followed_ns, switches}, usage)) return std::nullopt;
+  if (!followed) return std::nullopt;
+  const std::uint64_t missed_ns = less_by(usage.time.total_ns(), followed->time_ns);
+  if (missed_ns <= resolution_ns + most_missed_anyway_ns(*followed, usage)) return std::nullopt;
   return Detachment{missed_ns, usage};
 }
 

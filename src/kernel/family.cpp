@@ -34,12 +34,13 @@ Usage usage_of_ended_children() {
 }
 
 /// A parent is read before its children, so one that is collected meanwhile is missed and not counted twice.
-CpuTime time_of(Pid pid, bool with_children) {
-  const ProcessFacts process = process_facts(pid).value_or(ProcessFacts{});
-  CpuTime time = process.own;
+std::optional<CpuTime> time_of(Pid pid, bool with_children) {
+  const auto process = process_facts(pid);
+  if (!process) return std::nullopt;
+  CpuTime time = process->own;
   if (!with_children) return time;
-  for (const Pid child : children_of(pid)) time += time_of(child, true);
-  return time += process.of_ended_children;
+  for (const Pid child : children_of(pid)) time += time_of(child, true).value_or(CpuTime{});
+  return time += process->of_ended_children;
 }
 
 std::uint64_t switches_of(Pid pid, bool with_children) {
@@ -63,6 +64,7 @@ Usage& Usage::operator+=(const Usage& other) {
   context_switches += other.context_switches;
   tasks_started += other.tasks_started;
   fork_ns += other.fork_ns;
+  is_final = is_final && other.is_final;
   return *this;
 }
 
@@ -127,7 +129,8 @@ Usage Family::usage() {
               all.major_faults - usage_before_.major_faults,
               all.context_switches - usage_before_.context_switches,
               all.tasks_started - usage_before_.tasks_started,
-              fork_ns_};
+              fork_ns_,
+              uncollected.empty()};
   for (const ProcessFacts& process : uncollected) {
     (usage.time += process.own) += process.of_ended_children;
     usage.context_switches += context_switches_of(process.pid);
@@ -186,28 +189,46 @@ std::size_t settle_earlier_children(std::vector<pid_t>& processes, bool take_the
   return processes.size() - roots.size();
 }
 
-AttachedTime::AttachedTime(std::span<const pid_t> processes) {
+AttachedTime::AttachedTime(std::span<const pid_t> processes) : start_ns_{clock_ns(CLOCK_BOOTTIME)} {
   for (const pid_t number : processes) {
     const Pid pid{number};
     const bool with_children = threads_of(number).size() == 1 && children_of(pid).empty();
-    const CpuTime time = time_of(pid, with_children);
+    const CpuTime time = time_of(pid, with_children).value_or(CpuTime{});
     const std::uint64_t switches = switches_of(pid, with_children);
-    watched_.push_back({pid, with_children, time, time, switches, switches});
+    watched_[pid] = {with_children, time, time, switches, switches};
   }
 }
 
+void AttachedTime::watch_later_children(Pid pid, Watched& parent) {
+  std::vector<Pid> children = children_of(pid);
+  std::ranges::sort(children);
+  for (const Pid child : children) {
+    if (std::ranges::binary_search(parent.children, child)) continue;
+    if (const auto facts = process_facts(child); facts && facts->start_ns > start_ns_)
+      watched_.try_emplace(child, Watched{.with_children = true});
+  }
+  parent.children = std::move(children);
+}
+
 Usage AttachedTime::look() {
-  Usage sum;
-  for (Watched& process : watched_) {
-    if (const CpuTime now = time_of(process.pid, process.with_children); now.total_ns() > process.latest.total_ns())
-      process.latest = now;
+  for (auto& [pid, process] : watched_) {
+    if (!process.with_children) watch_later_children(pid, process);
+  }
+  Usage sum = of_ended_;
+  for (auto next = watched_.begin(); next != watched_.end();) {
+    auto& [pid, process] = *next;
+    const auto now = time_of(pid, process.with_children);
+    if (now && now->total_ns() > process.latest.total_ns()) process.latest = *now;
     const CpuTime used = process.latest.since(process.at_start);
     // With many threads they are dear to read, and need not be exact.
     if (used.total_ns() > process.switches_due_ns) {
-      process.most_switches = std::max(process.most_switches, switches_of(process.pid, process.with_children));
+      process.most_switches = std::max(process.most_switches, switches_of(pid, process.with_children));
       process.switches_due_ns = used.total_ns() + used.total_ns() / 4;
     }
-    sum += {.time = used, .context_switches = process.most_switches - process.switches_at_start};
+    const Usage usage{.time = used, .context_switches = process.most_switches - process.switches_at_start};
+    sum += usage;
+    if (!now) of_ended_ += usage;
+    next = now ? std::next(next) : watched_.erase(next);
   }
   return sum;
 }

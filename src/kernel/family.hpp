@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "base/io/procfs.hpp"
@@ -20,6 +21,7 @@ struct Usage {
   std::uint64_t context_switches = 0;  ///< Of a process that still runs, only those of its living threads.
   std::uint64_t tasks_started = 0;     ///< On the whole machine, as nothing cheap counts those of one family.
   std::uint64_t fork_ns = 0;           ///< What forking the command cost us, which shows how slow this machine is.
+  bool is_final = false;               ///< All the processes have ended.
 
   Usage& operator+=(const Usage& other);
   void divide(std::uint64_t runs);
@@ -82,16 +84,20 @@ class AttachedTime {
 
  private:
   struct Watched {
-    Pid pid = no_pid;
     bool with_children = false;  ///< It had none at the start, so counters follow all that it has.
     CpuTime at_start;
     CpuTime latest;
     std::uint64_t switches_at_start = 0;
     std::uint64_t most_switches = 0;
     std::uint64_t switches_due_ns = 0;  ///< The time used at which they are read again.
+    std::vector<Pid> children;          ///< At the last look, in order. Only without `with_children`.
   };
 
-  std::vector<Watched> watched_;
+  void watch_later_children(Pid pid, Watched& parent);
+
+  std::uint64_t start_ns_ = 0;  ///< Since boot.
+  std::map<Pid, Watched> watched_;
+  Usage of_ended_;
 };
 
 }  // namespace hodo::kernel

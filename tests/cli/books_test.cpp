@@ -143,7 +143,7 @@ TEST_F(Books, ThreadsThatComeAndGoAreNotTakenForDetachedCounters) {
 
 TEST_F(Books, WakingIsNotTakenForDetachedCounters) {
   // Without the count of switches, as for an ordinary user, they are the kernel's figure.
-  for (const char* events : {"task-clock", "task-clock,context-switches"}) {
+  for (const char* events : {"task-clock", "task-clock,context-switches,page-faults"}) {
     for (const char* line : {"hodo stat -e $e -- short_lives doze 30", "hodo stat -e $e -D 1 -- short_lives doze 120",
                              "hodo stat -e $e -i -- short_lives doze 120",
                              "hodo stat -e $e --duration 600ms -- sh -c 'short_lives doze 60; short_lives doze 9999'",
@@ -159,11 +159,35 @@ TEST_F(Books, ADetachedProgramCannotHideBehindItsWaking) {
   HODO_NEED_PROGRAM("setpriv");
   // Where switches are counted, only those that were seen excuse any time.
   const auto counted = sh(R"(chmod 777 .; cp $(command -v short_lives) open
-      hodo stat -- sh -c './open spin 50; setpriv --euid 65534 ./open doze 50; :')");
+      hodo stat -- sh -c './open spin 100; setpriv --euid 65534 ./open doze 200; :')");
   EXPECT_TRUE(contains(counted.err, "[counters-detached]"));
   const auto uncounted =
       sh(fmt::format("{}./hodo stat -- sh -c './open spin 20; ./short_lives doze 200; :'", as_nobody));
   EXPECT_TRUE(contains(uncounted.err, "[counters-detached]"));
+}
+
+TEST_F(Books, ADetachedProgramCannotHideBehindAnothersWaking) {
+  HODO_NEED(other_user);
+  HODO_NEED(paranoid_two);
+  HODO_NEED_PROGRAM("setpriv");
+  const auto as_root = sh(R"(chmod 777 .; cp $(command -v short_lives) open
+      hodo stat -- sh -c './open doze 300; setpriv --euid 65534 ./open spin 450; :')");
+  EXPECT_TRUE(contains(as_root.err, "[counters-detached]"));
+  const auto as_user =
+      sh(fmt::format("{}./hodo stat -- sh -c './open doze 300; ./short_lives spin 800; :'", as_nobody));
+  EXPECT_TRUE(contains(as_user.err, "[counters-detached]"));
+}
+
+TEST_F(Books, ADetachedChildIsFoundBesideEarlierOnes) {
+  HODO_NEED(other_user);
+  HODO_NEED(paranoid_two);
+  HODO_NEED_PROGRAM("setpriv");
+  const auto attached = sh(fmt::format(R"(mkfifo -m 666 go over
+      cat >parent <<<'cat over & : >ready; read -r line <go; ./short_lives spin 600; : >over; wait'
+      {}sh -c 'sh parent & until [ -e ready ]; do sleep 0.01; done
+               ./hodo stat -e task-clock -p $! -- sh -c "sleep 0.02; echo >go; cat over"')",
+                                       as_nobody));
+  EXPECT_TRUE(contains(attached.err, "[counters-detached]"));
 }
 
 TEST_F(Books, ChildrenThatOutliveTheCommandAreNamedOrAwaited) {

@@ -35,7 +35,11 @@ int main(int argc, char** argv) {
     return 0;
   }
   if (mode == "doze") {
-    while (std::clock() < CLOCKS_PER_SEC / 1000 * std::atol(argv[2])) ::usleep(1);
+    while (std::clock() < CLOCKS_PER_SEC / 1000 * std::atol(argv[2])) {
+      // The little work keeps the share of waking within bounds on any host.
+      for (const auto start = std::clock(); std::clock() < start + 15;) continue;
+      ::usleep(1);
+    }
     return 0;
   }
   for (int thread = 0; thread < 400; ++thread) {
