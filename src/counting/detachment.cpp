@@ -21,6 +21,7 @@ struct Followed {
 /// detached one could be behind that time.
 std::uint64_t most_waking_ns(const Followed& followed, const kernel::Usage& usage, std::uint64_t ns_a_switch) {
   const std::uint64_t by_switches = ns_a_switch * followed.context_switches;
+  if (usage.is_of_one_program) return by_switches;
   if (!followed.faults || !usage.is_final) return std::min(by_switches, 2 * followed.time_ns);
   constexpr std::uint64_t faults_before_exec = 45;
   const std::uint64_t faults_an_exec = followed.has_kernels_faults ? 1 : 4;

@@ -307,9 +307,21 @@ class Trial final : private kernel::Tracer::Observer {
     return {.time = process_facts(Pid{child_->pid()}, /*first_thread_only=*/true).value_or(ProcessFacts{}).own};
   }
 
+  /// Each exec names a process after its file.
+  [[nodiscard]] bool has_first_name(const ProcessFacts& command) const {
+    constexpr std::size_t longest_name = 15;
+    const std::string& path = subject_.command.front();
+    return command.name == path.substr(path.rfind('/') + 1, longest_name);
+  }
+
   void reap(TrialResult& trial) {
     const bool cut_short = trial.was_cut_short = !ending_->reached();
-    const kernel::Usage followed = followed_usage();
+    // Only a command that has run for a while can have been woken often.
+    const bool is_long = trial.times.elapsed_ns > 2'000'000;
+    const auto command = is_long ? process_facts(Pid{child_->pid()}) : std::nullopt;
+    kernel::Usage followed = followed_usage();
+    followed.is_of_one_program =
+        command && has_first_name(*command) && command->own_minor_faults == followed.minor_faults;
     // What a command does when it is told to end has not been counted.
     const kernel::Usage usage = request_.inherit ? followed : family_->usage();
     if (cut_short || ending_->interrupted()) ending_->terminate_command(ledger_);

@@ -65,6 +65,7 @@ Usage& Usage::operator+=(const Usage& other) {
   tasks_started += other.tasks_started;
   fork_ns += other.fork_ns;
   is_final = is_final && other.is_final;
+  is_of_one_program = is_of_one_program && other.is_of_one_program;
   return *this;
 }
 

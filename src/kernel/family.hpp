@@ -22,6 +22,7 @@ struct Usage {
   std::uint64_t tasks_started = 0;     ///< On the whole machine, as nothing cheap counts those of one family.
   std::uint64_t fork_ns = 0;           ///< What forking the command cost us, which shows how slow this machine is.
   bool is_final = false;               ///< All the processes have ended.
+  bool is_of_one_program = false;      ///< The command is known to have started no other.
 
   Usage& operator+=(const Usage& other);
   void divide(std::uint64_t runs);

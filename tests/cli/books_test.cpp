@@ -144,10 +144,11 @@ TEST_F(Books, ThreadsThatComeAndGoAreNotTakenForDetachedCounters) {
 TEST_F(Books, WakingIsNotTakenForDetachedCounters) {
   // Without the count of switches, as for an ordinary user, they are the kernel's figure.
   for (const char* events : {"task-clock", "task-clock,context-switches,page-faults"}) {
-    for (const char* line : {"hodo stat -e $e -- short_lives doze 30", "hodo stat -e $e -D 1 -- short_lives doze 120",
-                             "hodo stat -e $e -i -- short_lives doze 120",
-                             "hodo stat -e $e --duration 600ms -- sh -c 'short_lives doze 60; short_lives doze 9999'",
-                             "short_lives doze 150 & hodo stat -e $e -p $!"}) {
+    for (const char* line :
+         {"hodo stat -e $e -- short_lives doze 30", "hodo stat -e $e -- short_lives doze 60 populate",
+          "hodo stat -e $e -D 1 -- short_lives doze 120", "hodo stat -e $e -i -- short_lives doze 120",
+          "hodo stat -e $e --duration 600ms -- sh -c 'short_lives doze 60; short_lives doze 9999'",
+          "short_lives doze 150 & hodo stat -e $e -p $!"}) {
       EXPECT_FALSE(contains(sh(fmt::format("e={}; {}", events, line)).err, "counters-detached")) << events << line;
     }
   }

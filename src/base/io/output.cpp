@@ -33,7 +33,8 @@ int rename_unflushed(const std::string& path, const std::string& new_path) {
   const bool is_aside = std::filesystem::is_regular_file(new_path, absent) &&
                         ::renameat2(AT_FDCWD, new_path.c_str(), AT_FDCWD, aside.c_str(), RENAME_NOREPLACE) == 0;
   const int code = std::rename(path.c_str(), new_path.c_str()) == 0 ? 0 : errno;
-  if (is_aside) static_cast<void>(code == 0 ? ::unlink(aside.c_str()) : std::rename(aside.c_str(), new_path.c_str()));
+  if (is_aside && code == 0) ::unlink(aside.c_str());
+  if (is_aside && code != 0) ::renameat2(AT_FDCWD, aside.c_str(), AT_FDCWD, new_path.c_str(), RENAME_NOREPLACE);
   return code;
 }
 

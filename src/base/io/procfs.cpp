@@ -93,7 +93,8 @@ std::optional<ProcessFacts> process_facts(Pid pid, bool first_thread_only) {
                       .start_ns = nanoseconds_of_ticks(field(22)),
                       .own = {nanoseconds_of_ticks(field(14)), nanoseconds_of_ticks(field(15))},
                       .of_ended_children = {nanoseconds_of_ticks(field(16)), nanoseconds_of_ticks(field(17))},
-                      .last_cpu = Cpu{integer(39)}};
+                      .last_cpu = Cpu{integer(39)},
+                      .own_minor_faults = parse_unsigned(field(10)).value_or(0)};
 }
 
 std::vector<ProcessFacts> all_processes() {

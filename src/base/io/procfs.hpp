@@ -34,6 +34,7 @@ struct ProcessFacts {
   CpuTime own;
   CpuTime of_ended_children;
   Cpu last_cpu = no_cpu;
+  std::uint64_t own_minor_faults = 0;
 };
 
 [[nodiscard]] std::optional<ProcessFacts> process_facts(Pid pid, bool first_thread_only = false);

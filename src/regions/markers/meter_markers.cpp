@@ -35,7 +35,8 @@ template <Meter::Way way, std::size_t events>
 [[gnu::always_inline]] inline bool Meter::try_read(std::uint64_t* values) const noexcept {
   if constexpr (way == Way::registers) return reader_.try_read_registers<events>(values);
   if constexpr (way == Way::any) return reader_.try_read(values);
-  return reader_.try_read_software < events, way == Way::polled_software > (values);
+  constexpr bool may_poll = way == Way::polled_software;
+  return reader_.try_read_software<events, may_poll>(values);
 }
 
 template <Meter::Way way, std::size_t events>

@@ -35,6 +35,10 @@ int main(int argc, char** argv) {
     return 0;
   }
   if (mode == "doze") {
+    // As by mlockall: these faults are in the kernel's totals and in no counter.
+    if (argc > 3)
+      static_cast<void>(
+          ::mmap(nullptr, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0));
     while (std::clock() < CLOCKS_PER_SEC / 1000 * std::atol(argv[2])) {
       // The little work keeps the share of waking within bounds on any host.
       for (const auto start = std::clock(); std::clock() < start + 15;) continue;
