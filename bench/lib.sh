@@ -68,10 +68,10 @@ median() { cut -d ' ' -f "${2:-1}" "$1" | sort -g | awk '{values[NR] = $1} END {
 
 # ratio WORK TARGET PEER_VALUE OUR_VALUE UNIT [NOTE]: prints one row. Less is better; TARGET is the least ratio wanted.
 ratio() {
-  awk -v work="$1" -v target="$2" -v peer="$3" -v ours="$4" -v unit="$5" -v note="${6-}" -v verdict="${verdict-}" 'BEGIN {
+  awk -v work="$1" -v target="$2" -v peer="$3" -v ours="$4" -v unit="$5" -v note="${6-}" 'BEGIN {
     ratio = peer / ours
     printf "%-52s peer %9.4g %-3s hodo %9.4g %-3s %7.2fx  target %4sx %-6s %s\n",
-      work, peer, unit, ours, unit, ratio, target, (verdict ? verdict : ratio >= target ? "met" : "MISSED"), note
+      work, peer, unit, ours, unit, ratio, target, (ratio >= target ? "met" : "MISSED"), note
   }'
 }
 
@@ -85,11 +85,10 @@ interval() {
 }
 
 # paired WORK TARGET PEERS_FILE OUR_FILE [NOTE]: for nanoseconds that were taken in turns, where both tools leave the same
-# work to the kernel. A narrow interval that holds the target is a tie, on whichever side the ratio falls.
+# work to the kernel. It gives the 95% interval of the turns' median ratio too, which tells a tie from a loss.
 paired() {
-  local low high width verdict
-  read -r low high width < <(interval "$3" "$4")
-  [[ $width == wide ]] || verdict=$(awk -v target="$2" '$1 <= target && target <= $2 {print "tied"}' <<<"$low $high")
+  local low high
+  read -r low high _ < <(interval "$3" "$4")
   ratio "$1" "$2" "$(median "$3")" "$(median "$4")" ns "turn by turn $low to $high${5:+; $5}"
 }
 
