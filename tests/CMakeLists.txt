@@ -168,3 +168,5 @@ add_subdirectory(fuzz)
 
 # It sets a breakpoint on whole CPUs, which fails while another test's thread has all four.
 set_tests_properties(stat PROPERTIES RUN_SERIAL ON)
+# It expects the planted lock to be the longest, and another test that closes its tracepoints can hold one of the kernel's.
+set_tests_properties(explore PROPERTIES RUN_SERIAL ON)

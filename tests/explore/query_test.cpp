@@ -105,9 +105,7 @@ TEST_F(Query, TheManualsQuestionsHaveAnswers) {
   EXPECT_TRUE(contains(first[0], "render_reply"));
   EXPECT_TRUE(contains(first[4], "render_reply"));
   EXPECT_TRUE(contains(first[5], "stalling_server.cpp"));
-  // Another run that closes its tracepoints can hold one of the kernel's locks for longer still.
-  const std::string locks = sh(R"(source <(sed -n '/^# 7\./,/^$/p' questions))").out;
-  EXPECT_TRUE(contains(locks, "compact_sessions"));
+  EXPECT_TRUE(contains(first[6], "compact_sessions"));
 }
 
 TEST_F(Query, TheManualsExampleRunsInPandas) {
