@@ -46,8 +46,8 @@ std::optional<MappedFile> MappedFile::try_open(const std::string& path) {
   MappedFile file;
   const int code = fd ? map_whole_file(fd.get(), file.bytes_) : errno;
   if (code == 0) return file;
-  if (code == EMFILE || code == ENFILE || code == ENOMEM)
-    throw system_error(fmt::format("cannot map '{}'", path), code);
+  if (const SystemError error = system_error(fmt::format("cannot map '{}'", path), code); error.is_shortage())
+    throw SystemError{error};
   return std::nullopt;
 }
 
