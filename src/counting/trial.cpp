@@ -233,7 +233,7 @@ class Trial final : private kernel::Tracer::Observer {
     if (request_.attendant != nullptr && (request_.delay || !subject_.is_command()))
       request_.attendant->set_enabled(true);
     if (!subject_.processes.empty() && request_.inherit) {
-      attached_.emplace(subject_.processes);
+      attached_.emplace(subject_.processes, /*with_switches=*/true);
       usage_at_start_.tasks_started = machine_time().tasks_started;
     } else if (subject_.is_command() && request_.delay) {
       usage_at_start_ = followed_usage();

@@ -190,12 +190,13 @@ std::size_t settle_earlier_children(std::vector<pid_t>& processes, bool take_the
   return processes.size() - roots.size();
 }
 
-AttachedTime::AttachedTime(std::span<const pid_t> processes) : start_ns_{clock_ns(CLOCK_BOOTTIME)} {
+AttachedTime::AttachedTime(std::span<const pid_t> processes, bool with_switches)
+    : start_ns_{clock_ns(CLOCK_BOOTTIME)}, with_switches_{with_switches} {
   for (const pid_t number : processes) {
     const Pid pid{number};
     const bool with_children = threads_of(number).size() == 1 && children_of(pid).empty();
     const CpuTime time = time_of(pid, with_children).value_or(CpuTime{});
-    const std::uint64_t switches = switches_of(pid, with_children);
+    const std::uint64_t switches = with_switches ? switches_of(pid, with_children) : 0;
     watched_[pid] = {with_children, time, time, switches, switches};
   }
 }
@@ -222,7 +223,7 @@ Usage AttachedTime::look() {
     if (now && now->total_ns() > process.latest.total_ns()) process.latest = *now;
     const CpuTime used = process.latest.since(process.at_start);
     // With many threads they are dear to read, and need not be exact.
-    if (used.total_ns() > process.switches_due_ns) {
+    if (with_switches_ && used.total_ns() > process.switches_due_ns) {
       process.most_switches = std::max(process.most_switches, switches_of(pid, process.with_children));
       process.switches_due_ns = used.total_ns() + used.total_ns() / 4;
     }

@@ -78,9 +78,10 @@ std::size_t settle_earlier_children(std::vector<pid_t>& processes, bool take_the
 class AttachedTime {
  public:
   AttachedTime() = default;
-  explicit AttachedTime(std::span<const pid_t> processes);
+  /// Context switches take a file for each thread to read.
+  AttachedTime(std::span<const pid_t> processes, bool with_switches);
 
-  /// The time and the context switches since it was made.
+  /// The time, and perhaps the context switches, since it was made.
   Usage look();
 
  private:
@@ -97,6 +98,7 @@ class AttachedTime {
   void watch_later_children(Pid pid, Watched& parent);
 
   std::uint64_t start_ns_ = 0;  ///< Since boot.
+  bool with_switches_ = false;
   std::map<Pid, Watched> watched_;
   Usage of_ended_;
 };

@@ -27,7 +27,7 @@ Bookkeeper::Clocks Bookkeeper::read_clocks() {
 }
 
 void Bookkeeper::open() {
-  attached_ = kernel::AttachedTime{settings_.scope.processes};
+  attached_ = kernel::AttachedTime{settings_.scope.processes, /*with_switches=*/false};
   // A held command has used no time, and finding that out takes a look at every process.
   const bool is_held = settings_.scope.launches() && !settings_.starts_paused();
   last_ = is_held ? Clocks{settings_.now_ns().value_or(0), {}, machine_time().stolen_ns} : read_clocks();
