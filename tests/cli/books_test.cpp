@@ -154,29 +154,21 @@ TEST_F(Books, WakingIsNotTakenForDetachedCounters) {
   }
 }
 
-TEST_F(Books, ADetachedProgramCannotHideBehindItsWaking) {
+TEST_F(Books, ADetachedProgramCannotHideBehindItsOwnOrAnothersWaking) {
   HODO_NEED(other_user);
   HODO_NEED(paranoid_two);
   HODO_NEED_PROGRAM("setpriv");
-  // Where switches are counted, only those that were seen excuse any time.
-  const auto counted = sh(R"(chmod 777 .; cp $(command -v short_lives) open
-      hodo stat -- sh -c './open spin 100; setpriv --euid 65534 ./open doze 200; :')");
-  EXPECT_TRUE(contains(counted.err, "[counters-detached]"));
-  const auto uncounted =
-      sh(fmt::format("{}./hodo stat -- sh -c './open spin 20; ./short_lives doze 200; :'", as_nobody));
-  EXPECT_TRUE(contains(uncounted.err, "[counters-detached]"));
-}
-
-TEST_F(Books, ADetachedProgramCannotHideBehindAnothersWaking) {
-  HODO_NEED(other_user);
-  HODO_NEED(paranoid_two);
-  HODO_NEED_PROGRAM("setpriv");
-  const auto as_root = sh(R"(chmod 777 .; cp $(command -v short_lives) open
-      hodo stat -- sh -c './open doze 300; setpriv --euid 65534 ./open spin 450; :')");
-  EXPECT_TRUE(contains(as_root.err, "[counters-detached]"));
-  const auto as_user =
-      sh(fmt::format("{}./hodo stat -- sh -c './open doze 300; ./short_lives spin 800; :'", as_nobody));
-  EXPECT_TRUE(contains(as_user.err, "[counters-detached]"));
+  sh("cp $(command -v hodo) .; cp $(command -v short_lives) open; chmod 777 .");
+  // Root counts the switches and the kernel's faults too, and an ordinary user does not.
+  const std::pair<std::string_view, std::string_view> runs[] = {
+      {"", "./open spin 100; setpriv --euid 65534 ./open doze 200"},
+      {"", "./open doze 300; setpriv --euid 65534 ./open spin 450"},
+      {as_nobody, "./open spin 20; ./short_lives doze 200"},
+      {as_nobody, "./open doze 300; ./short_lives spin 800"}};
+  for (const auto& [user, script] : runs) {
+    EXPECT_TRUE(contains(sh(fmt::format("{}./hodo stat -- sh -c '{}; :'", user, script)).err, "[counters-detached]"))
+        << script;
+  }
 }
 
 TEST_F(Books, ADetachedChildIsFoundBesideEarlierOnes) {
