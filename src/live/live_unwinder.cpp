@@ -136,7 +136,9 @@ void LiveUnwinder::put_chain(std::span<const ResolvedAddress> user_frames) {
     // The chain must fit where the copy was.
     const std::size_t room = std::max<std::size_t>(fields_.user_state.size() / 8, 3) - 2;
     const StackEnd end = user_frames.size() > room ? StackEnd::depth_limit : readers_->stacks.end();
-    result_.u64(static_cast<std::uint64_t>(PERF_CONTEXT_USER));
+    // Readers begin a chain in the sample's own mode.
+    if (fields_.cpu_mode() != PERF_RECORD_MISC_USER || result_.size() > count_at + 8)
+      result_.u64(static_cast<std::uint64_t>(PERF_CONTEXT_USER));
     for (const ResolvedAddress& frame : user_frames.first(std::min(room, user_frames.size())))
       result_.u64(raw(frame.address));
     const std::uint64_t inference = readers_->stacks.has_inferred_frames() ? replay::recorded_inference : 0;

@@ -118,6 +118,24 @@ TEST_F(Stacks, UnwoundWhileRecordingAreTheSameInATwentiethOfTheSpace) {
     expect_stacks(script(perf + " script --no-inline"), "burn ", plain_stack);
 }
 
+TEST_F(Stacks, UnwoundWhileRecordingSpendNoWordOnSayingThatTheyAreTheUsers) {
+  const auto marks_with = [&](const std::string& method) {
+    const auto marks =
+        test::shell("hodo record -e cpu-clock:u " + method +
+                        " -- deep_stacks plain && od -A n -v -t x8 -w8 perf.data | grep -c fffffffffffffe00",
+                    folder.path());
+    return std::stoi(marks.out);
+  };
+  EXPECT_GT(marks_with("-g"), 20);
+  EXPECT_EQ(marks_with("--unwind"), 0);
+  expect_stacks(script("hodo script"), "burn ", " _start ");
+  for (const auto& perf : test::reference_perfs()) {
+    const auto callers =
+        test::shell(perf + " report --stdio --no-inline --no-children -s sym -g folded,0,caller", folder.path());
+    EXPECT_TRUE(test::contains(callers.out, "main;descend;descend;descend;descend;burn")) << perf << callers.err;
+  }
+}
+
 TEST_F(Stacks, UnwoundWhileRecordingRememberWhichFramesWereGuessed) {
   HODO_NEED_PROGRAM("cc");
   folder.write("bare.c", "volatile long n; void spin(void) { while (++n < 100000000); } int main(void) { spin(); }");

@@ -68,7 +68,7 @@ const Sample* SampleReader::peek(std::uint64_t position, bool needs_stack) {
 void SampleReader::load_user_code(std::uint64_t position) {
   if (!parse_uncounted(position)) return;
   const ThreadState& thread = thread_of_fields(position);
-  bool is_in_user = false;
+  bool is_in_user = fields_.cpu_mode() == PERF_RECORD_MISC_USER;
   for (std::size_t index = 0; index < fields_.callchain.size(); ++index) {
     if (const std::uint64_t entry = fields_.callchain[index]; perfdata::is_context(entry)) {
       is_in_user = entry == static_cast<std::uint64_t>(PERF_CONTEXT_USER);
