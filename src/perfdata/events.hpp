@@ -184,6 +184,9 @@ inline Trailer EventList::trailer(const RecordView& record) const {
 
 inline constexpr std::uint64_t trailer_fields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
                                                 PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+/// Those that a sample has ahead of its CPU.
+inline constexpr std::uint64_t fields_before_cpu =
+    (trailer_fields ^ PERF_SAMPLE_CPU) | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR;
 
 /// perf's name for an event that its file does not name.
 [[nodiscard]] std::string default_event_name(const perf_event_attr& attr);

@@ -27,10 +27,20 @@ std::size_t preferred_ring_pages(std::span<const PlannedEvent> events, std::size
   return bytes / kernel::page_size();
 }
 
+std::size_t largest_record_of(std::span<const PlannedEvent> events) {
+  constexpr std::size_t without_stack_copy = 16 << 10;
+  std::size_t largest_copy = 0;
+  for (const auto& event : events) largest_copy = std::max<std::size_t>(largest_copy, event.attr.sample_stack_user);
+  return without_stack_copy + largest_copy;
+}
+
 }  // namespace
 
 CpuRings::CpuRings(std::span<const PlannedEvent> events, const Settings& settings, pid_t launched, Ledger& ledger)
     : events_{events},
+      largest_record_{largest_record_of(events)},
+      // The kernel cuts a large copy of the stack to fill a record, which leaves no room for another field.
+      cpu_field_{largest_record_ < perfdata::ByteBuilder::max_record_size ? CpuField::of(events) : std::nullopt},
       cgroup_{settings.scope.cgroup.empty() ? UniqueFd{} : counting::open_cgroup(settings.scope.cgroup)} {
   for (const int cpu : settings.scope.list_cpus()) rings_.push_back({cpu, true, {}, {}});
   for (const int cpu : settings.scope.cpus.empty() ? std::vector<int>{} : kernel::online_cpus()) {
@@ -43,9 +53,6 @@ CpuRings::CpuRings(std::span<const PlannedEvent> events, const Settings& setting
   }
   if (rings_[0].events.empty()) throw Error{"cannot record", "every thread ended before recording began"};
   map_rings(settings);
-  constexpr std::size_t without_stack_copy = 16 << 10;
-  for (const auto& event : events)
-    largest_record_ = std::max(largest_record_, without_stack_copy + event.attr.sample_stack_user);
 }
 
 /// A thread that starts meanwhile has inherited the events only if its parent had them by then, and nothing tells
@@ -80,6 +87,7 @@ void CpuRings::open_on(pid_t tid) {
       if (!ring.is_chosen && !event.only_tracks && !event.serves_waits) continue;
       if (event.is_on_whole_cpu && std::ranges::count(ring.events, index, &OpenEvent::event) != 0) continue;
       perf_event_attr attr = event.attr;
+      if (cpu_field_) attr.sample_type &= ~std::uint64_t{PERF_SAMPLE_CPU};
       // A thread that is on another CPU is not waiting.
       if (!ring.is_chosen && !events_.back().serves_waits) attr.context_switch = 0;
       const kernel::Target target{event.is_on_whole_cpu ? -1 : tid, ring.cpu,
@@ -202,9 +210,13 @@ void CpuRings::drain(perfdata::ByteBuilder& out) {
     auto& data = ring.mapping->data();
     const auto waiting = data.pending();
     if (!waiting.empty()) ring.was_full = data.capacity() - waiting.size() < largest_record_;
-    out.put(waiting.first);
-    out.put(waiting.second);
-    data.consume(waiting.end);
+    if (cpu_field_) {
+      data.drain([&](const auto& header, Bytes record) { cpu_field_->put_record(out, header, record, Cpu{ring.cpu}); });
+    } else {
+      out.put(waiting.first);
+      out.put(waiting.second);
+      data.consume(waiting.end);
+    }
   }
 }
 

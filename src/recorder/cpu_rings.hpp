@@ -13,6 +13,7 @@
 #include "base/ledger.hpp"
 #include "kernel/ring.hpp"
 #include "perfdata/write/byte_builder.hpp"
+#include "recorder/cpu_field.hpp"
 #include "recorder/event_plan.hpp"
 
 namespace hodo::recorder {
@@ -91,10 +92,11 @@ class CpuRings {
   void set_enabled(bool trackers, bool on) const;
 
   std::span<const PlannedEvent> events_;
+  std::size_t largest_record_;
+  std::optional<CpuField> cpu_field_;  ///< If the events are opened without it.
   UniqueFd cgroup_;
   std::vector<Ring> rings_;
   std::size_t ring_bytes_ = 0;
-  std::size_t largest_record_ = 0;
 };
 
 }  // namespace hodo::recorder

@@ -28,9 +28,7 @@ struct LabelOffsets {
     if ((fields & needed) != needed) return {};
     const auto after = [&](std::uint64_t earlier) { return start + perfdata::size_of_fields(fields, earlier); };
     constexpr std::uint64_t before_tid = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP;
-    constexpr std::uint64_t before_cpu =
-        before_tid | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID;
-    return {after(before_tid) + 4, after(before_tid | PERF_SAMPLE_TID), after(before_cpu) + 4};
+    return {after(before_tid) + 4, after(before_tid | PERF_SAMPLE_TID), after(perfdata::fields_before_cpu) + 4};
   }
 };
 

@@ -1,3 +1,4 @@
+#include "kernel/system.hpp"
 #include "recorder/recording_fixture.hpp"
 
 namespace hodo::test {
@@ -32,6 +33,37 @@ TEST_F(Record, GivesAFixedPeriodOfASoftwareEventOneSampleEach) {
   const auto periods = periods_of("page-faults").begin()->second;
   EXPECT_NEAR(static_cast<double>(periods.size()), 30, 5);
   EXPECT_EQ(periods, std::vector<std::uint64_t>(periods.size(), 100));
+}
+
+TEST_F(Record, GivesEveryRecordItsCpuWhateverItsOtherFields) {
+  const int cpu = kernel::allowed_cpus().back();
+  std::vector<std::string> readers = reference_perfs();
+  readers.emplace_back("hodo");
+  for (const std::string flags : {"", "-d -g", "-e minor-faults:u", "--switch-events", "--off-cpu", "--off-cpu -d",
+                                  "--call-graph dwarf", "--call-graph dwarf,65528", "-m 1"}) {
+    SCOPED_TRACE(flags);
+    const auto recorded =
+        sh(fmt::format("taskset -c {} hodo record -e page-faults:u -c 7 {} -- $work faults 2000", cpu, flags));
+    ASSERT_EQ(recorded.status, 0) << recorded.err;
+    // A waker may be any program, on any CPU.
+    for (const auto& reader : readers) {
+      const auto cpus = sh(reader + " script -i perf.data -F tid,cpu,event --show-task-events --show-mmap-events" +
+                           R"( | awk '$1 > 0 && !/perf-exec|sched_waking/ {print $2}' | sort -u)");
+      EXPECT_EQ(cpus.out, fmt::format("[{:03}]\n", cpu)) << reader << cpus.err;
+    }
+  }
+}
+
+TEST_F(Record, SpendsNoRoomInItsRingsOnTheCpu) {
+  HODO_NEED(lost_counts);
+  constexpr std::uint64_t ring_bytes = 256 << 10;
+  constexpr std::uint64_t bytes_with_cpu = 40;
+  // The workload stops its recorder, so that nothing empties the ring.
+  sh(fmt::format(R"sh(taskset -c {} hodo record -e page-faults:u -c 2 -m 256K -- \
+      sh -c 'kill -STOP $PPID; sampled_workload faults 30000; kill -CONT $PPID' & wait -f $!)sh",
+                 kernel::allowed_cpus().back()));
+  EXPECT_GT(check()["lost_events"].to_uint(), 0U);
+  EXPECT_GT(check()["samples"].to_uint(), ring_bytes / bytes_with_cpu * 11 / 10);
 }
 
 TEST_F(Record, StoresTracepointsWithTheirFields) {
