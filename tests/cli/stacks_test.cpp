@@ -80,6 +80,23 @@ TEST_F(Stacks, InTheLoaderStartAtItsEntryAndNotAtTheLabelAfterIt) {
   EXPECT_FALSE(test::contains(folded.out, "_dl_start_user;_dl_start"));
 }
 
+TEST_F(Stacks, LeaveTheEntriesOfTheStartFilesWithoutGuessing) {
+  HODO_NEED(breakpoints);
+  HODO_NEED_PROGRAM("cc");
+  folder.write("empty.c", "int main(void) { return 0; }");
+  ASSERT_EQ(test::shell("cc -no-pie empty.c -o empty", folder.path()).status, 0);
+  for (const std::string function : {"_init", "_fini", "frame_dummy", "__do_global_dtors_aux"}) {
+    const auto recorded = test::shell("address=$(nm empty | awk '$3 == \"" + function +
+                                          "\" {print $1}')\n"
+                                          "hodo record -e mem:0x$address:x --call-graph dwarf ./empty",
+                                      folder.path());
+    const auto stacks = script("hodo script --no-inline");
+    ASSERT_EQ(stacks.size(), 1U) << function << recorded.err;
+    EXPECT_TRUE(stacks[0].starts_with(function + " ") && stacks[0].ends_with(" _start ")) << stacks[0];
+    EXPECT_FALSE(test::contains(test::shell("hodo check", folder.path()).out, "inferred-frames")) << function;
+  }
+}
+
 TEST_F(Stacks, CrossSignalFrames) {
   record("--call-graph dwarf,32768", "signal");
   const auto stacks = script("hodo script --no-inline");

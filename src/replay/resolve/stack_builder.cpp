@@ -41,11 +41,19 @@ bool is_recorded_end(std::uint64_t entry) {
   return (entry & ~recorded_inference) - recorded_stack_end < store::stack_end_count;
 }
 
+/// The compiler's start files give every binary these, with no unwind data. They are often the first to touch their
+/// page.
+bool is_of_start_files(std::string_view function) {
+  return function == "_init" || function == "_fini" || function == "frame_dummy" || function == "register_tm_clones" ||
+         function == "deregister_tm_clones" || function == "__do_global_dtors_aux";
+}
+
 /// Code whose frame is known though it has no unwind data: the PLTs of lld and mold, Python's trampolines, and arm64's
 /// signal trampoline, which is the only place in its vDSO to be returned to without a rule.
 std::optional<unwind::Step> step_without_rule(unwind::Walk& walk, const Location& location, unwind::Step arrival,
                                               unwind::Arch arch) {
   if (location.function->name.ends_with("@plt")) return walk.leave_plt_entry(location.offset_in_function);
+  if (location.offset_in_function == 0 && is_of_start_files(location.function->name)) return walk.leave_plt_entry(0);
   // The kernel runs a probed instruction on a page of its own. Most are a function's first or its `ret`.
   if (location.module().name == "[uprobes]") return walk.leave_plt_entry(0);
   if (arch == unwind::Arch::arm64 && arrival == unwind::Step::called && location.module().name == "[vdso]") {
