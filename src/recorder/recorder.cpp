@@ -191,7 +191,6 @@ class Session {
     enable_at_ = after(settings_.delay);
     end_at_ =
         after(settings_.duration ? std::optional{*settings_.duration + settings_.delay.value_or(0ns)} : std::nullopt);
-    thread_counts_.close_if_silent();
   }
 
   void pump(RecordStream& stream, perfdata::Sink& sink) {
@@ -201,7 +200,8 @@ class Session {
       drain(stream);
       sink.note(notes);
     };
-    for (auto commit_at = Clock::now(); Clock::now() < end_at_;) {
+    const auto started = Clock::now();
+    for (auto commit_at = started; Clock::now() < end_at_;) {
       const auto look_at = std::min(after(settings_.command_lines ? command_line_interval : mapping_interval),
                                     after(waits_ ? waits_->interval() : std::nullopt));
       const bool is_filling = wait_until(std::min({commit_at, look_at, enable_at_, end_at_}));
@@ -216,6 +216,7 @@ class Session {
       if (!pauses_.text().empty()) sink.note(std::exchange(pauses_, {}));
       stream.commit();
       bookkeeper_.look();
+      if (now >= started + commit_interval) thread_counts_.close_if_silent();
       commit_at = now + commit_interval;
       if (hooks_.keep_going && !hooks_.keep_going(close_books_now)) return;
     }

@@ -64,7 +64,9 @@ void ThreadCounts::map_rings() {
 }
 
 void ThreadCounts::close_if_silent() {
-  if (!counters_.empty() && !kernel::reports_counts_at_exit()) counters_.clear();
+  if (counters_.empty() || kernel_reports_) return;
+  kernel_reports_ = kernel::reports_counts_at_exit();
+  if (!kernel_reports_) counters_.clear();
 }
 
 void ThreadCounts::set_counting(bool on) const {
@@ -91,6 +93,7 @@ void ThreadCounts::drain(RecordStream& stream, std::span<const perfdata::Preambl
   for (Counter& counter : counters_) {
     counter.ring->data().drain([&](const perf_event_header& header, Bytes record) {
       if (header.type != PERF_RECORD_READ) return;
+      kernel_reports_ = true;
       Cursor body{record.subspan(sizeof header)};
       const auto pid = body.read<Pid>();
       const auto tid = body.read<Tid>();

@@ -23,8 +23,8 @@ class ThreadCounts {
   ThreadCounts(std::span<const PlannedEvent> events, const Settings& settings, pid_t pid);
   /// After the sampling events have taken the locked memory that they want.
   void map_rings();
-  /// Stops counting where the kernel makes no such reports. That takes a while to find out, so call it while the
-  /// command is being loaded.
+  /// Stops counting where the kernel makes no such reports. Finding that out takes longer than counting a short
+  /// command.
   void close_if_silent();
 
   void set_counting(bool on) const;
@@ -55,6 +55,7 @@ class ThreadCounts {
 
   std::vector<Counter> counters_;
   std::vector<Report> reports_;
+  bool kernel_reports_ = false;  ///< Is known to.
 };
 
 }  // namespace hodo::recorder
