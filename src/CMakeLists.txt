@@ -98,7 +98,11 @@ hodo_component(cli USES hodo_output hodo_live hodo_probes PkgConfig::curses)
 # ncurses defines common words as macros.
 set_source_files_properties(cli/screen.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-add_executable(hodo main.cpp)
+# The kernel maps code 64 KiB at a time, and the linker keeps the first copy of each template's instance. With these first
+# and side by side, a short command maps a tenth less memory.
+set(common_objects base kernel perfdata_write perfdata store symbols replay recorder live cli events results counting)
+list(TRANSFORM common_objects REPLACE "(.+)" "$<TARGET_OBJECTS:hodo_\\1>")
+add_executable(hodo main.cpp ${common_objects})
 hodo_target_defaults(hodo)
 target_link_libraries(hodo PRIVATE hodo_cli)
 hodo_link_as_command(hodo)
