@@ -49,6 +49,7 @@ PieceWriter::PieceWriter(std::string path, PieceOptions options, Open open,
 void PieceWriter::begin(const perfdata::Preamble& preamble) {
   preamble_ = preamble;
   tasks_.emplace(preamble);
+  began_ = std::chrono::steady_clock::now();
   begin_file();
 }
 
@@ -56,7 +57,6 @@ void PieceWriter::begin_file() {
   file_ = open_();
   file_->begin(preamble_);
   for (const perfdata::Notes& notes : notes_) file_->note(notes);
-  began_ = std::chrono::steady_clock::now();
   is_switch_requested_ = false;
   bytes_ = overwritten_ = 0;
   if (options_.kept_bytes) return;
@@ -101,8 +101,11 @@ void PieceWriter::commit() {
 
 void PieceWriter::switch_if_due() {
   const bool is_full = options_.bytes && bytes_ >= *options_.bytes;
-  const bool is_old = options_.time && std::chrono::steady_clock::now() - began_ >= *options_.time;
+  const auto now = std::chrono::steady_clock::now();
+  const bool is_old = options_.time && now - began_ >= *options_.time;
   if (!is_switch_requested_ && !is_full && !is_old) return;
+  // From when it was due, or each file's lateness would add up and skip a turn.
+  began_ = is_old ? now - (now - began_) % *options_.time : now;
   end_file();
   begin_file();
 }
