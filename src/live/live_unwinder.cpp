@@ -134,15 +134,15 @@ void LiveUnwinder::put_chain(std::span<const ResolvedAddress> user_frames) {
     result_.u64(fields_.callchain[i]);
   if (!user_frames.empty()) {
     // The chain must fit where the copy was.
-    const std::size_t room = std::max<std::size_t>(fields_.user_state.size() / 8, 3) - 2;
+    const std::size_t room = std::max<std::size_t>(fields_.user_state.size() / 8, 4) - 3;
     const StackEnd end = user_frames.size() > room ? StackEnd::depth_limit : readers_->stacks.end();
     // Readers begin a chain in the sample's own mode.
     if (fields_.cpu_mode() != PERF_RECORD_MISC_USER || result_.size() > count_at + 8)
       result_.u64(static_cast<std::uint64_t>(PERF_CONTEXT_USER));
     for (const ResolvedAddress& frame : user_frames.first(std::min(room, user_frames.size())))
       result_.u64(raw(frame.address));
-    const std::uint64_t inference = readers_->stacks.has_inferred_frames() ? replay::recorded_inference : 0;
-    if (end != StackEnd::whole || inference != 0) result_.u64(replay::recorded_stack_end + raw(end) + inference);
+    if (readers_->stacks.has_inferred_frames()) result_.u64(replay::recorded_inference);
+    if (end != StackEnd::whole) result_.u64(replay::recorded_stack_end + raw(end));
   }
   result_.replace(count_at, std::uint64_t{(result_.size() - count_at) / 8 - 1});
 }

@@ -161,6 +161,12 @@ TEST_F(Stacks, UnwoundWhileRecordingRememberWhichFramesWereGuessed) {
       "hodo record -e cpu-clock:u --unwind ./bare",
       folder.path());
   EXPECT_TRUE(test::contains(recorded.err, "[inferred-frames]"));
+  for (const auto& perf : test::reference_perfs()) {
+    const auto stacks = script(perf + " script --no-inline");
+    expect_stacks(stacks, "spin main ", " _start ");
+    EXPECT_EQ(std::ranges::count_if(stacks, [](const auto& stack) { return stack.ends_with(" _start [unknown] "); }), 0)
+        << perf;
+  }
 }
 
 TEST_F(Stacks, WorkAndSleepAddUpToTheWallClock) {

@@ -37,9 +37,7 @@ std::optional<unsigned> cpu_mode_of_context(std::uint64_t context) {
   }
 }
 
-bool is_recorded_end(std::uint64_t entry) {
-  return (entry & ~recorded_inference) - recorded_stack_end < store::stack_end_count;
-}
+bool is_recorded_end(std::uint64_t entry) { return entry - recorded_stack_end < store::stack_end_count; }
 
 /// The compiler's start files give every binary these, with no unwind data. They are often the first to touch their
 /// page.
@@ -188,14 +186,15 @@ void StackBuilder::add_chain(perfdata::Packed<std::uint64_t> chain, unsigned cpu
   for (std::size_t i = 0; i < chain.size();) {
     if (const std::uint64_t entry = chain[i++]; is_context(entry)) {
       if (entry == perfdata::context_user_deferred && i < chain.size()) return add_deferred(chain[i], fields, thread);
+      inferred_ |=
+          entry == recorded_inference && fields.event->was_unwound && cpu_mode == PERF_RECORD_MISC_USER && size_ > 0;
       const auto mode = cpu_mode_of_context(entry);
       if (!mode) return end_with(StackEnd::user_part_missing);
       cpu_mode = *mode;
       role = Role::first_frame;
       if (cpu_mode == PERF_RECORD_MISC_USER) first_user_frame_ = std::min(first_user_frame_, size_);
     } else if (is_recorded_end(entry)) {
-      end_with(static_cast<StackEnd>((entry & ~recorded_inference) - recorded_stack_end));
-      inferred_ = (entry & recorded_inference) != 0;
+      end_with(static_cast<StackEnd>(entry - recorded_stack_end));
     } else {
       push(thread, cpu_mode, RuntimeAddress{entry}, role, fields.time);
       if (!fields.event->was_unwound || cpu_mode != PERF_RECORD_MISC_USER) role = Role::return_address;

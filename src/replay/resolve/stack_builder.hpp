@@ -9,8 +9,8 @@ namespace hodo::replay {
 /// In a chain that was unwound while recording or made from a trace, a last entry of this plus a StackEnd says why it
 /// ends early.
 inline constexpr std::uint64_t recorded_stack_end = 0x7fff'ffff'ffff'ff00;
-/// Added to that entry, which may then be of a whole stack, if frames were inferred.
-inline constexpr std::uint64_t recorded_inference = 0x80;
+/// After the user frames of such a chain, this says that some were inferred. Other readers take it for no frame.
+inline constexpr auto recorded_inference = static_cast<std::uint64_t>(PERF_CONTEXT_USER);
 
 /// Makes one stack of a sample's call chain, LBR call stack, or registers and copied stack.
 class StackBuilder {
