@@ -14,11 +14,13 @@ compare "stat -r 100 -- true" 1 "$perf stat -r 100 -- true" "$hodo stat -r 100 -
 "$hodo" stat -M os --format json -o "$scratch/one.json" -- true 2>/dev/null
 faults='[.counts[] | select(.event | test("page-faults"))][0].value'
 for ranks in 1000 10000; do
-  mkdir "$scratch/$ranks"
+  # They are overwritten and never removed: after so many removals, ext4 is slow to create the next benchmarks' files.
+  folder=$data/ranks$ranks
+  mkdir -p "$folder"
   jq -c --argjson size "$ranks" '. + {rank: range($size), job_size: $size}' "$scratch/one.json" |
-    split -l 1 -a 5 -d - "$scratch/$ranks/"
+    split -l 1 -a 5 -d - "$folder/"
   same "the page faults of $ranks ranks" "$(jq "$faults * $ranks" "$scratch/one.json")" \
-    "$("$hodo" merge --format json "$scratch/$ranks" 2>/dev/null | jq "$faults")"
-  read -r seconds megabytes < <(measure "$hodo merge $scratch/$ranks")
+    "$("$hodo" merge --format json "$folder" 2>/dev/null | jq "$faults")"
+  read -r seconds megabytes < <(measure "$hodo merge $folder")
   figure "merge $ranks ranks" "$(printf '%.3f s, %s MB' "$seconds" "$megabytes")"
 done
