@@ -2,6 +2,7 @@
 // Spends CPU time at the end of known stacks. It is built with no frame pointers.
 #include <csignal>
 #include <cstdint>
+#include <cstdlib>
 #include <ctime>
 #include <string_view>
 
@@ -63,5 +64,6 @@ int main(int argc, char** argv) {
     descend(mode == "deep" ? 100 : 3);
   }
   if (mode == "wait") doze();
-  return 0;
+  // Exit handlers run under code that has no unwind data, so a sample there would have inferred frames.
+  std::_Exit(0);
 }
