@@ -19,7 +19,9 @@ struct ChosenGroup {
   std::size_t set = 0;
 };
 
-inline constexpr std::uint64_t default_frequency = 4000;
+/// Primes. At a round rate the samples keep step with the kernel's tick, and so see its work every time or never.
+inline constexpr std::uint64_t default_frequency = 3989;
+inline constexpr std::uint64_t frequency_for_short_threads = 49'991;
 
 /// Turns names into events that this user may sample here, with the fields that the settings ask for.
 class EventChooser {

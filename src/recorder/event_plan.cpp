@@ -39,7 +39,6 @@ void set_rate(perf_event_attr& attr, const events::EncodedEvent& event, const Se
     attr.sample_period = 1;
     return;
   }
-  constexpr std::uint64_t frequency_for_short_threads = 50'000;
   const bool hurries = settings.short_threads && !plan.samples_whole_cpus && !settings.scope.is_system_wide();
   const auto wanted = frequency.value_or(hurries ? frequency_for_short_threads : default_frequency);
   if (hurries && !frequency) {

@@ -1,3 +1,6 @@
+#include <array>
+#include <sstream>
+
 #include "kernel/system.hpp"
 #include "recorder/recording_fixture.hpp"
 
@@ -33,6 +36,21 @@ TEST_F(Record, GivesAFixedPeriodOfASoftwareEventOneSampleEach) {
   const auto periods = periods_of("page-faults").begin()->second;
   EXPECT_NEAR(static_cast<double>(periods.size()), 30, 5);
   EXPECT_EQ(periods, std::vector<std::uint64_t>(periods.size(), 100));
+}
+
+// Ticks and programs' own timers come at multiples of 250 us. A rate in step with them sees their work always or never.
+TEST_F(Record, SamplesAtEveryPhaseOfTheTickByDefault) {
+  constexpr std::uint64_t beat_ns = 250'000;
+  for (const std::string flags : {"", "--companion page-faults"}) {
+    ASSERT_EQ(sh("hodo record -e cpu-clock " + flags + " -- $work spin 300").status, 0);
+    std::istringstream times{sh("hodo script --samples-only -F time --ns | tr -d ' .:'").out};
+    std::array<std::uint64_t, 10> by_phase{};
+    std::uint64_t samples = 0;
+    for (std::uint64_t time_ns = 0; times >> time_ns; ++samples)
+      ++by_phase.at(time_ns % beat_ns * by_phase.size() / beat_ns);
+    EXPECT_GT(samples, 300U) << flags;
+    EXPECT_LT(std::ranges::max(by_phase), samples / 4) << flags;
+  }
 }
 
 TEST_F(Record, GivesEveryRecordItsCpuWhateverItsOtherFields) {
@@ -130,7 +148,7 @@ TEST_F(Record, AttachesToThreadsOldAndNewAndLeavesThemRunning) {
   auto samples = samples_by("symbol");
   EXPECT_GT(samples["early_work"], 0U);
   EXPECT_GT(samples["late_work"], 30U);
-  EXPECT_LT(samples["late_work"], 400U) << "60 ms at 4000 Hz, counted once";
+  EXPECT_LT(samples["late_work"], 400U) << "60 ms at about 4 kHz, counted once";
   EXPECT_EQ(samples_by("comm").size(), 1U);
   expect_perf_agrees();
 }

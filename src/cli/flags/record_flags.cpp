@@ -95,7 +95,7 @@ void add_sample_flags(Flags& flags, recorder::Settings& settings) {
   add_event_path_flag(flags, settings.event_path);
   flags.option(
       "-F,--freq", "HZ", [&settings](const std::string& text) { settings.frequency = parse_sample_frequency(text); },
-      "Samples a second (default 4000), or max");
+      "Samples a second (default 3989), or max");
   flags.flag("--short-threads", settings.short_threads,
              "Also sample a command's threads that live for less than a period: by whole CPUs if permitted, and "
              "otherwise at a high rate");
